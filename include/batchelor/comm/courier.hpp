@@ -1,0 +1,81 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "batchelor/comm/settings.hpp"
+#include "batchelor/comm/transport.hpp"
+#include "batchelor/device/timers.hpp"
+
+namespace batchelor {
+
+enum class Traffic : std::uint8_t { faces, flow, other };
+
+// A fixed set of messages that is posted again and again, once at a time.
+class Exchange {
+ public:
+  Exchange(Device& device, Traffic traffic, Messages messages);
+
+ private:
+  friend class Courier;
+
+  Traffic traffic_;
+  Messages messages_;
+  std::unique_ptr<Event> ready_;
+  std::unique_ptr<Event> done_;
+  Index ticket_ = 0;
+};
+
+// The communication thread. It makes a step's NCCL and MPI calls in the order in which the main
+// thread posts them, which is the same on all ranks. Without overlap the main thread makes them.
+class Courier {
+ public:
+  Courier(const World& world, std::unique_ptr<Transport> transport, Device& device, Timers& timers,
+          const ParallelSettings& settings);
+  ~Courier();
+  Courier(const Courier&) = delete;
+  Courier& operator=(const Courier&) = delete;
+
+  // The exchange starts once the work now queued on `stream` is done.
+  void post(Exchange& exchange, Stream& stream);
+  // Work queued on `stream` from now on runs after the exchange.
+  void wait(Exchange& exchange, Stream& stream);
+
+  // Combines host values over all ranks, after every exchange posted so far has been started.
+  void all_reduce(std::span<double> values, Combine how);
+
+ private:
+  struct Job {
+    Exchange* exchange = nullptr;  // if null, a reduction
+    std::span<double> values;
+    Combine how = Combine::sum;
+  };
+
+  Index submit(const Job& job);
+  void await(Index ticket);
+  void perform(const Job& job);
+  void serve();
+
+  World world_;
+  std::unique_ptr<Transport> transport_;
+  Device& device_;
+  Timers& timers_;
+  double timeout_;
+  bool overlap_;
+  std::unique_ptr<Stream> stream_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Job> queue_;  // a ring: job n is at n % size
+  Index submitted_ = 0;
+  Index performed_ = 0;
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace batchelor

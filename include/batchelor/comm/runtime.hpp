@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "batchelor/comm/courier.hpp"
+#include "batchelor/comm/settings.hpp"
+#include "batchelor/comm/world.hpp"
+#include "batchelor/device/device.hpp"
+#include "batchelor/device/timers.hpp"
+
+namespace batchelor {
+
+// What one rank computes and communicates with.
+class Runtime {
+ public:
+  // Collective. Raises an InputError if the device or the transport asked for cannot be had.
+  // `wrap`, if given, puts another transport round the chosen one.
+  Runtime(const World& world, DeviceChoice choice, const ParallelSettings& settings,
+          const TransportWrapper& wrap = {});
+
+  // Stands for one rank of a job that is only being planned: memory is counted, not allocated.
+  Runtime(int rank, int ranks);
+
+  int rank() const { return rank_; }
+  int ranks() const { return ranks_; }
+  Device& device() const { return *device_; }
+  Timers& timers() { return timers_; }
+  Courier& courier() { return *courier_; }
+
+  // For the log: what was chosen, and why.
+  const std::string& device_report() const { return device_report_; }
+  const std::string& transport_report() const { return transport_report_; }
+  const std::string& transport_name() const { return transport_name_; }  // "nccl" or "mpi"
+
+  // The device's libraries, MPI, and NCCL if it is in use.
+  std::map<std::string, std::string> library_versions() const;
+
+  // This rank's share of the free memory of its device, when the runtime was made.
+  Index available_bytes() const { return available_bytes_; }
+
+ private:
+  int rank_;
+  int ranks_;
+  std::string device_report_;
+  std::string transport_report_;
+  std::string transport_name_;
+  Index available_bytes_ = 0;
+  std::unique_ptr<Device> device_;
+  Timers timers_;
+  std::unique_ptr<Courier> courier_;
+};
+
+}  // namespace batchelor

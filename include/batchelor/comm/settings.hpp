@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "batchelor/core/box.hpp"
+
+namespace batchelor {
+
+enum class TransportChoice : std::uint8_t { automatic, nccl, mpi };
+
+struct ParallelSettings {
+  std::optional<Index3> layout;  // ranks along x, y, z on the scalar grids
+  TransportChoice transport = TransportChoice::automatic;
+  int flow_ranks = 0;
+  bool overlap = true;
+  double timeout = 600;  // seconds that one exchange may take
+
+  // Axes along which a lone rank sends its periodic faces to itself through the transport. Only
+  // the benchmark and the tests set this; it is no deck key.
+  std::array<bool, 3> loopback{};
+};
+
+}  // namespace batchelor

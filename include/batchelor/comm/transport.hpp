@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "batchelor/comm/world.hpp"
+#include "batchelor/device/device.hpp"
+
+namespace batchelor {
+
+struct Message {
+  int peer = 0;
+  void* data = nullptr;  // device memory
+  Index bytes = 0;
+};
+
+// There are no tags: the messages between two ranks match in the order in which they are listed.
+struct Messages {
+  std::vector<Message> sends;
+  std::vector<Message> receives;
+
+  bool empty() const { return sends.empty() && receives.empty(); }
+};
+
+// Moves messages between the device memories of ranks. All ranks make their exchanges in one
+// order, each from one thread at a time.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // Runs in the order of `stream`: after the work already queued there, and before later work.
+  // Fails, naming the peers, if it takes longer than the transport's time limit.
+  virtual void exchange(const Messages& messages, Stream& stream) = 0;
+};
+
+using TransportWrapper = std::function<std::unique_ptr<Transport>(std::unique_ptr<Transport>)>;
+
+struct MpiTransportOptions {
+  double timeout = World::forever;
+  Index chunk_bytes = Index{4} << 20;  // of one MPI call, whose counts are `int`
+};
+
+// Whether MPI takes GPU pointers. If not, its transport stages them through pinned memory.
+bool mpi_is_gpu_aware();
+std::unique_ptr<Transport> make_mpi_transport(const World& world, Device& device,
+                                              const MpiTransportOptions& options);
+
+// Empty in a build without NCCL, where make_nccl_transport must not be called.
+std::string nccl_version();
+std::unique_ptr<Transport> make_nccl_transport(const World& world, Device& device, double timeout);
+
+}  // namespace batchelor

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace batchelor {
+
+// Throws an Error that names `call` unless `status` is MPI_SUCCESS.
+void check_mpi(int status, const char* call);
+
+// Keeps MPI initialised, with every thread free to call it.
+class MpiSession {
+ public:
+  MpiSession();
+  ~MpiSession();
+  MpiSession(const MpiSession&) = delete;
+  MpiSession& operator=(const MpiSession&) = delete;
+};
+
+enum class Combine : std::uint8_t { sum, minimum, maximum };
+
+// A group of ranks with a communicator of its own, and its collectives on host memory. They give
+// up the core while they wait, because blocking MPI calls spin. One thread uses a World at a time.
+class World {
+ public:
+  static constexpr double forever = std::numeric_limits<double>::infinity();
+
+  explicit World(MPI_Comm parent = MPI_COMM_WORLD);
+  ~World();
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  MPI_Comm communicator() const { return communicator_; }
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  bool is_root() const { return rank_ == 0; }
+  int node_rank() const { return node_rank_; }
+  int node_size() const { return node_size_; }
+
+  // Returns whether every rank arrived in time. If not, the World is of no further use.
+  bool barrier(double seconds = forever) const;
+  void all_reduce(std::span<double> values, Combine how, double seconds = forever) const;
+  std::string broadcast(std::string text, int root = 0) const;
+  std::vector<std::string> all_gather(const std::string& text) const;
+
+ private:
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 1;
+  int node_rank_ = 0;
+  int node_size_ = 1;
+};
+
+// The first line of the MPI library's description of itself.
+std::string mpi_version();
+
+}  // namespace batchelor

@@ -1,0 +1,54 @@
+// Storage as the solver sees it. Names are paths such as "/scalars/dye/theta". Every call is
+// collective: all ranks make it with the same arguments, apart from their own `local` box, which
+// may be empty.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "batchelor/core/grid.hpp"
+#include "batchelor/core/view.hpp"
+
+namespace batchelor {
+
+// Receives a dense host view of a piece of the local box. Pieces are whole z planes of that box,
+// bounded in size, never empty, and together cover it once.
+template <class T>
+using PieceHandler = std::function<void(const View<T>& piece)>;
+
+class ArchiveWriter {
+ public:
+  virtual ~ArchiveWriter() = default;
+
+  // Attributes of a group, which is created if need be.
+  virtual void write_integer(const std::string& group, const std::string& name, Index value) = 0;
+  virtual void write_real(const std::string& group, const std::string& name, double value) = 0;
+  virtual void write_reals(const std::string& group, const std::string& name,
+                           std::span<const double> values) = 0;
+
+  // An array of `shape` (x, y, z), of which this rank supplies the `local` box.
+  virtual void write_array(const std::string& path, const Index3& shape, const Box& local,
+                           const PieceHandler<double>& fill) = 0;
+
+  // Records that an array already written lies on `grid`.
+  virtual void attach_coordinates(const std::string& path, const Grid& grid) = 0;
+};
+
+// What is missing, misshapen, damaged or not finite raises an InputError on every rank.
+class ArchiveReader {
+ public:
+  virtual ~ArchiveReader() = default;
+
+  virtual Index read_integer(const std::string& group, const std::string& name) = 0;
+  virtual double read_real(const std::string& group, const std::string& name) = 0;
+  virtual void read_array(const std::string& path, const Index3& shape, const Box& local,
+                          const PieceHandler<const double>& take) = 0;
+};
+
+// Opens the file of a `file` initial condition. `key` is the deck key that errors are to name.
+using ArchiveOpener =
+    std::function<std::unique_ptr<ArchiveReader>(const std::string& path, const std::string& key)>;
+
+}  // namespace batchelor

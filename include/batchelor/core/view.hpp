@@ -1,0 +1,33 @@
+#pragma once
+
+#include "batchelor/core/box.hpp"
+
+namespace batchelor {
+
+// A box of a global array, addressed by global indices. It does not own its memory.
+template <class T>
+struct View {
+  T* data = nullptr;  // the element at box.first
+  Box box;
+  Index3 stride{};
+
+  View() = default;
+  View(T* values, const Box& extent, const Index3& strides)
+      : data(values), box(extent), stride(strides) {}
+  // Dense, with x varying fastest.
+  View(T* values, const Box& extent)
+      : View(values, extent, {1, extent.count[0], extent.count[0] * extent.count[1]}) {}
+
+  // NOLINTNEXTLINE(google-explicit-constructor): like T* to const T*
+  operator View<const T>() const { return {data, box, stride}; }
+
+  BATCHELOR_PORTABLE T& operator[](const Index3& i) const {
+    return data[(i[0] - box.first[0]) * stride[0] + (i[1] - box.first[1]) * stride[1] +
+                (i[2] - box.first[2]) * stride[2]];
+  }
+
+  // The same memory under the indices of another box, which must be no larger.
+  View relabelled(const Box& other) const { return {data, other, stride}; }
+};
+
+}  // namespace batchelor

@@ -1,0 +1,63 @@
+// The machine that holds the fields and runs the kernels: a GPU, or the host's cores.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "batchelor/core/box.hpp"
+#include "batchelor/device/line_fft.hpp"
+#include "batchelor/device/stream.hpp"
+
+namespace batchelor {
+
+enum class DeviceChoice : std::uint8_t { automatic, gpu, cpu };
+
+enum class Memory : std::uint8_t {
+  device,  // where kernels work
+  host,    // page-locked, so that copies to and from a GPU are asynchronous
+};
+
+// An urgent stream's kernels take the place of others' as their thread blocks retire.
+enum class Priority : std::uint8_t { normal, urgent };
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual bool is_gpu() const = 0;
+  virtual std::string description() const = 0;  // for the log
+  virtual std::string identity() const = 0;     // equal for ranks that share this memory
+  virtual Index free_bytes() const = 0;
+  virtual std::map<std::string, std::string> library_versions() const = 0;
+
+  // A thread calls this before it first uses the device.
+  virtual void bind_thread() const = 0;
+  virtual std::unique_ptr<Stream> make_stream(Priority priority) = 0;
+  virtual std::unique_ptr<Event> make_event() = 0;
+  virtual std::unique_ptr<LineFft> make_line_fft(const LineFftShape& shape, Stream& stream) = 0;
+
+  void* allocate(Index bytes, Memory where);
+  void release(void* data, Index bytes, Memory where) noexcept;
+  Index peak_bytes() const { return peak_bytes_; }  // of Memory::device
+
+ private:
+  virtual void* acquire(Index bytes, Memory where) = 0;
+  virtual void give_back(void* data, Memory where) noexcept = 0;
+
+  Index bytes_in_use_ = 0;
+  Index peak_bytes_ = 0;
+};
+
+// Why no GPU can be used, or nothing if one can.
+std::string why_no_gpu();
+
+// A rank takes the GPU of its rank within the node, or its share of the node's cores.
+std::unique_ptr<Device> open_gpu(int node_rank);
+std::unique_ptr<Device> open_cpu(int node_ranks);
+
+// A device that only counts the bytes asked of it. Objects built on it can do no work.
+std::unique_ptr<Device> open_planner();
+
+}  // namespace batchelor

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "batchelor/core/box.hpp"
+#include "batchelor/core/complex.hpp"
+
+namespace batchelor {
+
+// A batch of one-dimensional transforms that also transposes: points are stored [line][point] and
+// modes [mode][line]. Three of them in a row rotate a 3-D array back into its own order.
+struct LineFftShape {
+  Index length = 0;
+  Index lines = 0;
+  Index mode_stride = 0;  // at least `lines`
+  bool real = false;      // real points, with length / 2 + 1 modes
+
+  Index modes() const { return real ? length / 2 + 1 : length; }
+};
+
+// Out of place and not normalised. A real inverse may overwrite its modes.
+class LineFft {
+ public:
+  virtual ~LineFft() = default;
+
+  virtual void forward(const void* points, Complex* modes) = 0;
+  virtual void inverse(Complex* modes, void* points) = 0;
+};
+
+}  // namespace batchelor

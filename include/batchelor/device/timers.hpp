@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "batchelor/device/device.hpp"
+
+namespace batchelor {
+
+// An `_exchange` phase is the time that messages took; the `_exposed` phase after it is the time
+// for which a stream stood idle waiting for them. The difference was hidden.
+enum class Phase : std::uint8_t {
+  flow,
+  hand_over,
+  interpolation,
+  face_sums,
+  sweeps,
+  face_exchange,
+  face_exposed,
+  flow_exchange,
+  flow_exposed,
+  diagnostics,
+  checkpoint,
+};
+
+inline constexpr std::array phase_names{
+    "flow",         "hand_over",     "interpolation", "face_sums",   "sweeps",    "face_exchange",
+    "face_exposed", "flow_exchange", "flow_exposed",  "diagnostics", "checkpoint"};
+
+using PhaseSeconds = std::array<double, phase_names.size()>;
+
+// Adds up the time of each phase from events in the streams, without holding them up, and marks
+// the phases as NVTX ranges. One thread times a given phase.
+class Timers {
+  struct Interval {
+    std::unique_ptr<Event> start;
+    std::unique_ptr<Event> stop;
+    bool pending = false;
+  };
+
+ public:
+  // Times the work queued on a stream during its life.
+  class Lap {
+   public:
+    Lap(Timers& timers, Phase phase, Stream& stream);
+    ~Lap() noexcept(false);
+    Lap(const Lap&) = delete;
+    Lap& operator=(const Lap&) = delete;
+
+   private:
+    Interval& interval_;
+    Stream& stream_;
+  };
+
+  explicit Timers(Device& device);
+
+  [[nodiscard]] Lap time(Phase phase, Stream& stream) { return {*this, phase, stream}; }
+
+  // Returns the totals since the last call. No lap may be open and no exchange in flight.
+  PhaseSeconds collect();
+
+ private:
+  struct Ring {
+    std::vector<Interval> intervals;
+    std::size_t next = 0;
+    double seconds = 0;
+
+    void settle(Interval& interval);
+  };
+
+  Interval& claim(Phase phase);
+
+  std::array<Ring, phase_names.size()> rings_;
+};
+
+}  // namespace batchelor

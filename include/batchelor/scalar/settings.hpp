@@ -1,0 +1,86 @@
+// Members with no default are required in a deck, unless a comment gives their default.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "batchelor/core/box.hpp"
+
+namespace batchelor {
+
+namespace scalar_initial {
+
+struct Zero {};
+
+// mean + amplitude sin(k.x + phase), with k = 2 pi mode / L.
+struct Sine {
+  double amplitude = 1;
+  Index3 mode{1, 0, 0};
+  double phase = 0;
+  double mean = 0;
+};
+
+// Random phases under a spectrum ~ k^4 exp(-2 (k / peak_wavenumber)^2), on the modes that the
+// flow's grid holds, so that the field is the same for every `refine`.
+struct Random {
+  double variance = 1;
+  double peak_wavenumber = 2;
+  Index seed = 1;
+  double mean = 0;
+};
+
+// mean + amplitude tanh(g / smoothing), where g is the Random field of unit variance.
+struct DoubleDelta {
+  double amplitude = 1;
+  double smoothing = 0.25;
+  double peak_wavenumber = 2;
+  Index seed = 1;
+  double mean = 0;
+};
+
+// amplitude [tanh((s + thickness / 2) / edge) - tanh((s - thickness / 2) / edge)] / 2, with s the
+// distance from `centre` along `axis`, summed over the nearest periodic images.
+struct Slab {
+  int axis = 2;
+  double centre{};     // default: the middle of the box
+  double thickness{};  // default: half the box
+  double edge{};       // default: 1/32 of the box
+  double amplitude = 1;
+};
+
+// amplitude exp(-|x - centre|^2 / (2 radius^2)), summed over the nearest periodic images.
+struct Blob {
+  Real3 centre{};   // default: the middle of the box
+  double radius{};  // default: 1/16 of the shortest side
+  double amplitude = 1;
+};
+
+// Another scalar as it is at this one's start time. That scalar starts no later, and copies form
+// no cycle.
+struct Copy {
+  std::string of;
+};
+
+// /scalars/<name>/theta of a field file on this scalar's grid.
+struct File {
+  std::string path;
+  std::string name;  // default: this scalar's
+};
+
+}  // namespace scalar_initial
+
+using ScalarInitial =
+    std::variant<scalar_initial::Zero, scalar_initial::Sine, scalar_initial::Random,
+                 scalar_initial::DoubleDelta, scalar_initial::Slab, scalar_initial::Blob,
+                 scalar_initial::Copy, scalar_initial::File>;
+
+struct ScalarSettings {
+  std::string name;
+  double schmidt{};
+  Index refine = 1;
+  Real3 mean_gradient{};
+  ScalarInitial initial;
+  double start_time = 0;
+};
+
+}  // namespace batchelor

@@ -1,0 +1,38 @@
+add_library(batchelor_test_support STATIC support/main.cpp)
+target_include_directories(batchelor_test_support PUBLIC .)
+target_link_libraries(batchelor_test_support PUBLIC batchelor_comm GTest::gtest GTest::gmock)
+target_compile_definitions(batchelor_test_support PUBLIC BATCHELOR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# A GoogleTest program, run alone and under mpiexec for each of RANKS. With ON_GPU it is run once
+# more with --device=gpu, which reports a skip where there is none.
+function(add_layer_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "ON_GPU" "" "SOURCES;USES;RANKS")
+  add_executable(${name}_tests ${test_SOURCES})
+  target_link_libraries(${name}_tests PRIVATE batchelor_test_support ${test_USES})
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  if(NOT BATCHELOR_HAS_CUDA)
+    set_source_files_properties(${test_SOURCES} PROPERTIES LANGUAGE CXX)
+  endif()
+  set(devices cpu)
+  if(test_ON_GPU)
+    list(APPEND devices gpu)
+  endif()
+  foreach(device ${devices})
+    foreach(ranks 1 ${test_RANKS})
+      set(launcher "")
+      if(ranks GREATER 1)
+        set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS})
+      endif()
+      add_test(NAME ${name}.${device}.${ranks}
+               COMMAND ${launcher} $<TARGET_FILE:${name}_tests> --device=${device})
+      set_tests_properties(${name}.${device}.${ranks} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 400
+                                                                LABELS ${device})
+    endforeach()
+  endforeach()
+endfunction()
+
+foreach(layer core device comm numerics flow scalar simulation diagnostics deck io app)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()
