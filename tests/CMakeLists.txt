@@ -1,7 +1,25 @@
+set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/environment.cmake)
+
+# The end-to-end tests need a Python with these modules, which is often not the first on PATH.
+if(NOT Python3_EXECUTABLE)
+  cmake_path(CONVERT "$ENV{PATH}" TO_CMAKE_PATH_LIST directories)
+  foreach(directory IN LISTS directories ITEMS /usr/bin)
+    execute_process(COMMAND ${directory}/python3 -c "import h5py, numpy, pytest"
+                    RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+    if(NOT failed)
+      set(Python3_EXECUTABLE ${directory}/python3 CACHE FILEPATH "Python for the tests" FORCE)
+      break()
+    endif()
+  endforeach()
+endif()
+
 add_library(batchelor_test_support STATIC support/main.cpp)
 target_include_directories(batchelor_test_support PUBLIC .)
 target_link_libraries(batchelor_test_support PUBLIC batchelor_comm GTest::gtest GTest::gmock)
 target_compile_definitions(batchelor_test_support PUBLIC BATCHELOR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Assertions take long to optimise and gain nothing; the layers under test keep their own flags.
+target_compile_options(batchelor_test_support
+                       PUBLIC "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>")
 
 # A GoogleTest program, run alone and under mpiexec for each of RANKS. With ON_GPU it is run once
 # more with --device=gpu, which reports a skip where there is none.
@@ -10,9 +28,7 @@ function(add_layer_test name)
   add_executable(${name}_tests ${test_SOURCES})
   target_link_libraries(${name}_tests PRIVATE batchelor_test_support ${test_USES})
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  if(NOT BATCHELOR_HAS_CUDA)
-    set_source_files_properties(${test_SOURCES} PROPERTIES LANGUAGE CXX)
-  endif()
+  compile_kernels_for_host(${test_SOURCES})
   set(devices cpu)
   if(test_ON_GPU)
     list(APPEND devices gpu)
@@ -20,13 +36,21 @@ function(add_layer_test name)
   foreach(device ${devices})
     foreach(ranks 1 ${test_RANKS})
       set(launcher "")
+      set(threads 2)
       if(ranks GREATER 1)
         set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS})
       endif()
-      add_test(NAME ${name}.${device}.${ranks}
-               COMMAND ${launcher} $<TARGET_FILE:${name}_tests> --device=${device})
-      set_tests_properties(${name}.${device}.${ranks} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 400
-                                                                LABELS ${device})
+      # ThreadSanitizer cannot see the barriers in libgomp, and would report every parallel loop.
+      if(ranks GREATER 1 OR BATCHELOR_SANITIZE STREQUAL "thread")
+        set(threads 1)
+      endif()
+      set(test ${name}.${device}.${ranks})
+      add_test(NAME ${test} COMMAND ${launcher} $<TARGET_FILE:${name}_tests> --device=${device})
+      set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 400 LABELS ${device}
+                           PROCESSORS ${ranks} ENVIRONMENT OMP_NUM_THREADS=${threads})
+      if(device STREQUAL "gpu")
+        set_tests_properties(${test} PROPERTIES RESOURCE_LOCK gpu)
+      endif()
     endforeach()
   endforeach()
 endfunction()
