@@ -60,3 +60,7 @@ foreach(layer core device comm numerics flow scalar simulation diagnostics deck 
     add_subdirectory(${layer})
   endif()
 endforeach()
+
+add_test(NAME install
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+set_tests_properties(install PROPERTIES TIMEOUT 400 LABELS cpu ENVIRONMENT OMP_NUM_THREADS=1)

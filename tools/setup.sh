@@ -1,0 +1,240 @@
+# shellcheck shell=bash
+# The set-up shared by the scripts in tools/ and .ci/; docs/install.md describes what it does.
+# It never changes directory, so that the user's relative paths keep their meaning.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+toolchain_args=() # what CMake must be told about the libraries that were chosen
+
+say() { printf '%s\n' "$@" >&2; }
+fail() {
+  say "error: $1" "${@:2}"
+  exit 1
+}
+have() { command -v "$1" >/dev/null; }
+
+has_gpu() { [[ -e /dev/nvidiactl ]] || nvidia-smi -L &>/dev/null; }
+
+find_nvcc() {
+  command -v "${CUDACXX:-nvcc}" || command -v "${CUDA_HOME:-${CUDA_PATH:-}}/bin/nvcc" ||
+    command -v /usr/local/cuda/bin/nvcc
+}
+
+built_with_cuda() { grep -q -e '-x cu ' "$build/compile_commands.json"; }
+
+# --- Debian and Ubuntu
+
+has_apt() { have apt-get && have dpkg-query; }
+
+# A password is asked for only at a terminal, and only of a user who may be an administrator.
+can_be_root() {
+  ((EUID == 0)) && return
+  have sudo || return
+  sudo -n true 2>/dev/null || { [[ -t 0 ]] && id -nG | grep -qwE 'sudo|admin|wheel'; }
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# The MPI that the machine already has; failing that, the one that its distribution supports best.
+debian_mpi() {
+  case $(readlink /etc/alternatives/mpirun) in
+  *openmpi) echo openmpi ;;
+  *mpich) echo mpich ;;
+  *) if grep -qi ubuntu /etc/os-release; then echo openmpi; else echo mpich; fi ;;
+  esac
+}
+
+# debian_packages program|tests
+debian_packages() {
+  echo g++ cmake ninja-build libfftw3-dev libtomlplusplus-dev libcli11-dev libfmt-dev \
+    nlohmann-json3-dev
+  case $(debian_mpi) in
+  mpich) echo mpich libmpich-dev libhdf5-mpich-dev ;;
+  openmpi) echo openmpi-bin libopenmpi-dev libhdf5-openmpi-dev ;;
+  esac
+  if [[ $1 == tests ]]; then
+    echo libgtest-dev libgmock-dev python3-pytest python3-h5py python3-numpy
+  fi
+}
+
+# Prints those of the given packages that are not installed.
+not_installed() {
+  local installed package
+  installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "$@" 2>/dev/null || true)
+  for package; do
+    grep -qxF "$package installed" <<<"$installed" || echo "$package"
+  done
+}
+
+apt_install() {
+  local missing
+  mapfile -t missing < <(not_installed "$@")
+  ((${#missing[@]})) || return 0
+  can_be_root || fail "these packages are missing, and installing them needs root:" \
+    "  sudo apt-get install ${missing[*]}" \
+    "Without root, put micromamba, mamba or conda on PATH and run this again (docs/install.md)."
+  say "Installing with apt-get: ${missing[*]}"
+  # One unreachable repository fails the update, though the packages may come from another.
+  as_root apt-get update -qq >&2 || true
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+    fail "apt-get could not install: ${missing[*]}" \
+      "Before Debian 12 and Ubuntu 24.04, use conda-forge instead: BATCHELOR_SETUP=conda."
+}
+
+use_apt() {
+  local mpi packages
+  has_apt || fail "BATCHELOR_SETUP=apt needs Debian or Ubuntu."
+  mpi=$(debian_mpi)
+  read -ra packages <<<"$(debian_packages "$1" | xargs)"
+  apt_install "${packages[@]}"
+  # Named in full, so that neither a second MPI nor an Anaconda on PATH is mixed in.
+  toolchain_args=(
+    -DCMAKE_PREFIX_PATH=/usr
+    "-DMPI_CXX_COMPILER=/usr/bin/mpicxx.$mpi" "-DMPIEXEC_EXECUTABLE=/usr/bin/mpiexec.$mpi"
+    "-DHDF5_C_COMPILER_EXECUTABLE=/usr/bin/h5pcc.$mpi" -DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON
+  )
+}
+
+# --- conda-forge
+
+find_conda() {
+  type -P micromamba || type -P "${MAMBA_EXE:-mamba}" || type -P "${CONDA_EXE:-conda}"
+}
+
+# Outside the checkout, which an installed program must outlive. It is named after its contents
+# so that a newer checkout never changes the libraries under an older program.
+conda_environment() {
+  local sum
+  read -r sum _ < <(cksum "$root/tools/environment.yml")
+  echo "${XDG_DATA_HOME:-$HOME/.local/share}/batchelor/conda-$sum"
+}
+
+use_conda() {
+  local conda environment
+  local cuda=(cuda-nvcc cuda-cudart-dev cuda-nvtx-dev libcufft-dev nccl)
+  conda=$(find_conda) || fail "there is no micromamba, mamba or conda on PATH."
+  environment=$(conda_environment)
+  if [[ ! -e $environment/.complete ]]; then
+    say "Installing from conda-forge into $environment:" \
+      "  $(sed -n '/^dependencies/,$s/^  - //p' "$root/tools/environment.yml" | xargs)"
+    rm -rf "$environment"
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+      "$conda" env create -q -p "$environment" -f "$root/tools/environment.yml" >&2
+    touch "$environment/.complete"
+  fi
+  # The machine's own nvcc, if it has one, is often too old for conda-forge's GCC.
+  if has_gpu && [[ ! -e $environment/.cuda ]]; then
+    say "Installing from conda-forge for the GPU: ${cuda[*]}"
+    "$conda" install -q -y -p "$environment" --override-channels -c conda-forge "${cuda[@]}" >&2
+    touch "$environment/.cuda"
+  fi
+  export PATH=$environment/bin:$PATH CC=$environment/bin/gcc CXX=$environment/bin/g++
+  export CUDACXX=$environment/bin/nvcc HDF5_ROOT=$environment
+  toolchain_args=("-DCMAKE_PREFIX_PATH=$environment")
+  [[ -e $environment/.cuda ]] || toolchain_args+=(-DBATCHELOR_CUDA=OFF)
+}
+
+# --- What is loaded: a cluster's modules, or an environment of the user's own
+
+has_own_mpi() {
+  local wrapper
+  [[ -z ${PE_ENV:-} ]] || return 0 # Cray's compilers have MPI built in
+  wrapper=$(command -v mpicc) && [[ ! $wrapper -ef /usr/bin/mpicc ]]
+}
+
+is_cluster() { [[ -n ${MODULESHOME:-} ]] || have sbatch || have qsub; }
+
+use_site() {
+  have cmake || fail "there is no cmake on PATH; load or install version 3.22 or later."
+  if [[ -n ${BATCHELOR_PREFIX:-} ]]; then
+    [[ -d $BATCHELOR_PREFIX/include ]] ||
+      fail "BATCHELOR_PREFIX=$BATCHELOR_PREFIX has no include directory; see tools/make-prefix."
+    BATCHELOR_PREFIX=$(realpath "$BATCHELOR_PREFIX")
+    toolchain_args=("-DCMAKE_PREFIX_PATH=$BATCHELOR_PREFIX" "-DCMAKE_INSTALL_RPATH=$BATCHELOR_PREFIX/lib")
+  fi
+}
+
+# --- Choosing, configuring, building
+
+choose_setup() {
+  local packages
+  if has_own_mpi || [[ -n ${BATCHELOR_PREFIX:-} ]]; then
+    echo site
+  elif [[ -e $(conda_environment)/.complete ]]; then
+    echo conda
+  elif has_apt && read -ra packages <<<"$(debian_packages "$1" | xargs)" &&
+    { [[ -z $(not_installed "${packages[@]}") ]] || can_be_root; }; then
+    echo apt
+  elif is_cluster; then
+    echo site
+  elif find_conda >/dev/null; then
+    echo conda
+  elif has_apt; then
+    echo apt # which names the missing packages
+  else
+    echo site # where CMake names the missing libraries
+  fi
+}
+
+# provide program|tests: installs what is missing, and chooses the toolchain.
+provide() {
+  setup=${BATCHELOR_SETUP:-$(choose_setup "$1")}
+  case $setup in
+  apt | conda | site) "use_$setup" "$1" ;;
+  *) fail "BATCHELOR_SETUP is \"$setup\"; it may be apt, conda or site." ;;
+  esac
+  if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+  export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}
+}
+
+# At most 16, for the sake of memory and of the others on a login node. nproc obeys OpenMP's
+# variables, which are meant for the run.
+job_count() {
+  local cores
+  cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
+  echo $((cores < 16 ? cores : 16))
+}
+
+# What CMake looks at once and then remembers.
+describe_toolchain() {
+  printf '%s\n' "$root" "$@" "${HDF5_ROOT:-}" "${CUDAARCHS:-}"
+  command -v "${CXX:-c++}" mpicxx h5pcc || true
+  find_nvcc || true
+}
+
+# configure DIRECTORY [CMAKE_ARGUMENT...]: starts afresh when the toolchain has changed, and
+# otherwise costs nothing. A directory that was configured by hand keeps its toolchain.
+configure() {
+  local directory=$1 record=$1/toolchain.txt arguments toolchain
+  eval "arguments=(${BATCHELOR_CMAKE_ARGS:-})"
+  arguments+=("${@:2}")
+  if [[ -e $directory/CMakeCache.txt && ! -e $record ]]; then
+    if ((${#arguments[@]})); then cmake "${arguments[@]}" "$directory" >&2; fi
+    return
+  fi
+  arguments=("${toolchain_args[@]}" "${arguments[@]}")
+  toolchain=$(describe_toolchain "${arguments[@]}")
+  if [[ -e $directory/CMakeCache.txt && $(<"$record") == "$toolchain" ]]; then return; fi
+  say "Configuring $directory (set-up: $setup)"
+  rm -rf "$directory/CMakeCache.txt" "$directory/CMakeFiles"
+  mkdir -p "$directory"
+  : >"$record"
+  cmake -S "$root" -B "$directory" "${arguments[@]}" >&2 ||
+    fail "CMake failed. BATCHELOR_SETUP=apt, conda or site chooses where libraries come from," \
+      "and BATCHELOR_CMAKE_ARGS passes options; see docs/install.md."
+  echo "$toolchain" >"$record"
+}
+
+warn_of_idle_gpu() {
+  if ! has_gpu || built_with_cuda; then return 0; fi
+  if find_nvcc >/dev/null; then
+    say "warning: this machine has an NVIDIA GPU, but $build was configured without CUDA."
+  else
+    say "warning: this machine has an NVIDIA GPU but no nvcc, so only the CPU can be used." \
+      "  For the GPU, install the CUDA Toolkit 12 or later (developer.nvidia.com/cuda-downloads)" \
+      "  or load its module, and run this again. BATCHELOR_SETUP=conda installs it without root."
+  fi
+}
