@@ -40,7 +40,11 @@ struct Deck {
   std::filesystem::path path;
   std::map<std::string, std::string> origins;  // dotted key to "file:line" or "--set"
 
-  // The same error as one line with file, line, key and cause.
+  // Every dotted key that this deck could hold, with the valid words of those that are choices.
+  std::map<std::string, std::vector<std::string>> vocabulary;
+
+  // The same error as one line with file, line, key and cause. A key that the deck leaves out
+  // takes the line of its table. An error with no key, as every located one is, stays as it is.
   InputError locate(const InputError& error) const;
 };
 
@@ -54,7 +58,9 @@ struct DeckChange {
   bool allowed_in_place = false;  // by a run that resumes in its own directory
 };
 
-// The keys in which two filled-in decks (Deck::text) differ.
+// The keys in which two filled-in decks (Deck::text) differ. Both are filled in again first, so a
+// key that is newer than one of them counts as its default. If the scalars' names or their order
+// differ, the key `scalars` lists them. An input file may move in place if it keeps its name.
 std::vector<DeckChange> deck_changes(const std::string& before, const std::string& after);
 
 }  // namespace batchelor

@@ -1,0 +1,24 @@
+// The keys of a deck. A new one is a line in keys.cpp, or in kinds.cpp if it belongs to a kind, and
+// an entry in inputs/annotated.toml and docs/deck.md.
+#pragma once
+
+#include <string>
+
+#include "batchelor/deck/deck.hpp"
+#include "batchelor/deck/table.hpp"
+
+namespace batchelor::deck {
+
+inline constexpr Index max_points_per_axis = Index(1) << 20;
+
+// Fills the settings. `deck.output.directory` holds its default.
+void read_keys(Table top, Deck& deck);
+
+FlowInitial read_flow_initial(Table flow, const Grid& grid, Dealias dealias);
+ForcingSettings read_forcing(Table flow, const Grid& grid);
+ScalarInitial read_scalar_initial(Table scalar, const Grid& grid, const std::string& name);
+
+// Refuses `key` of `table` unless `name` is safe in a path, a CSV header and XML.
+void check_scalar_name(const Table& table, const std::string& key, const std::string& name);
+
+}  // namespace batchelor::deck

@@ -1,0 +1,38 @@
+// A deck as the user wrote it: parsed and overridden, but not yet understood.
+#pragma once
+
+#include <toml++/toml.h>
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace batchelor::deck {
+
+inline constexpr const char* command_line = "--set";
+
+struct Source {
+  toml::table root;
+  std::filesystem::path folder;  // absolute; input paths are relative to it
+  // Dotted key to "file:line" or `command_line`. The empty key has the file alone.
+  std::map<std::string, std::string> origins;
+  std::set<std::string> changed_kinds;  // tables to which an override gave another kind
+
+  bool overridden(const std::string& key) const;
+};
+
+// Errors are already located. `label` stands for the file in messages.
+Source parse_source(const std::string& text, const std::string& label);
+Source load_source(const std::filesystem::path& path);
+void apply_override(Source& source, const std::string& assignment);
+
+// The origin of `key` or of the nearest table around it; empty if there is none.
+std::string origin_of(const std::map<std::string, std::string>& origins, std::string key);
+
+// The table's keys as they were written; toml++ itself sorts them.
+std::vector<std::string> names_in_order(const toml::table& table);
+
+}  // namespace batchelor::deck

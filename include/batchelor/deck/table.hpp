@@ -1,0 +1,98 @@
+// Typed reading of a deck's tables. One call per key checks its type and range, writes its value or
+// default into the filled-in deck, and makes it a key that a misspelt one can be matched to.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "batchelor/core/box.hpp"
+
+namespace batchelor::deck {
+
+struct Source;
+
+struct Range {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+  bool excludes_low = false;
+};
+
+inline constexpr Range positive{.low = 0, .excludes_low = true};
+inline constexpr Range non_negative{.low = 0};
+
+// What has been read, in the order of reading.
+struct FilledDeck {
+  std::string text;
+  std::vector<std::pair<std::string, std::string>> values;  // dotted key and TOML
+  std::map<std::string, std::vector<std::string>> vocabulary;
+};
+
+// A handle: copies share what has been read. Errors are InputErrors with a key, not yet located.
+class Table {
+ public:
+  explicit Table(const Source& source);  // the top level; `source` must outlive it
+
+  Table table(const std::string& name);  // empty if the deck leaves it out
+  Table required_table(const std::string& name);
+  std::vector<std::string> names() const;  // as the deck orders them
+
+  bool has(const std::string& name);
+  void demand(const std::string& name);  // refuses a deck that leaves the key out
+  [[noreturn]] void refuse(const std::string& name, const std::string& cause) const;
+
+  // `value` holds the default. T is bool, int, Index, double, std::string, Index3 or Real3.
+  template <class T>
+  void read(const std::string& name, T& value, const Range& range = {});
+
+  template <class T>
+  void read(const std::string& name, std::optional<T>& value, const Range& range = {}) {
+    if (has(name)) read(name, value.emplace(), range);
+  }
+
+  template <class T>
+  void require(const std::string& name, T& value, const Range& range = {}) {
+    demand(name);
+    read(name, value, range);
+  }
+
+  // Three numbers, or one for all three axes.
+  template <class T>
+  void read_per_axis(const std::string& name, std::array<T, 3>& value, const Range& range);
+
+  void read_duration(const std::string& name, double& seconds);
+  void read_pairs(const std::string& name, std::map<std::string, std::string>& pairs);
+  void require_input_path(const std::string& name, std::string& path);  // makes it absolute
+
+  // One of `choices`, by its word. `value` holds the default, which is among them.
+  template <class T>
+  void choose(const std::string& name, T& value,
+              std::initializer_list<std::pair<const char*, T>> choices) {
+    std::vector<std::string> words;
+    for (const auto& choice : choices) words.emplace_back(choice.first);
+    const auto usual = std::ranges::find(choices, value, &std::pair<const char*, T>::second);
+    value = choices.begin()[read_word(name, words, usual - choices.begin())].second;
+  }
+
+  // The index of the key's word among `words`.
+  Index read_word(const std::string& name, const std::vector<std::string>& words, Index usual = 0);
+
+  // Once everything has been read. Both cover the tables below this one too.
+  void refuse_unknown_keys() const;
+  FilledDeck filled() const;
+
+  struct Section;
+
+ private:
+  explicit Table(std::shared_ptr<Section> section) : section_(std::move(section)) {}
+
+  std::shared_ptr<Section> section_;
+};
+
+}  // namespace batchelor::deck

@@ -1,0 +1,42 @@
+// Single values, from TOML into C++ and back.
+#pragma once
+
+#include <toml++/toml.h>
+
+#include <map>
+#include <string>
+
+#include "batchelor/deck/table.hpp"
+
+namespace batchelor::deck {
+
+// A value in a deck. Each conversion raises an InputError with `key` if the value does not fit.
+struct Value {
+  const toml::node& node;
+  std::string key;
+
+  void into(bool& value, const Range& range = {}) const;
+  void into(int& value, const Range& range) const;
+  void into(Index& value, const Range& range) const;
+  void into(double& value, const Range& range) const;
+  void into(std::string& value, const Range& range = {}) const;
+  void into(Index3& value, const Range& range) const;
+  void into(Real3& value, const Range& range) const;
+  double seconds() const;
+  std::map<std::string, std::string> pairs() const;
+
+  [[noreturn]] void refuse_type(const std::string& expected) const;
+};
+
+// Equal values give equal text, and the text reads back exactly.
+std::string to_toml(bool value);
+std::string to_toml(int value);
+std::string to_toml(Index value);
+std::string to_toml(double value);
+std::string to_toml(const std::string& value);
+std::string to_toml(const Index3& value);
+std::string to_toml(const Real3& value);
+std::string to_toml(const std::map<std::string, std::string>& pairs);
+std::string duration_to_toml(double seconds);
+
+}  // namespace batchelor::deck

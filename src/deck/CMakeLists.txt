@@ -1,0 +1,2 @@
+add_layer(deck SOURCES deck.cpp keys.cpp kinds.cpp source.cpp spelling.cpp table.cpp values.cpp)
+target_link_libraries(batchelor_deck PRIVATE tomlplusplus::tomlplusplus)

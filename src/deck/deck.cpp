@@ -1,0 +1,135 @@
+#include "batchelor/deck/deck.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "batchelor/deck/keys.hpp"
+#include "batchelor/deck/source.hpp"
+#include "batchelor/deck/spelling.hpp"
+#include "batchelor/deck/values.hpp"
+
+namespace batchelor {
+namespace {
+
+using deck::Source;
+
+// Names that are set aside for later versions. Without a `value`, the key is refused outright.
+struct Reserved {
+  std::string_view table;  // "scalars" stands for each scalar's
+  std::string_view name;
+  std::string_view value;  // as TOML
+};
+
+constexpr std::array reserved{
+    Reserved{"time", "wall_limit"},
+    Reserved{"output", "statistics_interval"},
+    Reserved{"output", "snapshot_interval"},
+    Reserved{"output", "budgets", "true"},
+    Reserved{"scalars", "precision", R"("single")"},
+    Reserved{"scalars", "refine", R"("auto")"},
+    Reserved{"scalars", "buoyancy"},
+};
+
+void refuse_if_used(const Reserved& entry, const toml::node& table, const std::string& table_key) {
+  const auto node = toml::node_view(table)[entry.name];
+  if (!node) return;
+  const std::string key = deck::dotted(table_key, entry.name);
+  if (entry.value.empty()) throw InputError(key, "not available in this version");
+  const std::string value =
+      node.is_boolean() ? deck::to_toml(node.value_or(false)) : deck::in_quotes(node.value_or(""));
+  if (value == entry.value) throw InputError(key, value + " is not available in this version");
+}
+
+void refuse_reserved(const toml::table& root) {
+  for (const Reserved& entry : reserved) {
+    const toml::table* table = root[entry.table].as_table();
+    if (table == nullptr) continue;
+    if (entry.table != "scalars") {
+      refuse_if_used(entry, *table, std::string(entry.table));
+      continue;
+    }
+    for (const auto& [name, scalar] : *table) {
+      refuse_if_used(entry, scalar, deck::dotted("scalars", name.str()));
+    }
+  }
+}
+
+deck::FilledDeck fill(const Source& source, Deck& deck) {
+  deck.origins = source.origins;
+  deck.output.directory = "runs" / deck.path.stem();
+  try {
+    refuse_reserved(source.root);
+    const deck::Table top(source);
+    deck::read_keys(top, deck);
+    return top.filled();
+  } catch (const InputError& error) {
+    throw deck.locate(error);
+  }
+}
+
+using Values = std::vector<std::pair<std::string, std::string>>;
+
+// The scalars' order is a value too, because it is the order of the columns of the series.
+Values values_of(const std::string& text, const std::string& label) {
+  Deck deck;
+  Values values = fill(deck::parse_source(text, label), deck).values;
+  std::vector<std::string> names;
+  names.reserve(deck.simulation.scalars.size());
+  for (const auto& scalar : deck.simulation.scalars) names.push_back(deck::in_quotes(scalar.name));
+  values.emplace(values.begin(), "scalars", fmt::format("[{}]", fmt::join(names, ", ")));
+  return values;
+}
+
+bool allowed_in_place(const DeckChange& change) {
+  const std::string table = change.key.substr(0, change.key.find('.'));
+  if (table == "time" || table == "output" || table == "checkpoint" || table == "parallel") {
+    return true;
+  }
+  // Paths are absolute, so moving a deck's folder changes them. A field in a checkpoint never
+  // looks at its file again, and a scalar that has yet to start needs the new place. Another file
+  // name is more likely another campaign's deck.
+  const auto file_name = [](const std::string& path) {
+    return std::filesystem::path(path).filename();
+  };
+  return change.key.ends_with(".initial.path") &&
+         file_name(change.before) == file_name(change.after);
+}
+
+}  // namespace
+
+InputError Deck::locate(const InputError& error) const {
+  if (error.key().empty()) return error;
+  const std::string origin = deck::origin_of(origins, error.key());
+  return InputError(fmt::format("{}: {}: {}", origin.empty() ? path.string() : origin, error.key(),
+                                error.what()));
+}
+
+Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
+  Source source = deck::load_source(path);
+  for (const std::string& assignment : overrides) deck::apply_override(source, assignment);
+  Deck deck{.path = source.folder / path.filename()};
+  deck::FilledDeck filled = fill(source, deck);
+  deck.text = std::move(filled.text);
+  deck.vocabulary = std::move(filled.vocabulary);
+  return deck;
+}
+
+std::vector<DeckChange> deck_changes(const std::string& before, const std::string& after) {
+  const Values old_values = values_of(before, "the earlier deck");
+  const Values new_values = values_of(after, "the new deck");
+  std::map<std::string, std::string> unmatched(new_values.begin(), new_values.end());
+  std::vector<DeckChange> changes;
+  for (const auto& [key, value] : old_values) {
+    const auto match = unmatched.extract(key);
+    const std::string now = match ? match.mapped() : "absent";
+    if (now != value) changes.push_back({.key = key, .before = value, .after = now});
+  }
+  for (const auto& [key, value] : new_values) {
+    if (unmatched.contains(key))
+      changes.push_back({.key = key, .before = "absent", .after = value});
+  }
+  for (DeckChange& change : changes) change.allowed_in_place = allowed_in_place(change);
+  return changes;
+}
+
+}  // namespace batchelor

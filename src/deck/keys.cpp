@@ -1,0 +1,152 @@
+#include "batchelor/deck/keys.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "batchelor/deck/spelling.hpp"
+
+namespace batchelor::deck {
+namespace {
+
+// Together these two keep the bytes of all fields below 2^63.
+constexpr Index max_points_per_grid = Index(1) << 48;
+constexpr size_t max_scalars = 1000;
+constexpr size_t max_name_length = 64;
+constexpr int max_ranks = std::numeric_limits<int>::max();
+
+void check_size(const Table& table, const std::string& key, const Grid& grid) {
+  if (std::ranges::max(grid.points) > max_points_per_axis || grid.size() > max_points_per_grid) {
+    table.refuse(key, fmt::format("a grid of {} exceeds the limit of 2^20 points on an axis and "
+                                  "2^48 in all",
+                                  fmt::join(grid.points, " x ")));
+  }
+}
+
+void read_grid(Table table, Grid& grid) {
+  table.demand("points");
+  table.read_per_axis("points", grid.points, {.low = 4, .high = max_points_per_axis});
+  table.read_per_axis("length", grid.length, positive);
+  for (const Index points : grid.points) {
+    if (points % 2 != 0) table.refuse("points", fmt::format("must be even, not {}", points));
+  }
+  check_size(table, "points", grid);
+}
+
+void read_flow(Table table, const Grid& grid, FlowSettings& flow) {
+  table.require("viscosity", flow.viscosity, non_negative);
+  table.choose("dealias", flow.dealias,
+               {{"two-thirds", Dealias::two_thirds}, {"phase-shift", Dealias::phase_shift}});
+  flow.initial = read_flow_initial(table, grid, flow.dealias);
+  flow.forcing = read_forcing(table, grid);
+}
+
+ScalarSettings read_scalar(Table table, const Grid& flow_grid, const std::string& name) {
+  ScalarSettings scalar{.name = name};
+  table.require("schmidt", scalar.schmidt, positive);
+  table.read("refine", scalar.refine, {.low = 1, .high = max_points_per_axis});
+  table.read("mean_gradient", scalar.mean_gradient);
+  table.read("start_time", scalar.start_time, non_negative);
+  table.read_word("precision", {"double"});
+  const Grid grid = flow_grid.refined(scalar.refine);
+  check_size(table, "refine", grid);
+  scalar.initial = read_scalar_initial(table, grid, name);
+  return scalar;
+}
+
+void read_scalars(Table table, const Grid& flow_grid, std::vector<ScalarSettings>& scalars) {
+  for (const std::string& name : table.names()) {
+    if (scalars.size() == max_scalars) {
+      table.refuse(name, fmt::format("a deck may have at most {} scalars", max_scalars));
+    }
+    check_scalar_name(table, name, name);
+    scalars.push_back(read_scalar(table.table(name), flow_grid, name));
+  }
+}
+
+void read_time(Table table, TimeSettings& time, StepControl& stepping) {
+  table.require("end", time.end, non_negative);
+  table.read("dt", stepping.dt, positive);
+  if (table.has("cfl") && stepping.dt) table.refuse("dt", "give either `dt` or `cfl`, not both");
+  if (!stepping.dt) table.read("cfl", stepping.cfl, positive);
+  table.read("max_steps", time.max_steps, non_negative);
+}
+
+void read_output(Table table, OutputSettings& output) {
+  std::string directory = output.directory.string();
+  table.read("directory", directory);
+  output.directory = directory;
+  table.read("series_every", output.series_every, positive);
+  bool budgets = false;
+  table.read("budgets", budgets);
+}
+
+void read_checkpoint(Table table, CheckpointSettings& checkpoint) {
+  table.read("enabled", checkpoint.enabled);
+  table.read("interval", checkpoint.interval, positive);
+  table.read_duration("wall_interval", checkpoint.wall_interval);
+  table.read("keep", checkpoint.keep, positive);
+  table.read_pairs("mpi_hints", checkpoint.mpi_hints);
+}
+
+void read_parallel(Table table, ParallelSettings& parallel) {
+  table.read("layout", parallel.layout, {.low = 1, .high = max_points_per_axis});
+  table.choose("transport", parallel.transport,
+               {{"auto", TransportChoice::automatic},
+                {"nccl", TransportChoice::nccl},
+                {"mpi", TransportChoice::mpi}});
+  table.read("flow_ranks", parallel.flow_ranks, non_negative);
+  table.read("overlap", parallel.overlap);
+  table.read_duration("timeout", parallel.timeout);
+  if (parallel.layout && Box{.count = *parallel.layout}.volume() > max_ranks) {
+    table.refuse("layout", fmt::format("MPI allows at most {} ranks", max_ranks));
+  }
+}
+
+// Follows the copies from `scalar` back to a scalar that has a field of its own.
+void check_copy(const ScalarSettings& scalar, const std::vector<ScalarSettings>& scalars) {
+  std::vector<std::string> chain{scalar.name};
+  const ScalarSettings* link = &scalar;
+  while (const auto* copy = std::get_if<scalar_initial::Copy>(&link->initial)) {
+    const std::string key = fmt::format("scalars.{}.initial.of", link->name);
+    const auto original = std::ranges::find(scalars, copy->of, &ScalarSettings::name);
+    if (original == scalars.end()) {
+      throw InputError(key, "there is no scalar named " + in_quotes(copy->of));
+    }
+    if (original->start_time > link->start_time) {
+      throw InputError(key, fmt::format("{} starts at time {}, after its copy does at {}", copy->of,
+                                        original->start_time, link->start_time));
+    }
+    const bool closes_cycle = std::ranges::count(chain, copy->of) > 0;
+    chain.push_back(copy->of);
+    if (closes_cycle) {
+      throw InputError(key, fmt::format("the copies form a cycle: {}", fmt::join(chain, " -> ")));
+    }
+    link = &*original;
+  }
+}
+
+}  // namespace
+
+void check_scalar_name(const Table& table, const std::string& key, const std::string& name) {
+  if (!is_bare(name) || name.front() == '-' || name.size() > max_name_length) {
+    table.refuse(key, fmt::format("a scalar's name is 1 to {} of the characters A-Z, a-z, 0-9, _ "
+                                  "and -, and does not begin with -",
+                                  max_name_length));
+  }
+}
+
+void read_keys(Table top, Deck& deck) {
+  SimulationSettings& simulation = deck.simulation;
+  read_grid(top.required_table("grid"), simulation.grid);
+  read_flow(top.required_table("flow"), simulation.grid, simulation.flow);
+  read_scalars(top.table("scalars"), simulation.grid, simulation.scalars);
+  read_time(top.required_table("time"), deck.time, simulation.stepping);
+  read_output(top.table("output"), deck.output);
+  read_checkpoint(top.table("checkpoint"), deck.checkpoint);
+  read_parallel(top.table("parallel"), simulation.parallel);
+  // A misspelt `start_time` is better named as such than by what it does to a copy.
+  top.refuse_unknown_keys();
+  for (const ScalarSettings& scalar : simulation.scalars) check_copy(scalar, simulation.scalars);
+}
+
+}  // namespace batchelor::deck

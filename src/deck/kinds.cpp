@@ -1,0 +1,193 @@
+// The tables whose keys depend on their `kind`: initial conditions and forcings.
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <utility>
+#include <variant>
+
+#include "batchelor/deck/keys.hpp"
+
+namespace batchelor::deck {
+namespace {
+
+// What defaults and ranges may depend on.
+struct Field {
+  Grid grid;  // the field's own
+  Dealias dealias{};
+  std::string name;
+};
+
+constexpr Range modes{.low = -max_points_per_axis, .high = max_points_per_axis};
+
+void read(Table& /*table*/, flow_initial::Rest& /*rest*/, const Field& /*field*/) {}
+
+void read(Table& table, flow_initial::TaylorGreen& vortex, const Field& /*field*/) {
+  table.read("amplitude", vortex.amplitude);
+}
+
+void read(Table& table, flow_initial::Abc& abc, const Field& field) {
+  table.read("a", abc.a);
+  table.read("b", abc.b);
+  table.read("c", abc.c);
+  table.read("mode", abc.mode, {.low = 1, .high = modes.high});
+  // Along one axis, two-thirds keeps (m / N)^2 < 1/9 and phase-shift (m / N)^2 < 2/9.
+  const Index ninths = field.dealias == Dealias::two_thirds ? 1 : 2;
+  const Real3 amplitude_along{abc.b, abc.c, abc.a};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index points = field.grid.points[axis];
+    if (amplitude_along[axis] != 0 && 9 * abc.mode * abc.mode >= ninths * points * points) {
+      table.refuse("mode",
+                   fmt::format("dealiasing removes mode {} from {} points", abc.mode, points));
+    }
+  }
+}
+
+void read(Table& table, flow_initial::Random& random, const Field& /*field*/) {
+  table.read("energy", random.energy, positive);
+  table.read("peak_wavenumber", random.peak_wavenumber, positive);
+  table.read("seed", random.seed, non_negative);
+}
+
+void read(Table& table, flow_initial::File& file, const Field& /*field*/) {
+  table.require_input_path("path", file.path);
+}
+
+void read_max_wavenumber(Table& table, double& wavenumber, const Field& field) {
+  table.read("max_wavenumber", wavenumber, positive);
+  const double lowest = field.grid.shell_width();
+  if (wavenumber < lowest * (1 - 1e-12)) {
+    table.refuse("max_wavenumber",
+                 fmt::format("{} forces no mode: the lowest wavenumber in this box is {}",
+                             wavenumber, lowest));
+  }
+}
+
+void read(Table& /*table*/, forcing::None& /*none*/, const Field& /*field*/) {}
+
+void read(Table& table, forcing::ConstantPower& forcing, const Field& field) {
+  table.require("power", forcing.power, positive);
+  read_max_wavenumber(table, forcing.max_wavenumber, field);
+}
+
+void read(Table& table, forcing::FrozenShells& forcing, const Field& field) {
+  read_max_wavenumber(table, forcing.max_wavenumber, field);
+}
+
+void read(Table& table, forcing::Stochastic& forcing, const Field& field) {
+  table.require("power", forcing.power, positive);
+  table.require("correlation_time", forcing.correlation_time, positive);
+  read_max_wavenumber(table, forcing.max_wavenumber, field);
+  table.read("seed", forcing.seed, non_negative);
+}
+
+void read(Table& /*table*/, scalar_initial::Zero& /*zero*/, const Field& /*field*/) {}
+
+void read(Table& table, scalar_initial::Sine& sine, const Field& field) {
+  table.read("amplitude", sine.amplitude);
+  table.read("mode", sine.mode, modes);
+  table.read("phase", sine.phase);
+  table.read("mean", sine.mean);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (2 * std::abs(sine.mode[axis]) > field.grid.points[axis]) {
+      table.refuse("mode", fmt::format("mode {} does not fit on {} points", sine.mode[axis],
+                                       field.grid.points[axis]));
+    }
+  }
+}
+
+void read(Table& table, scalar_initial::Random& random, const Field& /*field*/) {
+  table.read("variance", random.variance, positive);
+  table.read("peak_wavenumber", random.peak_wavenumber, positive);
+  table.read("seed", random.seed, non_negative);
+  table.read("mean", random.mean);
+}
+
+void read(Table& table, scalar_initial::DoubleDelta& delta, const Field& /*field*/) {
+  table.read("amplitude", delta.amplitude);
+  table.read("smoothing", delta.smoothing, positive);
+  table.read("peak_wavenumber", delta.peak_wavenumber, positive);
+  table.read("seed", delta.seed, non_negative);
+  table.read("mean", delta.mean);
+}
+
+void read(Table& table, scalar_initial::Slab& slab, const Field& field) {
+  table.choose("axis", slab.axis, {{"x", 0}, {"y", 1}, {"z", 2}});
+  const double length = field.grid.length[slab.axis];
+  slab.centre = slab.thickness = length / 2;
+  slab.edge = length / 32;
+  table.read("centre", slab.centre);
+  table.read("thickness", slab.thickness, {.low = 0, .high = length, .excludes_low = true});
+  table.read("edge", slab.edge, positive);
+  table.read("amplitude", slab.amplitude);
+}
+
+void read(Table& table, scalar_initial::Blob& blob, const Field& field) {
+  const Real3& length = field.grid.length;
+  blob.centre = {length[0] / 2, length[1] / 2, length[2] / 2};
+  blob.radius = std::ranges::min(length) / 16;
+  table.read("centre", blob.centre);
+  table.read("radius", blob.radius, positive);
+  table.read("amplitude", blob.amplitude);
+}
+
+void read(Table& table, scalar_initial::Copy& copy, const Field& /*field*/) {
+  table.require("of", copy.of);
+}
+
+void read(Table& table, scalar_initial::File& file, const Field& field) {
+  table.require_input_path("path", file.path);
+  file.name = field.name;
+  table.read("name", file.name);
+  check_scalar_name(table, "name", file.name);
+}
+
+// `kinds` pairs each word with its settings. A deck that leaves the table out gets the first.
+template <class Variant>
+Variant read_kind(Table& parent, const std::string& name, const Field& field,
+                  const std::vector<std::pair<std::string, Variant>>& kinds) {
+  Table table = parent.table(name);
+  if (parent.has(name)) table.demand("kind");
+  std::vector<std::string> words;
+  words.reserve(kinds.size());
+  for (const auto& kind : kinds) words.push_back(kind.first);
+  Variant settings = kinds[table.read_word("kind", words)].second;
+  std::visit([&](auto& kind) { read(table, kind, field); }, settings);
+  return settings;
+}
+
+}  // namespace
+
+FlowInitial read_flow_initial(Table flow, const Grid& grid, Dealias dealias) {
+  using namespace flow_initial;
+  flow.demand("initial");
+  return read_kind<FlowInitial>(flow, "initial", {.grid = grid, .dealias = dealias},
+                                {{"rest", Rest{}},
+                                 {"taylor-green", TaylorGreen{}},
+                                 {"abc", Abc{}},
+                                 {"random", Random{}},
+                                 {"file", File{}}});
+}
+
+ForcingSettings read_forcing(Table flow, const Grid& grid) {
+  using namespace forcing;
+  return read_kind<ForcingSettings>(flow, "forcing", {.grid = grid},
+                                    {{"none", None{}},
+                                     {"constant-power", ConstantPower{}},
+                                     {"frozen-shells", FrozenShells{}},
+                                     {"stochastic", Stochastic{}}});
+}
+
+ScalarInitial read_scalar_initial(Table scalar, const Grid& grid, const std::string& name) {
+  using namespace scalar_initial;
+  return read_kind<ScalarInitial>(scalar, "initial", {.grid = grid, .name = name},
+                                  {{"zero", Zero{}},
+                                   {"sine", Sine{}},
+                                   {"random", Random{}},
+                                   {"double-delta", DoubleDelta{}},
+                                   {"slab", Slab{}},
+                                   {"blob", Blob{}},
+                                   {"copy", Copy{}},
+                                   {"file", File{}}});
+}
+
+}  // namespace batchelor::deck

@@ -1,0 +1,210 @@
+#include "batchelor/deck/table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "batchelor/core/error.hpp"
+#include "batchelor/deck/source.hpp"
+#include "batchelor/deck/spelling.hpp"
+#include "batchelor/deck/values.hpp"
+
+namespace batchelor::deck {
+
+struct Table::Section {
+  const Source* source{};
+  const toml::table* given{};  // null if the deck leaves the table out
+  std::string key;
+  std::vector<std::string> known;
+  std::map<std::string, std::vector<std::string>> words;
+  std::vector<std::pair<std::string, std::string>> values;  // name and TOML
+  std::vector<std::shared_ptr<Section>> tables;
+
+  bool knows(const std::string& name) const { return std::ranges::count(known, name) > 0; }
+
+  std::optional<Value> find(const std::string& name) {
+    if (!knows(name)) known.push_back(name);
+    if (given == nullptr || !given->contains(name)) return std::nullopt;
+    return Value{*given->get(name), dotted(key, name)};
+  }
+
+  std::vector<std::string> names() const {
+    return given != nullptr ? names_in_order(*given) : std::vector<std::string>{};
+  }
+};
+
+namespace {
+
+using Section = Table::Section;
+
+// `section` and all below it, each before its own tables.
+void flatten(const Section& section, std::vector<const Section*>& all) {
+  all.push_back(&section);
+  for (const auto& table : section.tables) flatten(*table, all);
+}
+
+std::string unknown_key(const std::string& name, const std::string& valid) {
+  return same_but_for_case(name, valid)
+             ? fmt::format("unknown key; keys are lower case, so write `{}`", valid)
+             : fmt::format("unknown key; the nearest valid one is `{}`", valid);
+}
+
+std::string why_unknown(const std::string& name, const Section& section,
+                        const std::vector<const Section*>& all) {
+  const std::string valid = nearest(name, section.known);
+  if (same_but_for_case(name, valid)) return unknown_key(name, valid);
+  if (section.knows("kind")) {
+    return fmt::format("{} (kind {} has {})", unknown_key(name, valid), section.values[0].second,
+                       fmt::join(section.known, ", "));
+  }
+  for (const Section* other : all) {
+    // The keys of `scalars` are the user's own words.
+    if (other->key == "scalars" || !other->knows(name)) continue;
+    return fmt::format("unknown key in this table; the nearest valid one is `{}`",
+                       dotted(other->key, name));
+  }
+  return unknown_key(name, valid);
+}
+
+}  // namespace
+
+Table::Table(const Source& source)
+    : section_(std::make_shared<Section>(Section{.source = &source, .given = &source.root})) {}
+
+Table Table::table(const std::string& name) {
+  Section inner{.source = section_->source, .key = dotted(section_->key, name)};
+  if (const auto value = section_->find(name)) {
+    inner.given = value->node.as_table();
+    const bool has_kinds = name == "initial" || name == "forcing";
+    if (inner.given == nullptr) {
+      value->refuse_type(has_kinds ? R"(a table such as { kind = "..." })" : "a table");
+    }
+  }
+  return Table(section_->tables.emplace_back(std::make_shared<Section>(std::move(inner))));
+}
+
+Table Table::required_table(const std::string& name) {
+  demand(name);
+  return table(name);
+}
+
+std::vector<std::string> Table::names() const { return section_->names(); }
+
+bool Table::has(const std::string& name) { return section_->find(name).has_value(); }
+
+void Table::demand(const std::string& name) {
+  if (has(name)) return;
+  for (const std::string& given : names()) {
+    if (!section_->knows(given) && is_misspelling(given, name)) {
+      refuse(given, unknown_key(given, name));
+    }
+  }
+  // If an override made the key necessary, the deck's line is not at fault.
+  const std::string kind = dotted(section_->key, "kind");
+  if (section_->source->changed_kinds.contains(section_->key)) {
+    throw InputError(kind, fmt::format("this kind requires {}", dotted(section_->key, name)));
+  }
+  refuse(name, "required, but missing");
+}
+
+void Table::refuse(const std::string& name, const std::string& cause) const {
+  throw InputError(dotted(section_->key, name), cause);
+}
+
+template <class T>
+void Table::read(const std::string& name, T& value, const Range& range) {
+  if (const auto given = section_->find(name)) given->into(value, range);
+  section_->values.emplace_back(name, to_toml(value));
+}
+
+template void Table::read(const std::string&, bool&, const Range&);
+template void Table::read(const std::string&, int&, const Range&);
+template void Table::read(const std::string&, Index&, const Range&);
+template void Table::read(const std::string&, double&, const Range&);
+template void Table::read(const std::string&, std::string&, const Range&);
+template void Table::read(const std::string&, Index3&, const Range&);
+template void Table::read(const std::string&, Real3&, const Range&);
+
+template <class T>
+void Table::read_per_axis(const std::string& name, std::array<T, 3>& value, const Range& range) {
+  const auto given = section_->find(name);
+  if (given && given->node.is_array()) {
+    given->into(value, range);
+  } else if (given) {
+    given->into(value[0], range);
+    value[1] = value[2] = value[0];
+  }
+  const bool uniform = value[0] == value[1] && value[1] == value[2];
+  section_->values.emplace_back(name, uniform ? to_toml(value[0]) : to_toml(value));
+}
+
+template void Table::read_per_axis(const std::string&, Index3&, const Range&);
+template void Table::read_per_axis(const std::string&, Real3&, const Range&);
+
+void Table::read_duration(const std::string& name, double& seconds) {
+  if (const auto given = section_->find(name)) seconds = given->seconds();
+  section_->values.emplace_back(name, duration_to_toml(seconds));
+}
+
+void Table::read_pairs(const std::string& name, std::map<std::string, std::string>& pairs) {
+  if (const auto given = section_->find(name)) pairs = given->pairs();
+  section_->values.emplace_back(name, to_toml(pairs));
+}
+
+void Table::require_input_path(const std::string& name, std::string& path) {
+  require(name, path);
+  // Like any other path on the command line, an override's starts from the working directory.
+  const Source& source = *section_->source;
+  const bool overridden = source.overridden(dotted(section_->key, name));
+  path = (overridden ? std::filesystem::absolute(path) : source.folder / path).string();
+  section_->values.back().second = to_toml(path);
+}
+
+Index Table::read_word(const std::string& name, const std::vector<std::string>& words,
+                       Index usual) {
+  section_->words[name] = words;
+  std::string word = words[usual];
+  read(name, word);
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end()) {
+    const bool miscased = same_but_for_case(word, nearest(word, words));
+    refuse(name, fmt::format("{} is not one of {}{}", in_quotes(word), fmt::join(words, ", "),
+                             miscased ? "; words are lower case" : ""));
+  }
+  return found - words.begin();
+}
+
+void Table::refuse_unknown_keys() const {
+  const Source& source = *section_->source;
+  std::vector<const Section*> all;
+  flatten(*section_, all);
+  for (const Section* section : all) {
+    for (const std::string& name : section->names()) {
+      const std::string key = dotted(section->key, name);
+      const bool left_by_old_kind =
+          source.changed_kinds.contains(section->key) && !source.overridden(key);
+      if (section->knows(name) || left_by_old_kind) continue;
+      throw InputError(key, why_unknown(name, *section, all));
+    }
+  }
+}
+
+FilledDeck Table::filled() const {
+  FilledDeck deck;
+  std::vector<const Section*> all;
+  flatten(*section_, all);
+  for (const Section* section : all) {
+    for (const std::string& name : section->known) deck.vocabulary[dotted(section->key, name)];
+    for (const auto& [name, words] : section->words) {
+      deck.vocabulary[dotted(section->key, name)] = words;
+    }
+    if (section->values.empty()) continue;
+    deck.text += fmt::format("{}[{}]\n", deck.text.empty() ? "" : "\n", section->key);
+    for (const auto& [name, value] : section->values) {
+      deck.text += fmt::format("{} = {}\n", name, value);
+      deck.values.emplace_back(dotted(section->key, name), value);
+    }
+  }
+  return deck;
+}
+
+}  // namespace batchelor::deck

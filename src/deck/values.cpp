@@ -1,0 +1,168 @@
+#include "batchelor/deck/values.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <sstream>
+
+#include "batchelor/core/error.hpp"
+#include "batchelor/deck/spelling.hpp"
+
+namespace batchelor::deck {
+namespace {
+
+constexpr double max_exact_integer = 0x1p53;
+constexpr Range durations{.low = 0, .high = 1e9, .excludes_low = true};
+
+std::string describe(const toml::node& node) {
+  if (const auto* text = node.as_string()) return "the string " + in_quotes(text->get());
+  if (const auto* array = node.as_array()) return fmt::format("a list of {}", array->size());
+  if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
+  if (node.is_table()) return "a table";
+  std::ostringstream stream;
+  stream << toml::node_view<const toml::node>(node);
+  return stream.str();
+}
+
+void check_range(const Value& value, double number, const Range& range) {
+  const auto refuse = [&](const char* relation, double bound) {
+    throw InputError(value.key,
+                     fmt::format("must be {} {}, not {}", relation, bound, describe(value.node)));
+  };
+  if (range.excludes_low && number <= range.low) refuse("greater than", range.low);
+  if (number < range.low) refuse("at least", range.low);
+  if (number > range.high) refuse("at most", range.high);
+}
+
+[[noreturn]] void refuse_number(const Value& value, const std::string& expected) {
+  // An override that is no TOML arrives as a string.
+  if (const auto* text = value.node.as_string()) {
+    if (const auto cause = foreign_notation("= " + text->get().substr(0, 100))) {
+      throw InputError(value.key, *cause);
+    }
+  }
+  value.refuse_type(expected);
+}
+
+template <class T>
+void into_triple(const Value& value, std::array<T, 3>& triple, const Range& range) {
+  const toml::array* array = value.node.as_array();
+  if (array != nullptr && array->size() > 3) {
+    value.refuse_type("three numbers [x, y, z] with no decimal comma");
+  }
+  if (array == nullptr || array->size() < 3) value.refuse_type("three numbers [x, y, z]");
+  for (int axis = 0; axis < 3; ++axis) Value{(*array)[axis], value.key}.into(triple[axis], range);
+}
+
+template <class T>
+std::string triple_to_toml(const std::array<T, 3>& value) {
+  return fmt::format("[{}, {}, {}]", to_toml(value[0]), to_toml(value[1]), to_toml(value[2]));
+}
+
+}  // namespace
+
+void Value::refuse_type(const std::string& expected) const {
+  throw InputError(key, fmt::format("expected {}, found {}", expected, describe(node)));
+}
+
+void Value::into(bool& value, const Range& /*range*/) const {
+  if (!node.is_boolean()) refuse_type("true or false");
+  value = node.as_boolean()->get();
+}
+
+void Value::into(int& value, const Range& range) const {
+  Index wide = 0;
+  into(wide, range);
+  check_range(*this, double(wide),
+              {.low = std::numeric_limits<int>::min(), .high = std::numeric_limits<int>::max()});
+  value = int(wide);
+}
+
+void Value::into(Index& value, const Range& range) const {
+  if (const auto* integer = node.as_integer()) {
+    value = integer->get();
+  } else {
+    const double number = node.is_floating_point() ? node.as_floating_point()->get() : NAN;
+    if (number != std::trunc(number)) refuse_number(*this, "a whole number");
+    check_range(*this, number, {.low = -max_exact_integer, .high = max_exact_integer});
+    value = Index(number);
+  }
+  check_range(*this, double(value), range);
+}
+
+void Value::into(double& value, const Range& range) const {
+  if (!node.is_number()) refuse_number(*this, "a number");
+  value = node.is_integer() ? double(node.as_integer()->get()) : node.as_floating_point()->get();
+  if (!std::isfinite(value)) refuse_type("a finite number");
+  if (value == 0) value = 0;  // -0.0 and 0 make the same deck
+  check_range(*this, value, range);
+}
+
+void Value::into(std::string& value, const Range& /*range*/) const {
+  if (!node.is_string()) refuse_type("a string in quotes");
+  value = node.as_string()->get();
+  if (value.empty()) throw InputError(key, "must not be empty");
+  if (std::ranges::any_of(value, [](unsigned char letter) { return letter < ' '; })) {
+    refuse_type("a string with no control characters");
+  }
+}
+
+void Value::into(Index3& value, const Range& range) const { into_triple(*this, value, range); }
+void Value::into(Real3& value, const Range& range) const { into_triple(*this, value, range); }
+
+double Value::seconds() const {
+  std::optional<double> seconds;
+  if (node.is_number()) into(seconds.emplace(), durations);
+  if (const auto* text = node.as_string()) seconds = parse_duration(text->get());
+  // Without quotes, as a shell leaves it, HH:MM:SS is TOML's time of day.
+  if (node.is_time()) seconds = parse_duration(describe(node));
+  if (!seconds) refuse_number(*this, R"("HH:MM:SS", "D-HH:MM:SS" or a number of seconds)");
+  check_range(*this, *seconds, durations);
+  return *seconds;
+}
+
+std::map<std::string, std::string> Value::pairs() const {
+  if (!node.is_table()) refuse_type("a table such as { name = 1 }");
+  std::map<std::string, std::string> pairs;
+  for (const auto& [name, inner] : *node.as_table()) {
+    const Value value{inner, dotted(key, name.str())};
+    if (name.empty()) throw InputError(value.key, "a name must not be empty");
+    std::string& text = pairs[std::string(name.str())];
+    if (inner.is_string()) {
+      value.into(text);
+    } else if (inner.is_integer()) {
+      text = to_toml(inner.as_integer()->get());
+    } else if (inner.is_boolean()) {
+      text = to_toml(inner.as_boolean()->get());
+    } else {
+      value.refuse_type("a string, a whole number, true or false");
+    }
+  }
+  return pairs;
+}
+
+std::string to_toml(bool value) { return value ? "true" : "false"; }
+std::string to_toml(int value) { return std::to_string(value); }
+std::string to_toml(Index value) { return std::to_string(value); }
+// fmt writes the shortest text that reads back exactly; toml++ writes 0.1 with 17 digits.
+std::string to_toml(double value) { return fmt::format("{}", value); }
+std::string to_toml(const std::string& value) { return in_quotes(value); }
+std::string to_toml(const Index3& value) { return triple_to_toml(value); }
+std::string to_toml(const Real3& value) { return triple_to_toml(value); }
+
+std::string to_toml(const std::map<std::string, std::string>& pairs) {
+  std::vector<std::string> items;
+  items.reserve(pairs.size());
+  for (const auto& [name, text] : pairs)
+    items.push_back(dotted("", name) + " = " + in_quotes(text));
+  return items.empty() ? "{}" : fmt::format("{{ {} }}", fmt::join(items, ", "));
+}
+
+std::string duration_to_toml(double seconds) {
+  if (seconds != std::trunc(seconds)) return to_toml(seconds);
+  const auto whole = Index(seconds);
+  return fmt::format("\"{:02}:{:02}:{:02}\"", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace batchelor::deck
