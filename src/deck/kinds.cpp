@@ -1,5 +1,5 @@
 // The tables whose keys depend on their `kind`: initial conditions and forcings.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <utility>

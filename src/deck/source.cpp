@@ -1,6 +1,6 @@
 #include "batchelor/deck/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

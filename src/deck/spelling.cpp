@@ -85,7 +85,9 @@ std::optional<std::string> foreign_notation(const std::string& line) {
        "a Fortran exponent is not TOML: write 1e-3, not 1d-3"},
       {std::regex(R"(=\s*[+-]?\d+,\d)"), "a decimal comma is not TOML: write 0.5, not 0,5"},
       {std::regex(R"([=,[]\s*[+-]?(\.\d|\d+\.(?!\d)))"),
-       "a decimal point needs a digit on each side: write 0.5 and 1.0, not .5 and 1."}};
+       "a decimal point needs a digit on each side: write 0.5 and 1.0, not .5 and 1."},
+      {std::regex(R"(=\s*(?!(true|false|inf|nan)\b)[A-Za-z])"),
+       R"(a word needs "quotes", unless it is true or false)"}};
   const std::string code = std::regex_replace(line, strings_and_comment, "''");
   for (const auto& [pattern, cause] : habits) {
     if (std::regex_search(code, pattern)) return cause;

@@ -62,7 +62,8 @@ std::string why_unknown(const std::string& name, const Section& section,
     return fmt::format("unknown key in this table; the nearest valid one is `{}`",
                        dotted(other->key, name));
   }
-  return unknown_key(name, valid);
+  if (is_misspelling(name, valid)) return unknown_key(name, valid);
+  return fmt::format("{} (of {})", unknown_key(name, valid), fmt::join(section.known, ", "));
 }
 
 }  // namespace
@@ -156,6 +157,7 @@ void Table::require_input_path(const std::string& name, std::string& path) {
   const Source& source = *section_->source;
   const bool overridden = source.overridden(dotted(section_->key, name));
   path = (overridden ? std::filesystem::absolute(path) : source.folder / path).string();
+  check_text(dotted(section_->key, name), path);
   section_->values.back().second = to_toml(path);
 }
 

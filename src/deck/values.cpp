@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <sstream>
+#include <tuple>
 
 #include "batchelor/core/error.hpp"
 #include "batchelor/deck/spelling.hpp"
@@ -37,10 +38,9 @@ void check_range(const Value& value, double number, const Range& range) {
 
 [[noreturn]] void refuse_number(const Value& value, const std::string& expected) {
   // An override that is no TOML arrives as a string.
-  if (const auto* text = value.node.as_string()) {
-    if (const auto cause = foreign_notation("= " + text->get().substr(0, 100))) {
-      throw InputError(value.key, *cause);
-    }
+  const std::string text = value.node.value_or(std::string()).substr(0, 100);
+  if (text.find_first_of("+-.0123456789") == 0) {
+    if (const auto cause = foreign_notation("= " + text)) throw InputError(value.key, *cause);
   }
   value.refuse_type(expected);
 }
@@ -61,6 +61,17 @@ std::string triple_to_toml(const std::array<T, 3>& value) {
 }
 
 }  // namespace
+
+void check_text(const std::string& key, const std::string& text) {
+  if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) {
+    throw InputError(key, in_quotes(text) + " has a control character");
+  }
+  try {
+    std::ignore = toml::parse("#" + text);
+  } catch (const toml::parse_error& error) {
+    throw InputError(key, fmt::format("TOML cannot hold this text: {}", error.description()));
+  }
+}
 
 void Value::refuse_type(const std::string& expected) const {
   throw InputError(key, fmt::format("expected {}, found {}", expected, describe(node)));
@@ -103,9 +114,7 @@ void Value::into(std::string& value, const Range& /*range*/) const {
   if (!node.is_string()) refuse_type("a string in quotes");
   value = node.as_string()->get();
   if (value.empty()) throw InputError(key, "must not be empty");
-  if (std::ranges::any_of(value, [](unsigned char letter) { return letter < ' '; })) {
-    refuse_type("a string with no control characters");
-  }
+  check_text(key, value);
 }
 
 void Value::into(Index3& value, const Range& range) const { into_triple(*this, value, range); }

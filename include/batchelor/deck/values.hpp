@@ -28,6 +28,9 @@ struct Value {
   [[noreturn]] void refuse_type(const std::string& expected) const;
 };
 
+// Refuses what the filled-in deck could not hold, such as a path that is not UTF-8.
+void check_text(const std::string& key, const std::string& text);
+
 // Equal values give equal text, and the text reads back exactly.
 std::string to_toml(bool value);
 std::string to_toml(int value);
