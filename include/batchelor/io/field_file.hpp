@@ -1,0 +1,94 @@
+// Field files in parallel HDF5, laid out as docs/output.md describes. Every member is collective
+// over the World given, constructors and destructors included. HDF5 is not thread-safe, so one
+// thread at a time may use these classes.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "batchelor/comm/world.hpp"
+#include "batchelor/core/archive.hpp"
+#include "batchelor/io/hdf5.hpp"
+
+namespace batchelor {
+
+inline constexpr Index format_version = 1;
+
+// The version of this program, which files record.
+std::string code_version();
+
+struct FieldFileOptions {
+  std::map<std::string, std::string> mpi_hints;
+  Index piece_points = Index{1} << 23;  // the most that a rank moves in one call
+};
+
+// The ranks' boxes of an array must cover it once. A failure is an Error on the rank that meets it.
+class FieldFileWriter final : public ArchiveWriter {
+ public:
+  FieldFileWriter(const World& world, std::filesystem::path path,
+                  const FieldFileOptions& options = {});
+  // Removes the file unless it was committed.
+  ~FieldFileWriter() override;
+
+  void write_integer(const std::string& group, const std::string& name, Index value) override;
+  void write_real(const std::string& group, const std::string& name, double value) override;
+  void write_reals(const std::string& group, const std::string& name,
+                   std::span<const double> values) override;
+  void write_string(const std::string& group, const std::string& name, const std::string& text);
+  void write_array(const std::string& path, const Index3& shape, const Box& local,
+                   const PieceHandler<double>& fill) override;
+  void attach_coordinates(const std::string& path, const Grid& grid) override;
+
+  // Flushes the file and gives it its name.
+  void commit();
+
+ private:
+  std::string failure(const std::string& object) const;
+  hdf5::Handle open_group(const std::string& path);
+  hdf5::Handle create_dataset(const std::string& path, hid_t space);
+  hdf5::Handle open_scale(const std::string& group, const Grid& grid, int axis);
+  void write_attribute(hid_t owner, const std::string& name, hid_t type, const void* data,
+                       std::optional<hsize_t> count = {});
+
+  const World& world_;
+  std::filesystem::path path_;
+  Index piece_points_;
+  hdf5::Handle file_;
+};
+
+// Reads any numeric type, byte order and storage. The ranks' boxes may overlap or leave gaps. A
+// file with a /restart group is a checkpoint, whose arrays must match their checksums.
+class FieldFileReader final : public ArchiveReader {
+ public:
+  // Every fault of the file raises an InputError with `key`, on all ranks.
+  FieldFileReader(const World& world, std::filesystem::path path, std::string key,
+                  const FieldFileOptions& options = {});
+
+  Index read_integer(const std::string& group, const std::string& name) override;
+  double read_real(const std::string& group, const std::string& name) override;
+  std::string read_string(const std::string& group, const std::string& name);
+  void read_array(const std::string& path, const Index3& shape, const Box& local,
+                  const PieceHandler<const double>& take) override;
+
+  // Checks that the array is there with this shape, without reading it.
+  void require_array(const std::string& path, const Index3& shape);
+
+ private:
+  template <class Action>
+  void attempt(const Action& action) const;
+  void agree(const std::string& fault) const;
+  void check_header();
+  std::uint64_t scan(const std::string& path, const Index3& shape, const Box& local,
+                     const PieceHandler<const double>& take);
+
+  const World& world_;
+  std::filesystem::path path_;
+  std::string key_;
+  Index piece_points_;
+  hdf5::Handle file_;
+  bool is_checkpoint_ = false;
+};
+
+}  // namespace batchelor

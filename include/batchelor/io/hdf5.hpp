@@ -1,0 +1,82 @@
+// The owning handle and the one check for HDF5, and the calls that its readers and writers share.
+#pragma once
+
+#include <hdf5.h>
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "batchelor/comm/world.hpp"
+#include "batchelor/core/box.hpp"
+#include "batchelor/core/error.hpp"
+
+namespace batchelor::hdf5 {
+
+class Failure : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws a Failure made of `what` and the deepest cause on HDF5's error stack.
+[[noreturn]] void fail(const std::string& what);
+
+// HDF5 reports failure by a negative result, whatever its type.
+template <class Result>
+Result check(Result result, const std::string& what) {
+  if (result < 0) fail(what);
+  return result;
+}
+
+// Owns an identifier of any kind. Closing a file that all ranks opened is collective.
+class Handle {
+ public:
+  Handle() = default;
+  Handle(hid_t id, const std::string& what) : id_(check(id, what)) {}
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handle() {
+    if (is_open()) H5Idec_ref(id_);
+  }
+
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands for the identifier in every call
+  operator hid_t() const { return id_; }
+  bool is_open() const { return id_ >= 0; }
+
+  // For what was written to, where a failure to close loses data.
+  void close(const std::string& what) {
+    check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), what);
+  }
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+// Property lists for opening a file. Both stop HDF5 printing its error stack on this thread.
+Handle serial_access();
+Handle parallel_access(const World& world, const std::map<std::string, std::string>& mpi_hints);
+
+Handle transfer_mode(H5FD_mpio_xfer_t mode);
+
+// A dataspace indexed [z][y][x].
+Handle array_space(const Index3& shape);
+
+// Selects `part`, which may be empty, of an array and of a dense buffer that holds just that part.
+struct Selection {
+  Selection(const Index3& shape, const Box& part);
+
+  Handle file;
+  Handle memory;
+};
+
+bool exists(hid_t file, const std::string& path);
+
+// Why MPI-IO cannot open `path`, or nothing if its name is no obstacle.
+std::string why_unusable_name(const std::string& path);
+
+std::string library_version();
+
+}  // namespace batchelor::hdf5

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+#include "batchelor/core/box.hpp"
+
+namespace batchelor {
+
+// The names of the files that a run writes. Nothing here is collective: one rank looks at the
+// directory and changes it, since ranks may see a network file system differently.
+class OutputDirectory {
+ public:
+  using Path = std::filesystem::path;
+
+  explicit OutputDirectory(Path root) : root_(std::move(root)) {}
+
+  const Path& root() const { return root_; }
+  Path deck() const { return root_ / "deck.toml"; }
+  Path series() const { return root_ / "series.csv"; }
+  Path timing() const { return root_ / "timing.json"; }
+  Path checkpoint(Index step) const;
+
+  std::vector<Path> checkpoints() const;  // oldest first
+  // Every complete file that a run wrote, apart from the deck.
+  std::vector<Path> results() const;
+  // Whether it holds nothing but empty folders and what a killed run left half-written.
+  bool holds_nothing() const;
+  // Whether a job has ended here in good order.
+  bool holds_timing() const;
+
+  void remove_results() const;
+  void remove_partial_files() const;
+  // Moves timing.json, if there is one, to the next free number in timing/.
+  void shelve_timing() const;
+
+ private:
+  std::vector<Path> own_files(std::string_view suffix) const;
+
+  Path root_;
+};
+
+}  // namespace batchelor

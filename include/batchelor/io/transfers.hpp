@@ -1,0 +1,27 @@
+// MPI-IO fails on calls over 2 GB, and a rank has no room for a host copy of its whole box.
+#pragma once
+
+#include <vector>
+
+#include "batchelor/comm/world.hpp"
+#include "batchelor/core/box.hpp"
+
+namespace batchelor {
+
+// One call to HDF5. A piece is some whole z planes of a box. It moves in one part, unless it is a
+// single plane over the limit: then each part is some whole rows of it.
+struct Transfer {
+  Box piece;
+  Box part;
+
+  bool starts_piece() const { return !part.empty() && part.first[1] == piece.first[1]; }
+  bool ends_piece() const { return !part.empty() && part.end(1) == piece.end(1); }
+};
+
+// The transfers that cover `box` in order, each of at most `limit` points or else of one row.
+std::vector<Transfer> plan_transfers(const Box& box, Index limit);
+
+// The same, followed by empty ones until every rank has as many. Collective.
+std::vector<Transfer> plan_transfers(const World& world, const Box& box, Index limit);
+
+}  // namespace batchelor

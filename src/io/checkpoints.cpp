@@ -1,0 +1,59 @@
+#include "batchelor/io/checkpoints.hpp"
+
+namespace batchelor {
+namespace {
+
+// A file that cannot be read is not known to be rolling, so it stays.
+bool is_rolling(const World& alone, const std::filesystem::path& path) {
+  try {
+    return FieldFileReader(alone, path, "").read_integer("/restart", "permanent") == 0;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(const World& world, OutputDirectory directory, std::string deck,
+                         Index keep, FieldFileOptions options)
+    : world_(world),
+      directory_(std::move(directory)),
+      deck_(std::move(deck)),
+      keep_(keep),
+      options_(std::move(options)) {
+  const std::filesystem::path trial = directory_.checkpoint(0);
+  if (world.is_root()) std::filesystem::create_directories(trial.parent_path());
+  world.barrier();
+  {
+    const FieldFileWriter never_committed(world, trial, options_);
+  }
+  world.barrier();
+}
+
+void Checkpoints::write(Index step, Retention retention,
+                        const std::function<void(ArchiveWriter&)>& save) {
+  FieldFileWriter file(world_, directory_.checkpoint(step), options_);
+  file.write_string("/restart", "deck", deck_);
+  file.write_integer("/restart", "permanent", retention == Retention::permanent ? 1 : 0);
+  save(file);
+  file.commit();
+  if (world_.is_root()) remove_surplus();
+  // Removing a large file is slow, and the others must not start an exchange that could time out.
+  world_.barrier();
+}
+
+void Checkpoints::remove_surplus() const {
+  const World alone(MPI_COMM_SELF);
+  const std::vector<std::filesystem::path> paths = directory_.checkpoints();
+  Index rolling = 0;
+  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
+    if (!is_rolling(alone, *path)) continue;
+    if (++rolling > keep_ && path != paths.rbegin()) std::filesystem::remove(*path);
+  }
+}
+
+std::string stored_deck(FieldFileReader& checkpoint) {
+  return checkpoint.read_string("/restart", "deck");
+}
+
+}  // namespace batchelor

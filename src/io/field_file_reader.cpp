@@ -1,0 +1,225 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <hdf5_hl.h>
+
+#include <cmath>
+#include <vector>
+
+#include "batchelor/io/checksum.hpp"
+#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/transfers.hpp"
+
+namespace batchelor {
+
+using hdf5::check;
+using hdf5::Failure;
+using hdf5::Handle;
+
+namespace {
+
+// The fault that `action` finds in the file, if any.
+template <class Action>
+std::string fault_of(const Action& action) {
+  try {
+    action();
+  } catch (const Failure& failure) {
+    return failure.what();
+  }
+  return "";
+}
+
+// A parallel open that fails may do so on one rank only, so one rank looks first.
+void look_before_opening(const std::filesystem::path& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) {
+    throw Failure(error ? error.message() : "not a file");
+  }
+  if (const std::string why = hdf5::why_unusable_name(path); !why.empty()) throw Failure(why);
+  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::serial_access()),
+                    "not a readable HDF5 file");
+}
+
+Handle open_attribute(hid_t file, const std::string& owner, const std::string& name) {
+  const std::string what = fmt::format("attribute '{}' of {}", name, owner);
+  Handle attribute(H5Aopen_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT),
+                   "cannot find " + what);
+  const Handle space(H5Aget_space(attribute), "cannot read " + what);
+  if (check(H5Sget_simple_extent_npoints(space), "cannot read " + what) != 1) {
+    throw Failure(what + " is not a single value");
+  }
+  return attribute;
+}
+
+template <class T>
+T read_number(hid_t file, const std::string& owner, const std::string& name, hid_t type) {
+  T value{};
+  check(H5Aread(open_attribute(file, owner, name), type, &value),
+        fmt::format("attribute '{}' of {} is not a number", name, owner));
+  return value;
+}
+
+Index root_integer_or(hid_t file, const std::string& name, Index absent) {
+  if (check(H5Aexists(file, name.c_str()), "cannot read its attributes") == 0) return absent;
+  return read_number<Index>(file, "/", name, H5T_NATIVE_INT64);
+}
+
+void check_array(hid_t file, const std::string& path, const Index3& shape) {
+  if (!hdf5::exists(file, path)) throw Failure("there is no dataset " + path);
+  const std::string unreadable = path + " is not a readable dataset";
+  int rank = 0;
+  check(H5LTget_dataset_ndims(file, path.c_str(), &rank), unreadable);
+  std::vector<hsize_t> found(rank);
+  H5T_class_t kind = H5T_NO_CLASS;
+  std::size_t bytes = 0;
+  check(H5LTget_dataset_info(file, path.c_str(), found.data(), &kind, &bytes), unreadable);
+  if (kind != H5T_FLOAT && kind != H5T_INTEGER) throw Failure(path + " does not hold real numbers");
+
+  const std::vector<hsize_t> wanted(shape.rbegin(), shape.rend());
+  if (found == wanted) return;
+  const bool reversed = std::equal(found.rbegin(), found.rend(), wanted.begin(), wanted.end());
+  throw Failure(
+      fmt::format("{} has shape ({}), but the grid needs ({}){}", path, fmt::join(found, ", "),
+                  fmt::join(wanted, ", "),
+                  reversed ? ": its axes are reversed; arrays are indexed [z][y][x]" : ""));
+}
+
+// Chunks are read by each rank alone, so that one that will not decompress strands no other rank.
+Handle transfer_mode_for(hid_t dataset) {
+  const Handle creation(H5Dget_create_plist(dataset), "H5Dget_create_plist");
+  const bool contiguous = check(H5Pget_layout(creation), "H5Pget_layout") == H5D_CONTIGUOUS;
+  return hdf5::transfer_mode(contiguous ? H5FD_MPIO_COLLECTIVE : H5FD_MPIO_INDEPENDENT);
+}
+
+void check_finite(const std::string& path, const View<const double>& piece) {
+  const std::span values(piece.data, piece.box.volume());
+  const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
+  if (bad == values.end()) return;
+  const Index n = bad - values.begin();
+  const auto& [first, count] = piece.box;
+  throw Failure(fmt::format("{}[{}][{}][{}] is {}, which is not finite", path,
+                            first[2] + n / (count[0] * count[1]),
+                            first[1] + n / count[0] % count[1], first[0] + n % count[0], *bad));
+}
+
+}  // namespace
+
+// Raises the fault of the lowest rank that has one.
+void FieldFileReader::agree(const std::string& fault) const {
+  std::array faulty{fault.empty() ? double(world_.size()) : double(world_.rank())};
+  world_.all_reduce(faulty, Combine::minimum);
+  if (int(faulty[0]) == world_.size()) return;
+  throw InputError(key_, path_.string() + ": " + world_.broadcast(fault, int(faulty[0])));
+}
+
+template <class Action>
+void FieldFileReader::attempt(const Action& action) const {
+  agree(fault_of(action));
+}
+
+FieldFileReader::FieldFileReader(const World& world, std::filesystem::path path, std::string key,
+                                 const FieldFileOptions& options)
+    : world_(world),
+      path_(std::move(path)),
+      key_(std::move(key)),
+      piece_points_(options.piece_points) {
+  attempt([&] {
+    if (world.is_root()) look_before_opening(path_);
+  });
+  attempt([&] {
+    file_ = Handle(
+        H5Fopen(path_.c_str(), H5F_ACC_RDONLY, hdf5::parallel_access(world, options.mpi_hints)),
+        "MPI-IO cannot open it");
+    check_header();
+  });
+}
+
+void FieldFileReader::check_header() {
+  const Index version = root_integer_or(file_, "format_version", format_version);
+  if (version != format_version) {
+    throw Failure(fmt::format("its format_version is {}, and batchelor {} reads only format {}",
+                              version, code_version(), format_version));
+  }
+  if (const Index stride = root_integer_or(file_, "stride", 1); stride != 1) {
+    throw Failure(fmt::format("its stride is {}, so it does not hold every point", stride));
+  }
+  is_checkpoint_ = hdf5::exists(file_, "/restart");
+}
+
+Index FieldFileReader::read_integer(const std::string& group, const std::string& name) {
+  Index value = 0;
+  attempt([&] { value = read_number<Index>(file_, group, name, H5T_NATIVE_INT64); });
+  return value;
+}
+
+double FieldFileReader::read_real(const std::string& group, const std::string& name) {
+  double value = 0;
+  attempt([&] {
+    value = read_number<double>(file_, group, name, H5T_NATIVE_DOUBLE);
+    if (!std::isfinite(value)) {
+      throw Failure(fmt::format("attribute '{}' of {} is not finite", name, group));
+    }
+  });
+  return value;
+}
+
+std::string FieldFileReader::read_string(const std::string& group, const std::string& name) {
+  std::string text;
+  attempt([&] {
+    const std::string fault =
+        fmt::format("attribute '{}' of {} is not a string of fixed length", name, group);
+    const Handle attribute = open_attribute(file_, group, name);
+    const Handle type(H5Aget_type(attribute), fault);
+    if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0) throw Failure(fault);
+    std::vector<char> bytes(H5Tget_size(type) + 1);
+    check(H5Aread(attribute, type, bytes.data()), fault);
+    text = bytes.data();
+  });
+  return text;
+}
+
+void FieldFileReader::require_array(const std::string& path, const Index3& shape) {
+  attempt([&] { check_array(file_, path, shape); });
+}
+
+void FieldFileReader::read_array(const std::string& path, const Index3& shape, const Box& local,
+                                 const PieceHandler<const double>& take) {
+  require_array(path, shape);
+  const std::uint64_t found = scan(path, shape, local, take);
+  if (!is_checkpoint_) return;
+  std::uint64_t stored = 0;
+  attempt([&] { stored = read_number<std::uint64_t>(file_, path, "checksum", H5T_NATIVE_UINT64); });
+  if (found == stored) return;
+  // Either the array is damaged, or the ranks' boxes did not cover it once. Slabs do.
+  const Box slab = Box{{}, shape}.part(2, world_.rank(), world_.size());
+  if (scan(path, shape, slab, [](const View<const double>&) {}) == stored) return;
+  throw InputError(key_, fmt::format("{}: {} does not match its checksum, so it has been damaged "
+                                     "or changed since it was written",
+                                     path_.string(), path));
+}
+
+// Returns the checksum of what all ranks read.
+std::uint64_t FieldFileReader::scan(const std::string& path, const Index3& shape, const Box& local,
+                                    const PieceHandler<const double>& take) {
+  const std::string unreadable = "cannot read " + path;
+  const Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT), unreadable);
+  const Handle mode = transfer_mode_for(dataset);
+  Checksum checksum(shape);
+  std::vector<double> buffer(1);  // HDF5 refuses a null pointer even for an empty selection
+  for (const Transfer& transfer : plan_transfers(world_, local, piece_points_)) {
+    if (transfer.starts_piece()) buffer.resize(transfer.piece.volume());
+    const View<double> piece(buffer.data(), transfer.piece);
+    const hdf5::Selection selection(shape, transfer.part);
+    attempt([&] {
+      check(H5Dread(dataset, H5T_NATIVE_DOUBLE, selection.memory, selection.file, mode,
+                    &piece[transfer.part.first]),
+            unreadable);
+      if (transfer.ends_piece()) check_finite(path, piece);
+    });
+    if (!transfer.ends_piece()) continue;
+    if (is_checkpoint_) checksum.add(piece);
+    take(piece);
+  }
+  return checksum.total(world_);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,165 @@
+#include <fmt/core.h>
+#include <hdf5_hl.h>
+
+#include <vector>
+
+#include "batchelor/io/checksum.hpp"
+#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/files.hpp"
+#include "batchelor/io/transfers.hpp"
+
+namespace batchelor {
+
+using hdf5::check;
+using hdf5::Handle;
+
+namespace {
+
+Handle making_parents() {
+  Handle links(H5Pcreate(H5P_LINK_CREATE), "H5Pcreate");
+  check(H5Pset_create_intermediate_group(links, 1), "H5Pset_create_intermediate_group");
+  return links;
+}
+
+// Otherwise the checksum would not be that of the file, which could then never be loaded.
+bool boxes_add_up(const World& world, const Index3& shape, const Box& local) {
+  std::array points{double(local.volume())};
+  world.all_reduce(points, Combine::sum);
+  return Index(points[0]) == Box{{}, shape}.volume();
+}
+
+}  // namespace
+
+std::string code_version() { return BATCHELOR_VERSION; }
+
+FieldFileWriter::FieldFileWriter(const World& world, std::filesystem::path path,
+                                 const FieldFileOptions& options)
+    : world_(world), path_(std::move(path)), piece_points_(options.piece_points) {
+  const Handle access = hdf5::parallel_access(world, options.mpi_hints);
+  // From the format of HDF5 1.8 on, groups and attributes have checksums of HDF5's own.
+  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18), "H5Pset_libver_bounds");
+  file_ = Handle(H5Fcreate(partial_name(path_).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access),
+                 "cannot create " + path_.string());
+  write_integer("/", "format_version", format_version);
+  write_integer("/", "stride", 1);
+  write_string("/", "code_version", code_version());
+}
+
+FieldFileWriter::~FieldFileWriter() {
+  if (!file_.is_open()) return;
+  file_ = Handle();
+  std::error_code ignored;  // the next run clears away what is left
+  if (world_.is_root()) std::filesystem::remove(partial_name(path_), ignored);
+}
+
+void FieldFileWriter::commit() {
+  check(H5Fflush(file_, H5F_SCOPE_GLOBAL), "cannot flush " + path_.string());
+  file_.close("cannot close " + path_.string());
+  world_.barrier();
+  if (world_.is_root()) publish(path_);
+  world_.barrier();
+}
+
+void FieldFileWriter::write_integer(const std::string& group, const std::string& name,
+                                    Index value) {
+  write_attribute(open_group(group), name, H5T_NATIVE_INT64, &value);
+}
+
+void FieldFileWriter::write_real(const std::string& group, const std::string& name, double value) {
+  write_attribute(open_group(group), name, H5T_NATIVE_DOUBLE, &value);
+}
+
+void FieldFileWriter::write_reals(const std::string& group, const std::string& name,
+                                  std::span<const double> values) {
+  write_attribute(open_group(group), name, H5T_NATIVE_DOUBLE, values.data(), values.size());
+}
+
+void FieldFileWriter::write_string(const std::string& group, const std::string& name,
+                                   const std::string& text) {
+  check(H5LTset_attribute_string(open_group(group), ".", name.c_str(), text.c_str()),
+        failure(name));
+}
+
+void FieldFileWriter::write_array(const std::string& path, const Index3& shape, const Box& local,
+                                  const PieceHandler<double>& fill) {
+  if (!boxes_add_up(world_, shape, local)) {
+    throw SharedError(failure(path) + ": the ranks' boxes do not cover it once");
+  }
+  Handle dataset = create_dataset(path, hdf5::array_space(shape));
+  const Handle collective = hdf5::transfer_mode(H5FD_MPIO_COLLECTIVE);
+  const std::vector<Transfer> transfers = plan_transfers(world_, local, piece_points_);
+  Checksum checksum(shape);
+  std::vector<double> buffer(1);  // HDF5 refuses a null pointer even for an empty selection
+  for (const Transfer& transfer : transfers) {
+    if (transfer.starts_piece()) buffer.resize(transfer.piece.volume());
+    const View<double> piece(buffer.data(), transfer.piece);
+    if (transfer.starts_piece()) {
+      fill(piece);
+      checksum.add(piece);
+    }
+    const hdf5::Selection selection(shape, transfer.part);
+    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, selection.memory, selection.file, collective,
+                   &piece[transfer.part.first]),
+          failure(path));
+  }
+  const std::uint64_t total = checksum.total(world_);
+  write_attribute(dataset, "checksum", H5T_NATIVE_UINT64, &total);
+  dataset.close(failure(path));
+}
+
+void FieldFileWriter::attach_coordinates(const std::string& path, const Grid& grid) {
+  const Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT), failure(path));
+  const std::string group = path.substr(0, path.rfind('/'));
+  for (int axis = 0; axis < 3; ++axis) {
+    check(H5DSattach_scale(dataset, open_scale(group, grid, axis), 2 - axis), failure(path));
+  }
+}
+
+std::string FieldFileWriter::failure(const std::string& object) const {
+  return fmt::format("cannot write {} to {}", object, path_.string());
+}
+
+Handle FieldFileWriter::open_group(const std::string& path) {
+  if (hdf5::exists(file_, path)) return {H5Gopen2(file_, path.c_str(), H5P_DEFAULT), failure(path)};
+  return {H5Gcreate2(file_, path.c_str(), making_parents(), H5P_DEFAULT, H5P_DEFAULT),
+          failure(path)};
+}
+
+Handle FieldFileWriter::create_dataset(const std::string& path, hid_t space) {
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE), "H5Pcreate");
+  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER), "H5Pset_fill_time");
+  return {H5Dcreate2(file_, path.c_str(), H5T_NATIVE_DOUBLE, space, making_parents(), creation,
+                     H5P_DEFAULT),
+          failure(path)};
+}
+
+// The arrays of a group share its scales, which the first of them creates.
+Handle FieldFileWriter::open_scale(const std::string& group, const Grid& grid, int axis) {
+  const std::string name(1, "xyz"[axis]);
+  const std::string path = group + "/" + name;
+  if (hdf5::exists(file_, path)) return {H5Dopen2(file_, path.c_str(), H5P_DEFAULT), failure(path)};
+
+  const hsize_t points = grid.points[axis];
+  Handle scale = create_dataset(path, Handle(H5Screate_simple(1, &points, nullptr), failure(path)));
+  if (world_.is_root()) {
+    std::vector<double> positions(points);
+    for (hsize_t i = 0; i < points; ++i) positions[i] = double(i) * grid.spacing(axis);
+    check(H5Dwrite(scale, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, positions.data()),
+          failure(path));
+  }
+  check(H5DSset_scale(scale, name.c_str()), failure(path));
+  return scale;
+}
+
+// With no `count` it is a scalar, which the high-level library cannot make of a number.
+void FieldFileWriter::write_attribute(hid_t owner, const std::string& name, hid_t type,
+                                      const void* data, std::optional<hsize_t> count) {
+  const Handle space(count ? H5Screate_simple(1, &*count, nullptr) : H5Screate(H5S_SCALAR),
+                     failure(name));
+  Handle attribute(H5Acreate2(owner, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT),
+                   failure(name));
+  if (count != hsize_t{0}) check(H5Awrite(attribute, type, data), failure(name));
+  attribute.close(failure(name));
+}
+
+}  // namespace batchelor

@@ -1,0 +1,94 @@
+#include "batchelor/io/hdf5.hpp"
+
+#include <fmt/core.h>
+#include <hdf5_hl.h>
+
+#include <array>
+
+namespace batchelor::hdf5 {
+namespace {
+
+std::array<hsize_t, 3> zyx(const Index3& xyz) {
+  return {hsize_t(xyz[2]), hsize_t(xyz[1]), hsize_t(xyz[0])};
+}
+
+herr_t keep_deepest(unsigned depth, const H5E_error2_t* entry, void* cause) {
+  if (depth == 0 && entry->desc != nullptr) *static_cast<std::string*>(cause) = entry->desc;
+  return 0;
+}
+
+Handle quiet_access() {
+  check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), "H5Eset_auto2");
+  return {H5Pcreate(H5P_FILE_ACCESS), "H5Pcreate"};
+}
+
+}  // namespace
+
+void fail(const std::string& what) {
+  std::string cause;
+  if (H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_deepest, &cause) < 0 || cause.empty()) {
+    throw Failure(what);
+  }
+  std::ranges::replace(cause, '\n', ' ');
+  throw Failure(fmt::format("{} ({})", what, cause));
+}
+
+Handle serial_access() {
+  Handle access = quiet_access();
+  // Locking fails on some Lustre and NFS mounts, and a published file is never written again.
+  check(H5Pset_file_locking(access, false, true), "H5Pset_file_locking");
+  return access;
+}
+
+Handle parallel_access(const World& world, const std::map<std::string, std::string>& mpi_hints) {
+  Handle access = quiet_access();
+  MPI_Info info = MPI_INFO_NULL;
+  check_mpi(MPI_Info_create(&info), "MPI_Info_create");
+  for (const auto& [name, value] : mpi_hints) {
+    check_mpi(MPI_Info_set(info, name.c_str(), value.c_str()), "MPI_Info_set");
+  }
+  check(H5Pset_fapl_mpio(access, world.communicator(), info), "H5Pset_fapl_mpio");
+  check_mpi(MPI_Info_free(&info), "MPI_Info_free");
+  return access;
+}
+
+Handle transfer_mode(H5FD_mpio_xfer_t mode) {
+  Handle transfer(H5Pcreate(H5P_DATASET_XFER), "H5Pcreate");
+  check(H5Pset_dxpl_mpio(transfer, mode), "H5Pset_dxpl_mpio");
+  return transfer;
+}
+
+Handle array_space(const Index3& shape) {
+  return {H5Screate_simple(3, zyx(shape).data(), nullptr), "H5Screate_simple"};
+}
+
+Selection::Selection(const Index3& shape, const Box& part)
+    : file(array_space(shape)), memory(array_space(part.empty() ? Index3{1, 1, 1} : part.count)) {
+  if (part.empty()) {
+    check(H5Sselect_none(file), "H5Sselect_none");
+    check(H5Sselect_none(memory), "H5Sselect_none");
+  } else {
+    check(H5Sselect_hyperslab(file, H5S_SELECT_SET, zyx(part.first).data(), nullptr,
+                              zyx(part.count).data(), nullptr),
+          "H5Sselect_hyperslab");
+  }
+}
+
+bool exists(hid_t file, const std::string& path) {
+  return path == "/" || check(H5LTpath_valid(file, path.c_str(), true), "cannot find " + path) > 0;
+}
+
+std::string why_unusable_name(const std::string& path) {
+  if (path.find(':') == std::string::npos) return "";
+  return "MPI-IO takes what comes before a colon in a path for the name of a file system";
+}
+
+std::string library_version() {
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned release = 0;
+  check(H5get_libversion(&major, &minor, &release), "H5get_libversion");
+  return fmt::format("{}.{}.{}", major, minor, release);
+}
+
+}  // namespace batchelor::hdf5

@@ -1,0 +1,102 @@
+#include "batchelor/io/output_directory.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <map>
+
+#include "batchelor/io/files.hpp"
+
+namespace batchelor {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A family of files such as checkpoints/step-00000120.h5.
+struct Numbered {
+  std::string_view folder;
+  std::string_view prefix;
+  int digits;
+  std::string_view extension;
+
+  std::string name(Index number) const {
+    return fmt::format("{}{:0{}}{}", prefix, number, digits, extension);
+  }
+
+  fs::path path(const fs::path& root, Index number) const { return root / folder / name(number); }
+
+  // Only exact names count, so that a user's step-00000120-copy.h5 is not taken for the run's.
+  std::map<Index, fs::path> list(const fs::path& root, std::string_view suffix = "") const {
+    std::map<Index, fs::path> files;
+    if (!fs::is_directory(root / folder)) return files;
+    for (const fs::path& entry : fs::directory_iterator(root / folder)) {
+      const std::string found = entry.filename();
+      if (!found.starts_with(prefix)) continue;
+      Index number = 0;
+      std::from_chars(found.data() + prefix.size(), found.data() + found.size(), number);
+      if (found == name(number).append(suffix)) files[number] = entry;
+    }
+    return files;
+  }
+};
+
+constexpr Numbered checkpoint_files{"checkpoints", "step-", 8, ".h5"};
+constexpr Numbered timing_files{"timing", "job-", 4, ".json"};
+constexpr std::array families{checkpoint_files, timing_files};
+
+}  // namespace
+
+fs::path OutputDirectory::checkpoint(Index step) const {
+  return checkpoint_files.path(root_, step);
+}
+
+std::vector<fs::path> OutputDirectory::checkpoints() const {
+  std::vector<fs::path> paths;
+  for (const auto& [step, path] : checkpoint_files.list(root_)) paths.push_back(path);
+  return paths;
+}
+
+// The oldest checkpoints come first, so that a removal cut short leaves a run that can resume.
+std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const {
+  std::vector<fs::path> paths;
+  for (const Numbered& family : families) {
+    for (const auto& [number, path] : family.list(root_, suffix)) paths.push_back(path);
+  }
+  for (fs::path path : {series(), timing()}) {
+    if (fs::exists(path += suffix)) paths.push_back(path);
+  }
+  return paths;
+}
+
+std::vector<fs::path> OutputDirectory::results() const { return own_files(""); }
+
+bool OutputDirectory::holds_nothing() const {
+  if (!fs::exists(root_)) return true;
+  // The deck is the first file that a run writes.
+  return std::ranges::all_of(fs::directory_iterator(root_), [&](const fs::path& entry) {
+    return entry == partial_name(deck()) || (fs::is_directory(entry) && fs::is_empty(entry));
+  });
+}
+
+bool OutputDirectory::holds_timing() const {
+  return fs::exists(timing()) || !timing_files.list(root_).empty();
+}
+
+void OutputDirectory::remove_results() const {
+  for (const fs::path& path : results()) fs::remove(path);
+}
+
+void OutputDirectory::remove_partial_files() const {
+  for (const fs::path& path : own_files(partial_extension)) fs::remove(path);
+}
+
+void OutputDirectory::shelve_timing() const {
+  if (!fs::exists(timing())) return;
+  const auto earlier = timing_files.list(root_);
+  const fs::path shelved =
+      timing_files.path(root_, earlier.empty() ? 1 : earlier.rbegin()->first + 1);
+  fs::create_directories(shelved.parent_path());
+  fs::rename(timing(), shelved);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,1 @@
+add_layer_test(io SOURCES field_file_test.cpp output_test.cpp USES batchelor_io RANKS 3)

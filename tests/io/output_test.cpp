@@ -1,0 +1,114 @@
+#include <fstream>
+
+#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/files.hpp"
+#include "batchelor/io/series_file.hpp"
+#include "io/scratch.hpp"
+
+namespace batchelor::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+using Output = InScratch;
+
+const std::vector<Column> columns{{"energy", 0.1}};
+const std::string header = "step,time,dt,energy\n";
+
+void touch(const fs::path& path) {
+  fs::create_directories(path.parent_path());
+  write_text(path, path.filename().string());
+}
+
+TEST_F(Output, SeriesRowsHave17DigitsAndAreFlushed) {
+  SeriesFile series(own / "series.csv", columns, 0);
+  series.append({Index{1} << 33, 1.0 / 3, 0.5, columns});
+  EXPECT_EQ(read_text(own / "series.csv"),
+            header +
+                "8589934592,3.3333333333333331e-01,5.0000000000000000e-01,"
+                "1.0000000000000001e-01\n");
+}
+
+TEST_F(Output, SeriesIsCutBackToWholeRows) {
+  const fs::path path = own / "series.csv";
+  const std::string rows = header + "0,0,0,1\n10,1,1,1\n";
+  const auto cut = [&](const std::string& text, Index keep_through) {
+    write_text(path, text);
+    const SeriesFile series(path, columns, keep_through);
+    return read_text(path);
+  };
+  EXPECT_EQ(cut(rows + "20,2,1,1\n30,3,1,1\n", 19), rows);
+  EXPECT_EQ(cut(rows + "20,2,1,1", 20), rows);
+  EXPECT_EQ(cut(rows + "2", 10), rows);  // the start of step 20, and no row of step 2
+  EXPECT_EQ(cut(rows + std::string(40, '\0') + "1,1\n", 10), rows);
+  EXPECT_EQ(cut(header, 10), header);
+
+  write_text(path, rows);
+  SeriesFile(path, columns, 10).append({10, 1, 1, columns});
+  EXPECT_EQ(read_text(path), rows);
+}
+
+TEST_F(Output, SeriesWithOtherColumnsIsLeftAlone) {
+  const std::string other = "step,time,dt,enstrophy\n0,0,0,1\n10,1,1,1\n";
+  write_text(own / "series.csv", other);
+  EXPECT_THAT(refusal([&] { SeriesFile(own / "series.csv", columns, 0); }), HasSubstr("columns"));
+  EXPECT_EQ(read_text(own / "series.csv"), other);
+}
+
+TEST_F(Output, OnlyTheRunsOwnFilesAreListedAndRemoved) {
+  const OutputDirectory directory(own);
+  fs::create_directories(own / "checkpoints");
+  EXPECT_TRUE(directory.holds_nothing());
+  const std::vector<fs::path> others{own / "notes.partial", own / "checkpoints/step-12.h5",
+                                     own / "checkpoints/step-00000012-copy.h5",
+                                     own / "timing/plot.json"};
+  for (const fs::path& path : others) touch(path);
+  EXPECT_FALSE(directory.holds_nothing());
+  for (const Index step : {100000000, 99999999, 120}) touch(directory.checkpoint(step));
+  touch(partial_name(directory.checkpoint(100000001)));
+  touch(directory.series());
+  EXPECT_THAT(directory.checkpoints(), ElementsAre(own / "checkpoints/step-00000120.h5",
+                                                   own / "checkpoints/step-99999999.h5",
+                                                   own / "checkpoints/step-100000000.h5"));
+  directory.remove_results();
+  directory.remove_partial_files();
+  std::vector<fs::path> left;
+  for (const auto& entry : fs::recursive_directory_iterator(own)) {
+    if (entry.is_regular_file()) left.push_back(entry);
+  }
+  EXPECT_THAT(left, ::testing::UnorderedElementsAreArray(others));
+}
+
+TEST_F(Output, EarlierTimingsAreShelvedInOrder) {
+  const OutputDirectory directory(own);
+  for (const char* text : {"first", "second", "third"}) {
+    directory.shelve_timing();
+    write_text(directory.timing(), text);
+  }
+  EXPECT_EQ(read_text(own / "timing/job-0001.json"), "first");
+  EXPECT_EQ(read_text(own / "timing/job-0002.json"), "second");
+  EXPECT_EQ(read_text(own / "timing.json"), "third");
+}
+
+TEST_F(Output, OnlySurplusRollingCheckpointsAreRemovedAcrossJobs) {
+  const OutputDirectory directory(shared / "run");
+  const auto nothing = [](ArchiveWriter&) {};
+  Checkpoints first_job(world(), directory, "first deck", 2, {});
+  if (world().is_root()) touch(directory.checkpoint(0));  // unreadable
+  first_job.write(1, Retention::rolling, nothing);
+  first_job.write(2, Retention::permanent, nothing);
+  first_job.write(3, Retention::rolling, nothing);
+  Checkpoints second_job(world(), directory, "second deck", 2, {});
+  second_job.write(4, Retention::rolling,
+                   [&](ArchiveWriter&) { EXPECT_TRUE(fs::exists(directory.checkpoint(1))); });
+  EXPECT_THAT(directory.checkpoints(),
+              ElementsAre(directory.checkpoint(0), directory.checkpoint(2), directory.checkpoint(3),
+                          directory.checkpoint(4)));
+  FieldFileReader reader(world(), directory.checkpoint(4), "");
+  EXPECT_EQ(stored_deck(reader), "second deck");
+}
+
+}  // namespace
+}  // namespace batchelor::testing
