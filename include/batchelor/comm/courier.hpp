@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
@@ -18,13 +19,9 @@ enum class Traffic : std::uint8_t { faces, flow, other };
 
 // A fixed set of messages that is posted again and again, once at a time.
 class Exchange {
- public:
-  Exchange(Device& device, Traffic traffic, Messages messages);
-
- private:
   friend class Courier;
 
-  Traffic traffic_;
+  Traffic traffic_ = Traffic::other;
   Messages messages_;
   std::unique_ptr<Event> ready_;
   std::unique_ptr<Event> done_;
@@ -37,9 +34,14 @@ class Courier {
  public:
   Courier(const World& world, std::unique_ptr<Transport> transport, Device& device, Timers& timers,
           const ParallelSettings& settings);
+  // For a job that is only being planned, in which nothing is posted.
+  Courier(Device& device, Timers& timers) : device_(device), timers_(timers) {}
   ~Courier();
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
+
+  // Waits for the exchanges in flight, since it may allocate.
+  Exchange prepare(Traffic traffic, Messages messages);
 
   // The exchange starts once the work now queued on `stream` is done.
   void post(Exchange& exchange, Stream& stream);
@@ -61,12 +63,12 @@ class Courier {
   void perform(const Job& job);
   void serve();
 
-  World world_;
+  std::optional<World> world_;
   std::unique_ptr<Transport> transport_;
   Device& device_;
   Timers& timers_;
-  double timeout_;
-  bool overlap_;
+  double timeout_ = World::forever;
+  bool overlap_ = false;
   std::unique_ptr<Stream> stream_;
 
   std::mutex mutex_;

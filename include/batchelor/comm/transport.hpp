@@ -30,6 +30,9 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
+  // Allocates what these messages will need. No exchange may be in flight.
+  virtual void prepare(const Messages& messages) = 0;
+
   // Runs in the order of `stream`: after the work already queued there, and before later work.
   // Fails, naming the peers, if it takes longer than the transport's time limit.
   virtual void exchange(const Messages& messages, Stream& stream) = 0;
@@ -40,6 +43,7 @@ using TransportWrapper = std::function<std::unique_ptr<Transport>(std::unique_pt
 struct MpiTransportOptions {
   double timeout = World::forever;
   Index chunk_bytes = Index{4} << 20;  // of one MPI call, whose counts are `int`
+  bool always_stage = false;           // lets a CPU exercise the route through pinned memory
 };
 
 // Whether MPI takes GPU pointers. If not, its transport stages them through pinned memory.

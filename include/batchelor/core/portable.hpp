@@ -6,3 +6,12 @@
 #else
 #define BATCHELOR_PORTABLE [[gnu::always_inline]] inline
 #endif
+
+// Unrolls a short loop whole, so that the arrays that it indexes stay in registers.
+#if defined(__CUDA_ARCH__)
+#define BATCHELOR_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define BATCHELOR_UNROLL
+#else
+#define BATCHELOR_UNROLL _Pragma("GCC unroll 16")
+#endif

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "batchelor/core/box.hpp"
 
 namespace batchelor {
@@ -18,8 +20,10 @@ struct View {
   View(T* values, const Box& extent)
       : View(values, extent, {1, extent.count[0], extent.count[0] * extent.count[1]}) {}
 
-  // NOLINTNEXTLINE(google-explicit-constructor): like T* to const T*
-  operator View<const T>() const { return {data, box, stride}; }
+  // Converts as T* does to const T*.
+  template <class Writable>
+    requires std::is_same_v<const Writable, T>
+  View(const View<Writable>& other) : View(other.data, other.box, other.stride) {}
 
   BATCHELOR_PORTABLE T& operator[](const Index3& i) const {
     return data[(i[0] - box.first[0]) * stride[0] + (i[1] - box.first[1]) * stride[1] +

@@ -17,9 +17,9 @@ struct LineFftShape {
 };
 
 // Out of place and not normalised. A real inverse may overwrite its modes.
-class LineFft {
+class Fft {
  public:
-  virtual ~LineFft() = default;
+  virtual ~Fft() = default;
 
   virtual void forward(const void* points, Complex* modes) = 0;
   virtual void inverse(Complex* modes, void* points) = 0;

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "batchelor/comm/runtime.hpp"
+#include "batchelor/device/buffer.hpp"
+
+namespace batchelor {
+
+// The points of a source box that lie in a target box once they are moved by `shift`.
+struct Overlap {
+  Box box;
+  Index3 shift{};
+};
+
+// An axis with a period other than zero wraps round, as often as the boxes call for.
+std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3& period);
+
+// Moves an array of doubles from one set of boxes, one for each rank, to another: intersect, pack,
+// exchange, unpack. Source boxes are disjoint; target boxes may overlap, and may reach past the
+// period to take in halos. Points in no box of the other set are left alone.
+class Redistribution {
+ public:
+  static constexpr Index default_round_size = Index{1} << 25;
+
+  // The buffers hold about `round_size` values each; more than that takes several rounds.
+  Redistribution(Runtime& runtime, const std::vector<Box>& sources, const std::vector<Box>& targets,
+                 const Index3& period, Traffic traffic, Index round_size = default_round_size);
+
+  // The views hold at least this rank's boxes, in any order of axes.
+  void run(const View<const double>& source, const View<double>& target, Stream& stream);
+
+ private:
+  struct Parcel {
+    Box box;
+    Index offset = 0;  // in the buffer
+  };
+  struct Round {
+    std::vector<Parcel> outgoing;
+    std::vector<Parcel> incoming;
+    Exchange exchange;
+  };
+
+  Courier& courier_;
+  std::vector<Overlap> local_;
+  Buffer<double> outgoing_;
+  Buffer<double> incoming_;
+  std::vector<Round> rounds_;
+};
+
+}  // namespace batchelor

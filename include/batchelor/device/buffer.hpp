@@ -1,0 +1,71 @@
+#pragma once
+
+#include <utility>
+
+#include "batchelor/core/view.hpp"
+#include "batchelor/device/device.hpp"
+
+namespace batchelor {
+
+// Owns `size` values, not initialised, in a device's memory.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Device& device, Index size, Memory where = Memory::device)
+      : device_(&device),
+        size_(size),
+        where_(where),
+        data_(static_cast<T*>(device.allocate(bytes(), where))) {}
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() {
+    if (device_ != nullptr) device_->release(data_, bytes(), where_);
+  }
+
+  T* data() const { return data_; }
+  Index size() const { return size_; }
+  Index bytes() const { return size_ * Index{sizeof(T)}; }
+
+ private:
+  void swap(Buffer& other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(size_, other.size_);
+    std::swap(where_, other.where_);
+    std::swap(data_, other.data_);
+  }
+
+  Device* device_ = nullptr;
+  Index size_ = 0;
+  Memory where_ = Memory::device;
+  T* data_ = nullptr;
+};
+
+// Owns a dense box of a global array.
+template <class T>
+class Field {
+ public:
+  Field() = default;
+  Field(Device& device, const Box& box) : box_(box), buffer_(device, box.volume()) {}
+
+  const Box& box() const { return box_; }
+  T* data() const { return buffer_.data(); }
+  View<T> view() const { return {data(), box_}; }
+  void zero(Stream& stream) const { stream.zero(data(), buffer_.bytes()); }
+
+ private:
+  Box box_;
+  Buffer<T> buffer_;
+};
+
+// A dense box of records of doubles, seen as doubles: the x axis runs over the records' members.
+template <class T>
+View<double> as_doubles(const View<T>& records) {
+  return {reinterpret_cast<double*>(records.data),
+          records.box.scaled({sizeof(T) / sizeof(double), 1, 1})};
+}
+
+}  // namespace batchelor

@@ -1,0 +1,60 @@
+// A kernel is a small struct of views and coefficients with a BATCHELOR_PORTABLE call operator.
+// Files that launch one end in .cu.
+#pragma once
+
+#include <algorithm>
+
+#include "batchelor/core/view.hpp"
+#include "batchelor/device/stream.hpp"
+
+#ifdef __CUDACC__
+#include "batchelor/device/cuda_check.hpp"
+#endif
+
+namespace batchelor {
+namespace launch {
+
+inline constexpr int block_threads = 256;
+inline constexpr Index points_worth_threads = 2048;
+
+#ifdef __CUDACC__
+template <class Kernel>
+__global__ void __launch_bounds__(block_threads) for_each(const Box box, const Kernel kernel) {
+  const Index in_plane = Index{blockIdx.x} * block_threads + threadIdx.x;
+  const Index y = in_plane / box.count[0];
+  if (y >= box.count[1]) return;
+  for (Index z = blockIdx.y; z < box.count[2]; z += gridDim.y) {
+    kernel(Index3{box.first[0] + in_plane - y * box.count[0], box.first[1] + y, box.first[2] + z});
+  }
+}
+#endif
+
+}  // namespace launch
+
+// Calls kernel(i) for every point i of a box, in any order.
+template <class Kernel>
+void for_each([[maybe_unused]] Stream& stream, const Box& box, const Kernel& kernel) {
+  if (box.empty()) return;
+#ifdef __CUDACC__
+  if (stream.on_gpu()) {
+    constexpr Index enough_blocks = 16384;  // beyond that, threads take several planes each
+    const Index per_plane = ceil_div(box.count[0] * box.count[1], launch::block_threads);
+    const dim3 blocks(unsigned(per_plane),
+                      unsigned(std::min(box.count[2], ceil_div(enough_blocks, per_plane))));
+    launch::for_each<<<blocks, launch::block_threads, 0, cuda_stream(stream)>>>(box, kernel);
+    check_cuda(cudaGetLastError(), "launching a kernel");
+    return;
+  }
+#endif
+#pragma omp parallel for collapse(2) \
+    firstprivate(kernel, box) if (box.volume() >= launch::points_worth_threads)
+  for (Index z = 0; z < box.count[2]; ++z) {
+    for (Index y = 0; y < box.count[1]; ++y) {
+      for (Index x = 0; x < box.count[0]; ++x) {
+        kernel(Index3{box.first[0] + x, box.first[1] + y, box.first[2] + z});
+      }
+    }
+  }
+}
+
+}  // namespace batchelor

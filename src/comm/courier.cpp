@@ -1,0 +1,141 @@
+#include "batchelor/comm/courier.hpp"
+
+#include <optional>
+#include <utility>
+
+namespace batchelor {
+namespace {
+
+constexpr std::size_t queue_length = 256;
+
+// Times its scope under one of two phases, by the kind of traffic.
+class TrafficLap {
+ public:
+  TrafficLap(Timers& timers, Traffic traffic, Phase faces, Phase flow, Stream& stream) {
+    if (traffic != Traffic::other) {
+      lap_.emplace(timers, traffic == Traffic::faces ? faces : flow, stream);
+    }
+  }
+
+ private:
+  std::optional<Timers::Lap> lap_;
+};
+
+}  // namespace
+
+Courier::Courier(const World& world, std::unique_ptr<Transport> transport, Device& device,
+                 Timers& timers, const ParallelSettings& settings)
+    : world_(std::in_place, world.communicator()),
+      transport_(std::move(transport)),
+      device_(device),
+      timers_(timers),
+      timeout_(settings.timeout),
+      overlap_(settings.overlap),
+      stream_(device.make_stream(Priority::urgent)),
+      queue_(queue_length) {
+  if (overlap_) thread_ = std::thread(&Courier::serve, this);
+}
+
+Courier::~Courier() {
+  if (!thread_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+Exchange Courier::prepare(Traffic traffic, Messages messages) {
+  if (transport_ && !messages.empty()) {
+    await(submitted_);
+    stream_->synchronise();
+    transport_->prepare(messages);
+  }
+  Exchange exchange;
+  exchange.traffic_ = traffic;
+  exchange.messages_ = std::move(messages);
+  exchange.ready_ = device_.make_event();
+  exchange.done_ = device_.make_event();
+  return exchange;
+}
+
+void Courier::post(Exchange& exchange, Stream& stream) {
+  if (exchange.messages_.empty()) return;
+  if (overlap_) {
+    stream.record(*exchange.ready_);
+    exchange.ticket_ = submit({&exchange});
+    return;
+  }
+  const TrafficLap lap(timers_, exchange.traffic_, Phase::face_exposed, Phase::flow_exposed,
+                       stream);
+  stream.record(*exchange.ready_);
+  perform({&exchange});
+  stream.wait(*exchange.done_);
+}
+
+void Courier::wait(Exchange& exchange, Stream& stream) {
+  if (exchange.messages_.empty() || !overlap_) return;
+  const TrafficLap lap(timers_, exchange.traffic_, Phase::face_exposed, Phase::flow_exposed,
+                       stream);
+  await(exchange.ticket_);
+  stream.wait(*exchange.done_);
+}
+
+void Courier::all_reduce(std::span<double> values, Combine how) {
+  if (world_.value().size() == 1) return;
+  const Job job{nullptr, values, how};
+  if (overlap_) {
+    await(submit(job));
+  } else {
+    perform(job);
+  }
+}
+
+Index Courier::submit(const Job& job) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return submitted_ - performed_ < std::ssize(queue_); });
+  queue_[submitted_ % queue_.size()] = job;
+  const Index ticket = ++submitted_;
+  lock.unlock();
+  changed_.notify_all();
+  return ticket;
+}
+
+void Courier::await(Index ticket) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return performed_ >= ticket; });
+}
+
+void Courier::perform(const Job& job) {
+  if (job.exchange == nullptr) {
+    world_.value().all_reduce(job.values, job.how, timeout_);
+    return;
+  }
+  const Exchange& exchange = *job.exchange;
+  stream_->wait(*exchange.ready_);
+  {
+    const TrafficLap lap(timers_, exchange.traffic_, Phase::face_exchange, Phase::flow_exchange,
+                         *stream_);
+    transport_->exchange(exchange.messages_, *stream_);
+  }
+  stream_->record(*exchange.done_);
+}
+
+// An exception here is left uncaught, and ends the job.
+void Courier::serve() {
+  device_.bind_thread();
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return performed_ < submitted_ || closing_; });
+    if (performed_ == submitted_) return;
+    const Job job = queue_[performed_ % queue_.size()];
+    lock.unlock();
+    perform(job);
+    lock.lock();
+    ++performed_;
+    changed_.notify_all();
+  }
+}
+
+}  // namespace batchelor

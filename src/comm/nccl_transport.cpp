@@ -1,0 +1,179 @@
+#include "batchelor/comm/transport.hpp"
+#include "batchelor/core/error.hpp"
+
+#ifdef BATCHELOR_HAS_NCCL
+#include <fmt/core.h>
+#include <fmt/ranges.h>
+#include <nccl.h>
+
+#include <array>
+#include <condition_variable>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "batchelor/device/cuda_check.hpp"
+#include "patience.hpp"
+
+namespace batchelor {
+namespace {
+
+void check_nccl(ncclResult_t status, const char* call) {
+  if (status != ncclSuccess) {
+    throw Error(
+        fmt::format("{}: {}: {}", call, ncclGetErrorString(status), ncclGetLastError(nullptr)));
+  }
+}
+
+// Exchanges are only queued on the stream. After a network error one may never finish, and the
+// first to a peer blocks until that peer connects, so a watchdog thread keeps the time limit.
+class NcclTransport final : public Transport {
+ public:
+  NcclTransport(const World& world, Device& device, double timeout) : timeout_(timeout) {
+    ncclUniqueId id{};
+    if (world.is_root()) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
+    const std::string bytes = world.broadcast({&id.internal[0], sizeof(id.internal)});
+    std::memcpy(&id.internal[0], bytes.data(), sizeof(id.internal));
+    for (Flight& flight : flights_) flight.landed = device.make_event();
+    watchdog_ = std::thread([this, &device] {
+      device.bind_thread();
+      watch();
+    });
+    Flight& joining = take_off({});
+    ncclComm_t communicator = nullptr;
+    check_nccl(ncclCommInitRank(&communicator, world.size(), id, world.rank()), "ncclCommInitRank");
+    const std::scoped_lock lock(mutex_);
+    communicator_ = communicator;
+    joining.queued = true;
+  }
+
+  ~NcclTransport() override {
+    {
+      const std::scoped_lock lock(mutex_);
+      closing_ = true;
+    }
+    closed_.notify_all();
+    watchdog_.join();
+    if (ncclCommDestroy(communicator_) != ncclSuccess) {
+      std::fputs("warning: ncclCommDestroy failed\n", stderr);
+    }
+  }
+  NcclTransport(const NcclTransport&) = delete;
+  NcclTransport& operator=(const NcclTransport&) = delete;
+
+  void prepare(const Messages& /*messages*/) override {}
+
+  void exchange(const Messages& messages, Stream& stream) override {
+    Flight& flight = take_off(messages);
+    check_nccl(ncclGroupStart(), "ncclGroupStart");
+    for (const Message& m : messages.sends) {
+      check_nccl(ncclSend(m.data, m.bytes, ncclChar, m.peer, communicator_, cuda_stream(stream)),
+                 "ncclSend");
+    }
+    for (const Message& m : messages.receives) {
+      check_nccl(ncclRecv(m.data, m.bytes, ncclChar, m.peer, communicator_, cuda_stream(stream)),
+                 "ncclRecv");
+    }
+    check_nccl(ncclGroupEnd(), "ncclGroupEnd");
+    stream.record(*flight.landed);
+    const std::scoped_lock lock(mutex_);
+    flight.queued = true;
+  }
+
+ private:
+  struct Flight {
+    std::vector<int> peers;
+    std::unique_ptr<Event> landed;
+    bool queued = false;
+  };
+
+  Flight& flight(Index number) { return flights_[number % flights_.size()]; }
+
+  Flight& take_off(const Messages& messages) {
+    Flight& next = flight(started_);
+    next.landed->synchronise();
+    const std::scoped_lock lock(mutex_);
+    retire();
+    next.queued = false;
+    next.peers.clear();
+    for (const Message& message : messages.sends) next.peers.push_back(message.peer);
+    for (const Message& message : messages.receives) next.peers.push_back(message.peer);
+    ++started_;
+    return next;
+  }
+
+  // The time limit runs for the oldest flight, from when it became the oldest.
+  void retire() {
+    if (retired_ == started_) oldest_ = Patience(timeout_);
+    while (retired_ < started_ && flight(retired_).queued && flight(retired_).landed->passed()) {
+      ++retired_;
+      oldest_ = Patience(timeout_);
+    }
+  }
+
+  // An exception here is left uncaught, and ends the job.
+  void watch() {
+    std::unique_lock lock(mutex_);
+    while (!closed_.wait_for(lock, std::chrono::milliseconds(200), [&] { return closing_; })) {
+      if (communicator_ != nullptr) {
+        ncclResult_t status = ncclSuccess;
+        check_nccl(ncclCommGetAsyncError(communicator_, &status), "ncclCommGetAsyncError");
+        if (status != ncclInProgress) check_nccl(status, oldest_flight().c_str());
+      }
+      retire();
+      if (oldest_.waited() > timeout_) {
+        throw Error(
+            fmt::format("{} timed out after {} s (parallel.timeout)", oldest_flight(), timeout_));
+      }
+    }
+  }
+
+  std::string oldest_flight() {
+    const std::vector<int>& peers = flight(retired_).peers;
+    if (retired_ == started_ || peers.empty()) return "NCCL";
+    return fmt::format("an NCCL exchange with rank {}",
+                       fmt::join(std::set(peers.begin(), peers.end()), ", "));
+  }
+
+  double timeout_;
+  ncclComm_t communicator_ = nullptr;
+  std::mutex mutex_;
+  std::condition_variable closed_;
+  std::array<Flight, 128> flights_;
+  Index started_ = 0;
+  Index retired_ = 0;
+  Patience oldest_{timeout_};
+  bool closing_ = false;
+  std::thread watchdog_;
+};
+
+}  // namespace
+
+std::string nccl_version() {
+  int version = 0;
+  check_nccl(ncclGetVersion(&version), "ncclGetVersion");
+  return fmt::format("{}.{}.{}", version / 10000, version % 10000 / 100, version % 100);
+}
+
+std::unique_ptr<Transport> make_nccl_transport(const World& world, Device& device, double timeout) {
+  return std::make_unique<NcclTransport>(world, device, timeout);
+}
+
+}  // namespace batchelor
+
+#else
+
+namespace batchelor {
+
+std::string nccl_version() { return {}; }
+
+std::unique_ptr<Transport> make_nccl_transport(const World& /*world*/, Device& /*device*/,
+                                               double /*timeout*/) {
+  throw Error("this build has no NCCL");
+}
+
+}  // namespace batchelor
+
+#endif

@@ -1,0 +1,126 @@
+#include "batchelor/comm/redistribution.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "batchelor/device/transfer.hpp"
+
+namespace batchelor {
+namespace {
+
+// The multiples of `period` that bring some of `source` into `target` along one axis.
+std::vector<Index> shifts(const Box& source, const Box& target, int axis, Index period) {
+  const Index least = target.first[axis] - source.end(axis) + 1;
+  const Index most = target.end(axis) - source.first[axis] - 1;
+  if (period == 0) return least <= 0 && most >= 0 ? std::vector<Index>{0} : std::vector<Index>{};
+  std::vector<Index> found;
+  for (Index shift = least + wrap(-least, period); shift <= most; shift += period) {
+    found.push_back(shift);
+  }
+  return found;
+}
+
+// The share of an overlap that travels in one round. Both ends work it out alike.
+Box share(const Box& box, Index round, Index rounds) {
+  const int axis =
+      box.count[2] >= 4 * rounds ? 2 : int(std::ranges::max_element(box.count) - box.count.begin());
+  return box.part(axis, round, rounds);
+}
+
+Index largest_volume(const std::vector<Box>& boxes) {
+  return std::ranges::max(boxes, {}, &Box::volume).volume();
+}
+
+}  // namespace
+
+std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3& period) {
+  std::vector<Overlap> found;
+  if (source.empty() || target.empty()) return found;
+  for (const Index z : shifts(source, target, 2, period[2])) {
+    for (const Index y : shifts(source, target, 1, period[1])) {
+      for (const Index x : shifts(source, target, 0, period[0])) {
+        found.push_back({intersect(source, target.shifted({-x, -y, -z})), {x, y, z}});
+      }
+    }
+  }
+  return found;
+}
+
+Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources,
+                               const std::vector<Box>& targets, const Index3& period,
+                               Traffic traffic, Index round_size)
+    : courier_(runtime.courier()),
+      local_(overlaps(sources[runtime.rank()], targets[runtime.rank()], period)) {
+  const int me = runtime.rank();
+  const Index rounds =
+      ceil_div(std::max(largest_volume(sources), largest_volume(targets)), round_size);
+
+  // One side of one round: its parcels, and one message for each peer's run of them.
+  struct Side {
+    std::vector<Parcel> parcels;
+    std::vector<std::pair<int, Index>> peer_counts;
+    Index size = 0;
+
+    std::vector<Message> messages(double* buffer) const {
+      std::vector<Message> list;
+      Index offset = 0;
+      for (const auto& [peer, count] : peer_counts) {
+        list.push_back({peer, buffer + offset, count * Index{sizeof(double)}});
+        offset += count;
+      }
+      return list;
+    }
+  };
+  const auto plan_sides = [&](bool sending) {
+    std::vector<Side> sides(rounds);
+    for (int peer = 0; peer < runtime.ranks(); ++peer) {
+      if (peer == me) continue;
+      const auto pieces = sending ? overlaps(sources[me], targets[peer], period)
+                                  : overlaps(sources[peer], targets[me], period);
+      for (Index round = 0; round < rounds && !pieces.empty(); ++round) {
+        Side& side = sides[round];
+        const Index before = side.size;
+        for (const Overlap& piece : pieces) {
+          const Box box = share(piece.box, round, rounds);
+          side.parcels.push_back({sending ? box : box.shifted(piece.shift), side.size});
+          side.size += box.volume();
+        }
+        if (side.size > before) side.peer_counts.emplace_back(peer, side.size - before);
+      }
+    }
+    return sides;
+  };
+  if (rounds == 0) return;
+  const std::vector<Side> sends = plan_sides(true);
+  const std::vector<Side> receives = plan_sides(false);
+  outgoing_ = {runtime.device(), std::ranges::max(sends, {}, &Side::size).size};
+  incoming_ = {runtime.device(), std::ranges::max(receives, {}, &Side::size).size};
+  for (Index round = 0; round < rounds; ++round) {
+    const Messages messages{sends[round].messages(outgoing_.data()),
+                            receives[round].messages(incoming_.data())};
+    if (messages.empty()) continue;
+    rounds_.push_back(
+        {sends[round].parcels, receives[round].parcels, courier_.prepare(traffic, messages)});
+  }
+}
+
+void Redistribution::run(const View<const double>& source, const View<double>& target,
+                         Stream& stream) {
+  const auto copy_local = [&] {
+    for (const Overlap& piece : local_) copy_box(stream, source, target, piece.box, piece.shift);
+  };
+  if (rounds_.empty()) copy_local();
+  for (Round& round : rounds_) {
+    for (const Parcel& parcel : round.outgoing) {
+      copy_box(stream, source, {outgoing_.data() + parcel.offset, parcel.box}, parcel.box);
+    }
+    courier_.post(round.exchange, stream);
+    if (&round == &rounds_.front()) copy_local();
+    courier_.wait(round.exchange, stream);
+    for (const Parcel& parcel : round.incoming) {
+      copy_box(stream, {incoming_.data() + parcel.offset, parcel.box}, target, parcel.box);
+    }
+  }
+}
+
+}  // namespace batchelor

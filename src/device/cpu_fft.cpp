@@ -1,0 +1,158 @@
+#include <fftw3.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "batchelor/core/error.hpp"
+#include "library_fft.hpp"
+
+namespace batchelor {
+namespace {
+
+using Plan = std::unique_ptr<fftw_plan_s, decltype(&fftw_destroy_plan)>;
+
+Plan own(fftw_plan plan) {
+  if (plan == nullptr) throw Error("FFTW could not plan a transform");
+  return {plan, fftw_destroy_plan};
+}
+
+fftw_complex* fftw_cast(void* values) { return static_cast<fftw_complex*>(values); }
+double* reals(void* values) { return static_cast<double*>(values); }
+
+void plan_with_threads(int threads) {
+  if (fftw_init_threads() == 0) throw Error("FFTW could not start its threads");
+  fftw_plan_with_nthreads(threads);
+}
+
+// Each thread transforms a few lines at a time in its cache, with one estimated plan. So a line's
+// bits depend neither on timing, nor on the threads, nor on which rank holds it.
+class FftwLines final : public Fft {
+ public:
+  explicit FftwLines(const LineFftShape& shape)
+      : shape_(shape),
+        line_doubles_(shape.real ? shape.length : 2 * shape.length),
+        batches_(omp_get_max_threads(), {std::vector<Complex>(batch * line_doubles_ / 2),
+                                         std::vector<Complex>(batch * shape.modes())}) {
+    plan_with_threads(1);
+    void* points = batches_[0].points.data();
+    fftw_complex* modes = fftw_cast(batches_[0].modes.data());
+    const fftw_iodim64 line{shape.length, 1, 1};
+    const fftw_iodim64 to_modes{batch, shape.length, shape.modes()};
+    const fftw_iodim64 to_points{batch, shape.modes(), shape.length};
+    if (shape.real) {
+      forward_ = own(
+          fftw_plan_guru64_dft_r2c(1, &line, 1, &to_modes, reals(points), modes, FFTW_ESTIMATE));
+      inverse_ = own(
+          fftw_plan_guru64_dft_c2r(1, &line, 1, &to_points, modes, reals(points), FFTW_ESTIMATE));
+    } else {
+      forward_ = own(fftw_plan_guru64_dft(1, &line, 1, &to_modes, fftw_cast(points), modes,
+                                          FFTW_FORWARD, FFTW_ESTIMATE));
+      inverse_ = own(fftw_plan_guru64_dft(1, &line, 1, &to_points, modes, fftw_cast(points),
+                                          FFTW_BACKWARD, FFTW_ESTIMATE));
+    }
+  }
+
+  void forward(const void* points, Complex* modes) override {
+    for_each_batch([&](Batch& held, Index first, Index count) {
+      void* in = held.points.data();
+      fftw_complex* out = fftw_cast(held.modes.data());
+      std::copy_n(static_cast<const double*>(points) + first * line_doubles_, count * line_doubles_,
+                  reals(in));
+      if (shape_.real) {
+        fftw_execute_dft_r2c(forward_.get(), reals(in), out);
+      } else {
+        fftw_execute_dft(forward_.get(), fftw_cast(in), out);
+      }
+      pair_modes(held.modes.data(), modes + first, count,
+                 [](const Complex& packed, Complex& spread) { spread = packed; });
+    });
+  }
+
+  void inverse(Complex* modes, void* points) override {
+    for_each_batch([&](Batch& held, Index first, Index count) {
+      fftw_complex* in = fftw_cast(held.modes.data());
+      void* out = held.points.data();
+      pair_modes(held.modes.data(), modes + first, count,
+                 [](Complex& packed, const Complex& spread) { packed = spread; });
+      if (shape_.real) {
+        fftw_execute_dft_c2r(inverse_.get(), in, reals(out));
+      } else {
+        fftw_execute_dft(inverse_.get(), in, fftw_cast(out));
+      }
+      std::copy_n(reals(out), count * line_doubles_, reals(points) + first * line_doubles_);
+    });
+  }
+
+ private:
+  static constexpr Index batch = 8;
+
+  struct Batch {
+    std::vector<Complex> points;
+    std::vector<Complex> modes;
+  };
+
+  // Calls move(packed, spread) for each mode of `count` lines, with its place in a batch and its
+  // place in the caller's array.
+  template <class Move>
+  void pair_modes(Complex* packed, Complex* spread, Index count, const Move& move) const {
+    const Index modes = shape_.modes();
+    for (Index mode = 0; mode < modes; ++mode, spread += shape_.mode_stride) {
+      for (Index line = 0; line < count; ++line) move(packed[line * modes + mode], spread[line]);
+    }
+  }
+
+  template <class Work>
+  void for_each_batch(const Work& work) {
+    const int threads = int(batches_.size());
+#pragma omp parallel for num_threads(threads)
+    for (Index first = 0; first < shape_.lines; first += batch) {
+      work(batches_[omp_get_thread_num()], first, std::min(batch, shape_.lines - first));
+    }
+  }
+
+  LineFftShape shape_;
+  Index line_doubles_;
+  std::vector<Batch> batches_;  // one for each thread
+  Plan forward_{nullptr, fftw_destroy_plan};
+  Plan inverse_{nullptr, fftw_destroy_plan};
+};
+
+class FftwVolume final : public Fft {
+ public:
+  FftwVolume(Device& device, const Index3& n) {
+    const Buffer<double> points(device, n[0] * n[1] * n[2]);
+    const Buffer<Complex> modes(device, (n[0] / 2 + 1) * n[1] * n[2]);
+    plan_with_threads(omp_get_max_threads());
+    forward_ = own(fftw_plan_dft_r2c_3d(int(n[2]), int(n[1]), int(n[0]), points.data(),
+                                        fftw_cast(modes.data()), FFTW_MEASURE));
+    inverse_ = own(fftw_plan_dft_c2r_3d(int(n[2]), int(n[1]), int(n[0]), fftw_cast(modes.data()),
+                                        points.data(), FFTW_MEASURE));
+    fftw_forget_wisdom();  // or the solver's plans would come to depend on these timings
+  }
+
+  void forward(const void* points, Complex* modes) override {
+    fftw_execute_dft_r2c(forward_.get(), reals(const_cast<void*>(points)), fftw_cast(modes));
+  }
+  void inverse(Complex* modes, void* points) override {
+    fftw_execute_dft_c2r(inverse_.get(), fftw_cast(modes), reals(points));
+  }
+
+ private:
+  Plan forward_{nullptr, fftw_destroy_plan};
+  Plan inverse_{nullptr, fftw_destroy_plan};
+};
+
+}  // namespace
+
+std::unique_ptr<Fft> make_fftw_lines(const LineFftShape& shape) {
+  return std::make_unique<FftwLines>(shape);
+}
+
+std::unique_ptr<Fft> make_fftw_volume(Device& device, const Index3& points) {
+  return std::make_unique<FftwVolume>(device, points);
+}
+
+std::string fftw_library_version() { return &fftw_version[0]; }
+
+}  // namespace batchelor
