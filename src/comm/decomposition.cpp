@@ -77,6 +77,7 @@ Index3 choose_layout(const Index3& cells, Index ranks, const std::optional<Index
 Decomposition::Decomposition(const Index3& cells, int ranks, const ParallelSettings& settings)
     : ranks_(ranks),
       cells_(cells),
+      loopback_(settings.loopback),
       scalar_team_{0, ranks - settings.flow_ranks},
       flow_team_(settings.flow_ranks == 0 ? scalar_team_
                                           : Team{scalar_team_.size, settings.flow_ranks}) {

@@ -42,7 +42,7 @@ void share_out(Index bytes, const Work& work) {
   }
 }
 
-class CpuStream final : public Stream {
+class CpuStream : public Stream {
  public:
   void copy(void* to, const void* from, Index bytes) override {
     share_out(bytes, [&](Index first, Index count) {
@@ -111,7 +111,15 @@ class CpuDevice : public Device {
 };
 
 class Planner final : public CpuDevice {
+  class IdleStream final : public CpuStream {
+    void copy(void* /*to*/, const void* /*from*/, Index /*bytes*/) override {}
+    void zero(void* /*data*/, Index /*bytes*/) override {}
+  };
+
  public:
+  std::unique_ptr<Stream> make_stream(Priority /*priority*/) override {
+    return std::make_unique<IdleStream>();
+  }
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& /*shape*/, Stream& /*stream*/) override {
     return nullptr;
   }

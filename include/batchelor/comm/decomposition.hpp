@@ -24,6 +24,8 @@ class Decomposition {
   int ranks() const { return ranks_; }
   const Index3& cells() const { return cells_; }
   const Index3& layout() const { return layout_; }
+  // Whether the faces along an axis go through the transport even to the rank itself.
+  bool loopback(int axis) const { return loopback_.at(axis); }
   const Team& scalar_team() const { return scalar_team_; }
   const Team& flow_team() const { return flow_team_; }
 
@@ -38,6 +40,7 @@ class Decomposition {
  private:
   int ranks_;
   Index3 cells_;
+  std::array<bool, 3> loopback_;
   Team scalar_team_;
   Team flow_team_;
   Index3 layout_{};

@@ -1,17 +1,26 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
 #include "batchelor/comm/runtime.hpp"
 #include "batchelor/core/archive.hpp"
+#include "batchelor/scalar/initial.hpp"
 #include "batchelor/simulation/clock.hpp"
+#include "batchelor/simulation/hand_over.hpp"
 #include "batchelor/simulation/settings.hpp"
 
 namespace batchelor {
 
-// The flow and its scalars, advanced together. Every member is collective.
+// The flow and its scalars, advanced together. Every member that does work is collective.
 class Simulation {
  public:
   // Allocates. Either initialise or restore follows.
   Simulation(Runtime& runtime, const SimulationSettings& settings);
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
 
   void initialise(const ArchiveOpener& open);
   void restore(ArchiveReader& archive);
@@ -24,9 +33,31 @@ class Simulation {
   // Waits for the queued work, and raises the same error for any step so far.
   void synchronise();
 
-  const Clock& clock() const;
-  // A stream that orders work after the scalars', for timing other phases.
-  Stream& stream();
+  const Clock& clock() const { return clock_; }
+  Runtime& runtime() { return runtime_; }
+  const Decomposition& decomposition() const { return decomposition_; }
+  Flow& flow() { return flow_; }
+  std::span<Scalar> scalars() { return scalars_; }
+  // The scalars' stream. The flow has its own.
+  Stream& stream() { return *stream_; }
+  ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
+
+ private:
+  double agree_on_speed();
+  double step_size(double speed) const;
+  void start(Scalar& scalar);
+  void start_scalars_due();
+
+  Runtime& runtime_;
+  StepControl stepping_;
+  Decomposition decomposition_;
+  std::unique_ptr<Stream> stream_;
+  Clock clock_;
+  Flow flow_;
+  std::vector<Scalar> scalars_;
+  HandOver hand_over_;
+  std::optional<double> local_speed_;  // of the present state, once measured
+  std::vector<double> agreed_;         // the speed, then for each scalar minus its failed step
 };
 
 }  // namespace batchelor

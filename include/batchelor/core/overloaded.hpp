@@ -1,0 +1,14 @@
+#pragma once
+
+namespace batchelor {
+
+// Several lambdas as one visitor of a std::variant.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace batchelor

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "batchelor/flow/forcing.hpp"
+#include "batchelor/numerics/runge_kutta.hpp"
+
+namespace batchelor {
+
+using VectorView = std::array<View<const double>, 3>;
+
+// The incompressible flow, du/dt = P[u x curl u + f] + nu lap u, by the Fourier pseudo-spectral
+// method with an integrating factor. A rank outside the flow's team holds none of it. Members
+// that do work are collective, and queue it on the flow's own stream.
+class Flow {
+ public:
+  Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings);
+
+  const FlowSettings& settings() const { return settings_; }
+  const FlowSite& site() const { return site_; }
+  View<const Mode> modes() const { return modes_.view(); }
+
+  void initialise(const ArchiveOpener& open);
+  void advance(const Stage& stage, double dt);
+  void finish_step(double dt, Index step) { forcing_->finish_step(dt, step); }
+
+  // The largest sum of |u_d| / h_d over this rank's points; infinite if one is not finite. Waits.
+  double local_speed();
+  // The longest step that the flow alone allows, given that speed over all ranks.
+  double longest_step(double speed) const;
+
+  // This rank's points. They last until the next stage.
+  VectorView velocity();
+  VectorView spline_coefficients();
+
+  void save(ArchiveWriter& archive);
+  void restore(ArchiveReader& archive);
+
+ private:
+  std::array<View<double>, 3> components(const Buffer<double>& points) const;
+  void to_points(const Buffer<double>& points, bool take_curl, bool shifted);
+  void evaluate_nonlinear(bool shifted);
+
+  FlowSettings settings_;
+  std::unique_ptr<Stream> stream_;
+  FlowSite site_;
+  DistributedFft fft_;
+  Field<Mode> modes_;
+  Field<Mode> q_;
+  Field<Mode> nonlinear_;
+  Buffer<double> velocity_;
+  Buffer<double> work_;  // the vorticity, then its product with the velocity
+  std::array<Buffer<double>, 3> spline_factors_;  // 1 / symbol, by axis and |m|
+  bool velocity_is_current_ = false;
+  std::unique_ptr<Forcing> forcing_;
+};
+
+}  // namespace batchelor

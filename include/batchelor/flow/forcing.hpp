@@ -1,0 +1,34 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+
+#include "batchelor/flow/modes.hpp"
+
+namespace batchelor {
+
+// A force on the lowest modes, which is part of the rate. This base class is no force at all.
+// Every member that does work is collective.
+class Forcing {
+ public:
+  virtual ~Forcing() = default;
+
+  // Raises an InputError if it cannot act on this initial velocity.
+  virtual void initialise(const View<const Mode>& /*velocity*/) {}
+  // The force at one stage, on a box of this rank's modes outside which it is zero.
+  virtual View<const Mode> force(const View<const Mode>& /*velocity*/,
+                                 const View<const Mode>& /*nonlinear*/) {
+    return {};
+  }
+  virtual void finish_step(double /*dt*/, Index /*step*/) {}
+  // A bound on an adaptive step that holds even when the fluid is at rest.
+  virtual double longest_step() const { return std::numeric_limits<double>::infinity(); }
+
+  virtual void save(ArchiveWriter& /*archive*/) const {}
+  virtual void restore(ArchiveReader& /*archive*/) {}
+};
+
+// Raises an InputError if no mode would be forced.
+std::unique_ptr<Forcing> make_forcing(const FlowSite& site, const FlowSettings& settings);
+
+}  // namespace batchelor

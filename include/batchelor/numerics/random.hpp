@@ -1,0 +1,65 @@
+// Random numbers that are a function of seed, wavevector, step and stream alone, so that a field
+// depends neither on the ranks nor, at its large scales, on the grid.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include "batchelor/core/complex.hpp"
+#include "batchelor/core/grid.hpp"
+
+namespace batchelor {
+
+using PhiloxWords = std::array<std::uint32_t, 4>;
+
+// Philox4x32-10 of Salmon, Moraes, Dror and Shaw (2011).
+BATCHELOR_PORTABLE PhiloxWords philox(PhiloxWords counter, std::array<std::uint32_t, 2> key) {
+  for (int round = 0; round < 10; ++round) {
+    const std::uint64_t even = std::uint64_t{0xD2511F53} * counter[0];
+    const std::uint64_t odd = std::uint64_t{0xCD9E8D57} * counter[2];
+    counter = {std::uint32_t(odd >> 32) ^ counter[1] ^ key[0], std::uint32_t(odd),
+               std::uint32_t(even >> 32) ^ counter[3] ^ key[1], std::uint32_t(even)};
+    key = {key[0] + 0x9E3779B9, key[1] + 0xBB67AE85};
+  }
+  return counter;
+}
+
+enum class RandomUse : std::uint8_t { initial_flow, forcing, initial_scalar };
+
+struct ModeNoise {
+  Index seed = 0;
+  RandomUse use{};
+  Index step = 0;
+
+  // A complex Gaussian of mean square one, conjugate at m and -m as a real field's modes are.
+  BATCHELOR_PORTABLE Complex operator()(const Index3& m, int component) const {
+    const bool mirrored = m[0] == 0 && (m[1] < 0 || (m[1] == 0 && m[2] < 0));
+    std::uint64_t where = 0;
+    for (const Index number : m) {
+      where = where << 21 | (std::uint64_t(mirrored ? -number : number) & 0x1FFFFF);
+    }
+    const auto when = std::uint64_t(step << 16 | Index(use) << 8 | component);
+    const PhiloxWords bits = philox({low(where), high(where), low(when), high(when)},
+                                    {low(std::uint64_t(seed)), high(std::uint64_t(seed))});
+    const Complex value = std::sqrt(-std::log(uniform(bits[0], bits[1]))) *
+                          unit_phase(two_pi * uniform(bits[2], bits[3]));
+    return mirrored ? conjugate(value) : value;
+  }
+
+ private:
+  BATCHELOR_PORTABLE static std::uint32_t low(std::uint64_t x) { return std::uint32_t(x); }
+  BATCHELOR_PORTABLE static std::uint32_t high(std::uint64_t x) { return std::uint32_t(x >> 32); }
+  // In (0, 1).
+  BATCHELOR_PORTABLE static double uniform(std::uint64_t a, std::uint64_t b) {
+    return (double((a << 32 | b) >> 12) + 0.5) * 0x1p-52;
+  }
+};
+
+// The size of a mode under the shell spectrum k^4 exp(-2 (k / peak)^2), up to a factor.
+BATCHELOR_PORTABLE double peaked_amplitude(double wavenumber, double peak) {
+  const double ratio = wavenumber / peak;
+  return ratio * std::exp(-ratio * ratio);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+
+namespace batchelor {
+
+// q <- a q + dt rate(y), then y <- y + b q. The stage takes y from time `from` to time `to`, in
+// units of dt. The first stage never reads q, and what the last leaves in it is never used.
+struct Stage {
+  double a;
+  double b;
+  double from;
+  double to;
+
+  constexpr bool is_first() const { return from == 0; }
+  constexpr bool is_last() const { return to == 1; }
+};
+
+// Five stages, fourth order, two registers: Carpenter and Kennedy (1994).
+inline constexpr std::array<Stage, 5> carpenter_kennedy = [] {
+  const std::array c{0.0,
+                     1432997174477.0 / 9575080441755,
+                     2526269341429.0 / 6820363962896,
+                     2006345519317.0 / 3224310063776,
+                     2802321613138.0 / 2924317926251,
+                     1.0};
+  return std::array<Stage, 5>{{
+      {0, 1432997174477.0 / 9575080441755, c[0], c[1]},
+      {-567301805773.0 / 1357537059087, 5161836677717.0 / 13612068292357, c[1], c[2]},
+      {-2404267990393.0 / 2016746695238, 1720146321549.0 / 2090206949498, c[2], c[3]},
+      {-3550918686646.0 / 2091501179385, 3134564353537.0 / 4481467310338, c[3], c[4]},
+      {-1275806237668.0 / 842570457699, 2277821191437.0 / 14882151754819, c[4], c[5]},
+  }};
+}();
+
+// How far its region of stability reaches along the negative real axis.
+inline constexpr double runge_kutta_real_limit = 4.65;
+
+}  // namespace batchelor

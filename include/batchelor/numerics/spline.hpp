@@ -1,0 +1,46 @@
+// The periodic interpolating cubic B-spline, which carries the velocity to the scalars' grids.
+#pragma once
+
+#include <array>
+#include <cmath>
+
+#include "batchelor/core/box.hpp"
+
+namespace batchelor::spline {
+
+using Weights = std::array<double, 4>;
+
+// The value at fraction t of cell i weighs the coefficients i - 1 to i + 2 by these.
+BATCHELOR_PORTABLE constexpr Weights weights(double t) {
+  const double s = 1 - t;
+  constexpr double sixth = 1.0 / 6;
+  return {sixth * s * s * s, sixth * (4 - 3 * t * t * (1 + s)), sixth * (4 - 3 * s * s * (1 + t)),
+          sixth * t * t * t};
+}
+
+// The same curve is also a spline on knots `delta` cells apart, if 1 / delta is whole. Its
+// coefficient at t is the value less delta^2 / 6 times the second derivative.
+BATCHELOR_PORTABLE constexpr Weights subdivision_weights(double t, double delta) {
+  const Weights second{1 - t, 3 * t - 2, 1 - 3 * t, t};
+  Weights w = weights(t);
+  for (int j = 0; j < 4; ++j) w[j] -= delta * delta * (1.0 / 6) * second[j];
+  return w;
+}
+
+template <class Weight, class T>
+BATCHELOR_PORTABLE T weigh(const std::array<Weight, 4>& w, T c0, T c1, T c2, T c3) {
+  using std::fma;
+  return fma(T(w[0]), c0, fma(T(w[1]), c1, fma(T(w[2]), c2, T(w[3]) * c3)));
+}
+
+// A mode's values at the knots over its coefficients, where `angle` is k h.
+inline double symbol(double angle) { return (4 + 2 * std::cos(angle)) / 6; }
+
+// The coefficients that the points in these cells depend on.
+constexpr Box support(const Box& cells) {
+  if (cells.empty()) return {};
+  return {cells.shifted({-1, -1, -1}).first,
+          {cells.count[0] + 3, cells.count[1] + 3, cells.count[2] + 3}};
+}
+
+}  // namespace batchelor::spline

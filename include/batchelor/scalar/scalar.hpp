@@ -1,0 +1,65 @@
+#pragma once
+
+#include "batchelor/core/archive.hpp"
+#include "batchelor/numerics/runge_kutta.hpp"
+#include "batchelor/scalar/settings.hpp"
+#include "batchelor/scalar/sweeper.hpp"
+
+namespace batchelor {
+
+// One scalar on its own grid, of which this rank holds a block, or nothing. With phi = theta minus
+// its initial mean,
+//
+//   d theta / dt = -(u . D1 phi + D1 . (u phi)) / 2 + kappa D2 phi - G . u.
+//
+// Members that do work are collective, and queue it on the stream.
+class Scalar {
+ public:
+  Scalar(Runtime& runtime, const Decomposition& decomposition, const Grid& flow_grid,
+         double viscosity, ScalarSettings settings, Stream& stream);
+
+  const ScalarSettings& settings() const { return settings_; }
+  const Grid& grid() const { return grid_; }
+  double diffusivity() const { return diffusivity_; }
+  View<double> theta() const { return theta_.view(); }
+  // The Runge-Kutta register, which is free between steps.
+  View<double> scratch() const { return q_.view(); }
+
+  bool started() const { return started_; }
+  // Takes what theta now holds as the initial condition.
+  void start();
+
+  // The sum of 1 / (the longest stable step) for advection and for diffusion, given the largest
+  // sum of |u_d| / h_d on this grid.
+  double stiffness(double speed) const;
+  void advance(const Stage& stage, double dt, const SplineVelocity& velocity, Index step);
+  // The first step known to have left this rank's block not finite, or zero. It does not wait.
+  Index failed_step() const;
+
+  double mean();
+  // These overwrite the scratch array, and return it.
+  View<const double> derivative(int axis);
+  View<const double> squared_gradient();
+
+  void save(ArchiveWriter& archive) const;
+  void restore(ArchiveReader& archive);
+
+ private:
+  ScalarArrays arrays() const { return {theta_.data(), q_.data(), offset_}; }
+  void begin_advancing();
+
+  Courier& courier_;
+  Stream& stream_;
+  ScalarSettings settings_;
+  Grid grid_;
+  double diffusivity_;
+  double offset_ = 0;  // without it a uniform field would feel the spline's divergence
+  bool started_ = false;
+  Field<double> theta_;
+  Field<double> q_;
+  Buffer<Index> failed_step_;
+  Buffer<Index> failed_step_on_host_;
+  Sweeper sweeper_;
+};
+
+}  // namespace batchelor

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "batchelor/flow/flow.hpp"
+#include "batchelor/numerics/spline_velocity.hpp"
+#include "batchelor/scalar/scalar.hpp"
+
+namespace batchelor {
+
+// Carries the spline's coefficients from the flow's pencils and stream to the scalars' blocks and
+// stream. Once they have been refined they are free again, so the flow can make and send the next
+// stage's while the scalars sweep, and can get no further ahead than that.
+class HandOver {
+ public:
+  HandOver(Runtime& runtime, const Decomposition& decomposition, Flow& flow,
+           std::span<const ScalarSettings> scalars, Stream& scalar_stream);
+
+  // Brings the velocity of every scalar that has started up to date. Collective.
+  void share(std::span<const Scalar> scalars);
+  const SplineVelocity& velocity(const Scalar& scalar) const {
+    return grids_.at(scalar.settings().refine);
+  }
+
+ private:
+  Timers& timers_;
+  Flow& flow_;
+  Stream& scalar_stream_;
+  std::array<Field<double>, 3> coefficients_;
+  std::optional<Redistribution> to_blocks_;
+  std::map<Index, SplineVelocity> grids_;  // by refine
+  std::unique_ptr<Event> arrived_;
+  std::unique_ptr<Event> refined_;
+};
+
+}  // namespace batchelor

@@ -1,0 +1,4 @@
+add_layer(
+  diagnostics
+  SOURCES series.cu
+  USES batchelor_simulation)

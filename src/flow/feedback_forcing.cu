@@ -1,0 +1,184 @@
+// The forcings of the form f = factor u. Constant power has one factor, power / sum |u|^2. Frozen
+// shells have one for each shell, -sum Re[u* . (N - nu k^2 u)] / sum |u|^2.
+//
+// The few ranks that hold forced modes each gather all of them and sum them in one order, so the
+// factors need neither the host nor a reduction, and do not depend on the layout.
+#include <vector>
+
+#include "batchelor/core/error.hpp"
+#include "batchelor/device/reduce.hpp"
+#include "forced_modes.hpp"
+
+namespace batchelor {
+namespace {
+
+struct Sample {
+  Mode velocity;
+  double squared = 0;  // |u|^2, and below the rate at which it grows; both count the mirror mode
+  double growth = 0;
+};
+
+struct Rule {
+  ForcedModes forced;
+  double shell_width;  // zero for one factor
+  double power;
+  double viscosity;
+
+  BATCHELOR_PORTABLE Index shell(const Index3& m) const {
+    if (shell_width == 0) return 0;
+    return Index(std::round(std::sqrt(squared_length(forced.k(m))) / shell_width));
+  }
+};
+
+struct TakeSample {
+  View<Sample> samples;
+  View<const Mode> velocity;
+  View<const Mode> nonlinear;
+  Rule rule;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    const Mode u = rule.forced.has(m) ? velocity[m] : Mode{};
+    const double squared = multiplicity(m) * inner(u, u);
+    samples[m] = {u, squared,
+                  multiplicity(m) * inner(u, nonlinear[m]) -
+                      rule.viscosity * squared_length(rule.forced.k(m)) * squared};
+  }
+};
+
+// Sums one shell over one column along m_z: i is (m_x, m_y, shell).
+struct SumColumn {
+  View<Sums<2>> columns;
+  View<const Sample> samples;
+  Rule rule;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    Sums<2> sums;
+    for (Index3 m{i[0], i[1], samples.box.first[2]}; m[2] < samples.box.end(2); ++m[2]) {
+      if (rule.shell(m) == i[2]) sums.merge({{samples[m].squared, samples[m].growth}});
+    }
+    columns[i] = sums;
+  }
+};
+
+struct FindFactor {
+  double* factors;
+  View<const Sums<2>> columns;
+  Rule rule;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    Sums<2> sums;
+    for (Index y = columns.box.first[1]; y < columns.box.end(1); ++y) {
+      for (Index x = 0; x < columns.box.end(0); ++x) sums.merge(columns[{x, y, i[0]}]);
+    }
+    const double wanted = rule.shell_width == 0 ? rule.power : -sums.value[1];
+    factors[i[0]] = sums.value[0] > 0 ? wanted / sums.value[0] : 0;
+  }
+};
+
+// The plane m_x = 0 holds both a mode and its mirror. Their round-off difference is invisible in
+// space, so nothing would check its growth if it were forced too.
+struct ScaleVelocity {
+  View<Mode> force;
+  View<const Sample> samples;
+  const double* factors;
+  Rule rule;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    Mode u = samples[m].velocity;
+    if (m[0] == 0) u = 0.5 * (u + conjugate(samples[{0, -m[1], -m[2]}].velocity));
+    force[m] = rule.forced.has(m) ? factors[rule.shell(m)] * u : Mode{};
+  }
+};
+
+struct ForcedAndAll {
+  View<const Mode> velocity;
+  ForcedModes forced;
+  Box box;
+
+  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& m) const {
+    const double squared = inner(velocity[m], velocity[m]);
+    return {{box.contains(m) && forced.has(m) ? squared : 0, squared}};
+  }
+};
+
+Box in_doubles(const Box& modes) { return as_doubles(View<Sample>(nullptr, modes)).box; }
+
+Redistribution plan_gathering(const FlowSite& site, const Box& forced) {
+  std::vector<Box> held;
+  std::vector<Box> wanted;
+  for (int rank = 0; rank < site.runtime.ranks(); ++rank) {
+    held.push_back(in_doubles(intersect(site.pencils.modes(rank), forced)));
+    wanted.push_back(held.back().empty() ? Box{} : in_doubles(forced));
+  }
+  return {site.runtime, held, wanted, {}, Traffic::flow};
+}
+
+class FeedbackForcing final : public Forcing {
+ public:
+  FeedbackForcing(const FlowSite& site, const Rule& rule)
+      : site_(site),
+        rule_(rule),
+        force_(site.runtime.device(), intersect(site.local_modes(), rule.forced.box())),
+        held_(site.runtime.device(), force_.box()),
+        gather_(plan_gathering(site, rule.forced.box())) {
+    if (force_.box().empty()) return;
+    Device& device = site.runtime.device();
+    const Index shells =
+        rule.shell_width == 0 ? 1 : Index(rule.forced.largest_wavenumber() / rule.shell_width) + 2;
+    samples_ = {device, rule.forced.box()};
+    columns_ = {device, rule.forced.box().with(2, 0, shells)};
+    factors_ = {device, shells};
+  }
+
+  void initialise(const View<const Mode>& velocity) override {
+    Sums<2> sums = reduce(site_.stream, velocity.box,
+                          ForcedAndAll{velocity, rule_.forced, rule_.forced.box()});
+    site_.runtime.courier().all_reduce(sums.value, Combine::sum);
+    constexpr double round_off = 1e-26;
+    if (sums.value[0] <= round_off * sums.value[1]) {
+      throw InputError("flow.forcing",
+                       "the forced modes have no energy to amplify; choose another flow.initial, a "
+                       "larger max_wavenumber or the stochastic forcing");
+    }
+  }
+
+  View<const Mode> force(const View<const Mode>& velocity,
+                         const View<const Mode>& nonlinear) override {
+    Stream& stream = site_.stream;
+    for_each(stream, held_.box(), TakeSample{held_.view(), velocity, nonlinear, rule_});
+    gather_.run(as_doubles(held_.view()), as_doubles(samples_.view()), stream);
+    for_each(stream, columns_.box(), SumColumn{columns_.view(), samples_.view(), rule_});
+    for_each(stream, {{}, {factors_.size(), 1, 1}},
+             FindFactor{factors_.data(), columns_.view(), rule_});
+    for_each(stream, force_.box(),
+             ScaleVelocity{force_.view(), samples_.view(), factors_.data(), rule_});
+    return force_.view();
+  }
+
+ private:
+  const FlowSite& site_;
+  Rule rule_;
+  Field<Mode> force_;
+  Field<Sample> held_;
+  Redistribution gather_;
+  Field<Sample> samples_;
+  Field<Sums<2>> columns_;
+  Buffer<double> factors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Forcing> make_constant_power(const FlowSite& site,
+                                             const forcing::ConstantPower& settings) {
+  return std::make_unique<FeedbackForcing>(
+      site, Rule{{site, settings.max_wavenumber}, 0, settings.power, 0});
+}
+
+std::unique_ptr<Forcing> make_frozen_shells(const FlowSite& site,
+                                            const forcing::FrozenShells& settings,
+                                            double viscosity) {
+  return std::make_unique<FeedbackForcing>(
+      site, Rule{{site, settings.max_wavenumber}, site.grid.shell_width(), 0, viscosity});
+}
+
+}  // namespace batchelor

@@ -1,0 +1,223 @@
+#include "batchelor/flow/flow.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "batchelor/device/reduce.hpp"
+#include "batchelor/device/transfer.hpp"
+#include "batchelor/numerics/spline.hpp"
+#include "initial.hpp"
+
+namespace batchelor {
+namespace {
+
+constexpr const char* modes_path = "/restart/velocity_modes";
+
+// Readies the velocity or the vorticity for the inverse transform, on the grid or half a cell off.
+struct LoadModes {
+  Spectrum<Mode> spectrum;
+  View<const Mode> velocity;
+  ModeSet set;
+  bool take_curl;
+  bool shifted;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    const Mode mode = take_curl ? curl(set.k(m), velocity[m]) : velocity[m];
+    spectrum[m] = shifted ? set.half_cell_shift(m) * mode : mode;
+  }
+};
+
+struct LoadSplineModes {
+  Spectrum<Mode> spectrum;
+  View<const Mode> velocity;
+  std::array<const double*, 3> factors;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    const auto factor = [&](int d) { return factors[d][m[d] < 0 ? -m[d] : m[d]]; };
+    spectrum[m] = factor(0) * factor(1) * factor(2) * velocity[m];
+  }
+};
+
+// Replaces the vorticity by u x vorticity. Components are `size` values apart.
+struct CrossProduct {
+  View<const double> velocity;
+  View<double> vorticity;
+  Index size;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const double* at = &velocity[i];
+    double* out = &vorticity[i];
+    const Real3 u{at[0], at[size], at[2 * size]};
+    const Real3 w{out[0], out[size], out[2 * size]};
+    out[0] = u[1] * w[2] - u[2] * w[1];
+    out[size] = u[2] * w[0] - u[0] * w[2];
+    out[2 * size] = u[0] * w[1] - u[1] * w[0];
+  }
+};
+
+struct CollectNonlinear {
+  Spectrum<Mode> spectrum;
+  View<Mode> nonlinear;
+  ModeSet set;
+  double scale;
+  bool shifted;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    const Mode term = scale * spectrum[m];
+    nonlinear[m] = shifted ? nonlinear[m] + conjugate(set.half_cell_shift(m)) * term : term;
+  }
+};
+
+struct AdvanceMode {
+  View<Mode> velocity;
+  View<Mode> q;
+  View<const Mode> nonlinear;
+  View<const Mode> force;
+  ModeSet set;
+  Stage stage;
+  double dt;
+  double viscosity;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    if (!set.keeps(m)) return;
+    const Real3 k = set.k(m);
+    const Mode rate = force.box.contains(m) ? nonlinear[m] + force[m] : nonlinear[m];
+    Mode change = dt * project(k, rate);
+    if (!stage.is_first()) change = stage.a * q[m] + change;
+    const double decay = std::exp(-viscosity * squared_length(k) * dt * (stage.to - stage.from));
+    velocity[m] = decay * (velocity[m] + stage.b * change);
+    if (!stage.is_last()) q[m] = decay * change;
+  }
+};
+
+struct Speed {
+  VectorView u;
+  Real3 spacing;
+
+  BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
+    return {std::fabs(u[0][i]) / spacing[0] + std::fabs(u[1][i]) / spacing[1] +
+            std::fabs(u[2][i]) / spacing[2]};
+  }
+};
+
+FlowSite make_site(Runtime& runtime, Stream& stream, const Team& team, const Grid& grid,
+                   Dealias rule) {
+  const ModeSet modes(grid, rule);
+  return {runtime, stream, grid, modes, Pencils(team, grid.points, modes.box())};
+}
+
+VectorView read_only(const std::array<View<double>, 3>& u) { return {u[0], u[1], u[2]}; }
+
+}  // namespace
+
+Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings)
+    : settings_(std::move(settings)),
+      stream_(runtime.device().make_stream(Priority::urgent)),
+      site_(make_site(runtime, *stream_, team, grid, settings_.dealias)),
+      fft_(runtime, team, grid.points, site_.modes.box(), 3, *stream_),
+      modes_(runtime.device(), fft_.local_modes()),
+      q_(runtime.device(), fft_.local_modes()),
+      nonlinear_(runtime.device(), fft_.local_modes()),
+      velocity_(runtime.device(), 3 * fft_.local_points().volume()),
+      work_(runtime.device(), velocity_.size()),
+      forcing_(make_forcing(site_, settings_)) {
+  check_initial(site_, settings_.initial);
+  for (int d = 0; d < 3; ++d) {
+    std::vector<double> factors(site_.modes.box().end(d));
+    for (Index m = 0; m < std::ssize(factors); ++m) {
+      factors[m] = 1 / spline::symbol(two_pi * double(m) / double(grid.points[d]));
+    }
+    Buffer<double>& table = spline_factors_.at(d) = {runtime.device(), std::ssize(factors)};
+    stream_->copy(table.data(), factors.data(), table.bytes());
+    stream_->synchronise();
+  }
+}
+
+std::array<View<double>, 3> Flow::components(const Buffer<double>& points) const {
+  const Box& box = fft_.local_points();
+  return {View(points.data(), box), View(points.data() + box.volume(), box),
+          View(points.data() + 2 * box.volume(), box)};
+}
+
+void Flow::initialise(const ArchiveOpener& open) {
+  set_initial(site_, settings_.initial, open, fft_, components(work_), modes_.view());
+  velocity_is_current_ = false;
+  forcing_->initialise(modes());
+}
+
+VectorView Flow::velocity() {
+  if (!std::exchange(velocity_is_current_, true)) to_points(velocity_, false, false);
+  return read_only(components(velocity_));
+}
+
+VectorView Flow::spline_coefficients() {
+  const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
+  const auto& [x, y, z] = spline_factors_;
+  for_each(*stream_, modes_.box(),
+           LoadSplineModes{fft_.spectrum<Mode>(), modes(), {x.data(), y.data(), z.data()}});
+  fft_.inverse(work_.data());
+  return read_only(components(work_));
+}
+
+void Flow::to_points(const Buffer<double>& points, bool take_curl, bool shifted) {
+  for_each(*stream_, modes_.box(),
+           LoadModes{fft_.spectrum<Mode>(), modes(), site_.modes, take_curl, shifted});
+  fft_.inverse(points.data());
+}
+
+void Flow::evaluate_nonlinear(bool shifted) {
+  if (!std::exchange(velocity_is_current_, false)) to_points(velocity_, false, shifted);
+  to_points(work_, true, shifted);
+  const Box& box = fft_.local_points();
+  for_each(*stream_, box, CrossProduct{{velocity_.data(), box}, {work_.data(), box}, box.volume()});
+  fft_.forward(work_.data());
+  const double evaluations = settings_.dealias == Dealias::phase_shift ? 2 : 1;
+  for_each(*stream_, modes_.box(),
+           CollectNonlinear{fft_.spectrum<Mode>(), nonlinear_.view(), site_.modes,
+                            1 / (evaluations * double(site_.grid.size())), shifted});
+}
+
+void Flow::advance(const Stage& stage, double dt) {
+  const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
+  evaluate_nonlinear(false);
+  if (settings_.dealias == Dealias::phase_shift) evaluate_nonlinear(true);
+  const View<const Mode> force = forcing_->force(modes(), nonlinear_.view());
+  for_each(*stream_, modes_.box(),
+           AdvanceMode{modes_.view(), q_.view(), nonlinear_.view(), force, site_.modes, stage, dt,
+                       settings_.viscosity});
+}
+
+double Flow::local_speed() {
+  const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
+  const Grid& grid = site_.grid;
+  return reduce(*stream_, fft_.local_points(),
+                Speed{velocity(), {grid.spacing(0), grid.spacing(1), grid.spacing(2)}})
+      .value;
+}
+
+double Flow::longest_step(double speed) const {
+  // 3.34 on the imaginary axis, over the largest k h that each rule keeps.
+  const double stable_cfl = settings_.dealias == Dealias::two_thirds ? 1.59 : 1.12;
+  return std::min(stable_cfl / speed, forcing_->longest_step());
+}
+
+void Flow::save(ArchiveWriter& archive) {
+  archive.write_real("/", "viscosity", settings_.viscosity);
+  const VectorView u = velocity();
+  for (int d = 0; d < 3; ++d) {
+    save_field(archive, velocity_paths.at(d), site_.grid.points, u.at(d), *stream_);
+    archive.attach_coordinates(velocity_paths.at(d), site_.grid);
+  }
+  save_modes(archive, modes_path, site_.modes.box(), modes_.view(), *stream_);
+  forcing_->save(archive);
+}
+
+void Flow::restore(ArchiveReader& archive) {
+  load_modes(archive, modes_path, site_.modes.box(), modes_.view(), *stream_);
+  velocity_is_current_ = false;
+  forcing_->restore(archive);
+}
+
+}  // namespace batchelor

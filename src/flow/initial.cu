@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "batchelor/core/error.hpp"
+#include "batchelor/core/overloaded.hpp"
+#include "batchelor/device/reduce.hpp"
+#include "batchelor/device/transfer.hpp"
+#include "batchelor/numerics/random.hpp"
+#include "initial.hpp"
+
+namespace batchelor {
+namespace {
+
+namespace kind = flow_initial;
+
+BATCHELOR_PORTABLE Mode mode_of(const kind::Rest& /*rest*/, const Index3& /*m*/,
+                                const Real3& /*k*/) {
+  return {};
+}
+
+BATCHELOR_PORTABLE Mode mode_of(const kind::TaylorGreen& vortex, const Index3& m,
+                                const Real3& /*k*/) {
+  if (m[0] != 1 || m[1] * m[1] != 1 || m[2] * m[2] != 1) return {};
+  return vortex.amplitude / 8 * Mode{{{{0, -1}, {0, double(m[1])}, {}}}};
+}
+
+// Along each axis, the next component is a sine and the one after it a cosine.
+BATCHELOR_PORTABLE Mode mode_of(const kind::Abc& abc, const Index3& m, const Real3& /*k*/) {
+  const Real3 amplitudes{abc.b, abc.c, abc.a};
+  Mode mode;
+  for (int d = 0; d < 3; ++d) {
+    const int next = (d + 1) % 3;
+    const int last = (d + 2) % 3;
+    if (m[next] != 0 || m[last] != 0 || (m[d] != abc.mode && m[d] != -abc.mode)) continue;
+    mode[next] = {0, (m[d] > 0 ? -0.5 : 0.5) * amplitudes[d]};
+    mode[last] = {0.5 * amplitudes[d], 0};
+  }
+  return mode;
+}
+
+struct Drawn {
+  double peak;
+  ModeNoise noise;
+  double scale;
+};
+
+BATCHELOR_PORTABLE Mode mode_of(const Drawn& drawn, const Index3& m, const Real3& k) {
+  const Mode draw = project(k, {{drawn.noise(m, 0), drawn.noise(m, 1), drawn.noise(m, 2)}});
+  const double size = drawn.scale * peaked_amplitude(std::sqrt(squared_length(k)), drawn.peak);
+  return size / std::sqrt(inner(draw, draw)) * draw;
+}
+
+struct Transformed {
+  Spectrum<Mode> spectrum;
+  double scale;
+};
+
+BATCHELOR_PORTABLE Mode mode_of(const Transformed& field, const Index3& m, const Real3& /*k*/) {
+  return field.scale * field.spectrum[m];
+}
+
+// Sets a mode, and returns its share of the energy.
+template <class Source>
+struct SetMode {
+  View<Mode> modes;
+  ModeSet set;
+  Source source;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
+    const Real3 k = set.k(m);
+    const Mode mode = set.keeps(m) ? project(k, mode_of(source, m, k)) : Mode{};
+    modes[m] = mode;
+    return {{multiplicity(m) * inner(mode, mode) / 2}};
+  }
+};
+
+}  // namespace
+
+void check_initial(const FlowSite& site, const FlowInitial& initial) {
+  const auto holds = [&](const Index3& m) {
+    return site.modes.box().contains(m) && site.modes.keeps(m);
+  };
+  const auto* abc = std::get_if<kind::Abc>(&initial);
+  if (abc != nullptr &&
+      !(holds({abc->mode, 0, 0}) && holds({0, abc->mode, 0}) && holds({0, 0, abc->mode}))) {
+    throw InputError("flow.initial.mode",
+                     fmt::format("dealiasing on this grid removes mode {}", abc->mode));
+  }
+}
+
+void set_initial(const FlowSite& site, const FlowInitial& initial, const ArchiveOpener& open,
+                 DistributedFft& fft, const std::array<View<double>, 3>& points,
+                 const View<Mode>& modes) {
+  const auto set = [&]<class Source>(const Source& source) {
+    Sums<1> energy = reduce(site.stream, modes.box, SetMode<Source>{modes, site.modes, source});
+    site.runtime.courier().all_reduce(energy.value, Combine::sum);
+    return energy.value[0];
+  };
+  std::visit(Overloaded{
+                 [&](const kind::Random& random) {
+                   Drawn drawn{random.peak_wavenumber, {random.seed, RandomUse::initial_flow}, 1};
+                   const double energy = set(drawn);
+                   if (!std::isnormal(energy)) {
+                     throw InputError(
+                         "flow.initial.peak_wavenumber",
+                         "is so far from the box's wavenumbers that no mode has any energy");
+                   }
+                   drawn.scale = std::sqrt(random.energy / energy);
+                   set(drawn);
+                 },
+                 [&](const kind::File& file) {
+                   const auto archive = open(file.path, "flow.initial.path");
+                   for (int d = 0; d < 3; ++d) {
+                     load_field(*archive, velocity_paths.at(d), site.grid.points, points.at(d),
+                                site.stream);
+                   }
+                   fft.forward(points[0].data);
+                   set(Transformed{fft.spectrum<Mode>(), 1 / double(site.grid.size())});
+                 },
+                 [&](const auto& closed_form) { set(closed_form); },
+             },
+             initial);
+}
+
+}  // namespace batchelor

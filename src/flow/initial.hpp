@@ -1,0 +1,17 @@
+#pragma once
+
+#include "batchelor/flow/modes.hpp"
+
+namespace batchelor {
+
+// Raises an InputError if the grid cannot hold the initial condition.
+void check_initial(const FlowSite& site, const FlowInitial& initial);
+
+// Sets this rank's modes, truncated and projected. `points` is room for a velocity in space.
+void set_initial(const FlowSite& site, const FlowInitial& initial, const ArchiveOpener& open,
+                 DistributedFft& fft, const std::array<View<double>, 3>& points,
+                 const View<Mode>& modes);
+
+inline constexpr std::array velocity_paths{"/velocity/u", "/velocity/v", "/velocity/w"};
+
+}  // namespace batchelor

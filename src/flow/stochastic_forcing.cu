@@ -1,0 +1,107 @@
+// Solenoidal Ornstein-Uhlenbeck amplitudes, after Eswaran and Pope (1988), held through a step.
+#include <algorithm>
+#include <cmath>
+
+#include "batchelor/device/for_each.hpp"
+#include "batchelor/numerics/random.hpp"
+#include "forced_modes.hpp"
+
+namespace batchelor {
+namespace {
+
+constexpr const char* amplitudes_path = "/restart/forcing_amplitudes";
+
+// The process's exact step: it keeps `memory` of each amplitude, and the variance as it was.
+struct Renew {
+  View<Mode> amplitudes;
+  ForcedModes forced;
+  ModeNoise noise;
+  double memory;
+  double deviation;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    if (!forced.has(m)) return;
+    const Mode kick = project(forced.k(m), {{noise(m, 0), noise(m, 1), noise(m, 2)}});
+    amplitudes[m] = memory * amplitudes[m] + deviation * std::sqrt(1 - memory * memory) * kick;
+  }
+};
+
+double count_modes(const ForcedModes& forced) {
+  const Box& box = forced.box();
+  double count = 0;
+  for (Index z = box.first[2]; z < box.end(2); ++z) {
+    for (Index y = box.first[1]; y < box.end(1); ++y) {
+      for (Index x = 0; x < box.end(0); ++x) {
+        if (forced.has({x, y, z})) count += multiplicity({x, y, z});
+      }
+    }
+  }
+  return count;
+}
+
+class StochasticForcing final : public Forcing {
+ public:
+  StochasticForcing(const FlowSite& site, const forcing::Stochastic& settings)
+      : site_(site),
+        settings_(settings),
+        forced_(site, settings.max_wavenumber),
+        // Projection leaves each mode two of its three components.
+        deviation_(rms_force() / std::sqrt(2 * count_modes(forced_))),
+        amplitudes_(site.runtime.device(), intersect(site.local_modes(), forced_.box())) {}
+
+  void initialise(const View<const Mode>& /*velocity*/) override {
+    amplitudes_.zero(site_.stream);
+    renew(0, 0);
+  }
+
+  View<const Mode> force(const View<const Mode>& /*velocity*/,
+                         const View<const Mode>& /*nonlinear*/) override {
+    return amplitudes_.view();
+  }
+
+  void finish_step(double dt, Index step) override {
+    renew(std::exp(-dt / settings_.correlation_time), step);
+  }
+
+  // Resolves the correlation time, and gives fluid at rest no more than about a cell per step.
+  double longest_step() const override {
+    const Grid& grid = site_.grid;
+    const double cells = 1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2);
+    return std::min(settings_.correlation_time / 2, 0.5 / std::sqrt(rms_force() * cells));
+  }
+
+  void save(ArchiveWriter& archive) const override {
+    save_modes(archive, amplitudes_path, forced_.box(), amplitudes_.view(), site_.stream);
+  }
+
+  void restore(ArchiveReader& archive) override {
+    load_modes(archive, amplitudes_path, forced_.box(), amplitudes_.view(), site_.stream);
+  }
+
+ private:
+  double rms_force() const { return std::sqrt(settings_.power / settings_.correlation_time); }
+
+  void renew(double memory, Index step) {
+    for_each(site_.stream, amplitudes_.box(),
+             Renew{amplitudes_.view(),
+                   forced_,
+                   {settings_.seed, RandomUse::forcing, step},
+                   memory,
+                   deviation_});
+  }
+
+  const FlowSite& site_;
+  forcing::Stochastic settings_;
+  ForcedModes forced_;
+  double deviation_;
+  Field<Mode> amplitudes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Forcing> make_stochastic(const FlowSite& site,
+                                         const forcing::Stochastic& settings) {
+  return std::make_unique<StochasticForcing>(site, settings);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,168 @@
+// Each transform reads its modes from the slowest axis and writes its points along the fastest,
+// so the array turns as it goes. On the way to the points, with c for the component, it is
+//
+//   [m_z][m_y][m_x c] -> [m_y][m_x c][z] -> [m_x c][z][y] -> [c][z][y][x],
+//
+// and the modes not kept are always one contiguous gap along the slowest axis.
+#include "batchelor/numerics/distributed_fft.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace batchelor {
+
+Pencils::Pencils(const Team& team, const Index3& points, const Box& modes)
+    : team_(team), points_(points), modes_(modes) {
+  // A small team takes slabs, with one transpose. A large one takes two, with far fewer messages.
+  const Index most_rows =
+      std::min(modes.count[1], std::max<Index>(32, Index(std::sqrt(team.size))));
+  for (Index rows = 1; rows <= most_rows; ++rows) {
+    if (team.size % rows == 0) rows_ = rows;
+  }
+  columns_ = team.size / rows_;
+}
+
+Box Pencils::points(int rank) const {
+  if (!team_.has(rank)) return {};
+  const Index member = rank - team_.first;
+  return Box{{}, points_}.part(2, member / columns_, rows_).part(1, member % columns_, columns_);
+}
+
+Box Pencils::modes(int rank) const {
+  if (!team_.has(rank)) return {};
+  const Index member = rank - team_.first;
+  return modes_.part(1, member / columns_, rows_).part(0, member % columns_, columns_);
+}
+
+std::vector<Box> Pencils::everyones_points(int ranks) const {
+  std::vector<Box> boxes(ranks);
+  for (int rank = 0; rank < ranks; ++rank) boxes[rank] = points(rank);
+  return boxes;
+}
+
+namespace {
+
+// The boxes, in the array's own order of axes, on the two sides of a transpose.
+struct Sides {
+  std::vector<Box> transformed;
+  std::vector<Box> padded;
+};
+
+double* doubles(Complex* values) { return reinterpret_cast<double*>(values); }
+
+std::vector<Box> in_doubles(std::vector<Box> boxes) {
+  for (Box& box : boxes) box = box.scaled({2, 1, 1});
+  return boxes;
+}
+
+std::array<Sides, 2> transpose_sides(const Pencils& pencils, int ranks, const Index3& n,
+                                     Index components) {
+  std::array<Sides, 2> sides;
+  for (int rank = 0; rank < ranks; ++rank) {
+    const Box p = pencils.points(rank);
+    const Box m = pencils.modes(rank).scaled({components, 1, 1});
+    sides[0].transformed.push_back({{0, m.first[0], m.first[1]}, {n[2], m.count[0], m.count[1]}});
+    sides[0].padded.push_back({{p.first[2], m.first[0], 0}, {p.count[2], m.count[0], n[1]}});
+    sides[1].transformed.push_back({{0, p.first[2], m.first[0]}, {n[1], p.count[2], m.count[0]}});
+    sides[1].padded.push_back(
+        {{p.first[1], p.first[2], 0}, {p.count[1], p.count[2], (n[0] / 2 + 1) * components}});
+  }
+  return sides;
+}
+
+}  // namespace
+
+DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3& points,
+                               const Box& modes, Index components, Stream& stream)
+    : points_(points),
+      modes_(modes),
+      stream_(stream),
+      pencils_(team, points, modes),
+      local_points_(pencils_.points(runtime.rank())),
+      local_modes_(pencils_.modes(runtime.rank())) {
+  Device& device = runtime.device();
+  const Index columns = local_modes_.count[0] * components;
+  lines_ = {components * local_points_.count[2] * local_points_.count[1],
+            columns * local_points_.count[2], columns * local_modes_.count[1]};
+  const Index size =
+      std::max({lines_[0] * (points[0] / 2 + 1), lines_[1] * points[1], lines_[2] * points[2]});
+  work_ = {Buffer<Complex>(device, size), Buffer<Complex>(device, size)};
+
+  const auto add_batch = [&](Pass& pass, int axis, Index first, Index count, Index lands_at) {
+    if (count == 0) return;
+    pass.batches.push_back({device.make_line_fft({points[axis], count, lines_[axis]}, stream),
+                            first, lands_at * points[axis]});
+  };
+  if (pencils_.rows() > 1) {
+    add_batch(passes_[0], 2, 0, lines_[2], 0);
+  } else {  // with every m_y at hand, the lines land on either side of the gap
+    const Index negative = -modes.first[1] * columns;
+    add_batch(passes_[0], 2, 0, negative, points[1] * columns - negative);
+    add_batch(passes_[0], 2, negative, lines_[2] - negative, 0);
+  }
+  add_batch(passes_[1], 1, 0, lines_[1], 0);
+  if (lines_[0] > 0)
+    along_x_ = device.make_line_fft({points[0], lines_[0], lines_[0], true}, stream);
+
+  const std::array<Sides, 2> sides = transpose_sides(pencils_, runtime.ranks(), points, components);
+  for (int pass = 0; pass < 2; ++pass) {
+    if ((pass == 0 ? pencils_.rows() : pencils_.columns()) == 1) continue;
+    const std::vector<Box> transformed = in_doubles(sides[pass].transformed);
+    const std::vector<Box> padded = in_doubles(sides[pass].padded);
+    const Index3 period{0, 0, pass == 0 ? points[1] : 0};  // takes m_y < 0 beyond the gap
+    passes_[pass].transpose.emplace(
+        Transpose{transformed[runtime.rank()],
+                  padded[runtime.rank()],
+                  {runtime, transformed, padded, period, Traffic::flow},
+                  {runtime, padded, transformed, period, Traffic::flow}});
+  }
+}
+
+void DistributedFft::zero_gap(Complex* array, int axis) {
+  const Index stored = axis == 0 ? points_[0] / 2 + 1 : points_[axis];
+  stream_.zero(array + modes_.end(axis) * lines_[axis],
+               (stored - modes_.count[axis]) * lines_[axis] * Index{sizeof(Complex)});
+}
+
+void DistributedFft::inverse(double* points) {
+  Complex* held = work_[0].data();
+  Complex* spare = work_[1].data();
+  for (int axis = 2; axis > 0; --axis) {
+    Pass& pass = passes_[2 - axis];
+    zero_gap(held, axis);
+    for (const Batch& batch : pass.batches) {
+      batch.fft->inverse(held + batch.modes_offset, spare + batch.points_offset);
+    }
+    std::swap(held, spare);
+    if (auto& transpose = pass.transpose) {
+      transpose->to_padded.run({doubles(held), transpose->transformed},
+                               {doubles(spare), transpose->padded}, stream_);
+      std::swap(held, spare);
+    }
+  }
+  zero_gap(held, 0);
+  if (along_x_) along_x_->inverse(held, points);
+}
+
+void DistributedFft::forward(const double* points) {
+  // Starts in the array in which an inverse ends, so as to end in the one that holds the spectrum.
+  const bool odd = passes_[0].transpose.has_value() != passes_[1].transpose.has_value();
+  Complex* held = work_[odd ? 1 : 0].data();
+  Complex* spare = work_[odd ? 0 : 1].data();
+  if (along_x_) along_x_->forward(points, held);
+  for (int axis = 1; axis <= 2; ++axis) {
+    Pass& pass = passes_[2 - axis];
+    if (auto& transpose = pass.transpose) {
+      transpose->to_transformed.run({doubles(held), transpose->padded},
+                                    {doubles(spare), transpose->transformed}, stream_);
+      std::swap(held, spare);
+    }
+    for (const Batch& batch : pass.batches) {
+      batch.fft->forward(held + batch.points_offset, spare + batch.modes_offset);
+    }
+    std::swap(held, spare);
+  }
+}
+
+}  // namespace batchelor

@@ -1,0 +1,150 @@
+#include "batchelor/numerics/resample.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "batchelor/comm/redistribution.hpp"
+#include "batchelor/device/for_each.hpp"
+#include "batchelor/device/transfer.hpp"
+#include "batchelor/numerics/lines.hpp"
+
+namespace batchelor {
+namespace {
+
+constexpr Index chunk_points = Index{1} << 21;
+
+// The coarser grid's Nyquist mode is a cosine, which on the finer grid is a pair of modes.
+struct PadOrTruncate {
+  View<Complex> modes;  // x: line, y: mode
+  Index from_length;
+  Index to_length;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const Index nyquist = std::min(from_length, to_length) / 2;
+    const double scale = 1.0 / double(from_length);
+    if (i[1] < nyquist) {
+      modes[i] = scale * modes[i];
+    } else if (i[1] == nyquist) {
+      modes[i] = {(from_length < to_length ? 0.5 : 2.0) * scale * modes[i].real, 0};
+    } else {
+      modes[i] = {};
+    }
+  }
+};
+
+// Blocks that differ from their neighbours along an axis only in that range give each other whole
+// lines, a chunk of planes at a time. A chunk is read before it is written, so `from` and `to`
+// may be the same memory.
+class AxisResampler {
+ public:
+  AxisResampler(Runtime& runtime, const Decomposition& decomposition, int axis,
+                const Index3& from_refine, const Index3& to_refine)
+      : runtime_(runtime),
+        decomposition_(decomposition),
+        axes_(axis),
+        from_refine_(from_refine),
+        to_refine_(to_refine) {
+    const Box first = decomposition.block(0);  // none is larger
+    const Index points =
+        std::max(first.scaled(from_refine).volume(), first.scaled(to_refine).volume());
+    chunks_ = std::min(ceil_div(points, chunk_points), first.scaled(to_refine).count[axes_.plane]);
+  }
+
+  void run(const View<const double>& from, const View<double>& to, Stream& stream) {
+    Device& device = runtime_.device();
+    const Box widest = lines(0, 0, from_refine_);
+    const Index count = widest.count[axes_.lane] * widest.count[axes_.plane];
+    const Index from_length = length(from_refine_);
+    const Index to_length = length(to_refine_);
+    const Field<double> points(device, {{}, {std::max(from_length, to_length), count, 1}});
+    const Field<Complex> modes(device, {{}, {count, points.box().count[0] / 2 + 1, 1}});
+    const auto to_modes = device.make_line_fft({from_length, count, count, true}, stream);
+    const auto to_points = device.make_line_fft({to_length, count, count, true}, stream);
+    points.zero(stream);
+
+    for (Index chunk = 0; chunk < chunks_; ++chunk) {
+      Redistribution gather(runtime_, everyones(&AxisResampler::planes, chunk, from_refine_),
+                            everyones(&AxisResampler::lines, chunk, from_refine_), {},
+                            Traffic::other);
+      Redistribution scatter(runtime_, everyones(&AxisResampler::lines, chunk, to_refine_),
+                             everyones(&AxisResampler::planes, chunk, to_refine_), {},
+                             Traffic::other);
+      gather.run(from, line_view(points.data(), chunk, from_refine_), stream);
+      to_modes->forward(points.data(), modes.data());
+      for_each(stream, modes.box(), PadOrTruncate{modes.view(), from_length, to_length});
+      to_points->inverse(modes.data(), points.data());
+      scatter.run(line_view(points.data(), chunk, to_refine_), to, stream);
+      stream.synchronise();
+    }
+  }
+
+ private:
+  using BoxRule = Box (AxisResampler::*)(int, Index, const Index3&) const;
+
+  Index length(const Index3& refine) const {
+    return decomposition_.cells()[axes_.along] * refine[axes_.along];
+  }
+
+  Box planes(int rank, Index chunk, const Index3& refine) const {
+    return decomposition_.block(rank).scaled(refine).part(axes_.plane, chunk, chunks_);
+  }
+
+  Box lines(int rank, Index chunk, const Index3& refine) const {
+    return planes(rank, chunk, refine)
+        .with(axes_.along, 0, length(refine))
+        .part(axes_.lane, decomposition_.position(rank)[axes_.along],
+              decomposition_.layout()[axes_.along]);
+  }
+
+  std::vector<Box> everyones(BoxRule rule, Index chunk, const Index3& refine) const {
+    std::vector<Box> boxes(runtime_.ranks());
+    for (int rank = 0; rank < runtime_.ranks(); ++rank) {
+      boxes[rank] = (this->*rule)(rank, chunk, refine);
+    }
+    return boxes;
+  }
+
+  View<double> line_view(double* data, Index chunk, const Index3& refine) const {
+    const Box box = lines(runtime_.rank(), chunk, refine);
+    Index3 stride{};
+    stride[axes_.along] = 1;
+    stride[axes_.lane] = length(refine);
+    stride[axes_.plane] = length(refine) * box.count[axes_.lane];
+    return {data, box, stride};
+  }
+
+  Runtime& runtime_;
+  const Decomposition& decomposition_;
+  LineAxes axes_;
+  Index3 from_refine_;
+  Index3 to_refine_;
+  Index chunks_ = 1;
+};
+
+}  // namespace
+
+void resample(Runtime& runtime, const Decomposition& decomposition, const RefinedBlock& source,
+              const RefinedBlock& target, const View<double>& scratch, Stream& stream) {
+  if (source.refine == target.refine) {
+    copy_box(stream, source.values, target.values, target.values.box);
+    return;
+  }
+  View<double> from = source.values;
+  Index3 refine{source.refine, source.refine, source.refine};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index3 before = refine;
+    refine[axis] = target.refine;
+    const Box block = decomposition.block(runtime.rank()).scaled(refine);
+    const View<double> to = axis == 2 ? target.values : scratch.relabelled(block);
+    AxisResampler(runtime, decomposition, axis, before, refine).run(from, to, stream);
+    from = to;
+  }
+}
+
+Index resample_bytes(const Box& finer_block) {
+  constexpr Index arrays = 6;  // points, modes, and two buffers each to gather and to scatter
+  const Index plane = finer_block.count[0] * std::max(finer_block.count[1], finer_block.count[2]);
+  return arrays * std::min(finer_block.volume(), chunk_points + plane) * Index{sizeof(double)};
+}
+
+}  // namespace batchelor

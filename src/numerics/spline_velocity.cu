@@ -1,0 +1,84 @@
+#include "batchelor/numerics/spline_velocity.hpp"
+
+#include <numeric>
+
+#include "batchelor/device/for_each.hpp"
+
+namespace batchelor {
+namespace {
+
+// Takes one knot of one coarse lane through the `refine` planes of one cell.
+template <int Axis>
+struct RefinePlanes {
+  View<const double> coefficients;  // from index zero, which is one before the first cell
+  View<double> knots;
+  int refine;
+  int spacing;
+
+  static constexpr int plane_axis = LineAxes(Axis).plane;
+
+  BATCHELOR_PORTABLE void operator()(Index3 i) const {
+    const Index cell = i[plane_axis];
+    std::array<double, 4> c{};
+    BATCHELOR_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      i[plane_axis] = cell + j;
+      c[j] = subdivide(i);
+    }
+    const double step = 1.0 / refine;
+    for (int phase = 0; phase < refine; ++phase) {
+      i[plane_axis] = cell * refine + phase;
+      knots[i] = spline::weigh(spline::weights(phase * step), c[0], c[1], c[2], c[3]);
+    }
+  }
+
+  // What falls outside the coefficients has no weight, or only fills out the last segment.
+  BATCHELOR_PORTABLE double subdivide(Index3 i) const {
+    const auto coefficient = [&](Index number) {
+      i[Axis] = std::clamp<Index>(number, 0, coefficients.box.count[Axis] - 1);
+      return coefficients[i];
+    };
+    const int knot = int(i[Axis]);
+    if (spacing > 1 && spacing == refine) return coefficient(knot);
+    const int point = (spacing == 1 ? knot : (knot - 1) * spacing) + refine;
+    const int first = point / refine - 1;
+    const spline::Weights w = spline::subdivision_weights(
+        double(point % refine) / refine, spacing == 1 ? 0 : double(spacing) / refine);
+    return spline::weigh(w, coefficient(first), coefficient(first + 1), coefficient(first + 2),
+                         coefficient(first + 3));
+  }
+};
+
+}  // namespace
+
+SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine)
+    : cells_(cells), refine_(int(refine)), spacing_(std::gcd(refine_, segment_points)) {
+  for (int axis = 0; axis < 3 && !cells.empty(); ++axis) {
+    const LineAxes axes(axis);
+    Box box;
+    box.count[axes.along] = Knots::needed(cells.count[axes.along] * refine, spacing_);
+    box.count[axes.lane] = spline::support(cells).count[axes.lane];
+    box.count[axes.plane] = cells.count[axes.plane] * refine;
+    knots_[axis] = {device, box};
+  }
+}
+
+void SplineVelocity::update(const std::array<View<const double>, 3>& coefficients, Stream& stream) {
+  const auto refine_component = [&]<int Axis>(std::integral_constant<int, Axis>) {
+    const int plane = LineAxes(Axis).plane;
+    const View<const double>& from = coefficients[Axis];
+    for_each(stream, knots_[Axis].box().with(plane, 0, cells_.count[plane]),
+             RefinePlanes<Axis>{from.relabelled({{}, from.box.count}), knots_[Axis].view(), refine_,
+                                spacing_});
+  };
+  refine_component(std::integral_constant<int, 0>{});
+  refine_component(std::integral_constant<int, 1>{});
+  refine_component(std::integral_constant<int, 2>{});
+}
+
+Knots SplineVelocity::knots(int axis) const {
+  const View<double> view = knots_.at(axis).view();
+  return {view.data, by_lines(axis, view.stride), refine_, spacing_};
+}
+
+}  // namespace batchelor

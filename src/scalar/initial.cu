@@ -1,0 +1,202 @@
+#include "batchelor/scalar/initial.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "batchelor/core/error.hpp"
+#include "batchelor/core/overloaded.hpp"
+#include "batchelor/device/reduce.hpp"
+#include "batchelor/device/transfer.hpp"
+#include "batchelor/numerics/distributed_fft.hpp"
+#include "batchelor/numerics/random.hpp"
+#include "batchelor/numerics/resample.hpp"
+
+namespace batchelor {
+namespace {
+
+namespace kind = scalar_initial;
+
+std::string initial_key(const Scalar& scalar) {
+  return "scalars." + scalar.settings().name + ".initial";
+}
+
+// The sum of a profile about `centre` and about its nearest periodic images.
+template <class Profile>
+BATCHELOR_PORTABLE double periodic(const Grid& grid, int axis, Index i, double centre,
+                                   const Profile& profile) {
+  const double length = grid.length[axis];
+  const double s = std::remainder(double(i) * grid.spacing(axis) - centre, length);
+  return profile(s - length) + profile(s) + profile(s + length);
+}
+
+BATCHELOR_PORTABLE double value_at(const kind::Sine& sine, const Grid& grid, const Index3& i) {
+  double turns = 0;
+  for (int d = 0; d < 3; ++d) {
+    turns += double(sine.mode[d] * i[d] % grid.points[d]) / double(grid.points[d]);
+  }
+  return sine.mean + sine.amplitude * std::sin(two_pi * turns + sine.phase);
+}
+
+BATCHELOR_PORTABLE double value_at(const kind::Slab& slab, const Grid& grid, const Index3& i) {
+  return slab.amplitude * periodic(grid, slab.axis, i[slab.axis], slab.centre, [&](double s) {
+           const double half = slab.thickness / 2;
+           return (std::tanh((s + half) / slab.edge) - std::tanh((s - half) / slab.edge)) / 2;
+         });
+}
+
+BATCHELOR_PORTABLE double value_at(const kind::Blob& blob, const Grid& grid, const Index3& i) {
+  double value = blob.amplitude;
+  for (int d = 0; d < 3; ++d) {
+    value *= periodic(grid, d, i[d], blob.centre[d],
+                      [&](double s) { return std::exp(-s * s / (2 * blob.radius * blob.radius)); });
+  }
+  return value;
+}
+
+template <class Shape>
+struct Evaluate {
+  View<double> theta;
+  Grid grid;
+  Shape shape;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const { theta[i] = value_at(shape, grid, i); }
+};
+
+// Sets a mode, and returns its share of the variance.
+struct DrawMode {
+  Spectrum<Complex> spectrum;
+  Real3 fundamental;
+  double peak;
+  ModeNoise noise;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
+    const double size =
+        peaked_amplitude(std::sqrt(squared_length(wavevector(m, fundamental))), peak);
+    const Complex draw = noise(m, 0);
+    spectrum[m] = size / std::sqrt(inner(draw, draw)) * draw;
+    return {{multiplicity(m) * size * size}};
+  }
+};
+
+// theta <- mean + amplitude g, or mean + amplitude tanh(g / smoothing) if that is not zero, where
+// g = scale theta.
+struct Shape {
+  View<double> theta;
+  double mean;
+  double amplitude;
+  double smoothing;
+  double scale = 1;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const double g = scale * theta[i];
+    theta[i] = mean + amplitude * (smoothing > 0 ? std::tanh(g / smoothing) : g);
+  }
+};
+
+// A random field is drawn on the flow's grid, and then refined.
+class RandomField {
+ public:
+  explicit RandomField(const ScalarSite& site)
+      : site_(site),
+        cells_(site.decomposition.cells()),
+        fft_(site.runtime, site.decomposition.scalar_team(), cells_,
+             modes_up_to({cells_[0] / 2 - 1, cells_[1] / 2 - 1, cells_[2] / 2 - 1}), 1,
+             site.stream),
+        pencil_(site.runtime.device(), fft_.local_points()),
+        block_(site.runtime.device(), site.decomposition.block(site.runtime.rank())),
+        to_blocks_(site.runtime, fft_.pencils().everyones_points(site.runtime.ranks()),
+                   site.decomposition.blocks(), {}, Traffic::other) {}
+
+  void fill(Scalar& scalar, double peak, Index seed, Shape shape) {
+    Sums<1> variance = reduce(site_.stream, fft_.local_modes(),
+                              DrawMode{fft_.spectrum<Complex>(),
+                                       scalar.grid().fundamental(),
+                                       peak,
+                                       {seed, RandomUse::initial_scalar}});
+    site_.runtime.courier().all_reduce(variance.value, Combine::sum);
+    if (!std::isnormal(variance.value[0])) {
+      throw InputError(initial_key(scalar) + ".peak_wavenumber",
+                       "is so far from the box's wavenumbers that no mode has any variance");
+    }
+    fft_.inverse(pencil_.data());
+    to_blocks_.run(pencil_.view(), block_.view(), site_.stream);
+    resample(site_.runtime, site_.decomposition, {block_.view(), 1},
+             {scalar.theta(), scalar.settings().refine}, scalar.theta(), site_.stream);
+    shape.scale = 1 / std::sqrt(variance.value[0]);
+    for_each(site_.stream, scalar.theta().box, shape);
+    site_.stream.synchronise();
+  }
+
+ private:
+  const ScalarSite& site_;
+  Index3 cells_;
+  DistributedFft fft_;
+  Field<double> pencil_;
+  Field<double> block_;
+  Redistribution to_blocks_;
+};
+
+}  // namespace
+
+void set_initial(Scalar& scalar, const ScalarSite& site, const ArchiveOpener& open) {
+  const View<double> theta = scalar.theta();
+  const auto zero = [&] {
+    site.stream.zero(theta.data, theta.box.volume() * Index{sizeof(double)});
+  };
+  std::visit(Overloaded{
+                 [&](const kind::Zero&) { zero(); },
+                 [&](const kind::Copy&) { zero(); },
+                 [&](const kind::Random& random) {
+                   RandomField(site).fill(scalar, random.peak_wavenumber, random.seed,
+                                          {theta, random.mean, std::sqrt(random.variance), 0});
+                 },
+                 [&](const kind::DoubleDelta& delta) {
+                   RandomField(site).fill(scalar, delta.peak_wavenumber, delta.seed,
+                                          {theta, delta.mean, delta.amplitude, delta.smoothing});
+                 },
+                 [&](const kind::File& file) {
+                   load_field(*open(file.path, initial_key(scalar) + ".path"),
+                              "/scalars/" + file.name + "/theta", scalar.grid().points, theta,
+                              site.stream);
+                 },
+                 [&]<class Profile>(const Profile& profile) {
+                   for_each(site.stream, theta.box,
+                            Evaluate<Profile>{theta, scalar.grid(), profile});
+                 },
+             },
+             scalar.settings().initial);
+}
+
+void copy_scalar(const Scalar& from, Scalar& to, const ScalarSite& site) {
+  const Scalar& finer = from.settings().refine > to.settings().refine ? from : to;
+  resample(site.runtime, site.decomposition, {from.theta(), from.settings().refine},
+           {to.theta(), to.settings().refine}, finer.scratch(), site.stream);
+}
+
+void check_initial(const Scalar& scalar) {
+  const auto* sine = std::get_if<kind::Sine>(&scalar.settings().initial);
+  for (int d = 0; sine != nullptr && d < 3; ++d) {
+    const Index highest = scalar.grid().points[d] / 2 - 1;
+    if (sine->mode[d] > highest || sine->mode[d] < -highest) {
+      throw InputError(initial_key(scalar) + ".mode",
+                       fmt::format("the scalar's grid holds modes up to {} along {}, not {}",
+                                   highest, "xyz"[d], sine -> mode[d]));
+    }
+  }
+}
+
+void rehearse_initial(const Scalar& scalar, const ScalarSite& site, Index finest_refine) {
+  const ScalarInitial& initial = scalar.settings().initial;
+  std::optional<RandomField> random;
+  if (std::holds_alternative<kind::Random>(initial) ||
+      std::holds_alternative<kind::DoubleDelta>(initial)) {
+    random.emplace(site);
+  }
+  if (random || std::holds_alternative<kind::Copy>(initial)) {
+    const Buffer<char> resampling(site.runtime.device(), resample_bytes(site.decomposition.block(
+                                                             site.runtime.rank(), finest_refine)));
+  }
+}
+
+}  // namespace batchelor

@@ -1,0 +1,32 @@
+#include "drivers.hpp"
+
+namespace batchelor {
+
+template <class Terms>
+void run_sweep([[maybe_unused]] Stream& stream, const Sweep& sweep, const Terms& terms) {
+#ifdef BATCHELOR_HAS_CUDA
+  if (stream.on_gpu()) {
+    sweep_on_gpu(stream, sweep, terms);
+    return;
+  }
+#endif
+  sweep_on_cpu(sweep, terms);
+}
+
+template <class Terms>
+void sum_faces([[maybe_unused]] Stream& stream, const Sweep& sweep, const Faces& outgoing) {
+#ifdef BATCHELOR_HAS_CUDA
+  if (stream.on_gpu()) {
+    sum_faces_on_gpu<Terms>(stream, sweep, outgoing);
+    return;
+  }
+#endif
+  sum_faces_on_cpu<Terms>(sweep, outgoing);
+}
+
+template void run_sweep(Stream&, const Sweep&, const AdvectionDiffusion&);
+template void run_sweep(Stream&, const Sweep&, const Derivative&);
+template void sum_faces<AdvectionDiffusion>(Stream&, const Sweep&, const Faces&);
+template void sum_faces<Derivative>(Stream&, const Sweep&, const Faces&);
+
+}  // namespace batchelor

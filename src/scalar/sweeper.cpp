@@ -1,0 +1,92 @@
+#include "batchelor/scalar/sweeper.hpp"
+
+#include <algorithm>
+
+namespace batchelor {
+namespace {
+
+// Derivatives are timed as a whole, by whoever asks for them.
+template <class Work>
+void timed(Timers* timers, Phase phase, Stream& stream, const Work& work) {
+  std::optional<Timers::Lap> lap;
+  if (timers != nullptr) lap.emplace(*timers, phase, stream);
+  work();
+}
+
+}  // namespace
+
+Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine, Stream& stream)
+    : timers_(runtime.timers()),
+      stream_(stream),
+      block_(decomposition.block(runtime.rank(), refine)) {
+  if (block_.empty()) return;
+  const auto whole = [&](int axis) {
+    return decomposition.layout()[axis] == 1 && !decomposition.loopback(axis);
+  };
+  std::ranges::stable_partition(order_, whole);
+  for (const int axis : order_) {
+    if (whole(axis) && block_.count[axis] >= ccd::slow_reach) continue;
+    // No sweep covers the first axis's exchange, so only its first slab is waited for in full.
+    constexpr Index leading_slabs = 4;
+    faces_.at(axis).emplace(runtime, decomposition, refine, axis,
+                            axis == order_[0] && !whole(axis) ? leading_slabs : 1);
+  }
+}
+
+Sweep Sweeper::describe(const ScalarArrays& arrays, int axis) const {
+  return {.axis = axis,
+          .count = by_lines(axis, block_.count),
+          .stride = by_lines(axis, View<double>(nullptr, block_).stride),
+          .arrays = arrays};
+}
+
+template <class Terms>
+void Sweeper::send_faces(int axis, Sweep sweep, Timers* timers) {
+  std::optional<FaceExchange>& faces = faces_.at(axis);
+  for (Index slab = 0; faces && slab < faces->slabs(); ++slab) {
+    sweep.first_plane = faces->first_plane(slab);
+    sweep.count.plane = faces->planes(slab);
+    timed(timers, Phase::face_sums, stream_,
+          [&] { sum_faces<Terms>(stream_, sweep, faces->outgoing()); });
+    faces->post(slab, stream_);
+  }
+}
+
+template <class Terms>
+void Sweeper::sweep_slabs(int axis, Sweep sweep, const Terms& terms, Timers* timers) {
+  std::optional<FaceExchange>& faces = faces_.at(axis);
+  for (Index slab = 0; slab < (faces ? faces->slabs() : 1); ++slab) {
+    if (faces) {
+      faces->wait(slab, stream_);
+      sweep.first_plane = faces->first_plane(slab);
+      sweep.count.plane = faces->planes(slab);
+      sweep.incoming = faces->incoming();
+    }
+    timed(timers, Phase::sweeps, stream_, [&] { run_sweep(stream_, sweep, terms); });
+  }
+}
+
+void Sweeper::advance(const ScalarArrays& arrays, const SplineVelocity& velocity,
+                      const std::array<AdvectionDiffusion, 3>& terms, const Update& update) {
+  if (block_.empty()) return;
+  std::array<Sweep, 3> sweeps;
+  for (const int axis : order_) {
+    Sweep& sweep = sweeps.at(axis) = describe(arrays, axis);
+    sweep.velocity = velocity.knots(axis);
+    if (axis == order_.back()) sweep.update = update;
+    sweep.update.keep = axis == order_.front() ? update.keep : 1;
+    send_faces<AdvectionDiffusion>(axis, sweep, &timers_);
+  }
+  for (const int axis : order_) sweep_slabs(axis, sweeps.at(axis), terms.at(axis), &timers_);
+}
+
+void Sweeper::differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,
+                            double keep) {
+  if (block_.empty()) return;
+  Sweep sweep = describe(arrays, axis);
+  sweep.update.keep = keep;
+  send_faces<Derivative>(axis, sweep, nullptr);
+  sweep_slabs(axis, sweep, terms, nullptr);
+}
+
+}  // namespace batchelor
