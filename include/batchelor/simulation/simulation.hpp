@@ -41,6 +41,10 @@ class Simulation {
   // The scalars' stream. The flow has its own.
   Stream& stream() { return *stream_; }
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
+  // As at the last stage.
+  const SplineVelocity& velocity_on(const Scalar& scalar) const {
+    return hand_over_.velocity(scalar);
+  }
 
  private:
   double agree_on_speed();

@@ -1,0 +1,168 @@
+#include "batchelor/app/bench.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "batchelor/app/benchmark.hpp"
+#include "batchelor/core/error.hpp"
+
+namespace batchelor {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct BenchOptions {
+  std::vector<Index> points;
+  std::vector<Index> refines{8};
+  std::string device = "auto";
+  std::string transport = "auto";
+  std::string loopback;
+  int repeats = 5;
+  bool json = false;
+};
+
+const std::map<std::string, DeviceChoice> devices{
+    {"auto", DeviceChoice::automatic}, {"gpu", DeviceChoice::gpu}, {"cpu", DeviceChoice::cpu}};
+const std::map<std::string, TransportChoice> transports{{"auto", TransportChoice::automatic},
+                                                        {"nccl", TransportChoice::nccl},
+                                                        {"mpi", TransportChoice::mpi}};
+
+std::vector<BenchCase> list_cases(BenchOptions options) {
+  BenchCase request{.device = devices.at(options.device), .repeats = options.repeats};
+  request.parallel.transport = transports.at(options.transport);
+  for (const char axis : options.loopback) request.parallel.loopback.at(axis - 'x') = true;
+  if (options.points.empty()) {
+    const bool on_gpu = request.device != DeviceChoice::cpu && why_no_gpu().empty();
+    options.points = on_gpu ? std::vector<Index>{256, 512} : std::vector<Index>{128, 256};
+  }
+  std::vector<BenchCase> cases;
+  for (const Index points : options.points) {
+    for (const Index refine : options.refines) {
+      if (points % (2 * refine) != 0 || points < 4 * refine) {
+        throw InputError(
+            fmt::format("--points {} is not --refine {} times an even flow grid of at least 4",
+                        points, refine));
+      }
+      request.points = points;
+      request.refine = refine;
+      cases.push_back(request);
+    }
+  }
+  return cases;
+}
+
+double hidden_fraction(const StageTimes& times) {
+  return std::max(0.0, 1 - times.phase(Phase::face_exposed) / times.phase(Phase::face_exchange));
+}
+
+Json to_json(const BenchCase& request, const BenchResult& result) {
+  const double points = std::pow(double(request.points), 3);
+  const auto timing = [&](double seconds) {
+    return Json{{"seconds", seconds},
+                {"copies", seconds / result.copy},
+                {"points_per_second", points / seconds}};
+  };
+  const auto stage = [&](const StageTimes& times) {
+    Json entry = timing(times.whole);
+    for (std::size_t i = 0; i < phase_names.size(); ++i) {
+      if (times.phases.at(i) > 0) entry["phase_seconds"][phase_names.at(i)] = times.phases.at(i);
+    }
+    return entry;
+  };
+  Json entry{{"points", request.points},
+             {"refine", request.refine},
+             {"device", result.device},
+             {"bytes_per_point", double(result.bytes) / points},
+             {"copy", timing(result.copy)},
+             {"scalar_stage", timing(result.scalar)},
+             {"flow_stage", timing(result.flow)},
+             {"whole_stage", stage(result.stage)},
+             {"fft_baseline", result.fft ? timing(*result.fft) : Json()}};
+  if (const auto& loop = result.loopback) {
+    entry["loopback"] = {{"transport", loop->transport},
+                         {"overlapped", stage(loop->overlapped)},
+                         {"in_line", stage(loop->in_line)},
+                         {"hidden_fraction", hidden_fraction(loop->overlapped)}};
+  }
+  return entry;
+}
+
+void print_table(const BenchCase& request, const BenchResult& result) {
+  const double points = std::pow(double(request.points), 3);
+  const auto row = [&](const std::string& name, double seconds, const std::string& note = "") {
+    fmt::print("  {:<22}{:>10.3f}{:>9.2f}{:>11.3g}{}\n", name, 1e3 * seconds, seconds / result.copy,
+               points / seconds, note);
+  };
+  fmt::print("{}^3, refine {}, {:.2f} bytes per point, on {}\n  {:<22}{:>10}{:>9}{:>11}\n",
+             request.points, request.refine, double(result.bytes) / points, result.device, "", "ms",
+             "copies", "points/s");
+  row("copy", result.copy);
+  row("scalar stage", result.scalar);
+  row("flow stage", result.flow);
+  row("whole stage", result.stage.whole);
+  if (result.fft) {
+    row("four library FFTs", *result.fft,
+        fmt::format("  {:.2f} scalar stages", *result.fft / result.scalar));
+  } else {
+    fmt::print("  four library FFTs do not fit in memory\n");
+  }
+  if (const auto& loop = result.loopback) {
+    const auto looped = [&](const std::string& name, const StageTimes& times) {
+      row(name, times.whole,
+          fmt::format("  {:.3f} whole stages; {:.3f} ms of exchange, {:.1f}% hidden",
+                      times.whole / result.stage.whole, 1e3 * times.phase(Phase::face_exchange),
+                      100 * hidden_fraction(times)));
+    };
+    looped("loopback, overlapped", loop->overlapped);
+    looped("loopback, in line", loop->in_line);
+    fmt::print("  through {}\n", loop->transport);
+  }
+  std::fflush(stdout);
+}
+
+void bench_command(const World& world, const BenchOptions& options) {
+  if (world.size() > 1) {
+    throw InputError("bench times one rank; a run of several writes its times to timing.json");
+  }
+  Json cases = Json::array();
+  for (const BenchCase& request : list_cases(options)) {
+    const BenchResult result = run_benchmark(world, request);
+    cases.push_back(to_json(request, result));
+    if (!options.json) print_table(request, result);
+  }
+  if (options.json) fmt::print("{}\n", Json{{"cases", cases}}.dump(2));
+}
+
+}  // namespace
+
+void add_bench_command(CLI::App& app, const World& world) {
+  constexpr int most_points = 16384;
+  const auto options = std::make_shared<BenchOptions>();
+  CLI::App& bench = *app.add_subcommand("bench", "Time the solver beside its baselines");
+  bench.add_option("--points", options->points, "Sides of the scalar's cube; one case for each")
+      ->delimiter(',')
+      ->check(CLI::Range(4, most_points));
+  bench.add_option("--refine", options->refines, "Scalar points per flow point; default 8")
+      ->delimiter(',')
+      ->check(CLI::Range(1, most_points));
+  bench.add_option("--device", options->device, "Where to compute")->check(CLI::IsMember(devices));
+  bench.add_option("--loopback", options->loopback, "Also send these axes' faces to this rank")
+      ->check(CLI::IsMember({"x", "y", "z", "xy", "xz", "yz", "xyz"}));
+  bench.add_option("--transport", options->transport, "What carries the loopback")
+      ->check(CLI::IsMember(transports));
+  bench
+      .add_option("--repeats", options->repeats, "Timings of which the median is taken; default 5")
+      ->check(CLI::PositiveNumber);
+  bench.add_flag("--json", options->json, "Print the results as JSON");
+  bench.callback([&world, options] { bench_command(world, *options); });
+}
+
+}  // namespace batchelor

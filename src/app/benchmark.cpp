@@ -1,0 +1,164 @@
+#include "batchelor/app/benchmark.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "batchelor/app/stopwatch.hpp"
+#include "batchelor/core/error.hpp"
+#include "batchelor/simulation/plan.hpp"
+#include "batchelor/simulation/simulation.hpp"
+
+namespace batchelor {
+namespace {
+
+constexpr double stages = carpenter_kennedy.size();
+constexpr double endless = std::numeric_limits<double>::infinity();
+
+// A production case: forced turbulence, an adaptive step and a scalar with a mean gradient. No
+// field is zero, since zeros can run faster than real data.
+SimulationSettings settings_of(const BenchCase& request) {
+  const Index cells = request.points / request.refine;
+  return {.grid = {{cells, cells, cells}},
+          .flow = {.viscosity = 0.7 / double(cells),
+                   .initial = flow_initial::Random{},
+                   .forcing = forcing::ConstantPower{.power = 0.1}},
+          .scalars = {{.name = "dye",
+                       .schmidt = double(request.refine * request.refine),
+                       .refine = request.refine,
+                       .mean_gradient = {0, 0, 1},
+                       .initial = scalar_initial::Sine{.mode = {1, 1, 1}}}},
+          .parallel = request.parallel};
+}
+
+// `work` waits for what it queues. Its first call warms up.
+template <class Work>
+double median_seconds(int repeats, const Work& work) {
+  work();
+  std::vector<double> seconds(repeats);
+  for (double& lap : seconds) {
+    const Stopwatch watch;
+    work();
+    lap = watch.seconds();
+  }
+  std::ranges::sort(seconds);
+  return seconds[seconds.size() / 2];
+}
+
+// Steps are timed in pairs, so that one is queued behind another as in a run.
+StageTimes time_steps(Simulation& simulation, int repeats) {
+  const auto two_steps = [&] {
+    simulation.step(endless);
+    simulation.step(endless);
+    simulation.synchronise();
+  };
+  two_steps();
+  simulation.runtime().timers().collect();
+  const Index first_step = simulation.clock().step();
+  StageTimes times{median_seconds(repeats, two_steps) / (2 * stages),
+                   simulation.runtime().timers().collect()};
+  for (double& seconds : times.phases) {
+    seconds /= stages * double(simulation.clock().step() - first_step);
+  }
+  return times;
+}
+
+// Runs the five stages of a step, since the first and the last move less memory than the others.
+template <class Advance>
+double time_stages(Stream& stream, int repeats, const Advance& advance) {
+  return median_seconds(repeats,
+                        [&] {
+                          for (const Stage& stage : carpenter_kennedy) advance(stage);
+                          stream.synchronise();
+                        }) /
+         stages;
+}
+
+void time_solver(Runtime& runtime, const SimulationSettings& settings, int repeats,
+                 BenchResult& result) {
+  const Index free_before = runtime.device().free_bytes();
+  Simulation simulation(runtime, settings);
+  simulation.initialise({});
+  result.stage = time_steps(simulation, repeats);
+  result.bytes = runtime.device().is_gpu() ? free_before - runtime.device().free_bytes()
+                                           : runtime.device().peak_bytes();
+
+  const double dt = simulation.clock().dt();
+  Scalar& scalar = simulation.scalars().front();
+  Flow& flow = simulation.flow();
+  Stream& stream = simulation.stream();
+  result.scalar = time_stages(stream, repeats, [&](const Stage& stage) {
+    scalar.advance(stage, dt, simulation.velocity_on(scalar), 1);
+  });
+  result.flow = time_stages(flow.site().stream, repeats,
+                            [&](const Stage& stage) { flow.advance(stage, dt); });
+  result.copy = time_stages(stream, repeats, [&](const Stage& /*stage*/) {
+    stream.copy(scalar.scratch().data, scalar.theta().data,
+                scalar.grid().size() * Index{sizeof(double)});
+  });
+}
+
+// The least that a pseudo-spectral scalar pays per stage, before any pointwise work. The inverse
+// transform feeds on what the forward ones made of the solver's own initial field.
+std::optional<double> time_transforms(Runtime& runtime, const SimulationSettings& settings,
+                                      int repeats) {
+  Device& device = runtime.device();
+  const Index3 n = settings.grid.refined(settings.scalars.front().refine).points;
+  const Index mode_count = (n[0] / 2 + 1) * n[1] * n[2];
+  constexpr Index arrays = 4;  // two of points, the modes, and the library's work area
+  if (arrays * mode_count * Index{sizeof(Complex)} > device.free_bytes()) return std::nullopt;
+
+  const auto stream = device.make_stream(Priority::normal);
+  const Decomposition whole(settings.grid.points, 1, {});
+  Scalar field(runtime, whole, settings.grid, 0, settings.scalars.front(), *stream);
+  set_initial(field, {runtime, whole, *stream}, {});
+  const auto fft = device.make_volume_fft(n, *stream);
+  const Buffer<Complex> modes(device, mode_count);
+  return median_seconds(repeats, [&] {
+    for (int i = 0; i < 3; ++i) fft->forward(field.theta().data, modes.data());
+    fft->inverse(modes.data(), field.scratch().data);
+    stream->synchronise();
+  });
+}
+
+LoopbackTimes time_loopback(const World& world, const BenchCase& request) {
+  LoopbackTimes times;
+  SimulationSettings settings = settings_of(request);
+  for (const bool overlap : {false, true}) {
+    settings.parallel.overlap = overlap;
+    Runtime runtime(world, request.device, settings.parallel);
+    Simulation simulation(runtime, settings);
+    simulation.initialise({});
+    (overlap ? times.overlapped : times.in_line) = time_steps(simulation, request.repeats);
+    times.transport = runtime.transport_report();
+  }
+  return times;
+}
+
+}  // namespace
+
+BenchResult run_benchmark(const World& world, const BenchCase& request) {
+  BenchResult result;
+  {
+    SimulationSettings settings = settings_of(request);
+    const Index needed = plan_simulation(settings, 1).bytes;
+    settings.parallel = {};
+    Runtime runtime(world, request.device, settings.parallel);
+    if (needed > runtime.available_bytes()) {
+      throw InputError(fmt::format(
+          "--points {} needs {:.1f} GB with refine {}, and {:.1f} GB are free", request.points,
+          1e-9 * double(needed), request.refine, 1e-9 * double(runtime.available_bytes())));
+    }
+    result.device = runtime.device_report();
+    time_solver(runtime, settings, request.repeats, result);
+    result.fft = time_transforms(runtime, settings, request.repeats);
+  }
+  if (std::ranges::count(request.parallel.loopback, true) > 0) {
+    result.loopback = time_loopback(world, request);
+  }
+  return result;
+}
+
+}  // namespace batchelor
