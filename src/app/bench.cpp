@@ -1,6 +1,6 @@
 #include "batchelor/app/bench.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "batchelor/comm/decomposition.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 #include "batchelor/core/error.hpp"
 
 #ifdef BATCHELOR_HAS_NCCL
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nccl.h>
 

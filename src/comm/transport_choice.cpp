@@ -1,6 +1,6 @@
 #include "batchelor/comm/transport_choice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

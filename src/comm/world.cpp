@@ -1,6 +1,6 @@
 #include "batchelor/comm/world.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "batchelor/scalar/initial.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,20 +1,27 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <optional>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "support/environment.hpp"
+#include "support/harness.hpp"
 
 namespace batchelor::testing {
 namespace {
 
-std::vector<std::string> arguments;
-std::optional<World> the_world;
+struct Program {
+  std::vector<std::string> arguments;
+  MpiSession session;
+  World world;
+  std::unique_ptr<Runtime> runtime;
+};
 
-bool given(const std::string& flag) { return std::ranges::count(arguments, flag) > 0; }
+std::unique_ptr<Program> program;
+
+bool given(const std::string& flag) { return std::ranges::count(program->arguments, flag) > 0; }
 
 int run_tests() {
   constexpr int skipped = 77;
@@ -25,9 +32,29 @@ int run_tests() {
   return RUN_ALL_TESTS();
 }
 
+class ArrayReader final : public ArchiveReader {
+ public:
+  explicit ArrayReader(Arrays arrays) : arrays_(std::move(arrays)) {}
+
+  Index read_integer(const std::string& /*group*/, const std::string& name) override {
+    throw Error("no attribute " + name);
+  }
+  double read_real(const std::string& /*group*/, const std::string& name) override {
+    throw Error("no attribute " + name);
+  }
+  void read_array(const std::string& path, const Index3& /*shape*/, const Box& local,
+                  const PieceHandler<const double>& take) override {
+    const HostField<double> piece(local, arrays_.at(path));
+    if (!local.empty()) take({piece.values.data(), local});
+  }
+
+ private:
+  Arrays arrays_;
+};
+
 }  // namespace
 
-const World& world() { return the_world.value(); }
+const World& world() { return program->world; }
 
 DeviceChoice device_choice() {
   return given("--device=gpu") ? DeviceChoice::gpu : DeviceChoice::cpu;
@@ -37,16 +64,29 @@ TransportChoice transport_choice() {
   return given("--transport=nccl") ? TransportChoice::nccl : TransportChoice::mpi;
 }
 
+Runtime& runtime() {
+  if (!program->runtime) {
+    program->runtime = std::make_unique<Runtime>(world(), device_choice(),
+                                                 ParallelSettings{.transport = transport_choice()});
+  }
+  return *program->runtime;
+}
+
+ArchiveOpener open_arrays(const Arrays& arrays) {
+  return [arrays](const std::string& /*path*/, const std::string& /*key*/) {
+    return std::make_unique<ArrayReader>(arrays);
+  };
+}
+
 }  // namespace batchelor::testing
 
 int main(int argc, char** argv) {
-  using namespace batchelor;
-  const MpiSession session;
-  batchelor::testing::the_world.emplace();
-  if (!batchelor::testing::world().is_root()) GTEST_FLAG_SET(brief, true);
+  using batchelor::testing::program;
+  program = std::make_unique<batchelor::testing::Program>();
+  if (!program->world.is_root()) GTEST_FLAG_SET(brief, true);
   ::testing::InitGoogleTest(&argc, argv);
-  batchelor::testing::arguments.assign(argv + 1, argv + argc);
+  program->arguments.assign(argv + 1, argv + argc);
   const int status = batchelor::testing::run_tests();
-  batchelor::testing::the_world.reset();
+  program.reset();
   return status;
 }

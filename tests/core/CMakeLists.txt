@@ -1,0 +1,1 @@
+add_layer_test(core SOURCES box_test.cpp)

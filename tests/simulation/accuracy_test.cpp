@@ -1,0 +1,193 @@
+#include "batchelor/simulation/plan.hpp"
+#include "state.hpp"
+
+namespace batchelor::testing {
+namespace {
+
+Arrays uniform_flow(const Real3& u) {
+  return {{"/velocity/u", [=](const Index3&) { return u[0]; }},
+          {"/velocity/v", [=](const Index3&) { return u[1]; }},
+          {"/velocity/w", [=](const Index3&) { return u[2]; }}};
+}
+
+TEST(Simulation, AdvectsAndDiffusesASine) {
+  const Grid grid{{8, 10, 12}, {5, 4, 7}};
+  const Real3 u{0.7, -0.4, 0.2};
+  const Real3 k = wavevector({1, 1, -1}, grid.fundamental());
+  const SimulationSettings settings{
+      .grid = grid,
+      .flow = {.viscosity = 0.1, .initial = flow_initial::File{}},
+      .scalars = {{"dye", 2, 8, {1, 2, 3}, scalar_initial::Sine{1, {1, 1, -1}, 0.3, 2}}},
+      .stepping = {.dt = 0.004}};
+  const auto theta = state_after(10, settings, runtime(), uniform_flow(u)).back();
+  const double t = 0.04;
+  const auto error = [&](const Index3& i) {
+    const Real3 x = position(grid.refined(8), i);
+    double phase = 0.3;
+    for (int d = 0; d < 3; ++d) phase += k[d] * (x[d] - u[d] * t);
+    return theta[i] - (2 - (u[0] + 2 * u[1] + 3 * u[2]) * t +
+                       std::exp(-0.05 * squared_length(k) * t) * std::sin(phase));
+  };
+  EXPECT_LT(worst(theta.box, error), 1e-12);
+}
+
+// A steady shear w(x + y) under a mean gradient along z makes theta = -w t, at the spline's w.
+TEST(Simulation, SplineConvergesAtFourthOrder) {
+  const auto error = [](Index n, Index refine) {
+    const Grid grid{{n, n, 4}};
+    const auto w = [](const Real3& x) { return std::sin(x[0] + x[1] + 0.5); };
+    Arrays file = uniform_flow({});
+    file["/velocity/w"] = [&](const Index3& i) { return w(position(grid, i)); };
+    const SimulationSettings settings{.grid = grid,
+                                      .flow = {.initial = flow_initial::File{}},
+                                      .scalars = {{"dye", 1, refine, {0, 0, -1}}},
+                                      .stepping = {.dt = 0.01}};
+    const auto theta = state_after(1, settings, runtime(), file).back();
+    return worst(theta.box, [&](const Index3& i) {
+      return theta[i] / 0.01 - w(position(grid.refined(refine), i));
+    });
+  };
+  EXPECT_NEAR(std::log2(error(24, 4) / error(48, 4)), 4, 0.05);
+  EXPECT_LT(error(24, 1), 1e-14);
+}
+
+TEST(Simulation, StepsAtFourthOrder) {
+  for (const ForcingSettings& kind :
+       {ForcingSettings{forcing::ConstantPower{0.1}}, {forcing::FrozenShells{}}}) {
+    const auto run = [&](int steps) {
+      SimulationSettings settings = mixing({12, 10, 8}, 1, 2);
+      settings.flow.forcing = kind;
+      settings.stepping.dt = 0.4 / steps;
+      return state_after(steps, settings);
+    };
+    const std::array runs{run(8), run(16), run(32)};
+    for (std::size_t f = 0; f < runs[0].size(); ++f) {
+      const double ratio = largest_difference({runs[0][f]}, {runs[1][f]}) /
+                           largest_difference({runs[1][f]}, {runs[2][f]});
+      EXPECT_NEAR(std::log2(ratio), 4, 0.1) << "field " << f;
+    }
+  }
+}
+
+TEST(Simulation, AUniformScalarStaysUniformInTurbulence) {
+  SimulationSettings settings = mixing({12, 10, 8}, 1, 1);
+  settings.scalars = {{"dye", 4, 3, {}, scalar_initial::Sine{.amplitude = 0, .mean = 0.7}}};
+  const auto theta = state_after(20, settings).back();
+  EXPECT_LT(worst(theta.box, [&](const Index3& i) { return theta[i] - 0.7; }), 1e-15);
+}
+
+TEST(Simulation, AdaptiveStepsKeepBothLimits) {
+  const auto first_step = [](double viscosity, double cfl, double start_time) {
+    Simulation simulation(runtime(),
+                          {.grid = {{8, 8, 8}, {8, 16, 4}},
+                           .flow = {.viscosity = viscosity, .initial = flow_initial::File{}},
+                           .scalars = {{.schmidt = 1, .refine = 2, .start_time = start_time}},
+                           .stepping = {.cfl = cfl}});
+    simulation.initialise(open_arrays(uniform_flow({1, -2, 0.5})));
+    simulation.step(endless);
+    simulation.synchronise();
+    return simulation.clock().dt();
+  };
+  // The sum of |u_d| / h_d is 3 on the flow's grid; the sum of 1 / h_d^2 is 21 on the scalar's.
+  EXPECT_NEAR(first_step(0, 0.8, 0), 0.8 / 6, 1e-14);
+  EXPECT_NEAR(first_step(0.1, 0.8, 0), 1 / (6 / 1.46 + 0.1 * 88 / 9 * 21 / 4.65), 1e-14);
+  EXPECT_NEAR(first_step(0.1, 0.8, 5), 0.8 / 3, 1e-14);
+  EXPECT_NEAR(first_step(0.1, 3, 5), 1.59 / 3, 1e-14);
+}
+
+TEST(Simulation, ALateCopyStartsFromItsOriginal) {
+  SimulationSettings settings = mixing({8, 6, 10}, 2, 2);
+  settings.stepping.dt = 0.1;
+  settings.scalars[1] = settings.scalars[0];
+  settings.scalars[0] = {"fine", 1, 4, {}, scalar_initial::Copy{"same"}, 0.3};
+  settings.scalars.push_back({"same", 1, 2, {}, scalar_initial::Copy{"a"}, 0.3});
+  const auto waiting = state_after(2, settings)[3];
+  EXPECT_EQ(worst(waiting.box, [&](const Index3& i) { return waiting[i]; }), 0);
+  const State state = state_after(3, settings);
+  EXPECT_EQ(state[5].values, state[4].values);
+  const auto error = [&](const Index3& i) {
+    return state[4][i] - state[3][{2 * i[0], 2 * i[1], 2 * i[2]}];
+  };
+  EXPECT_LT(worst(state[4].box, error), 1e-13);
+}
+
+std::string failure_of(const SimulationSettings& settings, int steps) {
+  try {
+    state_after(steps, settings);
+  } catch (const SharedError& error) {
+    return error.what();
+  }
+  return "finite";
+}
+
+TEST(Simulation, NamesTheFieldAndTheStepThatStoppedBeingFinite) {
+  SimulationSettings unstable_flow = mixing({8, 8, 8}, 1, 1);
+  unstable_flow.scalars.clear();
+  unstable_flow.flow.viscosity = 0;
+  unstable_flow.stepping.dt = 10;
+  SimulationSettings unstable_scalar = mixing({8, 8, 8}, 1, 2);
+  unstable_scalar.scalars[1].schmidt = 1e-6;
+  unstable_scalar.stepping.dt = 0.1;
+  for (const auto& [settings, field] :
+       {std::pair{unstable_flow, "the velocity"}, {unstable_scalar, "scalar b"}}) {
+    const std::string start = std::string(field) + " stopped being finite at step ";
+    const std::string text = failure_of(settings, 50);
+    ASSERT_TRUE(text.starts_with(start)) << text;
+    const int step = std::stoi(text.substr(start.size()));
+    EXPECT_EQ(failure_of(settings, step), text);
+    EXPECT_EQ(failure_of(settings, step - 1), "finite");
+  }
+}
+
+TEST(Simulation, GpuAgreesWithCpu) {
+  if (!runtime().device().is_gpu()) GTEST_SKIP() << "needs a GPU";
+  Runtime cpu(world(), DeviceChoice::cpu, {});
+  std::vector cases{mixing({18, 50, 70}, 1, 2), mixing({18, 10, 24}, 3, 4),
+                    mixing({10, 4, 6}, 8, 16)};
+  cases[1].flow.dealias = Dealias::phase_shift;
+  cases[1].flow.forcing = forcing::Stochastic{0.1, 0.5};
+  cases[2].flow.forcing = forcing::FrozenShells{};
+  for (const SimulationSettings& settings : cases) {
+    EXPECT_LT(largest_difference(state_after(20, settings), state_after(20, settings, cpu)), 1e-12);
+  }
+}
+
+TEST(Clock, AddsStepsExactlyAndShortensOnlyTheLast) {
+  Clock clock;
+  int marks = 0;
+  while (!clock.reached(300)) {
+    clock.advance(clock.limit(0.1, 300));
+    ASSERT_EQ(clock.dt(), 0.1);
+    ASSERT_EQ(clock.crossed_multiple_of(0.3), clock.step() % 3 == 0);
+    marks += clock.crossed_multiple_of(0.25) ? 1 : 0;
+  }
+  EXPECT_EQ(clock.step(), 3000);
+  EXPECT_EQ(clock.time(), 300);
+  EXPECT_EQ(marks, 1200);
+  clock.advance(clock.limit(0.1, 300.04));
+  EXPECT_EQ(clock.time(), 300.04);
+}
+
+TEST(Plan, CountsWhatTheSolverAllocates) {
+  SimulationSettings settings = mixing({12, 10, 8}, 2, 3);
+  settings.scalars[0].initial = scalar_initial::Zero{};
+  Runtime cpu(world(), DeviceChoice::cpu, {});
+  state_after(1, settings, cpu);
+  EXPECT_EQ(plan_simulation(settings, 1).bytes, cpu.device().peak_bytes());
+}
+
+TEST(Plan, MemoryFallsWithTheRanksAndStaysNearTwoFields) {
+  for (const Index cells : {128, 1024, 4096}) {
+    const SimulationSettings settings{
+        .grid = {{cells, cells, cells}},
+        .flow = {.initial = flow_initial::Random{}, .forcing = forcing::ConstantPower{1}},
+        .scalars = {{.schmidt = 64, .refine = 8}}};
+    const auto ranks = int(cells * cells * cells >> 21);  // 1024^3 points each
+    const double per_point = double(plan_simulation(settings, ranks).bytes) / double(1 << 30);
+    EXPECT_GT(per_point, 16);
+    EXPECT_LT(per_point, 18);
+  }
+}
+
+}  // namespace
+}  // namespace batchelor::testing

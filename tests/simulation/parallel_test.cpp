@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <random>
+#include <thread>
+
+#include "state.hpp"
+
+namespace batchelor::testing {
+namespace {
+
+constexpr int steps = 20;
+
+class Parallel : public ::testing::Test {
+  void SetUp() override {
+    if (world().size() == 1) GTEST_SKIP() << "needs several ranks";
+  }
+};
+
+State on_one_rank(SimulationSettings settings) {
+  const World alone(MPI_COMM_SELF);
+  Runtime runtime(alone, device_choice(), {});
+  settings.parallel = {};
+  return state_after(steps, settings, runtime);
+}
+
+void expect_one_rank_fields(SimulationSettings settings,
+                            const std::vector<ParallelSettings>& cuts) {
+  const State whole = on_one_rank(settings);
+  for (const ParallelSettings& cut : cuts) {
+    settings.parallel = cut;
+    const Decomposition made(settings.grid.points, world().size(), cut);
+    EXPECT_LT(largest_difference(state_after(steps, settings), whole), 1e-12) << fmt::format(
+        "cells {}, layout {}, flow_ranks {}", made.cells(), made.layout(), cut.flow_ranks);
+  }
+}
+
+// First with blocks thinner than 8 points, then with blocks thicker than 64. The cells do not
+// divide evenly among more than two ranks.
+TEST_F(Parallel, EachAxisCutAlone) {
+  const Index ranks = world().size();
+  for (int axis = 0; axis < 3; ++axis) {
+    Index3 cells{4, 4, 4};
+    Index3 layout{1, 1, 1};
+    cells[axis] = 6 * ranks + 2;
+    layout[axis] = ranks;
+    expect_one_rank_fields(mixing(cells, 1, 2), {{.layout = layout}});
+    cells[axis] = 34 * ranks + 2;
+    expect_one_rank_fields(mixing(cells, 1, 2), {{.layout = layout}});
+  }
+}
+
+TEST_F(Parallel, SeveralAxesCutTogether) {
+  const std::map<int, std::vector<Index3>> layouts{{4, {{2, 2, 1}, {1, 2, 2}, {2, 1, 2}}},
+                                                   {6, {{3, 2, 1}, {2, 1, 3}}},
+                                                   {8, {{2, 2, 2}, {1, 4, 2}}}};
+  if (!layouts.contains(world().size())) GTEST_SKIP() << "needs 4, 6 or 8 ranks";
+  std::vector<ParallelSettings> cuts;
+  for (const Index3& layout : layouts.at(world().size())) cuts.push_back({.layout = layout});
+  expect_one_rank_fields(mixing({10, 6, 8}, 1, 4), cuts);
+}
+
+TEST_F(Parallel, TheFlowOnRanksOfItsOwn) {
+  std::vector<ParallelSettings> cuts{{}, {.flow_ranks = 1}};
+  if (world().size() > 2) cuts.push_back({.flow_ranks = world().size() - 2});
+  SimulationSettings settings = mixing({10, 6, 8}, 1, 3);
+  settings.flow.forcing = forcing::FrozenShells{};
+  settings.scalars[1].initial = scalar_initial::Copy{"a"};
+  settings.scalars[1].start_time = 0.3;
+  expect_one_rank_fields(settings, cuts);
+  settings.flow.dealias = Dealias::phase_shift;
+  settings.flow.forcing = forcing::Stochastic{0.1, 0.5};
+  expect_one_rank_fields(settings, {cuts.back()});
+}
+
+// Holds each exchange back, before and after, for a time that differs from rank to rank.
+class DelayingTransport final : public Transport {
+ public:
+  explicit DelayingTransport(std::unique_ptr<Transport> inner) : inner_(std::move(inner)) {}
+
+  void prepare(const Messages& messages) override { inner_->prepare(messages); }
+  void exchange(const Messages& messages, Stream& stream) override {
+    dawdle();
+    inner_->exchange(messages, stream);
+    dawdle();
+  }
+
+ private:
+  void dawdle() {
+    if (random_() % 8 == 0)
+      std::this_thread::sleep_for(std::chrono::microseconds(random_() % 1500));
+  }
+
+  std::unique_ptr<Transport> inner_;
+  std::minstd_rand random_{unsigned(world().rank() + 1)};
+};
+
+TEST_F(Parallel, OverlapAndDelaysChangeNoBit) {
+  const ParallelSettings chosen{.transport = transport_choice()};
+  Runtime in_line(world(), device_choice(), {.transport = chosen.transport, .overlap = false});
+  Runtime delayed(world(), device_choice(), chosen, [](std::unique_ptr<Transport> inner) {
+    return std::make_unique<DelayingTransport>(std::move(inner));
+  });
+  SimulationSettings settings = mixing({10, 6, 8}, 1, 3);
+  for (const int flow_ranks : {0, 1}) {
+    settings.parallel.flow_ranks = flow_ranks;
+    if (flow_ranks == 0 && world().size() == 8) settings.parallel.layout = Index3{2, 2, 2};
+    if (flow_ranks == 1) settings.parallel.layout.reset();
+    const State overlapped = state_after(steps, settings);
+    EXPECT_EQ(largest_difference(state_after(steps, settings, in_line), overlapped), 0);
+    EXPECT_EQ(largest_difference(state_after(steps, settings, delayed), overlapped), 0);
+  }
+}
+
+}  // namespace
+}  // namespace batchelor::testing
