@@ -1,6 +1,6 @@
 #include "batchelor/io/hdf5.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5_hl.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "batchelor/io/output_directory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <map>
@@ -63,7 +63,8 @@ std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const 
     for (const auto& [number, path] : family.list(root_, suffix)) paths.push_back(path);
   }
   for (fs::path path : {series(), timing()}) {
-    if (fs::exists(path += suffix)) paths.push_back(path);
+    path += suffix;
+    if (fs::exists(path)) paths.push_back(path);
   }
   return paths;
 }

@@ -1,6 +1,6 @@
 #include "batchelor/io/series_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <charconv>
