@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "batchelor/comm/world.hpp"
+#include "batchelor/device/device.hpp"
+
+namespace batchelor {
+
+struct RunOptions {
+  std::string deck;
+  std::vector<std::string> overrides;
+  std::optional<std::string> output;
+  DeviceChoice device = DeviceChoice::automatic;
+  bool overwrite = false;
+};
+
+struct CheckOptions {
+  std::string deck;
+  std::vector<std::string> overrides;
+  int ranks = 1;
+  bool json = false;
+};
+
+// All are collective, and raise only InputErrors that are located already.
+void run_command(const World& world, const RunOptions& options);
+void check_command(const World& world, const CheckOptions& options);
+void obey_command_line(const World& world, int argc, const char* const* argv);
+
+}  // namespace batchelor

@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+
+#include "batchelor/app/bench.hpp"
+#include "batchelor/app/commands.hpp"
+#include "batchelor/core/error.hpp"
+#include "batchelor/io/field_file.hpp"
+
+namespace batchelor {
+namespace {
+
+constexpr int most_ranks = 1 << 20;
+
+[[noreturn]] void refuse_as_unbuilt(const std::string& name) {
+  throw InputError(fmt::format("{} is not in this version ({})", name, code_version()));
+}
+
+void add_deck_options(CLI::App& command, std::string& deck, std::vector<std::string>& overrides) {
+  command.add_option("DECK", deck, "The TOML file that describes the run")->required();
+  command.add_option("--set", overrides, "Override a key of the deck; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_run_command(CLI::App& app, const World& world, RunOptions& options) {
+  static const std::map<std::string, DeviceChoice> devices{
+      {"auto", DeviceChoice::automatic}, {"gpu", DeviceChoice::gpu}, {"cpu", DeviceChoice::cpu}};
+  CLI::App& run = *app.add_subcommand("run", "Run a deck, or resume it from its last checkpoint");
+  add_deck_options(run, options.deck, options.overrides);
+  run.add_option("--output", options.output, "The output directory, in place of the deck's")
+      ->type_name("DIR");
+  run.add_option_function<std::string>(
+         "--device", [&](const std::string& name) { options.device = devices.at(name); },
+         "Where to compute; auto, the default, takes a GPU if there is one")
+      ->check(CLI::IsMember(devices));
+  run.add_flag("--overwrite", options.overwrite, "Remove earlier results and start from step 0");
+  const CLI::Option* from = run.add_option("--from")->group("");
+  run.callback([&, from] {
+    if (from->count() > 0) refuse_as_unbuilt("--from");
+    run_command(world, options);
+  });
+}
+
+void add_check_command(CLI::App& app, const World& world, CheckOptions& options) {
+  CLI::App& check =
+      *app.add_subcommand("check", "Validate a deck and print its plan; needs no GPU");
+  add_deck_options(check, options.deck, options.overrides);
+  options.ranks = world.size();
+  check.add_option("--ranks", options.ranks, "The number of ranks to plan for")
+      ->check(CLI::Range(1, most_ranks));
+  check.add_flag("--json", options.json, "Print the plan as JSON");
+  check.callback([&] { check_command(world, options); });
+}
+
+}  // namespace
+
+void obey_command_line(const World& world, int argc, const char* const* argv) {
+  CLI::App app("Direct numerical simulation of turbulent mixing at high Schmidt number",
+               "batchelor");
+  app.set_version_flag("--version", "batchelor " + code_version());
+  app.require_subcommand(0, 1);
+  RunOptions run;
+  CheckOptions check;
+  add_run_command(app, world, run);
+  add_check_command(app, world, check);
+  add_bench_command(app, world);
+  for (const std::string name : {"selftest", "verify", "analyze"}) {
+    app.add_subcommand(name)->group("")->preparse_callback(
+        [name](std::size_t) { refuse_as_unbuilt(name); });
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {  // --help or --version
+    if (world.is_root()) app.exit(request);
+    return;
+  } catch (const CLI::ExtrasError&) {  // whose own message lists them backwards
+    throw InputError(
+        fmt::format("unexpected: {} (see --help)", fmt::join(app.remaining(true), " ")));
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{} (see --help)", error.what()));
+  }
+  if (app.get_subcommands().empty()) {
+    throw InputError("a command is required: run, check or bench (see --help)");
+  }
+}
+
+}  // namespace batchelor

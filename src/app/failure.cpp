@@ -1,0 +1,94 @@
+#include "batchelor/app/failure.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+namespace batchelor {
+namespace {
+
+constexpr int status_failure = 1;
+constexpr int status_bad_input = 2;
+constexpr double seconds_to_agree = 5;
+
+struct Place {
+  int rank = 0;
+  int ranks = 1;
+};
+
+// That of a lone rank if MPI is not running. No failure here could be reported.
+Place place_in_job() {
+  int started = 0;
+  int ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  Place place;
+  if (started != 0 && ended == 0) {
+    MPI_Comm_rank(MPI_COMM_WORLD, &place.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &place.ranks);
+  }
+  return place;
+}
+
+[[noreturn]] void abort_job(const char* cause, int status) {
+  static std::mutex first_thread_only;
+  first_thread_only.lock();
+  const Place place = place_in_job();
+  std::fflush(stdout);
+  // Not fmt::print, which throws if the stream is closed.
+  std::fprintf(stderr, "batchelor: rank %d: %s\n", place.rank, cause);
+  if (place.ranks > 1) {
+    // The launcher drops what it has not yet passed on when the job is aborted.
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    MPI_Abort(MPI_COMM_WORLD, status);
+  }
+  std::_Exit(status);
+}
+
+[[noreturn]] void on_terminate() {
+  try {
+    if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    abort_job("out of host memory", status_failure);
+  } catch (const std::exception& error) {
+    abort_job(error.what(), status_failure);
+  } catch (...) {
+    abort_job("an exception of unknown type", status_failure);
+  }
+  abort_job("std::terminate was called", status_failure);
+}
+
+}  // namespace
+
+void abort_on_uncaught_errors() { std::set_terminate(on_terminate); }
+
+int report(const SharedError& error, const World& spare) {
+  const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
+  const int status = bad_input ? status_bad_input : status_failure;
+  if (!spare.barrier(seconds_to_agree)) abort_job(error.what(), status);
+  std::fflush(stdout);
+  if (spare.is_root()) fmt::print(stderr, "batchelor: {}\n", error.what());
+  return status;
+}
+
+std::string on_root(const World& world, const std::function<std::string()>& action) {
+  std::string result;
+  std::string key;
+  std::string cause;
+  try {
+    if (world.is_root()) result = action();
+  } catch (const InputError& error) {
+    key = error.key();
+    cause = error.what();
+  }
+  cause = world.broadcast(cause);
+  if (!cause.empty()) throw InputError(world.broadcast(key), cause);
+  return world.broadcast(result);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,17 @@
+#include "batchelor/app/commands.hpp"
+#include "batchelor/app/failure.hpp"
+
+// Any other exception is left to the terminate handler.
+int main(int argc, char** argv) {
+  using namespace batchelor;
+  abort_on_uncaught_errors();
+  const MpiSession session;
+  const World world;
+  const World spare;
+  try {
+    obey_command_line(world, argc, argv);
+  } catch (const SharedError& error) {
+    return report(error, spare);
+  }
+  return 0;
+}

@@ -1,0 +1,81 @@
+#include "batchelor/app/preflight.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "batchelor/io/field_file.hpp"
+
+namespace batchelor {
+namespace {
+
+std::string extents(const Index3& points) { return fmt::format("{}", fmt::join(points, " x ")); }
+
+std::string memory(Index bytes) {
+  const double mebibytes = double(bytes) / (1 << 20);
+  if (mebibytes < 1024) return fmt::format("{:.1f} MiB", mebibytes);
+  return fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+}  // namespace
+
+std::vector<InputFile> input_files(const SimulationSettings& settings) {
+  std::vector<InputFile> files;
+  if (const auto* file = std::get_if<flow_initial::File>(&settings.flow.initial)) {
+    files.push_back({"flow.initial.path",
+                     file->path,
+                     {"/velocity/u", "/velocity/v", "/velocity/w"},
+                     settings.grid.points});
+  }
+  for (const ScalarSettings& scalar : settings.scalars) {
+    if (const auto* file = std::get_if<scalar_initial::File>(&scalar.initial)) {
+      files.push_back({fmt::format("scalars.{}.initial.path", scalar.name),
+                       file->path,
+                       {fmt::format("/scalars/{}/theta", file->name)},
+                       settings.grid.refined(scalar.refine).points});
+    }
+  }
+  return files;
+}
+
+void check_input_files(const World& world, const SimulationSettings& settings) {
+  for (const InputFile& file : input_files(settings)) {
+    FieldFileReader reader(world, file.path, file.key);
+    for (const std::string& array : file.arrays) reader.require_array(array, file.shape);
+  }
+}
+
+void check_memory(const World& world, const SimulationSettings& settings, const Plan& plan,
+                  Index available_bytes) {
+  std::array least{double(available_bytes)};
+  world.all_reduce(least, Combine::minimum);
+  if (double(plan.bytes) <= least[0]) return;
+
+  // A scalar holds two words a point, so from refine 2 on it outweighs the flow.
+  std::string key = "grid.points";
+  Grid largest = settings.grid;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    const Grid grid = settings.grid.refined(scalar.refine);
+    if (grid.points[0] <= largest.points[0]) continue;
+    key = fmt::format("scalars.{}.refine", scalar.name);
+    largest = grid;
+  }
+  throw InputError(
+      key, fmt::format("the run needs {} of memory on a rank, but only {} is free; its "
+                       "largest grid is {}. Use more ranks or fewer points",
+                       memory(plan.bytes), memory(Index(least[0])), extents(largest.points)));
+}
+
+std::string describe_plan(const SimulationSettings& settings, const Plan& plan, int ranks) {
+  std::string text = fmt::format("flow       {} points\n", extents(settings.grid.points));
+  for (const ScalarSettings& scalar : settings.scalars) {
+    text += fmt::format("scalar     {}: {} points, Sc {}\n", scalar.name,
+                        extents(settings.grid.refined(scalar.refine).points), scalar.schmidt);
+  }
+  text += fmt::format("ranks      {}, with the flow on {}{}\n", ranks, plan.flow_ranks,
+                      settings.parallel.flow_ranks > 0 ? " of its own" : "");
+  text += fmt::format("layout     {}\n", extents(plan.layout));
+  text += fmt::format("memory     {} on the fullest rank\n", memory(plan.bytes));
+  return text;
+}
+
+}  // namespace batchelor

@@ -1,0 +1,110 @@
+#include "batchelor/app/start.hpp"
+
+#include <fmt/format.h>
+
+#include "batchelor/app/failure.hpp"
+#include "batchelor/app/preflight.hpp"
+#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/files.hpp"
+#include "batchelor/io/output_directory.hpp"
+
+namespace batchelor {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* directory_key = "output.directory";
+constexpr const char* way_out = "Choose another directory, or give --overwrite";
+
+// Whether the deck in the directory describes the same run. One that is no deck at all does not.
+bool holds_this_run(const OutputDirectory& directory, const Deck& deck) {
+  if (!fs::is_regular_file(directory.deck())) return false;
+  // The user's own deck, not yet filled in, is not a run's and must not be replaced.
+  if (!fs::exists(directory.series())) return read_text(directory.deck()) == deck.text;
+  try {
+    return std::ranges::all_of(deck_changes(read_text(directory.deck()), deck.text),
+                               &DeckChange::allowed_in_place);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+// With no checkpoint, only what this same run left when it was killed may be written over.
+void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck) {
+  if (directory.holds_nothing()) return;
+  const char* content = nullptr;
+  if (directory.holds_timing()) {
+    content = "a finished run, with no checkpoint to resume from";
+  } else if (holds_this_run(directory, deck)) {
+    return;
+  } else {
+    content = fs::exists(directory.series()) ? "another deck's results" : "other files";
+  }
+  throw InputError(directory_key,
+                   fmt::format("{} holds {}. {}", directory.root().string(), content, way_out));
+}
+
+void check_inputs_survive(const OutputDirectory& directory, const Deck& deck) {
+  for (const InputFile& input : input_files(deck.simulation)) {
+    for (const fs::path& result : directory.results()) {
+      std::error_code missing;  // reported when the input is opened
+      if (!fs::equivalent(input.path, result, missing)) continue;
+      throw InputError(input.key, fmt::format("--overwrite would remove {}. Choose another output "
+                                              "directory",
+                                              result.string()));
+    }
+  }
+}
+
+void check_usable(const OutputDirectory& directory, const Deck& deck) {
+  const std::string name = directory.root();
+  fs::path existing = fs::absolute(directory.root());
+  while (!fs::exists(existing)) existing = existing.parent_path();
+  if (!fs::is_directory(existing)) {
+    throw InputError(directory_key, existing.string() + " is not a directory");
+  }
+  const std::string why = hdf5::why_unusable_name(name);
+  if (deck.checkpoint.enabled && !why.empty()) {
+    throw InputError(directory_key, fmt::format("{} cannot hold checkpoints: {}", name, why));
+  }
+}
+
+// The path of the checkpoint, or an empty string.
+std::string survey(const Deck& deck, bool overwrite) {
+  const OutputDirectory directory(deck.output.directory);
+  check_usable(directory, deck);
+  if (overwrite) {
+    check_inputs_survive(directory, deck);
+    return "";
+  }
+  const std::vector<fs::path> checkpoints = directory.checkpoints();
+  if (!checkpoints.empty()) return checkpoints.back();
+  check_nothing_is_lost(directory, deck);
+  return "";
+}
+
+}  // namespace
+
+std::optional<fs::path> find_start(const World& world, const Deck& deck, bool overwrite) {
+  std::string checkpoint = on_root(world, [&] { return survey(deck, overwrite); });
+  if (checkpoint.empty()) return {};
+  return checkpoint;
+}
+
+std::vector<DeckChange> check_resumable(const Deck& deck, FieldFileReader& checkpoint) {
+  std::vector<DeckChange> changes = deck_changes(stored_deck(checkpoint), deck.text);
+  std::string key;
+  std::string refused;
+  for (const DeckChange& change : changes) {
+    if (change.allowed_in_place) continue;
+    refused += key.empty() ? "" : fmt::format("; {} ", change.key);
+    refused += fmt::format("was {} and is now {}", change.before, change.after);
+    if (key.empty()) key = change.key;
+  }
+  if (key.empty()) return changes;
+  throw InputError(key, fmt::format("{}. The run in {} can resume only with changes to time, "
+                                    "output, checkpoint and parallel keys. {}",
+                                    refused, deck.output.directory.string(), way_out));
+}
+
+}  // namespace batchelor

@@ -1,0 +1,132 @@
+"""Runs the executable as a user would, in the working directory, and reads what it wrote.
+
+BATCHELOR is the executable, MPIEXEC the launcher with its flags, and BATCHELOR_DEVICE cpu or gpu.
+"""
+
+import os
+import shlex
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+DEFAULT_EXECUTABLE = Path(__file__).parents[2] / "build" / "batchelor"
+EXECUTABLE = str(Path(os.environ.get("BATCHELOR", DEFAULT_EXECUTABLE)).resolve())
+MPIEXEC = shlex.split(os.environ.get("MPIEXEC", "mpiexec"))
+DEVICE = os.environ.get("BATCHELOR_DEVICE", "cpu")
+ENVIRONMENT = {**os.environ, "OMP_NUM_THREADS": "1"}
+HANG_SECONDS = 120
+
+OUT = Path("runs/case")
+
+# Tests name lines of this deck by number.
+SMALL = """\
+[grid]
+points = [8, 10, 12]
+[flow]
+viscosity = 0.05
+initial = { kind = "taylor-green" }
+[scalars.dye]
+schmidt = 2
+refine = 2
+mean_gradient = [0, 0, 1]
+[time]
+end = 0.05
+dt = 0.01
+[output]
+series_every = 2
+"""
+
+Result = subprocess.CompletedProcess[str]
+
+
+def launch(command: list[str]) -> Result:
+    return subprocess.run(
+        command,
+        env=ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=HANG_SECONDS,
+    )
+
+
+def batchelor(*arguments: str, ranks: int = 1) -> Result:
+    launcher = [*MPIEXEC, "-n", str(ranks)] if ranks > 1 else []
+    return launch([*launcher, EXECUTABLE, *arguments])
+
+
+def run_arguments(deck: str, *flags: str) -> list[str]:
+    """Saves the deck as case.toml. A flag of the form KEY=VALUE stands for --set KEY=VALUE."""
+    Path("case.toml").write_text(deck)
+    arguments = ["run", "case.toml", "--device", DEVICE]
+    for flag in flags:
+        arguments += ["--set", flag] if "=" in flag else [flag]
+    return arguments
+
+
+def run(deck: str, *flags: str, ranks: int = 1) -> str:
+    """Returns the log of a run that must succeed."""
+    result = batchelor(*run_arguments(deck, *flags), ranks=ranks)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def run_until_killed(deck: str, *flags: str, when: Callable[[], bool]) -> None:
+    command = [EXECUTABLE, *run_arguments(deck, *flags)]
+    deadline = time.monotonic() + HANG_SECONDS
+    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
+        try:
+            while not when():
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.002)
+        finally:
+            process.kill()
+    assert process.returncode == -signal.SIGKILL
+
+
+def message(result: Result) -> str:
+    """The program's one line on standard error, among whatever the launcher adds."""
+    lines = [line for line in result.stderr.splitlines() if line.startswith("batchelor: ")]
+    assert len(lines) == 1, result.stderr
+    assert "HDF5-DIAG" not in result.stderr
+    return lines[0]
+
+
+def contents(directory: Path = Path()) -> dict[Path, bytes | None]:
+    return {path: path.read_bytes() if path.is_file() else None for path in directory.rglob("*")}
+
+
+def refusal(deck: str, *flags: str, ranks: int = 1) -> str:
+    """Returns the message of a run that must exit with 2 and leave every file as it was."""
+    arguments = run_arguments(deck, *flags)
+    before = contents()
+    result = batchelor(*arguments, ranks=ranks)
+    assert result.returncode == 2, result.stderr
+    assert contents() == before
+    return message(result)
+
+
+def series(directory: Path = OUT) -> dict[str, np.ndarray]:
+    header, *rows = (directory / "series.csv").read_text().splitlines()
+    table = np.array([[float(value) for value in row.split(",")] for row in rows])
+    return dict(zip(header.split(","), table.T, strict=True))
+
+
+def checkpoint(step: int, directory: Path = OUT) -> Path:
+    return directory / "checkpoints" / f"step-{step:08}.h5"
+
+
+def checkpoint_steps(directory: Path = OUT) -> list[int]:
+    return sorted(int(path.stem[5:]) for path in directory.glob("checkpoints/step-*.h5"))
+
+
+def datasets(path: Path) -> dict[str, np.ndarray]:
+    with h5py.File(path) as file:
+        names: list[str] = []
+        file.visit(names.append)
+        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}

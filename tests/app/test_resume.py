@@ -1,0 +1,170 @@
+"""Resuming, starting again, and the results that a run must not write over."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from program import (
+    OUT,
+    SMALL,
+    checkpoint,
+    checkpoint_steps,
+    contents,
+    datasets,
+    refusal,
+    run,
+    run_until_killed,
+    series,
+)
+
+# The step adapts, the forcing has a memory, and one scalar starts between steps 7 and 16.
+STIRRED = """
+    grid.points = [8, 10, 12]
+    time = { end = 100, max_steps = 16, cfl = 0.3 }
+    output.series_every = 3
+    [flow]
+    viscosity = 0.05
+    initial = { kind = "random" }
+    forcing = { kind = "stochastic", power = 0.1, correlation_time = 0.5 }
+    [scalars]
+    early = { schmidt = 2, refine = 2, mean_gradient = [0, 0, 1], initial = { kind = "blob" } }
+    late = { schmidt = 1, start_time = 0.3, initial = { kind = "sine", mean = 1 } }
+"""
+UNBROKEN = Path("unbroken")
+ENDLESS = "time.end=1e9"
+
+
+def assert_as_if_unbroken(step: int) -> None:
+    assert (OUT / "series.csv").read_text() == (UNBROKEN / "series.csv").read_text()
+    found, expected = datasets(checkpoint(step)), datasets(checkpoint(step, UNBROKEN))
+    assert list(found) == list(expected)
+    assert [name for name in expected if found[name].tobytes() != expected[name].tobytes()] == []
+
+
+def test_resuming_gives_the_same_bits() -> None:
+    run(STIRRED, "--output", str(UNBROKEN))
+    run(STIRRED, "time.max_steps=7")
+    assert list(series()["step"]) == [0, 3, 6, 7]
+    assert series()["time"][-1] < 0.3
+    log = run(STIRRED, "time.max_steps=15")
+    assert "step-00000007.h5" in log and "time.max_steps: 7 -> 15" in log
+    assert series()["time"][-1] > 0.3
+    run(STIRRED)
+    assert_as_if_unbroken(16)
+    assert "max_steps = 16" in (OUT / "deck.toml").read_text()
+
+
+def test_resuming_on_other_ranks() -> None:
+    run(STIRRED, "--output", str(UNBROKEN))
+    run(STIRRED, "time.max_steps=7", ranks=2)
+    run(STIRRED, "parallel.flow_ranks=1", ranks=3)
+    pairs = [
+        (series(), series(UNBROKEN)),
+        (datasets(checkpoint(16)), datasets(checkpoint(16, UNBROKEN))),
+    ]
+    for found, expected in pairs:
+        for name in expected:
+            np.testing.assert_allclose(found[name], expected[name], 1e-12, 1e-12, err_msg=name)
+
+
+def test_raising_the_end_extends_a_run() -> None:
+    run(SMALL, "time.end=0.08", "--output", str(UNBROKEN))
+    run(SMALL)
+    before = contents()
+    assert "nothing to do" in run(SMALL)
+    assert "nothing to do" in run(SMALL, "time.end=0.02")
+    assert contents() == before
+    run(SMALL, "time.end=0.08")
+    assert_as_if_unbroken(8)
+    assert checkpoint_steps() == [5, 8]
+
+
+def test_resuming_after_kills() -> None:
+    for step in [3, 8, 13]:
+        run_until_killed(
+            STIRRED,
+            ENDLESS,
+            "time.max_steps=1000000",
+            "checkpoint.wall_interval=1e-9",
+            when=lambda step=step: max(checkpoint_steps(), default=0) >= step,
+        )
+    last = checkpoint_steps()[-1] + 5
+    with (OUT / "series.csv").open("a") as file:
+        file.write("1")  # half a row
+    checkpoint(last + 1).with_suffix(".h5.partial").write_text("half a checkpoint")
+    run(STIRRED, ENDLESS, f"time.max_steps={last}")
+    run(STIRRED, ENDLESS, f"time.max_steps={last}", "--output", str(UNBROKEN))
+    assert_as_if_unbroken(last)
+    assert not list(OUT.rglob("*.partial"))
+
+
+def test_a_checkpoint_alone_is_enough_to_resume() -> None:
+    run(SMALL, "--output", "first")
+    shutil.copytree("first/checkpoints", OUT / "checkpoints")
+    run(SMALL, "time.end=0.08")
+    assert list(series()["step"]) == [6, 8]
+
+
+def test_changes_to_the_physics_are_refused_by_name() -> None:
+    run(SMALL)
+    text = refusal(SMALL.replace("0.05\ninitial", "0.5\ninitial"), "scalars.dye.refine=1")
+    assert "case.toml:4: flow.viscosity: was 0.05 and is now 0.5" in text
+    assert "scalars.dye.refine was 2 and is now 1" in text
+
+
+def test_a_damaged_checkpoint_stops_the_run() -> None:
+    run(SMALL)
+    theta = datasets(checkpoint(5))["scalars/dye/theta"]
+    damaged = bytearray(checkpoint(5).read_bytes())
+    damaged[damaged.index(theta.tobytes()) + 800] ^= 1
+    checkpoint(5).write_bytes(damaged)
+    text = refusal(SMALL, "time.end=1")
+    assert "step-00000005.h5: /scalars/dye/theta does not match its checksum" in text
+
+
+def test_a_run_killed_before_its_first_checkpoint_starts_again() -> None:
+    csv = OUT / "series.csv"
+    run_until_killed(SMALL, ENDLESS, when=lambda: csv.exists() and csv.read_text().count("\n") > 6)
+    assert "another deck's results" in refusal(SMALL, "flow.viscosity=0.5")
+    run(SMALL)
+    run(SMALL, "--output", str(UNBROKEN))
+    assert_as_if_unbroken(5)
+
+
+def test_a_finished_run_without_checkpoints_is_kept() -> None:
+    run(SMALL, "checkpoint.enabled=false", "checkpoint.interval=0.01")
+    assert not (OUT / "checkpoints").exists()
+    assert "--overwrite" in refusal(SMALL, "checkpoint.enabled=false")
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "series.csv", "deck.toml"])
+def test_other_files_are_kept(name: str) -> None:
+    OUT.mkdir(parents=True)
+    (OUT / name).write_text(SMALL)
+    assert "--overwrite" in refusal(SMALL)
+
+
+def test_overwrite_removes_only_what_a_run_writes() -> None:
+    run(SMALL)
+    run(SMALL, "time.end=0.06")
+    others = [OUT / "notes.txt", OUT / "checkpoints/step-00000005-best.h5", OUT / "timing/plot.py"]
+    for path in others:
+        path.write_text("mine")
+    run(SMALL, "flow.viscosity=0.5", "time.end=0.03", "--overwrite")
+    own = [OUT / "deck.toml", OUT / "series.csv", OUT / "timing.json", checkpoint(3)]
+    assert {path for path in OUT.rglob("*") if path.is_file()} == {*others, *own}
+    assert all(path.read_text() == "mine" for path in others)
+    assert list(series()["step"]) == [0, 2, 3]
+
+
+def test_overwrite_removes_nothing_if_the_run_is_refused() -> None:
+    run(SMALL)
+    forcing = 'flow.forcing={ kind = "constant-power", power = 1 }'
+    assert "flow.forcing" in refusal(
+        SMALL, 'flow.initial={ kind = "rest" }', forcing, "--overwrite"
+    )
+    initial = f'flow.initial={{ kind = "file", path = "{checkpoint(5)}" }}'
+    assert "--overwrite would remove" in refusal(SMALL, initial, "--overwrite")
+    run(SMALL, initial, "--output", "next")
+    assert series(Path("next"))["energy"][0] == pytest.approx(series()["energy"][-1], rel=1e-13)
