@@ -41,9 +41,7 @@ function(add_layer name)
 endfunction()
 
 foreach(layer device comm numerics flow scalar simulation diagnostics deck io app)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
 
 install(DIRECTORY inputs DESTINATION ${CMAKE_INSTALL_DATADIR}/batchelor)

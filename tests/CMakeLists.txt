@@ -56,9 +56,7 @@ function(add_layer_test name)
 endfunction()
 
 foreach(layer core device comm numerics flow scalar simulation diagnostics deck io app)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
 
 add_test(NAME install
