@@ -89,9 +89,9 @@ void time_solver(Runtime& runtime, const SimulationSettings& settings, int repea
   Scalar& scalar = simulation.scalars().front();
   Flow& flow = simulation.flow();
   Stream& stream = simulation.stream();
-  result.scalar = time_stages(stream, repeats, [&](const Stage& stage) {
-    scalar.advance(stage, dt, simulation.velocity_on(scalar), 1);
-  });
+  const SplineVelocity& velocity = simulation.share_velocity().velocity(scalar);
+  result.scalar = time_stages(stream, repeats,
+                              [&](const Stage& stage) { scalar.advance(stage, dt, velocity, 1); });
   result.flow = time_stages(flow.site().stream, repeats,
                             [&](const Stage& stage) { flow.advance(stage, dt); });
   result.copy = time_stages(stream, repeats, [&](const Stage& /*stage*/) {

@@ -179,13 +179,17 @@ void Flow::evaluate_nonlinear(bool shifted) {
                             1 / (evaluations * double(site_.grid.size())), shifted});
 }
 
-void Flow::advance(const Stage& stage, double dt) {
-  const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
+Flow::Rates Flow::rates() {
   evaluate_nonlinear(false);
   if (settings_.dealias == Dealias::phase_shift) evaluate_nonlinear(true);
-  const View<const Mode> force = forcing_->force(modes(), nonlinear_.view());
+  return {nonlinear_.view(), forcing_->force(modes(), nonlinear_.view())};
+}
+
+void Flow::advance(const Stage& stage, double dt) {
+  const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
+  const auto [nonlinear, force] = rates();
   for_each(*stream_, modes_.box(),
-           AdvanceMode{modes_.view(), q_.view(), nonlinear_.view(), force, site_.modes, stage, dt,
+           AdvanceMode{modes_.view(), q_.view(), nonlinear, force, site_.modes, stage, dt,
                        settings_.viscosity});
 }
 

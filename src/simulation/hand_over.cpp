@@ -39,13 +39,12 @@ void HandOver::share(std::span<const Scalar> scalars) {
 
   scalar_stream_.wait(*arrived_);
   const auto lap = timers_.time(Phase::interpolation, scalar_stream_);
-  const auto& [u, v, w] = coefficients_;
   for (auto& grid : grids_) {
     const auto uses_it = [&](const Scalar& s) {
       return s.started() && s.settings().refine == grid.first;
     };
     if (std::ranges::any_of(scalars, uses_it)) {
-      grid.second.update({u.view(), v.view(), w.view()}, scalar_stream_);
+      grid.second.update(coefficients(), scalar_stream_);
     }
   }
   scalar_stream_.record(*refined_);

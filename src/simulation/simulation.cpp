@@ -47,6 +47,11 @@ void Simulation::step(double end) {
   start_scalars_due();
 }
 
+const HandOver& Simulation::share_velocity() {
+  hand_over_.share(scalars_);
+  return hand_over_;
+}
+
 void Simulation::synchronise() {
   stream_->synchronise();
   agree_on_speed();

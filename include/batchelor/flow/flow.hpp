@@ -34,6 +34,17 @@ class Flow {
   VectorView velocity();
   VectorView spline_coefficients();
 
+  // The two parts of the present state's rate, not yet projected. They last until the next stage.
+  struct Rates {
+    View<const Mode> nonlinear;
+    View<const Mode> force;  // zero outside its box
+  };
+  Rates rates();
+
+  // The transform, and room for a vector field at its points, are free between stages.
+  DistributedFft& fft() { return fft_; }
+  std::array<View<double>, 3> scratch() const { return components(work_); }
+
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
 

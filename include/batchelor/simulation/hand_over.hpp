@@ -25,6 +25,9 @@ class HandOver {
   const SplineVelocity& velocity(const Scalar& scalar) const {
     return grids_.at(scalar.settings().refine);
   }
+  VectorView coefficients() const {
+    return {coefficients_[0].view(), coefficients_[1].view(), coefficients_[2].view()};
+  }
 
  private:
   Timers& timers_;

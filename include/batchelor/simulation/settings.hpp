@@ -21,6 +21,7 @@ struct SimulationSettings {
   std::vector<ScalarSettings> scalars;
   StepControl stepping;
   ParallelSettings parallel;
+  bool budgets = true;
 };
 
 }  // namespace batchelor

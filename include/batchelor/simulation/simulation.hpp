@@ -41,10 +41,12 @@ class Simulation {
   // The scalars' stream. The flow has its own.
   Stream& stream() { return *stream_; }
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
-  // As at the last stage.
-  const SplineVelocity& velocity_on(const Scalar& scalar) const {
-    return hand_over_.velocity(scalar);
-  }
+
+  // Gives the scalars' ranks and stream the spline of the present velocity, if any has started.
+  // Work that reads it must have finished before the next call or step.
+  const HandOver& share_velocity();
+  // The largest sum of |u_d| / h_d on the flow's grid.
+  double speed() { return agree_on_speed(); }
 
  private:
   double agree_on_speed();
