@@ -48,6 +48,10 @@ function(add_layer_test name)
       add_test(NAME ${test} COMMAND ${launcher} $<TARGET_FILE:${name}_tests> --device=${device})
       set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 400 LABELS ${device}
                            PROCESSORS ${ranks} ENVIRONMENT OMP_NUM_THREADS=${threads})
+      if(BATCHELOR_SANITIZE)
+        # The memory hooks of UCX, which MPI may load, crash under a sanitizer's own.
+        set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT UCX_MEM_EVENTS=no)
+      endif()
       if(device STREQUAL "gpu")
         set_tests_properties(${test} PROPERTIES RESOURCE_LOCK gpu)
       endif()
