@@ -1,65 +1,205 @@
 #include "batchelor/diagnostics/series.hpp"
 
-#include "batchelor/device/reduce.hpp"
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numbers>
+
+#include "averages.hpp"
+#include "fine_spline.hpp"
 
 namespace batchelor {
 namespace {
 
-struct EnergyAndEnstrophy {
+constexpr double least_kmax_eta = 1;
+constexpr double least_kmax_eta_b = 1.5;
+
+// Energy, enstrophy, the energy over |k|, and the force's power.
+struct FlowSums {
   View<const Mode> velocity;
+  View<const Mode> force;
   ModeSet set;
 
-  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& m) const {
+  BATCHELOR_PORTABLE Sums<4> operator()(const Index3& m) const {
     const double energy = multiplicity(m) * inner(velocity[m], velocity[m]) / 2;
-    return {{energy, squared_length(set.k(m)) * energy}};
+    const double k2 = squared_length(set.k(m));
+    return {{energy, k2 * energy, k2 > 0 ? energy / std::sqrt(k2) : 0,
+             force.box.contains(m) ? multiplicity(m) * inner(velocity[m], force[m]) : 0}};
   }
 };
 
-struct VarianceAndGradient {
+struct ScalarTotals {
+  Sums<5> sums;  // the three fluxes, the variance and the squared gradient
+  double minus_lowest = -std::numeric_limits<double>::infinity();
+  double highest = -std::numeric_limits<double>::infinity();
+
+  BATCHELOR_PORTABLE void merge(const ScalarTotals& other) {
+    sums.merge(other.sums);
+    if (other.minus_lowest > minus_lowest) minus_lowest = other.minus_lowest;
+    if (other.highest > highest) highest = other.highest;
+  }
+};
+
+struct ScalarSums {
   View<const double> theta;
   View<const double> squared_gradient;
+  std::array<FineSpline, 3> u;
   double mean;
 
-  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
-    const double departure = theta[i] - mean;
-    return {{departure * departure, squared_gradient[i]}};
+  BATCHELOR_PORTABLE ScalarTotals operator()(const Index3& column) const {
+    const std::array c{u[0].along(column), u[1].along(column), u[2].along(column)};
+    ScalarTotals totals;
+    for (int phase = 0; phase < u[0].refine(); ++phase) {
+      const Index3 i = u[0].point(column, phase);
+      const double departure = theta[i] - mean;
+      const auto flux = [&](int d) { return u[0].at(c[d], phase) * departure; };
+      totals.merge({{{flux(0), flux(1), flux(2), departure * departure, squared_gradient[i]}},
+                    -theta[i],
+                    theta[i]});
+    }
+    return totals;
   }
 };
 
-void add_flow(Flow& flow, Courier& courier, std::vector<Column>& row) {
-  Sums<2> sums = reduce(flow.site().stream, flow.modes().box,
-                        EnergyAndEnstrophy{flow.modes(), flow.site().modes});
-  courier.all_reduce(sums.value, Combine::sum);
-  row.push_back({"energy", sums.value[0]});
-  row.push_back({"enstrophy", sums.value[1]});
-  row.push_back({"dissipation", 2 * flow.settings().viscosity * sums.value[1]});
+// What the scalars' columns need of the flow.
+struct FlowScales {
+  double kolmogorov_scale;
+  double turnover_time;  // <u.u> / dissipation
+};
+
+double nyquist_wavenumber(const Grid& grid) {
+  return std::numbers::pi / std::max({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
+}
+
+// The radius of the largest sphere that the dealiasing rule keeps.
+double largest_wavenumber(const FlowSite& site) {
+  const double kept = site.modes.rule() == Dealias::two_thirds ? 1 : std::numbers::sqrt2;
+  return kept * 2 / 3 * nyquist_wavenumber(site.grid);
+}
+
+double cfl(Simulation& simulation) {
+  Index finest = 1;
+  for (const Scalar& scalar : simulation.scalars()) {
+    if (scalar.started()) finest = std::max(finest, scalar.settings().refine);
+  }
+  return simulation.clock().dt() * simulation.speed() * double(finest);
+}
+
+FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
+  const double courant_number = cfl(simulation);  // first, while the velocity's points are at hand
+  Flow& flow = simulation.flow();
+  const FlowSite& site = flow.site();
+  const bool forced = !std::holds_alternative<forcing::None>(flow.settings().forcing);
+  const FlowSums kernel{flow.modes(), forced ? flow.rates().force : View<const Mode>{}, site.modes};
+  const auto [energy, enstrophy, energy_over_k, power] =
+      average(site.runtime.courier(), site.stream, flow.modes().box, 1, kernel);
+  const double nu = flow.settings().viscosity;
+  const double dissipation = 2 * nu * enstrophy;
+  const double taylor_scale = std::sqrt(ratio(5 * energy, enstrophy));
+  const double eta = std::pow(ratio(nu * nu * nu, dissipation), 0.25);
+  row.insert(row.end(), {{"energy", energy},
+                         {"enstrophy", enstrophy},
+                         {"dissipation", dissipation},
+                         {"injected_power", power},
+                         {"taylor_reynolds", ratio(std::sqrt(2 * energy / 3) * taylor_scale, nu)},
+                         {"integral_scale", 0.75 * std::numbers::pi * ratio(energy_over_k, energy)},
+                         {"taylor_scale", taylor_scale},
+                         {"kolmogorov_scale", eta},
+                         {"kmax_eta", largest_wavenumber(site) * eta},
+                         {"cfl", courant_number}});
+  return {eta, ratio(2 * energy, dissipation)};
 }
 
 // A scalar that has not started costs nothing, and its columns are zero.
-void add_scalar(Scalar& scalar, Stream& stream, Courier& courier, std::vector<Column>& row) {
+void add_scalar(Simulation& simulation, Scalar& scalar, const HandOver& velocity,
+                const FlowScales& flow, std::vector<Column>& row) {
   double mean = 0;
-  Sums<2> sums;
+  std::array<double, 5> means{};
+  std::array<double, 2> extremes{};
   if (scalar.started()) {
     mean = scalar.mean();
-    sums = reduce(stream, scalar.theta().box,
-                  VarianceAndGradient{scalar.theta(), scalar.squared_gradient(), mean});
-    courier.all_reduce(sums.value, Combine::sum);
+    const ScalarTotals totals = reduce(simulation.stream(), FineSpline::columns(scalar),
+                                       ScalarSums{scalar.theta(), scalar.squared_gradient(),
+                                                  fine_velocity(velocity, scalar), mean});
+    means = totals.sums.value;
+    extremes = {totals.minus_lowest, totals.highest};
+    simulation.runtime().courier().all_reduce(means, Combine::sum);
+    simulation.runtime().courier().all_reduce(extremes, Combine::maximum);
+    for (double& sum : means) sum /= double(scalar.grid().size());
   }
-  const std::string& name = scalar.settings().name;
-  const auto points = double(scalar.grid().size());
-  row.push_back({name + ".mean", mean});
-  row.push_back({name + ".variance", sums.value[0] / points});
-  row.push_back({name + ".dissipation", 2 * scalar.diffusivity() * sums.value[1] / points});
+  const auto [flux_x, flux_y, flux_z, variance, squared_gradient] = means;
+  const Real3& g = scalar.settings().mean_gradient;
+  const double chi = 2 * scalar.diffusivity() * squared_gradient;
+  const double eta_b = flow.kolmogorov_scale / std::sqrt(scalar.settings().schmidt);
+  const std::vector<Column> columns{
+      {"mean", mean},
+      {"variance", variance},
+      {"dissipation", chi},
+      {"production", -2 * (g[0] * flux_x + g[1] * flux_y + g[2] * flux_z)},
+      {"flux_x", flux_x},
+      {"flux_y", flux_y},
+      {"flux_z", flux_z},
+      {"minimum", -extremes[0]},
+      {"maximum", extremes[1]},
+      {"time_scale_ratio", flow.turnover_time * ratio(chi, variance)},
+      {"batchelor_scale", eta_b},
+      {"kmax_eta_b", nyquist_wavenumber(scalar.grid()) * eta_b}};
+  for (const auto& [name, value] : columns) {
+    row.push_back({scalar.settings().name + "." + name, scalar.started() ? value : 0});
+  }
+}
+
+// The smallest even counts that give each axis at least the wavenumber `wanted`.
+std::string points_to_reach(const FlowSite& site, double wanted) {
+  const double spacing =
+      std::numbers::pi / nyquist_wavenumber(site.grid) * largest_wavenumber(site) / wanted;
+  Index3 n = site.grid.points;
+  for (int d = 0; d < 3; ++d) {
+    n.at(d) = std::max(n.at(d), 2 * Index(std::ceil(site.grid.length.at(d) / spacing / 2)));
+  }
+  return n[0] == n[1] && n[1] == n[2] ? fmt::format("{}", n[0])
+                                      : fmt::format("[{}, {}, {}]", n[0], n[1], n[2]);
 }
 
 }  // namespace
 
 std::vector<Column> measure_series(Simulation& simulation) {
-  Courier& courier = simulation.runtime().courier();
   std::vector<Column> row;
-  add_flow(simulation.flow(), courier, row);
-  for (Scalar& scalar : simulation.scalars()) add_scalar(scalar, simulation.stream(), courier, row);
+  const FlowScales flow = add_flow(simulation, row);
+  const HandOver& velocity = simulation.share_velocity();
+  for (Scalar& scalar : simulation.scalars()) add_scalar(simulation, scalar, velocity, flow, row);
   return row;
+}
+
+std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
+                                                   const std::vector<Column>& row) {
+  const auto column = [&](const std::string& name) {
+    const auto found = std::ranges::find(row, name, &Column::name);
+    return found == row.end() ? undefined : found->value;
+  };
+  std::vector<ResolutionWarning> warnings;
+  const FlowSite& site = simulation.flow().site();
+  if (const double reach = column("kmax_eta"); reach > 0 && reach < least_kmax_eta) {
+    warnings.push_back(
+        {"the flow",
+         fmt::format("the flow is under-resolved: kmax_eta is {:.3g}, below {}; grid.points = {} "
+                     "would do",
+                     reach, least_kmax_eta,
+                     points_to_reach(site, largest_wavenumber(site) * least_kmax_eta / reach))});
+  }
+  for (const Scalar& scalar : simulation.scalars()) {
+    const ScalarSettings& settings = scalar.settings();
+    const double reach = column(settings.name + ".kmax_eta_b");
+    if (reach > 0 && reach < least_kmax_eta_b) {
+      warnings.push_back(
+          {"scalar " + settings.name,
+           fmt::format("scalar {} is under-resolved: kmax_eta_b is {:.3g}, below {}; refine = {} "
+                       "would do",
+                       settings.name, reach, least_kmax_eta_b,
+                       Index(std::ceil(double(settings.refine) * least_kmax_eta_b / reach)))});
+    }
+  }
+  return warnings;
 }
 
 }  // namespace batchelor

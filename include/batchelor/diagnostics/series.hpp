@@ -16,4 +16,13 @@ struct Column {
 // that follow step, time and dt. Collective.
 std::vector<Column> measure_series(Simulation& simulation);
 
+struct ResolutionWarning {
+  std::string field;  // "the flow" or "scalar NAME"
+  std::string text;   // a whole message, which names the field and a grid that would do
+};
+
+// The fields that a row of measure_series shows to be under-resolved.
+std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
+                                                   const std::vector<Column>& row);
+
 }  // namespace batchelor

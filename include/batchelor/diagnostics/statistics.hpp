@@ -22,11 +22,16 @@ struct Dataset {
 // device memory when it is made, and can be made on a planning Runtime.
 class Statistics {
  public:
+  // Raises an InputError for a name that is not one of statistics_groups().
   Statistics(Simulation& simulation, const std::vector<std::string>& groups);
   ~Statistics();
 
   // Of the flow, and of the scalars that have started. Collective; between steps.
   std::vector<Dataset> sample();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace batchelor

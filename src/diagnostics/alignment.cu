@@ -1,0 +1,152 @@
+#include "averages.hpp"
+#include "batchelor/device/tally.hpp"
+#include "fine_spline.hpp"
+#include "groups.hpp"
+
+namespace batchelor {
+namespace {
+
+// The three components of the gradient are needed at once, which only a subsample has room for.
+constexpr Index stride = 4;
+constexpr int bins = 50;
+constexpr int first_sum = 3 * bins;
+
+// The points of a block whose indices are all multiples of the stride, divided by it.
+Box lattice(const Box& block) {
+  Box box;
+  for (int d = 0; d < 3; ++d) {
+    const Index first = ceil_div(block.first.at(d), stride);
+    box = box.with(d, first, ceil_div(block.end(d), stride) - first);
+  }
+  return box;
+}
+
+BATCHELOR_PORTABLE Index3 on_grid(const Index3& j) {
+  return {j[0] * stride, j[1] * stride, j[2] * stride};
+}
+
+struct Subsample {
+  View<const double> field;
+  View<double> kept;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& j) const { kept[j] = field[on_grid(j)]; }
+};
+
+// A symmetric tensor and a vector, seen from axes that Jacobi's rotations turn into the tensor's.
+struct Frame {
+  Real3 diagonal;
+  Real3 opposite;  // element d couples the two axes other than d
+  Real3 vector;
+
+  BATCHELOR_PORTABLE void diagonalise() {
+    constexpr int sweeps = 5;  // the convergence is quadratic
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+      BATCHELOR_UNROLL
+      for (int d = 0; d < 3; ++d) rotate_about(d);
+    }
+  }
+
+  BATCHELOR_PORTABLE void rotate_about(int axis) {
+    const int p = (axis + 1) % 3;
+    const int q = (axis + 2) % 3;
+    const double coupling = opposite[axis];
+    const double gap = (diagonal[q] - diagonal[p]) / 2;
+    const double reach = std::sqrt(gap * gap + coupling * coupling);
+    if (reach == 0) return;
+    const double tangent = coupling / (gap + std::copysign(reach, gap));
+    const double cosine = 1 / std::sqrt(1 + tangent * tangent);
+    const auto turn = [&](double& along_p, double& along_q) {
+      const double before = along_p;
+      along_p = cosine * (before - tangent * along_q);
+      along_q = cosine * (along_q + tangent * before);
+    };
+    diagonal[p] -= tangent * coupling;
+    diagonal[q] += tangent * coupling;
+    opposite[axis] = 0;
+    turn(opposite[q], opposite[p]);
+    turn(vector[p], vector[q]);
+  }
+
+  // How many of the eigenvalues come before this one, from the largest down.
+  BATCHELOR_PORTABLE int rank(int d) const {
+    int before = 0;
+    BATCHELOR_UNROLL
+    for (int e = 0; e < 3; ++e) {
+      if (diagonal[e] > diagonal[d] || (diagonal[e] == diagonal[d] && e < d)) ++before;
+    }
+    return before;
+  }
+};
+
+struct CountCosines {
+  std::array<FineSpline, 3> u;
+  VectorView gradient;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& j, const Tally& tally) const {
+    Frame frame{{}, {}, {gradient[0][j], gradient[1][j], gradient[2][j]}};
+    BATCHELOR_UNROLL
+    for (int c = 0; c < 3; ++c) {
+      const auto slope = [&](int d) { return u[c].derivative(d)[on_grid(j)]; };
+      frame.diagonal[c] = slope(c);
+      frame.opposite[(c + 2) % 3] += slope((c + 1) % 3) / 2;
+      frame.opposite[(c + 1) % 3] += slope((c + 2) % 3) / 2;
+    }
+    frame.diagonalise();
+    const double squared = squared_length(frame.vector);
+    if (!(squared > 0 && squared_length(frame.diagonal) > 0)) return;
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d) {
+      const double share = frame.vector[d] * frame.vector[d] / squared;
+      const int bin = int(std::fmin(std::sqrt(share) * bins, bins - 1));
+      tally.count(frame.rank(d) * bins + bin);
+      tally.add(first_sum + frame.rank(d) * Tally::slots_per_sum, share);
+    }
+  }
+};
+
+class Alignment final : public Diagnostic {
+ public:
+  explicit Alignment(Workshop& workshop)
+      : workshop_(workshop), gradient_(workshop.device(), workshop.most([](const Scalar& scalar) {
+          return 3 * lattice(scalar.theta().box).volume();
+        })) {}
+
+  void of_derivative(ScalarSample& sample, int axis, const Report& report) override {
+    const Box box = lattice(sample.block());
+    const auto kept = [&](int d) { return View(gradient_.data() + d * box.volume(), box); };
+    for_each(workshop_.stream(), box, Subsample{sample.derivative(axis), kept(axis)});
+    if (axis < 2) return;
+
+    std::vector<double> totals =
+        tally(workshop_.stream(), box, first_sum + 3 * Tally::slots_per_sum,
+              CountCosines{fine_velocity(sample.velocity(), sample.scalar()),
+                           {kept(0), kept(1), kept(2)}});
+    workshop_.courier().all_reduce(totals, Combine::sum);
+    double points = 0;
+    std::vector<double> edges{0};
+    for (int bin = 0; bin < bins; ++bin) {
+      points += totals[bin];
+      edges.push_back(double(bin + 1) / bins);
+    }
+    Real3 means{};
+    for (int d = 0; d < 3; ++d) {
+      means.at(d) = ratio(Tally::sum(totals, first_sum + d * Tally::slots_per_sum), points);
+    }
+    const Report group = report / "alignment";
+    group.list("edges", edges);
+    group.array("counts", std::span(totals).first(first_sum), {3, bins});
+    group.list("mean_squared_cosine", means);
+  }
+
+ private:
+  Workshop& workshop_;
+  Buffer<double> gradient_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_alignment(Workshop& workshop) {
+  return std::make_unique<Alignment>(workshop);
+}
+
+}  // namespace batchelor

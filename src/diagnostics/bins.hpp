@@ -1,0 +1,50 @@
+// The bins of the PDFs. They never change, so each variable is first divided by its scale in the
+// sample. The likeliest exact values, zero and the scale itself, lie inside bins and not on edges.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "batchelor/core/portable.hpp"
+
+namespace batchelor {
+
+struct Bins {
+  enum class Spacing : std::uint8_t {
+    linear,
+    sinh,     // even near zero, and geometric in the tails
+    decades,  // the edges are those of the variable's logarithm
+  };
+
+  Spacing spacing;
+  int below_zero;  // bins before the one that is centred on zero
+  int count;
+  double per_unit;
+
+  // Slot 0 is for values below the first edge, and slot count + 1 for those from the last edge on.
+  constexpr int slots() const { return count + 2; }
+
+  BATCHELOR_PORTABLE int slot(double x) const {
+    if (spacing == Spacing::sinh) x = std::asinh(x);
+    if (spacing == Spacing::decades) x = std::log10(x);
+    const double place = x * per_unit + (below_zero + 1.5);
+    if (place >= count + 1) return count + 1;
+    return place >= 1 ? int(place) : 0;
+  }
+
+  std::vector<double> edges() const {
+    std::vector<double> all(count + 1);
+    for (int j = 0; j <= count; ++j) {
+      const double even = (j - below_zero - 0.5) / per_unit;
+      all[j] = spacing == Spacing::sinh ? std::sinh(even) : even;
+    }
+    return all;
+  }
+};
+
+inline constexpr Bins theta_bins{Bins::Spacing::linear, 128, 257, 16};
+inline constexpr Bins gradient_bins{Bins::Spacing::sinh, 128, 257, 20};
+inline constexpr Bins dissipation_bins{Bins::Spacing::decades, 200, 301, 20};
+
+}  // namespace batchelor

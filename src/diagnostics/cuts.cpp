@@ -1,0 +1,62 @@
+#include "batchelor/device/transfer.hpp"
+#include "groups.hpp"
+
+namespace batchelor {
+namespace {
+
+// This rank's part of the plane through the middle of the box, normal to an axis.
+Box cut(const Scalar& scalar, int axis) {
+  const Grid& grid = scalar.grid();
+  const Box part =
+      intersect(scalar.theta().box, grid.box().with(axis, grid.points.at(axis) / 2, 1));
+  return part.empty() ? Box{} : part;
+}
+
+Box flattened(const Box& box, int axis) {
+  const LineIndex first = by_lines(axis, box.first);
+  const LineIndex count = by_lines(axis, box.count);
+  return {{first.lane, first.plane, 0}, {count.lane, count.plane, 1}};
+}
+
+class Cuts final : public Diagnostic {
+ public:
+  explicit Cuts(Workshop& workshop)
+      : stream_(workshop.stream()),
+        plane_(workshop.device(), workshop.most([](const Scalar& scalar) {
+          const auto face = [&](int axis) { return scalar.theta().box.with(axis, 0, 1).volume(); };
+          return std::max({face(0), face(1), face(2)});
+        })) {}
+
+  void of_theta(ScalarSample& sample, const Report& report) override {
+    report_cuts(sample.scalar(), sample.theta(), 1, report / "cuts", "theta_");
+  }
+
+  void of_dissipation(ScalarSample& sample, const Report& report) override {
+    report_cuts(sample.scalar(), sample.squared_gradient().values,
+                2 * sample.scalar().diffusivity(), report / "cuts", "dissipation_");
+  }
+
+ private:
+  void report_cuts(const Scalar& scalar, const View<const double>& field, double factor,
+                   const Report& report, const std::string& prefix) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const Box part = cut(scalar, axis);
+      copy_box(stream_, field, {plane_.data(), part}, part);
+      std::vector<double> values = to_host(stream_, plane_.data(), part.volume());
+      for (double& value : values) value *= factor;
+      report.plane(prefix + axis_name(axis), flattened(scalar.grid().box(), axis).count,
+                   flattened(part, axis), std::move(values));
+    }
+  }
+
+  Stream& stream_;
+  Buffer<double> plane_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_cuts(Workshop& workshop) {
+  return std::make_unique<Cuts>(workshop);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,147 @@
+// What a group of statistics is made from. A new group is a file with a class derived from
+// Diagnostic, and a line in groups.hpp.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "batchelor/diagnostics/statistics.hpp"
+
+namespace batchelor {
+
+class WholeLines;
+class ScalarTransform;
+
+// The datasets under one group of the file.
+class Report {
+ public:
+  Report(std::vector<Dataset>& datasets, bool is_root, std::string path = "")
+      : datasets_(datasets), is_root_(is_root), path_(std::move(path)) {}
+
+  Report operator/(const std::string& name) const {
+    return {datasets_, is_root_, path_ + "/" + name};
+  }
+
+  // Values that every rank knows. `extents` are in the file's order, slowest first.
+  void array(const std::string& name, std::span<const double> values,
+             const std::vector<Index>& extents) const;
+  void list(const std::string& name, std::span<const double> values) const {
+    array(name, values, {std::ssize(values)});
+  }
+  void number(const std::string& name, double value) const { array(name, {&value, 1}, {}); }
+  // This rank's part of a two-dimensional array.
+  void plane(const std::string& name, const Index3& shape, const Box& local,
+             std::vector<double> values) const;
+
+ private:
+  std::vector<Dataset>& datasets_;
+  bool is_root_;
+  std::string path_;
+};
+
+// The simulation, and the tools that the groups share. A tool is made when it is first asked for,
+// so a group asks in its constructor.
+class Workshop {
+ public:
+  explicit Workshop(Simulation& simulation);
+  ~Workshop();
+
+  Simulation& simulation() const { return simulation_; }
+  Device& device() const { return simulation_.runtime().device(); }
+  Courier& courier() const { return simulation_.runtime().courier(); }
+  Stream& stream() const { return simulation_.stream(); }  // the scalars'
+
+  WholeLines& lines(const Scalar& scalar);
+  ScalarTransform& transform(const Scalar& scalar);
+
+  // The most that `size` gives for any scalar.
+  template <class Size>
+  Index most(const Size& size) const {
+    Index largest = 0;
+    for (const Scalar& scalar : simulation_.scalars()) largest = std::max(largest, size(scalar));
+    return largest;
+  }
+
+ private:
+  Simulation& simulation_;
+  std::map<Index, std::unique_ptr<WholeLines>> lines_;  // both by refine
+  std::map<Index, std::unique_ptr<ScalarTransform>> transforms_;
+};
+
+// One scalar at one time. What several groups need is computed once, when first asked for, which
+// is collective. The derived fields take turns in the scalar's scratch array.
+class ScalarSample {
+ public:
+  using Moments = std::array<double, 9>;
+  struct SquaredGradient {
+    View<const double> values;
+    double mean = 0;
+    double largest = 0;
+  };
+
+  ScalarSample(Workshop& workshop, Scalar& scalar, const HandOver& velocity);
+
+  const Scalar& scalar() const { return scalar_; }
+  const Grid& grid() const { return scalar_.grid(); }
+  Box block() const { return scalar_.theta().box; }
+  View<const double> theta() const { return scalar_.theta(); }
+  const HandOver& velocity() const { return velocity_; }
+
+  double mean() const { return mean_; }
+  const Moments& moments();  // about the mean
+  double deviation();
+  const Moments& gradient_moments(int axis);
+
+  View<const double> derivative(int axis);
+  const SquaredGradient& squared_gradient();
+  View<const double> coefficients();  // of ScalarTransform
+  View<double> scratch();
+
+ private:
+  enum class Held : std::uint8_t { along_x, along_y, along_z, squared, coefficients, nothing };
+
+  Workshop& workshop_;
+  Scalar& scalar_;
+  const HandOver& velocity_;
+  double mean_;
+  Held held_ = Held::nothing;
+  std::optional<Moments> moments_;
+  std::array<std::optional<Moments>, 3> gradient_moments_;
+  SquaredGradient squared_gradient_;
+};
+
+// Every chosen group passes through one stage before any enters the next, so that each derived
+// field is made once. A constructor takes a Workshop, allocates, and launches nothing. The stages
+// are collective, and wait for the work that they queue.
+class Diagnostic {
+ public:
+  virtual ~Diagnostic() = default;
+
+  virtual void of_flow(Flow& /*flow*/, const Report& /*report*/) {}
+
+  virtual void of_theta(ScalarSample& /*sample*/, const Report& /*report*/) {}
+  virtual void of_derivative(ScalarSample& /*sample*/, int /*axis*/, const Report& /*report*/) {}
+  virtual void of_dissipation(ScalarSample& /*sample*/, const Report& /*report*/) {}
+  virtual void of_coefficients(ScalarSample& /*sample*/, const Report& /*report*/) {}
+
+  // Two scalars on one grid.
+  virtual void of_pair(ScalarSample& /*a*/, ScalarSample& /*b*/, const Report& /*report*/) {}
+};
+
+inline std::string axis_name(int axis) { return {char('x' + axis)}; }
+
+// Waits for the stream.
+inline std::vector<double> to_host(Stream& stream, const double* values, Index count) {
+  std::vector<double> host(count);
+  stream.copy(host.data(), values, count * Index{sizeof(double)});
+  stream.synchronise();
+  return host;
+}
+
+}  // namespace batchelor

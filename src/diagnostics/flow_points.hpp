@@ -1,0 +1,31 @@
+#pragma once
+
+#include "batchelor/device/for_each.hpp"
+#include "batchelor/flow/flow.hpp"
+
+namespace batchelor {
+
+template <class Operator>
+struct ApplyToModes {
+  Spectrum<Mode> spectrum;
+  View<const Mode> velocity;
+  ModeSet set;
+  Operator apply;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    spectrum[m] = apply(set.k(m), velocity[m]);
+  }
+};
+
+// The vector field whose modes are apply(k, u), in the flow's scratch arrays and on its stream.
+template <class Operator>
+VectorView at_flow_points(Flow& flow, const Operator& apply) {
+  for_each(
+      flow.site().stream, flow.modes().box,
+      ApplyToModes<Operator>{flow.fft().spectrum<Mode>(), flow.modes(), flow.site().modes, apply});
+  const auto points = flow.scratch();
+  flow.fft().inverse(points[0].data);
+  return {points[0], points[1], points[2]};
+}
+
+}  // namespace batchelor

@@ -1,0 +1,25 @@
+// The register of the groups of statistics. The file of a group NAME defines make_NAME.
+#pragma once
+
+#include "diagnostic.hpp"
+
+// clang-format off
+#define BATCHELOR_STATISTICS_GROUPS(GROUP) \
+  GROUP(spectra)                           \
+  GROUP(moments)                           \
+  GROUP(pdfs)                              \
+  GROUP(conditional)                       \
+  GROUP(structure_functions)               \
+  GROUP(alignment)                         \
+  GROUP(cuts)                              \
+  GROUP(resolution)                        \
+  GROUP(pairs)
+// clang-format on
+
+namespace batchelor {
+
+#define BATCHELOR_DECLARE(name) std::unique_ptr<Diagnostic> make_##name(Workshop& workshop);
+BATCHELOR_STATISTICS_GROUPS(BATCHELOR_DECLARE)
+#undef BATCHELOR_DECLARE
+
+}  // namespace batchelor

@@ -1,0 +1,100 @@
+#include "averages.hpp"
+#include "fine_spline.hpp"
+#include "flow_points.hpp"
+#include "groups.hpp"
+
+namespace batchelor {
+namespace {
+
+struct GradientOfComponent {
+  int component;
+
+  BATCHELOR_PORTABLE Mode operator()(const Real3& k, const Mode& u) const {
+    const Complex turned = times_i(u[component]);
+    return {{k[0] * turned, k[1] * turned, k[2] * turned}};
+  }
+};
+
+// With s = d u_d / d x_d and g = D1_d theta: s g^2 and s^2.
+struct Stretching {
+  FineSpline strain;
+  View<const double> gradient;
+
+  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& column) const {
+    const spline::Weights c = strain.along(column);
+    Sums<2> sums;
+    for (int phase = 0; phase < strain.refine(); ++phase) {
+      const double s = strain.at(c, phase);
+      const double g = gradient[strain.point(column, phase)];
+      sums.merge({{s * g * g, s * s}});
+    }
+    return sums;
+  }
+};
+
+class Moments final : public Diagnostic {
+ public:
+  explicit Moments(Workshop& workshop) : workshop_(workshop) {}
+
+  void of_flow(Flow& flow, const Report& report) override {
+    const FlowSite& site = flow.site();
+    std::vector<double> all;
+    for (int component = 0; component < 3; ++component) {
+      for (const auto& derivative : at_flow_points(flow, GradientOfComponent{component})) {
+        const auto moments = average(workshop_.courier(), site.stream, derivative.box,
+                                     site.grid.size(), Powers{derivative});
+        all.insert(all.end(), moments.begin(), moments.end());
+      }
+    }
+    report.array("gradient_moments", all, {3, 3, orders});
+  }
+
+  void of_theta(ScalarSample& sample, const Report& report) override {
+    report.number("mean", sample.mean());
+    report.list("moments", sample.moments());
+  }
+
+  void of_derivative(ScalarSample& sample, int axis, const Report& report) override {
+    sample.gradient_moments(axis);
+    const FineSpline u(sample.velocity(), axis, sample.scalar());
+    const auto means =
+        average(workshop_.courier(), workshop_.stream(), FineSpline::columns(sample.scalar()),
+                sample.grid().size(), Stretching{u.derivative(axis), sample.derivative(axis)});
+    mixed_moment_.at(axis) = means[0];
+    strain_variance_.at(axis) = means[1];
+    if (axis == 2) report_gradients(sample, report);
+  }
+
+ private:
+  void report_gradients(ScalarSample& sample, const Report& report) const {
+    std::vector<double> all;
+    Real3 skewness{};
+    Real3 flatness{};
+    Real3 mixed_skewness{};
+    for (int d = 0; d < 3; ++d) {
+      const ScalarSample::Moments& m = sample.gradient_moments(d);
+      all.insert(all.end(), m.begin(), m.end());
+      skewness.at(d) = ratio(m[3], m[2] * std::sqrt(m[2]));
+      flatness.at(d) = ratio(m[4], m[2] * m[2]);
+      mixed_skewness.at(d) = ratio(mixed_moment_.at(d), std::sqrt(strain_variance_.at(d)) * m[2]);
+    }
+    report.array("gradient_moments", all, {3, orders});
+    report.list("gradient_skewness", skewness);
+    report.list("gradient_flatness", flatness);
+    report.list("mixed_moment", mixed_moment_);
+    report.list("strain_variance", strain_variance_);
+    report.list("mixed_skewness", mixed_skewness);
+  }
+
+  Workshop& workshop_;
+  Real3 mixed_moment_{};
+  Real3 strain_variance_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_moments(Workshop& workshop) {
+  return std::make_unique<Moments>(workshop);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,42 @@
+#include <numeric>
+
+#include "averages.hpp"
+#include "groups.hpp"
+#include "scalar_transform.hpp"
+
+namespace batchelor {
+namespace {
+
+class Pairs final : public Diagnostic {
+ public:
+  explicit Pairs(Workshop& workshop) : workshop_(workshop) {
+    const auto scalars = workshop.simulation().scalars();
+    for (const Scalar& scalar : scalars) {
+      if (std::ranges::count(scalars, scalar.grid(), &Scalar::grid) > 1) workshop.transform(scalar);
+    }
+  }
+
+  void of_pair(ScalarSample& a, ScalarSample& b, const Report& report) override {
+    const ScalarTransform& transform = workshop_.transform(a.scalar());
+    const View<const double> first = a.coefficients();
+    const std::vector<double> cospectrum = transform.cospectrum(first, b.coefficients());
+    const double covariance =
+        a.grid().shell_width() * std::accumulate(cospectrum.rbegin(), cospectrum.rend(), 0.0);
+    const double deviation = a.deviation();
+    report.number("covariance", covariance);
+    report.number("correlation", ratio(covariance, deviation * b.deviation()));
+    report.list("wavenumber", transform.wavenumbers());
+    report.list("cospectrum", cospectrum);
+  }
+
+ private:
+  Workshop& workshop_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_pairs(Workshop& workshop) {
+  return std::make_unique<Pairs>(workshop);
+}
+
+}  // namespace batchelor

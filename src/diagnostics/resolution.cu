@@ -1,0 +1,136 @@
+#include "averages.hpp"
+#include "groups.hpp"
+#include "whole_lines.hpp"
+
+namespace batchelor {
+namespace {
+
+// The eighth difference over 256. It passes sin^8(k h / 2) of a wave: all of the shortest one, 1/16
+// of one with four points to its period, and 1/2174 of one with eight.
+struct Ripple {
+  PackedLines theta;
+
+  BATCHELOR_PORTABLE double operator()(Index along, Index line) const {
+    const std::array<double, 4> weights{-56, 28, -8, 1};
+    double sum = 70 * theta(along, line);
+    Index before = along;
+    Index after = along;
+    BATCHELOR_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      before = (before == 0 ? theta.length : before) - 1;
+      after = after + 1 == theta.length ? 0 : after + 1;
+      sum += weights[j] * (theta(before, line) + theta(after, line));
+    }
+    return std::fabs(sum) / 256;
+  }
+};
+
+// Point i of n lies in tile floor(i tiles / n), whichever rank holds it.
+struct Tiling {
+  Index3 points;
+  Index3 tiles{};
+  Box block;
+
+  explicit Tiling(const Scalar& scalar) : points(scalar.grid().points), block(scalar.theta().box) {
+    for (int d = 0; d < 3; ++d) tiles.at(d) = std::clamp<Index>(points.at(d) / 8, 1, 32);
+  }
+
+  // The block's points in a tile, along one axis.
+  BATCHELOR_PORTABLE Index begin(int d, Index tile) const {
+    return std::clamp(ceil_div(tile * points[d], tiles[d]), block.first[d], block.end(d));
+  }
+  BATCHELOR_PORTABLE Index end(int d, Index tile) const { return begin(d, tile + 1); }
+
+  // The tiles that the block touches, and the same with its points in place of the tiles along x.
+  Box local() const {
+    Box box;
+    for (int d = 0; d < 3 && !block.empty(); ++d) {
+      const auto tile = [&](Index i) { return i * tiles.at(d) / points.at(d); };
+      box = box.with(d, tile(block.first.at(d)),
+                     tile(block.end(d) - 1) + 1 - tile(block.first.at(d)));
+    }
+    return box;
+  }
+  Box sheets() const { return local().with(0, block.first[0], block.count[0]); }
+};
+
+struct LargestInSheet {
+  View<const double> field;
+  View<double> sheets;
+  Tiling tiling;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const Index first_y = tiling.begin(1, i[1]);
+    const Index end_y = tiling.end(1, i[1]);
+    const Index end_z = tiling.end(2, i[2]);
+    double largest = sheets[i];
+    for (Index z = tiling.begin(2, i[2]); z < end_z; ++z) {
+      for (Index y = first_y; y < end_y; ++y) largest = std::fmax(largest, field[{i[0], y, z}]);
+    }
+    sheets[i] = largest;
+  }
+};
+
+struct LargestInTile {
+  View<const double> sheets;
+  View<double> map;
+  Tiling tiling;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& tile) const {
+    double largest = 0;
+    const Index end = tiling.end(0, tile[0]);
+    for (Index x = tiling.begin(0, tile[0]); x < end; ++x) {
+      largest = std::fmax(largest, sheets[{x, tile[1], tile[2]}]);
+    }
+    map[tile] = largest;
+  }
+};
+
+class Resolution final : public Diagnostic {
+ public:
+  explicit Resolution(Workshop& workshop)
+      : workshop_(workshop),
+        sheets_(workshop.device(),
+                workshop.most([](const Scalar& s) { return Tiling(s).sheets().volume(); })),
+        map_(workshop.device(),
+             workshop.most([](const Scalar& s) { return Box{{}, Tiling(s).tiles}.volume(); })) {
+    for (const Scalar& scalar : workshop.simulation().scalars()) workshop.lines(scalar);
+  }
+
+  void of_theta(ScalarSample& sample, const Report& report) override {
+    Stream& stream = workshop_.stream();
+    WholeLines& lines = workshop_.lines(sample.scalar());
+    const Tiling tiling(sample.scalar());
+    const View<double> ripple = sample.scratch();
+    const View<double> sheets(sheets_.data(), tiling.sheets());
+    const View<double> map(map_.data(), {{}, tiling.tiles});
+    stream.zero(sheets_.data(), sheets_.bytes());
+    stream.zero(map_.data(), map_.bytes());
+    for (int axis = 0; axis < 3; ++axis) {
+      for (Index chunk = 0; chunk < lines.chunks(axis); ++chunk) {
+        lines.gather(axis, chunk, sample.theta(), sample.mean(), lines.back());
+        lines.scatter(axis, chunk, Ripple{{lines.back(), lines.length(axis)}}, ripple);
+      }
+      for_each(stream, sheets.box, LargestInSheet{ripple, sheets, tiling});
+    }
+    for_each(stream, tiling.local(), LargestInTile{sheets, map, tiling});
+    std::vector<double> values = to_host(stream, map.data, map.box.volume());
+    workshop_.courier().all_reduce(values, Combine::maximum);
+    const double deviation = sample.deviation();
+    for (double& value : values) value = ratio(value, deviation);
+    report.array("resolution_map", values, {tiling.tiles[2], tiling.tiles[1], tiling.tiles[0]});
+  }
+
+ private:
+  Workshop& workshop_;
+  Buffer<double> sheets_;
+  Buffer<double> map_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_resolution(Workshop& workshop) {
+  return std::make_unique<Resolution>(workshop);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,89 @@
+#include "scalar_transform.hpp"
+
+#include <numbers>
+
+#include "whole_lines.hpp"
+
+namespace batchelor {
+namespace {
+
+struct SinesAndCosines {
+  const Complex* modes;  // [mode][line]
+  Index lines;
+  Index length;
+  double per_point;
+
+  BATCHELOR_PORTABLE double operator()(Index along, Index line) const {
+    const Complex mode = modes[(along + 1) / 2 * lines + line];
+    if (along == 0 || along == length - 1) return per_point * mode.real;
+    return std::numbers::sqrt2 * per_point * (along % 2 == 1 ? mode.real : mode.imag);
+  }
+};
+
+struct ProductOfMode {
+  View<const double> a;
+  View<const double> b;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
+    double sum = 0;
+    if (m[0] + m[1] + m[2] == 0) return {};
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 8; ++n) {
+      const Index3 i{2 * m[0] - n % 2, 2 * m[1] - n / 2 % 2, 2 * m[2] - n / 4};
+      if (a.box.contains(i)) sum += a[i] * b[i];
+    }
+    return {{sum}};
+  }
+};
+
+// The modes of which a block holds a sine or a cosine.
+Box modes_of(const Box& block) {
+  if (block.empty()) return {};
+  Box modes;
+  for (int d = 0; d < 3; ++d) {
+    const Index first = (block.first.at(d) + 1) / 2;
+    modes = modes.with(d, first, block.end(d) / 2 + 1 - first);
+  }
+  return modes;
+}
+
+}  // namespace
+
+ScalarTransform::ScalarTransform(Workshop& workshop, const Scalar& scalar)
+    : stream_(workshop.stream()),
+      lines_(workshop.lines(scalar)),
+      shells_(workshop.simulation().runtime(), scalar.grid(), modes_of(scalar.theta().box)) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index count = lines_.capacity(axis);
+    if (count == 0) continue;
+    ffts_.at(axis) =
+        workshop.device().make_line_fft({lines_.length(axis), count, count, true}, stream_);
+  }
+}
+
+void ScalarTransform::run(const View<const double>& theta, double mean,
+                          const View<double>& coefficients) {
+  auto* modes = reinterpret_cast<Complex*>(lines_.back());
+  for (int axis = 0; axis < 3; ++axis) {
+    const View<const double> from = axis == 0 ? theta : View<const double>(coefficients);
+    const Index length = lines_.length(axis);
+    const Index capacity = lines_.capacity(axis);
+    for (Index chunk = 0; chunk < lines_.chunks(axis); ++chunk) {
+      lines_.gather(axis, chunk, from, axis == 0 ? mean : 0, lines_.front());
+      // A library may transform real lines in pairs, so those left over must not hold rubbish.
+      const Index held = lines_.held(axis, chunk);
+      stream_.zero(lines_.front() + held * length,
+                   (capacity - held) * length * Index{sizeof(double)});
+      ffts_.at(axis)->forward(lines_.front(), modes);
+      lines_.scatter(axis, chunk, SinesAndCosines{modes, capacity, length, 1 / double(length)},
+                     coefficients);
+    }
+  }
+}
+
+std::vector<double> ScalarTransform::cospectrum(const View<const double>& a,
+                                                const View<const double>& b) const {
+  return shells_.spectra(stream_, ProductOfMode{a, b})[0];
+}
+
+}  // namespace batchelor

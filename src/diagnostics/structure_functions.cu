@@ -1,0 +1,143 @@
+#include "averages.hpp"
+#include "fine_spline.hpp"
+#include "groups.hpp"
+#include "whole_lines.hpp"
+
+namespace batchelor {
+namespace {
+
+using Increments = Sums<orders + 1>;  // the powers of d theta, then d u (d theta)^2
+
+constexpr Index warp = 32;
+
+// In points: 1, 2, 3, 4, 6, 8, 12, 16 and so on.
+BATCHELOR_PORTABLE Index separation(Index number) {
+  return number == 0 ? 1 : (3 - number % 2) << (number - 1) / 2;
+}
+
+Index separations(Index length) {
+  Index count = 0;
+  while (separation(count) <= length / 2) ++count;
+  return count;
+}
+
+// A thread keeps one separation and one place on the lines, and takes every `teams`-th line. The
+// separations of a place run side by side, and so share its values in the cache.
+struct Threads {
+  Index tiles;
+  Index teams;
+  Box box;  // x: place in the tile, y: separation, z: tile and team
+
+  Threads(const WholeLines& lines, int axis) : tiles(ceil_div(lines.length(axis), warp)) {
+    constexpr Index lines_per_team = 128;
+    constexpr Index enough_warps = 2048;
+    teams = std::min(ceil_div(lines.capacity(axis), lines_per_team), ceil_div(enough_warps, tiles));
+    box = {{}, {warp, separations(lines.length(axis)), tiles * teams}};
+  }
+};
+
+struct AddIncrements {
+  View<Increments> partial;
+  PackedLines theta;
+  PackedLines u;
+  Index lines;
+  Threads threads;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const Index here = i[2] % threads.tiles * warp + i[0];
+    if (here >= theta.length) return;
+    const Index there = (here + separation(i[1])) % theta.length;
+    Increments sums;
+    for (Index line = i[2] / threads.tiles; line < lines; line += threads.teams) {
+      const double step = theta(there, line) - theta(here, line);
+      add_powers(sums, step);
+      sums.value[orders] =
+          std::fma(u(there, line) - u(here, line), step * step, sums.value[orders]);
+    }
+    partial[i].merge(sums);
+  }
+};
+
+struct ReadIncrements {
+  View<const Increments> partial;
+
+  BATCHELOR_PORTABLE Increments operator()(const Index3& i) const { return partial[i]; }
+};
+
+struct FillVelocity {
+  FineSpline u;
+  View<double> values;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& column) const {
+    const spline::Weights c = u.along(column);
+    for (int phase = 0; phase < u.refine(); ++phase)
+      values[u.point(column, phase)] = u.at(c, phase);
+  }
+};
+
+class StructureFunctions final : public Diagnostic {
+ public:
+  explicit StructureFunctions(Workshop& workshop)
+      : workshop_(workshop), partial_(workshop.device(), workshop.most([&](const Scalar& scalar) {
+          const auto size = [&](int axis) {
+            return Threads(workshop.lines(scalar), axis).box.volume();
+          };
+          return std::max({size(0), size(1), size(2)});
+        })) {}
+
+  void of_theta(ScalarSample& sample, const Report& report) override {
+    for (int axis = 0; axis < 3; ++axis) {
+      const View<const Increments> partial = sum_increments(sample, axis);
+      std::vector<double> distances;
+      std::vector<double> moments;
+      std::vector<double> yaglom;
+      for (Index s = 0; s < partial.box.count[1]; ++s) {
+        const auto means =
+            average(workshop_.courier(), workshop_.stream(), partial.box.with(1, s, 1),
+                    sample.grid().size(), ReadIncrements{partial});
+        distances.push_back(double(separation(s)) * sample.grid().spacing(axis));
+        moments.insert(moments.end(), means.begin(), means.begin() + orders);
+        yaglom.push_back(means[orders]);
+      }
+      const Report group = report / ("structure_functions_" + axis_name(axis));
+      group.list("separation", distances);
+      group.array("moments", moments, {std::ssize(distances), orders});
+      group.list("yaglom", yaglom);
+    }
+  }
+
+ private:
+  View<const Increments> sum_increments(ScalarSample& sample, int axis) {
+    Stream& stream = workshop_.stream();
+    WholeLines& lines = workshop_.lines(sample.scalar());
+    const View<double> u = sample.scratch();
+    for_each(stream, FineSpline::columns(sample.scalar()),
+             FillVelocity{{sample.velocity(), axis, sample.scalar()}, u});
+    const Threads threads(lines, axis);
+    const View<Increments> partial(partial_.data(), threads.box);
+    stream.zero(partial.data, partial.box.volume() * Index{sizeof(Increments)});
+    const Index length = lines.length(axis);
+    for (Index chunk = 0; chunk < lines.chunks(axis); ++chunk) {
+      lines.gather(axis, chunk, sample.theta(), 0, lines.front());
+      lines.gather(axis, chunk, u, 0, lines.back());
+      for_each(stream, threads.box,
+               AddIncrements{partial,
+                             {lines.front(), length},
+                             {lines.back(), length},
+                             lines.held(axis, chunk),
+                             threads});
+    }
+    return partial;
+  }
+
+  Workshop& workshop_;
+  Buffer<Increments> partial_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_structure_functions(Workshop& workshop) {
+  return std::make_unique<StructureFunctions>(workshop);
+}
+
+}  // namespace batchelor

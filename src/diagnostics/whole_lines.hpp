@@ -1,0 +1,124 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "batchelor/device/for_each.hpp"
+#include "batchelor/numerics/lines.hpp"
+#include "batchelor/simulation/simulation.hpp"
+
+namespace batchelor {
+
+// Lines one after another.
+struct PackedLines {
+  double* data;
+  Index length;
+
+  BATCHELOR_PORTABLE double& operator()(Index along, Index line) const {
+    return data[line * length + along];
+  }
+};
+
+// A block's lines along one axis, numbered lane by lane and plane by plane from `first`.
+template <class T>
+struct BlockLines {
+  T* data;
+  LineIndex stride;
+  std::uint32_t lanes;
+  Index first;
+
+  BlockLines(const View<T>& block, int axis, Index first_line)
+      : data(block.data),
+        stride(by_lines(axis, block.stride)),
+        lanes(std::uint32_t(by_lines(axis, block.box.count).lane)),
+        first(first_line) {}
+
+  BATCHELOR_PORTABLE T& operator()(Index along, Index line) const {
+    const auto n = std::uint32_t(first + line);
+    return data[along * stride.along + n % lanes * stride.lane + n / lanes * stride.plane];
+  }
+};
+
+// A warp takes 8 points of 4 lines, which are whole sectors of memory whichever index is fastest.
+template <class From, class To>
+struct MoveLines {
+  static constexpr Index tile = 8;
+
+  From from;
+  To to;
+  Index length;
+  double less = 0;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const Index along = i[2] * tile + i[0];
+    if (along < length) to(along, i[1]) = from(along, i[1]) - less;
+  }
+
+  void run(Stream& stream, Index lines) const {
+    for_each(stream, {{}, {tile, lines, ceil_div(length, tile)}}, *this);
+  }
+};
+
+// Gives the ranks of one scalar grid whole periodic lines along an axis, about 1/64 of a block at a
+// time. The ranks that a line passes through deal each chunk's lines out among themselves, so all
+// of them take every chunk, in order. Work is queued on the scalars' stream.
+class WholeLines {
+ public:
+  WholeLines(Simulation& simulation, Index refine);
+
+  Index length(int axis) const { return axes_.at(axis).length; }
+  Index chunks(int axis) const;
+  Index capacity(int axis) const { return axes_.at(axis).capacity; }  // this rank's lines at a time
+  Index held(int axis, Index chunk) const;  // fewer than that in the last chunk
+
+  // Each has room for the lines or for their real transforms.
+  double* front() const { return buffers_[0].data(); }
+  double* back() const { return buffers_[1].data(); }
+
+  // Packs the lines of `field`, less a constant, into one of the two buffers.
+  void gather(int axis, Index chunk, const View<const double>& field, double less, double* buffer);
+
+  // Stores source(along, line) where those lines came from. It overwrites the front buffer.
+  template <class Source>
+  void scatter(int axis, Index chunk, const Source& source, const View<double>& field) {
+    Axis& a = axes_.at(axis);
+    const BlockLines<double> target(field, axis, chunk * a.dealt());
+    if (!a.to_block) {
+      MoveLines<Source, BlockLines<double>>{source, target, a.length}.run(stream_,
+                                                                          held(axis, chunk));
+      return;
+    }
+    MoveLines<Source, PackedLines>{source, {front(), a.length}, a.length}.run(stream_,
+                                                                              held(axis, chunk));
+    a.to_block->run({front(), a.whole}, {pieces_.data(), a.pieces}, stream_);
+    const Index piece = a.pieces.count[0];
+    MoveLines<PackedLines, BlockLines<double>>{{pieces_.data(), piece}, target, piece}.run(
+        stream_, a.in_chunk(chunk));
+  }
+
+ private:
+  struct Axis {
+    Index length = 0;
+    Index lines = 0;  // through this rank's block
+    Index capacity = 0;
+    // A chunk before and after it is dealt out: x runs along the lines, y counts them, and z tells
+    // one row of ranks from another.
+    Box pieces;
+    Box whole;
+    std::optional<Redistribution> to_lines;  // both absent if the axis is not cut
+    std::optional<Redistribution> to_block;
+
+    Index dealt() const { return pieces.count[1]; }
+    Index in_chunk(Index chunk) const { return std::min(dealt(), lines - chunk * dealt()); }
+  };
+
+  void plan(Simulation& simulation, Index refine, int axis);
+
+  Stream& stream_;
+  std::array<Axis, 3> axes_;
+  Buffer<double> pieces_;
+  std::array<Buffer<double>, 2> buffers_;
+};
+
+}  // namespace batchelor
