@@ -1,6 +1,10 @@
+# Each group that groups.hpp registers is the file of the same name.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS groups.hpp)
+file(READ groups.hpp register)
+string(REGEX MATCHALL "GROUP\\([a-z0-9_]+\\)" groups "${register}")
+list(TRANSFORM groups REPLACE "GROUP\\((.+)\\)" "\\1.cu")
+
 add_layer(
   diagnostics
-  SOURCES alignment.cu conditional.cu cuts.cpp diagnostic.cu moments.cu pairs.cu pdfs.cu
-          resolution.cu scalar_transform.cu series.cu spectra.cu statistics.cpp
-          structure_functions.cu whole_lines.cu
+  SOURCES diagnostic.cu scalar_transform.cu series.cu statistics.cpp whole_lines.cu ${groups}
   USES batchelor_simulation)

@@ -1,4 +1,5 @@
-// The register of the groups of statistics. The file of a group NAME defines make_NAME.
+// The register of the groups of statistics. A group NAME is the file NAME.cu, which defines
+// make_NAME. The build reads this list too.
 #pragma once
 
 #include "diagnostic.hpp"

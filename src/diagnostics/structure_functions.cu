@@ -30,7 +30,7 @@ struct Threads {
 
   Threads(const WholeLines& lines, int axis) : tiles(ceil_div(lines.length(axis), warp)) {
     constexpr Index lines_per_team = 128;
-    constexpr Index enough_warps = 2048;
+    constexpr Index enough_warps = 1024;
     teams = std::min(ceil_div(lines.capacity(axis), lines_per_team), ceil_div(enough_warps, tiles));
     box = {{}, {warp, separations(lines.length(axis)), tiles * teams}};
   }

@@ -1,1 +1,5 @@
-add_layer_test(diagnostics ON_GPU RANKS 2 SOURCES series_test.cpp USES batchelor_diagnostics)
+add_layer_test(
+  diagnostics ON_GPU
+  RANKS 3 4
+  SOURCES reference_test.cpp series_test.cpp statistics_test.cpp tally_test.cu
+  USES batchelor_diagnostics)

@@ -53,5 +53,40 @@ TEST(Series, TakesTheVarianceAboutTheMeanAndSkipsScalarsNotStarted) {
   EXPECT_EQ(row.at("late.mean"), 0);
 }
 
+// For this flow the sum of |u_d| / h_d peaks at 1 / h, and it decays by 3 nu dt in a step.
+TEST(Series, GivesTheCflNumberOfTheFinestGridInUse) {
+  Simulation simulation(runtime(),
+                        {.grid = {{8, 8, 8}},
+                         .flow = {.viscosity = 1e-3, .initial = flow_initial::TaylorGreen{}},
+                         .scalars = {{"dye", 1, 2}, {"late", 1, 3, {}, {}, 1}},
+                         .stepping = {.dt = 1e-6}});
+  simulation.initialise({});
+  EXPECT_EQ(series_of(simulation).at("cfl"), 0);
+  simulation.step(endless);
+  EXPECT_NEAR(series_of(simulation).at("cfl"), 1e-6 * 16 / two_pi, 1e-12);
+}
+
+std::vector<ResolutionWarning> warnings_for(Index points, Index refine) {
+  Simulation simulation(runtime(),
+                        {.grid = {{points, points, points}},
+                         .flow = {.viscosity = 0.02, .initial = flow_initial::TaylorGreen{}},
+                         .scalars = {{"dye", 4, refine}, {"late", 1e3, 1, {}, {}, 1}}});
+  simulation.initialise({});
+  return resolution_warnings(simulation, measure_series(simulation));
+}
+
+// The dissipation is 3 nu / 4, so eta = 0.152: kmax eta = 0.0507 N, and kmax eta_B = 0.0380 N
+// refine.
+TEST(Series, WarnsOfEachUnderResolvedFieldAndSaysWhatWouldDo) {
+  const auto warnings = warnings_for(8, 2);
+  ASSERT_EQ(warnings.size(), 2);
+  EXPECT_EQ(warnings[0].field, "the flow");
+  EXPECT_TRUE(warnings[0].text.ends_with("0.405, below 1; grid.points = 20 would do"));
+  EXPECT_EQ(warnings[1].field, "scalar dye");
+  EXPECT_TRUE(warnings[1].text.ends_with("0.608, below 1.5; refine = 5 would do"));
+  EXPECT_EQ(warnings_for(8, 5).size(), 1);
+  EXPECT_TRUE(warnings_for(20, 2).empty());
+}
+
 }  // namespace
 }  // namespace batchelor::testing
