@@ -13,6 +13,7 @@
 
 #include "batchelor/app/benchmark.hpp"
 #include "batchelor/core/error.hpp"
+#include "batchelor/numerics/runge_kutta.hpp"
 
 namespace batchelor {
 namespace {
@@ -26,6 +27,7 @@ struct BenchOptions {
   std::string transport = "auto";
   std::string loopback;
   int repeats = 5;
+  bool diagnostics = false;
   bool json = false;
 };
 
@@ -36,7 +38,9 @@ const std::map<std::string, TransportChoice> transports{{"auto", TransportChoice
                                                         {"mpi", TransportChoice::mpi}};
 
 std::vector<BenchCase> list_cases(BenchOptions options) {
-  BenchCase request{.device = devices.at(options.device), .repeats = options.repeats};
+  BenchCase request{.device = devices.at(options.device),
+                    .repeats = options.repeats,
+                    .diagnostics = options.diagnostics};
   request.parallel.transport = transports.at(options.transport);
   for (const char axis : options.loopback) request.parallel.loopback.at(axis - 'x') = true;
   if (options.points.empty()) {
@@ -92,6 +96,13 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
                          {"in_line", stage(loop->in_line)},
                          {"hidden_fraction", hidden_fraction(loop->overlapped)}};
   }
+  if (const auto& extra = result.diagnostics) {
+    Json& section = entry["diagnostics"];
+    section = {{"stage_without_budgets", timing(extra->stage_without_budgets)},
+               {"series_row", timing(extra->series_row)},
+               {"bytes_per_point", double(extra->bytes) / points}};
+    for (const auto& [name, seconds] : extra->samples) section["samples"][name] = timing(seconds);
+  }
   return entry;
 }
 
@@ -124,6 +135,19 @@ void print_table(const BenchCase& request, const BenchResult& result) {
     looped("loopback, overlapped", loop->overlapped);
     looped("loopback, in line", loop->in_line);
     fmt::print("  through {}\n", loop->transport);
+  }
+  if (const auto& extra = result.diagnostics) {
+    const auto in_steps = [&](const std::string& name, double seconds) {
+      row(name, seconds,
+          fmt::format("  {:.2f} steps", seconds / (carpenter_kennedy.size() * result.stage.whole)));
+    };
+    row("stage without budgets", extra->stage_without_budgets,
+        fmt::format("  they add {:.1f}%",
+                    100 * (result.stage.whole / extra->stage_without_budgets - 1)));
+    in_steps("series row", extra->series_row);
+    for (const auto& [name, seconds] : extra->samples) in_steps(name, seconds);
+    fmt::print("  the statistics add {:.1f}% to the memory\n",
+               100 * double(extra->bytes) / double(result.bytes));
   }
   std::fflush(stdout);
 }
@@ -161,6 +185,7 @@ void add_bench_command(CLI::App& app, const World& world) {
   bench
       .add_option("--repeats", options->repeats, "Timings of which the median is taken; default 5")
       ->check(CLI::PositiveNumber);
+  bench.add_flag("--diagnostics", options->diagnostics, "Also time the budgets and the statistics");
   bench.add_flag("--json", options->json, "Print the results as JSON");
   bench.callback([&world, options] { bench_command(world, *options); });
 }

@@ -8,6 +8,9 @@
 
 #include "batchelor/app/stopwatch.hpp"
 #include "batchelor/core/error.hpp"
+#include "batchelor/diagnostics/series.hpp"
+#include "batchelor/diagnostics/settings.hpp"
+#include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/simulation/plan.hpp"
 #include "batchelor/simulation/simulation.hpp"
 
@@ -90,8 +93,10 @@ void time_solver(Runtime& runtime, const SimulationSettings& settings, int repea
   Flow& flow = simulation.flow();
   Stream& stream = simulation.stream();
   const SplineVelocity& velocity = simulation.share_velocity().velocity(scalar);
-  result.scalar = time_stages(stream, repeats,
-                              [&](const Stage& stage) { scalar.advance(stage, dt, velocity, 1); });
+  const Buffer<ScalarTally> tally(runtime.device(), 1, Memory::host);
+  result.scalar = time_stages(stream, repeats, [&](const Stage& stage) {
+    scalar.advance(stage, dt, velocity, 1, tally.data());
+  });
   result.flow = time_stages(flow.site().stream, repeats,
                             [&](const Stage& stage) { flow.advance(stage, dt); });
   result.copy = time_stages(stream, repeats, [&](const Stage& /*stage*/) {
@@ -121,6 +126,34 @@ std::optional<double> time_transforms(Runtime& runtime, const SimulationSettings
     fft->inverse(modes.data(), field.scratch().data);
     stream->synchronise();
   });
+}
+
+DiagnosticsTimes time_diagnostics(Runtime& runtime, SimulationSettings settings, int repeats) {
+  settings.budgets = false;
+  DiagnosticsTimes times;
+  {
+    Simulation simulation(runtime, settings);
+    simulation.initialise({});
+    times.stage_without_budgets = time_steps(simulation, repeats).whole;
+  }
+  // A rough field, since a histogram's speed depends on its data.
+  settings.budgets = true;
+  settings.scalars.front().initial =
+      scalar_initial::Random{.peak_wavenumber = double(settings.grid.points[0]) / 4};
+  Simulation simulation(runtime, settings);
+  simulation.initialise({});
+  simulation.step(endless);
+  times.series_row = median_seconds(repeats, [&] { measure_series(simulation); });
+  const auto time_sample = [&](const std::string& name, const std::vector<std::string>& groups) {
+    const Index bytes_before = runtime.device().bytes_in_use();
+    Statistics statistics(simulation, groups);
+    times.bytes = runtime.device().bytes_in_use() - bytes_before;
+    times.samples.emplace_back(name, median_seconds(repeats, [&] { statistics.sample(); }));
+  };
+  for (const std::string& group : statistics_groups()) time_sample(group, {group});
+  time_sample("spectra+moments+pdfs", {"spectra", "moments", "pdfs"});
+  time_sample("all", statistics_groups());
+  return times;
 }
 
 LoopbackTimes time_loopback(const World& world, const BenchCase& request) {
@@ -153,6 +186,8 @@ BenchResult run_benchmark(const World& world, const BenchCase& request) {
     }
     result.device = runtime.device_report();
     time_solver(runtime, settings, request.repeats, result);
+    if (request.diagnostics)
+      result.diagnostics = time_diagnostics(runtime, settings, request.repeats);
     result.fft = time_transforms(runtime, settings, request.repeats);
   }
   if (std::ranges::count(request.parallel.loopback, true) > 0) {

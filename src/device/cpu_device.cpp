@@ -60,7 +60,11 @@ class CpuStream : public Stream {
   void wait(const Event& /*event*/) override {}
   void synchronise() override {}
   void* native() const override { return nullptr; }
-  void* scratch() const override { return nullptr; }
+  void* scratch() const override { return scratch_.get(); }
+
+ private:
+  using Scratch = std::array<std::max_align_t, scratch_bytes / sizeof(std::max_align_t)>;
+  std::unique_ptr<Scratch> scratch_ = std::make_unique_for_overwrite<Scratch>();
 };
 
 class CpuDevice : public Device {

@@ -80,15 +80,28 @@ struct AdvanceMode {
   double dt;
   double viscosity;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    if (!set.keeps(m)) return;
+  BATCHELOR_PORTABLE FlowTally operator()(const Index3& m) const {
+    if (!set.keeps(m)) return {};
     const Real3 k = set.k(m);
-    const Mode rate = force.box.contains(m) ? nonlinear[m] + force[m] : nonlinear[m];
-    Mode change = dt * project(k, rate);
+    const double k2 = squared_length(k);
+    const Mode u = velocity[m];
+    const Mode f = force.box.contains(m) ? force[m] : Mode{};
+    Mode change = dt * project(k, nonlinear[m] + f);
     if (!stage.is_first()) change = stage.a * q[m] + change;
-    const double decay = std::exp(-viscosity * squared_length(k) * dt * (stage.to - stage.from));
-    velocity[m] = decay * (velocity[m] + stage.b * change);
+    const double decay = std::exp(-viscosity * k2 * dt * (stage.to - stage.from));
+    velocity[m] = decay * (u + stage.b * change);
     if (!stage.is_last()) q[m] = decay * change;
+
+    if (k2 == 0) return {{0, 0, u[0].real, u[1].real, u[2].real}};
+    return {{multiplicity(m) * inner(u, f), multiplicity(m) * viscosity * k2 * inner(u, u)}};
+  }
+};
+
+struct Energy {
+  View<const Mode> velocity;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
+    return {{multiplicity(m) * inner(velocity[m], velocity[m]) / 2}};
   }
 };
 
@@ -185,12 +198,22 @@ Flow::Rates Flow::rates() {
   return {nonlinear_.view(), forcing_->force(modes(), nonlinear_.view())};
 }
 
-void Flow::advance(const Stage& stage, double dt) {
+void Flow::advance(const Stage& stage, double dt, FlowTally* tally) {
   const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
   const auto [nonlinear, force] = rates();
-  for_each(*stream_, modes_.box(),
-           AdvanceMode{modes_.view(), q_.view(), nonlinear, force, site_.modes, stage, dt,
-                       settings_.viscosity});
+  const AdvanceMode kernel{modes_.view(), q_.view(), nonlinear, force,
+                           site_.modes,   stage,     dt,        settings_.viscosity};
+  if (tally != nullptr) {
+    reduce_into(*stream_, modes_.box(), kernel, tally);
+  } else {
+    for_each(*stream_, modes_.box(), kernel);
+  }
+}
+
+double Flow::energy() {
+  Sums<1> sum = reduce(*stream_, modes_.box(), Energy{modes()});
+  site_.runtime.courier().all_reduce(sum.value, Combine::sum);
+  return sum.value[0];
 }
 
 double Flow::local_speed() {

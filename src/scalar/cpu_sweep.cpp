@@ -1,8 +1,10 @@
 // A thread copies a tile of neighbouring lines into its cache, where each vector holds one point
 // of several lines, walks them there and back, and updates the block's arrays from the result.
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <experimental/simd>
+#include <utility>
 #include <vector>
 
 #include "drivers.hpp"
@@ -34,10 +36,25 @@ struct Stretch {
   Index end;
 };
 
+// Asks for the rows of a tile in the order of memory, a vector at a time.
+struct Prefetcher {
+  const double* array = nullptr;
+  Index row = 0;
+  Index row_stride = 0;
+  Index row_length = 0;
+  Index at = 0;
+
+  void next() {
+    __builtin_prefetch(array + row + at, 0, 2);
+    at += width;
+    if (at >= row_length) at = 0, row += row_stride;
+  }
+};
+
 // Some lanes of one plane, as bundles of `width` lines.
 class Tile {
  public:
-  // Along x one bundle is enough. Across x, long rows let the hardware prefetch.
+  // Along x one bundle is enough. Across x, rows are as long as the cache allows.
   static Index lanes_in(const Sweep& sweep) {
     constexpr Index cached_values = Index{1} << 15;
     if (sweep.axis == 0) return width;
@@ -53,11 +70,18 @@ class Tile {
     origin_ = plane * sweep.stride.plane + first_lane * sweep.stride.lane;
     // Whole vectors along the line, and two more to keep bundles out of each other's cache sets.
     pitch_ = ceil_div(sweep.count.along, width) * width + 2;
+    const bool along_x = sweep.axis == 0;
+    ahead_q_ = {sweep.arrays.q, origin_, along_x ? sweep.stride.lane : sweep.stride.along,
+                along_x ? sweep.count.along : lanes_};
+    ahead_theta_ = ahead_q_;
+    ahead_theta_.array = sweep.arrays.theta;
+    ahead_theta_.row = first_lane + lanes_ < sweep.count.lane ? origin_ + lanes_ * sweep.stride.lane
+                                                              : (plane + 1) * sweep.stride.plane;
     const auto grow = [](std::vector<Pack>& array, Index size) {
       if (std::ssize(array) < size) array.resize(size);
     };
     grow(phi_, bundles() * pitch_);
-    for (auto* array : {&u_, &knots_, &total_}) grow(*array, Knots::needed(pitch_, 1) + 3);
+    for (auto* array : {&u_, &knots_, &begun_}) grow(*array, Knots::needed(pitch_, 1) + 3);
   }
 
   Index bundles() const { return ceil_div(lanes_, width); }
@@ -133,40 +157,52 @@ class Tile {
     }
   }
 
-  // Replaces a bundle's phi by the result.
-  template <class Terms>
-  void solve(Index bundle, const Terms terms, LineSums<Pack> before, LineSums<Pack> after) {
+  // Replaces a bundle's phi by the result, and returns its tally if that is wanted.
+  template <bool Tallied, class Terms>
+  ScalarTally solve(Index bundle, const Terms terms, const std::array<LineSums<Pack>, 2>& beyond) {
     Pack* phi = &phi_[bundle * pitch_];
     const Pack* u = u_.data();
-    Pack* total = total_.data();
+    Pack* begun = begun_.data();
     const Index length = sweep_->count.along;
+    LineTally<Pack> tally;
+    LineSums<Pack> sums = beyond[0];
+    Prefetcher ahead = ahead_q_;
     for (Index i = 0; i < length; ++i) {
+      ahead.next();
       const Pack value = phi[i];
       const Pack speed = u[i];
-      total[i] = terms.add(terms.own(value, speed), Side::before, before, speed);
-      before.add(value, speed);
+      begun[i] = terms.begin(sums, value, speed, tally);
+      sums.add(value, speed);
     }
+    sums = beyond[1];
+    ahead_q_ = std::exchange(ahead, ahead_theta_);
     for (Index i = length - 1; i >= 0; --i) {
+      ahead.next();
       const Pack value = phi[i];
       const Pack speed = u[i];
-      phi[i] = terms.result(terms.add(total[i], Side::after, after, speed));
-      after.add(value, speed);
+      phi[i] = terms.finish(begun[i], sums, value, speed, tally);
+      sums.add(value, speed);
     }
+    ahead_theta_ = ahead;
+    if constexpr (!Tallied) return {};
+    const Pack real([&](auto lane) { return bundle * width + Index(lane) < lanes_ ? 1.0 : 0.0; });
+    return terms.weigh({stdx::reduce(real * tally.diffusion), stdx::reduce(real * tally.advection),
+                        stdx::reduce(real * tally.flux)});
   }
 
   // Returns whether the new phi is finite.
-  bool write() {
+  [[gnu::flatten]] bool write() {
     const Update update = sweep_->update;
     double* theta = sweep_->arrays.theta + origin_;
     double* q = sweep_->arrays.q + origin_;
     const Pack offset = sweep_->arrays.offset;
     Pack squares = 0;
     const auto apply = [&, update, theta, q, offset](Pack result, Index at, Index count) {
-      if (update.keep != 0) result = fma(Pack(update.keep), load(q + at, count), result);
+      if (update.keep != 0) result += update.keep * load(q + at, count);
       if (update.store_q) store(result, q + at, count);
       if (update.move == 0) return;
-      const Pack phi = fma(Pack(update.move), result, load(theta + at, count) - offset);
-      squares = fma(phi, phi, squares);
+      const Pack phi = load(theta + at, count) - offset + update.move * result;
+      squares += phi * phi;
       store(phi + offset, theta + at, count);
     };
     const Index length = sweep_->count.along;
@@ -211,48 +247,53 @@ class Tile {
   Index lanes_ = 0;
   Index origin_ = 0;
   Index pitch_ = 0;
-  std::vector<Pack> phi_;  // [bundle][point]
+  Prefetcher ahead_q_;      // this tile's, which is read last
+  Prefetcher ahead_theta_;  // the next tile's
+  std::vector<Pack> phi_;   // [bundle][point]
   std::vector<Pack> u_;
   std::vector<Pack> knots_;
-  std::vector<Pack> total_;
+  std::vector<Pack> begun_;
 };
 
 thread_local Tile thread_tile;
 
-// Returns whether `work` was true of every tile.
+// Calls work(tile, its number), and returns how many there are.
 template <class Work>
-bool for_each_tile(const Sweep& sweep, const Work& work) {
+Index for_each_tile(const Sweep& sweep, const Work& work) {
   const Index lanes = Tile::lanes_in(sweep);
-  bool all = true;
-#pragma omp parallel for collapse(2) reduction(&& : all)
-  for (Index plane = 0; plane < sweep.count.plane; ++plane) {
-    for (Index lane = 0; lane < sweep.count.lane; lane += lanes) {
-      thread_tile.move_to(sweep, sweep.first_plane + plane, lane);
-      all = work(thread_tile) && all;
-    }
+  const Index per_plane = ceil_div(sweep.count.lane, lanes);
+#pragma omp parallel for
+  for (Index number = 0; number < sweep.count.plane * per_plane; ++number) {
+    thread_tile.move_to(sweep, sweep.first_plane + number / per_plane, number % per_plane * lanes);
+    work(thread_tile, number);
   }
-  return all;
+  return sweep.count.plane * per_plane;
 }
 
 }  // namespace
 
 template <class Terms>
-void sweep_on_cpu(const Sweep& sweep, const Terms& terms) {
+Index sweep_on_cpu(const Sweep& sweep, const Terms& terms) {
   const Stretch line{0, sweep.count.along};
   const Faces& faces = sweep.incoming;
-  const bool finite = for_each_tile(sweep, [&](Tile& tile) {
+  std::atomic<bool> failed = false;
+  const Index tiles = for_each_tile(sweep, [&](Tile& tile, Index number) {
     tile.read(line);
+    ScalarTally tally;
     for (Index b = 0; b < tile.bundles(); ++b) {
       if constexpr (Terms::advects) tile.refine_velocity(b, line);
-      if (faces.before == nullptr) {
-        tile.solve(b, terms, tile.end_sums(b, Side::before), tile.end_sums(b, Side::after));
-      } else {
-        tile.solve(b, terms, tile.read_face(b, faces.before), tile.read_face(b, faces.after));
-      }
+      const std::array beyond =
+          faces.before == nullptr
+              ? std::array{tile.end_sums(b, Side::before), tile.end_sums(b, Side::after)}
+              : std::array{tile.read_face(b, faces.before), tile.read_face(b, faces.after)};
+      tally.merge(sweep.tallies != nullptr ? tile.solve<true>(b, terms, beyond)
+                                           : tile.solve<false>(b, terms, beyond));
     }
-    return tile.write();
+    if (sweep.tallies != nullptr) sweep.tallies[number] = tally;
+    if (!tile.write()) failed = true;
   });
-  if (!finite && *sweep.update.failed_step == 0) *sweep.update.failed_step = sweep.update.step;
+  if (failed && *sweep.update.failed_step == 0) *sweep.update.failed_step = sweep.update.step;
+  return tiles;
 }
 
 template <class Terms>
@@ -261,7 +302,7 @@ void sum_faces_on_cpu(const Sweep& sweep, const Faces& outgoing) {
   const Stretch head{0, std::min<Index>(length, ccd::slow_reach)};
   const Stretch tail{std::max(head.end, (length - head.end) / segment_points * segment_points),
                      length};
-  for_each_tile(sweep, [&](Tile& tile) {
+  for_each_tile(sweep, [&](Tile& tile, Index /*number*/) {
     tile.read(head);
     tile.read(tail);
     for (Index b = 0; b < tile.bundles(); ++b) {
@@ -272,12 +313,11 @@ void sum_faces_on_cpu(const Sweep& sweep, const Faces& outgoing) {
       tile.write_face(b, outgoing.before, tile.end_sums(b, Side::before));
       tile.write_face(b, outgoing.after, tile.end_sums(b, Side::after));
     }
-    return true;
   });
 }
 
-template void sweep_on_cpu(const Sweep&, const AdvectionDiffusion&);
-template void sweep_on_cpu(const Sweep&, const Derivative&);
+template Index sweep_on_cpu(const Sweep&, const AdvectionDiffusion&);
+template Index sweep_on_cpu(const Sweep&, const Derivative&);
 template void sum_faces_on_cpu<AdvectionDiffusion>(const Sweep&, const Faces&);
 template void sum_faces_on_cpu<Derivative>(const Sweep&, const Faces&);
 

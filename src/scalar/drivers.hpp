@@ -6,12 +6,12 @@
 namespace batchelor {
 
 template <class Terms>
-void sweep_on_cpu(const Sweep& sweep, const Terms& terms);
+Index sweep_on_cpu(const Sweep& sweep, const Terms& terms);
 template <class Terms>
 void sum_faces_on_cpu(const Sweep& sweep, const Faces& outgoing);
 
 template <class Terms>
-void sweep_on_gpu(Stream& stream, const Sweep& sweep, const Terms& terms);
+Index sweep_on_gpu(Stream& stream, const Sweep& sweep, const Terms& terms);
 template <class Terms>
 void sum_faces_on_gpu(Stream& stream, const Sweep& sweep, const Faces& outgoing);
 

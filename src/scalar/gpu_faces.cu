@@ -24,7 +24,9 @@ __global__ void __launch_bounds__(face_threads)
   const auto pass = [&]<Side From>(std::integral_constant<Side, From>, int segment) {
     const int start = segment * segment_points;
     const int points = min(length - start, int{segment_points});
-    sums = line.segment(start, points).template pass<From>(sums, points);
+    const Segment held{line.phi(line.read(sweep.arrays.theta, {start, 1, points})),
+                       line.velocity(start, points)};
+    sums = held.pass<From>(sums, points);
   };
   if (far_end) {
     for (int s = beyond_reach / segment_points; s * segment_points < length; ++s) {

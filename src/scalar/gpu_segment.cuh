@@ -32,6 +32,13 @@ struct Segment {
   }
 };
 
+// Up to eight points of a line: first, first + every, and so on.
+struct Picks {
+  int first;
+  int every;
+  int count;
+};
+
 // One line's place in memory. Spacing is that of the velocity's knots, or zero for no velocity.
 template <int Spacing, bool AlongX>
 class Line {
@@ -41,60 +48,64 @@ class Line {
     if constexpr (Spacing > 0) knots_ = sweep.velocity.line(int(lane), plane);
   }
 
-  __device__ __forceinline__ void read(const double* array, int start, int count,
-                                       Values& values) const {
-    const double* from = array + origin_ + start * step();
-    if (paired(count)) {
-#pragma unroll
-      for (int i = 0; i < segment_points; i += 2) {
-        const double2 pair = *reinterpret_cast<const double2*>(from + i);
-        values[i] = pair.x;
-        values[i + 1] = pair.y;
-      }
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < segment_points; ++i) values[i] = i < count ? from[i * step()] : 0;
-  }
-
-  __device__ __forceinline__ void write(double* array, int start, int count,
-                                        const Values& values) const {
-    double* to = array + origin_ + start * step();
-    if (paired(count)) {
-#pragma unroll
-      for (int i = 0; i < segment_points; i += 2) {
-        *reinterpret_cast<double2*>(to + i) = {values[i], values[i + 1]};
-      }
-      return;
-    }
+  __device__ __forceinline__ Values read(const double* array, const Picks& picks) const {
+    const double* from = array + place(picks.first);
+    Values values;
 #pragma unroll
     for (int i = 0; i < segment_points; ++i) {
-      if (i < count) to[i * step()] = values[i];
+      values[i] = i < picks.count ? from[i * picks.every * step()] : 0;
+    }
+    return values;
+  }
+
+  __device__ __forceinline__ void write(double* array, const Picks& picks,
+                                        const Values& values) const {
+    double* to = array + place(picks.first);
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) {
+      if (i < picks.count) to[i * picks.every * step()] = values[i];
     }
   }
 
-  // `start` is a multiple of Spacing.
-  __device__ __forceinline__ Segment segment(int start, int count) const {
-    Segment segment;
-    if (count == 0) return segment;
-    read(sweep_.arrays.theta, start, count, segment.phi);
+  __device__ __forceinline__ Values phi(Values theta) const {
+#pragma unroll
+    for (double& value : theta) value -= sweep_.arrays.offset;
+    return theta;
+  }
+
+  // On the segment that starts at a multiple of Spacing, if it has any points.
+  __device__ __forceinline__ Values velocity(int start, int count) const {
+    Values u{};
     if constexpr (Spacing > 0) {
+      if (count == 0) return u;
       std::array<double, Knots::needed(segment_points, Spacing)> knots;
 #pragma unroll
       for (int k = 0; k < int(knots.size()); ++k) knots[k] = knots_[unsigned(start) / Spacing + k];
-      refine_segment<Spacing>(knots.data(), segment.u.data());
+      refine_segment<Spacing>(knots.data(), u.data());
     }
-#pragma unroll
-    for (double& value : segment.phi) value -= sweep_.arrays.offset;
-    return segment;
+    return u;
+  }
+
+  // Start bringing memory into the L2 cache. Neighbouring lines share cache lines, so each asks
+  // for a different part of its segment, by its `turn` among them.
+  __device__ __forceinline__ void prefetch(const double* array, int start, int turn) const {
+    fetch(array + place(AlongX ? start : start + turn % segment_points));
+  }
+  __device__ __forceinline__ void prefetch_velocity(int start, int turn) const {
+    if constexpr (Spacing > 0) {
+      constexpr int fresh = segment_points / Spacing;
+      constexpr int known = int(Knots::needed(segment_points, Spacing)) - fresh;
+      const Index knot = unsigned(start) / Spacing + known + (AlongX ? 0 : turn % fresh);
+      fetch(knots_.data + knot * knots_.along_stride + turn % 4 * knots_.lane_stride);
+    }
   }
 
  private:
-  __device__ __forceinline__ Index step() const { return AlongX ? 1 : sweep_.stride.along; }
-  // Whether a segment can move in 16-byte words.
-  __device__ __forceinline__ bool paired(int count) const {
-    return AlongX && count == segment_points && sweep_.count.along % 2 == 0;
+  __device__ __forceinline__ static void fetch(const double* address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
   }
+  __device__ __forceinline__ Index step() const { return AlongX ? 1 : sweep_.stride.along; }
+  __device__ __forceinline__ Index place(int point) const { return origin_ + point * step(); }
 
   const Sweep& sweep_;
   Index origin_;

@@ -1,132 +1,93 @@
-// A thread block marches sixteen neighbouring lines, 64 points at a time, with eight threads on
+// A thread block marches neighbouring lines, a chunk of 64 points at a time, with eight threads on
 // each line. A thread posts the sums over its own segment on a board in shared memory, and builds
 // the sums over all that lies to either side from its neighbours' postings. It holds the next
 // chunk's segment too, because the sums from the far side reach into that chunk.
 #include "batchelor/device/cuda_check.hpp"
+#include "batchelor/device/reduce.hpp"
 #include "drivers.hpp"
-#include "gpu_segment.cuh"
+#include "gpu_board.cuh"
 
 namespace batchelor {
 namespace gpu {
 
-constexpr int chunk_points = ccd::slow_reach;
-constexpr int chunk_segments = chunk_points / segment_points;
-constexpr int block_lines = 16;  // rows of 128 bytes
 constexpr int block_threads = block_lines * chunk_segments;
-constexpr int resident_blocks = 3;  // as many as fit without spilling registers
-
-constexpr double over_segment(double pole) {
-  double decay = 1;
-  for (int i = 0; i < segment_points; ++i) decay *= pole;
-  return decay;
-}
-
-// One line's postings: for each side, a ring with a place for every segment of two chunks.
-template <int Used, bool AlongX>
-class Board {
- public:
-  static constexpr int ring = 2 * chunk_segments;
-
-  struct Storage {
-    double rings[2][Used][ring * block_lines];
-    double beyond_end[Used][block_lines];
-  };
-
-  __device__ Board(Storage& storage, int line) : storage_(storage), line_(line) {}
-
-  // Along x a line's threads are in one warp.
-  __device__ __forceinline__ static void meet() { AlongX ? __syncwarp() : __syncthreads(); }
-
-  template <Side From>
-  __device__ __forceinline__ void post(int segment, LineSums<double> sums) const {
-#pragma unroll
-    for (int k = 0; k < Used; ++k) cell<From>(k, segment) = sums[k];
-  }
-
-  // The sums over the 64 points on one side of a segment.
-  template <Side From>
-  __device__ __forceinline__ LineSums<double> gather(int segment) const {
-    constexpr double slow_decay = over_segment(ccd::slow_pole);
-    constexpr double fast_decay = over_segment(ccd::fast_pole);
-    LineSums<double> sums;
-#pragma unroll
-    for (int k = 0; k < Used; ++k) {
-      const int reach = k % 3 == 0   ? ccd::slow_reach
-                        : k % 3 == 1 ? ccd::fast_reach
-                                     : segment_points;
-      int distance = reach / segment_points;
-      double sum = cell<From>(k, segment + int(From) * distance);
-#pragma unroll
-      while (--distance > 0) {
-        sum = fma(k % 3 == 0 ? slow_decay : fast_decay, sum,
-                  cell<From>(k, segment + int(From) * distance));
-      }
-      sums[k] = sum;
-    }
-    return sums;
-  }
-
-  __device__ __forceinline__ void set_beyond_end(LineSums<double> sums) const {
-#pragma unroll
-    for (int k = 0; k < Used; ++k) storage_.beyond_end[k][line_] = sums[k];
-  }
-  __device__ __forceinline__ LineSums<double> beyond_end() const {
-    LineSums<double> sums;
-#pragma unroll
-    for (int k = 0; k < Used; ++k) sums[k] = storage_.beyond_end[k][line_];
-    return sums;
-  }
-
- private:
-  // Neighbouring threads take neighbouring banks.
-  template <Side From>
-  __device__ __forceinline__ double& cell(int k, int segment) const {
-    const int place = AlongX ? line_ * ring + ((segment + line_ * chunk_segments) & (ring - 1))
-                             : (segment & (ring - 1)) * block_lines + line_;
-    return storage_.rings[From == Side::after][k][place];
-  }
-
-  Storage& storage_;
-  int line_;
-};
+// A third block would spill registers, which costs more than it gains. Prefetching keeps the memory
+// busy with two.
+constexpr int resident_blocks = 2;
 
 template <class Terms, int Spacing, bool AlongX>
 class March {
  public:
   using Postings = Board<sums_used<Terms>, AlongX>;
 
-  __device__ March(const Sweep& sweep, const Terms& terms, Postings board, Index number)
+  __device__ March(const Sweep& sweep, const Terms& terms, typename Postings::Storage& storage)
       : sweep_(sweep),
         terms_(terms),
-        board_(board),
-        lane_(number % sweep.count.lane),
-        plane_(sweep.first_plane + number / sweep.count.lane),
-        length_(number < sweep.count.lane * sweep.count.plane ? int(sweep.count.along) : 0),
+        turn_(int(AlongX ? threadIdx.x / chunk_segments : threadIdx.x % block_lines)),
+        thread_(int(AlongX ? threadIdx.x % chunk_segments : threadIdx.x / block_lines)),
+        board_(storage, turn_),
+        lane_(number(turn_) % sweep.count.lane),
+        plane_(sweep.first_plane + number(turn_) / sweep.count.lane),
+        length_(exists(turn_) ? int(sweep.count.along) : 0),
         line_(sweep, lane_, plane_) {}
 
-  __device__ __forceinline__ void run(int segment) {
-    Segment held = line_.segment(segment * segment_points, count(segment));
-    open_ends(segment, held);
-    const int whole_chunks = int(sweep_.count.along) / chunk_points;
-    const int chunks = int(ceil_div(sweep_.count.along, chunk_points));
+  __device__ __forceinline__ LineTally<double> run() {
+    prefetch(-chunk_points);
+    Segment held = load<false>(0);
+    open_ends(held);
+    const int length = int(sweep_.count.along);
     int chunk = 0;
-    if ((blockIdx.x + Index{1}) * block_lines <= sweep_.count.lane * sweep_.count.plane) {
-      for (; chunk + 1 < whole_chunks; ++chunk, segment += chunk_segments)
-        step<true>(segment, held);
+    if (exists(block_lines - 1)) {
+      for (; chunk + 2 * chunk_points <= length; chunk += chunk_points) step<true>(chunk, held);
     }
-    for (; chunk < chunks; ++chunk, segment += chunk_segments) step<false>(segment, held);
+    for (; chunk < length; chunk += chunk_points) step<false>(chunk, held);
     if (!isfinite(squares_) && *sweep_.update.failed_step == 0) {
       *sweep_.update.failed_step = sweep_.update.step;
     }
+    return tally_;
   }
 
  private:
-  __device__ __forceinline__ int count(int segment) const {
-    return min(max(length_ - segment * segment_points, 0), int{segment_points});
+  __device__ static Index number(int turn) { return Index{blockIdx.x} * block_lines + turn; }
+  __device__ bool exists(int turn) const {
+    return number(turn) < sweep_.count.lane * sweep_.count.plane;
   }
-  // The first segment that is not whole, and may be empty. It stands for all beyond the end.
-  __device__ __forceinline__ bool is_tail(int segment) const {
-    return segment == length_ / segment_points;
+
+  // Chunks go by their first point. `Whole` promises that one has all its points, on every line.
+  __device__ __forceinline__ int start(int chunk) const { return chunk + thread_ * segment_points; }
+  __device__ __forceinline__ int segment(int chunk) const {
+    return chunk / segment_points + thread_;
+  }
+  template <bool Whole>
+  __device__ __forceinline__ int count(int chunk) const {
+    return Whole ? segment_points : min(max(length_ - start(chunk), 0), int{segment_points});
+  }
+
+  // The points that this thread moves to and from memory, such that a warp's are contiguous.
+  template <bool Whole>
+  __device__ __forceinline__ Picks picks(int chunk) const {
+    if constexpr (!AlongX) return {start(chunk), 1, count<Whole>(chunk)};
+    const int left = max(length_ - chunk - thread_ + chunk_segments - 1, 0) / chunk_segments;
+    return {chunk + thread_, chunk_segments, Whole ? segment_points : left};
+  }
+
+  template <bool Whole>
+  __device__ __forceinline__ Segment load(int chunk) const {
+    const Values theta = line_.read(sweep_.arrays.theta, picks<Whole>(chunk));
+    const Values u = line_.velocity(start(chunk), count<Whole>(chunk));
+    return {line_.phi(board_.transpose(theta, thread_)), u};
+  }
+
+  // Asks for what the step after this chunk's will load.
+  __device__ __forceinline__ void prefetch(int chunk) const {
+    const int next = start(chunk + chunk_points);
+    if (next + segment_points <= length_ && sweep_.update.keep != 0) {
+      line_.prefetch(sweep_.arrays.q, next, turn_);
+    }
+    if (next + chunk_points + segment_points <= length_) {
+      line_.prefetch(sweep_.arrays.theta, next + chunk_points, turn_);
+      line_.prefetch_velocity(next + chunk_points, turn_);
+    }
   }
 
   __device__ __forceinline__ LineSums<double> read_face(const double* face) const {
@@ -138,107 +99,125 @@ class March {
     return sums;
   }
 
-  __device__ __forceinline__ void post_after(int segment, const Segment& held, int points) const {
-    const bool tail = points < segment_points && is_tail(segment);
-    board_.template post<Side::after>(
-        segment, held.pass<Side::after>(tail ? board_.beyond_end() : LineSums<double>{}, points));
+  // The first segment that is not whole, which may be empty, stands for all beyond the end too.
+  template <bool Whole>
+  __device__ __forceinline__ void post_after(int chunk, const Segment& held) const {
+    const bool tail = !Whole && segment(chunk) == length_ / segment_points;
+    const LineSums<double> beyond = tail ? board_.beyond_end() : LineSums<double>{};
+    board_.template post<Side::after>(segment(chunk),
+                                      held.pass<Side::after>(beyond, count<Whole>(chunk)));
   }
 
   // Posts what lies before the line, and the first chunk, and keeps what lies beyond the end. For
   // a whole period that is its own start, which will have been overwritten by then.
-  __device__ __forceinline__ void open_ends(int segment, const Segment& held) const {
+  __device__ __forceinline__ void open_ends(const Segment& held) const {
     const bool wraps = sweep_.incoming.before == nullptr;
     LineSums<double> before;
     if (wraps) {
-      const int points = length_ > 0 ? segment_points : 0;
-      before = line_.segment(length_ - chunk_points + segment * segment_points, points)
-                   .template pass<Side::before>({}, points);
-    } else if (segment == chunk_segments - 1) {
+      const int last_points = int(sweep_.count.along) - chunk_points;
+      before = load<false>(last_points).template pass<Side::before>({}, segment_points);
+    } else if (thread_ == chunk_segments - 1) {
       before = read_face(sweep_.incoming.before);
     }
-    board_.template post<Side::before>(segment - chunk_segments, before);
-    if (segment == 0) {
+    board_.template post<Side::before>(segment(-chunk_points), before);
+    if (thread_ == 0) {
       board_.set_beyond_end(wraps ? LineSums<double>{} : read_face(sweep_.incoming.after));
     }
     Postings::meet();
-    post_after(segment, held, count(segment));
+    post_after<false>(0, held);
     Postings::meet();
-    if (wraps && segment == 0) board_.set_beyond_end(board_.template gather<Side::after>(-1));
+    if (wraps && thread_ == 0) board_.set_beyond_end(board_.template gather<Side::after>(-1));
     Postings::meet();
   }
 
-  // `Inner` promises that this chunk and the next are whole, on every line of the block.
-  template <bool Inner>
-  __device__ __forceinline__ void step(int segment, Segment& held) {
-    const Update& update = sweep_.update;
-    const int start = segment * segment_points;
-    const int points = Inner ? segment_points : count(segment);
-    const int next_points = Inner ? segment_points : count(segment + chunk_segments);
-    Values q{};
-    if (update.keep != 0) line_.read(sweep_.arrays.q, start, points, q);
-    const Segment next = line_.segment(start + chunk_points, next_points);
-    board_.template post<Side::before>(segment, held.pass<Side::before>({}, segment_points));
-    post_after(segment + chunk_segments, next, next_points);
+  // Here `Whole` speaks for the next chunk too.
+  template <bool Whole>
+  __device__ __forceinline__ void step(int chunk, Segment& held) {
+    prefetch(chunk);
+    Picks kept = picks<Whole>(chunk);
+    if (sweep_.update.keep == 0) kept.count = 0;
+    const Values q = line_.read(sweep_.arrays.q, kept);
+    const Segment next = load<Whole>(chunk + chunk_points);
+    board_.template post<Side::before>(segment(chunk), held.pass<Side::before>({}, segment_points));
+    post_after<Whole>(chunk + chunk_points, next);
     Postings::meet();
 
-    Values total;
-    LineSums<double> sums = board_.template gather<Side::before>(segment);
-    held.walk<Side::before>(sums, segment_points, [&](int i, const LineSums<double>& seen) {
-      total[i] = terms_.add(terms_.own(held.phi[i], held.u[i]), Side::before, seen, held.u[i]);
+    const int points = count<Whole>(chunk);
+    Values result{};
+    LineSums<double> sums = board_.template gather<Side::before>(segment(chunk));
+    held.walk<Side::before>(sums, points, [&](int i, const LineSums<double>& before) {
+      result[i] = terms_.begin(before, held.phi[i], held.u[i], tally_);
     });
     sums = points < segment_points ? board_.beyond_end()
-                                   : board_.template gather<Side::after>(segment);
-    held.walk<Side::after>(sums, points, [&](int i, const LineSums<double>& seen) {
-      const double result = terms_.result(terms_.add(total[i], Side::after, seen, held.u[i]));
-      q[i] = fma(update.keep, q[i], result);
+                                   : board_.template gather<Side::after>(segment(chunk));
+    held.walk<Side::after>(sums, points, [&](int i, const LineSums<double>& after) {
+      result[i] = terms_.finish(result[i], after, held.phi[i], held.u[i], tally_);
     });
-    if (update.store_q) line_.write(sweep_.arrays.q, start, points, q);
-    if (update.move != 0) {
-#pragma unroll
-      for (int i = 0; i < segment_points; ++i) {
-        const double phi = fma(update.move, q[i], held.phi[i]);
-        squares_ = fma(phi, phi, squares_);
-        q[i] = phi + sweep_.arrays.offset;
-      }
-      line_.write(sweep_.arrays.theta, start, points, q);
-    }
+    update(picks<Whole>(chunk), q, board_.transpose(result, thread_), held.phi);
     held = next;
     Postings::meet();
   }
 
+  __device__ __forceinline__ void update(const Picks& picks, Values q, const Values& result,
+                                         const Values& held_phi) {
+    const Update& how = sweep_.update;
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) q[i] = fma(how.keep, q[i], result[i]);
+    if (how.store_q) line_.write(sweep_.arrays.q, picks, q);
+    if (how.move == 0) return;
+    Values theta = board_.transpose(held_phi, thread_);
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) {
+      const double phi = fma(how.move, q[i], theta[i]);
+      squares_ = fma(phi, phi, squares_);
+      theta[i] = phi + sweep_.arrays.offset;
+    }
+    line_.write(sweep_.arrays.theta, picks, theta);
+  }
+
   const Sweep& sweep_;
   const Terms& terms_;
+  int turn_;    // which of the block's lines
+  int thread_;  // which of the line's threads
   Postings board_;
   Index lane_;
   Index plane_;
   int length_;  // zero for the lines that only fill out the last block
   Line<Spacing, AlongX> line_;
+  LineTally<double> tally_;
   double squares_ = 0;
 };
 
-template <class Terms, int Spacing, bool AlongX>
+// Without `Tallied` the compiler drops the tally's arithmetic, and no other bit changes.
+template <class Terms, int Spacing, bool AlongX, bool Tallied>
 __global__ void __launch_bounds__(block_threads, resident_blocks)
     sweep_lines(const __grid_constant__ Sweep sweep, const __grid_constant__ Terms terms) {
   using Marcher = March<Terms, Spacing, AlongX>;
   __shared__ typename Marcher::Postings::Storage storage;
-  const int line = int(AlongX ? threadIdx.x / chunk_segments : threadIdx.x % block_lines);
-  const int segment = int(AlongX ? threadIdx.x % chunk_segments : threadIdx.x / block_lines);
-  Marcher(sweep, terms, {storage, line}, Index{blockIdx.x} * block_lines + line).run(segment);
+  [[maybe_unused]] const LineTally<double> tally = Marcher(sweep, terms, storage).run();
+  if constexpr (Tallied) {
+    const ScalarTally total = launch::merge_block<block_threads>(terms.weigh(tally));
+    if (threadIdx.x == 0) sweep.tallies[blockIdx.x] = total;
+  }
 }
 
 }  // namespace gpu
 
 template <class Terms>
-void sweep_on_gpu(Stream& stream, const Sweep& sweep, const Terms& terms) {
-  const auto blocks = unsigned(ceil_div(sweep.count.lane * sweep.count.plane, gpu::block_lines));
+Index sweep_on_gpu(Stream& stream, const Sweep& sweep, const Terms& terms) {
+  const Index blocks = ceil_div(sweep.count.lane * sweep.count.plane, gpu::block_lines);
   gpu::with_line_kind<Terms>(sweep, [&](auto spacing, auto along_x) {
-    gpu::sweep_lines<Terms, decltype(spacing)::value, decltype(along_x)::value>
-        <<<blocks, gpu::block_threads, 0, cuda_stream(stream)>>>(sweep, terms);
+    constexpr int Spacing = decltype(spacing)::value;
+    constexpr bool AlongX = decltype(along_x)::value;
+    const auto kernel = sweep.tallies != nullptr ? gpu::sweep_lines<Terms, Spacing, AlongX, true>
+                                                 : gpu::sweep_lines<Terms, Spacing, AlongX, false>;
+    kernel<<<unsigned(blocks), gpu::block_threads, 0, cuda_stream(stream)>>>(sweep, terms);
   });
   check_cuda(cudaGetLastError(), "launching a sweep");
+  return blocks;
 }
 
-template void sweep_on_gpu(Stream&, const Sweep&, const AdvectionDiffusion&);
-template void sweep_on_gpu(Stream&, const Sweep&, const Derivative&);
+template Index sweep_on_gpu(Stream&, const Sweep&, const AdvectionDiffusion&);
+template Index sweep_on_gpu(Stream&, const Sweep&, const Derivative&);
 
 }  // namespace batchelor

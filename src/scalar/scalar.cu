@@ -12,7 +12,10 @@ struct Departure {
   View<const double> theta;
   double from;
 
-  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& i) const { return {{theta[i] - from}}; }
+  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
+    const double departure = theta[i] - from;
+    return {{departure, departure * departure}};
+  }
 };
 
 }  // namespace
@@ -28,6 +31,7 @@ Scalar::Scalar(Runtime& runtime, const Decomposition& decomposition, const Grid&
       q_(runtime.device(), theta_.box()),
       failed_step_(runtime.device(), 1),
       failed_step_on_host_(runtime.device(), 1, Memory::host),
+      sink_by_axis_(runtime.device(), 3, Memory::host),
       sweeper_(runtime, decomposition, settings_.refine, stream) {}
 
 void Scalar::start() {
@@ -50,7 +54,8 @@ double Scalar::stiffness(double speed) const {
   return speed / stable_cfl + diffusion / runge_kutta_real_limit;
 }
 
-void Scalar::advance(const Stage& stage, double dt, const SplineVelocity& velocity, Index step) {
+void Scalar::advance(const Stage& stage, double dt, const SplineVelocity& velocity, Index step,
+                     ScalarTally* tally) {
   std::array<AdvectionDiffusion, 3> terms{};
   for (int axis = 0; axis < 3; ++axis) {
     const double h = grid_.spacing(axis);
@@ -63,7 +68,8 @@ void Scalar::advance(const Stage& stage, double dt, const SplineVelocity& veloci
                     .move = stage.b,
                     .store_q = !stage.is_last(),
                     .failed_step = failed_step_.data(),
-                    .step = step});
+                    .step = step},
+                   tally);
   if (stage.is_last()) {
     stream_.copy(failed_step_on_host_.data(), failed_step_.data(), failed_step_.bytes());
   }
@@ -74,19 +80,38 @@ Index Scalar::failed_step() const {
 }
 
 double Scalar::mean() {
-  Sums<1> sum = reduce(stream_, theta_.box(), Departure{theta(), offset_});
+  Sums<2> sum = reduce(stream_, theta_.box(), Departure{theta(), offset_});
   courier_.all_reduce(sum.value, Combine::sum);
   return offset_ + sum.value[0] / double(grid_.size());
 }
 
+double Scalar::variance() {
+  Sums<2> sum = reduce(stream_, theta_.box(), Departure{theta(), mean()});
+  courier_.all_reduce(sum.value, Combine::sum);
+  return sum.value[1] / double(grid_.size());
+}
+
+double Scalar::variance_sink() {
+  ScalarTally* by_axis = sink_by_axis_.data();
+  for (int axis = 0; axis < 3; ++axis) {
+    sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), false}, {.store_q = false},
+                           by_axis + axis);
+  }
+  stream_.synchronise();
+  std::array sum{by_axis[0].value[0] + by_axis[1].value[0] + by_axis[2].value[0]};
+  courier_.all_reduce(sum, Combine::sum);
+  return -2 * diffusivity_ * sum[0] / double(grid_.size());
+}
+
 View<const double> Scalar::derivative(int axis) {
-  sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), false}, 0);
+  sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), false}, {}, nullptr);
   return scratch();
 }
 
 View<const double> Scalar::squared_gradient() {
   for (int axis = 0; axis < 3; ++axis) {
-    sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), true}, axis == 0 ? 0 : 1);
+    sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), true},
+                           {.keep = axis == 0 ? 0.0 : 1.0}, nullptr);
   }
   return scratch();
 }

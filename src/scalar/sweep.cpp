@@ -3,14 +3,11 @@
 namespace batchelor {
 
 template <class Terms>
-void run_sweep([[maybe_unused]] Stream& stream, const Sweep& sweep, const Terms& terms) {
+Index run_sweep([[maybe_unused]] Stream& stream, const Sweep& sweep, const Terms& terms) {
 #ifdef BATCHELOR_HAS_CUDA
-  if (stream.on_gpu()) {
-    sweep_on_gpu(stream, sweep, terms);
-    return;
-  }
+  if (stream.on_gpu()) return sweep_on_gpu(stream, sweep, terms);
 #endif
-  sweep_on_cpu(sweep, terms);
+  return sweep_on_cpu(sweep, terms);
 }
 
 template <class Terms>
@@ -24,8 +21,8 @@ void sum_faces([[maybe_unused]] Stream& stream, const Sweep& sweep, const Faces&
   sum_faces_on_cpu<Terms>(sweep, outgoing);
 }
 
-template void run_sweep(Stream&, const Sweep&, const AdvectionDiffusion&);
-template void run_sweep(Stream&, const Sweep&, const Derivative&);
+template Index run_sweep(Stream&, const Sweep&, const AdvectionDiffusion&);
+template Index run_sweep(Stream&, const Sweep&, const Derivative&);
 template void sum_faces<AdvectionDiffusion>(Stream&, const Sweep&, const Faces&);
 template void sum_faces<Derivative>(Stream&, const Sweep&, const Faces&);
 

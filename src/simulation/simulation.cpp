@@ -23,6 +23,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings)
     check_initial(scalars_.emplace_back(runtime, decomposition_, settings.grid,
                                         settings.flow.viscosity, scalar, *stream_));
   }
+  if (settings.budgets) ledger_.emplace(runtime, flow_, scalars_, *stream_);
 }
 
 void Simulation::initialise(const ArchiveOpener& open) {
@@ -34,14 +35,18 @@ void Simulation::initialise(const ArchiveOpener& open) {
 void Simulation::step(double end) {
   const double dt = clock_.limit(step_size(agree_on_speed()), end);
   const Index step = clock_.step() + 1;
-  for (const Stage& stage : carpenter_kennedy) {
+  for (std::size_t s = 0; s < carpenter_kennedy.size(); ++s) {
+    const Stage& stage = carpenter_kennedy.at(s);
     hand_over_.share(scalars_);
-    for (Scalar& scalar : scalars_) {
-      if (scalar.started()) scalar.advance(stage, dt, hand_over_.velocity(scalar), step);
+    for (std::size_t i = 0; i < scalars_.size(); ++i) {
+      if (!scalars_[i].started()) continue;
+      scalars_[i].advance(stage, dt, hand_over_.velocity(scalars_[i]), step,
+                          ledger_ ? ledger_->scalar_tally(i, s) : nullptr);
     }
-    flow_.advance(stage, dt);  // on its own stream, beside the sweeps
+    flow_.advance(stage, dt, ledger_ ? ledger_->flow_tally(s) : nullptr);  // beside the sweeps
   }
   flow_.finish_step(dt, step);
+  if (ledger_) ledger_->finish_step(dt);
   local_speed_.reset();
   clock_.advance(dt);
   start_scalars_due();
@@ -50,6 +55,12 @@ void Simulation::step(double end) {
 const HandOver& Simulation::share_velocity() {
   hand_over_.share(scalars_);
   return hand_over_;
+}
+
+const Ledger* Simulation::settled_ledger() {
+  if (!ledger_) return nullptr;
+  ledger_->settle();
+  return &*ledger_;
 }
 
 void Simulation::synchronise() {
@@ -118,6 +129,7 @@ void Simulation::start_scalars_due() {
   for (Scalar& scalar : scalars_) {
     if (clock_.reached(scalar.settings().start_time)) start(scalar);
   }
+  if (ledger_) ledger_->open_budgets();
 }
 
 void Simulation::save(ArchiveWriter& archive) {
@@ -125,6 +137,8 @@ void Simulation::save(ArchiveWriter& archive) {
   archive.write_reals("/", "length", flow_.site().grid.length);
   flow_.save(archive);
   for (const Scalar& scalar : scalars_) scalar.save(archive);
+  archive.write_integer("/restart", "budgets", ledger_ ? 1 : 0);
+  if (ledger_) ledger_->save(archive);
 }
 
 void Simulation::restore(ArchiveReader& archive) {
@@ -132,6 +146,9 @@ void Simulation::restore(ArchiveReader& archive) {
   flow_.restore(archive);
   local_speed_.reset();
   for (Scalar& scalar : scalars_) scalar.restore(archive);
+  if (!ledger_) return;
+  if (archive.read_integer("/restart", "budgets") != 0) ledger_->restore(archive);
+  ledger_->open_budgets();
 }
 
 }  // namespace batchelor

@@ -10,25 +10,48 @@ Arrays uniform_flow(const Real3& u) {
           {"/velocity/w", [=](const Index3&) { return u[2]; }}};
 }
 
-TEST(Simulation, AdvectsAndDiffusesASine) {
-  const Grid grid{{8, 10, 12}, {5, 4, 7}};
+// The largest error, on the first, middle and last planes, of a sine in a uniform flow.
+double sine_error(const Index3& cells, double dt) {
+  const Grid grid{cells, {5, 4, 7}};
+  const Grid fine = grid.refined(8);
   const Real3 u{0.7, -0.4, 0.2};
   const Real3 k = wavevector({1, 1, -1}, grid.fundamental());
-  const SimulationSettings settings{
-      .grid = grid,
-      .flow = {.viscosity = 0.1, .initial = flow_initial::File{}},
-      .scalars = {{"dye", 2, 8, {1, 2, 3}, scalar_initial::Sine{1, {1, 1, -1}, 0.3, 2}}},
-      .stepping = {.dt = 0.004}};
-  const auto theta = state_after(10, settings, runtime(), uniform_flow(u)).back();
-  const double t = 0.04;
-  const auto error = [&](const Index3& i) {
-    const Real3 x = position(grid.refined(8), i);
-    double phase = 0.3;
-    for (int d = 0; d < 3; ++d) phase += k[d] * (x[d] - u[d] * t);
-    return theta[i] - (2 - (u[0] + 2 * u[1] + 3 * u[2]) * t +
-                       std::exp(-0.05 * squared_length(k) * t) * std::sin(phase));
-  };
-  EXPECT_LT(worst(theta.box, error), 1e-12);
+  const double diffusivity = 2.5 / double(cells[2] * 4);
+  Simulation simulation(
+      runtime(),
+      {.grid = grid,
+       .flow = {.viscosity = 2 * diffusivity, .initial = flow_initial::File{}},
+       .scalars = {{"dye", 2, 8, {1, 2, 3}, scalar_initial::Sine{1, {1, 1, -1}, 0.3, 2}}},
+       .stepping = {.dt = dt}});
+  simulation.initialise(open_arrays(uniform_flow(u)));
+  for (int n = 0; n < 10; ++n) simulation.step(endless);
+  simulation.synchronise();
+
+  const double t = 10 * dt;
+  const double amplitude = std::exp(-diffusivity * squared_length(k) * t);
+  Scalar& scalar = simulation.scalars()[0];
+  double largest = std::abs(scalar.variance() - amplitude * amplitude / 2);
+  for (const Index z : {Index{0}, fine.points[2] / 2, fine.points[2] - 1}) {
+    const auto theta =
+        download(View(&scalar.theta()[{0, 0, z}], fine.box().with(2, z, 1)), simulation.stream());
+    largest = std::max(
+        largest, worst(theta.box, [&](const Index3& i) {
+          const Real3 x = position(fine, i);
+          double phase = 0.3;
+          for (int d = 0; d < 3; ++d) phase += k[d] * (x[d] - u[d] * t);
+          return theta[i] - (2 - (u[0] + 2 * u[1] + 3 * u[2]) * t + amplitude * std::sin(phase));
+        }));
+  }
+  return largest;
+}
+
+TEST(Simulation, AdvectsAndDiffusesASine) { EXPECT_LT(sine_error({8, 10, 12}, 0.004), 1e-12); }
+
+TEST(Simulation, AdvectsASineOnMoreThan2To31Points) {
+  if (!runtime().device().is_gpu() || runtime().device().free_bytes() < Index{64} << 30) {
+    GTEST_SKIP() << "needs an 80 GB GPU";
+  }
+  EXPECT_LT(sine_error({192, 192, 192}, 0.0003), 1e-12);
 }
 
 // A steady shear w(x + y) under a mean gradient along z makes theta = -w t, at the spline's w.

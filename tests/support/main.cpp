@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <string>
 #include <utility>
@@ -28,6 +29,16 @@ int run_tests() {
   if (device_choice() == DeviceChoice::gpu && !why_no_gpu().empty()) {
     if (world().is_root()) fmt::print("skipped: {}\n", why_no_gpu());
     return skipped;
+  }
+  const auto names_ranks = [](const std::string& flag) { return flag.starts_with("--ranks="); };
+  if (std::ranges::any_of(program->arguments, names_ranks) &&
+      !given(fmt::format("--ranks={}", world().size()))) {
+    fmt::print("MPI sees {} rank(s): is mpiexec that of another MPI?\n", world().size());
+    return 1;
+  }
+  // NCCL lets ranks share a GPU only if each seems to be on a host of its own.
+  if (transport_choice() == TransportChoice::nccl) {
+    setenv("NCCL_HOSTID", fmt::format("rank{}", world().rank()).c_str(), 0);
   }
   return RUN_ALL_TESTS();
 }

@@ -3,6 +3,8 @@
 
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "batchelor/comm/runtime.hpp"
 
@@ -14,6 +16,7 @@ struct BenchCase {
   DeviceChoice device = DeviceChoice::automatic;
   ParallelSettings parallel;  // the transport, and the axes to loop back, if any
   int repeats = 0;
+  bool diagnostics = false;  // whether to time the budgets and the statistics too
 };
 
 // Per stage: a fifth of a step.
@@ -30,6 +33,14 @@ struct LoopbackTimes {
   StageTimes in_line;
 };
 
+struct DiagnosticsTimes {
+  double stage_without_budgets = 0;
+  double series_row = 0;
+  // One sample of each group alone, of spectra, moments and PDFs together, and of all.
+  std::vector<std::pair<std::string, double>> samples;
+  Index bytes = 0;  // of device memory that all the groups add
+};
+
 struct BenchResult {
   std::string device;
   double copy = 0;            // of one field
@@ -39,6 +50,7 @@ struct BenchResult {
   std::optional<double> fft;  // one inverse and three forward transforms, if there is room
   Index bytes = 0;            // of device memory that the solver took
   std::optional<LoopbackTimes> loopback;
+  std::optional<DiagnosticsTimes> diagnostics;
 };
 
 // Raises an InputError if the case does not fit in the device's memory.

@@ -42,7 +42,9 @@ class Device {
 
   void* allocate(Index bytes, Memory where);
   void release(void* data, Index bytes, Memory where) noexcept;
-  Index peak_bytes() const { return peak_bytes_; }  // of Memory::device
+  // Of Memory::device.
+  Index bytes_in_use() const { return bytes_in_use_; }
+  Index peak_bytes() const { return peak_bytes_; }
 
  private:
   virtual void* acquire(Index bytes, Memory where) = 0;

@@ -2,11 +2,12 @@
 // repeat bit for bit, whatever the number of CPU threads.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
+#include <memory>
 
+#include "batchelor/core/sums.hpp"
 #include "batchelor/device/for_each.hpp"
 
 #ifdef __CUDACC__
@@ -14,15 +15,6 @@
 #endif
 
 namespace batchelor {
-
-template <int Count>
-struct Sums {
-  std::array<double, Count> value{};
-
-  BATCHELOR_PORTABLE void merge(const Sums& other) {
-    for (int i = 0; i < Count; ++i) value[i] += other.value[i];
-  }
-};
 
 // The largest of numbers that are not negative. NaN counts as infinite.
 struct Largest {
@@ -34,12 +26,25 @@ struct Largest {
   }
 };
 
-#ifdef __CUDACC__
 namespace launch {
+
+inline constexpr Index most_parts = 1024;
+
+#ifdef __CUDACC__
+// The first thread of a block of `Threads` gets them all merged.
+template <int Threads, class Result>
+__device__ Result merge_block(const Result& result) {
+  using BlockReduce = cub::BlockReduce<Result, Threads>;
+  __shared__ typename BlockReduce::TempStorage storage;
+  return BlockReduce(storage).Reduce(result, [](Result a, const Result& b) {
+    a.merge(b);
+    return a;
+  });
+}
 
 template <class Result, class Kernel>
 __global__ void __launch_bounds__(block_threads)
-    reduce(const Box box, const Kernel kernel, Result* partial) {
+    reduce(const Box box, const Kernel kernel, Result* parts) {
   const auto unravel = [&](Index n) {
     const Index row = n / box.count[0];
     return Index3{n % box.count[0], row % box.count[1], row / box.count[1]};
@@ -52,55 +57,68 @@ __global__ void __launch_bounds__(block_threads)
     if (i[0] >= box.count[0]) i[0] -= box.count[0], ++i[1];
     if (i[1] >= box.count[1]) i[1] -= box.count[1], ++i[2];
   }
-  using BlockReduce = cub::BlockReduce<Result, block_threads>;
-  __shared__ typename BlockReduce::TempStorage storage;
-  result = BlockReduce(storage).Reduce(result, [](Result a, const Result& b) {
-    a.merge(b);
-    return a;
-  });
-  if (threadIdx.x == 0) partial[blockIdx.x] = result;
+  result = merge_block<block_threads>(result);
+  if (threadIdx.x == 0) parts[blockIdx.x] = result;
 }
 
-}  // namespace launch
+template <class Result>
+__global__ void __launch_bounds__(block_threads)
+    merge_parts(const Result* parts, Index count, Result* total) {
+  Result result;
+  for (Index i = threadIdx.x; i < count; i += block_threads) result.merge(parts[i]);
+  result = merge_block<block_threads>(result);
+  if (threadIdx.x == 0) *total = result;
+}
 #endif
 
-// Merges kernel(i) over the points of a box, and waits for the result.
-template <class Kernel>
-auto reduce([[maybe_unused]] Stream& stream, const Box& box, const Kernel& kernel) {
-  using Result = decltype(kernel(Index3{}));
-  const auto merged = [](const std::vector<Result>& partial) {
-    Result result;
-    for (const Result& part : partial) result.merge(part);
-    return result;
-  };
-  if (box.empty()) return Result{};
+}  // namespace launch
+
+// Merges kernel(i) over the points of a box into `total`, in device or pinned memory, without
+// waiting.
+template <class Kernel, class Result>
+void reduce_into(Stream& stream, const Box& box, const Kernel& kernel, Result* total) {
+  static_assert(launch::most_parts * sizeof(Result) <= Stream::scratch_bytes);
+  auto* parts = static_cast<Result*>(stream.scratch());
 #ifdef __CUDACC__
   if (stream.on_gpu()) {
-    constexpr Index most_blocks = 1024;
-    static_assert(most_blocks * sizeof(Result) <= Stream::scratch_bytes);
-    const Index blocks =
-        std::min(Index{most_blocks}, ceil_div(box.volume(), launch::block_threads));
-    launch::reduce<<<unsigned(blocks), launch::block_threads, 0, cuda_stream(stream)>>>(
-        box, kernel, static_cast<Result*>(stream.scratch()));
+    constexpr int threads = launch::block_threads;
+    const Index blocks = std::min(Index{launch::most_parts}, ceil_div(box.volume(), threads));
+    if (blocks > 0) {
+      launch::reduce<<<unsigned(blocks), threads, 0, cuda_stream(stream)>>>(box, kernel, parts);
+    }
+    launch::merge_parts<<<1, threads, 0, cuda_stream(stream)>>>(parts, blocks, total);
     check_cuda(cudaGetLastError(), "launching a reduction");
-    std::vector<Result> partial(blocks);
-    stream.copy(partial.data(), stream.scratch(), blocks * Index{sizeof(Result)});
-    stream.synchronise();
-    return merged(partial);
+    return;
   }
 #endif
-  std::vector<Result> planes(box.count[2]);
-#pragma omp parallel for firstprivate(kernel, box) if (box.volume() >= launch::points_worth_threads)
-  for (Index z = 0; z < box.count[2]; ++z) {
-    for (Index y = box.first[1]; y < box.end(1); ++y) {
-      Result row;
-      for (Index x = box.first[0]; x < box.end(0); ++x) {
-        row.merge(kernel(Index3{x, y, box.first[2] + z}));
+  const Index slabs = std::min(box.count[2], Index{launch::most_parts});
+#pragma omp parallel for firstprivate(kernel) if (box.volume() >= launch::points_worth_threads)
+  for (Index part = 0; part < slabs; ++part) {
+    const Box slab = box.part(2, part, slabs);
+    Result result;
+    for (Index z = slab.first[2]; z < slab.end(2); ++z) {
+      for (Index y = slab.first[1]; y < slab.end(1); ++y) {
+        Result row;
+        for (Index x = slab.first[0]; x < slab.end(0); ++x) row.merge(kernel(Index3{x, y, z}));
+        result.merge(row);
       }
-      planes[z].merge(row);
     }
+    std::construct_at(parts + part, result);
   }
-  return merged(planes);
+  Result result;
+  for (Index part = 0; part < slabs; ++part) result.merge(parts[part]);
+  std::construct_at(total, result);
+}
+
+// The same, but waits for the result.
+template <class Kernel>
+auto reduce(Stream& stream, const Box& box, const Kernel& kernel) {
+  decltype(kernel(Index3{})) result;
+  auto* total = static_cast<decltype(result)*>(stream.scratch());
+  reduce_into(stream, box, kernel, total);
+  stream.copy(&result, total, sizeof(result));
+  stream.synchronise();
+  return result;
 }
 
 }  // namespace batchelor

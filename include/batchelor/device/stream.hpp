@@ -28,8 +28,7 @@ class Stream {
   virtual void wait(const Event& event) = 0;
   virtual void synchronise() = 0;
 
-  // The cudaStream_t and its scratch memory; both are null on the CPU.
-  virtual void* native() const = 0;
+  virtual void* native() const = 0;  // the cudaStream_t; null on the CPU
   virtual void* scratch() const = 0;
   bool on_gpu() const { return native() != nullptr; }
 };

@@ -3,12 +3,16 @@
 #include <array>
 #include <memory>
 
+#include "batchelor/core/sums.hpp"
 #include "batchelor/flow/forcing.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
 
 namespace batchelor {
 
 using VectorView = std::array<View<const double>, 3>;
+
+// A stage's share of the injected power, the dissipation and the mean velocity, on one rank.
+using FlowTally = Sums<5>;
 
 // The incompressible flow, du/dt = P[u x curl u + f] + nu lap u, by the Fourier pseudo-spectral
 // method with an integrating factor. A rank outside the flow's team holds none of it. Members
@@ -22,9 +26,11 @@ class Flow {
   View<const Mode> modes() const { return modes_.view(); }
 
   void initialise(const ArchiveOpener& open);
-  void advance(const Stage& stage, double dt);
+  // `tally`, if given, is in pinned memory.
+  void advance(const Stage& stage, double dt, FlowTally* tally = nullptr);
   void finish_step(double dt, Index step) { forcing_->finish_step(dt, step); }
 
+  double energy();
   // The largest sum of |u_d| / h_d over this rank's points; infinite if one is not finite. Waits.
   double local_speed();
   // The longest step that the flow alone allows, given that speed over all ranks.

@@ -32,11 +32,17 @@ class Scalar {
   // The sum of 1 / (the longest stable step) for advection and for diffusion, given the largest
   // sum of |u_d| / h_d on this grid.
   double stiffness(double speed) const;
-  void advance(const Stage& stage, double dt, const SplineVelocity& velocity, Index step);
+  // `tally`, if given, is in pinned memory and gets this rank's sums of dt times the terms.
+  void advance(const Stage& stage, double dt, const SplineVelocity& velocity, Index step,
+               ScalarTally* tally = nullptr);
   // The first step known to have left this rank's block not finite, or zero. It does not wait.
   Index failed_step() const;
 
+  double initial_mean() const { return offset_; }
   double mean();
+  double variance();
+  // -2 kappa <theta D2 theta>: the rate at which the scheme's diffusion destroys variance.
+  double variance_sink();
   // These overwrite the scratch array, and return it.
   View<const double> derivative(int axis);
   View<const double> squared_gradient();
@@ -59,6 +65,7 @@ class Scalar {
   Field<double> q_;
   Buffer<Index> failed_step_;
   Buffer<Index> failed_step_on_host_;
+  Buffer<ScalarTally> sink_by_axis_;
   Sweeper sweeper_;
 };
 

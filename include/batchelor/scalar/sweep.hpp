@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "batchelor/core/sums.hpp"
 #include "batchelor/device/stream.hpp"
 #include "batchelor/numerics/ccd.hpp"
 #include "batchelor/numerics/spline_velocity.hpp"
@@ -33,6 +34,18 @@ struct LineSums {
 
 enum class Side : std::int8_t { before = -1, after = 1 };
 
+// Sums over the points of a sweep, for the budgets: of phi times the diffusion term, of the
+// advection term, and of phi times the mean gradient's term.
+using ScalarTally = Sums<3>;
+
+// The same, before the terms' coefficients.
+template <class T>
+struct LineTally {
+  T diffusion{};
+  T advection{};
+  T flux{};
+};
+
 // dt times one axis's share of the rate: -(u D1 phi + D1(u phi)) / 2 + kappa D2 phi - G u.
 struct AdvectionDiffusion {
   static constexpr bool advects = true;
@@ -41,25 +54,31 @@ struct AdvectionDiffusion {
   double diffusion;  // kappa dt / h^2
   double source;     // -G dt
 
+  // A driver takes each point through these two in turn.
   template <class T>
-  BATCHELOR_PORTABLE T own(T phi, T u) const {
+  BATCHELOR_PORTABLE T begin(const LineSums<T>& before, T phi, T u, LineTally<T>& tally) const {
     using std::fma;
-    return fma(T(diffusion * ccd::centre), phi, T(source) * u);
+    const T skew = fma(u, before.plain.first(), before.flux.first());
+    const T second = fma(T(double{ccd::centre}), phi, before.plain.second());
+    tally = {fma(phi, second, tally.diffusion), tally.advection - skew, fma(phi, u, tally.flux)};
+    return fma(T(diffusion), second, fma(T(-advection), skew, T(source) * u));
   }
   template <class T>
-  BATCHELOR_PORTABLE T add(T total, Side side, const LineSums<T>& sums, T u) const {
+  BATCHELOR_PORTABLE T finish(T begun, const LineSums<T>& after, T phi, T u,
+                              LineTally<T>& tally) const {
     using std::fma;
-    const T skew = fma(u, sums.plain.first(), sums.flux.first());
-    total = fma(T(side == Side::after ? advection : -advection), skew, total);
-    return fma(T(diffusion), sums.plain.second(), total);
+    const T skew = fma(u, after.plain.first(), after.flux.first());
+    const T second = after.plain.second();
+    tally = {fma(phi, second, tally.diffusion), tally.advection + skew, tally.flux};
+    return fma(T(diffusion), second, fma(T(advection), skew, begun));
   }
-  template <class T>
-  BATCHELOR_PORTABLE T result(T total) const {
-    return total;
+
+  BATCHELOR_PORTABLE ScalarTally weigh(const LineTally<double>& tally) const {
+    return {{diffusion * tally.diffusion, advection * tally.advection, source * tally.flux}};
   }
 };
 
-// D1 phi, or its square.
+// D1 phi, or its square. Its tally is that of diffusion at unit rate.
 struct Derivative {
   static constexpr bool advects = false;
 
@@ -67,17 +86,20 @@ struct Derivative {
   bool squared;
 
   template <class T>
-  BATCHELOR_PORTABLE T own(T /*phi*/, T /*u*/) const {
-    return T(0.0);
+  BATCHELOR_PORTABLE T begin(const LineSums<T>& before, T phi, T /*u*/, LineTally<T>& tally) const {
+    tally.diffusion += phi * (T(double{ccd::centre}) * phi + before.plain.second());
+    return before.plain.first();
   }
   template <class T>
-  BATCHELOR_PORTABLE T add(T total, Side side, const LineSums<T>& sums, T /*u*/) const {
-    return side == Side::after ? total + sums.plain.first() : total - sums.plain.first();
-  }
-  template <class T>
-  BATCHELOR_PORTABLE T result(T total) const {
-    const T derivative = T(inverse_spacing) * total;
+  BATCHELOR_PORTABLE T finish(T begun, const LineSums<T>& after, T phi, T /*u*/,
+                              LineTally<T>& tally) const {
+    tally.diffusion += phi * after.plain.second();
+    const T derivative = T(inverse_spacing) * (after.plain.first() - begun);
     return squared ? derivative * derivative : derivative;
+  }
+
+  BATCHELOR_PORTABLE ScalarTally weigh(const LineTally<double>& tally) const {
+    return {{inverse_spacing * inverse_spacing * tally.diffusion, 0, 0}};
   }
 };
 
@@ -116,11 +138,12 @@ struct Sweep {
   Knots velocity;
   Update update;
   Faces incoming;  // if null, each line is a whole period of at least ccd::slow_reach points
+  ScalarTally* tallies = nullptr;  // if not null, room for as many parts of the tally as lines
 };
 
-// Terms is AdvectionDiffusion or Derivative.
+// Terms is AdvectionDiffusion or Derivative. Returns the number of parts of the tally.
 template <class Terms>
-void run_sweep(Stream& stream, const Sweep& sweep, const Terms& terms);
+Index run_sweep(Stream& stream, const Sweep& sweep, const Terms& terms);
 
 // What the neighbours need from this block: `outgoing.before` for the next one along the lines,
 // and `outgoing.after` for the previous one.

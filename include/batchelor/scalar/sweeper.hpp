@@ -9,27 +9,32 @@ namespace batchelor {
 
 // Orders the sweeps of one block and the exchanges that they need, so that the faces of one axis
 // travel while another is swept. Every member is collective over the scalars' team.
+// A `tally` that is not null, in device or pinned memory, gets the block's sums.
 class Sweeper {
  public:
   Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine, Stream& stream);
 
   // Makes one update with the sum of the three axes' terms.
   void advance(const ScalarArrays& arrays, const SplineVelocity& velocity,
-               const std::array<AdvectionDiffusion, 3>& terms, const Update& update);
+               const std::array<AdvectionDiffusion, 3>& terms, const Update& update,
+               ScalarTally* tally);
 
-  // q <- keep q + the derivative along one axis.
-  void differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms, double keep);
+  // Makes one update with the derivative along one axis.
+  void differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,
+                     const Update& update, ScalarTally* tally);
 
  private:
   Sweep describe(const ScalarArrays& arrays, int axis) const;
   template <class Terms>
   void send_faces(int axis, Sweep sweep, Timers* timers);
   template <class Terms>
-  void sweep_slabs(int axis, Sweep sweep, const Terms& terms, Timers* timers);
+  Index sweep_slabs(int axis, Sweep sweep, const Terms& terms, Timers* timers);
+  void merge_tally(Index parts, ScalarTally* tally);
 
   Timers& timers_;
   Stream& stream_;
   Box block_;
+  Buffer<ScalarTally> tally_parts_;
   std::array<int, 3> order_{0, 1, 2};
   std::array<std::optional<FaceExchange>, 3> faces_;  // absent where the sweep wraps round itself
 };

@@ -10,6 +10,7 @@
 #include "batchelor/scalar/initial.hpp"
 #include "batchelor/simulation/clock.hpp"
 #include "batchelor/simulation/hand_over.hpp"
+#include "batchelor/simulation/ledger.hpp"
 #include "batchelor/simulation/settings.hpp"
 
 namespace batchelor {
@@ -47,6 +48,8 @@ class Simulation {
   const HandOver& share_velocity();
   // The largest sum of |u_d| / h_d on the flow's grid.
   double speed() { return agree_on_speed(); }
+  // Up to date, or null if no budgets are kept.
+  const Ledger* settled_ledger();
 
  private:
   double agree_on_speed();
@@ -62,6 +65,7 @@ class Simulation {
   Flow flow_;
   std::vector<Scalar> scalars_;
   HandOver hand_over_;
+  std::optional<Ledger> ledger_;
   std::optional<double> local_speed_;  // of the present state, once measured
   std::vector<double> agreed_;         // the speed, then for each scalar minus its failed step
 };

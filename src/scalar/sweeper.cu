@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "batchelor/device/reduce.hpp"
+
 namespace batchelor {
 namespace {
 
@@ -13,12 +15,21 @@ void timed(Timers* timers, Phase phase, Stream& stream, const Work& work) {
   work();
 }
 
+struct TallyPart {
+  const ScalarTally* parts;
+
+  BATCHELOR_PORTABLE ScalarTally operator()(const Index3& i) const { return parts[i[0]]; }
+};
+
+Index lines_in(const Index3& n) { return n[0] * n[1] + n[1] * n[2] + n[2] * n[0]; }
+
 }  // namespace
 
 Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine, Stream& stream)
     : timers_(runtime.timers()),
       stream_(stream),
-      block_(decomposition.block(runtime.rank(), refine)) {
+      block_(decomposition.block(runtime.rank(), refine)),
+      tally_parts_(runtime.device(), lines_in(block_.count)) {
   if (block_.empty()) return;
   const auto whole = [&](int axis) {
     return decomposition.layout()[axis] == 1 && !decomposition.loopback(axis);
@@ -53,8 +64,10 @@ void Sweeper::send_faces(int axis, Sweep sweep, Timers* timers) {
 }
 
 template <class Terms>
-void Sweeper::sweep_slabs(int axis, Sweep sweep, const Terms& terms, Timers* timers) {
+Index Sweeper::sweep_slabs(int axis, Sweep sweep, const Terms& terms, Timers* timers) {
   std::optional<FaceExchange>& faces = faces_.at(axis);
+  ScalarTally* const tallies = sweep.tallies;
+  Index parts = 0;
   for (Index slab = 0; slab < (faces ? faces->slabs() : 1); ++slab) {
     if (faces) {
       faces->wait(slab, stream_);
@@ -62,31 +75,45 @@ void Sweeper::sweep_slabs(int axis, Sweep sweep, const Terms& terms, Timers* tim
       sweep.count.plane = faces->planes(slab);
       sweep.incoming = faces->incoming();
     }
-    timed(timers, Phase::sweeps, stream_, [&] { run_sweep(stream_, sweep, terms); });
+    if (tallies != nullptr) sweep.tallies = tallies + parts;
+    timed(timers, Phase::sweeps, stream_, [&] { parts += run_sweep(stream_, sweep, terms); });
   }
+  return parts;
+}
+
+void Sweeper::merge_tally(Index parts, ScalarTally* tally) {
+  if (tally == nullptr) return;
+  reduce_into(stream_, {{}, {parts, 1, 1}}, TallyPart{tally_parts_.data()}, tally);
 }
 
 void Sweeper::advance(const ScalarArrays& arrays, const SplineVelocity& velocity,
-                      const std::array<AdvectionDiffusion, 3>& terms, const Update& update) {
-  if (block_.empty()) return;
-  std::array<Sweep, 3> sweeps;
-  for (const int axis : order_) {
-    Sweep& sweep = sweeps.at(axis) = describe(arrays, axis);
-    sweep.velocity = velocity.knots(axis);
-    if (axis == order_.back()) sweep.update = update;
-    sweep.update.keep = axis == order_.front() ? update.keep : 1;
-    send_faces<AdvectionDiffusion>(axis, sweep, &timers_);
+                      const std::array<AdvectionDiffusion, 3>& terms, const Update& update,
+                      ScalarTally* tally) {
+  Index parts = 0;
+  if (!block_.empty()) {
+    std::array<Sweep, 3> sweeps;
+    for (const int axis : order_) {
+      Sweep& sweep = sweeps.at(axis) = describe(arrays, axis);
+      sweep.velocity = velocity.knots(axis);
+      if (axis == order_.back()) sweep.update = update;
+      sweep.update.keep = axis == order_.front() ? update.keep : 1;
+      send_faces<AdvectionDiffusion>(axis, sweep, &timers_);
+    }
+    for (const int axis : order_) {
+      if (tally != nullptr) sweeps.at(axis).tallies = tally_parts_.data() + parts;
+      parts += sweep_slabs(axis, sweeps.at(axis), terms.at(axis), &timers_);
+    }
   }
-  for (const int axis : order_) sweep_slabs(axis, sweeps.at(axis), terms.at(axis), &timers_);
+  merge_tally(parts, tally);
 }
 
 void Sweeper::differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,
-                            double keep) {
-  if (block_.empty()) return;
+                            const Update& update, ScalarTally* tally) {
   Sweep sweep = describe(arrays, axis);
-  sweep.update.keep = keep;
+  sweep.update = update;
+  if (tally != nullptr) sweep.tallies = tally_parts_.data();
   send_faces<Derivative>(axis, sweep, nullptr);
-  sweep_slabs(axis, sweep, terms, nullptr);
+  merge_tally(block_.empty() ? 0 : sweep_slabs(axis, sweep, terms, nullptr), tally);
 }
 
 }  // namespace batchelor

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+
+#include "batchelor/core/portable.hpp"
+
+namespace batchelor {
+
+template <int Count>
+struct Sums {
+  std::array<double, Count> value{};
+
+  BATCHELOR_PORTABLE void merge(const Sums& other) {
+    for (int i = 0; i < Count; ++i) value[i] += other.value[i];
+  }
+};
+
+}  // namespace batchelor
