@@ -39,31 +39,69 @@ void look_before_opening(const std::filesystem::path& path) {
                     "not a readable HDF5 file");
 }
 
-Handle open_attribute(hid_t file, const std::string& owner, const std::string& name) {
-  const std::string what = fmt::format("attribute '{}' of {}", name, owner);
-  Handle attribute(H5Aopen_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT),
-                   "cannot find " + what);
-  const Handle space(H5Aget_space(attribute), "cannot read " + what);
-  if (check(H5Sget_simple_extent_npoints(space), "cannot read " + what) != 1) {
-    throw Failure(what + " is not a single value");
+class Attribute {
+ public:
+  Attribute(hid_t file, const std::string& owner, const std::string& name)
+      : what_(fmt::format("attribute '{}' of {}", name, owner)) {
+    if (H5Aexists_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT) <= 0) {
+      throw Failure("there is no " + what_);
+    }
+    const std::string unreadable = "cannot read " + what_;
+    handle_ = Handle(H5Aopen_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT),
+                     unreadable);
+    size_ =
+        check(H5Sget_simple_extent_npoints(Handle(H5Aget_space(handle_), unreadable)), unreadable);
   }
-  return attribute;
-}
 
-template <class T>
-T read_number(hid_t file, const std::string& owner, const std::string& name, hid_t type) {
-  T value{};
-  check(H5Aread(open_attribute(file, owner, name), type, &value),
-        fmt::format("attribute '{}' of {} is not a number", name, owner));
-  return value;
-}
+  template <class T>
+  std::vector<T> numbers(hid_t type) const {
+    std::vector<T> values(size_);
+    if (size_ > 0) check(H5Aread(handle_, type, values.data()), what_ + " is not a number");
+    if (!std::ranges::all_of(values, [](T value) { return std::isfinite(value); })) {
+      throw Failure(what_ + " is not finite");
+    }
+    return values;
+  }
+
+  template <class T>
+  T number(hid_t type) const {
+    if (size_ != 1) throw Failure(what_ + " is not a single value");
+    return numbers<T>(type)[0];
+  }
+
+  // HDF5 would round a real number in silence.
+  Index integer() const {
+    const auto value = number<Index>(H5T_NATIVE_INT64);
+    if (double(value) != number<double>(H5T_NATIVE_DOUBLE)) {
+      throw Failure(what_ + " is not a whole number");
+    }
+    return value;
+  }
+
+  std::string text() const {
+    const std::string fault = what_ + " is not a string of fixed length";
+    const Handle type(H5Aget_type(handle_), fault);
+    if (size_ != 1 || H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0) {
+      throw Failure(fault);
+    }
+    std::vector<char> bytes(H5Tget_size(type) + 1);
+    check(H5Aread(handle_, type, bytes.data()), fault);
+    return bytes.data();
+  }
+
+ private:
+  std::string what_;
+  Handle handle_;
+  Index size_ = 0;
+};
 
 Index root_integer_or(hid_t file, const std::string& name, Index absent) {
   if (check(H5Aexists(file, name.c_str()), "cannot read its attributes") == 0) return absent;
-  return read_number<Index>(file, "/", name, H5T_NATIVE_INT64);
+  return Attribute(file, "/", name).integer();
 }
 
-void check_array(hid_t file, const std::string& path, const Index3& shape) {
+// Of a dataset of real numbers, in the file's order.
+std::vector<hsize_t> extents_of(hid_t file, const std::string& path) {
   if (!hdf5::exists(file, path)) throw Failure("there is no dataset " + path);
   const std::string unreadable = path + " is not a readable dataset";
   int rank = 0;
@@ -73,7 +111,11 @@ void check_array(hid_t file, const std::string& path, const Index3& shape) {
   std::size_t bytes = 0;
   check(H5LTget_dataset_info(file, path.c_str(), found.data(), &kind, &bytes), unreadable);
   if (kind != H5T_FLOAT && kind != H5T_INTEGER) throw Failure(path + " does not hold real numbers");
+  return found;
+}
 
+void check_array(hid_t file, const std::string& path, const Index3& shape) {
+  const std::vector<hsize_t> found = extents_of(file, path);
   const std::vector<hsize_t> wanted(shape.rbegin(), shape.rend());
   if (found == wanted) return;
   const bool reversed = std::equal(found.rbegin(), found.rend(), wanted.begin(), wanted.end());
@@ -108,7 +150,11 @@ void FieldFileReader::agree(const std::string& fault) const {
   std::array faulty{fault.empty() ? double(world_.size()) : double(world_.rank())};
   world_.all_reduce(faulty, Combine::minimum);
   if (int(faulty[0]) == world_.size()) return;
-  throw InputError(key_, path_.string() + ": " + world_.broadcast(fault, int(faulty[0])));
+  refuse(world_.broadcast(fault, int(faulty[0])));
+}
+
+void FieldFileReader::refuse(const std::string& fault) const {
+  throw InputError(key_, path_.string() + ": " + fault);
 }
 
 template <class Action>
@@ -147,34 +193,48 @@ void FieldFileReader::check_header() {
 
 Index FieldFileReader::read_integer(const std::string& group, const std::string& name) {
   Index value = 0;
-  attempt([&] { value = read_number<Index>(file_, group, name, H5T_NATIVE_INT64); });
+  attempt([&] { value = Attribute(file_, group, name).integer(); });
   return value;
 }
 
 double FieldFileReader::read_real(const std::string& group, const std::string& name) {
   double value = 0;
-  attempt([&] {
-    value = read_number<double>(file_, group, name, H5T_NATIVE_DOUBLE);
-    if (!std::isfinite(value)) {
-      throw Failure(fmt::format("attribute '{}' of {} is not finite", name, group));
-    }
-  });
+  attempt([&] { value = Attribute(file_, group, name).number<double>(H5T_NATIVE_DOUBLE); });
   return value;
+}
+
+std::vector<double> FieldFileReader::read_reals(const std::string& group, const std::string& name) {
+  std::vector<double> values;
+  attempt([&] { values = Attribute(file_, group, name).numbers<double>(H5T_NATIVE_DOUBLE); });
+  return values;
 }
 
 std::string FieldFileReader::read_string(const std::string& group, const std::string& name) {
   std::string text;
-  attempt([&] {
-    const std::string fault =
-        fmt::format("attribute '{}' of {} is not a string of fixed length", name, group);
-    const Handle attribute = open_attribute(file_, group, name);
-    const Handle type(H5Aget_type(attribute), fault);
-    if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0) throw Failure(fault);
-    std::vector<char> bytes(H5Tget_size(type) + 1);
-    check(H5Aread(attribute, type, bytes.data()), fault);
-    text = bytes.data();
-  });
+  attempt([&] { text = Attribute(file_, group, name).text(); });
   return text;
+}
+
+Index3 FieldFileReader::shape_of(const std::string& path) {
+  std::vector<hsize_t> zyx;
+  attempt([&] { zyx = extents_of(file_, path); });
+  if (zyx.size() != 3) refuse(fmt::format("{} has {} dimensions, not 3", path, zyx.size()));
+  return {Index(zyx[2]), Index(zyx[1]), Index(zyx[0])};
+}
+
+std::vector<std::string> FieldFileReader::names_in(const std::string& group) {
+  std::vector<std::string> names;
+  const auto note = [](hid_t, const char* name, const H5L_info_t*, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return herr_t{0};
+  };
+  attempt([&] {
+    if (!hdf5::exists(file_, group)) return;
+    check(H5Literate_by_name(file_, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, note,
+                             &names, H5P_DEFAULT),
+          group + " is not a readable group");
+  });
+  return names;
 }
 
 void FieldFileReader::require_array(const std::string& path, const Index3& shape) {
@@ -187,14 +247,15 @@ void FieldFileReader::read_array(const std::string& path, const Index3& shape, c
   const std::uint64_t found = scan(path, shape, local, take);
   if (!is_checkpoint_) return;
   std::uint64_t stored = 0;
-  attempt([&] { stored = read_number<std::uint64_t>(file_, path, "checksum", H5T_NATIVE_UINT64); });
+  attempt([&] {
+    stored = Attribute(file_, path, "checksum").number<std::uint64_t>(H5T_NATIVE_UINT64);
+  });
   if (found == stored) return;
   // Either the array is damaged, or the ranks' boxes did not cover it once. Slabs do.
   const Box slab = Box{{}, shape}.part(2, world_.rank(), world_.size());
   if (scan(path, shape, slab, [](const View<const double>&) {}) == stored) return;
-  throw InputError(key_, fmt::format("{}: {} does not match its checksum, so it has been damaged "
-                                     "or changed since it was written",
-                                     path_.string(), path));
+  refuse(path +
+         " does not match its checksum, so it has been damaged or changed since it was written");
 }
 
 // Returns the checksum of what all ranks read.
@@ -220,6 +281,12 @@ std::uint64_t FieldFileReader::scan(const std::string& path, const Index3& shape
     take(piece);
   }
   return checksum.total(world_);
+}
+
+ArchiveOpener field_file_opener(const World& world) {
+  return [&world](const std::string& path, const std::string& key) {
+    return std::make_unique<FieldFileReader>(world, path, key);
+  };
 }
 
 }  // namespace batchelor

@@ -15,6 +15,8 @@ using hdf5::Handle;
 
 namespace {
 
+constexpr Index least_collective_points = Index{1} << 16;
+
 Handle making_parents() {
   Handle links(H5Pcreate(H5P_LINK_CREATE), "H5Pcreate");
   check(H5Pset_create_intermediate_group(links, 1), "H5Pset_create_intermediate_group");
@@ -104,6 +106,23 @@ void FieldFileWriter::write_array(const std::string& path, const Index3& shape, 
   }
   const std::uint64_t total = checksum.total(world_);
   write_attribute(dataset, "checksum", H5T_NATIVE_UINT64, &total);
+  dataset.close(failure(path));
+}
+
+void FieldFileWriter::write_values(const std::string& path, int dimensions, const Index3& shape,
+                                   const Box& local, std::span<const double> values) {
+  if (std::ssize(values) != local.volume()) throw Error(failure(path) + ": its size is wrong");
+  Handle dataset = create_dataset(path, hdf5::array_space(shape, dimensions));
+  // Only the ranks that hold part of a small array need take part.
+  const bool together = Box{{}, shape}.volume() >= least_collective_points;
+  if (together || !local.empty()) {
+    const hdf5::Selection selection(shape, local, dimensions);
+    const double nothing = 0;  // HDF5 refuses a null pointer even for an empty selection
+    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, selection.memory, selection.file,
+                   hdf5::transfer_mode(together ? H5FD_MPIO_COLLECTIVE : H5FD_MPIO_INDEPENDENT),
+                   local.empty() ? &nothing : values.data()),
+          failure(path));
+  }
   dataset.close(failure(path));
 }
 

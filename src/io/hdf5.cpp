@@ -58,18 +58,21 @@ Handle transfer_mode(H5FD_mpio_xfer_t mode) {
   return transfer;
 }
 
-Handle array_space(const Index3& shape) {
-  return {H5Screate_simple(3, zyx(shape).data(), nullptr), "H5Screate_simple"};
+Handle array_space(const Index3& shape, int dimensions) {
+  return {H5Screate_simple(dimensions, zyx(shape).data() + (3 - dimensions), nullptr),
+          "H5Screate_simple"};
 }
 
-Selection::Selection(const Index3& shape, const Box& part)
-    : file(array_space(shape)), memory(array_space(part.empty() ? Index3{1, 1, 1} : part.count)) {
+Selection::Selection(const Index3& shape, const Box& part, int dimensions)
+    : file(array_space(shape, dimensions)),
+      memory(array_space(part.empty() ? Index3{1, 1, 1} : part.count, dimensions)) {
   if (part.empty()) {
     check(H5Sselect_none(file), "H5Sselect_none");
     check(H5Sselect_none(memory), "H5Sselect_none");
-  } else {
-    check(H5Sselect_hyperslab(file, H5S_SELECT_SET, zyx(part.first).data(), nullptr,
-                              zyx(part.count).data(), nullptr),
+  } else if (dimensions > 0) {
+    const int dropped = 3 - dimensions;
+    check(H5Sselect_hyperslab(file, H5S_SELECT_SET, zyx(part.first).data() + dropped, nullptr,
+                              zyx(part.count).data() + dropped, nullptr),
           "H5Sselect_hyperslab");
   }
 }

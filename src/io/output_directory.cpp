@@ -41,13 +41,18 @@ struct Numbered {
 };
 
 constexpr Numbered checkpoint_files{"checkpoints", "step-", 8, ".h5"};
+constexpr Numbered statistics_files{"statistics", "step-", 8, ".h5"};
 constexpr Numbered timing_files{"timing", "job-", 4, ".json"};
-constexpr std::array families{checkpoint_files, timing_files};
+constexpr std::array families{checkpoint_files, statistics_files, timing_files};
 
 }  // namespace
 
 fs::path OutputDirectory::checkpoint(Index step) const {
   return checkpoint_files.path(root_, step);
+}
+
+fs::path OutputDirectory::statistics(Index step) const {
+  return statistics_files.path(root_, step);
 }
 
 std::vector<fs::path> OutputDirectory::checkpoints() const {
@@ -85,6 +90,12 @@ bool OutputDirectory::holds_timing() const {
 
 void OutputDirectory::remove_results() const {
   for (const fs::path& path : results()) fs::remove(path);
+}
+
+void OutputDirectory::remove_statistics_after(Index step) const {
+  for (const auto& [number, path] : statistics_files.list(root_)) {
+    if (number > step) fs::remove(path);
+  }
 }
 
 void OutputDirectory::remove_partial_files() const {

@@ -4,6 +4,8 @@
 
 #include <cerrno>
 #include <charconv>
+#include <cmath>
+#include <sstream>
 #include <system_error>
 
 #include "batchelor/core/error.hpp"
@@ -12,18 +14,18 @@
 namespace batchelor {
 namespace {
 
-std::string header_of(const std::vector<Column>& columns) {
-  std::string header = "step,time,dt";
-  for (const Column& column : columns) header += "," + column.name;
-  return header;
+constexpr std::string_view first_columns = "step,time,dt";
+constexpr const char* no_value = ",nan";
+
+[[noreturn]] void fail(const std::string& action, const std::filesystem::path& path) {
+  throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
 }
 
-// The step of a line that has all the columns of `header`.
-std::optional<Index> step_of(const std::string& line, const std::string& header) {
+// The step of a line that has `commas` commas.
+std::optional<Index> step_of(const std::string& line, Index commas) {
   Index step = 0;
   const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), step);
-  const bool whole = std::ranges::count(line, ',') == std::ranges::count(header, ',');
-  if (error != std::errc() || *end != ',' || !whole) return {};
+  if (error != std::errc() || *end != ',' || std::ranges::count(line, ',') != commas) return {};
   return step;
 }
 
@@ -32,45 +34,73 @@ std::optional<Index> step_of(const std::string& line, const std::string& header)
 SeriesFile::SeriesFile(std::filesystem::path path, const std::vector<Column>& columns,
                        Index keep_through)
     : path_(std::move(path)) {
-  const std::string header = header_of(columns);
-  if (std::filesystem::exists(path_)) {
-    cut_back(header, keep_through);
-  } else {
-    write_text(path_, header + "\n");
-  }
-  file_.open(path_, std::ios::app);
-  if (!file_) throw std::system_error(errno, std::generic_category(), path_.string());
+  if (!std::filesystem::exists(path_)) write_text(path_, fmt::format("{}\n", first_columns));
+  cut_back(keep_through);
+  add_columns(columns);
 }
 
-void SeriesFile::cut_back(const std::string& header, Index keep_through) {
+void SeriesFile::cut_back(Index keep_through) {
   std::ifstream file(path_);
-  if (!file) throw std::system_error(errno, std::generic_category(), path_.string());
+  if (!file) fail("read", path_);
   std::string line;
   // A line that ends the file with no newline was being written when the run was killed.
   const auto next_line = [&] { return std::getline(file, line).good(); };
-  if (!next_line() || line != header) {
-    throw InputError(fmt::format("{} does not have this run's columns ({}); move it away to resume",
-                                 path_.string(), header));
+  if (!next_line() || !(line + ",").starts_with(fmt::format("{},", first_columns)) ||
+      line.ends_with('\r')) {
+    throw InputError(
+        fmt::format("{} does not begin with the header that a run writes; move it "
+                    "away to resume",
+                    path_.string()));
   }
+  const Index commas = std::ranges::count(line, ',');
+  std::istringstream header(line.substr(std::min(line.size(), first_columns.size() + 1)));
+  for (std::string name; std::getline(header, name, ',');) names_.push_back(name);
+
   std::streamoff kept = file.tellg();
   while (next_line()) {
-    const std::optional<Index> step = step_of(line, header);
+    const std::optional<Index> step = step_of(line, commas);
     if (!step) continue;
     if (*step > keep_through) break;
     kept = file.tellg();
     last_step_ = step;
   }
-  if (file.bad()) throw Error("cannot read " + path_.string());
+  if (file.bad()) fail("read", path_);
   std::filesystem::resize_file(path_, kept);
+}
+
+// New columns go last, so that the old ones keep their places.
+void SeriesFile::add_columns(const std::vector<Column>& columns) {
+  std::string new_names;
+  std::string padding;
+  for (const Column& column : columns) {
+    if (std::ranges::count(names_, column.name) > 0) continue;
+    names_.push_back(column.name);
+    new_names += "," + column.name;
+    padding += no_value;
+  }
+  if (new_names.empty() && file_.is_open()) return;
+  if (!new_names.empty()) {
+    std::istringstream lines(read_text(path_));
+    std::string text;
+    for (std::string line; std::getline(lines, line);) {
+      text += line.append(text.empty() ? new_names : padding).append("\n");
+    }
+    write_text(path_, text);
+  }
+  file_ = std::ofstream(path_, std::ios::app);
+  if (!file_) fail("write", path_);
 }
 
 void SeriesFile::append(const SeriesRow& row) {
   if (row.step == last_step_) return;
+  add_columns(row.columns);
   std::string line = fmt::format("{},{:.16e},{:.16e}", row.step, row.time, row.dt);
-  for (const Column& column : row.columns) line += fmt::format(",{:.16e}", column.value);
-  if (!(file_ << line << '\n' << std::flush)) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
+  for (const std::string& name : names_) {
+    const auto column = std::ranges::find(row.columns, name, &Column::name);
+    const bool has_value = column != row.columns.end() && !std::isnan(column->value);
+    line += has_value ? fmt::format(",{:.16e}", column->value) : no_value;
   }
+  if (!(file_ << line << '\n' << std::flush)) fail("write", path_);
   last_step_ = row.step;
 }
 

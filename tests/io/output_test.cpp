@@ -1,8 +1,14 @@
-#include <fstream>
+#include <hdf5_hl.h>
+
+#include <atomic>
+#include <cmath>
+#include <numeric>
 
 #include "batchelor/io/checkpoints.hpp"
 #include "batchelor/io/files.hpp"
+#include "batchelor/io/io_thread.hpp"
 #include "batchelor/io/series_file.hpp"
+#include "batchelor/io/statistics_file.hpp"
 #include "io/scratch.hpp"
 
 namespace batchelor::testing {
@@ -50,11 +56,95 @@ TEST_F(Output, SeriesIsCutBackToWholeRows) {
   EXPECT_EQ(read_text(path), rows);
 }
 
-TEST_F(Output, SeriesWithOtherColumnsIsLeftAlone) {
-  const std::string other = "step,time,dt,enstrophy\n0,0,0,1\n10,1,1,1\n";
-  write_text(own / "series.csv", other);
-  EXPECT_THAT(refusal([&] { SeriesFile(own / "series.csv", columns, 0); }), HasSubstr("columns"));
-  EXPECT_EQ(read_text(own / "series.csv"), other);
+TEST_F(Output, SeriesKeepsEveryColumnThatItHasHad) {
+  const fs::path path = own / "series.csv";
+  write_text(path, "step,time,dt,old,energy\n0,0,0,1,2\n10,1,1,3,4\n20,2,1,5,6\n");
+  const std::vector<Column> now{{"new", -NAN}, {"energy", 1}};
+  SeriesFile series(path, now, 10);
+  series.append({20, 2, 1, now});
+  series.append({30, 3, 1, {{"newer", 2}}});
+  EXPECT_EQ(
+      read_text(path),
+      "step,time,dt,old,energy,new,newer\n0,0,0,1,2,nan,nan\n10,1,1,3,4,nan,nan\n"
+      "20,2.0000000000000000e+00,1.0000000000000000e+00,nan,1.0000000000000000e+00,nan,nan\n"
+      "30,3.0000000000000000e+00,1.0000000000000000e+00,nan,nan,nan,2.0000000000000000e+00\n");
+}
+
+TEST_F(Output, ASeriesThatNoRunWroteIsLeftAlone) {
+  for (const std::string other :
+       {"step;time;dt\n0;0;0\n", "step,time,dt,energy\r\n5,0,0,1\r\n", "step,time,dtmax\n", ""}) {
+    write_text(own / "series.csv", other);
+    EXPECT_THAT(refusal([&] { SeriesFile(own / "series.csv", columns, 0); }), HasSubstr("header"));
+    EXPECT_EQ(read_text(own / "series.csv"), other);
+  }
+}
+
+TEST(IoThread, RunsTasksInOrderOnItsOwnThreadAndCommunicator) {
+  std::vector<double> sums;
+  const auto task = [&sums, main = std::this_thread::get_id()](double value) {
+    return [&sums, main, value](const World& own) {
+      EXPECT_NE(std::this_thread::get_id(), main);
+      std::array sum{value};
+      own.all_reduce(sum, Combine::sum);
+      sums.push_back(sum[0] / own.size());
+    };
+  };
+  {
+    IoThread io(world());
+    for (const double value : {1, 2, 3, 4, 5}) {
+      io.submit(task(value));
+      world().barrier();
+    }
+    io.drain();
+    EXPECT_THAT(sums, ElementsAre(1, 2, 3, 4, 5));
+    io.submit(task(6));
+  }
+  EXPECT_EQ(sums.back(), 6);
+}
+
+TEST(IoThread, HoldsABoundedNumberOfTasks) {
+  std::atomic<std::size_t> finished = 0;
+  IoThread io(world());
+  for (std::size_t submitted = 1; submitted <= 3 * IoThread::capacity; ++submitted) {
+    io.submit([&](const World&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      ++finished;
+    });
+    EXPECT_LE(submitted - finished, IoThread::capacity);
+  }
+}
+
+TEST_F(Output, StatisticsOfEveryDimensionAreGatheredFromTheRanks) {
+  const std::array<Index3, 5> shapes{{{1, 1, 1}, {7, 1, 1}, {2, 5, 1}, {300, 250, 1}, {4, 3, 2}}};
+  const std::array dimensions{0, 1, 2, 2, 3};
+  Sample sample{.step = 12};
+  for (std::size_t n = 0; n < shapes.size(); ++n) {
+    const Box whole{{}, shapes[n]};
+    const Box local = whole.part(0, world().rank(), world().size());
+    const HostField<double> values(local, [&](const Index3& i) {
+      return double(i[0] + whole.count[0] * (i[1] + whole.count[1] * i[2]));
+    });
+    sample.datasets.push_back(
+        {"/group/" + std::to_string(n), dimensions[n], whole.count, local, values.values});
+  }
+  write_statistics(world(), shared / "sample.h5", sample);
+
+  const hdf5::Handle file(
+      H5Fopen((shared / "sample.h5").c_str(), H5F_ACC_RDONLY, hdf5::serial_access()), "open");
+  for (const Dataset& dataset : sample.datasets) {
+    std::vector<hsize_t> extents(dataset.dimensions);
+    int found_dimensions = -1;
+    ASSERT_GE(H5LTget_dataset_ndims(file, dataset.path.c_str(), &found_dimensions), 0);
+    ASSERT_EQ(found_dimensions, dataset.dimensions);
+    ASSERT_GE(H5LTget_dataset_info(file, dataset.path.c_str(), extents.data(), nullptr, nullptr),
+              0);
+    ASSERT_TRUE(std::equal(extents.rbegin(), extents.rend(), dataset.shape.begin()));
+    std::vector<double> expected(Box{{}, dataset.shape}.volume());
+    std::iota(expected.begin(), expected.end(), 0);
+    std::vector<double> found(expected.size());
+    ASSERT_GE(H5LTread_dataset_double(file, dataset.path.c_str(), found.data()), 0);
+    EXPECT_EQ(found, expected) << dataset.path;
+  }
 }
 
 TEST_F(Output, OnlyTheRunsOwnFilesAreListedAndRemoved) {
@@ -69,6 +159,8 @@ TEST_F(Output, OnlyTheRunsOwnFilesAreListedAndRemoved) {
   for (const Index step : {100000000, 99999999, 120}) touch(directory.checkpoint(step));
   touch(partial_name(directory.checkpoint(100000001)));
   touch(directory.series());
+  touch(directory.statistics(7));
+  touch(partial_name(directory.statistics(8)));
   EXPECT_THAT(directory.checkpoints(), ElementsAre(own / "checkpoints/step-00000120.h5",
                                                    own / "checkpoints/step-99999999.h5",
                                                    own / "checkpoints/step-100000000.h5"));

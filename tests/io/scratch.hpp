@@ -7,8 +7,7 @@
 #include <filesystem>
 #include <string>
 
-#include "batchelor/core/error.hpp"
-#include "support/environment.hpp"
+#include "support/harness.hpp"
 
 namespace batchelor::testing {
 
@@ -32,16 +31,5 @@ class InScratch : public ::testing::Test {
   std::filesystem::path shared;
   std::filesystem::path own;
 };
-
-// "key: cause" of the InputError that `action` raises.
-template <class Action>
-std::string refusal(const Action& action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    return error.key() + ": " + error.what();
-  }
-  return "accepted";
-}
 
 }  // namespace batchelor::testing

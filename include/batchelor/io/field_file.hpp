@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "batchelor/comm/world.hpp"
 #include "batchelor/core/archive.hpp"
@@ -40,6 +41,9 @@ class FieldFileWriter final : public ArchiveWriter {
   void write_array(const std::string& path, const Index3& shape, const Box& local,
                    const PieceHandler<double>& fill) override;
   void attach_coordinates(const std::string& path, const Grid& grid) override;
+  // An array of 0 to 3 dimensions that is on the host already, dense over `local`. No checksum.
+  void write_values(const std::string& path, int dimensions, const Index3& shape, const Box& local,
+                    std::span<const double> values);
 
   // Flushes the file and gives it its name.
   void commit();
@@ -68,12 +72,21 @@ class FieldFileReader final : public ArchiveReader {
 
   Index read_integer(const std::string& group, const std::string& name) override;
   double read_real(const std::string& group, const std::string& name) override;
+  std::vector<double> read_reals(const std::string& group, const std::string& name);
   std::string read_string(const std::string& group, const std::string& name);
   void read_array(const std::string& path, const Index3& shape, const Box& local,
                   const PieceHandler<const double>& take) override;
 
   // Checks that the array is there with this shape, without reading it.
   void require_array(const std::string& path, const Index3& shape);
+  Index3 shape_of(const std::string& path);
+  // The members of a group in alphabetical order; none if there is no such group.
+  std::vector<std::string> names_in(const std::string& group);
+
+  const std::filesystem::path& path() const { return path_; }
+  bool is_checkpoint() const { return is_checkpoint_; }
+  // For a fault that all ranks find in what they have read.
+  [[noreturn]] void refuse(const std::string& fault) const;
 
  private:
   template <class Action>
@@ -90,5 +103,8 @@ class FieldFileReader final : public ArchiveReader {
   hdf5::Handle file_;
   bool is_checkpoint_ = false;
 };
+
+// For `file` initial conditions.
+ArchiveOpener field_file_opener(const World& world);
 
 }  // namespace batchelor

@@ -61,12 +61,12 @@ Handle parallel_access(const World& world, const std::map<std::string, std::stri
 
 Handle transfer_mode(H5FD_mpio_xfer_t mode);
 
-// A dataspace indexed [z][y][x].
-Handle array_space(const Index3& shape);
+// A dataspace indexed [z][y][x]. With fewer dimensions it is [y][x], [x] or a single value.
+Handle array_space(const Index3& shape, int dimensions = 3);
 
 // Selects `part`, which may be empty, of an array and of a dense buffer that holds just that part.
 struct Selection {
-  Selection(const Index3& shape, const Box& part);
+  Selection(const Index3& shape, const Box& part, int dimensions = 3);
 
   Handle file;
   Handle memory;

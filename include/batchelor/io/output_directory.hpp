@@ -21,6 +21,7 @@ class OutputDirectory {
   Path series() const { return root_ / "series.csv"; }
   Path timing() const { return root_ / "timing.json"; }
   Path checkpoint(Index step) const;
+  Path statistics(Index step) const;
 
   std::vector<Path> checkpoints() const;  // oldest first
   // Every complete file that a run wrote, apart from the deck.
@@ -31,6 +32,7 @@ class OutputDirectory {
   bool holds_timing() const;
 
   void remove_results() const;
+  void remove_statistics_after(Index step) const;
   void remove_partial_files() const;
   // Moves timing.json, if there is one, to the next free number in timing/.
   void shelve_timing() const;

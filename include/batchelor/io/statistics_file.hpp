@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "batchelor/comm/world.hpp"
+#include "batchelor/diagnostics/statistics.hpp"
+
+namespace batchelor {
+
+// All that one statistics file holds. It refers to nothing in the solver.
+struct Sample {
+  Index step = 0;
+  double time = 0;
+  Real3 length{};
+  double viscosity = 0;
+  std::vector<ScalarSettings> scalars;  // those that have started
+  std::vector<Dataset> datasets;
+};
+
+// Collective. The file gets its name once it is complete.
+void write_statistics(const World& world, const std::filesystem::path& path, const Sample& sample);
+
+}  // namespace batchelor

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "batchelor/io/field_file.hpp"
+#include "batchelor/simulation/settings.hpp"
+
+namespace batchelor {
+
+// The simulation whose `file` initial conditions are all the fields of a plain field file, as its
+// shapes and attributes describe them. Collective. Raises an InputError that names what is missing
+// or impossible.
+SimulationSettings describe_stored_fields(FieldFileReader& file);
+
+// <u.u> / 2 of the file's own values, before dealiasing and projection. Collective.
+double stored_energy(const World& world, FieldFileReader& file, const Grid& grid);
+
+}  // namespace batchelor

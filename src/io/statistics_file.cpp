@@ -1,0 +1,24 @@
+#include "batchelor/io/statistics_file.hpp"
+
+#include "batchelor/io/field_file.hpp"
+
+namespace batchelor {
+
+void write_statistics(const World& world, const std::filesystem::path& path, const Sample& sample) {
+  FieldFileWriter file(world, path);
+  file.write_real("/", "time", sample.time);
+  file.write_integer("/", "step", sample.step);
+  file.write_reals("/", "length", sample.length);
+  file.write_real("/", "viscosity", sample.viscosity);
+  for (const ScalarSettings& scalar : sample.scalars) {
+    file.write_real("/scalars/" + scalar.name, "schmidt", scalar.schmidt);
+    file.write_reals("/scalars/" + scalar.name, "mean_gradient", scalar.mean_gradient);
+  }
+  for (const Dataset& dataset : sample.datasets) {
+    file.write_values(dataset.path, dataset.dimensions, dataset.shape, dataset.local,
+                      dataset.values);
+  }
+  file.commit();
+}
+
+}  // namespace batchelor
