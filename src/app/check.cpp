@@ -4,6 +4,7 @@
 
 #include "batchelor/app/commands.hpp"
 #include "batchelor/app/preflight.hpp"
+#include "batchelor/app/sampling.hpp"
 #include "batchelor/deck/deck.hpp"
 
 namespace batchelor {
@@ -31,7 +32,7 @@ void check_command(const World& world, const CheckOptions& options) {
   const Deck deck = read_deck(options.deck, options.overrides);
   Plan plan;
   try {
-    plan = plan_simulation(deck.simulation, options.ranks);
+    plan = plan_run(deck, options.ranks);
     check_input_files(world, deck.simulation);
   } catch (const InputError& error) {
     throw deck.locate(error);

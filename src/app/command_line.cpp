@@ -24,17 +24,27 @@ void add_deck_options(CLI::App& command, std::string& deck, std::vector<std::str
       ->allow_extra_args(false);
 }
 
+// CLI11's own transformers would take, and show, the enumerators' numbers too.
+template <class Choice, class Target>
+void add_choice(CLI::App& command, const std::string& flag, Target& target,
+                const std::map<std::string, Choice>& choices, const std::string& help) {
+  const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
+  command.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(choices));
+}
+
+void add_device_option(CLI::App& command, DeviceChoice& device) {
+  add_choice<DeviceChoice>(
+      command, "--device", device,
+      {{"auto", DeviceChoice::automatic}, {"gpu", DeviceChoice::gpu}, {"cpu", DeviceChoice::cpu}},
+      "Where to compute; auto, the default, takes a GPU if there is one");
+}
+
 void add_run_command(CLI::App& app, const World& world, RunOptions& options) {
-  static const std::map<std::string, DeviceChoice> devices{
-      {"auto", DeviceChoice::automatic}, {"gpu", DeviceChoice::gpu}, {"cpu", DeviceChoice::cpu}};
   CLI::App& run = *app.add_subcommand("run", "Run a deck, or resume it from its last checkpoint");
   add_deck_options(run, options.deck, options.overrides);
   run.add_option("--output", options.output, "The output directory, in place of the deck's")
       ->type_name("DIR");
-  run.add_option_function<std::string>(
-         "--device", [&](const std::string& name) { options.device = devices.at(name); },
-         "Where to compute; auto, the default, takes a GPU if there is one")
-      ->check(CLI::IsMember(devices));
+  add_device_option(run, options.device);
   run.add_flag("--overwrite", options.overwrite, "Remove earlier results and start from step 0");
   const CLI::Option* from = run.add_option("--from")->group("");
   run.callback([&, from] {
@@ -54,6 +64,35 @@ void add_check_command(CLI::App& app, const World& world, CheckOptions& options)
   check.callback([&] { check_command(world, options); });
 }
 
+void add_analyze_command(CLI::App& app, const World& world, AnalyzeOptions& options) {
+  CLI::App& analyze = *app.add_subcommand("analyze", "Write the statistics of a stored field file");
+  analyze.add_option("FILE", options.file, "A checkpoint or another field file")->required();
+  analyze.add_option("--output", options.output, "The directory to hold statistics/step-N.h5")
+      ->type_name("DIR")
+      ->required();
+  analyze
+      .add_option("--statistics", options.statistics,
+                  fmt::format("The groups to compute; by default all: {}",
+                              fmt::join(options.statistics, ", ")))
+      ->type_name("GROUP,...")
+      ->delimiter(',');
+  add_choice<Dealias>(analyze, "--dealias", options.dealias,
+                      {{"two-thirds", Dealias::two_thirds}, {"phase-shift", Dealias::phase_shift}},
+                      "The velocity's modes, if FILE is no checkpoint; by default two-thirds");
+  add_device_option(analyze, options.device);
+  analyze.add_flag("--overwrite", options.overwrite, "Replace earlier statistics of this step");
+  analyze.callback([&] { analyze_command(world, options); });
+}
+
+void add_selftest_command(CLI::App& app, const World& world, SelftestOptions& options) {
+  CLI::App& selftest =
+      *app.add_subcommand("selftest", "Check this machine's GPU, transports and HDF5");
+  selftest.add_option("--output", options.output, "Where to try HDF5; by default here")
+      ->type_name("DIR");
+  add_device_option(selftest, options.device);
+  selftest.callback([&] { selftest_command(world, options); });
+}
+
 }  // namespace
 
 void obey_command_line(const World& world, int argc, const char* const* argv) {
@@ -63,13 +102,15 @@ void obey_command_line(const World& world, int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   RunOptions run;
   CheckOptions check;
+  AnalyzeOptions analyze;
+  SelftestOptions selftest;
   add_run_command(app, world, run);
   add_check_command(app, world, check);
+  add_analyze_command(app, world, analyze);
+  add_selftest_command(app, world, selftest);
   add_bench_command(app, world);
-  for (const std::string name : {"selftest", "verify", "analyze"}) {
-    app.add_subcommand(name)->group("")->preparse_callback(
-        [name](std::size_t) { refuse_as_unbuilt(name); });
-  }
+  app.add_subcommand("verify")->group("")->preparse_callback(
+      [](std::size_t) { refuse_as_unbuilt("verify"); });
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {  // --help or --version
@@ -82,7 +123,7 @@ void obey_command_line(const World& world, int argc, const char* const* argv) {
     throw InputError(fmt::format("{} (see --help)", error.what()));
   }
   if (app.get_subcommands().empty()) {
-    throw InputError("a command is required: run, check or bench (see --help)");
+    throw InputError("a command is required: run, check, analyze, selftest or bench (see --help)");
   }
 }
 

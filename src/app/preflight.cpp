@@ -78,4 +78,10 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan, 
   return text;
 }
 
+std::string heading(const SimulationSettings& settings, const Runtime& runtime, const Plan& plan) {
+  return fmt::format("batchelor {}\ndevice     {}\ntransport  {}\n{}", code_version(),
+                     runtime.device_report(), runtime.transport_report(),
+                     describe_plan(settings, plan, runtime.ranks()));
+}
+
 }  // namespace batchelor

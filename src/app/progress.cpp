@@ -62,9 +62,22 @@ void Progress::update(bool is_last) {
 
 void Progress::note(const std::string& line) {
   if (!speaks_) return;
-  fmt::print("{}{}\n", bar_is_showing_ ? clear_line : "", line);
+  clear_bar();
+  fmt::print("{}\n", line);
   std::fflush(stdout);
-  if (std::exchange(bar_is_showing_, false)) next_report_ = 0;
+}
+
+void Progress::warn(const std::string& text) {
+  if (!speaks_) return;
+  clear_bar();
+  fmt::print(stderr, "warning: {}\n", text);
+}
+
+void Progress::clear_bar() {
+  if (!std::exchange(bar_is_showing_, false)) return;
+  fmt::print("{}", clear_line);
+  std::fflush(stdout);
+  next_report_ = 0;
 }
 
 double Progress::fraction_done() const {

@@ -1,20 +1,15 @@
 #include <fmt/format.h>
 
-#include <cstdio>
-
 #include "batchelor/app/commands.hpp"
 #include "batchelor/app/job.hpp"
+#include "batchelor/app/log.hpp"
 #include "batchelor/app/preflight.hpp"
+#include "batchelor/app/sampling.hpp"
 #include "batchelor/app/start.hpp"
+#include "batchelor/app/trials.hpp"
 
 namespace batchelor {
 namespace {
-
-void say(const World& world, const std::string& text) {
-  if (!world.is_root()) return;
-  fmt::print("{}", text);
-  std::fflush(stdout);
-}
 
 Deck read_deck_of(const RunOptions& options) {
   std::vector<std::string> overrides = options.overrides;
@@ -45,13 +40,6 @@ Resumption open_checkpoint(const World& world, const Deck& deck, const std::stri
   return from;
 }
 
-std::string heading(const Deck& deck, const Runtime& runtime, const Plan& plan) {
-  return fmt::format("batchelor {}\ndevice     {}\ntransport  {}\n{}output     {}\n",
-                     code_version(), runtime.device_report(), runtime.transport_report(),
-                     describe_plan(deck.simulation, plan, runtime.ranks()),
-                     deck.output.directory.string());
-}
-
 // Points are those of the scalars that have started, or the flow's if none has.
 std::string closing_line(const Deck& deck, const Clock& clock, const JobTiming& timing) {
   const std::string line =
@@ -70,7 +58,7 @@ std::string closing_line(const Deck& deck, const Clock& clock, const JobTiming& 
 
 // Nothing is written or removed until the Job is made, and so until all else has been accepted.
 void run_deck(const World& world, const Deck& deck, const RunOptions& options) {
-  const Plan plan = plan_simulation(deck.simulation, world.size());
+  const Plan plan = plan_run(deck, world.size());
   Resumption from;
   if (const auto path = find_start(world, deck, options.overwrite)) {
     from = open_checkpoint(world, deck, *path);
@@ -85,19 +73,26 @@ void run_deck(const World& world, const Deck& deck, const RunOptions& options) {
 
   Runtime runtime(world, options.device, deck.simulation.parallel);
   check_memory(world, deck.simulation, plan, runtime.available_bytes());
+  ParallelSettings parallel = deck.simulation.parallel;
+  parallel.layout = plan.layout;
+  const std::string trial = runtime.device().is_gpu() ? try_at_start(world, runtime, parallel) : "";
+
   Simulation simulation(runtime, deck.simulation);
+  std::unique_ptr<Statistics> statistics;
+  if (deck.output.statistics_interval) {
+    statistics = std::make_unique<Statistics>(simulation, deck.output.statistics);
+  }
   const Beginning beginning = from.checkpoint ? Beginning::resumed : Beginning::afresh;
   if (beginning == Beginning::resumed) {
     simulation.restore(*from.checkpoint);
     from.checkpoint.reset();
   } else {
-    simulation.initialise([&](const std::string& path, const std::string& key) {
-      return std::make_unique<FieldFileReader>(world, path, key);
-    });
+    simulation.initialise(field_file_opener(world));
   }
 
-  say(world, heading(deck, runtime, plan) + from.report);
-  const JobTiming timing = Job(world, deck, runtime, simulation, beginning).run();
+  say(world, fmt::format("{}{}output     {}\n{}", heading(deck.simulation, runtime, plan), trial,
+                         deck.output.directory.string(), from.report));
+  const JobTiming timing = Job(world, deck, simulation, statistics.get(), beginning).run();
   write_timing(world, OutputDirectory(deck.output.directory), timing, runtime, deck.simulation,
                plan);
   say(world, closing_line(deck, simulation.clock(), timing));

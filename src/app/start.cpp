@@ -56,23 +56,13 @@ void check_inputs_survive(const OutputDirectory& directory, const Deck& deck) {
   }
 }
 
-void check_usable(const OutputDirectory& directory, const Deck& deck) {
-  const std::string name = directory.root();
-  fs::path existing = fs::absolute(directory.root());
-  while (!fs::exists(existing)) existing = existing.parent_path();
-  if (!fs::is_directory(existing)) {
-    throw InputError(directory_key, existing.string() + " is not a directory");
-  }
-  const std::string why = hdf5::why_unusable_name(name);
-  if (deck.checkpoint.enabled && !why.empty()) {
-    throw InputError(directory_key, fmt::format("{} cannot hold checkpoints: {}", name, why));
-  }
-}
-
 // The path of the checkpoint, or an empty string.
 std::string survey(const Deck& deck, bool overwrite) {
   const OutputDirectory directory(deck.output.directory);
-  check_usable(directory, deck);
+  const bool for_hdf5 = deck.checkpoint.enabled || deck.output.statistics_interval.has_value();
+  if (const std::string why = why_unusable_directory(directory.root(), for_hdf5); !why.empty()) {
+    throw InputError(directory_key, why);
+  }
   if (overwrite) {
     check_inputs_survive(directory, deck);
     return "";
@@ -84,6 +74,17 @@ std::string survey(const Deck& deck, bool overwrite) {
 }
 
 }  // namespace
+
+std::string why_unusable_directory(const fs::path& directory, bool for_hdf5) {
+  if (directory.empty()) return "the name is empty";
+  fs::path existing = fs::absolute(directory);
+  std::error_code error;
+  while (!fs::exists(existing, error) && !error) existing = existing.parent_path();
+  if (error) return fmt::format("{}: {}", directory.string(), error.message());
+  if (!fs::is_directory(existing)) return existing.string() + " is not a directory";
+  const std::string why = for_hdf5 ? hdf5::why_unusable_name(directory) : "";
+  return why.empty() ? "" : fmt::format("{} cannot hold HDF5 files: {}", directory.string(), why);
+}
 
 std::optional<fs::path> find_start(const World& world, const Deck& deck, bool overwrite) {
   std::string checkpoint = on_root(world, [&] { return survey(deck, overwrite); });

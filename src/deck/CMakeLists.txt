@@ -1,2 +1,5 @@
-add_layer(deck SOURCES deck.cpp keys.cpp kinds.cpp source.cpp spelling.cpp table.cpp values.cpp)
+add_layer(
+  deck
+  SOURCES deck.cpp keys.cpp kinds.cpp source.cpp spelling.cpp table.cpp values.cpp
+  USES batchelor_diagnostics)
 target_link_libraries(batchelor_deck PRIVATE tomlplusplus::tomlplusplus)

@@ -6,27 +6,25 @@
 #include "batchelor/deck/keys.hpp"
 #include "batchelor/deck/source.hpp"
 #include "batchelor/deck/spelling.hpp"
-#include "batchelor/deck/values.hpp"
+#include "batchelor/diagnostics/settings.hpp"
 
 namespace batchelor {
 namespace {
 
 using deck::Source;
 
-// Names that are set aside for later versions. Without a `value`, the key is refused outright.
+// Names that are set aside for later versions. Without a `word`, the key is refused outright.
 struct Reserved {
   std::string_view table;  // "scalars" stands for each scalar's
   std::string_view name;
-  std::string_view value;  // as TOML
+  std::string_view word;
 };
 
 constexpr std::array reserved{
     Reserved{"time", "wall_limit"},
-    Reserved{"output", "statistics_interval"},
     Reserved{"output", "snapshot_interval"},
-    Reserved{"output", "budgets", "true"},
-    Reserved{"scalars", "precision", R"("single")"},
-    Reserved{"scalars", "refine", R"("auto")"},
+    Reserved{"scalars", "precision", "single"},
+    Reserved{"scalars", "refine", "auto"},
     Reserved{"scalars", "buoyancy"},
 };
 
@@ -34,10 +32,10 @@ void refuse_if_used(const Reserved& entry, const toml::node& table, const std::s
   const auto node = toml::node_view(table)[entry.name];
   if (!node) return;
   const std::string key = deck::dotted(table_key, entry.name);
-  if (entry.value.empty()) throw InputError(key, "not available in this version");
-  const std::string value =
-      node.is_boolean() ? deck::to_toml(node.value_or(false)) : deck::in_quotes(node.value_or(""));
-  if (value == entry.value) throw InputError(key, value + " is not available in this version");
+  if (entry.word.empty()) throw InputError(key, "not available in this version");
+  if (node.value<std::string_view>() == entry.word) {
+    throw InputError(key, deck::in_quotes(entry.word) + " is not available in this version");
+  }
 }
 
 void refuse_reserved(const toml::table& root) {
@@ -112,6 +110,28 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
   deck.text = std::move(filled.text);
   deck.vocabulary = std::move(filled.vocabulary);
   return deck;
+}
+
+Deck parse_deck(const std::string& text, const std::string& label) {
+  Deck deck;
+  deck.text = fill(deck::parse_source(text, label), deck).text;
+  return deck;
+}
+
+std::vector<std::string> choose_statistics(const std::vector<std::string>& names,
+                                           const std::string& key) {
+  std::vector<std::string> groups = statistics_groups();
+  if (names.empty()) {
+    throw InputError(key, fmt::format("name at least one of {}", fmt::join(groups, ", ")));
+  }
+  for (const std::string& name : names) {
+    if (std::ranges::count(groups, name) > 0) continue;
+    throw InputError(key, fmt::format("unknown group {}; the nearest valid one is `{}` (of {})",
+                                      deck::in_quotes(name), deck::nearest(name, groups),
+                                      fmt::join(groups, ", ")));
+  }
+  std::erase_if(groups, [&](const auto& group) { return std::ranges::count(names, group) == 0; });
+  return groups;
 }
 
 std::vector<DeckChange> deck_changes(const std::string& before, const std::string& after) {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "batchelor/deck/spelling.hpp"
+#include "batchelor/diagnostics/settings.hpp"
 
 namespace batchelor::deck {
 namespace {
@@ -32,12 +33,12 @@ void read_grid(Table table, Grid& grid) {
   check_size(table, "points", grid);
 }
 
-void read_flow(Table table, const Grid& grid, FlowSettings& flow) {
+void read_flow(Table table, FlowSettings& flow) {
   table.require("viscosity", flow.viscosity, non_negative);
   table.choose("dealias", flow.dealias,
                {{"two-thirds", Dealias::two_thirds}, {"phase-shift", Dealias::phase_shift}});
-  flow.initial = read_flow_initial(table, grid, flow.dealias);
-  flow.forcing = read_forcing(table, grid);
+  flow.initial = read_flow_initial(table);
+  flow.forcing = read_forcing(table);
 }
 
 ScalarSettings read_scalar(Table table, const Grid& flow_grid, const std::string& name) {
@@ -71,12 +72,15 @@ void read_time(Table table, TimeSettings& time, StepControl& stepping) {
   table.read("max_steps", time.max_steps, non_negative);
 }
 
-void read_output(Table table, OutputSettings& output) {
+void read_output(Table table, OutputSettings& output, bool& budgets) {
   std::string directory = output.directory.string();
   table.read("directory", directory);
   output.directory = directory;
   table.read("series_every", output.series_every, positive);
-  bool budgets = false;
+  table.read("statistics_interval", output.statistics_interval, positive);
+  std::vector<std::string> groups = statistics_groups();
+  table.read("statistics", groups);
+  output.statistics = choose_statistics(groups, "output.statistics");
   table.read("budgets", budgets);
 }
 
@@ -138,10 +142,10 @@ void check_scalar_name(const Table& table, const std::string& key, const std::st
 void read_keys(Table top, Deck& deck) {
   SimulationSettings& simulation = deck.simulation;
   read_grid(top.required_table("grid"), simulation.grid);
-  read_flow(top.required_table("flow"), simulation.grid, simulation.flow);
+  read_flow(top.required_table("flow"), simulation.flow);
   read_scalars(top.table("scalars"), simulation.grid, simulation.scalars);
   read_time(top.required_table("time"), deck.time, simulation.stepping);
-  read_output(top.table("output"), deck.output);
+  read_output(top.table("output"), deck.output, simulation.budgets);
   read_checkpoint(top.table("checkpoint"), deck.checkpoint);
   read_parallel(top.table("parallel"), simulation.parallel);
   // A misspelt `start_time` is better named as such than by what it does to a copy.

@@ -1,7 +1,7 @@
-// The tables whose keys depend on their `kind`: initial conditions and forcings.
+// The tables whose keys depend on their `kind`: initial conditions and forcings. Whether a grid can
+// hold one is for the solver to say, when the run is planned.
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <utility>
 #include <variant>
 
@@ -10,10 +10,9 @@
 namespace batchelor::deck {
 namespace {
 
-// What defaults and ranges may depend on.
+// What a scalar's defaults and ranges may depend on.
 struct Field {
   Grid grid;  // the field's own
-  Dealias dealias{};
   std::string name;
 };
 
@@ -25,21 +24,11 @@ void read(Table& table, flow_initial::TaylorGreen& vortex, const Field& /*field*
   table.read("amplitude", vortex.amplitude);
 }
 
-void read(Table& table, flow_initial::Abc& abc, const Field& field) {
+void read(Table& table, flow_initial::Abc& abc, const Field& /*field*/) {
   table.read("a", abc.a);
   table.read("b", abc.b);
   table.read("c", abc.c);
   table.read("mode", abc.mode, {.low = 1, .high = modes.high});
-  // Along one axis, two-thirds keeps (m / N)^2 < 1/9 and phase-shift (m / N)^2 < 2/9.
-  const Index ninths = field.dealias == Dealias::two_thirds ? 1 : 2;
-  const Real3 amplitude_along{abc.b, abc.c, abc.a};
-  for (int axis = 0; axis < 3; ++axis) {
-    const Index points = field.grid.points[axis];
-    if (amplitude_along[axis] != 0 && 9 * abc.mode * abc.mode >= ninths * points * points) {
-      table.refuse("mode",
-                   fmt::format("dealiasing removes mode {} from {} points", abc.mode, points));
-    }
-  }
 }
 
 void read(Table& table, flow_initial::Random& random, const Field& /*field*/) {
@@ -52,47 +41,31 @@ void read(Table& table, flow_initial::File& file, const Field& /*field*/) {
   table.require_input_path("path", file.path);
 }
 
-void read_max_wavenumber(Table& table, double& wavenumber, const Field& field) {
-  table.read("max_wavenumber", wavenumber, positive);
-  const double lowest = field.grid.shell_width();
-  if (wavenumber < lowest * (1 - 1e-12)) {
-    table.refuse("max_wavenumber",
-                 fmt::format("{} forces no mode: the lowest wavenumber in this box is {}",
-                             wavenumber, lowest));
-  }
-}
-
 void read(Table& /*table*/, forcing::None& /*none*/, const Field& /*field*/) {}
 
-void read(Table& table, forcing::ConstantPower& forcing, const Field& field) {
+void read(Table& table, forcing::ConstantPower& forcing, const Field& /*field*/) {
   table.require("power", forcing.power, positive);
-  read_max_wavenumber(table, forcing.max_wavenumber, field);
+  table.read("max_wavenumber", forcing.max_wavenumber, positive);
 }
 
-void read(Table& table, forcing::FrozenShells& forcing, const Field& field) {
-  read_max_wavenumber(table, forcing.max_wavenumber, field);
+void read(Table& table, forcing::FrozenShells& forcing, const Field& /*field*/) {
+  table.read("max_wavenumber", forcing.max_wavenumber, positive);
 }
 
-void read(Table& table, forcing::Stochastic& forcing, const Field& field) {
+void read(Table& table, forcing::Stochastic& forcing, const Field& /*field*/) {
   table.require("power", forcing.power, positive);
   table.require("correlation_time", forcing.correlation_time, positive);
-  read_max_wavenumber(table, forcing.max_wavenumber, field);
+  table.read("max_wavenumber", forcing.max_wavenumber, positive);
   table.read("seed", forcing.seed, non_negative);
 }
 
 void read(Table& /*table*/, scalar_initial::Zero& /*zero*/, const Field& /*field*/) {}
 
-void read(Table& table, scalar_initial::Sine& sine, const Field& field) {
+void read(Table& table, scalar_initial::Sine& sine, const Field& /*field*/) {
   table.read("amplitude", sine.amplitude);
   table.read("mode", sine.mode, modes);
   table.read("phase", sine.phase);
   table.read("mean", sine.mean);
-  for (int axis = 0; axis < 3; ++axis) {
-    if (2 * std::abs(sine.mode[axis]) > field.grid.points[axis]) {
-      table.refuse("mode", fmt::format("mode {} does not fit on {} points", sine.mode[axis],
-                                       field.grid.points[axis]));
-    }
-  }
 }
 
 void read(Table& table, scalar_initial::Random& random, const Field& /*field*/) {
@@ -157,10 +130,10 @@ Variant read_kind(Table& parent, const std::string& name, const Field& field,
 
 }  // namespace
 
-FlowInitial read_flow_initial(Table flow, const Grid& grid, Dealias dealias) {
+FlowInitial read_flow_initial(Table flow) {
   using namespace flow_initial;
   flow.demand("initial");
-  return read_kind<FlowInitial>(flow, "initial", {.grid = grid, .dealias = dealias},
+  return read_kind<FlowInitial>(flow, "initial", {},
                                 {{"rest", Rest{}},
                                  {"taylor-green", TaylorGreen{}},
                                  {"abc", Abc{}},
@@ -168,9 +141,9 @@ FlowInitial read_flow_initial(Table flow, const Grid& grid, Dealias dealias) {
                                  {"file", File{}}});
 }
 
-ForcingSettings read_forcing(Table flow, const Grid& grid) {
+ForcingSettings read_forcing(Table flow) {
   using namespace forcing;
-  return read_kind<ForcingSettings>(flow, "forcing", {.grid = grid},
+  return read_kind<ForcingSettings>(flow, "forcing", {},
                                     {{"none", None{}},
                                      {"constant-power", ConstantPower{}},
                                      {"frozen-shells", FrozenShells{}},

@@ -122,6 +122,7 @@ template void Table::read(const std::string&, int&, const Range&);
 template void Table::read(const std::string&, Index&, const Range&);
 template void Table::read(const std::string&, double&, const Range&);
 template void Table::read(const std::string&, std::string&, const Range&);
+template void Table::read(const std::string&, std::vector<std::string>&, const Range&);
 template void Table::read(const std::string&, Index3&, const Range&);
 template void Table::read(const std::string&, Real3&, const Range&);
 

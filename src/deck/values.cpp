@@ -117,6 +117,12 @@ void Value::into(std::string& value, const Range& /*range*/) const {
   check_text(key, value);
 }
 
+void Value::into(std::vector<std::string>& value, const Range& /*range*/) const {
+  if (!node.is_array()) refuse_type(R"(a list such as ["one", "two"])");
+  value.clear();
+  for (const toml::node& item : *node.as_array()) Value{item, key}.into(value.emplace_back());
+}
+
 void Value::into(Index3& value, const Range& range) const { into_triple(*this, value, range); }
 void Value::into(Real3& value, const Range& range) const { into_triple(*this, value, range); }
 
@@ -159,6 +165,12 @@ std::string to_toml(double value) { return fmt::format("{}", value); }
 std::string to_toml(const std::string& value) { return in_quotes(value); }
 std::string to_toml(const Index3& value) { return triple_to_toml(value); }
 std::string to_toml(const Real3& value) { return triple_to_toml(value); }
+
+std::string to_toml(const std::vector<std::string>& value) {
+  std::vector<std::string> items(value.size());
+  std::ranges::transform(value, items.begin(), in_quotes);
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
 
 std::string to_toml(const std::map<std::string, std::string>& pairs) {
   std::vector<std::string> items;

@@ -8,7 +8,8 @@ namespace batchelor {
 
 // The plan is the solver itself, built on a device that only counts. The first rank of each team
 // holds that team's largest boxes.
-Plan plan_simulation(const SimulationSettings& settings, int ranks) {
+Plan plan_simulation(const SimulationSettings& settings, int ranks,
+                     const MakeCompanion& make_companion) {
   const Decomposition decomposition(settings.grid.points, ranks, settings.parallel);
   Plan plan{decomposition.layout(), decomposition.flow_team().size};
   Index finest = 1;
@@ -16,6 +17,7 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks) {
   for (const int rank : {decomposition.scalar_team().first, decomposition.flow_team().first}) {
     Runtime runtime(rank, ranks);
     Simulation simulation(runtime, settings);
+    const std::shared_ptr<void> companion = make_companion ? make_companion(simulation) : nullptr;
     for (const Scalar& scalar : simulation.scalars()) {
       rehearse_initial(scalar, simulation.scalar_site(), finest);
     }

@@ -1,3 +1,5 @@
+add_layer_test(trials SOURCES trials_test.cpp USES batchelor_app RANKS 3 ON_GPU)
+
 set(lacks_modules TRUE)
 if(Python3_EXECUTABLE)
   execute_process(COMMAND ${Python3_EXECUTABLE} -c "import h5py, numpy, pytest"

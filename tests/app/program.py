@@ -41,13 +41,27 @@ dt = 0.01
 series_every = 2
 """
 
+# The step adapts, the forcing has a memory, and one scalar starts between steps 7 and 15.
+STIRRED = """
+    grid.points = [8, 10, 12]
+    time = { end = 100, max_steps = 16, cfl = 0.3 }
+    output.series_every = 3
+    [flow]
+    viscosity = 0.05
+    initial = { kind = "random" }
+    forcing = { kind = "stochastic", power = 0.1, correlation_time = 0.5 }
+    [scalars]
+    early = { schmidt = 2, refine = 2, mean_gradient = [0, 0, 1], initial = { kind = "blob" } }
+    late = { schmidt = 1, start_time = 0.3, initial = { kind = "sine", mean = 1 } }
+"""
+
 Result = subprocess.CompletedProcess[str]
 
 
-def launch(command: list[str]) -> Result:
+def launch(command: list[str], environment: dict[str, str] | None = None) -> Result:
     return subprocess.run(
         command,
-        env=ENVIRONMENT,
+        env=ENVIRONMENT | (environment or {}),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -55,9 +69,9 @@ def launch(command: list[str]) -> Result:
     )
 
 
-def batchelor(*arguments: str, ranks: int = 1) -> Result:
+def batchelor(*arguments: str, ranks: int = 1, environment: dict[str, str] | None = None) -> Result:
     launcher = [*MPIEXEC, "-n", str(ranks)] if ranks > 1 else []
-    return launch([*launcher, EXECUTABLE, *arguments])
+    return launch([*launcher, EXECUTABLE, *arguments], environment)
 
 
 def run_arguments(deck: str, *flags: str) -> list[str]:
@@ -76,14 +90,18 @@ def run(deck: str, *flags: str, ranks: int = 1) -> str:
     return result.stdout
 
 
+def wait_until(condition: Callable[[], bool], process: subprocess.Popen) -> None:
+    deadline = time.monotonic() + HANG_SECONDS
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.002)
+
+
 def run_until_killed(deck: str, *flags: str, when: Callable[[], bool]) -> None:
     command = [EXECUTABLE, *run_arguments(deck, *flags)]
-    deadline = time.monotonic() + HANG_SECONDS
     with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
         try:
-            while not when():
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.002)
+            wait_until(when, process)
         finally:
             process.kill()
     assert process.returncode == -signal.SIGKILL
@@ -123,6 +141,31 @@ def checkpoint(step: int, directory: Path = OUT) -> Path:
 
 def checkpoint_steps(directory: Path = OUT) -> list[int]:
     return sorted(int(path.stem[5:]) for path in directory.glob("checkpoints/step-*.h5"))
+
+
+def sample(step: int, directory: Path = OUT) -> Path:
+    return directory / "statistics" / f"step-{step:08}.h5"
+
+
+def sample_steps(directory: Path = OUT) -> list[int]:
+    return sorted(int(path.stem[5:]) for path in directory.glob("statistics/step-*.h5"))
+
+
+def bits(path: Path) -> dict[str, bytes]:
+    """Every dataset and every group's attributes."""
+    with h5py.File(path) as file:
+        names = ["/"]
+        file.visit(names.append)
+        found = {name: array.tobytes() for name, array in datasets(path).items()}
+        for group in set(names) - set(found):
+            for name, value in file[group].attrs.items():
+                found[f"{group}@{name}"] = np.asarray(value).tobytes()
+        return found
+
+
+def differences(first: Path, second: Path) -> list[str]:
+    """The names of all that is not the same, bit for bit, in two HDF5 files."""
+    return sorted({name for name, _ in bits(first).items() ^ bits(second).items()})
 
 
 def datasets(path: Path) -> dict[str, np.ndarray]:

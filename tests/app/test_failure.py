@@ -1,6 +1,7 @@
 """Bad input, and failures during a run."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import h5py
@@ -8,7 +9,9 @@ import numpy as np
 import pytest
 from program import (
     DEVICE,
+    ENVIRONMENT,
     EXECUTABLE,
+    HANG_SECONDS,
     MPIEXEC,
     OUT,
     SMALL,
@@ -21,7 +24,9 @@ from program import (
     refusal,
     run,
     run_arguments,
+    sample,
     series,
+    wait_until,
 )
 
 FROM_FILE = SMALL.replace("[time]", 'initial = { kind = "file", path = "start.h5" }\n[time]')
@@ -34,6 +39,18 @@ LOCATION = "case.toml:10: scalars.dye.initial.path: "
         ("schmidt = 2", "schmidt = 2\nstart_tim = 1", r":8: scalars\.dye\.start_tim: .*start_time"),
         ("viscosity = 0.05", 'viscosity = "thin"', r":4: flow\.viscosity: .*number"),
         ("viscosity = 0.05", "viscosity = -1", r":4: flow\.viscosity: .*-1"),
+        ('"taylor-green"', '"abc", mode = 3', r":5: flow\.initial\.mode: .*removes mode 3"),
+        (
+            "[scalars.dye]",
+            'forcing = { kind = "frozen-shells", max_wavenumber = 0.9 }\n[scalars.dye]',
+            r":6: flow\.forcing\.max_wavenumber: 0\.9 forces no mode",
+        ),
+        (
+            "[time]",
+            'initial = { kind = "sine", mode = [8, 0, 0] }\n[time]',
+            r":10: scalars\.dye\.initial\.mode: .*up to 7 along x",
+        ),
+        ("series_every = 2", 'statistics = ["pdf"]', r":14: output\.statistics: .*`pdfs`"),
         ("refine = 2", "refine = 2000", r":8: scalars\.dye\.refine: .*memory"),
         ("[8, 10, 12]", "16384", r":8: scalars\.dye\.refine: .*memory.*32768 x 32768 x 32768"),
         ("[output]", "[parallel]\nlayout = [3, 1, 1]\n[output]", r":14: parallel\.layout: "),
@@ -115,9 +132,10 @@ def test_an_unusable_output_directory(directory: str) -> None:
         ("run a.toml --device tpu", "tpu"),
         ("run a.toml --from a.h5", "--from is not in this version"),
         ("check a.toml --ranks 0", "--ranks"),
-        ("selftest", "selftest is not in this version"),
         ("verify a.h5", "verify is not in this version"),
-        ("analyze a.h5 --output b", "analyze is not in this version"),
+        ("analyze a.h5", "--output"),
+        ("analyze a.h5 --output b", "a.h5: No such file"),
+        ("analyze a.h5 --output b --statistics pdfs,moment", "nearest valid one is `moments`"),
     ],
 )
 def test_a_bad_command_line(command: str, cause: str) -> None:
@@ -145,6 +163,24 @@ def test_a_file_error_on_one_rank_ends_the_job(ranks: int) -> None:
     assert result.returncode == 1
     assert re.match("batchelor: rank 0: .*timing", message(result))
     assert checkpoint(5).read_bytes() == saved
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_an_error_on_the_writing_thread_ends_the_job(ranks: int) -> None:
+    flags = ["time.end=1e9", "output.statistics_interval=0.01", 'output.statistics=["spectra"]']
+    launcher = [*MPIEXEC, "-n", str(ranks)]
+    command = [*launcher, EXECUTABLE, *run_arguments(SMALL, *flags)]
+    with subprocess.Popen(
+        command, env=ENVIRONMENT, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            wait_until(sample(1).exists, process)
+            (OUT / "statistics").rename("moved")
+            _, errors = process.communicate(timeout=HANG_SECONDS)
+        finally:
+            process.terminate()
+    assert process.returncode == 1
+    assert re.search(r"batchelor: rank \d: .*statistics", errors)
 
 
 def test_bad_input_on_one_rank_ends_the_job() -> None:

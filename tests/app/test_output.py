@@ -17,6 +17,7 @@ from program import (
     EXECUTABLE,
     OUT,
     SMALL,
+    STIRRED,
     batchelor,
     checkpoint,
     checkpoint_steps,
@@ -41,7 +42,7 @@ def test_directory_and_series() -> None:
     assert columns["time"] == pytest.approx([0, 0.02, 0.04, 0.05], rel=1e-14)
     assert columns["energy"][0] == pytest.approx(1 / 8, rel=1e-14)
     last_row = (OUT / "series.csv").read_text().splitlines()[-1]
-    assert re.fullmatch(r"5(,-?\d\.\d{16}e[+-]\d+)+", last_row)
+    assert re.fullmatch(r"5(,(-?\d\.\d{16}e[+-]\d+|nan))+", last_row)
 
 
 def documented_checksum(array: np.ndarray) -> int:
@@ -140,9 +141,15 @@ def test_only_wall_clock_checkpoints_are_removed() -> None:
 
 
 def test_output_never_changes_the_solution() -> None:
-    run(SMALL, "output.series_every=1", "checkpoint.interval=0.015")
-    run(SMALL, "output.series_every=100", "--output", "quiet")
-    np.testing.assert_equal(datasets(checkpoint(5)), datasets(checkpoint(5, Path("quiet"))))
+    def fields(*flags: str) -> dict[str, bytes]:
+        run(STIRRED, *flags, "--overwrite")
+        arrays = datasets(checkpoint(16))
+        return {name: arrays[name].tobytes() for name in arrays if not name.startswith("restart")}
+
+    quiet = fields("output.series_every=100", "output.budgets=false")
+    assert fields("output.series_every=1", "checkpoint.interval=0.15") == quiet
+    assert fields("output.statistics_interval=1e-3") == quiet
+    assert fields("output.statistics_interval=0.2", "output.budgets=false") == quiet
 
 
 def test_timing_of_each_job_is_kept() -> None:

@@ -8,31 +8,23 @@ import pytest
 from program import (
     OUT,
     SMALL,
+    STIRRED,
     checkpoint,
     checkpoint_steps,
     contents,
     datasets,
+    differences,
     refusal,
     run,
     run_until_killed,
+    sample,
+    sample_steps,
     series,
 )
 
-# The step adapts, the forcing has a memory, and one scalar starts between steps 7 and 16.
-STIRRED = """
-    grid.points = [8, 10, 12]
-    time = { end = 100, max_steps = 16, cfl = 0.3 }
-    output.series_every = 3
-    [flow]
-    viscosity = 0.05
-    initial = { kind = "random" }
-    forcing = { kind = "stochastic", power = 0.1, correlation_time = 0.5 }
-    [scalars]
-    early = { schmidt = 2, refine = 2, mean_gradient = [0, 0, 1], initial = { kind = "blob" } }
-    late = { schmidt = 1, start_time = 0.3, initial = { kind = "sine", mean = 1 } }
-"""
 UNBROKEN = Path("unbroken")
 ENDLESS = "time.end=1e9"
+SAMPLED = "output.statistics_interval=0.11"
 
 
 def assert_as_if_unbroken(step: int) -> None:
@@ -40,18 +32,22 @@ def assert_as_if_unbroken(step: int) -> None:
     found, expected = datasets(checkpoint(step)), datasets(checkpoint(step, UNBROKEN))
     assert list(found) == list(expected)
     assert [name for name in expected if found[name].tobytes() != expected[name].tobytes()] == []
+    assert sample_steps() == sample_steps(UNBROKEN)
+    for taken in sample_steps():
+        assert differences(sample(taken), sample(taken, UNBROKEN)) == []
 
 
 def test_resuming_gives_the_same_bits() -> None:
-    run(STIRRED, "--output", str(UNBROKEN))
-    run(STIRRED, "time.max_steps=7")
+    run(STIRRED, SAMPLED, "--output", str(UNBROKEN))
+    run(STIRRED, SAMPLED, "time.max_steps=7")
     assert list(series()["step"]) == [0, 3, 6, 7]
     assert series()["time"][-1] < 0.3
-    log = run(STIRRED, "time.max_steps=15")
+    log = run(STIRRED, SAMPLED, "time.max_steps=15")
     assert "step-00000007.h5" in log and "time.max_steps: 7 -> 15" in log
     assert series()["time"][-1] > 0.3
-    run(STIRRED)
+    run(STIRRED, SAMPLED)
     assert_as_if_unbroken(16)
+    assert len(sample_steps()) > 3
     assert "max_steps = 16" in (OUT / "deck.toml").read_text()
 
 
@@ -85,6 +81,7 @@ def test_resuming_after_kills() -> None:
         run_until_killed(
             STIRRED,
             ENDLESS,
+            SAMPLED,
             "time.max_steps=1000000",
             "checkpoint.wall_interval=1e-9",
             when=lambda step=step: max(checkpoint_steps(), default=0) >= step,
@@ -93,10 +90,30 @@ def test_resuming_after_kills() -> None:
     with (OUT / "series.csv").open("a") as file:
         file.write("1")  # half a row
     checkpoint(last + 1).with_suffix(".h5.partial").write_text("half a checkpoint")
-    run(STIRRED, ENDLESS, f"time.max_steps={last}")
-    run(STIRRED, ENDLESS, f"time.max_steps={last}", "--output", str(UNBROKEN))
+    sample(last + 1).with_suffix(".h5.partial").write_text("half a sample")
+    sample(last + 2).write_text("a sample beyond the checkpoint")
+    run(STIRRED, ENDLESS, SAMPLED, f"time.max_steps={last}")
+    run(STIRRED, ENDLESS, SAMPLED, f"time.max_steps={last}", "--output", str(UNBROKEN))
     assert_as_if_unbroken(last)
     assert not list(OUT.rglob("*.partial"))
+
+
+def test_the_series_survives_a_change_of_columns() -> None:
+    run(SMALL, "time.end=0.12", "--output", str(UNBROKEN))
+    run(SMALL, "time.end=0.04", "output.budgets=false")
+    before = series()
+    assert "energy_residual" not in before
+    run(SMALL, "time.end=0.08", "output.statistics_interval=0.03")
+    run(SMALL, "time.end=0.12", "output.budgets=false")
+    after, unbroken = series(), series(UNBROKEN)
+    assert list(after)[: len(before)] == list(before) and set(after) == set(unbroken)
+    for name in before:
+        np.testing.assert_array_equal(after[name], unbroken[name], err_msg=name)
+    for name in ["energy_residual", "dye.variance_residual"]:
+        booked = np.isfinite(after[name])
+        assert list(after["step"][booked]) == [6, 8]
+        assert np.abs(after[name][booked]).max() < 1e-9
+    assert sample_steps() == [6]
 
 
 def test_a_checkpoint_alone_is_enough_to_resume() -> None:
@@ -146,9 +163,10 @@ def test_other_files_are_kept(name: str) -> None:
 
 
 def test_overwrite_removes_only_what_a_run_writes() -> None:
-    run(SMALL)
+    run(SMALL, SAMPLED)
     run(SMALL, "time.end=0.06")
-    others = [OUT / "notes.txt", OUT / "checkpoints/step-00000005-best.h5", OUT / "timing/plot.py"]
+    names = ["notes.txt", "checkpoints/step-00000005-best.h5", "timing/plot.py", "statistics/a.h5"]
+    others = [OUT / name for name in names]
     for path in others:
         path.write_text("mine")
     run(SMALL, "flow.viscosity=0.5", "time.end=0.03", "--overwrite")

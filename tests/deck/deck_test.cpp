@@ -54,7 +54,8 @@ cfl = 0.8
 [output]
 directory = "runs/case"
 series_every = 10
-budgets = false
+statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "alignment", "cuts", "resolution", "pairs"]
+budgets = true
 
 [checkpoint]
 enabled = true
@@ -74,13 +75,18 @@ TEST_F(DeckFile, KeysReachTheirSettingsAlsoThroughTheFilledText) {
   const Deck original = read(R"(
 grid = { points = [8, 12, 16], length = [4, 8, 32] }
 time = { end = 3, dt = 0.25, max_steps = 1e5 }
-output = { directory = 'a "b"\c', series_every = 3 }
 parallel = { layout = [1, 2, 3], transport = "mpi", flow_ranks = 2, overlap = false, timeout = 0.5 }
 [flow]
 viscosity = 0
 dealias = "phase-shift"
 initial = { kind = "abc", a = 2, b = 3, c = 4, mode = 3 }
 forcing = { kind = "stochastic", power = 5, correlation_time = 6, max_wavenumber = 7, seed = 8 }
+[output]
+directory = 'a "b"\c'
+series_every = 3
+statistics_interval = 0.5
+statistics = ["pdfs", "spectra", "pdfs"]
+budgets = false
 [scalars]
 s = { schmidt = 2, refine = 3, mean_gradient = [1, 0.5, -2], initial = { kind = "slab", axis = "y" } }
 b = { schmidt = 1, start_time = 2, initial = { kind = "blob" } }
@@ -93,7 +99,7 @@ keep = 5
 mpi_hints = { striping_factor = 64, "a.b" = "on", direct = true }
 )");
   for (const Deck& deck : {original, read_deck(write(original.text, "elsewhere/deck.toml"))}) {
-    const auto& [grid, flow, scalars, stepping, parallel] = deck.simulation;
+    const auto& [grid, flow, scalars, stepping, parallel, budgets] = deck.simulation;
     EXPECT_EQ(grid, (Grid{{8, 12, 16}, {4, 8, 32}}));
     EXPECT_EQ(std::tuple(flow.viscosity, flow.dealias), std::tuple(0, Dealias::phase_shift));
     const auto abc = std::get<flow_initial::Abc>(flow.initial);
@@ -115,6 +121,8 @@ mpi_hints = { striping_factor = 64, "a.b" = "on", direct = true }
     EXPECT_EQ(std::tie(deck.time.end, stepping.dt, deck.time.max_steps), std::tuple(3, 0.25, 1e5));
     EXPECT_EQ(deck.output.directory, R"(a "b"\c)");
     EXPECT_EQ(deck.output.series_every, 3);
+    EXPECT_EQ(std::tie(deck.output.statistics_interval, budgets), std::tuple(0.5, false));
+    EXPECT_EQ(deck.output.statistics, (Words{"spectra", "pdfs"}));
     const auto& [enabled, interval, wall_interval, keep, hints] = deck.checkpoint;
     EXPECT_EQ(std::tie(enabled, interval, wall_interval, keep), std::tuple(false, 1.5, 183845, 5));
     EXPECT_EQ(hints, (std::map<std::string, std::string>{

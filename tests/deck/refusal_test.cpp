@@ -116,12 +116,6 @@ TEST_F(BadDeck, WrongTypes) {
 TEST_F(BadDeck, ImpossibleValues) {
   expect_in_file({
       {edited("end = 1", "end = 1\ncfl = 1\ndt = 1"), ":4: time.dt: give either"},
-      {edited("\"random\", seed = 7", "\"abc\", mode = 6"),
-       ":7: flow.initial.mode: dealiasing removes mode 6 from 16 points"},
-      {least_deck + "forcing = { kind = 'frozen-shells', max_wavenumber = 0.9 }",
-       ":8: flow.forcing.max_wavenumber: 0.9 forces no mode"},
-      {least_deck + "[scalars.a]\nschmidt = 1\ninitial = { kind = 'sine', mode = [0, -9, 0] }",
-       ":10: scalars.a.initial.mode: mode -9 does not fit on 16 points"},
   });
   expect_in_override({
       {"grid.points=[8, 9, 8]", "must be even, not 9"},
@@ -141,6 +135,12 @@ TEST_F(BadDeck, ImpossibleValues) {
       {"output.directory=caf\xE9", "TOML cannot hold this text"},
       {"output.directory='a\tb'", R"("a\tb" has a control character)"},
       {"output.series_every=0", "must be greater than 0"},
+      {"output.statistics_interval=0", "must be greater than 0"},
+      {"output.statistics=['pdfs', 'spectrum']",
+       "unknown group \"spectrum\"; the nearest valid one is `spectra`"},
+      {"output.statistics=[]", "name at least one of spectra, "},
+      {"output.statistics=spectra", "expected a list"},
+      {"output.statistics=[1]", "expected a string"},
       {"checkpoint.keep=0", "must be greater than 0"},
       {"checkpoint.wall_interval=00:00:00", "must be greater than 0"},
       {"parallel.layout=[1, 0, 1]", "must be at least 1"},
@@ -200,9 +200,7 @@ TEST_F(BadDeck, NoFile) {
 TEST_F(BadDeck, WhatIsNotBuiltIsRefusedByName) {
   const std::string absent = "not available in this version";
   expect_in_override({{"time.wall_limit=11:45:00", absent},
-                      {"output.statistics_interval=1", absent},
                       {"output.snapshot_interval=1", absent},
-                      {"output.budgets=true", "true is " + absent},
                       {"scalars.a.precision=single", "\"single\" is " + absent},
                       {"scalars.a.refine=auto", "\"auto\" is " + absent},
                       {"scalars.a.buoyancy=[0, 0, 1]", absent}});

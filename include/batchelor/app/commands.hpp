@@ -6,6 +6,8 @@
 
 #include "batchelor/comm/world.hpp"
 #include "batchelor/device/device.hpp"
+#include "batchelor/diagnostics/settings.hpp"
+#include "batchelor/flow/settings.hpp"
 
 namespace batchelor {
 
@@ -24,9 +26,25 @@ struct CheckOptions {
   bool json = false;
 };
 
+struct AnalyzeOptions {
+  std::string file;
+  std::string output;
+  std::vector<std::string> statistics = statistics_groups();
+  std::optional<Dealias> dealias;
+  DeviceChoice device = DeviceChoice::automatic;
+  bool overwrite = false;
+};
+
+struct SelftestOptions {
+  std::string output = ".";
+  DeviceChoice device = DeviceChoice::automatic;
+};
+
 // All are collective, and raise only InputErrors that are located already.
 void run_command(const World& world, const RunOptions& options);
 void check_command(const World& world, const CheckOptions& options);
+void analyze_command(const World& world, const AnalyzeOptions& options);
+void selftest_command(const World& world, const SelftestOptions& options);
 void obey_command_line(const World& world, int argc, const char* const* argv);
 
 }  // namespace batchelor

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "batchelor/comm/world.hpp"
+#include "batchelor/comm/runtime.hpp"
 #include "batchelor/simulation/plan.hpp"
 
 namespace batchelor {
@@ -28,5 +28,7 @@ void check_memory(const World& world, const SimulationSettings& settings, const 
 
 // Lines for the log: the grids, the layout and the memory.
 std::string describe_plan(const SimulationSettings& settings, const Plan& plan, int ranks);
+// The same after the version, the device and the transport.
+std::string heading(const SimulationSettings& settings, const Runtime& runtime, const Plan& plan);
 
 }  // namespace batchelor

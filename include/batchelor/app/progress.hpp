@@ -20,6 +20,8 @@ class Progress {
   void update(bool is_last);
   // Prints a line that stays, above the bar.
   void note(const std::string& line);
+  // The same on standard error.
+  void warn(const std::string& text);
 
  private:
   struct Mark {
@@ -27,6 +29,7 @@ class Progress {
     Index step = 0;
   };
 
+  void clear_bar();
   double fraction_done() const;
   double steps_left() const;
   std::string status(double steps_per_second) const;

@@ -1,5 +1,4 @@
-// What a run may do with the directory that it finds. Both functions are collective, change
-// nothing, and raise an InputError where going on would lose or mix up results.
+// What a run may do with the directory that it finds. Nothing here changes it.
 #pragma once
 
 #include <filesystem>
@@ -9,6 +8,11 @@
 #include "batchelor/io/field_file.hpp"
 
 namespace batchelor {
+
+// What stands in the way of files in `directory`, which need not exist yet; or nothing.
+std::string why_unusable_directory(const std::filesystem::path& directory, bool for_hdf5);
+
+// The rest are collective, and raise an InputError where going on would lose or mix up results.
 
 // The checkpoint to resume from, or none if the run is to start from step 0.
 std::optional<std::filesystem::path> find_start(const World& world, const Deck& deck,

@@ -19,6 +19,8 @@ struct TimeSettings {
 struct OutputSettings {
   std::filesystem::path directory;
   Index series_every = 10;
+  std::optional<double> statistics_interval;  // simulated time
+  std::vector<std::string> statistics;        // groups, in the order in which they are computed
 };
 
 struct CheckpointSettings {
@@ -50,6 +52,15 @@ struct Deck {
 
 // `overrides` are the KEY=VALUE of --set. Errors are InputErrors that are already located.
 Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>& overrides = {});
+
+// A filled-in deck (Deck::text), such as a checkpoint holds. `label` stands for it in messages.
+Deck parse_deck(const std::string& text, const std::string& label);
+
+// The groups of statistics that `names` asks for, once each and in the order in which they are
+// computed. Raises an InputError with `key` if there is none, or with the nearest to an unknown
+// one.
+std::vector<std::string> choose_statistics(const std::vector<std::string>& names,
+                                           const std::string& key);
 
 struct DeckChange {
   std::string key;     // dotted

@@ -14,8 +14,8 @@ inline constexpr Index max_points_per_axis = Index(1) << 20;
 // Fills the settings. `deck.output.directory` holds its default.
 void read_keys(Table top, Deck& deck);
 
-FlowInitial read_flow_initial(Table flow, const Grid& grid, Dealias dealias);
-ForcingSettings read_forcing(Table flow, const Grid& grid);
+FlowInitial read_flow_initial(Table flow);
+ForcingSettings read_forcing(Table flow);
 ScalarInitial read_scalar_initial(Table scalar, const Grid& grid, const std::string& name);
 
 // Refuses `key` of `table` unless `name` is safe in a path, a CSV header and XML.

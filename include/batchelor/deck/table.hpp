@@ -47,7 +47,8 @@ class Table {
   void demand(const std::string& name);  // refuses a deck that leaves the key out
   [[noreturn]] void refuse(const std::string& name, const std::string& cause) const;
 
-  // `value` holds the default. T is bool, int, Index, double, std::string, Index3 or Real3.
+  // `value` holds the default. T is bool, int, Index, double, Index3, Real3, or one or a vector of
+  // std::string.
   template <class T>
   void read(const std::string& name, T& value, const Range& range = {});
 
