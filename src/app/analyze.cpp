@@ -42,8 +42,9 @@ SimulationSettings settings_of(FieldFileReader& file, const AnalyzeOptions& opti
 }
 
 void check_target(const fs::path& target, const AnalyzeOptions& options) {
-  if (const std::string why = why_unusable_directory(target.parent_path(), true); !why.empty()) {
-    throw InputError("--output: " + why);
+  for (const fs::path& directory : {fs::path(options.output), target.parent_path()}) {
+    const std::string why = why_unusable_directory(directory, true);
+    if (!why.empty()) throw InputError("--output: " + why);
   }
   if (!fs::exists(target)) return;
   if (fs::equivalent(target, options.file)) {

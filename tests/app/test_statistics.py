@@ -198,6 +198,14 @@ def test_a_file_that_cannot_be_analyzed(spoil: Callable[[h5py.File], None], caus
     assert "plain.h5: " in text and cause in text
 
 
+@pytest.mark.parametrize("directory", ["", "plain.h5", "12:00"])
+def test_analyze_needs_a_usable_directory(directory: str) -> None:
+    write_plain_file()
+    result = batchelor("analyze", str(PLAIN), "--output", directory)
+    assert result.returncode == 2 and "--output: " in message(result)
+    assert list(contents()) == [PLAIN]
+
+
 def test_analyze_never_replaces_its_input() -> None:
     write_plain_file()
     sample(120, AFTER).parent.mkdir(parents=True)
