@@ -31,8 +31,9 @@ void add_budget_columns(Simulation& simulation, std::vector<Column>& row) {
     add_budget(name + ".mean", ledger->scalar(i).mean, mean_terms, row);
     add_budget(name + ".variance", ledger->scalar(i).variance, variance_terms, row);
     const double chi = value_of(row, name + ".dissipation");
-    row.push_back({name + ".sink_over_dissipation",
-                   chi > 0 ? scalar.variance_sink() / chi : std::numeric_limits<double>::quiet_NaN()});
+    const double otherwise = scalar.started() ? std::numeric_limits<double>::quiet_NaN() : 0;
+    row.push_back(
+        {name + ".sink_over_dissipation", chi > 0 ? scalar.variance_sink() / chi : otherwise});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "averages.hpp"
+#include "batchelor/diagnostics/budgets.hpp"
 #include "fine_spline.hpp"
 
 namespace batchelor {
@@ -168,6 +169,7 @@ std::vector<Column> measure_series(Simulation& simulation) {
   const FlowScales flow = add_flow(simulation, row);
   const HandOver& velocity = simulation.share_velocity();
   for (Scalar& scalar : simulation.scalars()) add_scalar(simulation, scalar, velocity, flow, row);
+  add_budget_columns(simulation, row);
   return row;
 }
 
