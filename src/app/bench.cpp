@@ -98,7 +98,7 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
   }
   if (const auto& extra = result.diagnostics) {
     Json& section = entry["diagnostics"];
-    section = {{"stage_without_budgets", timing(extra->stage_without_budgets)},
+    section = {{"budgets_add", extra->budgets_over_none - 1},
                {"series_row", timing(extra->series_row)},
                {"bytes_per_point", double(extra->bytes) / points}};
     for (const auto& [name, seconds] : extra->samples) section["samples"][name] = timing(seconds);
@@ -141,12 +141,10 @@ void print_table(const BenchCase& request, const BenchResult& result) {
       row(name, seconds,
           fmt::format("  {:.2f} steps", seconds / (carpenter_kennedy.size() * result.stage.whole)));
     };
-    row("stage without budgets", extra->stage_without_budgets,
-        fmt::format("  they add {:.1f}%",
-                    100 * (result.stage.whole / extra->stage_without_budgets - 1)));
     in_steps("series row", extra->series_row);
     for (const auto& [name, seconds] : extra->samples) in_steps(name, seconds);
-    fmt::print("  the statistics add {:.1f}% to the memory\n",
+    fmt::print("  budgets add {:.1f}% to a step; the statistics add {:.1f}% to the memory\n",
+               100 * (extra->budgets_over_none - 1),
                100 * double(extra->bytes) / double(result.bytes));
   }
   std::fflush(stdout);

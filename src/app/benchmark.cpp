@@ -36,31 +36,39 @@ SimulationSettings settings_of(const BenchCase& request) {
           .parallel = request.parallel};
 }
 
+template <class Work>
+double seconds_of(const Work& work) {
+  const Stopwatch watch;
+  work();
+  return watch.seconds();
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
 // `work` waits for what it queues. Its first call warms up.
 template <class Work>
 double median_seconds(int repeats, const Work& work) {
   work();
   std::vector<double> seconds(repeats);
-  for (double& lap : seconds) {
-    const Stopwatch watch;
-    work();
-    lap = watch.seconds();
-  }
-  std::ranges::sort(seconds);
-  return seconds[seconds.size() / 2];
+  for (double& lap : seconds) lap = seconds_of(work);
+  return median(seconds);
 }
 
 // Steps are timed in pairs, so that one is queued behind another as in a run.
+void two_steps(Simulation& simulation) {
+  simulation.step(endless);
+  simulation.step(endless);
+  simulation.synchronise();
+}
+
 StageTimes time_steps(Simulation& simulation, int repeats) {
-  const auto two_steps = [&] {
-    simulation.step(endless);
-    simulation.step(endless);
-    simulation.synchronise();
-  };
-  two_steps();
+  two_steps(simulation);
   simulation.runtime().timers().collect();
   const Index first_step = simulation.clock().step();
-  StageTimes times{median_seconds(repeats, two_steps) / (2 * stages),
+  StageTimes times{median_seconds(repeats, [&] { two_steps(simulation); }) / (2 * stages),
                    simulation.runtime().timers().collect()};
   for (double& seconds : times.phases) {
     seconds /= stages * double(simulation.clock().step() - first_step);
@@ -128,16 +136,26 @@ std::optional<double> time_transforms(Runtime& runtime, const SimulationSettings
   });
 }
 
-DiagnosticsTimes time_diagnostics(Runtime& runtime, SimulationSettings settings, int repeats) {
+// A GPU's clock drifts under load by more than the budgets cost, so two solvers take turns.
+double budgets_over_none(Runtime& runtime, SimulationSettings settings, int repeats) {
+  Simulation with(runtime, settings);
   settings.budgets = false;
-  DiagnosticsTimes times;
-  {
-    Simulation simulation(runtime, settings);
-    simulation.initialise({});
-    times.stage_without_budgets = time_steps(simulation, repeats).whole;
+  Simulation without(runtime, settings);
+  for (Simulation* simulation : {&with, &without}) {
+    simulation->initialise({});
+    two_steps(*simulation);
   }
+  std::vector<double> ratios(repeats);
+  for (double& ratio : ratios) {
+    const double first = seconds_of([&] { two_steps(with); });
+    ratio = first / seconds_of([&] { two_steps(without); });
+  }
+  return median(ratios);
+}
+
+DiagnosticsTimes time_diagnostics(Runtime& runtime, SimulationSettings settings, int repeats) {
+  DiagnosticsTimes times{.budgets_over_none = budgets_over_none(runtime, settings, repeats)};
   // A rough field, since a histogram's speed depends on its data.
-  settings.budgets = true;
   settings.scalars.front().initial =
       scalar_initial::Random{.peak_wavenumber = double(settings.grid.points[0]) / 4};
   Simulation simulation(runtime, settings);
@@ -176,7 +194,7 @@ BenchResult run_benchmark(const World& world, const BenchCase& request) {
   BenchResult result;
   {
     SimulationSettings settings = settings_of(request);
-    const Index needed = plan_simulation(settings, 1).bytes;
+    const Index needed = plan_simulation(settings, 1).bytes * (request.diagnostics ? 2 : 1);
     settings.parallel = {};
     Runtime runtime(world, request.device, settings.parallel);
     if (needed > runtime.available_bytes()) {

@@ -9,6 +9,7 @@ namespace {
 using Increments = Sums<orders + 1>;  // the powers of d theta, then d u (d theta)^2
 
 constexpr Index warp = 32;
+constexpr int together = 3;  // separations in one thread, which reads its own place once for all
 
 // In points: 1, 2, 3, 4, 6, 8, 12, 16 and so on.
 BATCHELOR_PORTABLE Index separation(Index number) {
@@ -21,16 +22,18 @@ Index separations(Index length) {
   return count;
 }
 
-// A thread keeps one separation and one place on the lines, and takes every `teams`-th line. The
-// separations of a place run side by side, and so share its values in the cache.
+// A thread keeps a few separations and one place on the lines, and takes every `teams`-th line.
+// The threads of a place run side by side, and so share its values in the cache.
 struct Threads {
   Index tiles;
   Index teams;
   Box box;  // x: place in the tile, y: separation, z: tile and team
 
+  Box launched() const { return box.with(1, 0, ceil_div(box.count[1], together)); }
+
   Threads(const WholeLines& lines, int axis) : tiles(ceil_div(lines.length(axis), warp)) {
     constexpr Index lines_per_team = 128;
-    constexpr Index enough_warps = 1024;
+    constexpr Index enough_warps = 2048;
     teams = std::min(ceil_div(lines.capacity(axis), lines_per_team), ceil_div(enough_warps, tiles));
     box = {{}, {warp, separations(lines.length(axis)), tiles * teams}};
   }
@@ -46,15 +49,26 @@ struct AddIncrements {
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
     const Index here = i[2] % threads.tiles * warp + i[0];
     if (here >= theta.length) return;
-    const Index there = (here + separation(i[1])) % theta.length;
-    Increments sums;
-    for (Index line = i[2] / threads.tiles; line < lines; line += threads.teams) {
-      const double step = theta(there, line) - theta(here, line);
-      add_powers(sums, step);
-      sums.value[orders] =
-          std::fma(u(there, line) - u(here, line), step * step, sums.value[orders]);
+    std::array<Index, together> there{};
+    std::array<Increments, together> sums{};
+    BATCHELOR_UNROLL
+    for (int s = 0; s < together; ++s) {
+      there[s] = (here + separation(i[1] * together + s)) % theta.length;
     }
-    partial[i].merge(sums);
+    for (Index line = i[2] / threads.tiles; line < lines; line += threads.teams) {
+      BATCHELOR_UNROLL
+      for (int s = 0; s < together; ++s) {
+        const double step = theta(there[s], line) - theta(here, line);
+        add_powers(sums[s], step);
+        sums[s].value[orders] =
+            std::fma(u(there[s], line) - u(here, line), step * step, sums[s].value[orders]);
+      }
+    }
+    BATCHELOR_UNROLL
+    for (int s = 0; s < together; ++s) {
+      const Index3 place{i[0], i[1] * together + s, i[2]};
+      if (partial.box.contains(place)) partial[place].merge(sums[s]);
+    }
   }
 };
 
@@ -120,7 +134,7 @@ class StructureFunctions final : public Diagnostic {
     for (Index chunk = 0; chunk < lines.chunks(axis); ++chunk) {
       lines.gather(axis, chunk, sample.theta(), 0, lines.front());
       lines.gather(axis, chunk, u, 0, lines.back());
-      for_each(stream, threads.box,
+      for_each(stream, threads.launched(),
                AddIncrements{partial,
                              {lines.front(), length},
                              {lines.back(), length},

@@ -6,3 +6,5 @@ add_layer(
 if(BATCHELOR_HAS_CUDA)
   target_compile_definitions(batchelor_scalar PRIVATE BATCHELOR_HAS_CUDA)
 endif()
+# See multiply_add.hpp. A file's options come after its target's, so this one wins.
+set_source_files_properties(cpu_sweep.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

@@ -157,8 +157,9 @@ class Tile {
     }
   }
 
-  // Replaces a bundle's phi by the result, and returns its tally if that is wanted.
-  template <bool Tallied, class Terms>
+  // Replaces a bundle's phi by the result, and returns its tally. There is no variant without
+  // that, since with contraction on it might round differently.
+  template <class Terms>
   ScalarTally solve(Index bundle, const Terms terms, const std::array<LineSums<Pack>, 2>& beyond) {
     Pack* phi = &phi_[bundle * pitch_];
     const Pack* u = u_.data();
@@ -184,7 +185,6 @@ class Tile {
       sums.add(value, speed);
     }
     ahead_theta_ = ahead;
-    if constexpr (!Tallied) return {};
     const Pack real([&](auto lane) { return bundle * width + Index(lane) < lanes_ ? 1.0 : 0.0; });
     return terms.weigh({stdx::reduce(real * tally.diffusion), stdx::reduce(real * tally.advection),
                         stdx::reduce(real * tally.flux)});
@@ -286,8 +286,7 @@ Index sweep_on_cpu(const Sweep& sweep, const Terms& terms) {
           faces.before == nullptr
               ? std::array{tile.end_sums(b, Side::before), tile.end_sums(b, Side::after)}
               : std::array{tile.read_face(b, faces.before), tile.read_face(b, faces.after)};
-      tally.merge(sweep.tallies != nullptr ? tile.solve<true>(b, terms, beyond)
-                                           : tile.solve<false>(b, terms, beyond));
+      tally.merge(tile.solve(b, terms, beyond));
     }
     if (sweep.tallies != nullptr) sweep.tallies[number] = tally;
     if (!tile.write()) failed = true;

@@ -34,7 +34,7 @@ struct LoopbackTimes {
 };
 
 struct DiagnosticsTimes {
-  double stage_without_budgets = 0;
+  double budgets_over_none = 0;  // a step with budgets over a step without
   double series_row = 0;
   // One sample of each group alone, of spectra, moments and PDFs together, and of all.
   std::vector<std::pair<std::string, double>> samples;

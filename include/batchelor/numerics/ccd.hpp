@@ -6,9 +6,8 @@
 // This is the solution of the scheme's block system, not an approximation to it.
 #pragma once
 
-#include <cmath>
-
 #include "batchelor/core/box.hpp"
+#include "batchelor/numerics/multiply_add.hpp"
 
 namespace batchelor::ccd {
 
@@ -33,9 +32,8 @@ struct PoleSums {
 
   // Moves past a point that holds `value`.
   BATCHELOR_PORTABLE void add(T value) {
-    using std::fma;
-    slow = fma(T(double{slow_pole}), slow, value);
-    fast = fma(T(double{fast_pole}), fast, value);
+    slow = multiply_add(T(double{slow_pole}), slow, value);
+    fast = multiply_add(T(double{fast_pole}), fast, value);
     near = value;
   }
 
@@ -48,8 +46,7 @@ struct PoleSums {
 
  private:
   BATCHELOR_PORTABLE T weigh(double for_slow, double for_fast, double for_near) const {
-    using std::fma;
-    return fma(T(for_slow), slow, fma(T(for_fast), fast, T(for_near) * near));
+    return multiply_add(T(for_slow), slow, multiply_add(T(for_fast), fast, T(for_near) * near));
   }
 };
 

@@ -2,7 +2,6 @@
 // The arithmetic is here; the two drivers, for the GPU and the CPU, differ in how they walk.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 
 #include "batchelor/core/sums.hpp"
@@ -57,20 +56,19 @@ struct AdvectionDiffusion {
   // A driver takes each point through these two in turn.
   template <class T>
   BATCHELOR_PORTABLE T begin(const LineSums<T>& before, T phi, T u, LineTally<T>& tally) const {
-    using std::fma;
-    const T skew = fma(u, before.plain.first(), before.flux.first());
-    const T second = fma(T(double{ccd::centre}), phi, before.plain.second());
-    tally = {fma(phi, second, tally.diffusion), tally.advection - skew, fma(phi, u, tally.flux)};
-    return fma(T(diffusion), second, fma(T(-advection), skew, T(source) * u));
+    const T skew = multiply_add(u, before.plain.first(), before.flux.first());
+    const T second = multiply_add(T(double{ccd::centre}), phi, before.plain.second());
+    tally = {multiply_add(phi, second, tally.diffusion), tally.advection - skew,
+             multiply_add(phi, u, tally.flux)};
+    return multiply_add(T(diffusion), second, multiply_add(T(-advection), skew, T(source) * u));
   }
   template <class T>
   BATCHELOR_PORTABLE T finish(T begun, const LineSums<T>& after, T phi, T u,
                               LineTally<T>& tally) const {
-    using std::fma;
-    const T skew = fma(u, after.plain.first(), after.flux.first());
+    const T skew = multiply_add(u, after.plain.first(), after.flux.first());
     const T second = after.plain.second();
-    tally = {fma(phi, second, tally.diffusion), tally.advection + skew, tally.flux};
-    return fma(T(diffusion), second, fma(T(advection), skew, begun));
+    tally = {multiply_add(phi, second, tally.diffusion), tally.advection + skew, tally.flux};
+    return multiply_add(T(diffusion), second, multiply_add(T(advection), skew, begun));
   }
 
   BATCHELOR_PORTABLE ScalarTally weigh(const LineTally<double>& tally) const {
