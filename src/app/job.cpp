@@ -145,6 +145,7 @@ void Job::write_checkpoint(Retention retention) {
   io_.drain();
   checkpoints_.value().write(clock_.step(), retention,
                              [&](ArchiveWriter& archive) { simulation_.save(archive); });
+  if (runtime_.rank() == 0) write_text(directory_.checkpointed(), "");
   since_checkpoint_.restart();
   progress_.note(fmt::format("wrote {} in {:.2f} s", directory_.checkpoint(clock_.step()).string(),
                              writing.seconds()));

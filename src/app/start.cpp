@@ -7,6 +7,7 @@
 #include "batchelor/io/checkpoints.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/io/output_directory.hpp"
+#include "batchelor/io/timing_file.hpp"
 
 namespace batchelor {
 namespace {
@@ -35,13 +36,28 @@ void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck) {
   const char* content = nullptr;
   if (directory.holds_timing()) {
     content = "a finished run, with no checkpoint to resume from";
+  } else if (fs::exists(directory.checkpointed())) {
+    content = "a run whose checkpoints are gone; bring the newest back to resume it";
   } else if (holds_this_run(directory, deck)) {
     return;
   } else {
-    content = fs::exists(directory.series()) ? "another deck's results" : "other files";
+    content = fs::exists(directory.series()) ? "another deck's results"
+                                             : "files with the names of a run's";
   }
   throw InputError(directory_key,
                    fmt::format("{} holds {}. {}", directory.root().string(), content, way_out));
+}
+
+// Resuming cuts the results back to the checkpoint, which must not undo a finished job.
+void check_no_job_went_further(const OutputDirectory& directory, const fs::path& newest) {
+  if (!fs::exists(directory.timing())) return;
+  const Index finished = last_step_of(directory.timing());
+  if (directory.checkpoint(finished) <= newest) return;
+  throw InputError(directory_key,
+                   fmt::format("{} holds results up to step {}, beyond its newest checkpoint. To "
+                               "give those up and resume from {}, remove {}",
+                               directory.root().string(), finished, newest.filename().string(),
+                               directory.timing().string()));
 }
 
 void check_inputs_survive(const OutputDirectory& directory, const Deck& deck) {
@@ -68,7 +84,10 @@ std::string survey(const Deck& deck, bool overwrite) {
     return "";
   }
   const std::vector<fs::path> checkpoints = directory.checkpoints();
-  if (!checkpoints.empty()) return checkpoints.back();
+  if (!checkpoints.empty()) {
+    check_no_job_went_further(directory, checkpoints.back());
+    return checkpoints.back();
+  }
   check_nothing_is_lost(directory, deck);
   return "";
 }

@@ -96,8 +96,8 @@ struct ForcedAndAll {
   Box box;
 
   BATCHELOR_PORTABLE Sums<2> operator()(const Index3& m) const {
-    const double squared = inner(velocity[m], velocity[m]);
-    return {{box.contains(m) && forced.has(m) ? squared : 0, squared}};
+    const double energy = multiplicity(m) * inner(velocity[m], velocity[m]) / 2;
+    return {{box.contains(m) && forced.has(m) ? energy : 0, energy}};
   }
 };
 
@@ -131,11 +131,9 @@ class FeedbackForcing final : public Forcing {
   }
 
   void initialise(const View<const Mode>& velocity) override {
-    Sums<2> sums = reduce(site_.stream, velocity.box,
-                          ForcedAndAll{velocity, rule_.forced, rule_.forced.box()});
-    site_.runtime.courier().all_reduce(sums.value, Combine::sum);
+    const auto [forced, all] = energies(velocity, velocity.box);
     constexpr double round_off = 1e-26;
-    if (sums.value[0] <= round_off * sums.value[1]) {
+    if (forced <= round_off * all) {
       throw InputError("flow.forcing",
                        "the forced modes have no energy to amplify; choose another flow.initial, a "
                        "larger max_wavenumber or the stochastic forcing");
@@ -155,7 +153,21 @@ class FeedbackForcing final : public Forcing {
     return force_.view();
   }
 
+  // A step adds at most a quarter to the forced modes' energy.
+  double longest_step(const View<const Mode>& velocity) const override {
+    if (rule_.power == 0) return Forcing::longest_step(velocity);
+    return energies(velocity, force_.box())[0] / (4 * rule_.power);
+  }
+
  private:
+  // Of the forced modes and of all, among `modes` on every rank.
+  std::array<double, 2> energies(const View<const Mode>& velocity, const Box& modes) const {
+    Sums<2> sums =
+        reduce(site_.stream, modes, ForcedAndAll{velocity, rule_.forced, rule_.forced.box()});
+    site_.runtime.courier().all_reduce(sums.value, Combine::sum);
+    return sums.value;
+  }
+
   const FlowSite& site_;
   Rule rule_;
   Field<Mode> force_;

@@ -97,11 +97,13 @@ struct AdvanceMode {
   }
 };
 
-struct Energy {
+struct EnergyAndEnstrophy {
   View<const Mode> velocity;
+  ModeSet set;
 
-  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
-    return {{multiplicity(m) * inner(velocity[m], velocity[m]) / 2}};
+  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& m) const {
+    const double energy = multiplicity(m) * inner(velocity[m], velocity[m]) / 2;
+    return {{energy, squared_length(set.k(m)) * energy}};
   }
 };
 
@@ -210,10 +212,10 @@ void Flow::advance(const Stage& stage, double dt, FlowTally* tally) {
   }
 }
 
-double Flow::energy() {
-  Sums<1> sum = reduce(*stream_, modes_.box(), Energy{modes()});
-  site_.runtime.courier().all_reduce(sum.value, Combine::sum);
-  return sum.value[0];
+std::array<double, 2> Flow::energy_and_enstrophy() const {
+  Sums<2> sums = reduce(*stream_, modes_.box(), EnergyAndEnstrophy{modes(), site_.modes});
+  site_.runtime.courier().all_reduce(sums.value, Combine::sum);
+  return sums.value;
 }
 
 double Flow::local_speed() {
@@ -227,7 +229,12 @@ double Flow::local_speed() {
 double Flow::longest_step(double speed) const {
   // 3.34 on the imaginary axis, over the largest k h that each rule keeps.
   const double stable_cfl = settings_.dealias == Dealias::two_thirds ? 1.59 : 1.12;
-  return std::min(stable_cfl / speed, forcing_->longest_step());
+  const double dt = std::min(stable_cfl / speed, forcing_->longest_step(modes()));
+  // The integrating factor is exact for decay alone, not for the force or for the scalars, so a
+  // step may lose at most a quarter of the energy.
+  const auto [energy, enstrophy] = energy_and_enstrophy();
+  const double dissipation = 2 * settings_.viscosity * enstrophy;
+  return std::isnormal(dissipation) ? std::min(dt, energy / (4 * dissipation)) : dt;
 }
 
 void Flow::save(ArchiveWriter& archive) {

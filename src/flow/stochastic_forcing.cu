@@ -64,7 +64,7 @@ class StochasticForcing final : public Forcing {
   }
 
   // Resolves the correlation time, and gives fluid at rest no more than about a cell per step.
-  double longest_step() const override {
+  double longest_step(const View<const Mode>& /*velocity*/) const override {
     const Grid& grid = site_.grid;
     const double cells = 1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2);
     return std::min(settings_.correlation_time / 2, 0.5 / std::sqrt(rms_force() * cells));

@@ -67,7 +67,7 @@ std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const 
   for (const Numbered& family : families) {
     for (const auto& [number, path] : family.list(root_, suffix)) paths.push_back(path);
   }
-  for (fs::path path : {series(), timing()}) {
+  for (fs::path path : {checkpointed(), series(), timing()}) {
     path += suffix;
     if (fs::exists(path)) paths.push_back(path);
   }
@@ -76,13 +76,7 @@ std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const 
 
 std::vector<fs::path> OutputDirectory::results() const { return own_files(""); }
 
-bool OutputDirectory::holds_nothing() const {
-  if (!fs::exists(root_)) return true;
-  // The deck is the first file that a run writes.
-  return std::ranges::all_of(fs::directory_iterator(root_), [&](const fs::path& entry) {
-    return entry == partial_name(deck()) || (fs::is_directory(entry) && fs::is_empty(entry));
-  });
-}
+bool OutputDirectory::holds_nothing() const { return !fs::exists(deck()) && results().empty(); }
 
 bool OutputDirectory::holds_timing() const {
   return fs::exists(timing()) || !timing_files.list(root_).empty();

@@ -87,4 +87,10 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
   write_text(directory.timing(), report.dump(2) + "\n");
 }
 
+Index last_step_of(const std::filesystem::path& timing_file) {
+  const Json job = Json::parse(read_text(timing_file));
+  return job.at("first_step").get<Index>() + job.at("warm_up_steps").get<Index>() +
+         job.at("steps").get<Index>();
+}
+
 }  // namespace batchelor

@@ -173,6 +173,7 @@ class Tile {
       const Pack value = phi[i];
       const Pack speed = u[i];
       begun[i] = terms.begin(sums, value, speed, tally);
+      if (terms.needs_flux()) tally.flux += value * speed;
       sums.add(value, speed);
     }
     sums = beyond[1];

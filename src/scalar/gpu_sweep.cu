@@ -154,6 +154,12 @@ class March {
       result[i] = terms_.finish(result[i], after, held.phi[i], held.u[i], tally_);
     });
     update(picks<Whole>(chunk), q, board_.transpose(result, thread_), held.phi);
+    if (terms_.needs_flux()) {
+#pragma unroll
+      for (int i = 0; i < segment_points; ++i) {
+        if (i < points) tally_.flux = fma(held.phi[i], held.u[i], tally_.flux);
+      }
+    }
     held = next;
     Postings::meet();
   }

@@ -101,13 +101,11 @@ double Simulation::step_size(double speed) const {
   if (stepping_.dt) return *stepping_.dt;
   double dt = std::min(stepping_.cfl / speed, flow_.longest_step(speed));
   for (const Scalar& scalar : scalars_) {
-    if (!scalar.started()) continue;
     const double fine_speed = speed * double(scalar.settings().refine);
-    dt = std::min({dt, stepping_.cfl / fine_speed, 1 / scalar.stiffness(fine_speed)});
-  }
-  // Nothing limits a step in fluid at rest, but it must not leap over a scalar's start.
-  for (const Scalar& scalar : scalars_) {
-    if (speed == 0 && !scalar.started()) dt = clock_.limit(dt, scalar.settings().start_time);
+    const double own = std::min(stepping_.cfl / fine_speed, 1 / scalar.stiffness(fine_speed));
+    // A step may pass a scalar's start time by no more than one of that scalar's own steps.
+    const double waiting = scalar.started() ? 0 : scalar.settings().start_time - clock_.time();
+    dt = std::min(dt, std::max(own, waiting));
   }
   return dt;
 }

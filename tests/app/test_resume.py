@@ -155,7 +155,26 @@ def test_a_finished_run_without_checkpoints_is_kept() -> None:
     assert "--overwrite" in refusal(SMALL, "checkpoint.enabled=false")
 
 
-@pytest.mark.parametrize("name", ["notes.txt", "series.csv", "deck.toml"])
+def test_a_run_whose_checkpoints_were_moved_away_is_kept() -> None:
+    run_until_killed(SMALL, ENDLESS, "checkpoint.interval=0.02", when=checkpoint(4).exists)
+    shutil.rmtree(OUT / "checkpoints")
+    assert "checkpoints are gone" in refusal(SMALL)
+
+
+def test_a_job_that_finished_beyond_the_checkpoint_is_kept() -> None:
+    run(SMALL)
+    run(SMALL, "time.end=0.1", "checkpoint.enabled=false")
+    assert "up to step 10" in refusal(SMALL, "time.end=0.07")
+
+
+def test_a_log_in_the_directory_is_no_obstacle() -> None:
+    OUT.mkdir(parents=True)
+    (OUT / "job.out").write_text("mine")
+    run(SMALL)
+    assert (OUT / "job.out").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["series.csv", "deck.toml"])
 def test_other_files_are_kept(name: str) -> None:
     OUT.mkdir(parents=True)
     (OUT / name).write_text(SMALL)
@@ -171,6 +190,7 @@ def test_overwrite_removes_only_what_a_run_writes() -> None:
         path.write_text("mine")
     run(SMALL, "flow.viscosity=0.5", "time.end=0.03", "--overwrite")
     own = [OUT / "deck.toml", OUT / "series.csv", OUT / "timing.json", checkpoint(3)]
+    own.append(OUT / "checkpointed")
     assert {path for path in OUT.rglob("*") if path.is_file()} == {*others, *own}
     assert all(path.read_text() == "mine" for path in others)
     assert list(series()["step"]) == [0, 2, 3]

@@ -36,9 +36,6 @@ class TestFlow : public Flow {
     world().all_reduce(sum, Combine::sum);
     return sum[0];
   }
-  double energy() const {
-    return spectral_sum([](double) { return 1; });
-  }
   double enstrophy() const {
     return spectral_sum([](double k) { return k * k; });
   }

@@ -118,6 +118,31 @@ TEST(Simulation, AdaptiveStepsKeepBothLimits) {
   EXPECT_NEAR(first_step(0.1, 3, 5), 1.59 / 3, 1e-14);
 }
 
+// In a weak flow the CFL number allows a step far longer than the flow's own times.
+TEST(Simulation, AdaptiveStepsFollowAWeakFlow) {
+  SimulationSettings settings{.grid = {{8, 8, 8}},
+                              .flow = {.initial = flow_initial::TaylorGreen{1e-4}}};
+  const auto energy_at = [&](double end) {
+    Simulation simulation(runtime(), settings);
+    simulation.initialise({});
+    while (!simulation.clock().reached(end)) simulation.step(end);
+    return simulation.flow().energy();
+  };
+  settings.flow.forcing = forcing::ConstantPower{0.1};
+  EXPECT_NEAR(energy_at(0.5) / (1.25e-9 + 0.05), 1, 1e-4);
+  settings.flow.viscosity = 0.1;
+  settings.flow.forcing = forcing::FrozenShells{};
+  EXPECT_NEAR(energy_at(10) / 1.25e-9, 1, 1e-4);
+
+  settings.flow.viscosity = 0.001;
+  settings.scalars = {{.schmidt = 0.001, .start_time = 2}};
+  Simulation simulation(runtime(), settings);
+  simulation.initialise({});
+  simulation.step(30);
+  EXPECT_EQ(simulation.clock().time(), 2);
+  EXPECT_TRUE(simulation.scalars()[0].started());
+}
+
 TEST(Simulation, ALateCopyStartsFromItsOriginal) {
   SimulationSettings settings = mixing({8, 6, 10}, 2, 2);
   settings.stepping.dt = 0.1;

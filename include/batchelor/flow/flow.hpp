@@ -30,7 +30,7 @@ class Flow {
   void advance(const Stage& stage, double dt, FlowTally* tally = nullptr);
   void finish_step(double dt, Index step) { forcing_->finish_step(dt, step); }
 
-  double energy();
+  double energy() const { return energy_and_enstrophy()[0]; }
   // The largest sum of |u_d| / h_d over this rank's points; infinite if one is not finite. Waits.
   double local_speed();
   // The longest step that the flow alone allows, given that speed over all ranks.
@@ -56,6 +56,7 @@ class Flow {
 
  private:
   std::array<View<double>, 3> components(const Buffer<double>& points) const;
+  std::array<double, 2> energy_and_enstrophy() const;
   void to_points(const Buffer<double>& points, bool take_curl, bool shifted);
   void evaluate_nonlinear(bool shifted);
 

@@ -21,8 +21,10 @@ class Forcing {
     return {};
   }
   virtual void finish_step(double /*dt*/, Index /*step*/) {}
-  // A bound on an adaptive step that holds even when the fluid is at rest.
-  virtual double longest_step() const { return std::numeric_limits<double>::infinity(); }
+  // A bound on an adaptive step, which matters where the flow is still weak.
+  virtual double longest_step(const View<const Mode>& /*velocity*/) const {
+    return std::numeric_limits<double>::infinity();
+  }
 
   virtual void save(ArchiveWriter& /*archive*/) const {}
   virtual void restore(ArchiveReader& /*archive*/) {}

@@ -20,13 +20,15 @@ class OutputDirectory {
   Path deck() const { return root_ / "deck.toml"; }
   Path series() const { return root_ / "series.csv"; }
   Path timing() const { return root_ / "timing.json"; }
+  // Exists once there has been a checkpoint, wherever that is now.
+  Path checkpointed() const { return root_ / "checkpointed"; }
   Path checkpoint(Index step) const;
   Path statistics(Index step) const;
 
   std::vector<Path> checkpoints() const;  // oldest first
   // Every complete file that a run wrote, apart from the deck.
   std::vector<Path> results() const;
-  // Whether it holds nothing but empty folders and what a killed run left half-written.
+  // Whether no complete file has a name that a run writes.
   bool holds_nothing() const;
   // Whether a job has ended here in good order.
   bool holds_timing() const;

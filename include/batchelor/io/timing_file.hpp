@@ -23,4 +23,7 @@ struct JobTiming {
 void write_timing(const World& world, const OutputDirectory& directory, const JobTiming& timing,
                   const Runtime& runtime, const SimulationSettings& settings, const Plan& plan);
 
+// The step at which the job that wrote this file finished.
+Index last_step_of(const std::filesystem::path& timing_file);
+
 }  // namespace batchelor

@@ -58,8 +58,7 @@ struct AdvectionDiffusion {
   BATCHELOR_PORTABLE T begin(const LineSums<T>& before, T phi, T u, LineTally<T>& tally) const {
     const T skew = multiply_add(u, before.plain.first(), before.flux.first());
     const T second = multiply_add(T(double{ccd::centre}), phi, before.plain.second());
-    tally = {multiply_add(phi, second, tally.diffusion), tally.advection - skew,
-             multiply_add(phi, u, tally.flux)};
+    tally = {multiply_add(phi, second, tally.diffusion), tally.advection - skew, tally.flux};
     return multiply_add(T(diffusion), second, multiply_add(T(-advection), skew, T(source) * u));
   }
   template <class T>
@@ -71,6 +70,8 @@ struct AdvectionDiffusion {
     return multiply_add(T(diffusion), second, multiply_add(T(advection), skew, begun));
   }
 
+  // The driver adds u phi to the tally's flux only along an axis that has a mean gradient.
+  BATCHELOR_PORTABLE bool needs_flux() const { return source != 0; }
   BATCHELOR_PORTABLE ScalarTally weigh(const LineTally<double>& tally) const {
     return {{diffusion * tally.diffusion, advection * tally.advection, source * tally.flux}};
   }
@@ -96,6 +97,7 @@ struct Derivative {
     return squared ? derivative * derivative : derivative;
   }
 
+  BATCHELOR_PORTABLE static bool needs_flux() { return false; }
   BATCHELOR_PORTABLE ScalarTally weigh(const LineTally<double>& tally) const {
     return {{inverse_spacing * inverse_spacing * tally.diffusion, 0, 0}};
   }
