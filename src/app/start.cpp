@@ -52,7 +52,8 @@ void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck) {
 void check_no_job_went_further(const OutputDirectory& directory, const fs::path& newest) {
   if (!fs::exists(directory.timing())) return;
   const Index finished = last_step_of(directory.timing());
-  if (directory.checkpoint(finished) <= newest) return;
+  const auto in_order = [](const fs::path& path) { return std::pair(path.string().size(), path); };
+  if (in_order(directory.checkpoint(finished)) <= in_order(newest)) return;
   throw InputError(directory_key,
                    fmt::format("{} holds results up to step {}, beyond its newest checkpoint. To "
                                "give those up and resume from {}, remove {}",

@@ -21,6 +21,13 @@ struct TallyPart {
   BATCHELOR_PORTABLE ScalarTally operator()(const Index3& i) const { return parts[i[0]]; }
 };
 
+// A face that travels in slabs is also hidden behind its own sweep. A large one gains by that if
+// the link is slow, and so does any that no earlier sweep covers.
+Index slab_count(Index lines, bool uncovered) {
+  constexpr Index lines_worth_a_slab = Index{1} << 17;
+  return std::clamp<Index>(lines / lines_worth_a_slab, uncovered ? 4 : 1, 8);
+}
+
 Index lines_in(const Index3& n) { return n[0] * n[1] + n[1] * n[2] + n[2] * n[0]; }
 
 }  // namespace
@@ -37,10 +44,9 @@ Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index ref
   std::ranges::stable_partition(order_, whole);
   for (const int axis : order_) {
     if (whole(axis) && block_.count[axis] >= ccd::slow_reach) continue;
-    // No sweep covers the first axis's exchange, so only its first slab is waited for in full.
-    constexpr Index leading_slabs = 4;
+    const bool uncovered = axis == order_[0] && !whole(axis);
     faces_.at(axis).emplace(runtime, decomposition, refine, axis,
-                            axis == order_[0] && !whole(axis) ? leading_slabs : 1);
+                            slab_count(block_.with(axis, 0, 1).volume(), uncovered));
   }
 }
 

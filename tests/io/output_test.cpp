@@ -155,8 +155,9 @@ TEST_F(Output, OnlyTheRunsOwnFilesAreListedAndRemoved) {
                                      own / "checkpoints/step-00000012-copy.h5",
                                      own / "timing/plot.json"};
   for (const fs::path& path : others) touch(path);
-  EXPECT_FALSE(directory.holds_nothing());
+  EXPECT_TRUE(directory.holds_nothing());
   for (const Index step : {100000000, 99999999, 120}) touch(directory.checkpoint(step));
+  EXPECT_FALSE(directory.holds_nothing());
   touch(partial_name(directory.checkpoint(100000001)));
   touch(directory.series());
   touch(directory.statistics(7));

@@ -17,11 +17,20 @@ class Parallel : public ::testing::Test {
   }
 };
 
+// The first rank runs alone, and tells the others what it found.
 State on_one_rank(SimulationSettings settings) {
-  const World alone(MPI_COMM_SELF);
-  Runtime runtime(alone, device_choice(), {});
-  settings.parallel = {};
-  return state_after(steps, settings, runtime);
+  State state(3, HostField<double>(settings.grid.box()));
+  for (const ScalarSettings& scalar : settings.scalars) {
+    state.emplace_back(settings.grid.refined(scalar.refine).box());
+  }
+  if (world().is_root()) {
+    const World alone(MPI_COMM_SELF);
+    Runtime runtime(alone, device_choice(), {});
+    settings.parallel = {};
+    state = state_after(steps, settings, runtime);
+  }
+  for (HostField<double>& field : state) world().all_reduce(field.values, Combine::sum);
+  return state;
 }
 
 void expect_one_rank_fields(SimulationSettings settings,
