@@ -34,7 +34,8 @@ STATUS = r"step 5  time 0\.05  [0-9.e+]+ steps/s  0:00:00 left"
 def test_directory_and_series() -> None:
     run(SMALL)
     files = {str(path.relative_to(OUT)) for path in OUT.rglob("*") if path.is_file()}
-    assert files == {"deck.toml", "series.csv", "timing.json", "checkpoints/step-00000005.h5"}
+    saved = {"checkpointed", "checkpoints/step-00000005.h5"}
+    assert files == {"deck.toml", "series.csv", "timing.json", *saved}
     columns = series()
     assert list(columns)[:6] == ["step", "time", "dt", "energy", "enstrophy", "dissipation"]
     assert {"dye.mean", "dye.variance", "dye.dissipation"} <= set(columns)
