@@ -66,8 +66,35 @@ function(add_layer_test name)
   endforeach()
 endfunction()
 
-foreach(layer core device comm numerics flow scalar simulation diagnostics deck io app)
-  add_subdirectory(${layer})
+# The pytest tests of a folder, which report a skip unless Python has pytest and MODULES.
+function(add_python_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "MODULES")
+  list(PREPEND test_MODULES pytest)
+  list(JOIN test_MODULES ", " modules)
+  set(lacks_modules TRUE)
+  if(Python3_EXECUTABLE)
+    execute_process(COMMAND ${Python3_EXECUTABLE} -c "import ${modules}"
+                    RESULT_VARIABLE lacks_modules OUTPUT_QUIET ERROR_QUIET)
+  endif()
+  if(lacks_modules)
+    set(reason "skipped: the ${name} tests need a Python with ${modules}")
+    message(STATUS ${reason})
+    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo ${reason})
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped LABELS cpu)
+    return()
+  endif()
+  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -m pytest -q -p no:cacheprovider
+                                ${CMAKE_CURRENT_SOURCE_DIR})
+  list(JOIN MPIEXEC_PREFLAGS " " flags)
+  set(environment "BATCHELOR=$<TARGET_FILE:batchelor>" "MPIEXEC=${MPIEXEC_EXECUTABLE} ${flags}"
+                  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" OMP_NUM_THREADS=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS cpu ENVIRONMENT "${environment}")
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder ${folders})
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder})
 endforeach()
 
 add_test(NAME install

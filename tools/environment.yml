@@ -21,3 +21,7 @@ dependencies:
   - pytest
   - h5py
   - numpy
+  - h5netcdf
+  - xarray
+  - matplotlib-base
+  - python>=3.11

@@ -4,6 +4,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
+python=           # set by provide_python
 toolchain_args=() # what CMake must be told about the libraries that were chosen
 
 say() { printf '%s\n' "$@" >&2; }
@@ -55,7 +56,7 @@ debian_packages() {
   openmpi) echo openmpi-bin libopenmpi-dev libhdf5-openmpi-dev ;;
   esac
   if [[ $1 == tests ]]; then
-    echo libgtest-dev libgmock-dev python3-pytest python3-h5py python3-numpy
+    echo libgtest-dev libgmock-dev python3-venv
   fi
 }
 
@@ -112,6 +113,9 @@ conda_environment() {
   echo "${XDG_DATA_HOME:-$HOME/.local/share}/batchelor/conda-$sum"
 }
 
+# Whether any checkout, of this version or an older one, has made an environment.
+has_used_conda() { compgen -G "$(dirname "$(conda_environment)")/conda-*/.complete" >/dev/null; }
+
 use_conda() {
   local conda environment
   local cuda=(cuda-nvcc cuda-cudart-dev cuda-nvtx-dev libcufft-dev nccl)
@@ -157,13 +161,64 @@ use_site() {
   fi
 }
 
+# --- Python, for the report, the tools and the tests
+
+# pip_install FILE...: puts the requirements in tools/FILE into build-python/, each file once, and
+# sets $python. The first import compiles what is used, which is far less than what is installed.
+pip_install() {
+  local environment=$root/build-python base=python3 file pending=()
+  python=$environment/bin/python
+  if ! [[ -x $python && -x $environment/bin/pip ]]; then
+    if [[ ${setup:-apt} == apt ]]; then
+      apt_install python3-venv
+      base=/usr/bin/python3
+    fi
+    "$base" -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python is older than 3.11")' &&
+      "$base" -m venv --clear "$environment" >&2 || return
+  fi
+  for file; do
+    cmp -s "$root/tools/$file" "$environment/$file" || pending+=("$root/tools/$file")
+  done
+  ((${#pending[@]})) || return 0
+  say "Installing from PyPI into $environment: $(grep -hv '^#' "${pending[@]}" | xargs)"
+  "$python" -m pip install -q --no-compile --retries 1 "${pending[@]/#/--requirement=}" >&2 &&
+    cp "${pending[@]}" "$environment"
+}
+
+# provide_python program|tests: sets $python to one that has the modules, or returns 1.
+provide_python() {
+  local modules='numpy, h5py, h5netcdf, xarray, matplotlib, tomllib' files=(requirements.txt)
+  if [[ $1 == tests ]]; then modules+=', pytest' files+=(test-requirements.txt); fi
+  setup=${setup:-${BATCHELOR_SETUP:-$(choose_setup "$1")}}
+  if [[ -n ${BATCHELOR_PYTHON:-} ]]; then
+    python=$(command -v "$BATCHELOR_PYTHON")
+  elif [[ $setup == conda ]]; then
+    use_conda
+    python=$(conda_environment)/bin/python
+  elif [[ $setup == site ]] && python3 -c "import $modules" 2>/dev/null; then
+    python=$(command -v python3)
+  else
+    pip_install "${files[@]}"
+  fi || {
+    say "There is no Python with $modules; BATCHELOR_PYTHON names one (docs/install.md)."
+    python=
+    return 1
+  }
+}
+
+# run_module NAME [ARGUMENT...]: becomes the Python program tools/NAME.
+run_module() {
+  provide_python program || exit
+  PYTHONPATH=$root/tools${PYTHONPATH:+:$PYTHONPATH} exec "$python" -P -m "$@"
+}
+
 # --- Choosing, configuring, building
 
 choose_setup() {
   local packages
   if has_own_mpi || [[ -n ${BATCHELOR_PREFIX:-} ]]; then
     echo site
-  elif [[ -e $(conda_environment)/.complete ]]; then
+  elif has_used_conda; then
     echo conda
   elif has_apt && read -ra packages <<<"$(debian_packages "$1" | xargs)" &&
     { [[ -z $(not_installed "${packages[@]}") ]] || can_be_root; }; then
