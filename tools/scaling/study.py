@@ -1,0 +1,138 @@
+"""Plans a study: for each rank count, the deck's overrides and what the model expects."""
+
+import json
+import math
+import subprocess
+import tomllib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+WARM_UP_STEPS = 2  # which timing.json leaves out
+Table = dict[str, Any]
+
+
+class InputError(Exception):
+    """Something that the user can put right."""
+
+
+@dataclass(frozen=True)
+class Case:
+    ranks: int
+    arguments: list[str]  # the deck and its overrides, for `run` and `check` alike
+    plan: Table  # the report of `check --json`
+
+    @property
+    def name(self) -> str:
+        return f"ranks-{self.ranks:05}"
+
+
+@dataclass(frozen=True)
+class Study:
+    kind: str  # weak or strong
+    steps: int
+    model: str  # where the model's figures came from
+    projection: bool
+    cases: list[Case]
+
+    def save(self, directory: Path) -> None:
+        if directory.exists() and any(directory.iterdir()):
+            raise InputError(f"{directory} is not empty; a study needs a fresh directory")
+        directory.mkdir(parents=True, exist_ok=True)
+        (directory / "study.json").write_text(json.dumps(asdict(self), indent=2) + "\n")
+
+    @staticmethod
+    def load(directory: Path) -> "Study":
+        path = directory / "study.json"
+        try:
+            saved = json.loads(path.read_text())
+            return Study(**saved | {"cases": [Case(**case) for case in saved["cases"]]})
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} does not describe a study: {error}") from error
+
+
+@dataclass(frozen=True)
+class Planner:
+    program: str
+    deck: Path
+    overrides: list[str]
+    machine: Path | None
+
+    def cases(self, kind: str, rank_counts: list[int], steps: int) -> list[Case]:
+        """The deck as it stands is the case of the first and smallest rank count."""
+        base = rank_counts[0]
+        # The program's own verdict on the deck comes before any reading of it here.
+        points = self.check(base, []).plan["points"]["flow"]
+        deck = self.overridden_deck()
+        timing = timing_overrides(deck, steps)
+        if kind == "strong":
+            return [self.check(ranks, timing) for ranks in rank_counts]
+        if uneven := [ranks for ranks in rank_counts if ranks % base]:
+            raise InputError(f"a weak study needs multiples of {base} ranks, not {uneven[0]}")
+        return [
+            self.check(ranks, timing + grid_overrides(deck, points, ranks // base))
+            for ranks in rank_counts
+        ]
+
+    def check(self, ranks: int, overrides: list[str]) -> Case:
+        arguments = [str(self.deck.absolute())]
+        for override in self.overrides + overrides:
+            arguments += ["--set", override]
+        command = [self.program, "check", *arguments, "--ranks", str(ranks), "--json"]
+        if self.machine:
+            command += ["--machine", str(self.machine)]
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode:
+            raise InputError(f"on {ranks} ranks: {result.stderr.strip()}")
+        return Case(ranks, arguments, json.loads(result.stdout))
+
+    def overridden_deck(self) -> Table:
+        deck = tomllib.loads(self.deck.read_text(encoding="utf-8-sig"))
+        for override in self.overrides:
+            key, text = (part.strip() for part in override.split("=", 1))
+            *path, name = key.split(".")
+            table = deck
+            for part in path:
+                table = table.setdefault(part, {})
+            if key in ("time.dt", "time.cfl"):  # each replaces the other
+                table.pop("cfl" if name == "dt" else "dt", None)
+            try:
+                table[name] = tomllib.loads(f"value = {text}")["value"]
+            except tomllib.TOMLDecodeError:
+                table[name] = text  # a bare word
+        return deck
+
+
+def timing_overrides(deck: Table, steps: int) -> list[str]:
+    """Replaces whole tables, since that is the only way in which --set can take a key away."""
+
+    def table(name: str, kept: list[str], **keys: float) -> str:
+        entries = {key: value for key, value in deck.get(name, {}).items() if key in kept} | keys
+        inline = ", ".join(f"{key} = {json.dumps(value)}" for key, value in entries.items())
+        return f"{name}={{ {inline} }}"
+
+    last_step = WARM_UP_STEPS + steps
+    return [
+        table("time", ["cfl", "dt"], end=1e30, max_steps=last_step),
+        table("output", ["budgets"], series_every=last_step),
+        table("checkpoint", [], enabled=False),
+        *(f"scalars.{name}.start_time=0" for name in deck.get("scalars", {})),
+    ]
+
+
+def grid_overrides(deck: Table, points: list[int], factor: int) -> list[str]:
+    """Grows the grid and the box together, keeping the grid as near to a cube as it can be."""
+    length = deck["grid"].get("length", math.tau)
+    lengths = length if isinstance(length, list) else [length] * 3
+    grown = list(points)
+    for prime in reversed(prime_factors(factor)):
+        grown[min((2, 1, 0), key=grown.__getitem__)] *= prime
+    lengths = [side * (new // old) for side, new, old in zip(lengths, grown, points, strict=True)]
+    return [f"grid.points={grown}", f"grid.length={lengths}"]
+
+
+def prime_factors(number: int) -> list[int]:
+    if number == 1:
+        return []
+    least = next(divisor for divisor in range(2, number + 1) if number % divisor == 0)
+    return [least, *prime_factors(number // least)]
