@@ -12,20 +12,24 @@ std::uint64_t term(double value, std::uint64_t position) {
   return x ^ (x >> 31);
 }
 
-}  // namespace
-
-void Checksum::add(const View<const double>& piece) {
+template <class T>
+std::uint64_t sum_of(const View<const T>& piece, const Index3& shape) {
   const Box& box = piece.box;
   std::uint64_t sum = 0;
   for (Index z = box.first[2]; z < box.end(2); ++z) {
     for (Index y = box.first[1]; y < box.end(1); ++y) {
-      const double* row = &piece[{box.first[0], y, z}];
-      const Index position = (z * shape_[1] + y) * shape_[0] + box.first[0] + 1;
-      for (Index i = 0; i < box.count[0]; ++i) sum += term(row[i], position + i);
+      const T* row = &piece[{box.first[0], y, z}];
+      const Index position = (z * shape[1] + y) * shape[0] + box.first[0] + 1;
+      for (Index i = 0; i < box.count[0]; ++i) sum += term(double(row[i]), position + i);
     }
   }
-  sum_ += sum;
+  return sum;
 }
+
+}  // namespace
+
+void Checksum::add(const View<const double>& piece) { sum_ += sum_of(piece, shape_); }
+void Checksum::add(const View<const float>& piece) { sum_ += sum_of(piece, shape_); }
 
 std::uint64_t Checksum::total(const World& world) const {
   // Sums of 16-bit digits are exact in doubles, for any number of ranks.

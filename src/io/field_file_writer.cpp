@@ -84,23 +84,35 @@ void FieldFileWriter::write_string(const std::string& group, const std::string& 
 
 void FieldFileWriter::write_array(const std::string& path, const Index3& shape, const Box& local,
                                   const PieceHandler<double>& fill) {
+  write_pieces(path, shape, local, fill);
+}
+
+void FieldFileWriter::write_array(const std::string& path, const Index3& shape, const Box& local,
+                                  const PieceHandler<float>& fill) {
+  write_pieces(path, shape, local, fill);
+}
+
+template <class T>
+void FieldFileWriter::write_pieces(const std::string& path, const Index3& shape, const Box& local,
+                                   const PieceHandler<T>& fill) {
+  const hid_t type = std::is_same_v<T, float> ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
   if (!boxes_add_up(world_, shape, local)) {
     throw SharedError(failure(path) + ": the ranks' boxes do not cover it once");
   }
-  Handle dataset = create_dataset(path, hdf5::array_space(shape));
+  Handle dataset = create_dataset(path, hdf5::array_space(shape), type);
   const Handle collective = hdf5::transfer_mode(H5FD_MPIO_COLLECTIVE);
   const std::vector<Transfer> transfers = plan_transfers(world_, local, piece_points_);
   Checksum checksum(shape);
-  std::vector<double> buffer(1);  // HDF5 refuses a null pointer even for an empty selection
+  std::vector<T> buffer(1);  // HDF5 refuses a null pointer even for an empty selection
   for (const Transfer& transfer : transfers) {
     if (transfer.starts_piece()) buffer.resize(transfer.piece.volume());
-    const View<double> piece(buffer.data(), transfer.piece);
+    const View<T> piece(buffer.data(), transfer.piece);
     if (transfer.starts_piece()) {
       fill(piece);
-      checksum.add(piece);
+      checksum.add(View<const T>(piece));
     }
     const hdf5::Selection selection(shape, transfer.part);
-    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, selection.memory, selection.file, collective,
+    check(H5Dwrite(dataset, type, selection.memory, selection.file, collective,
                    &piece[transfer.part.first]),
           failure(path));
   }
@@ -144,11 +156,10 @@ Handle FieldFileWriter::open_group(const std::string& path) {
           failure(path)};
 }
 
-Handle FieldFileWriter::create_dataset(const std::string& path, hid_t space) {
+Handle FieldFileWriter::create_dataset(const std::string& path, hid_t space, hid_t type) {
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE), "H5Pcreate");
   check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER), "H5Pset_fill_time");
-  return {H5Dcreate2(file_, path.c_str(), H5T_NATIVE_DOUBLE, space, making_parents(), creation,
-                     H5P_DEFAULT),
+  return {H5Dcreate2(file_, path.c_str(), type, space, making_parents(), creation, H5P_DEFAULT),
           failure(path)};
 }
 

@@ -137,6 +137,24 @@ TEST_F(FieldFile, ComesBackWholeUnderAnyDecompositionAndLimit) {
   expect_pattern(share(2));
 }
 
+TEST_F(FieldFile, SinglePrecisionIsStoredAsSuchAndPassesItsChecksum) {
+  FieldFileWriter writer(world(), path(), {.piece_points = 10});
+  writer.write_integer("/restart", "count", 1);
+  writer.write_array(theta, shape, share(1), [](const View<float>& piece) {
+    visit(piece.box, [&](const Index3& i) { piece[i] = float(pattern(i)); });
+  });
+  writer.commit();
+  expect_pattern(share(0));
+  alone([&] {
+    std::array<hsize_t, 3> extents{};
+    H5T_class_t kind{};
+    std::size_t bytes = 0;
+    EXPECT_GE(H5LTget_dataset_info(open_serially(), theta.c_str(), extents.data(), &kind, &bytes),
+              0);
+    EXPECT_EQ(bytes, sizeof(float));
+  });
+}
+
 TEST_F(FieldFile, MayBeReadInBoxesThatOverlapOrLeaveGaps) {
   write_checkpoint(share(2));
   expect_pattern(whole);

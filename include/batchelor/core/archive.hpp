@@ -31,6 +31,9 @@ class ArchiveWriter {
   // An array of `shape` (x, y, z), of which this rank supplies the `local` box.
   virtual void write_array(const std::string& path, const Index3& shape, const Box& local,
                            const PieceHandler<double>& fill) = 0;
+  // The same in single precision. A reader hands it out as doubles, like any other.
+  virtual void write_array(const std::string& path, const Index3& shape, const Box& local,
+                           const PieceHandler<float>& fill) = 0;
 
   // Records that an array already written lies on `grid`.
   virtual void attach_coordinates(const std::string& path, const Grid& grid) = 0;

@@ -40,6 +40,8 @@ class FieldFileWriter final : public ArchiveWriter {
   void write_string(const std::string& group, const std::string& name, const std::string& text);
   void write_array(const std::string& path, const Index3& shape, const Box& local,
                    const PieceHandler<double>& fill) override;
+  void write_array(const std::string& path, const Index3& shape, const Box& local,
+                   const PieceHandler<float>& fill) override;
   void attach_coordinates(const std::string& path, const Grid& grid) override;
   // An array of 0 to 3 dimensions that is on the host already, dense over `local`. No checksum.
   void write_values(const std::string& path, int dimensions, const Index3& shape, const Box& local,
@@ -49,9 +51,12 @@ class FieldFileWriter final : public ArchiveWriter {
   void commit();
 
  private:
+  template <class T>
+  void write_pieces(const std::string& path, const Index3& shape, const Box& local,
+                    const PieceHandler<T>& fill);
   std::string failure(const std::string& object) const;
   hdf5::Handle open_group(const std::string& path);
-  hdf5::Handle create_dataset(const std::string& path, hid_t space);
+  hdf5::Handle create_dataset(const std::string& path, hid_t space, hid_t type = H5T_NATIVE_DOUBLE);
   hdf5::Handle open_scale(const std::string& group, const Grid& grid, int axis);
   void write_attribute(hid_t owner, const std::string& name, hid_t type, const void* data,
                        std::optional<hsize_t> count = {});
