@@ -39,7 +39,7 @@ void add_device_option(CLI::App& command, DeviceChoice& device) {
       "Where to compute; auto, the default, takes a GPU if there is one");
 }
 
-void add_run_command(CLI::App& app, const World& world, RunOptions& options) {
+void add_run_command(CLI::App& app, const World& world, RunOptions& options, Outcome& outcome) {
   CLI::App& run = *app.add_subcommand("run", "Run a deck, or resume it from its last checkpoint");
   add_deck_options(run, options.deck, options.overrides);
   run.add_option("--output", options.output, "The output directory, in place of the deck's")
@@ -49,7 +49,7 @@ void add_run_command(CLI::App& app, const World& world, RunOptions& options) {
   const CLI::Option* from = run.add_option("--from")->group("");
   run.callback([&, from] {
     if (from->count() > 0) refuse_as_unbuilt("--from");
-    run_command(world, options);
+    outcome = run_command(world, options);
   });
 }
 
@@ -95,16 +95,17 @@ void add_selftest_command(CLI::App& app, const World& world, SelftestOptions& op
 
 }  // namespace
 
-void obey_command_line(const World& world, int argc, const char* const* argv) {
+Outcome obey_command_line(const World& world, int argc, const char* const* argv) {
   CLI::App app("Direct numerical simulation of turbulent mixing at high Schmidt number",
                "batchelor");
   app.set_version_flag("--version", "batchelor " + code_version());
   app.require_subcommand(0, 1);
+  Outcome outcome = Outcome::finished;
   RunOptions run;
   CheckOptions check;
   AnalyzeOptions analyze;
   SelftestOptions selftest;
-  add_run_command(app, world, run);
+  add_run_command(app, world, run, outcome);
   add_check_command(app, world, check);
   add_analyze_command(app, world, analyze);
   add_selftest_command(app, world, selftest);
@@ -115,7 +116,7 @@ void obey_command_line(const World& world, int argc, const char* const* argv) {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {  // --help or --version
     if (world.is_root()) app.exit(request);
-    return;
+    return outcome;
   } catch (const CLI::ExtrasError&) {  // whose own message lists them backwards
     throw InputError(
         fmt::format("unexpected: {} (see --help)", fmt::join(app.remaining(true), " ")));
@@ -125,6 +126,7 @@ void obey_command_line(const World& world, int argc, const char* const* argv) {
   if (app.get_subcommands().empty()) {
     throw InputError("a command is required: run, check, analyze, selftest or bench (see --help)");
   }
+  return outcome;
 }
 
 }  // namespace batchelor

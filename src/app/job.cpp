@@ -27,6 +27,8 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, Statistic
       clock_(simulation.clock()),
       directory_(deck.output.directory),
       progress_(deck.time, clock_, world.is_root()),
+      watcher_(deck.time, world.is_root() ? directory_.stop_file() : ""),
+      beginning_(beginning),
       timing_{.first_step = clock_.step()},
       io_(world) {
   simulation.synchronise();
@@ -61,19 +63,23 @@ void Job::take_over_directory(Beginning beginning, const SeriesRow& row) {
 
 JobTiming Job::run() {
   start_timing();
-  if (finished()) write_outputs();  // a run of no steps saves its initial state
-  while (!finished()) {
+  consult_ranks();
+  // A run of no steps saves its initial state.
+  if (beginning_ == Beginning::afresh && (finished() || stopping())) write_outputs();
+  while (!finished() && !stopping()) {
     if (clock_.step() == timing_.first_step + warm_up_steps) start_timing();
     simulation_.step(deck_.time.end);
     ++timing_.steps;
+    consult_ranks();
     write_outputs();
-    progress_.update(finished());
+    progress_.update(finished() || stopping());
   }
   const Stopwatch writing;
   io_.drain();
   timing_.output_seconds += writing.seconds();
   timing_.seconds = since_warm_up_.seconds();
   timing_.phases = runtime_.timers().collect();
+  timing_.stopped_by = name_of(stop_);
   return timing_;
 }
 
@@ -101,16 +107,22 @@ bool Job::sample_due() const {
   return interval && clock_.crossed_multiple_of(*interval);
 }
 
-std::optional<Retention> Job::checkpoint_due() {
+// The ranks' clocks and signals differ, so all go by the one that is furthest on.
+void Job::consult_ranks() {
+  if (finished()) return;
+  std::array seen{double(watcher_.look(writing_seconds_)), since_checkpoint_.seconds()};
+  runtime_.courier().all_reduce(seen, Combine::maximum);
+  stop_ = StopCause(int(seen[0]));
+  wall_checkpoint_due_ = seen[1] >= deck_.checkpoint.wall_interval;
+}
+
+std::optional<Retention> Job::checkpoint_due() const {
   const CheckpointSettings& settings = deck_.checkpoint;
   if (!settings.enabled) return {};
   if (finished() || (settings.interval && clock_.crossed_multiple_of(*settings.interval))) {
     return Retention::permanent;
   }
-  // The ranks' clocks differ, so all go by the one that is furthest on.
-  std::array waited{since_checkpoint_.seconds()};
-  runtime_.courier().all_reduce(waited, Combine::maximum);
-  if (waited[0] >= settings.wall_interval) return Retention::rolling;
+  if (stopping() || wall_checkpoint_due_) return Retention::rolling;
   return {};
 }
 
@@ -147,6 +159,7 @@ void Job::write_checkpoint(Retention retention) {
                              [&](ArchiveWriter& archive) { simulation_.save(archive); });
   if (runtime_.rank() == 0) write_text(directory_.checkpointed(), "");
   since_checkpoint_.restart();
+  writing_seconds_ = writing.seconds();
   progress_.note(fmt::format("wrote {} in {:.2f} s", directory_.checkpoint(clock_.step()).string(),
                              writing.seconds()));
 }

@@ -9,9 +9,8 @@ int main(int argc, char** argv) {
   const World world;
   const World spare;
   try {
-    obey_command_line(world, argc, argv);
+    return int(obey_command_line(world, argc, argv));
   } catch (const SharedError& error) {
     return report(error, spare);
   }
-  return 0;
 }

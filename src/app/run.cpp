@@ -43,7 +43,9 @@ Resumption open_checkpoint(const World& world, const Deck& deck, const std::stri
 // Points are those of the scalars that have started, or the flow's if none has.
 std::string closing_line(const Deck& deck, const Clock& clock, const JobTiming& timing) {
   const std::string line =
-      fmt::format("finished at step {}, time {:.6g}", clock.step(), clock.time());
+      fmt::format("{} at step {}, time {:.6g}",
+                  timing.stopped_by.empty() ? "finished" : "stopped by " + timing.stopped_by,
+                  clock.step(), clock.time());
   if (timing.steps == 0) return line + "\n";
   Index points = 0;
   for (const ScalarSettings& scalar : deck.simulation.scalars) {
@@ -57,15 +59,16 @@ std::string closing_line(const Deck& deck, const Clock& clock, const JobTiming& 
 }
 
 // Nothing is written or removed until the Job is made, and so until all else has been accepted.
-void run_deck(const World& world, const Deck& deck, const RunOptions& options) {
+Outcome run_deck(const World& world, const Deck& deck, const RunOptions& options) {
   const Plan plan = plan_run(deck, world.size());
+  const std::unique_ptr<DirectoryLock> lock = lock_directory(world, deck);
   Resumption from;
   if (const auto path = find_start(world, deck, options.overwrite)) {
     from = open_checkpoint(world, deck, *path);
     if (reached_end(from.clock, deck.time)) {
-      return say(world,
-                 fmt::format("nothing to do: {} has reached the end, at step {} and time {:.6g}\n",
+      say(world, fmt::format("nothing to do: {} has reached the end, at step {} and time {:.6g}\n",
                              deck.output.directory.string(), from.clock.step(), from.clock.time()));
+      return Outcome::finished;
     }
   } else {
     check_input_files(world, deck.simulation);
@@ -92,18 +95,30 @@ void run_deck(const World& world, const Deck& deck, const RunOptions& options) {
 
   say(world, fmt::format("{}{}output     {}\n{}", heading(deck.simulation, runtime, plan), trial,
                          deck.output.directory.string(), from.report));
+  if (lock) lock->claim();
+  if (lock && !lock->holds()) {
+    warn(world, "this file system has no locks, so nothing keeps other runs out of the directory");
+  }
   const JobTiming timing = Job(world, deck, simulation, statistics.get(), beginning).run();
+  const bool stopped = !timing.stopped_by.empty();
+  if (stopped && !deck.checkpoint.enabled) {
+    throw SharedError(fmt::format(
+        "stopped by {} at step {} with no checkpoint, because checkpoint.enabled is false",
+        timing.stopped_by, simulation.clock().step()));
+  }
   write_timing(world, OutputDirectory(deck.output.directory), timing, runtime, deck.simulation,
                plan);
   say(world, closing_line(deck, simulation.clock(), timing));
+  return stopped ? Outcome::stopped_early : Outcome::finished;
 }
 
 }  // namespace
 
-void run_command(const World& world, const RunOptions& options) {
+Outcome run_command(const World& world, const RunOptions& options) {
+  catch_stop_signals();
   const Deck deck = read_deck_of(options);
   try {
-    run_deck(world, deck, options);
+    return run_deck(world, deck, options);
   } catch (const InputError& error) {
     throw deck.locate(error);
   }

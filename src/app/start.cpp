@@ -76,10 +76,6 @@ void check_inputs_survive(const OutputDirectory& directory, const Deck& deck) {
 // The path of the checkpoint, or an empty string.
 std::string survey(const Deck& deck, bool overwrite) {
   const OutputDirectory directory(deck.output.directory);
-  const bool for_hdf5 = deck.checkpoint.enabled || deck.output.statistics_interval.has_value();
-  if (const std::string why = why_unusable_directory(directory.root(), for_hdf5); !why.empty()) {
-    throw InputError(directory_key, why);
-  }
   if (overwrite) {
     check_inputs_survive(directory, deck);
     return "";
@@ -104,6 +100,19 @@ std::string why_unusable_directory(const fs::path& directory, bool for_hdf5) {
   if (!fs::is_directory(existing)) return existing.string() + " is not a directory";
   const std::string why = for_hdf5 ? hdf5::why_unusable_name(directory) : "";
   return why.empty() ? "" : fmt::format("{} cannot hold HDF5 files: {}", directory.string(), why);
+}
+
+std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& deck) {
+  std::unique_ptr<DirectoryLock> lock;
+  world.barrier();  // every rank has accepted the deck
+  on_root(world, [&] {
+    const bool for_hdf5 = deck.checkpoint.enabled || deck.output.statistics_interval.has_value();
+    const std::string why = why_unusable_directory(deck.output.directory, for_hdf5);
+    if (!why.empty()) throw InputError(directory_key, why);
+    lock = std::make_unique<DirectoryLock>(deck.output.directory, directory_key);
+    return "";
+  });
+  return lock;
 }
 
 std::optional<fs::path> find_start(const World& world, const Deck& deck, bool overwrite) {

@@ -21,7 +21,6 @@ struct Reserved {
 };
 
 constexpr std::array reserved{
-    Reserved{"time", "wall_limit"},
     Reserved{"output", "snapshot_interval"},
     Reserved{"scalars", "precision", "single"},
     Reserved{"scalars", "refine", "auto"},

@@ -70,6 +70,11 @@ void read_time(Table table, TimeSettings& time, StepControl& stepping) {
   if (table.has("cfl") && stepping.dt) table.refuse("dt", "give either `dt` or `cfl`, not both");
   if (!stepping.dt) table.read("cfl", stepping.cfl, positive);
   table.read("max_steps", time.max_steps, non_negative);
+  table.read_duration("wall_limit", time.wall_limit);
+  table.read_duration("wall_reserve", time.wall_reserve);
+  if (time.wall_limit && time.wall_reserve >= time.wall_limit) {
+    table.refuse("wall_reserve", "must be less than `wall_limit`");
+  }
 }
 
 void read_output(Table table, OutputSettings& output, bool& budgets) {

@@ -8,7 +8,8 @@ import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -22,6 +23,8 @@ ENVIRONMENT = {**os.environ, "OMP_NUM_THREADS": "1"}
 HANG_SECONDS = 120
 
 OUT = Path("runs/case")
+UNBROKEN = Path("unbroken")
+ENDLESS = "time.end=1e9"
 
 # Tests name lines of this deck by number.
 SMALL = """\
@@ -97,14 +100,32 @@ def wait_until(condition: Callable[[], bool], process: subprocess.Popen) -> None
         time.sleep(0.002)
 
 
-def run_until_killed(deck: str, *flags: str, when: Callable[[], bool]) -> None:
-    command = [EXECUTABLE, *run_arguments(deck, *flags)]
-    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
+@contextmanager
+def running(deck: str, *flags: str, ranks: int = 1) -> Iterator[subprocess.Popen]:
+    """A run in the background, whose log is job.log. It does not outlive the block."""
+    launcher = [*MPIEXEC, "-n", str(ranks)] if ranks > 1 else []
+    command = [*launcher, EXECUTABLE, *run_arguments(deck, *flags)]
+    with (
+        Path("job.log").open("w") as log,
+        subprocess.Popen(
+            command, env=ENVIRONMENT, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        ) as process,
+    ):
         try:
-            wait_until(when, process)
+            yield process
         finally:
-            process.kill()
+            process.send_signal(signal.SIGTERM if launcher else signal.SIGKILL)
+
+
+def run_until_killed(deck: str, *flags: str, when: Callable[[], bool]) -> None:
+    with running(deck, *flags) as process:
+        wait_until(when, process)
     assert process.returncode == -signal.SIGKILL
+
+
+def rows_written() -> int:
+    csv = OUT / "series.csv"
+    return csv.read_text().count("\n") - 1 if csv.exists() else 0
 
 
 def message(result: Result) -> str:
@@ -173,3 +194,13 @@ def datasets(path: Path) -> dict[str, np.ndarray]:
         names: list[str] = []
         file.visit(names.append)
         return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+
+
+def assert_as_if_unbroken(step: int) -> None:
+    assert (OUT / "series.csv").read_text() == (UNBROKEN / "series.csv").read_text()
+    found, expected = datasets(checkpoint(step)), datasets(checkpoint(step, UNBROKEN))
+    assert list(found) == list(expected)
+    assert [name for name in expected if found[name].tobytes() != expected[name].tobytes()] == []
+    assert sample_steps() == sample_steps(UNBROKEN)
+    for taken in sample_steps():
+        assert differences(sample(taken), sample(taken, UNBROKEN)) == []

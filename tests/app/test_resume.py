@@ -6,14 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from program import (
+    ENDLESS,
     OUT,
     SMALL,
     STIRRED,
+    UNBROKEN,
+    assert_as_if_unbroken,
     checkpoint,
     checkpoint_steps,
     contents,
     datasets,
-    differences,
     refusal,
     run,
     run_until_killed,
@@ -22,19 +24,7 @@ from program import (
     series,
 )
 
-UNBROKEN = Path("unbroken")
-ENDLESS = "time.end=1e9"
 SAMPLED = "output.statistics_interval=0.11"
-
-
-def assert_as_if_unbroken(step: int) -> None:
-    assert (OUT / "series.csv").read_text() == (UNBROKEN / "series.csv").read_text()
-    found, expected = datasets(checkpoint(step)), datasets(checkpoint(step, UNBROKEN))
-    assert list(found) == list(expected)
-    assert [name for name in expected if found[name].tobytes() != expected[name].tobytes()] == []
-    assert sample_steps() == sample_steps(UNBROKEN)
-    for taken in sample_steps():
-        assert differences(sample(taken), sample(taken, UNBROKEN)) == []
 
 
 def test_resuming_gives_the_same_bits() -> None:

@@ -40,11 +40,14 @@ struct SelftestOptions {
   DeviceChoice device = DeviceChoice::automatic;
 };
 
+// As the exit status. 75 is EX_TEMPFAIL: submit the job again.
+enum class Outcome : std::uint8_t { finished = 0, stopped_early = 75 };
+
 // All are collective, and raise only InputErrors that are located already.
-void run_command(const World& world, const RunOptions& options);
+Outcome run_command(const World& world, const RunOptions& options);
 void check_command(const World& world, const CheckOptions& options);
 void analyze_command(const World& world, const AnalyzeOptions& options);
 void selftest_command(const World& world, const SelftestOptions& options);
-void obey_command_line(const World& world, int argc, const char* const* argv);
+Outcome obey_command_line(const World& world, int argc, const char* const* argv);
 
 }  // namespace batchelor

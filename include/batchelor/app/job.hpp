@@ -6,6 +6,7 @@
 #include <string>
 
 #include "batchelor/app/progress.hpp"
+#include "batchelor/app/stopping.hpp"
 #include "batchelor/app/stopwatch.hpp"
 #include "batchelor/deck/deck.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
@@ -35,7 +36,9 @@ class Job {
   bool finished() const { return reached_end(clock_, deck_.time); }
   bool row_is_regular() const { return clock_.step() % deck_.output.series_every == 0; }
   bool sample_due() const;
-  std::optional<Retention> checkpoint_due();
+  bool stopping() const { return stop_ != StopCause::none; }
+  void consult_ranks();
+  std::optional<Retention> checkpoint_due() const;
 
   SeriesRow measure_row();
   void take_over_directory(Beginning beginning, const SeriesRow& row);
@@ -55,6 +58,11 @@ class Job {
   std::optional<Checkpoints> checkpoints_;
   Progress progress_;
   std::set<std::string> under_resolved_;  // the fields that have been warned of
+  StopWatcher watcher_;
+  StopCause stop_ = StopCause::none;  // this and the next are as all ranks have agreed
+  bool wall_checkpoint_due_ = false;
+  Beginning beginning_;
+  double writing_seconds_ = 0;
   Stopwatch since_checkpoint_;
   Stopwatch since_warm_up_;
   JobTiming timing_;

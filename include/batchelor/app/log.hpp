@@ -16,4 +16,8 @@ inline void say(const World& world, const std::string& text) {
   std::fflush(stdout);
 }
 
+inline void warn(const World& world, const std::string& text) {
+  if (world.is_root()) fmt::print(stderr, "warning: {}\n", text);
+}
+
 }  // namespace batchelor

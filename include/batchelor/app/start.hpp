@@ -2,9 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 #include "batchelor/deck/deck.hpp"
+#include "batchelor/io/directory_lock.hpp"
 #include "batchelor/io/field_file.hpp"
 
 namespace batchelor {
@@ -13,6 +15,9 @@ namespace batchelor {
 std::string why_unusable_directory(const std::filesystem::path& directory, bool for_hdf5);
 
 // The rest are collective, and raise an InputError where going on would lose or mix up results.
+
+// Null on all ranks but the root.
+std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& deck);
 
 // The checkpoint to resume from, or none if the run is to start from step 0.
 std::optional<std::filesystem::path> find_start(const World& world, const Deck& deck,

@@ -14,6 +14,8 @@ namespace batchelor {
 struct TimeSettings {
   double end{};
   std::optional<Index> max_steps;
+  std::optional<double> wall_limit;    // seconds from the start of the process
+  std::optional<double> wall_reserve;  // the least that is kept of them for the checkpoint
 };
 
 struct OutputSettings {

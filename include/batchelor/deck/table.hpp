@@ -68,6 +68,9 @@ class Table {
   void read_per_axis(const std::string& name, std::array<T, 3>& value, const Range& range);
 
   void read_duration(const std::string& name, double& seconds);
+  void read_duration(const std::string& name, std::optional<double>& seconds) {
+    if (has(name)) read_duration(name, seconds.emplace());
+  }
   void read_pairs(const std::string& name, std::map<std::string, std::string>& pairs);
   void require_input_path(const std::string& name, std::string& path);  // makes it absolute
 

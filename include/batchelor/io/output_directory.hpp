@@ -20,6 +20,7 @@ class OutputDirectory {
   Path deck() const { return root_ / "deck.toml"; }
   Path series() const { return root_ / "series.csv"; }
   Path timing() const { return root_ / "timing.json"; }
+  Path stop_file() const { return root_ / "STOP"; }  // the user's
   // Exists once there has been a checkpoint, wherever that is now.
   Path checkpointed() const { return root_ / "checkpointed"; }
   Path checkpoint(Index step) const;

@@ -15,6 +15,7 @@ struct JobTiming {
   double seconds = 0;
   double output_seconds = 0;  // the part of `seconds` spent on diagnostics and files
   PhaseSeconds phases{};
+  std::string stopped_by;  // empty if the job reached the deck's end
 
   double seconds_per_step() const { return (seconds - output_seconds) / double(steps); }
 };
