@@ -1,0 +1,45 @@
+#!/bin/bash
+# Batchelor under PBS Professional or OpenPBS; the manual is docs/cluster.md. Copy the folder jobs/
+# to where you work, edit the site's settings, and submit from the directory that holds the copy:
+#
+#   JOB=accept qsub -v JOB jobs/pbs.sh                              tests a new cluster
+#   JOB='run DECK --output DIR [FLAGS]' qsub -v JOB jobs/pbs.sh     runs, in as many jobs as it takes
+
+# ---- The site's settings. Keep one process for each GPU. Later jobs do not inherit flags of qsub.
+##PBS -A account
+##PBS -q queue
+#PBS -l select=2:ngpus=4:mpiprocs=4:ncpus=16:ompthreads=4
+#PBS -l place=scatter:excl
+#PBS -l walltime=12:00:00
+#PBS -N batchelor
+#PBS -j oe
+
+# module load gcc openmpi hdf5 cuda
+program=batchelor  # a path, or a name on the job's PATH
+launcher=(mpiexec) # with the site's flags; it must give each rank at least two cores
+gpu_order=         # the GPUs of a node's first, second, ... rank, as in 3,2,1,0; by default 0,1,...
+jobs=./jobs        # this folder, since PBS runs a copy of the script that it keeps elsewhere
+# ---- The end of the site's settings.
+
+cd "${PBS_O_WORKDIR:?submit this script with qsub}" || exit 2
+ranks=$(wc -l <"$PBS_NODEFILE")
+all_ranks=("${launcher[@]}" -n "$ranks")
+one_rank=("${launcher[@]}" -n 1)
+job_id=$PBS_JOBID
+
+time_left() {
+  local limit hours minutes seconds
+  limit=$(qstat -f "$job_id" | sed -n 's/^ *Resource_List\.walltime = //p')
+  [[ -n $limit ]] || return
+  IFS=: read -r hours minutes seconds <<<"$limit"
+  echo $((10#$hours * 3600 + 10#$minutes * 60 + 10#$seconds - SECONDS))
+}
+
+resubmit() { qsub -v JOB "$jobs/pbs.sh"; }
+
+# shellcheck source=jobs/common.sh
+source "$jobs/common.sh" || exit 2
+# PBS passes a script no arguments. xargs splits at blanks and respects quotes, but expands nothing.
+split=$(xargs printf '%s\n' <<<"${JOB:-}") || refuse "JOB cannot be split into words"
+mapfile -t arguments <<<"$split"
+main "${arguments[@]}"

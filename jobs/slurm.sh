@@ -1,0 +1,43 @@
+#!/bin/bash
+# Batchelor under Slurm; the manual is docs/cluster.md. Copy the folder jobs/ to where you work,
+# edit the site's settings, and submit from the directory that holds the copy:
+#
+#   sbatch jobs/slurm.sh accept                                  tests a new cluster
+#   sbatch jobs/slurm.sh run DECK --output DIR [FLAGS OF RUN]    runs, in as many jobs as it takes
+
+# ---- The site's settings. Keep one task for each GPU.
+##SBATCH --account=
+##SBATCH --partition=
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=4
+#SBATCH --time=12:00:00
+#SBATCH --signal=B:USR1@300
+#SBATCH --job-name=batchelor
+#SBATCH --requeue
+#SBATCH --open-mode=append
+
+# module load gcc openmpi hdf5 cuda
+program=batchelor # a path, or a name on PATH
+launcher=(srun)   # srun and the site's flags, such as --mpi=pmi2 for MPICH or --mpi=pmix
+gpu_order=        # the GPUs of a node's first, second, ... rank, as in 3,2,1,0; by default 0,1,...
+jobs=./jobs       # this folder, since Slurm runs a copy of the script that it keeps elsewhere
+# ---- The end of the site's settings.
+
+ranks=${SLURM_NTASKS:?submit this script with sbatch}
+export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
+all_ranks=("${launcher[@]}" --cpus-per-task="$OMP_NUM_THREADS")
+one_rank=("${all_ranks[@]}" --nodes=1 --ntasks=1 --ntasks-per-node=1)
+job_id=$SLURM_JOB_ID
+
+time_left() { squeue --noheader --jobs="$job_id" --format=%L; }
+
+# A requeued job keeps its number and the flags of sbatch. Slurm would requeue a cancelled one too.
+resubmit() {
+  [[ $(squeue --noheader --jobs="$job_id" --format=%T) == RUNNING ]] && scontrol requeue "$job_id"
+}
+
+# shellcheck source=jobs/common.sh
+source "$jobs/common.sh" || exit 2
+main "$@"

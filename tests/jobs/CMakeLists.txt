@@ -1,0 +1,1 @@
+add_python_test(jobs MODULES h5py)
