@@ -44,7 +44,8 @@ foreach(layer device comm numerics flow scalar simulation diagnostics deck io ap
   add_subdirectory(src/${layer})
 endforeach()
 
-install(DIRECTORY inputs DESTINATION ${CMAKE_INSTALL_DATADIR}/batchelor)
+install(DIRECTORY inputs jobs tools/scaling DESTINATION ${CMAKE_INSTALL_DATADIR}/batchelor
+        USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
 if(BATCHELOR_TESTS)
   find_package(GTest QUIET)
