@@ -45,7 +45,7 @@ read_time_left() {
     say "the scheduler names no time limit, so only a signal or the deck's limit stops this job"
     ;;
   *:*:*) limit=(--set "time.wall_limit=\"$left\"") ;;
-  *:*) limit=(--set "time.wall_limit=\"00:$left\"") ;;
+  *:*) limit=(--set "time.wall_limit=$((10#${left%:*} * 60 + 10#${left#*:}))") ;;
   *) limit=(--set "time.wall_limit=$left") ;;
   esac
 }

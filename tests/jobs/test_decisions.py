@@ -199,7 +199,7 @@ def test_ranks_see_all_gpus_in_the_order_of_the_site(scheduler: Scheduler) -> No
     [
         ("1-02:03:04", ["--set", 'time.wall_limit="1-02:03:04"']),
         ("11:59:58", ["--set", 'time.wall_limit="11:59:58"']),
-        ("29:58", ["--set", 'time.wall_limit="00:29:58"']),
+        ("9:08", ["--set", "time.wall_limit=548"]),
         ("UNLIMITED", []),
     ],
 )

@@ -75,7 +75,7 @@ def test_three_jobs_end_with_the_bits_of_one(slurm: Slurm) -> None:
     assert sum("resubmitting" in line for line in lines("log")) == 2
     assert any(line.startswith("wall_limit") for line in lines("chained/deck.toml"))
 
-    slurm.submit(*RUN, "unbroken")
+    slurm.submit("--time=9", *RUN, "unbroken")  # a limit that squeue prints as M:SS
     slurm.await_empty_queue()
     assert timing("unbroken")["first_step"] == 0
     assert lines("chained/series.csv") == lines("unbroken/series.csv")
