@@ -212,6 +212,27 @@ run_module() {
   PYTHONPATH=$root/tools${PYTHONPATH:+:$PYTHONPATH} exec "$python" -P -m "$@"
 }
 
+# run_and_report PROGRAM ARGUMENT...: returns the run's status, whatever becomes of the report.
+run_and_report() {
+  local program=$1 status=0 signal pid
+  shift
+  [[ " $* " != *" -h "* && " $* " != *" --help "* ]] || exec "$program" run "$@"
+  # In the background, since a shell passes on no signal while it waits for a foreground command.
+  (trap - INT QUIT && exec "$program" run "$@") <&0 &
+  pid=$!
+  # shellcheck disable=SC2064
+  for signal in HUP INT TERM USR1; do trap "kill -$signal $pid 2>/dev/null || true" $signal; done
+  # A signal ends the wait, but not the run.
+  while kill -0 $pid 2>/dev/null; do wait $pid || true; done
+  wait $pid || status=$?
+  trap : HUP INT TERM USR1
+  if ((status == 0 || status == 75)); then
+    say "Making the report"
+    (run_module report_after_run "$@") || say "warning: the run is sound, but it has no report."
+  fi
+  return $status
+}
+
 # --- Choosing, configuring, building
 
 choose_setup() {

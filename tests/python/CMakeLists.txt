@@ -1,0 +1,1 @@
+add_python_test(python MODULES h5netcdf h5py matplotlib numpy tomllib xarray)

@@ -1,0 +1,17 @@
+"""Reads and averages the output of Batchelor. Only the names in `__all__` are public."""
+
+from ._averaging import Average, average, flatness, skewness
+from ._errors import InputError
+from ._initial import write_initial_condition
+from ._run import Run
+
+__version__ = "0.1.0"
+__all__ = [
+    "Average",
+    "InputError",
+    "Run",
+    "average",
+    "flatness",
+    "skewness",
+    "write_initial_condition",
+]

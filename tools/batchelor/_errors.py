@@ -1,0 +1,23 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """What was asked for is not there, or cannot be read. The message is one line."""
+
+
+class NotRecorded(InputError):
+    """The run is sound, but does not hold this. A report goes on without it."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Names the file in whatever goes wrong while it is read."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError) as error:
+        cause = "no such file" if isinstance(error, FileNotFoundError) else str(error)
+        raise InputError(f"{path}: cannot be read: {' '.join(cause.split())}") from error

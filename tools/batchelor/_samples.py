@@ -1,0 +1,89 @@
+"""One group of the statistics files, stacked in time and given named dimensions."""
+
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import xarray as xr
+
+from ._averaging import Array
+from ._errors import reading
+
+# By the name of a dataset, innermost last. Where fields differ, the shorter one takes the tail.
+DIMENSIONS = {
+    "spectrum": ["wavenumber"],
+    "cospectrum": ["wavenumber"],
+    "dissipation_spectrum": ["wavenumber"],
+    "transfer_spectrum": ["wavenumber"],
+    "moments": ["separation", "order"],
+    "yaglom": ["separation"],
+    "gradient_moments": ["component", "axis", "order"],
+    "gradient_skewness": ["axis"],
+    "gradient_flatness": ["axis"],
+    "mixed_moment": ["axis"],
+    "mixed_skewness": ["axis"],
+    "strain_variance": ["axis"],
+    "counts": ["principal_axis", "bin"],
+    "sums": ["bin"],
+    "means": ["bin"],
+    "mean_squared_cosine": ["principal_axis"],
+    "resolution_map": ["block_z", "block_y", "block_x"],
+} | {
+    f"{field}_{normal}": [axis for axis in "zyx" if axis != normal]
+    for field in ("theta", "dissipation")
+    for normal in "xyz"
+}
+COORDINATES = ("wavenumber", "separation", "edges")
+
+
+def numbered_files(directory: Path) -> dict[int, Path]:
+    """The complete files of a directory, in the order of their steps."""
+    paths = (path for path in directory.glob("step-*.h5") if path.stem[5:].isdecimal())
+    return dict(sorted((int(path.stem[5:]), path) for path in paths))
+
+
+def read_attributes(group: h5py.Group) -> dict[str, Any]:
+    return {k: v.decode() if isinstance(v, bytes) else v for k, v in group.attrs.items()}
+
+
+def read_samples(paths: list[Path], group: str) -> xr.Dataset:
+    """A dataset that only some of the files have is NaN in the others."""
+    samples: list[dict[str, Array]] = []
+    times, steps, attributes = [], [], {}
+    for path in paths:
+        with reading(path), h5py.File(path) as file:
+            members = file[group].items()
+            samples.append({k: v[()] for k, v in members if isinstance(v, h5py.Dataset)})
+            attributes = read_attributes(file) | read_attributes(file[group])
+            times.append(attributes.pop("time"))
+            steps.append(attributes.pop("step"))
+    examples = {name: array for sample in samples for name, array in sample.items()}
+    data = xr.Dataset(coords={"time": times, "step": ("time", steps)}, attrs=attributes)
+    for name, example in examples.items():
+        if name not in COORDINATES:
+            missing = np.full(example.shape, np.nan)
+            stack = np.stack([sample.get(name, missing) for sample in samples])
+            data[name] = (["time", *_dimensions(name, example.ndim)], stack)
+    data = data.assign_coords(_coordinates(data, examples))
+    return _with_density(data, examples["edges"]) if "edges" in examples else data
+
+
+def _dimensions(name: str, rank: int) -> list[str]:
+    names = DIMENSIONS.get(name, [f"{name}_{index}" for index in range(rank)])
+    return names[len(names) - rank :]
+
+
+def _coordinates(data: xr.Dataset, arrays: dict[str, Array]) -> dict[str, Any]:
+    known: dict[str, Any] = {"axis": list("xyz"), "component": list("uvw")} | arrays
+    for name in ("order", "principal_axis"):
+        known[name] = np.arange(data.sizes.get(name, 0))
+    for axis, length in zip("xyz", data.attrs["length"], strict=True):
+        known[axis] = np.linspace(0, length, data.sizes.get(axis, 0), endpoint=False)
+    return {name: values for name, values in known.items() if name in data.dims}
+
+
+def _with_density(data: xr.Dataset, edges: Array) -> xr.Dataset:
+    data = data.assign_coords(bin=(edges[:-1] + edges[1:]) / 2, width=("bin", np.diff(edges)))
+    points = data["counts"].sum("bin", skipna=False) + data.get("below", 0) + data.get("above", 0)
+    return data.assign(density=data["counts"] / (points * data["width"]))

@@ -1,0 +1,138 @@
+"""The figures that come from series.csv and timing.json."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from .._errors import NotRecorded, reading
+from .._window import Window
+from .drawing import Bars, Chart, Curve, Panel, Plot
+from .study import Study
+from .verdicts import FLOW_LIMIT, SCALAR_LIMIT
+
+
+def _flows(study: Study, column: str, suffix: str = "", style: str = "-") -> list[Curve]:
+    return [
+        Curve(flow.label + suffix, series["time"], series[column], colour=flow.colour, style=style)
+        for flow in study.flows
+        for series in [flow.field.history]
+    ]
+
+
+def _scalars(study: Study, column: str, suffix: str = "", style: str = "-") -> list[Curve]:
+    return [
+        Curve(scalar.label + suffix, values["time"], values, colour=scalar.colour, style=style)
+        for scalar in study.scalars
+        for values in [scalar.field.window.history.get(f"{scalar.field.name}.{column}")]
+        if values is not None
+    ]
+
+
+def _against_time(*panels: tuple[str, str, list[Curve]]) -> list[Panel]:
+    return [Panel(name, "$t$", ylabel, curves) for name, ylabel, curves in panels if curves]
+
+
+def flow_history(study: Study) -> Iterator[Plot]:
+    rates = _flows(study, "dissipation") + _flows(study, "injected_power", ", power", "--")
+    panels = _against_time(
+        ("energy", "energy", _flows(study, "energy")),
+        ("dissipation", r"$\varepsilon$ and injected power", rates),
+        ("taylor_reynolds", r"$R_\lambda$", _flows(study, "taylor_reynolds")),
+    )
+    caption = "In a stationary flow the dissipation swings about the injected power (dashed)."
+    yield Chart("flow-history", "History of the flow", caption, panels)
+
+
+def scalar_history(study: Study) -> Iterator[Plot]:
+    if study.scalars:
+        rates = _scalars(study, "dissipation") + _scalars(study, "production", ", production", "--")
+        panels = _against_time(
+            ("variance", "variance", _scalars(study, "variance")),
+            ("dissipation", r"$\chi$ and production", rates),
+            ("time_scale_ratio", "time scale ratio", _scalars(study, "time_scale_ratio")),
+        )
+        caption = "A scalar is stationary once χ swings about its production (dashed)."
+        yield Chart("scalar-history", "History of the scalars", caption, panels)
+
+
+def _relative_residual(window: Window, content: str) -> xr.DataArray:
+    if f"{content}_residual" not in window.history:
+        raise NotRecorded(f"{window.run.directory}: no budgets were kept; see output.budgets")
+    return abs(window.history[f"{content}_residual"]) / window.history[content].max()
+
+
+def budgets(study: Study) -> Iterator[Plot]:
+    energy = study.each(study.flows, lambda flow: _relative_residual(flow, "energy"))
+    variance = study.each(
+        study.scalars, lambda s: _relative_residual(s.window, f"{s.name}.variance")
+    )
+    residuals = {
+        "energy": [Curve(f.label, r["time"], r, colour=f.colour) for f, r in energy],
+        "variance": [Curve(s.label, r["time"], r, colour=s.colour) for s, r in variance],
+    }
+    panels = [
+        Panel(name, "$t$", f"|residual| / largest {name}", curves, log="y")
+        for name, curves in residuals.items()
+        if curves
+    ]
+    caption = (
+        "The change since the start that sources and sinks do not explain. It is the error of the"
+        " time step alone, and falls as dt⁴."
+    )
+    if panels:
+        yield Chart("budgets", "Budget residuals", caption, panels)
+
+
+def resolution(study: Study) -> Iterator[Plot]:
+    times = np.concatenate([flow.field.history["time"] for flow in study.flows])
+
+    def limited(curves: list[Curve], limit: float) -> list[Curve]:
+        line = Curve("limit", [times.min(), times.max()], limit, style=":")
+        return [*curves, line] if curves else []
+
+    sinks = _scalars(study, "sink_over_dissipation")
+    panels = _against_time(
+        ("kmax_eta", r"$k_{\max}\eta$", limited(_flows(study, "kmax_eta"), FLOW_LIMIT)),
+        ("kmax_eta_b", r"$k_{\max}\eta_B$", limited(_scalars(study, "kmax_eta_b"), SCALAR_LIMIT)),
+        ("sink_over_dissipation", r"sink of variance / $\chi$", sinks),
+    )
+    caption = (
+        "Below the dotted limits the solver warns. A scalar's sink rises above χ as its variance"
+        " collects at the scale of the grid."
+    )
+    yield Chart("resolution", "Resolution", caption, panels)
+
+
+def _phases(window: Window) -> tuple[str, dict[str, tuple[float, float, float]]]:
+    path = window.run.directory / "timing.json"
+    if not path.exists():
+        raise NotRecorded(f"{path} is not written until a job ends")
+    with reading(path):
+        timing = json.loads(path.read_text("utf-8"))
+        steps = timing["steps"]
+        if not steps:
+            raise NotRecorded(f"{path}: the job took no step")
+        hardware = f"{timing['ranks']} × {', '.join(timing['hardware']['models'])}"
+        phases = {"whole step": dict.fromkeys(("min", "mean", "max"), timing["seconds"])}
+        phases |= dict(sorted(timing["phases"].items(), key=lambda item: -item[1]["mean"]))
+        scale = 1000 / steps
+        return hardware, {
+            name: (scale * seconds["min"], scale * seconds["mean"], scale * seconds["max"])
+            for name, seconds in phases.items()
+            if seconds["max"] > 0
+        }
+
+
+def timing(study: Study) -> Iterator[Plot]:
+    values = {
+        f"{flow.label}, on {hardware}": phases
+        for flow, (hardware, phases) in study.each(study.flows, _phases)
+    }
+    caption = (
+        "For the latest job that ended: the mean over ranks, with their range. Phases may run side"
+        " by side, so they need not add up to the whole step."
+    )
+    if values:
+        yield Bars("timing", "Where the time went", caption, "milliseconds per step", values)
