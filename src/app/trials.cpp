@@ -80,8 +80,9 @@ std::vector<Values> fields_after(Index steps, const SimulationSettings& settings
   for (const View<const double>& u : simulation.flow().velocity()) {
     fields.push_back(download(u.data, u.box.volume(), simulation.flow().site().stream));
   }
-  const View<double> theta = simulation.scalars().front().theta();
-  fields.push_back(download(theta.data, theta.box.volume(), simulation.stream()));
+  const RealView theta = simulation.scalars().front().theta();
+  fields.push_back(
+      download(static_cast<double*>(theta.data), theta.box.volume(), simulation.stream()));
   return fields;
 }
 

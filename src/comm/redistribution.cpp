@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "batchelor/device/transfer.hpp"
+#include "batchelor/device/box_copy.hpp"
 
 namespace batchelor {
 namespace {
@@ -104,23 +104,32 @@ Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources
   }
 }
 
-void Redistribution::run(const View<const double>& source, const View<double>& target,
-                         Stream& stream) {
+void Redistribution::run(const ConstRealView& source, const RealView& target, Stream& stream) {
+  BoxCopies copies(stream);
   const auto copy_local = [&] {
-    for (const Overlap& piece : local_) copy_box(stream, source, target, piece.box, piece.shift);
+    for (const Overlap& piece : local_) copies.add(source, target, piece.box, piece.shift);
+    copies.launch();
   };
   if (rounds_.empty()) copy_local();
   for (Round& round : rounds_) {
     for (const Parcel& parcel : round.outgoing) {
-      copy_box(stream, source, {outgoing_.data() + parcel.offset, parcel.box}, parcel.box);
+      copies.add(source, {outgoing_.data() + parcel.offset, parcel.box}, parcel.box);
     }
+    copies.launch();
     courier_.post(round.exchange, stream);
     if (&round == &rounds_.front()) copy_local();
     courier_.wait(round.exchange, stream);
     for (const Parcel& parcel : round.incoming) {
-      copy_box(stream, {incoming_.data() + parcel.offset, parcel.box}, target, parcel.box);
+      copies.add({incoming_.data() + parcel.offset, parcel.box}, target, parcel.box);
     }
+    copies.launch();
   }
+}
+
+Load Redistribution::load() const {
+  Load load;
+  for (const Round& round : rounds_) load += round.exchange.load();
+  return load;
 }
 
 }  // namespace batchelor

@@ -6,6 +6,7 @@
 
 #include "batchelor/device/cuda_check.hpp"
 #include "batchelor/device/device.hpp"
+#include "gpu_routine.hpp"
 #include "library_fft.hpp"
 
 namespace batchelor {
@@ -127,6 +128,9 @@ class GpuDevice final : public Device {
     return std::make_unique<GpuStream>(*this, priority);
   }
   std::unique_ptr<Event> make_event() override { return std::make_unique<GpuEvent>(); }
+  std::unique_ptr<Routine> make_routine(Stream& stream) override {
+    return make_graph(stream, static_cast<GpuStream&>(stream).cufft_context().work_area);
+  }
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& stream) override {
     return make_cufft_lines(static_cast<GpuStream&>(stream).cufft_context(), shape);
   }

@@ -26,7 +26,7 @@ BATCHELOR_PORTABLE Index3 on_grid(const Index3& j) {
 }
 
 struct Subsample {
-  View<const double> field;
+  ConstRealView field;
   View<double> kept;
 
   BATCHELOR_PORTABLE void operator()(const Index3& j) const { kept[j] = field[on_grid(j)]; }

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "batchelor/comm/courier.hpp"
+#include "batchelor/core/precision.hpp"
 #include "batchelor/device/reduce.hpp"
 
 namespace batchelor {
@@ -35,7 +36,7 @@ BATCHELOR_PORTABLE void add_powers(Sums<Count>& sums, double x) {
 }
 
 struct Powers {
-  View<const double> field;
+  ConstRealView field;
   double origin = 0;
 
   BATCHELOR_PORTABLE Sums<orders> operator()(const Index3& i) const {

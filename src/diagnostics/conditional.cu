@@ -9,8 +9,8 @@ namespace {
 constexpr int slots_per_bin = 1 + Tally::slots_per_sum;
 
 struct CountAndAdd {
-  View<const double> theta;
-  View<const double> squared_gradient;
+  ConstRealView theta;
+  ConstRealView squared_gradient;
   Bins bins;
   double mean;
   double per_deviation;

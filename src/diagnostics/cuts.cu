@@ -1,4 +1,4 @@
-#include "batchelor/device/transfer.hpp"
+#include "batchelor/device/box_copy.hpp"
 #include "groups.hpp"
 
 namespace batchelor {
@@ -37,7 +37,7 @@ class Cuts final : public Diagnostic {
   }
 
  private:
-  void report_cuts(const Scalar& scalar, const View<const double>& field, double factor,
+  void report_cuts(const Scalar& scalar, const ConstRealView& field, double factor,
                    const Report& report, const std::string& prefix) {
     for (int axis = 0; axis < 3; ++axis) {
       const Box part = cut(scalar, axis);

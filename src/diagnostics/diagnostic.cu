@@ -20,7 +20,7 @@ struct SumAndLargest {
 };
 
 struct Magnitude {
-  View<const double> field;
+  ConstRealView field;
 
   BATCHELOR_PORTABLE SumAndLargest operator()(const Index3& i) const {
     return {field[i], {field[i]}};
@@ -66,14 +66,14 @@ const ScalarSample::Moments& ScalarSample::gradient_moments(int axis) {
   return *moments;
 }
 
-View<const double> ScalarSample::derivative(int axis) {
+ConstRealView ScalarSample::derivative(int axis) {
   if (std::exchange(held_, Held(axis)) != Held(axis)) scalar_.derivative(axis);
   return scalar_.scratch();
 }
 
 const ScalarSample::SquaredGradient& ScalarSample::squared_gradient() {
   if (std::exchange(held_, Held::squared) != Held::squared) {
-    const View<const double> values = scalar_.squared_gradient();
+    const ConstRealView values = scalar_.squared_gradient();
     SumAndLargest all = reduce(workshop_.stream(), block(), Magnitude{values});
     workshop_.courier().all_reduce({&all.sum, 1}, Combine::sum);
     workshop_.courier().all_reduce({&all.largest.value, 1}, Combine::maximum);
@@ -82,14 +82,14 @@ const ScalarSample::SquaredGradient& ScalarSample::squared_gradient() {
   return squared_gradient_;
 }
 
-View<const double> ScalarSample::coefficients() {
+ConstRealView ScalarSample::coefficients() {
   if (std::exchange(held_, Held::coefficients) != Held::coefficients) {
     workshop_.transform(scalar_).run(theta(), mean_, scalar_.scratch());
   }
   return scalar_.scratch();
 }
 
-View<double> ScalarSample::scratch() {
+RealView ScalarSample::scratch() {
   held_ = Held::nothing;
   return scalar_.scratch();
 }

@@ -80,7 +80,7 @@ class ScalarSample {
  public:
   using Moments = std::array<double, 9>;
   struct SquaredGradient {
-    View<const double> values;
+    ConstRealView values;
     double mean = 0;
     double largest = 0;
   };
@@ -90,7 +90,7 @@ class ScalarSample {
   const Scalar& scalar() const { return scalar_; }
   const Grid& grid() const { return scalar_.grid(); }
   Box block() const { return scalar_.theta().box; }
-  View<const double> theta() const { return scalar_.theta(); }
+  ConstRealView theta() const { return scalar_.theta(); }
   const HandOver& velocity() const { return velocity_; }
 
   double mean() const { return mean_; }
@@ -98,10 +98,10 @@ class ScalarSample {
   double deviation();
   const Moments& gradient_moments(int axis);
 
-  View<const double> derivative(int axis);
+  ConstRealView derivative(int axis);
   const SquaredGradient& squared_gradient();
-  View<const double> coefficients();  // of ScalarTransform
-  View<double> scratch();
+  ConstRealView coefficients();  // of ScalarTransform
+  RealView scratch();
 
  private:
   enum class Held : std::uint8_t { along_x, along_y, along_z, squared, coefficients, nothing };

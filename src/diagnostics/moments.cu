@@ -18,7 +18,7 @@ struct GradientOfComponent {
 // With s = d u_d / d x_d and g = D1_d theta: s g^2 and s^2.
 struct Stretching {
   FineSpline strain;
-  View<const double> gradient;
+  ConstRealView gradient;
 
   BATCHELOR_PORTABLE Sums<2> operator()(const Index3& column) const {
     const spline::Weights c = strain.along(column);

@@ -18,7 +18,7 @@ class Pairs final : public Diagnostic {
 
   void of_pair(ScalarSample& a, ScalarSample& b, const Report& report) override {
     const ScalarTransform& transform = workshop_.transform(a.scalar());
-    const View<const double> first = a.coefficients();
+    const ConstRealView first = a.coefficients();
     const std::vector<double> cospectrum = transform.cospectrum(first, b.coefficients());
     const double covariance =
         a.grid().shell_width() * std::accumulate(cospectrum.rbegin(), cospectrum.rend(), 0.0);

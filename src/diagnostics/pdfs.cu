@@ -8,7 +8,7 @@ namespace batchelor {
 namespace {
 
 struct CountPoint {
-  View<const double> field;
+  ConstRealView field;
   Bins bins;
   double origin;
   double per_scale;
@@ -89,7 +89,7 @@ class Pdfs final : public Diagnostic {
 
  private:
   // The variable is `unit` times the field.
-  void count(const Report& pdf, Stream& stream, const View<const double>& field, const Bins& bins,
+  void count(const Report& pdf, Stream& stream, const ConstRealView& field, const Bins& bins,
              double scale, double origin = 0, double unit = 1) const {
     std::vector<double> slots(bins.slots(), undefined);
     if (scale > 0) {

@@ -55,7 +55,7 @@ struct Tiling {
 };
 
 struct LargestInSheet {
-  View<const double> field;
+  ConstRealView field;
   View<double> sheets;
   Tiling tiling;
 
@@ -101,7 +101,7 @@ class Resolution final : public Diagnostic {
     Stream& stream = workshop_.stream();
     WholeLines& lines = workshop_.lines(sample.scalar());
     const Tiling tiling(sample.scalar());
-    const View<double> ripple = sample.scratch();
+    const RealView ripple = sample.scratch();
     const View<double> sheets(sheets_.data(), tiling.sheets());
     const View<double> map(map_.data(), {{}, tiling.tiles});
     stream.zero(sheets_.data(), sheets_.bytes());

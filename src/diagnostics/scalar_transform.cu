@@ -21,8 +21,8 @@ struct SinesAndCosines {
 };
 
 struct ProductOfMode {
-  View<const double> a;
-  View<const double> b;
+  ConstRealView a;
+  ConstRealView b;
 
   BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
     double sum = 0;
@@ -61,11 +61,10 @@ ScalarTransform::ScalarTransform(Workshop& workshop, const Scalar& scalar)
   }
 }
 
-void ScalarTransform::run(const View<const double>& theta, double mean,
-                          const View<double>& coefficients) {
+void ScalarTransform::run(const ConstRealView& theta, double mean, const RealView& coefficients) {
   auto* modes = reinterpret_cast<Complex*>(lines_.back());
   for (int axis = 0; axis < 3; ++axis) {
-    const View<const double> from = axis == 0 ? theta : View<const double>(coefficients);
+    const ConstRealView from = axis == 0 ? theta : ConstRealView(coefficients);
     const Index length = lines_.length(axis);
     const Index capacity = lines_.capacity(axis);
     for (Index chunk = 0; chunk < lines_.chunks(axis); ++chunk) {
@@ -81,8 +80,8 @@ void ScalarTransform::run(const View<const double>& theta, double mean,
   }
 }
 
-std::vector<double> ScalarTransform::cospectrum(const View<const double>& a,
-                                                const View<const double>& b) const {
+std::vector<double> ScalarTransform::cospectrum(const ConstRealView& a,
+                                                const ConstRealView& b) const {
   return shells_.spectra(stream_, ProductOfMode{a, b})[0];
 }
 

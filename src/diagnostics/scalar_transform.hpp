@@ -12,11 +12,11 @@ class ScalarTransform {
  public:
   ScalarTransform(Workshop& workshop, const Scalar& scalar);
 
-  void run(const View<const double>& theta, double mean, const View<double>& coefficients);
+  void run(const ConstRealView& theta, double mean, const RealView& coefficients);
 
   std::vector<double> wavenumbers() const { return shells_.wavenumbers(); }
   // Of two sets of coefficients, without their means.
-  std::vector<double> cospectrum(const View<const double>& a, const View<const double>& b) const;
+  std::vector<double> cospectrum(const ConstRealView& a, const ConstRealView& b) const;
 
  private:
   Stream& stream_;

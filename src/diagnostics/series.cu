@@ -42,8 +42,8 @@ struct ScalarTotals {
 };
 
 struct ScalarSums {
-  View<const double> theta;
-  View<const double> squared_gradient;
+  ConstRealView theta;
+  ConstRealView squared_gradient;
   std::array<FineSpline, 3> u;
   double mean;
 

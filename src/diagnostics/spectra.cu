@@ -7,7 +7,7 @@ namespace {
 // The velocity has no divergence, so the pressure's part of the nonlinear term drops out.
 struct EnergyDissipationTransfer {
   View<const Mode> velocity;
-  View<const Mode> nonlinear;
+  Spectrum<const Mode> nonlinear;
   ModeSet set;
   double viscosity;
 
@@ -39,7 +39,7 @@ class Spectra final : public Diagnostic {
 
   void of_coefficients(ScalarSample& sample, const Report& report) override {
     const ScalarTransform& transform = workshop_.transform(sample.scalar());
-    const View<const double> coefficients = sample.coefficients();
+    const ConstRealView coefficients = sample.coefficients();
     report.list("wavenumber", transform.wavenumbers());
     report.list("spectrum", transform.cospectrum(coefficients, coefficients));
   }

@@ -80,7 +80,7 @@ struct ReadIncrements {
 
 struct FillVelocity {
   FineSpline u;
-  View<double> values;
+  RealView values;
 
   BATCHELOR_PORTABLE void operator()(const Index3& column) const {
     const spline::Weights c = u.along(column);
@@ -124,7 +124,7 @@ class StructureFunctions final : public Diagnostic {
   View<const Increments> sum_increments(ScalarSample& sample, int axis) {
     Stream& stream = workshop_.stream();
     WholeLines& lines = workshop_.lines(sample.scalar());
-    const View<double> u = sample.scratch();
+    const RealView u = sample.scratch();
     for_each(stream, FineSpline::columns(sample.scalar()),
              FillVelocity{{sample.velocity(), axis, sample.scalar()}, u});
     const Threads threads(lines, axis);

@@ -65,11 +65,11 @@ Index WholeLines::held(int axis, Index chunk) const {
   return std::clamp<Index>(a.in_chunk(chunk) - a.whole.first[1], 0, a.capacity);
 }
 
-void WholeLines::gather(int axis, Index chunk, const View<const double>& field, double less,
+void WholeLines::gather(int axis, Index chunk, const ConstRealView& field, double less,
                         double* buffer) {
   Axis& a = axes_.at(axis);
   const Index piece = a.pieces.count[0];
-  const MoveLines<BlockLines<const double>, PackedLines> pack{
+  const MoveLines<BlockLines<ConstRealView>, PackedLines> pack{
       {field, axis, chunk * a.dealt()}, {a.to_lines ? pieces_.data() : buffer, piece}, piece, less};
   pack.run(stream_, a.in_chunk(chunk));
   if (a.to_lines) a.to_lines->run({pieces_.data(), a.pieces}, {buffer, a.whole}, stream_);

@@ -21,22 +21,22 @@ struct PackedLines {
 };
 
 // A block's lines along one axis, numbered lane by lane and plane by plane from `first`.
-template <class T>
+template <class Values>
 struct BlockLines {
-  T* data;
+  Values values;
   LineIndex stride;
   std::uint32_t lanes;
   Index first;
 
-  BlockLines(const View<T>& block, int axis, Index first_line)
-      : data(block.data),
+  BlockLines(const Values& block, int axis, Index first_line)
+      : values(block),
         stride(by_lines(axis, block.stride)),
         lanes(std::uint32_t(by_lines(axis, block.box.count).lane)),
         first(first_line) {}
 
-  BATCHELOR_PORTABLE T& operator()(Index along, Index line) const {
+  BATCHELOR_PORTABLE auto operator()(Index along, Index line) const {
     const auto n = std::uint32_t(first + line);
-    return data[along * stride.along + n % lanes * stride.lane + n / lanes * stride.plane];
+    return values.at(along * stride.along + n % lanes * stride.lane + n / lanes * stride.plane);
   }
 };
 
@@ -77,23 +77,23 @@ class WholeLines {
   double* back() const { return buffers_[1].data(); }
 
   // Packs the lines of `field`, less a constant, into one of the two buffers.
-  void gather(int axis, Index chunk, const View<const double>& field, double less, double* buffer);
+  void gather(int axis, Index chunk, const ConstRealView& field, double less, double* buffer);
 
   // Stores source(along, line) where those lines came from. It overwrites the front buffer.
   template <class Source>
-  void scatter(int axis, Index chunk, const Source& source, const View<double>& field) {
+  void scatter(int axis, Index chunk, const Source& source, const RealView& field) {
     Axis& a = axes_.at(axis);
-    const BlockLines<double> target(field, axis, chunk * a.dealt());
+    const BlockLines<RealView> target(field, axis, chunk * a.dealt());
     if (!a.to_block) {
-      MoveLines<Source, BlockLines<double>>{source, target, a.length}.run(stream_,
-                                                                          held(axis, chunk));
+      MoveLines<Source, BlockLines<RealView>>{source, target, a.length}.run(stream_,
+                                                                            held(axis, chunk));
       return;
     }
     MoveLines<Source, PackedLines>{source, {front(), a.length}, a.length}.run(stream_,
                                                                               held(axis, chunk));
     a.to_block->run({front(), a.whole}, {pieces_.data(), a.pieces}, stream_);
     const Index piece = a.pieces.count[0];
-    MoveLines<PackedLines, BlockLines<double>>{{pieces_.data(), piece}, target, piece}.run(
+    MoveLines<PackedLines, BlockLines<RealView>>{{pieces_.data(), piece}, target, piece}.run(
         stream_, a.in_chunk(chunk));
   }
 

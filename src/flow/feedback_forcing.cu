@@ -33,7 +33,7 @@ struct Rule {
 struct TakeSample {
   View<Sample> samples;
   View<const Mode> velocity;
-  View<const Mode> nonlinear;
+  Spectrum<const Mode> nonlinear;
   Rule rule;
 
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
@@ -141,7 +141,7 @@ class FeedbackForcing final : public Forcing {
   }
 
   View<const Mode> force(const View<const Mode>& velocity,
-                         const View<const Mode>& nonlinear) override {
+                         const Spectrum<const Mode>& nonlinear) override {
     Stream& stream = site_.stream;
     for_each(stream, held_.box(), TakeSample{held_.view(), velocity, nonlinear, rule_});
     gather_.run(as_doubles(held_.view()), as_doubles(samples_.view()), stream);
@@ -152,6 +152,8 @@ class FeedbackForcing final : public Forcing {
              ScaleVelocity{force_.view(), samples_.view(), factors_.data(), rule_});
     return force_.view();
   }
+
+  Load load() const override { return gather_.load(); }
 
   // A step adds at most a quarter to the forced modes' energy.
   double longest_step(const View<const Mode>& velocity) const override {

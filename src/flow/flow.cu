@@ -40,16 +40,17 @@ struct LoadSplineModes {
   }
 };
 
-// Replaces the vorticity by u x vorticity. Components are `size` values apart.
+// Replaces the vorticity by scale u x vorticity. Components are `size` values apart.
 struct CrossProduct {
   View<const double> velocity;
   View<double> vorticity;
   Index size;
+  double scale;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
     const double* at = &velocity[i];
     double* out = &vorticity[i];
-    const Real3 u{at[0], at[size], at[2 * size]};
+    const Real3 u{scale * at[0], scale * at[size], scale * at[2 * size]};
     const Real3 w{out[0], out[size], out[2 * size]};
     out[0] = u[1] * w[2] - u[2] * w[1];
     out[size] = u[2] * w[0] - u[0] * w[2];
@@ -57,23 +58,27 @@ struct CrossProduct {
   }
 };
 
-struct CollectNonlinear {
+struct KeepModes {
   Spectrum<Mode> spectrum;
-  View<Mode> nonlinear;
+  View<Mode> kept;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const { kept[m] = spectrum[m]; }
+};
+
+struct ShiftBackAndAdd {
+  Spectrum<Mode> spectrum;
+  View<const Mode> unshifted;
   ModeSet set;
-  double scale;
-  bool shifted;
 
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    const Mode term = scale * spectrum[m];
-    nonlinear[m] = shifted ? nonlinear[m] + conjugate(set.half_cell_shift(m)) * term : term;
+    spectrum[m] = unshifted[m] + conjugate(set.half_cell_shift(m)) * spectrum[m];
   }
 };
 
 struct AdvanceMode {
   View<Mode> velocity;
   View<Mode> q;
-  View<const Mode> nonlinear;
+  Spectrum<const Mode> nonlinear;
   View<const Mode> force;
   ModeSet set;
   Stage stage;
@@ -134,7 +139,8 @@ Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings se
       fft_(runtime, team, grid.points, site_.modes.box(), 3, *stream_),
       modes_(runtime.device(), fft_.local_modes()),
       q_(runtime.device(), fft_.local_modes()),
-      nonlinear_(runtime.device(), fft_.local_modes()),
+      unshifted_(runtime.device(),
+                 settings_.dealias == Dealias::phase_shift ? fft_.local_modes() : Box{}),
       velocity_(runtime.device(), 3 * fft_.local_points().volume()),
       work_(runtime.device(), velocity_.size()),
       forcing_(make_forcing(site_, settings_)) {
@@ -162,17 +168,26 @@ void Flow::initialise(const ArchiveOpener& open) {
   forcing_->initialise(modes());
 }
 
+// An exchange cannot be recorded, since the communication thread makes it.
+std::unique_ptr<Routine> Flow::make_routine() const {
+  return site_.runtime.ranks() == 1 ? site_.runtime.device().make_routine(*stream_)
+                                    : std::make_unique<Routine>();
+}
+
 VectorView Flow::velocity() {
-  if (!std::exchange(velocity_is_current_, true)) to_points(velocity_, false, false);
+  if (!std::exchange(velocity_is_current_, true)) {
+    find_velocity_->run([this] { to_points(velocity_, false, false); });
+  }
   return read_only(components(velocity_));
 }
 
 VectorView Flow::spline_coefficients() {
-  const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
-  const auto& [x, y, z] = spline_factors_;
-  for_each(*stream_, modes_.box(),
-           LoadSplineModes{fft_.spectrum<Mode>(), modes(), {x.data(), y.data(), z.data()}});
-  fft_.inverse(work_.data());
+  find_spline_->run([this] {
+    const auto& [x, y, z] = spline_factors_;
+    for_each(*stream_, modes_.box(),
+             LoadSplineModes{fft_.spectrum<Mode>(), modes(), {x.data(), y.data(), z.data()}});
+    fft_.inverse(work_.data());
+  });
   return read_only(components(work_));
 }
 
@@ -182,22 +197,41 @@ void Flow::to_points(const Buffer<double>& points, bool take_curl, bool shifted)
   fft_.inverse(points.data());
 }
 
+// Leaves its share of the term in the transform's spectrum, given the velocity at the same points.
 void Flow::evaluate_nonlinear(bool shifted) {
-  if (!std::exchange(velocity_is_current_, false)) to_points(velocity_, false, shifted);
   to_points(work_, true, shifted);
   const Box& box = fft_.local_points();
-  for_each(*stream_, box, CrossProduct{{velocity_.data(), box}, {work_.data(), box}, box.volume()});
-  fft_.forward(work_.data());
   const double evaluations = settings_.dealias == Dealias::phase_shift ? 2 : 1;
-  for_each(*stream_, modes_.box(),
-           CollectNonlinear{fft_.spectrum<Mode>(), nonlinear_.view(), site_.modes,
-                            1 / (evaluations * double(site_.grid.size())), shifted});
+  for_each(*stream_, box,
+           CrossProduct{{velocity_.data(), box},
+                        {work_.data(), box},
+                        box.volume(),
+                        1 / (evaluations * double(site_.grid.size()))});
+  fft_.forward(work_.data());
 }
 
 Flow::Rates Flow::rates() {
-  evaluate_nonlinear(false);
-  if (settings_.dealias == Dealias::phase_shift) evaluate_nonlinear(true);
-  return {nonlinear_.view(), forcing_->force(modes(), nonlinear_.view())};
+  const Spectrum<Mode> nonlinear = fft_.spectrum<Mode>();
+  velocity();
+  velocity_is_current_ = false;
+  find_rates_->run([this, &nonlinear] {
+    evaluate_nonlinear(false);
+    if (settings_.dealias == Dealias::phase_shift) {
+      for_each(*stream_, modes_.box(), KeepModes{nonlinear, unshifted_.view()});
+      to_points(velocity_, false, true);
+      evaluate_nonlinear(true);
+      for_each(*stream_, modes_.box(), ShiftBackAndAdd{nonlinear, unshifted_.view(), site_.modes});
+    }
+    force_ = forcing_->force(modes(), nonlinear.read_only());  // in the same place every time
+  });
+  return {nonlinear.read_only(), force_};
+}
+
+Load Flow::stage_load() const {
+  Load load = fft_.inverse_load() * 2;
+  load += fft_.forward_load();
+  load = load * (settings_.dealias == Dealias::phase_shift ? 2 : 1);
+  return load += forcing_->load();
 }
 
 void Flow::advance(const Stage& stage, double dt, FlowTally* tally) {

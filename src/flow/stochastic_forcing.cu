@@ -55,7 +55,7 @@ class StochasticForcing final : public Forcing {
   }
 
   View<const Mode> force(const View<const Mode>& /*velocity*/,
-                         const View<const Mode>& /*nonlinear*/) override {
+                         const Spectrum<const Mode>& /*nonlinear*/) override {
     return amplitudes_.view();
   }
 

@@ -119,6 +119,22 @@ DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3&
   }
 }
 
+Load DistributedFft::forward_load() const {
+  Load load;
+  for (const Pass& pass : passes_) {
+    if (pass.transpose) load += pass.transpose->to_transformed.load();
+  }
+  return load;
+}
+
+Load DistributedFft::inverse_load() const {
+  Load load;
+  for (const Pass& pass : passes_) {
+    if (pass.transpose) load += pass.transpose->to_padded.load();
+  }
+  return load;
+}
+
 void DistributedFft::zero_gap(Complex* array, int axis) {
   const Index stored = axis == 0 ? points_[0] / 2 + 1 : points_[axis];
   stream_.zero(array + modes_.end(axis) * lines_[axis],

@@ -50,7 +50,7 @@ class AxisResampler {
     chunks_ = std::min(ceil_div(points, chunk_points), first.scaled(to_refine).count[axes_.plane]);
   }
 
-  void run(const View<const double>& from, const View<double>& to, Stream& stream) {
+  void run(const ConstRealView& from, const RealView& to, Stream& stream) {
     Device& device = runtime_.device();
     const Box widest = lines(0, 0, from_refine_);
     const Index count = widest.count[axes_.lane] * widest.count[axes_.plane];
@@ -124,18 +124,18 @@ class AxisResampler {
 }  // namespace
 
 void resample(Runtime& runtime, const Decomposition& decomposition, const RefinedBlock& source,
-              const RefinedBlock& target, const View<double>& scratch, Stream& stream) {
+              const RefinedBlock& target, const RealView& scratch, Stream& stream) {
   if (source.refine == target.refine) {
     copy_box(stream, source.values, target.values, target.values.box);
     return;
   }
-  View<double> from = source.values;
+  RealView from = source.values;
   Index3 refine{source.refine, source.refine, source.refine};
   for (int axis = 0; axis < 3; ++axis) {
     const Index3 before = refine;
     refine[axis] = target.refine;
     const Box block = decomposition.block(runtime.rank()).scaled(refine);
-    const View<double> to = axis == 2 ? target.values : scratch.relabelled(block);
+    const RealView to = axis == 2 ? target.values : scratch.relabelled(block);
     AxisResampler(runtime, decomposition, axis, before, refine).run(from, to, stream);
     from = to;
   }

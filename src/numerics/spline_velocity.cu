@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "batchelor/device/box_copy.hpp"
 #include "batchelor/device/for_each.hpp"
 
 namespace batchelor {
@@ -11,7 +12,7 @@ namespace {
 template <int Axis>
 struct RefinePlanes {
   View<const double> coefficients;  // from index zero, which is one before the first cell
-  View<double> knots;
+  RealView knots;
   int refine;
   int spacing;
 
@@ -49,17 +50,34 @@ struct RefinePlanes {
   }
 };
 
+// The spline at a point of the flow's own grid.
+struct EvaluateAtKnot {
+  View<const double> coefficients;
+  RealView values;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const auto smooth = [](const auto& at) { return (at(-1) + 4 * at(0) + at(1)) * (1.0 / 6); };
+    const double* c = &coefficients[i];
+    const Index3& stride = coefficients.stride;
+    values[i] = smooth([&](Index z) {
+      return smooth([&](Index y) {
+        return smooth([&](Index x) { return c[x * stride[0] + y * stride[1] + z * stride[2]]; });
+      });
+    });
+  }
+};
+
 }  // namespace
 
-SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine)
+SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine, Precision precision)
     : cells_(cells), refine_(int(refine)), spacing_(std::gcd(refine_, segment_points)) {
   for (int axis = 0; axis < 3 && !cells.empty(); ++axis) {
     const LineAxes axes(axis);
     Box box;
     box.count[axes.along] = Knots::needed(cells.count[axes.along] * refine, spacing_);
-    box.count[axes.lane] = spline::support(cells).count[axes.lane];
+    box.count[axes.lane] = (refine == 1 ? cells : spline::support(cells)).count[axes.lane];
     box.count[axes.plane] = cells.count[axes.plane] * refine;
-    knots_[axis] = {device, box};
+    knots_[axis] = {device, box, precision};
   }
 }
 
@@ -67,6 +85,10 @@ void SplineVelocity::update(const std::array<View<const double>, 3>& coefficient
   const auto refine_component = [&]<int Axis>(std::integral_constant<int, Axis>) {
     const int plane = LineAxes(Axis).plane;
     const View<const double>& from = coefficients[Axis];
+    if (refine_ == 1) {
+      for_each(stream, cells_, EvaluateAtKnot{from, knots_[Axis].view().relabelled(cells_)});
+      return;
+    }
     for_each(stream, knots_[Axis].box().with(plane, 0, cells_.count[plane]),
              RefinePlanes<Axis>{from.relabelled({{}, from.box.count}), knots_[Axis].view(), refine_,
                                 spacing_});
@@ -76,8 +98,15 @@ void SplineVelocity::update(const std::array<View<const double>, 3>& coefficient
   refine_component(std::integral_constant<int, 2>{});
 }
 
+void SplineVelocity::take_values(const std::array<View<const double>, 3>& values, Stream& stream) {
+  BoxCopies copies(stream);
+  for (int d = 0; d < 3; ++d)
+    copies.add(values.at(d), knots_.at(d).view().relabelled(cells_), cells_);
+  copies.launch();
+}
+
 Knots SplineVelocity::knots(int axis) const {
-  const View<double> view = knots_.at(axis).view();
+  const RealView& view = knots_.at(axis).view();
   return {view.data, by_lines(axis, view.stride), refine_, spacing_};
 }
 

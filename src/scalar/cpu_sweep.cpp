@@ -13,17 +13,18 @@ namespace batchelor {
 namespace {
 
 namespace stdx = std::experimental;
-using Pack = stdx::native_simd<double>;
-constexpr Index width = Pack::size();
 
-// Up to `width` neighbouring values. Lanes past `count` read as zero and are not written.
-Pack load(const double* from, Index count) {
-  if (count >= width) return {from, stdx::element_aligned};
-  return Pack([&](auto lane) { return Index(lane) < count ? from[lane] : 0.0; });
+// Up to a vector of neighbouring values. Lanes past `count` read as zero and are not written.
+template <class T>
+stdx::native_simd<T> load(const T* from, Index count) {
+  using Pack = stdx::native_simd<T>;
+  if (count >= Index{Pack::size()}) return {from, stdx::element_aligned};
+  return Pack([&](auto lane) { return Index(lane) < count ? from[lane] : T{0}; });
 }
 
-void store(const Pack& values, double* to, Index count) {
-  if (count >= width) {
+template <class T>
+void store(const stdx::native_simd<T>& values, T* to, Index count) {
+  if (count >= Index(values.size())) {
     values.copy_to(to, stdx::element_aligned);
     return;
   }
@@ -37,8 +38,9 @@ struct Stretch {
 };
 
 // Asks for the rows of a tile in the order of memory, a vector at a time.
+template <class T>
 struct Prefetcher {
-  const double* array = nullptr;
+  const T* array = nullptr;
   Index row = 0;
   Index row_stride = 0;
   Index row_length = 0;
@@ -46,17 +48,21 @@ struct Prefetcher {
 
   void next() {
     __builtin_prefetch(array + row + at, 0, 2);
-    at += width;
+    at += stdx::native_simd<T>::size();
     if (at >= row_length) at = 0, row += row_stride;
   }
 };
 
 // Some lanes of one plane, as bundles of `width` lines.
+template <class T>
 class Tile {
  public:
+  using Pack = stdx::native_simd<T>;
+  static constexpr Index width = Pack::size();
+
   // Along x one bundle is enough. Across x, rows are as long as the cache allows.
   static Index lanes_in(const Sweep& sweep) {
-    constexpr Index cached_values = Index{1} << 15;
+    constexpr Index cached_values = (Index{1} << 18) / sizeof(T);
     if (sweep.axis == 0) return width;
     const Index most = std::max(4 * width, cached_values / sweep.count.along);
     return ceil_div(ceil_div(sweep.count.lane, ceil_div(sweep.count.lane, most)), width) * width;
@@ -71,10 +77,11 @@ class Tile {
     // Whole vectors along the line, and two more to keep bundles out of each other's cache sets.
     pitch_ = ceil_div(sweep.count.along, width) * width + 2;
     const bool along_x = sweep.axis == 0;
-    ahead_q_ = {sweep.arrays.q, origin_, along_x ? sweep.stride.lane : sweep.stride.along,
+    ahead_q_ = {static_cast<T*>(sweep.arrays.q), origin_,
+                along_x ? sweep.stride.lane : sweep.stride.along,
                 along_x ? sweep.count.along : lanes_};
     ahead_theta_ = ahead_q_;
-    ahead_theta_.array = sweep.arrays.theta;
+    ahead_theta_.array = static_cast<T*>(sweep.arrays.theta);
     ahead_theta_.row = first_lane + lanes_ < sweep.count.lane ? origin_ + lanes_ * sweep.stride.lane
                                                               : (plane + 1) * sweep.stride.plane;
     const auto grow = [](std::vector<Pack>& array, Index size) {
@@ -87,11 +94,11 @@ class Tile {
   Index bundles() const { return ceil_div(lanes_, width); }
 
   void read(Stretch points) {
-    const double* theta = sweep_->arrays.theta + origin_;
+    const T* theta = static_cast<T*>(sweep_->arrays.theta) + origin_;
     const LineIndex stride = sweep_->stride;
-    const Pack offset = sweep_->arrays.offset;
+    const Pack offset = T(sweep_->arrays.offset);
     if (sweep_->axis == 0) {
-      std::array<const double*, width> rows{};
+      std::array<const T*, width> rows{};
       for (Index l = 0; l < width; ++l) rows[l] = theta + std::min(l, lanes_ - 1) * stride.lane;
       Pack* phi = phi_.data();
       for (Index i = points.first; i < points.end; ++i) {
@@ -105,12 +112,13 @@ class Tile {
 
   // `points.first` starts a segment.
   void refine_velocity(Index bundle, Stretch points) {
-    std::array<Knots::Line, width> lines{};
+    std::array<Knots::Line<T>, width> lines{};
     for (Index l = 0; l < width; ++l) {
-      lines[l] = sweep_->velocity.line(int(first_lane_ + std::min(bundle * width + l, lanes_ - 1)),
-                                       plane_);
+      lines[l] = sweep_->velocity.line<T>(
+          int(first_lane_ + std::min(bundle * width + l, lanes_ - 1)), plane_);
     }
     const bool one_cell = lines.front().data == lines.back().data;
+    const bool are_values = sweep_->velocity.are_values();
     std::array<Pack, 4> weights{};
     for (int j = 0; j < 4; ++j) weights[j] = Pack([&](auto l) { return lines[l].weights[j]; });
     const LineIndex stride = sweep_->velocity.stride;
@@ -123,7 +131,7 @@ class Tile {
           return one_cell ? Pack(lines[0].data[at])
                           : Pack([&](auto l) { return lines[l].data[at]; });
         };
-        knots[k] = spline::weigh(weights, tap(0), tap(1), tap(2), tap(3));
+        knots[k] = are_values ? tap(0) : spline::weigh(weights, tap(0), tap(1), tap(2), tap(3));
       }
       for (Index i = points.first; i < points.end; i += segment_points) {
         refine_segment<spacing>(knots + i / spacing, u + i);
@@ -143,17 +151,17 @@ class Tile {
     return sums;
   }
 
-  LineSums<Pack> read_face(Index bundle, const double* face) const {
+  LineSums<Pack> read_face(Index bundle, const void* face) const {
     LineSums<Pack> sums;
     for (int k = 0; k < LineSums<Pack>::size; ++k) {
-      sums[k] = load(face + face_place(bundle, k), lanes_ - bundle * width);
+      sums[k] = load(static_cast<const T*>(face) + face_place(bundle, k), lanes_ - bundle * width);
     }
     return sums;
   }
 
-  void write_face(Index bundle, double* face, LineSums<Pack> sums) const {
+  void write_face(Index bundle, void* face, LineSums<Pack> sums) const {
     for (int k = 0; k < LineSums<Pack>::size; ++k) {
-      store(sums[k], face + face_place(bundle, k), lanes_ - bundle * width);
+      store(sums[k], static_cast<T*>(face) + face_place(bundle, k), lanes_ - bundle * width);
     }
   }
 
@@ -165,44 +173,57 @@ class Tile {
     const Pack* u = u_.data();
     Pack* begun = begun_.data();
     const Index length = sweep_->count.along;
-    LineTally<Pack> tally;
+    const Pack real([&](auto lane) { return T(bundle * width + Index(lane) < lanes_ ? 1 : 0); });
+    LineTally<double> total;
+    const auto add_up = [&](const LineTally<Pack>& tally) {
+      total.merge(LineTally<T>{stdx::reduce(real * tally.diffusion),
+                               stdx::reduce(real * tally.advection),
+                               stdx::reduce(real * tally.flux)});
+    };
+    const Index run = std::is_same_v<T, float> ? 32 : length;  // of points tallied as T
     LineSums<Pack> sums = beyond[0];
-    Prefetcher ahead = ahead_q_;
-    for (Index i = 0; i < length; ++i) {
-      ahead.next();
-      const Pack value = phi[i];
-      const Pack speed = u[i];
-      begun[i] = terms.begin(sums, value, speed, tally);
-      if (terms.needs_flux()) tally.flux += value * speed;
-      sums.add(value, speed);
+    Prefetcher<T> ahead = ahead_q_;
+    for (Index i = 0; i < length;) {
+      LineTally<Pack> tally;
+      for (const Index end = std::min(i + run, length); i < end; ++i) {
+        ahead.next();
+        const Pack value = phi[i];
+        const Pack speed = u[i];
+        begun[i] = terms.begin(sums, value, speed, tally);
+        if (terms.needs_flux()) tally.flux += value * speed;
+        sums.add(value, speed);
+      }
+      add_up(tally);
     }
     sums = beyond[1];
     ahead_q_ = std::exchange(ahead, ahead_theta_);
-    for (Index i = length - 1; i >= 0; --i) {
-      ahead.next();
-      const Pack value = phi[i];
-      const Pack speed = u[i];
-      phi[i] = terms.finish(begun[i], sums, value, speed, tally);
-      sums.add(value, speed);
+    for (Index i = length - 1; i >= 0;) {
+      LineTally<Pack> tally;
+      for (const Index end = std::max<Index>(i - run, -1); i > end; --i) {
+        ahead.next();
+        const Pack value = phi[i];
+        const Pack speed = u[i];
+        phi[i] = terms.finish(begun[i], sums, value, speed, tally);
+        sums.add(value, speed);
+      }
+      add_up(tally);
     }
     ahead_theta_ = ahead;
-    const Pack real([&](auto lane) { return bundle * width + Index(lane) < lanes_ ? 1.0 : 0.0; });
-    return terms.weigh({stdx::reduce(real * tally.diffusion), stdx::reduce(real * tally.advection),
-                        stdx::reduce(real * tally.flux)});
+    return terms.weigh(total);
   }
 
   // Returns whether the new phi is finite.
   [[gnu::flatten]] bool write() {
     const Update update = sweep_->update;
-    double* theta = sweep_->arrays.theta + origin_;
-    double* q = sweep_->arrays.q + origin_;
-    const Pack offset = sweep_->arrays.offset;
+    T* theta = static_cast<T*>(sweep_->arrays.theta) + origin_;
+    T* q = static_cast<T*>(sweep_->arrays.q) + origin_;
+    const Pack offset = T(sweep_->arrays.offset);
     Pack squares = 0;
     const auto apply = [&, update, theta, q, offset](Pack result, Index at, Index count) {
-      if (update.keep != 0) result += update.keep * load(q + at, count);
+      if (update.keep != 0) result += T(update.keep) * load(q + at, count);
       if (update.store_q) store(result, q + at, count);
       if (update.move == 0) return;
-      const Pack phi = load(theta + at, count) - offset + update.move * result;
+      const Pack phi = load(theta + at, count) - offset + T(update.move) * result;
       squares += phi * phi;
       store(phi + offset, theta + at, count);
     };
@@ -248,23 +269,22 @@ class Tile {
   Index lanes_ = 0;
   Index origin_ = 0;
   Index pitch_ = 0;
-  Prefetcher ahead_q_;      // this tile's, which is read last
-  Prefetcher ahead_theta_;  // the next tile's
-  std::vector<Pack> phi_;   // [bundle][point]
+  Prefetcher<T> ahead_q_;      // this tile's, which is read last
+  Prefetcher<T> ahead_theta_;  // the next tile's
+  std::vector<Pack> phi_;      // [bundle][point]
   std::vector<Pack> u_;
   std::vector<Pack> knots_;
   std::vector<Pack> begun_;
 };
 
-thread_local Tile thread_tile;
-
 // Calls work(tile, its number), and returns how many there are.
-template <class Work>
+template <class T, class Work>
 Index for_each_tile(const Sweep& sweep, const Work& work) {
-  const Index lanes = Tile::lanes_in(sweep);
+  const Index lanes = Tile<T>::lanes_in(sweep);
   const Index per_plane = ceil_div(sweep.count.lane, lanes);
 #pragma omp parallel for
   for (Index number = 0; number < sweep.count.plane * per_plane; ++number) {
+    thread_local Tile<T> thread_tile;
     thread_tile.move_to(sweep, sweep.first_plane + number / per_plane, number % per_plane * lanes);
     work(thread_tile, number);
   }
@@ -273,12 +293,12 @@ Index for_each_tile(const Sweep& sweep, const Work& work) {
 
 }  // namespace
 
-template <class Terms>
+template <class T, class Terms>
 Index sweep_on_cpu(const Sweep& sweep, const Terms& terms) {
   const Stretch line{0, sweep.count.along};
   const Faces& faces = sweep.incoming;
   std::atomic<bool> failed = false;
-  const Index tiles = for_each_tile(sweep, [&](Tile& tile, Index number) {
+  const Index tiles = for_each_tile<T>(sweep, [&](Tile<T>& tile, Index number) {
     tile.read(line);
     ScalarTally tally;
     for (Index b = 0; b < tile.bundles(); ++b) {
@@ -296,13 +316,13 @@ Index sweep_on_cpu(const Sweep& sweep, const Terms& terms) {
   return tiles;
 }
 
-template <class Terms>
+template <class T, class Terms>
 void sum_faces_on_cpu(const Sweep& sweep, const Faces& outgoing) {
   const Index length = sweep.count.along;
   const Stretch head{0, std::min<Index>(length, ccd::slow_reach)};
   const Stretch tail{std::max(head.end, (length - head.end) / segment_points * segment_points),
                      length};
-  for_each_tile(sweep, [&](Tile& tile, Index /*number*/) {
+  for_each_tile<T>(sweep, [&](Tile<T>& tile, Index /*number*/) {
     tile.read(head);
     tile.read(tail);
     for (Index b = 0; b < tile.bundles(); ++b) {
@@ -316,9 +336,13 @@ void sum_faces_on_cpu(const Sweep& sweep, const Faces& outgoing) {
   });
 }
 
-template Index sweep_on_cpu(const Sweep&, const AdvectionDiffusion&);
-template Index sweep_on_cpu(const Sweep&, const Derivative&);
-template void sum_faces_on_cpu<AdvectionDiffusion>(const Sweep&, const Faces&);
-template void sum_faces_on_cpu<Derivative>(const Sweep&, const Faces&);
+template Index sweep_on_cpu<double>(const Sweep&, const AdvectionDiffusion&);
+template Index sweep_on_cpu<double>(const Sweep&, const Derivative&);
+template Index sweep_on_cpu<float>(const Sweep&, const AdvectionDiffusion&);
+template Index sweep_on_cpu<float>(const Sweep&, const Derivative&);
+template void sum_faces_on_cpu<double, AdvectionDiffusion>(const Sweep&, const Faces&);
+template void sum_faces_on_cpu<double, Derivative>(const Sweep&, const Faces&);
+template void sum_faces_on_cpu<float, AdvectionDiffusion>(const Sweep&, const Faces&);
+template void sum_faces_on_cpu<float, Derivative>(const Sweep&, const Faces&);
 
 }  // namespace batchelor

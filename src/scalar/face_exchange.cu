@@ -16,13 +16,13 @@ PoleFactors decay_over(Index points) {
 }
 
 struct AddDecayed {
-  View<double> nearest;
-  View<const double> further;
+  RealView nearest;
+  ConstRealView further;
   PoleFactors factors;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
     const int pole = int(i[1]) % 3;
-    if (pole < 2) nearest[i] += (pole == 0 ? factors[0] : factors[1]) * further[i];
+    if (pole < 2) nearest[i] = nearest[i] + (pole == 0 ? factors[0] : factors[1]) * further[i];
   }
 };
 
@@ -36,8 +36,8 @@ Index blocks_in_reach(const Decomposition& decomposition, Index refine, int axis
 }  // namespace
 
 FaceExchange::FaceExchange(Runtime& runtime, const Decomposition& decomposition, Index refine,
-                           int axis, Index slabs)
-    : courier_(runtime.courier()) {
+                           int axis, Index slabs, Precision precision)
+    : courier_(runtime.courier()), precision_(precision) {
   const int me = runtime.rank();
   const LineIndex count = by_lines(axis, decomposition.block(me, refine).count);
   face_.count = {count.lane, LineSums<double>::size, count.plane};
@@ -62,9 +62,9 @@ FaceExchange::FaceExchange(Runtime& runtime, const Decomposition& decomposition,
   slabs = std::min(slabs, count.plane);
   for (Index slab = 0; slab < slabs; ++slab) {
     const Box box = face_.part(2, slab, slabs);
-    const auto message = [&](Index steps, double* face) {
-      return Message{neighbour(steps), face + Faces::place(box.first[2], 0, 0, count.lane),
-                     box.volume() * Index{sizeof(double)}};
+    const auto message = [&](Index steps, void* face) {
+      const RealView part = view(face).part(box);
+      return Message{neighbour(steps), part.data, part.bytes()};
     };
     Messages messages;
     for (Index steps = 1; steps <= reach && travels(steps); ++steps) {
@@ -78,8 +78,20 @@ FaceExchange::FaceExchange(Runtime& runtime, const Decomposition& decomposition,
 }
 
 Faces FaceExchange::allocate_faces(Device& device) {
-  double* before = buffers_.emplace_back(device, face_.volume()).data();
-  return {before, buffers_.emplace_back(device, face_.volume()).data()};
+  void* before = buffers_.emplace_back(device, face_, precision_).data();
+  return {before, buffers_.emplace_back(device, face_, precision_).data()};
+}
+
+RealView FaceExchange::view(void* face) const {
+  RealView alike = buffers_.front().view();
+  alike.data = face;
+  return alike;
+}
+
+Load FaceExchange::load() const {
+  Load load;
+  for (const Slab& slab : slabs_) load += slab.exchange.load();
+  return load;
 }
 
 void FaceExchange::post(Index slab, Stream& stream) {
@@ -88,8 +100,8 @@ void FaceExchange::post(Index slab, Stream& stream) {
 
 void FaceExchange::wait(Index slab, Stream& stream) {
   courier_.wait(slabs_[slab].exchange, stream);
-  const auto add = [&](double* to, const double* from, const PoleFactors& factors) {
-    for_each(stream, slabs_[slab].box, AddDecayed{{to, face_}, {from, face_}, factors});
+  const auto add = [&](void* to, void* from, const PoleFactors& factors) {
+    for_each(stream, slabs_[slab].box, AddDecayed{view(to), view(from), factors});
   };
   const Faces& nearest = incoming();
   for (std::size_t j = 1; j < sources_.size(); ++j) {

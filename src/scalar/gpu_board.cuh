@@ -7,7 +7,8 @@ namespace batchelor::gpu {
 
 inline constexpr int chunk_points = ccd::slow_reach;
 inline constexpr int chunk_segments = chunk_points / segment_points;
-inline constexpr int block_lines = 16;  // rows of 128 bytes
+template <class T>
+inline constexpr int lines_in_block = 128 / sizeof(T);  // rows of 128 bytes
 
 constexpr double over_segment(double pole) {
   double decay = 1;
@@ -16,16 +17,20 @@ constexpr double over_segment(double pole) {
 }
 
 // One line's postings: for each side, a ring with a place for every segment of two chunks.
-template <int Used, bool AlongX>
+template <class T, int Used, bool AlongX>
 class Board {
  public:
+  static constexpr int block_lines = lines_in_block<T>;
+  static constexpr bool single = std::is_same_v<T, float>;
+  // Along x, threads move doubles to and from memory in another order than they work on them.
+  static constexpr bool transposes = AlongX && !single;
   static constexpr int ring = 2 * chunk_segments;
 
   struct Storage {
-    double rings[2][Used][ring * block_lines];
-    double beyond_end[Used][block_lines];
-    double chunk[AlongX ? block_lines : 1]
-                [chunk_segments * (segment_points + 1)];  // padded for the banks
+    T rings[2][Used][ring * block_lines];
+    T beyond_end[Used][block_lines];
+    T chunk[transposes ? block_lines : 1]
+           [chunk_segments * (segment_points + 1)];  // padded for the banks
   };
 
   __device__ Board(Storage& storage, int line) : storage_(storage), line_(line) {}
@@ -34,24 +39,24 @@ class Board {
   __device__ __forceinline__ static void meet() { AlongX ? __syncwarp() : __syncthreads(); }
 
   template <Side From>
-  __device__ __forceinline__ void post(int segment, LineSums<double> sums) const {
+  __device__ __forceinline__ void post(int segment, LineSums<T> sums) const {
 #pragma unroll
     for (int k = 0; k < Used; ++k) cell<From>(k, segment) = sums[k];
   }
 
-  // The sums over the 64 points on one side of a segment.
+  // The sums over the points within reach on one side of a segment.
   template <Side From>
-  __device__ __forceinline__ LineSums<double> gather(int segment) const {
-    constexpr double slow_decay = over_segment(ccd::slow_pole);
-    constexpr double fast_decay = over_segment(ccd::fast_pole);
-    LineSums<double> sums;
+  __device__ __forceinline__ LineSums<T> gather(int segment) const {
+    constexpr T slow_decay = over_segment(ccd::slow_pole);
+    constexpr T fast_decay = over_segment(ccd::fast_pole);
+    LineSums<T> sums;
 #pragma unroll
     for (int k = 0; k < Used; ++k) {
-      const int reach = k % 3 == 0   ? ccd::slow_reach
-                        : k % 3 == 1 ? ccd::fast_reach
+      const int reach = k % 3 == 0   ? (single ? ccd::single_slow_reach : ccd::slow_reach)
+                        : k % 3 == 1 ? (single ? ccd::single_fast_reach : ccd::fast_reach)
                                      : segment_points;
       int distance = reach / segment_points;
-      double sum = cell<From>(k, segment + int(From) * distance);
+      T sum = cell<From>(k, segment + int(From) * distance);
 #pragma unroll
       while (--distance > 0) {
         sum = fma(k % 3 == 0 ? slow_decay : fast_decay, sum,
@@ -62,21 +67,21 @@ class Board {
     return sums;
   }
 
-  __device__ __forceinline__ void set_beyond_end(LineSums<double> sums) const {
+  __device__ __forceinline__ void set_beyond_end(LineSums<T> sums) const {
 #pragma unroll
     for (int k = 0; k < Used; ++k) storage_.beyond_end[k][line_] = sums[k];
   }
-  __device__ __forceinline__ LineSums<double> beyond_end() const {
-    LineSums<double> sums;
+  __device__ __forceinline__ LineSums<T> beyond_end() const {
+    LineSums<T> sums;
 #pragma unroll
     for (int k = 0; k < Used; ++k) sums[k] = storage_.beyond_end[k][line_];
     return sums;
   }
 
-  // Along x, turns every eighth point of a chunk into a segment, or back again.
-  __device__ __forceinline__ Values transpose(Values values, int thread) const {
-    if constexpr (AlongX) {
-      double* chunk = storage_.chunk[line_];
+  // Turns every eighth point of a chunk into a segment, or back again.
+  __device__ __forceinline__ Values<T> transpose(Values<T> values, int thread) const {
+    if constexpr (transposes) {
+      T* chunk = storage_.chunk[line_];
 #pragma unroll
       for (int i = 0; i < segment_points; ++i) chunk[i * (segment_points + 1) + thread] = values[i];
       meet();
@@ -90,8 +95,9 @@ class Board {
  private:
   // Neighbouring threads take neighbouring banks.
   template <Side From>
-  __device__ __forceinline__ double& cell(int k, int segment) const {
-    const int place = AlongX ? line_ * ring + ((segment + line_ * chunk_segments) & (ring - 1))
+  __device__ __forceinline__ T& cell(int k, int segment) const {
+    const int turned = segment + (single ? line_ / 2 : line_) * chunk_segments;
+    const int place = AlongX ? line_ * ring + (turned & (ring - 1))
                              : (segment & (ring - 1)) * block_lines + line_;
     return storage_.rings[From == Side::after][k][place];
   }

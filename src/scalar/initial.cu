@@ -56,7 +56,7 @@ BATCHELOR_PORTABLE double value_at(const kind::Blob& blob, const Grid& grid, con
 
 template <class Shape>
 struct Evaluate {
-  View<double> theta;
+  RealView theta;
   Grid grid;
   Shape shape;
 
@@ -82,7 +82,7 @@ struct DrawMode {
 // theta <- mean + amplitude g, or mean + amplitude tanh(g / smoothing) if that is not zero, where
 // g = scale theta.
 struct Shape {
-  View<double> theta;
+  RealView theta;
   double mean;
   double amplitude;
   double smoothing;
@@ -140,10 +140,8 @@ class RandomField {
 }  // namespace
 
 void set_initial(Scalar& scalar, const ScalarSite& site, const ArchiveOpener& open) {
-  const View<double> theta = scalar.theta();
-  const auto zero = [&] {
-    site.stream.zero(theta.data, theta.box.volume() * Index{sizeof(double)});
-  };
+  const RealView theta = scalar.theta();
+  const auto zero = [&] { site.stream.zero(theta.data, theta.bytes()); };
   std::visit(Overloaded{
                  [&](const kind::Zero&) { zero(); },
                  [&](const kind::Copy&) { zero(); },

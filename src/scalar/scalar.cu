@@ -9,7 +9,7 @@ namespace batchelor {
 namespace {
 
 struct Departure {
-  View<const double> theta;
+  ConstRealView theta;
   double from;
 
   BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
@@ -27,12 +27,13 @@ Scalar::Scalar(Runtime& runtime, const Decomposition& decomposition, const Grid&
       settings_(std::move(settings)),
       grid_(flow_grid.refined(settings_.refine)),
       diffusivity_(viscosity / settings_.schmidt),
-      theta_(runtime.device(), decomposition.block(runtime.rank(), settings_.refine)),
-      q_(runtime.device(), theta_.box()),
+      theta_(runtime.device(), decomposition.block(runtime.rank(), settings_.refine),
+             settings_.precision),
+      q_(runtime.device(), theta_.box(), settings_.precision),
       failed_step_(runtime.device(), 1),
       failed_step_on_host_(runtime.device(), 1, Memory::host),
       sink_by_axis_(runtime.device(), 3, Memory::host),
-      sweeper_(runtime, decomposition, settings_.refine, stream) {}
+      sweeper_(runtime, decomposition, settings_.refine, settings_.precision, stream) {}
 
 void Scalar::start() {
   offset_ = mean();
@@ -41,6 +42,7 @@ void Scalar::start() {
 
 void Scalar::begin_advancing() {
   started_ = true;
+  if (settings_.precision == Precision::fp32) offset_ = float(offset_);  // as the sweeps see it
   stream_.zero(failed_step_.data(), failed_step_.bytes());
   *failed_step_on_host_.data() = 0;
 }
@@ -103,12 +105,12 @@ double Scalar::variance_sink() {
   return -2 * diffusivity_ * sum[0] / double(grid_.size());
 }
 
-View<const double> Scalar::derivative(int axis) {
+ConstRealView Scalar::derivative(int axis) {
   sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), false}, {}, nullptr);
   return scratch();
 }
 
-View<const double> Scalar::squared_gradient() {
+ConstRealView Scalar::squared_gradient() {
   for (int axis = 0; axis < 3; ++axis) {
     sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), true},
                            {.keep = axis == 0 ? 0.0 : 1.0}, nullptr);

@@ -4,21 +4,25 @@ namespace batchelor {
 
 template <class Terms>
 Index run_sweep([[maybe_unused]] Stream& stream, const Sweep& sweep, const Terms& terms) {
+  return with_precision(sweep.arrays.precision, [&]<class T>(T /*zero*/) {
 #ifdef BATCHELOR_HAS_CUDA
-  if (stream.on_gpu()) return sweep_on_gpu(stream, sweep, terms);
+    if (stream.on_gpu()) return sweep_on_gpu<T>(stream, sweep, terms);
 #endif
-  return sweep_on_cpu(sweep, terms);
+    return sweep_on_cpu<T>(sweep, terms);
+  });
 }
 
 template <class Terms>
 void sum_faces([[maybe_unused]] Stream& stream, const Sweep& sweep, const Faces& outgoing) {
+  with_precision(sweep.arrays.precision, [&]<class T>(T /*zero*/) {
 #ifdef BATCHELOR_HAS_CUDA
-  if (stream.on_gpu()) {
-    sum_faces_on_gpu<Terms>(stream, sweep, outgoing);
-    return;
-  }
+    if (stream.on_gpu()) {
+      sum_faces_on_gpu<T, Terms>(stream, sweep, outgoing);
+      return;
+    }
 #endif
-  sum_faces_on_cpu<Terms>(sweep, outgoing);
+    sum_faces_on_cpu<T, Terms>(sweep, outgoing);
+  });
 }
 
 template Index run_sweep(Stream&, const Sweep&, const AdvectionDiffusion&);

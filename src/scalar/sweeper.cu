@@ -32,7 +32,8 @@ Index lines_in(const Index3& n) { return n[0] * n[1] + n[1] * n[2] + n[2] * n[0]
 
 }  // namespace
 
-Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine, Stream& stream)
+Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine,
+                 Precision precision, Stream& stream)
     : timers_(runtime.timers()),
       stream_(stream),
       block_(decomposition.block(runtime.rank(), refine)),
@@ -46,8 +47,16 @@ Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index ref
     if (whole(axis) && block_.count[axis] >= ccd::slow_reach) continue;
     const bool uncovered = axis == order_[0] && !whole(axis);
     faces_.at(axis).emplace(runtime, decomposition, refine, axis,
-                            slab_count(block_.with(axis, 0, 1).volume(), uncovered));
+                            slab_count(block_.with(axis, 0, 1).volume(), uncovered), precision);
   }
+}
+
+Load Sweeper::stage_load() const {
+  Load load;
+  for (const std::optional<FaceExchange>& faces : faces_) {
+    if (faces) load += faces->load();
+  }
+  return load;
 }
 
 Sweep Sweeper::describe(const ScalarArrays& arrays, int axis) const {

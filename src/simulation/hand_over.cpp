@@ -21,14 +21,25 @@ HandOver::HandOver(Runtime& runtime, const Decomposition& decomposition, Flow& f
   to_blocks_.emplace(runtime, flow.site().pencils.everyones_points(runtime.ranks()), supports,
                      decomposition.cells(), Traffic::flow);
   for (const ScalarSettings& scalar : scalars) {
-    grids_.try_emplace(scalar.refine, runtime.device(), cells, scalar.refine);
+    grids_.try_emplace(kind_of(scalar), runtime.device(), cells, scalar.refine, scalar.precision);
   }
 }
 
-void HandOver::share(std::span<const Scalar> scalars) {
+Load HandOver::stage_load() const {
+  if (!to_blocks_) return {};
+  Load load = to_blocks_->load() * 3;
+  if (any_is_refined()) load += flow_.fft().inverse_load();
+  return load;
+}
+
+void HandOver::share(std::span<const Scalar> scalars, bool with_spline) {
   if (!to_blocks_ || std::ranges::none_of(scalars, &Scalar::started)) return;
   Stream& flow_stream = flow_.site().stream;
-  const VectorView pencils = flow_.spline_coefficients();
+  with_spline = with_spline || any_is_refined();
+  const VectorView pencils = [&] {
+    const auto lap = timers_.time(Phase::flow, flow_stream);
+    return with_spline ? flow_.spline_coefficients() : flow_.velocity();
+  }();
   flow_stream.wait(*refined_);
   {
     const auto lap = timers_.time(Phase::hand_over, flow_stream);
@@ -41,10 +52,13 @@ void HandOver::share(std::span<const Scalar> scalars) {
   const auto lap = timers_.time(Phase::interpolation, scalar_stream_);
   for (auto& grid : grids_) {
     const auto uses_it = [&](const Scalar& s) {
-      return s.started() && s.settings().refine == grid.first;
+      return s.started() && kind_of(s.settings()) == grid.first;
     };
-    if (std::ranges::any_of(scalars, uses_it)) {
+    if (std::ranges::none_of(scalars, uses_it)) continue;
+    if (with_spline) {
       grid.second.update(coefficients(), scalar_stream_);
+    } else {
+      grid.second.take_values(coefficients(), scalar_stream_);
     }
   }
   scalar_stream_.record(*refined_);

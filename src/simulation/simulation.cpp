@@ -37,7 +37,7 @@ void Simulation::step(double end) {
   const Index step = clock_.step() + 1;
   for (std::size_t s = 0; s < carpenter_kennedy.size(); ++s) {
     const Stage& stage = carpenter_kennedy.at(s);
-    hand_over_.share(scalars_);
+    hand_over_.share(scalars_, false);
     for (std::size_t i = 0; i < scalars_.size(); ++i) {
       if (!scalars_[i].started()) continue;
       scalars_[i].advance(stage, dt, hand_over_.velocity(scalars_[i]), step,
@@ -53,8 +53,15 @@ void Simulation::step(double end) {
 }
 
 const HandOver& Simulation::share_velocity() {
-  hand_over_.share(scalars_);
+  hand_over_.share(scalars_, true);
   return hand_over_;
+}
+
+StageLoad Simulation::stage_load() const {
+  StageLoad load{.flow = flow_.stage_load()};
+  load.flow += hand_over_.stage_load();
+  for (const Scalar& scalar : scalars_) load.faces += scalar.stage_load();
+  return load;
 }
 
 const Ledger* Simulation::settled_ledger() {

@@ -54,14 +54,16 @@ class RandomStage {
     }
   }
 
-  void expect_agreement(const ParallelSettings& parallel) const {
+  void expect_agreement(const ParallelSettings& parallel, Precision precision) const {
     const Decomposition cut(case_.cells, world().size(), parallel);
-    SCOPED_TRACE(fmt::format("cells {}, refine {}, layout {}, loopback {}", case_.cells,
-                             case_.refine, cut.layout(), parallel.loopback));
+    SCOPED_TRACE(fmt::format("cells {}, refine {}, layout {}, loopback {}, {} bytes", case_.cells,
+                             case_.refine, cut.layout(), parallel.loopback, word_bytes(precision)));
     Device& device = runtime().device();
     const auto stream = device.make_stream(Priority::normal);
-    Scalar scalar(runtime(), cut, coarse_, diffusivity,
-                  {.schmidt = 1, .refine = case_.refine, .mean_gradient = gradient}, *stream);
+    Scalar scalar(
+        runtime(), cut, coarse_, diffusivity,
+        {.schmidt = 1, .refine = case_.refine, .mean_gradient = gradient, .precision = precision},
+        *stream);
     const Box block = scalar.theta().box;
     upload(scalar.theta(), *stream, [&](const Index3& i) { return theta_[i]; });
     scalar.start();
@@ -72,15 +74,15 @@ class RandomStage {
       c.at(d) = {device, spline::support(cut.block(world().rank()))};
       upload(c.at(d).view(), *stream, [&](const Index3& i) { return coefficient(i, d); });
     }
-    SplineVelocity velocity(device, cut.block(world().rank()), case_.refine);
+    SplineVelocity velocity(device, cut.block(world().rank()), case_.refine, precision);
     velocity.update({c[0].view(), c[1].view(), c[2].view()}, *stream);
     upload(scalar.scratch(), *stream, [](const Index3& i) { return scramble(i, 1); });
     scalar.advance(stage, dt, velocity, 1);
     const auto q = download(scalar.scratch(), *stream);
     const auto theta = download(scalar.theta(), *stream);
-    EXPECT_LT(worst(block, [&](const Index3& i) { return q[i] - q_[i]; }), 1e-13);
+    EXPECT_LT(worst(block, [&](const Index3& i) { return q[i] - q_[i]; }), tolerance(scalar));
     EXPECT_LT(worst(block, [&](const Index3& i) { return theta[i] - theta_[i] - stage.b * q_[i]; }),
-              1e-13);
+              tolerance(scalar));
   }
 
  private:
@@ -88,6 +90,11 @@ class RandomStage {
   static constexpr double dt = 0.7;
   static constexpr double diffusivity = 0.3;
   static constexpr Real3 gradient{1, 0.5, -2};
+
+  // The squared gradient reaches 20, and a float's round-off is 6e-8 of that.
+  static double tolerance(const Scalar& scalar) {
+    return scalar.settings().precision == Precision::fp32 ? 1e-5 : 1e-13;
+  }
 
   double coefficient(const Index3& i, int d) const {
     const Index3& n = case_.cells;
@@ -100,13 +107,14 @@ class RandomStage {
     upload(scalar.scratch(), stream, [](const Index3&) { return std::nan(""); });
     for (int d = 0; d < 3; ++d) {
       const auto found = download(scalar.derivative(d), stream);
-      EXPECT_LT(worst(found.box, [&](const Index3& i) { return found[i] - exact(d, i); }), 1e-13);
+      EXPECT_LT(worst(found.box, [&](const Index3& i) { return found[i] - exact(d, i); }),
+                tolerance(scalar));
     }
     const auto found = download(scalar.squared_gradient(), stream);
     const auto error = [&](const Index3& i) {
       return found[i] - std::pow(std::hypot(exact(0, i), exact(1, i), exact(2, i)), 2);
     };
-    EXPECT_LT(worst(found.box, error), 1e-13);
+    EXPECT_LT(worst(found.box, error), tolerance(scalar));
   }
 
   Case case_;
@@ -120,7 +128,10 @@ class RandomStage {
 void expect_agreement(const std::vector<Case>& cases) {
   for (const Case& c : cases) {
     const RandomStage stage(c);
-    for (const ParallelSettings& parallel : layouts(c.cells)) stage.expect_agreement(parallel);
+    for (const ParallelSettings& parallel : layouts(c.cells)) {
+      stage.expect_agreement(parallel, Precision::fp64);
+      stage.expect_agreement(parallel, Precision::fp32);
+    }
   }
 }
 

@@ -32,8 +32,7 @@ double sine_error(const Index3& cells, double dt) {
   Scalar& scalar = simulation.scalars()[0];
   double largest = std::abs(scalar.variance() - amplitude * amplitude / 2);
   for (const Index z : {Index{0}, fine.points[2] / 2, fine.points[2] - 1}) {
-    const auto theta =
-        download(View(&scalar.theta()[{0, 0, z}], fine.box().with(2, z, 1)), simulation.stream());
+    const auto theta = download(scalar.theta().part(fine.box().with(2, z, 1)), simulation.stream());
     largest = std::max(
         largest, worst(theta.box, [&](const Index3& i) {
           const Real3 x = position(fine, i);

@@ -14,6 +14,7 @@
 #include "batchelor/comm/runtime.hpp"
 #include "batchelor/core/archive.hpp"
 #include "batchelor/core/error.hpp"
+#include "batchelor/core/precision.hpp"
 #include "support/environment.hpp"
 
 namespace batchelor::testing {
@@ -58,6 +59,20 @@ void upload(const View<T>& field, Stream& stream, const Function& function) {
   const HostField<T> host(field.box, function);
   stream.copy(field.data, host.values.data(), field.box.volume() * Index{sizeof(T)});
   stream.synchronise();
+}
+
+inline HostField<double> download(const ConstRealView& field, Stream& stream) {
+  return with_precision(field.precision, [&]<class T>(T) {
+    const auto host = download(View(static_cast<const T*>(field.data), field.box), stream);
+    return HostField<double>(field.box, [&](const Index3& i) { return host[i]; });
+  });
+}
+
+template <class Function>
+void upload(const RealView& field, Stream& stream, const Function& function) {
+  with_precision(field.precision, [&]<class T>(T) {
+    upload(View(static_cast<T*>(field.data), field.box), stream, function);
+  });
 }
 
 // A number in (-1, 1) with no pattern, the same on every rank.

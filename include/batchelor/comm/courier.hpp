@@ -19,6 +19,10 @@ enum class Traffic : std::uint8_t { faces, flow, other };
 
 // A fixed set of messages that is posted again and again, once at a time.
 class Exchange {
+ public:
+  Load load() const { return messages_.load(); }
+
+ private:
   friend class Courier;
 
   Traffic traffic_ = Traffic::other;

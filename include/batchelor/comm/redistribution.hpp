@@ -16,7 +16,7 @@ struct Overlap {
 // An axis with a period other than zero wraps round, as often as the boxes call for.
 std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3& period);
 
-// Moves an array of doubles from one set of boxes, one for each rank, to another: intersect, pack,
+// Moves an array from one set of boxes, one for each rank, to another: intersect, pack as doubles,
 // exchange, unpack. Source boxes are disjoint; target boxes may overlap, and may reach past the
 // period to take in halos. Points in no box of the other set are left alone.
 class Redistribution {
@@ -28,7 +28,8 @@ class Redistribution {
                  const Index3& period, Traffic traffic, Index round_size = default_round_size);
 
   // The views hold at least this rank's boxes, in any order of axes.
-  void run(const View<const double>& source, const View<double>& target, Stream& stream);
+  void run(const ConstRealView& source, const RealView& target, Stream& stream);
+  Load load() const;  // of one run
 
  private:
   struct Parcel {

@@ -16,12 +16,31 @@ struct Message {
   Index bytes = 0;
 };
 
+// What a rank sends.
+struct Load {
+  Index bytes = 0;
+  Index exchanges = 0;  // each of which waits for a latency
+
+  Load& operator+=(const Load& other) {
+    bytes += other.bytes;
+    exchanges += other.exchanges;
+    return *this;
+  }
+  Load operator*(Index times) const { return {bytes * times, exchanges * times}; }
+  bool operator==(const Load&) const = default;
+};
+
 // There are no tags: the messages between two ranks match in the order in which they are listed.
 struct Messages {
   std::vector<Message> sends;
   std::vector<Message> receives;
 
   bool empty() const { return sends.empty() && receives.empty(); }
+  Load load() const {
+    Load load{.exchanges = empty() ? 0 : 1};
+    for (const Message& message : sends) load.bytes += message.bytes;
+    return load;
+  }
 };
 
 // Moves messages between the device memories of ranks. All ranks make their exchanges in one

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "batchelor/core/view.hpp"
+#include "batchelor/core/precision.hpp"
 #include "batchelor/device/device.hpp"
 
 namespace batchelor {
@@ -59,6 +59,25 @@ class Field {
  private:
   Box box_;
   Buffer<T> buffer_;
+};
+
+// The same, for real numbers in either precision.
+class RealField {
+ public:
+  RealField() = default;
+  RealField(Device& device, const Box& box, Precision precision)
+      : buffer_(device, box.volume() * word_bytes(precision)),
+        view_(with_precision(precision, [&]<class T>(T /*zero*/) {
+          return RealView(View(reinterpret_cast<T*>(buffer_.data()), box));
+        })) {}
+
+  const Box& box() const { return view_.box; }
+  void* data() const { return view_.data; }
+  const RealView& view() const { return view_; }
+
+ private:
+  Buffer<char> buffer_;
+  RealView view_;
 };
 
 // A dense box of records of doubles, seen as doubles: the x axis runs over the records' members.

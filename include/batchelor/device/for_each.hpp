@@ -19,7 +19,8 @@ inline constexpr Index points_worth_threads = 2048;
 
 #ifdef __CUDACC__
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads) for_each(const Box box, const Kernel kernel) {
+__global__ void __launch_bounds__(block_threads)
+    for_each(const Box box, const __grid_constant__ Kernel kernel) {
   const Index in_plane = Index{blockIdx.x} * block_threads + threadIdx.x;
   const Index y = in_plane / box.count[0];
   if (y >= box.count[1]) return;
@@ -31,9 +32,11 @@ __global__ void __launch_bounds__(block_threads) for_each(const Box box, const K
 
 }  // namespace launch
 
-// Calls kernel(i) for every point i of a box, in any order.
+// Calls kernel(i) for every point i of a box, in any order. The CPU gives fewer points than
+// `worth_threads` to one thread.
 template <class Kernel>
-void for_each([[maybe_unused]] Stream& stream, const Box& box, const Kernel& kernel) {
+void for_each([[maybe_unused]] Stream& stream, const Box& box, const Kernel& kernel,
+              Index worth_threads = launch::points_worth_threads) {
   if (box.empty()) return;
 #ifdef __CUDACC__
   if (stream.on_gpu()) {
@@ -46,8 +49,7 @@ void for_each([[maybe_unused]] Stream& stream, const Box& box, const Kernel& ker
     return;
   }
 #endif
-#pragma omp parallel for collapse(2) \
-    firstprivate(kernel, box) if (box.volume() >= launch::points_worth_threads)
+#pragma omp parallel for collapse(2) firstprivate(kernel, box) if (box.volume() >= worth_threads)
   for (Index z = 0; z < box.count[2]; ++z) {
     for (Index y = 0; y < box.count[1]; ++y) {
       for (Index x = 0; x < box.count[0]; ++x) {

@@ -10,10 +10,6 @@
 #include "batchelor/core/sums.hpp"
 #include "batchelor/device/for_each.hpp"
 
-#ifdef __CUDACC__
-#include <cub/block/block_reduce.cuh>
-#endif
-
 namespace batchelor {
 
 // The largest of numbers that are not negative. NaN counts as infinite.
@@ -31,15 +27,33 @@ namespace launch {
 inline constexpr Index most_parts = 1024;
 
 #ifdef __CUDACC__
-// The first thread of a block of `Threads` gets them all merged.
+// The first lane of a warp gets its first `Lanes` merged.
+template <int Lanes, class Result>
+__device__ Result merge_warp(Result result) {
+#pragma unroll
+  for (int distance = Lanes / 2; distance > 0; distance /= 2) {
+    int words[sizeof(Result) / sizeof(int)];
+    memcpy(words, &result, sizeof(Result));
+    for (int& word : words) word = __shfl_down_sync(~0U, word, distance);
+    Result other;
+    memcpy(static_cast<void*>(&other), words, sizeof(Result));
+    result.merge(other);
+  }
+  return result;
+}
+
+// The first thread of a block of `Threads` gets them all merged. CUB's BlockReduce would do, but
+// its header doubles the time to compile each file of kernels.
 template <int Threads, class Result>
-__device__ Result merge_block(const Result& result) {
-  using BlockReduce = cub::BlockReduce<Result, Threads>;
-  __shared__ typename BlockReduce::TempStorage storage;
-  return BlockReduce(storage).Reduce(result, [](Result a, const Result& b) {
-    a.merge(b);
-    return a;
-  });
+__device__ Result merge_block(Result result) {
+  constexpr int warps = Threads / 32;
+  __shared__ double storage[warps][sizeof(Result) / sizeof(double)];
+  result = merge_warp<32>(result);
+  if (threadIdx.x % 32 == 0) memcpy(storage[threadIdx.x / 32], &result, sizeof(Result));
+  __syncthreads();
+  if (threadIdx.x >= 32) return result;
+  memcpy(static_cast<void*>(&result), storage[threadIdx.x % warps], sizeof(Result));
+  return merge_warp<warps>(result);
 }
 
 template <class Result, class Kernel>
@@ -78,6 +92,7 @@ __global__ void __launch_bounds__(block_threads)
 template <class Kernel, class Result>
 void reduce_into(Stream& stream, const Box& box, const Kernel& kernel, Result* total) {
   static_assert(launch::most_parts * sizeof(Result) <= Stream::scratch_bytes);
+  static_assert(sizeof(Result) % sizeof(double) == 0);
   auto* parts = static_cast<Result*>(stream.scratch());
 #ifdef __CUDACC__
   if (stream.on_gpu()) {

@@ -30,6 +30,8 @@ class Flow {
   void advance(const Stage& stage, double dt, FlowTally* tally = nullptr);
   void finish_step(double dt, Index step) { forcing_->finish_step(dt, step); }
 
+  Load stage_load() const;  // what this rank sends in one stage
+
   double energy() const { return energy_and_enstrophy()[0]; }
   // The largest sum of |u_d| / h_d over this rank's points; infinite if one is not finite. Waits.
   double local_speed();
@@ -40,15 +42,17 @@ class Flow {
   VectorView velocity();
   VectorView spline_coefficients();
 
-  // The two parts of the present state's rate, not yet projected. They last until the next stage.
+  // The two parts of the present state's rate, not yet projected. They last until the next
+  // transform.
   struct Rates {
-    View<const Mode> nonlinear;
+    Spectrum<const Mode> nonlinear;
     View<const Mode> force;  // zero outside its box
   };
   Rates rates();
 
   // The transform, and room for a vector field at its points, are free between stages.
   DistributedFft& fft() { return fft_; }
+  const DistributedFft& fft() const { return fft_; }
   std::array<View<double>, 3> scratch() const { return components(work_); }
 
   void save(ArchiveWriter& archive);
@@ -59,6 +63,7 @@ class Flow {
   std::array<double, 2> energy_and_enstrophy() const;
   void to_points(const Buffer<double>& points, bool take_curl, bool shifted);
   void evaluate_nonlinear(bool shifted);
+  std::unique_ptr<Routine> make_routine() const;
 
   FlowSettings settings_;
   std::unique_ptr<Stream> stream_;
@@ -66,12 +71,16 @@ class Flow {
   DistributedFft fft_;
   Field<Mode> modes_;
   Field<Mode> q_;
-  Field<Mode> nonlinear_;
+  Field<Mode> unshifted_;  // the first of the phase-shift rule's two evaluations
   Buffer<double> velocity_;
   Buffer<double> work_;  // the vorticity, then its product with the velocity
   std::array<Buffer<double>, 3> spline_factors_;  // 1 / symbol, by axis and |m|
   bool velocity_is_current_ = false;
   std::unique_ptr<Forcing> forcing_;
+  View<const Mode> force_;
+  std::unique_ptr<Routine> find_velocity_ = make_routine();
+  std::unique_ptr<Routine> find_spline_ = make_routine();
+  std::unique_ptr<Routine> find_rates_ = make_routine();
 };
 
 }  // namespace batchelor

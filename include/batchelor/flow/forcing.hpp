@@ -17,9 +17,10 @@ class Forcing {
   virtual void initialise(const View<const Mode>& /*velocity*/) {}
   // The force at one stage, on a box of this rank's modes outside which it is zero.
   virtual View<const Mode> force(const View<const Mode>& /*velocity*/,
-                                 const View<const Mode>& /*nonlinear*/) {
+                                 const Spectrum<const Mode>& /*nonlinear*/) {
     return {};
   }
+  virtual Load load() const { return {}; }  // of one such call
   virtual void finish_step(double /*dt*/, Index /*step*/) {}
   // A bound on an adaptive step, which matters where the flow is still weak.
   virtual double longest_step(const View<const Mode>& /*velocity*/) const {

@@ -19,6 +19,9 @@ inline constexpr double centre = -3.39651721964676955071;
 // Points further away than these add less than 1e-17 of their value to a pole's sum.
 inline constexpr int slow_reach = 64;
 inline constexpr int fast_reach = 24;
+// For floats 1e-8 is enough.
+inline constexpr int single_slow_reach = 32;
+inline constexpr int single_fast_reach = 16;
 
 // The largest modified wavenumber of the second derivative, times h^2.
 inline constexpr double largest_second_symbol = 88.0 / 9;
@@ -32,8 +35,8 @@ struct PoleSums {
 
   // Moves past a point that holds `value`.
   BATCHELOR_PORTABLE void add(T value) {
-    slow = multiply_add(T(double{slow_pole}), slow, value);
-    fast = multiply_add(T(double{fast_pole}), fast, value);
+    slow = multiply_add(as<T>(slow_pole), slow, value);
+    fast = multiply_add(as<T>(fast_pole), fast, value);
     near = value;
   }
 
@@ -46,7 +49,8 @@ struct PoleSums {
 
  private:
   BATCHELOR_PORTABLE T weigh(double for_slow, double for_fast, double for_near) const {
-    return multiply_add(T(for_slow), slow, multiply_add(T(for_fast), fast, T(for_near) * near));
+    return multiply_add(as<T>(for_slow), slow,
+                        multiply_add(as<T>(for_fast), fast, as<T>(for_near) * near));
   }
 };
 

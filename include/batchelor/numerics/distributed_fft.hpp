@@ -52,6 +52,8 @@ template <class T>
 struct Spectrum {
   View<T> planes;
 
+  Spectrum<const T> read_only() const { return {planes}; }
+
   BATCHELOR_PORTABLE T& operator[](const Index3& m) const {
     return planes[{m[0], m[1], m[2] < 0 ? m[2] + planes.box.count[2] : m[2]}];
   }
@@ -77,6 +79,9 @@ class DistributedFft {
 
   void forward(const double* points);
   void inverse(double* points);
+  // What this rank sends in one of each.
+  Load forward_load() const;
+  Load inverse_load() const;
 
  private:
   // A batch of lines, and where it starts in the arrays on either side of it.

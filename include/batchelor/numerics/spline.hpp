@@ -30,8 +30,9 @@ BATCHELOR_PORTABLE constexpr Weights subdivision_weights(double t, double delta)
 
 template <class Weight, class T>
 BATCHELOR_PORTABLE T weigh(const std::array<Weight, 4>& w, T c0, T c1, T c2, T c3) {
-  return multiply_add(T(w[0]), c0,
-                      multiply_add(T(w[1]), c1, multiply_add(T(w[2]), c2, T(w[3]) * c3)));
+  return multiply_add(
+      as<T>(w[0]), c0,
+      multiply_add(as<T>(w[1]), c1, multiply_add(as<T>(w[2]), c2, as<T>(w[3]) * c3)));
 }
 
 // A mode's values at the knots over its coefficients, where `angle` is k h.

@@ -12,29 +12,37 @@ namespace batchelor {
 // One component of the velocity, ready for the sweep along its own axis. From plane to plane it
 // is already on the fine grid; from lane to lane it is still the coarse spline; along a line it is
 // a spline with knots `spacing` = gcd(refine, 8) points apart, so that every segment of a line
-// has the same weights. With a spacing of one the knots are the values themselves.
+// has the same weights. With a spacing of one the knots are the values along the line, and with a
+// `refine` of one they are the values from lane to lane too.
 struct Knots {
-  const double* data = nullptr;
+  const void* data = nullptr;  // in the scalar's precision
   LineIndex stride;
   int refine = 1;
   int spacing = 1;
 
+  template <class T>
   struct Line {
-    const double* data;
+    const T* data;
     Index along_stride;
     Index lane_stride;
-    spline::Weights weights;
+    std::array<T, 4> weights;
 
-    BATCHELOR_PORTABLE double operator[](Index knot) const {
-      const double* c = data + knot * along_stride;
+    BATCHELOR_PORTABLE T operator[](Index knot) const {
+      const T* c = data + knot * along_stride;
       return spline::weigh(weights, c[0], c[lane_stride], c[2 * lane_stride], c[3 * lane_stride]);
     }
   };
 
-  BATCHELOR_PORTABLE Line line(int lane, Index plane) const {
-    return {data + plane * stride.plane + lane / refine * stride.lane, stride.along, stride.lane,
-            spline::weights(double(lane % refine) / refine)};
+  template <class T>
+  BATCHELOR_PORTABLE Line<T> line(int lane, Index plane) const {
+    const spline::Weights w = spline::weights(double(lane % refine) / refine);
+    return {static_cast<const T*>(data) + plane * stride.plane + lane / refine * stride.lane,
+            stride.along,
+            stride.lane,
+            {T(w[0]), T(w[1]), T(w[2]), T(w[3])}};
   }
+
+  BATCHELOR_PORTABLE bool are_values() const { return refine == 1; }
 
   // How many knots the first `points` of a line need, counted in whole segments.
   static constexpr Index needed(Index points, int spacing) {
@@ -74,17 +82,20 @@ void with_spacing(int spacing, const Work& work) {
 // The velocity on one block of a fine grid. For refine 8 it takes 3/64 of a field.
 class SplineVelocity {
  public:
-  SplineVelocity(Device& device, const Box& cells, Index refine);
+  SplineVelocity(Device& device, const Box& cells, Index refine,
+                 Precision precision = Precision::fp64);
 
   // Each component's coefficients cover spline::support(cells).
   void update(const std::array<View<const double>, 3>& coefficients, Stream& stream);
+  // For a `refine` of one, the values on the cells will do instead.
+  void take_values(const std::array<View<const double>, 3>& values, Stream& stream);
   Knots knots(int axis) const;
 
  private:
   Box cells_;
   int refine_;
   int spacing_;
-  std::array<Field<double>, 3> knots_;
+  std::array<RealField, 3> knots_;
 };
 
 }  // namespace batchelor

@@ -16,7 +16,7 @@ class FaceExchange {
  public:
   // The planes travel in `slabs` exchanges, so that a sweep can start on the first to arrive.
   FaceExchange(Runtime& runtime, const Decomposition& decomposition, Index refine, int axis,
-               Index slabs);
+               Index slabs, Precision precision);
 
   const Faces& outgoing() const { return outgoing_; }
   const Faces& incoming() const { return sources_.front().faces; }
@@ -24,6 +24,8 @@ class FaceExchange {
   Index slabs() const { return std::ssize(slabs_); }
   Index first_plane(Index slab) const { return slabs_[slab].box.first[2]; }
   Index planes(Index slab) const { return slabs_[slab].box.count[2]; }
+
+  Load load() const;  // of all the slabs
 
   // Sends a slab's outgoing sums, once the work now on the stream has made them.
   void post(Index slab, Stream& stream);
@@ -43,11 +45,13 @@ class FaceExchange {
   };
 
   Faces allocate_faces(Device& device);
+  RealView view(void* face) const;
 
   Courier& courier_;
+  Precision precision_;
   Box face_;
   Index period_ = 0;  // zero unless the poles reach all the way round
-  std::vector<Buffer<double>> buffers_;
+  std::vector<RealField> buffers_;
   Faces outgoing_;
   std::vector<Source> sources_;
   std::vector<Slab> slabs_;

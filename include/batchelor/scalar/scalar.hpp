@@ -21,9 +21,9 @@ class Scalar {
   const ScalarSettings& settings() const { return settings_; }
   const Grid& grid() const { return grid_; }
   double diffusivity() const { return diffusivity_; }
-  View<double> theta() const { return theta_.view(); }
+  RealView theta() const { return theta_.view(); }
   // The Runge-Kutta register, which is free between steps.
-  View<double> scratch() const { return q_.view(); }
+  RealView scratch() const { return q_.view(); }
 
   bool started() const { return started_; }
   // Takes what theta now holds as the initial condition.
@@ -38,20 +38,22 @@ class Scalar {
   // The first step known to have left this rank's block not finite, or zero. It does not wait.
   Index failed_step() const;
 
+  Load stage_load() const { return sweeper_.stage_load(); }
+
   double initial_mean() const { return offset_; }
   double mean();
   double variance();
   // -2 kappa <theta D2 theta>: the rate at which the scheme's diffusion destroys variance.
   double variance_sink();
   // These overwrite the scratch array, and return it.
-  View<const double> derivative(int axis);
-  View<const double> squared_gradient();
+  ConstRealView derivative(int axis);
+  ConstRealView squared_gradient();
 
   void save(ArchiveWriter& archive) const;
   void restore(ArchiveReader& archive);
 
  private:
-  ScalarArrays arrays() const { return {theta_.data(), q_.data(), offset_}; }
+  ScalarArrays arrays() const { return {theta_.data(), q_.data(), offset_, settings_.precision}; }
   void begin_advancing();
 
   Courier& courier_;
@@ -61,8 +63,8 @@ class Scalar {
   double diffusivity_;
   double offset_ = 0;  // without it a uniform field would feel the spline's divergence
   bool started_ = false;
-  Field<double> theta_;
-  Field<double> q_;
+  RealField theta_;
+  RealField q_;
   Buffer<Index> failed_step_;
   Buffer<Index> failed_step_on_host_;
   Buffer<ScalarTally> sink_by_axis_;

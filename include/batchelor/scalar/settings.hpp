@@ -4,7 +4,7 @@
 #include <string>
 #include <variant>
 
-#include "batchelor/core/box.hpp"
+#include "batchelor/core/precision.hpp"
 
 namespace batchelor {
 
@@ -81,6 +81,7 @@ struct ScalarSettings {
   Real3 mean_gradient{};
   ScalarInitial initial;
   double start_time = 0;
+  Precision precision = Precision::fp64;
 };
 
 }  // namespace batchelor

@@ -37,12 +37,19 @@ enum class Side : std::int8_t { before = -1, after = 1 };
 // advection term, and of phi times the mean gradient's term.
 using ScalarTally = Sums<3>;
 
-// The same, before the terms' coefficients.
+// The same, before the terms' coefficients. A driver sums only a few hundred points in floats.
 template <class T>
 struct LineTally {
   T diffusion{};
   T advection{};
   T flux{};
+
+  template <class Part>
+  BATCHELOR_PORTABLE void merge(const LineTally<Part>& part) {
+    diffusion += part.diffusion;
+    advection += part.advection;
+    flux += part.flux;
+  }
 };
 
 // dt times one axis's share of the rate: -(u D1 phi + D1(u phi)) / 2 + kappa D2 phi - G u.
@@ -57,9 +64,10 @@ struct AdvectionDiffusion {
   template <class T>
   BATCHELOR_PORTABLE T begin(const LineSums<T>& before, T phi, T u, LineTally<T>& tally) const {
     const T skew = multiply_add(u, before.plain.first(), before.flux.first());
-    const T second = multiply_add(T(double{ccd::centre}), phi, before.plain.second());
+    const T second = multiply_add(as<T>(ccd::centre), phi, before.plain.second());
     tally = {multiply_add(phi, second, tally.diffusion), tally.advection - skew, tally.flux};
-    return multiply_add(T(diffusion), second, multiply_add(T(-advection), skew, T(source) * u));
+    return multiply_add(as<T>(diffusion), second,
+                        multiply_add(as<T>(-advection), skew, as<T>(source) * u));
   }
   template <class T>
   BATCHELOR_PORTABLE T finish(T begun, const LineSums<T>& after, T phi, T u,
@@ -67,7 +75,7 @@ struct AdvectionDiffusion {
     const T skew = multiply_add(u, after.plain.first(), after.flux.first());
     const T second = after.plain.second();
     tally = {multiply_add(phi, second, tally.diffusion), tally.advection + skew, tally.flux};
-    return multiply_add(T(diffusion), second, multiply_add(T(advection), skew, begun));
+    return multiply_add(as<T>(diffusion), second, multiply_add(as<T>(advection), skew, begun));
   }
 
   // The driver adds u phi to the tally's flux only along an axis that has a mean gradient.
@@ -86,14 +94,14 @@ struct Derivative {
 
   template <class T>
   BATCHELOR_PORTABLE T begin(const LineSums<T>& before, T phi, T /*u*/, LineTally<T>& tally) const {
-    tally.diffusion += phi * (T(double{ccd::centre}) * phi + before.plain.second());
+    tally.diffusion += phi * (as<T>(ccd::centre) * phi + before.plain.second());
     return before.plain.first();
   }
   template <class T>
   BATCHELOR_PORTABLE T finish(T begun, const LineSums<T>& after, T phi, T /*u*/,
                               LineTally<T>& tally) const {
     tally.diffusion += phi * after.plain.second();
-    const T derivative = T(inverse_spacing) * (after.plain.first() - begun);
+    const T derivative = as<T>(inverse_spacing) * (after.plain.first() - begun);
     return squared ? derivative * derivative : derivative;
   }
 
@@ -105,9 +113,10 @@ struct Derivative {
 
 // A rank's block of a scalar: theta = offset + phi, and the Runge-Kutta register q.
 struct ScalarArrays {
-  double* theta = nullptr;
-  double* q = nullptr;
+  void* theta = nullptr;
+  void* q = nullptr;
   double offset = 0;
+  Precision precision = Precision::fp64;  // also of its velocity, its face sums and its arithmetic
 };
 
 // q <- keep q + result, then phi <- phi + move q. A zero skips that read, or that write.
@@ -121,8 +130,8 @@ struct Update {
 
 // The sums over the points beyond the two ends of each line, stored [plane][sum][lane].
 struct Faces {
-  double* before = nullptr;
-  double* after = nullptr;
+  void* before = nullptr;
+  void* after = nullptr;
 
   BATCHELOR_PORTABLE static Index place(Index plane, int sum, Index lane, Index lanes) {
     return (plane * LineSums<double>::size + sum) * lanes + lane;

@@ -12,7 +12,10 @@ namespace batchelor {
 // A `tally` that is not null, in device or pinned memory, gets the block's sums.
 class Sweeper {
  public:
-  Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine, Stream& stream);
+  Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine, Precision precision,
+          Stream& stream);
+
+  Load stage_load() const;  // what this rank sends in one update
 
   // Makes one update with the sum of the three axes' terms.
   void advance(const ScalarArrays& arrays, const SplineVelocity& velocity,

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "batchelor/flow/flow.hpp"
 #include "batchelor/numerics/spline_velocity.hpp"
@@ -21,21 +22,27 @@ class HandOver {
            std::span<const ScalarSettings> scalars, Stream& scalar_stream);
 
   // Brings the velocity of every scalar that has started up to date. Collective.
-  void share(std::span<const Scalar> scalars);
+  // If all are on the flow's own grid they need no spline, and get none unless `with_spline`.
+  void share(std::span<const Scalar> scalars, bool with_spline);
+  Load stage_load() const;  // what this rank sends in one sharing
   const SplineVelocity& velocity(const Scalar& scalar) const {
-    return grids_.at(scalar.settings().refine);
+    return grids_.at(kind_of(scalar.settings()));
   }
   VectorView coefficients() const {
     return {coefficients_[0].view(), coefficients_[1].view(), coefficients_[2].view()};
   }
 
  private:
+  using Kind = std::pair<Index, Precision>;
+  static Kind kind_of(const ScalarSettings& scalar) { return {scalar.refine, scalar.precision}; }
+  bool any_is_refined() const { return grids_.rbegin()->first.first > 1; }
+
   Timers& timers_;
   Flow& flow_;
   Stream& scalar_stream_;
   std::array<Field<double>, 3> coefficients_;
   std::optional<Redistribution> to_blocks_;
-  std::map<Index, SplineVelocity> grids_;  // by refine
+  std::map<Kind, SplineVelocity> grids_;
   std::unique_ptr<Event> arrived_;
   std::unique_ptr<Event> refined_;
 };

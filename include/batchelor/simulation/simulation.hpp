@@ -15,6 +15,12 @@
 
 namespace batchelor {
 
+// What a rank sends in one stage, once every scalar has started.
+struct StageLoad {
+  Load faces;
+  Load flow;  // its transposes, and the hand-over
+};
+
 // The flow and its scalars, advanced together. Every member that does work is collective.
 class Simulation {
  public:
@@ -48,6 +54,7 @@ class Simulation {
   const HandOver& share_velocity();
   // The largest sum of |u_d| / h_d on the flow's grid.
   double speed() { return agree_on_speed(); }
+  StageLoad stage_load() const;
   // Up to date, or null if no budgets are kept.
   const Ledger* settled_ledger();
 

@@ -2,6 +2,8 @@
 // each line. A thread posts the sums over its own segment on a board in shared memory, and builds
 // the sums over all that lies to either side from its neighbours' postings. It holds the next
 // chunk's segment too, because the sums from the far side reach into that chunk.
+#pragma once
+
 #include "batchelor/device/cuda_check.hpp"
 #include "batchelor/device/reduce.hpp"
 #include "drivers.hpp"
@@ -10,15 +12,19 @@
 namespace batchelor {
 namespace gpu {
 
-constexpr int block_threads = block_lines * chunk_segments;
+template <class T>
+constexpr int block_threads = lines_in_block<T> * chunk_segments;
 // A third block would spill registers, which costs more than it gains. Prefetching keeps the memory
 // busy with two.
 constexpr int resident_blocks = 2;
 
-template <class Terms, int Spacing, bool AlongX>
+template <class T, class Terms, int Spacing, bool AlongX>
 class March {
  public:
-  using Postings = Board<sums_used<Terms>, AlongX>;
+  using Postings = Board<T, sums_used<Terms>, AlongX>;
+  using Values = gpu::Values<T>;
+  using Segment = gpu::Segment<T>;
+  static constexpr int block_lines = lines_in_block<T>;
 
   __device__ March(const Sweep& sweep, const Terms& terms, typename Postings::Storage& storage)
       : sweep_(sweep),
@@ -66,7 +72,7 @@ class March {
   // The points that this thread moves to and from memory, such that a warp's are contiguous.
   template <bool Whole>
   __device__ __forceinline__ Picks picks(int chunk) const {
-    if constexpr (!AlongX) return {start(chunk), 1, count<Whole>(chunk)};
+    if constexpr (!Postings::transposes) return {start(chunk), 1, count<Whole>(chunk)};
     const int left = max(length_ - chunk - thread_ + chunk_segments - 1, 0) / chunk_segments;
     return {chunk + thread_, chunk_segments, Whole ? segment_points : left};
   }
@@ -90,11 +96,12 @@ class March {
     }
   }
 
-  __device__ __forceinline__ LineSums<double> read_face(const double* face) const {
-    LineSums<double> sums;
+  __device__ __forceinline__ LineSums<T> read_face(const void* face) const {
+    LineSums<T> sums;
 #pragma unroll
     for (int k = 0; k < sums_used<Terms>; ++k) {
-      if (length_ > 0) sums[k] = face[Faces::place(plane_, k, lane_, sweep_.count.lane)];
+      if (length_ > 0)
+        sums[k] = static_cast<const T*>(face)[Faces::place(plane_, k, lane_, sweep_.count.lane)];
     }
     return sums;
   }
@@ -103,16 +110,16 @@ class March {
   template <bool Whole>
   __device__ __forceinline__ void post_after(int chunk, const Segment& held) const {
     const bool tail = !Whole && segment(chunk) == length_ / segment_points;
-    const LineSums<double> beyond = tail ? board_.beyond_end() : LineSums<double>{};
+    const LineSums<T> beyond = tail ? board_.beyond_end() : LineSums<T>{};
     board_.template post<Side::after>(segment(chunk),
-                                      held.pass<Side::after>(beyond, count<Whole>(chunk)));
+                                      held.template pass<Side::after>(beyond, count<Whole>(chunk)));
   }
 
   // Posts what lies before the line, and the first chunk, and keeps what lies beyond the end. For
   // a whole period that is its own start, which will have been overwritten by then.
   __device__ __forceinline__ void open_ends(const Segment& held) const {
     const bool wraps = sweep_.incoming.before == nullptr;
-    LineSums<double> before;
+    LineSums<T> before;
     if (wraps) {
       const int last_points = int(sweep_.count.along) - chunk_points;
       before = load<false>(last_points).template pass<Side::before>({}, segment_points);
@@ -121,7 +128,7 @@ class March {
     }
     board_.template post<Side::before>(segment(-chunk_points), before);
     if (thread_ == 0) {
-      board_.set_beyond_end(wraps ? LineSums<double>{} : read_face(sweep_.incoming.after));
+      board_.set_beyond_end(wraps ? LineSums<T>{} : read_face(sweep_.incoming.after));
     }
     Postings::meet();
     post_after<false>(0, held);
@@ -138,27 +145,35 @@ class March {
     if (sweep_.update.keep == 0) kept.count = 0;
     const Values q = line_.read(sweep_.arrays.q, kept);
     const Segment next = load<Whole>(chunk + chunk_points);
-    board_.template post<Side::before>(segment(chunk), held.pass<Side::before>({}, segment_points));
+    board_.template post<Side::before>(segment(chunk),
+                                       held.template pass<Side::before>({}, segment_points));
     post_after<Whole>(chunk + chunk_points, next);
     Postings::meet();
 
     const int points = count<Whole>(chunk);
     Values result{};
-    LineSums<double> sums = board_.template gather<Side::before>(segment(chunk));
-    held.walk<Side::before>(sums, points, [&](int i, const LineSums<double>& before) {
-      result[i] = terms_.begin(before, held.phi[i], held.u[i], tally_);
+    LineTally<T> tally;
+    if constexpr (!Postings::single) tally = tally_;
+    LineSums<T> sums = board_.template gather<Side::before>(segment(chunk));
+    held.template walk<Side::before>(sums, points, [&](int i, const LineSums<T>& before) {
+      result[i] = terms_.begin(before, held.phi[i], held.u[i], tally);
     });
     sums = points < segment_points ? board_.beyond_end()
                                    : board_.template gather<Side::after>(segment(chunk));
-    held.walk<Side::after>(sums, points, [&](int i, const LineSums<double>& after) {
-      result[i] = terms_.finish(result[i], after, held.phi[i], held.u[i], tally_);
+    held.template walk<Side::after>(sums, points, [&](int i, const LineSums<T>& after) {
+      result[i] = terms_.finish(result[i], after, held.phi[i], held.u[i], tally);
     });
     update(picks<Whole>(chunk), q, board_.transpose(result, thread_), held.phi);
     if (terms_.needs_flux()) {
 #pragma unroll
       for (int i = 0; i < segment_points; ++i) {
-        if (i < points) tally_.flux = fma(held.phi[i], held.u[i], tally_.flux);
+        if (i < points) tally.flux = fma(held.phi[i], held.u[i], tally.flux);
       }
+    }
+    if constexpr (Postings::single) {
+      tally_.merge(tally);
+    } else {
+      tally_ = tally;
     }
     held = next;
     Postings::meet();
@@ -168,15 +183,15 @@ class March {
                                          const Values& held_phi) {
     const Update& how = sweep_.update;
 #pragma unroll
-    for (int i = 0; i < segment_points; ++i) q[i] = fma(how.keep, q[i], result[i]);
+    for (int i = 0; i < segment_points; ++i) q[i] = fma(T(how.keep), q[i], result[i]);
     if (how.store_q) line_.write(sweep_.arrays.q, picks, q);
     if (how.move == 0) return;
     Values theta = board_.transpose(held_phi, thread_);
 #pragma unroll
     for (int i = 0; i < segment_points; ++i) {
-      const double phi = fma(how.move, q[i], theta[i]);
+      const T phi = fma(T(how.move), q[i], theta[i]);
       squares_ = fma(phi, phi, squares_);
-      theta[i] = phi + sweep_.arrays.offset;
+      theta[i] = phi + T(sweep_.arrays.offset);
     }
     line_.write(sweep_.arrays.theta, picks, theta);
   }
@@ -189,41 +204,40 @@ class March {
   Index lane_;
   Index plane_;
   int length_;  // zero for the lines that only fill out the last block
-  Line<Spacing, AlongX> line_;
+  Line<T, Spacing, AlongX> line_;
   LineTally<double> tally_;
-  double squares_ = 0;
+  T squares_ = 0;
 };
 
 // Without `Tallied` the compiler drops the tally's arithmetic, and no other bit changes.
-template <class Terms, int Spacing, bool AlongX, bool Tallied>
-__global__ void __launch_bounds__(block_threads, resident_blocks)
+template <class T, class Terms, int Spacing, bool AlongX, bool Tallied>
+__global__ void __launch_bounds__(block_threads<T>, resident_blocks)
     sweep_lines(const __grid_constant__ Sweep sweep, const __grid_constant__ Terms terms) {
-  using Marcher = March<Terms, Spacing, AlongX>;
+  using Marcher = March<T, Terms, Spacing, AlongX>;
   __shared__ typename Marcher::Postings::Storage storage;
   [[maybe_unused]] const LineTally<double> tally = Marcher(sweep, terms, storage).run();
   if constexpr (Tallied) {
-    const ScalarTally total = launch::merge_block<block_threads>(terms.weigh(tally));
-    if (threadIdx.x == 0) sweep.tallies[blockIdx.x] = total;
+    const ScalarTally total = launch::merge_block<block_threads<T>>(terms.weigh(tally));
+    if (threadIdx.x == 0 && sweep.tallies != nullptr) sweep.tallies[blockIdx.x] = total;
   }
 }
 
 }  // namespace gpu
 
-template <class Terms>
+template <class T, class Terms>
 Index sweep_on_gpu(Stream& stream, const Sweep& sweep, const Terms& terms) {
-  const Index blocks = ceil_div(sweep.count.lane * sweep.count.plane, gpu::block_lines);
+  const Index blocks = ceil_div(sweep.count.lane * sweep.count.plane, gpu::lines_in_block<T>);
+  constexpr bool always_tallied = std::is_same_v<T, float>;  // a variant would gain next to nothing
   gpu::with_line_kind<Terms>(sweep, [&](auto spacing, auto along_x) {
     constexpr int Spacing = decltype(spacing)::value;
     constexpr bool AlongX = decltype(along_x)::value;
-    const auto kernel = sweep.tallies != nullptr ? gpu::sweep_lines<Terms, Spacing, AlongX, true>
-                                                 : gpu::sweep_lines<Terms, Spacing, AlongX, false>;
-    kernel<<<unsigned(blocks), gpu::block_threads, 0, cuda_stream(stream)>>>(sweep, terms);
+    const auto kernel = sweep.tallies != nullptr
+                            ? gpu::sweep_lines<T, Terms, Spacing, AlongX, true>
+                            : gpu::sweep_lines<T, Terms, Spacing, AlongX, always_tallied>;
+    kernel<<<unsigned(blocks), gpu::block_threads<T>, 0, cuda_stream(stream)>>>(sweep, terms);
   });
   check_cuda(cudaGetLastError(), "launching a sweep");
   return blocks;
 }
-
-template Index sweep_on_gpu(Stream&, const Sweep&, const AdvectionDiffusion&);
-template Index sweep_on_gpu(Stream&, const Sweep&, const Derivative&);
 
 }  // namespace batchelor

@@ -1,0 +1,104 @@
+// A scalar's precision is chosen by its deck. Only the sweeps are compiled for each precision; all
+// other code sees its arrays as doubles, through the types here.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "batchelor/core/view.hpp"
+
+namespace batchelor {
+
+enum class Precision : std::uint8_t { fp64, fp32 };
+
+template <class T>
+inline constexpr Precision precision_of =
+    std::is_same_v<const T, const float> ? Precision::fp32 : Precision::fp64;
+
+constexpr Index word_bytes(Precision precision) { return precision == Precision::fp32 ? 4 : 8; }
+
+// Calls work(0.0) or work(0.0F).
+template <class Work>
+auto with_precision(Precision precision, const Work& work) {
+  return precision == Precision::fp32 ? work(0.0F) : work(0.0);
+}
+
+// A float or a double in memory, read and written as a double.
+struct RealReference {
+  void* address;
+  Precision precision;
+
+  BATCHELOR_PORTABLE operator double() const {
+    return precision == Precision::fp32 ? *static_cast<float*>(address)
+                                        : *static_cast<double*>(address);
+  }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator,cppcoreguidelines-c-copy-assignment-signature)
+  BATCHELOR_PORTABLE void operator=(double value) const {
+    if (precision == Precision::fp32) {
+      *static_cast<float*>(address) = float(value);
+    } else {
+      *static_cast<double*>(address) = value;
+    }
+  }
+  RealReference& operator=(const RealReference&) = delete;  // it would copy no value
+};
+
+// A View of floats or of doubles. Void is `void`, or `const void` for one that is only read.
+template <class Void>
+struct BasicRealView {
+  template <class T>
+  using Element = std::conditional_t<std::is_const_v<Void>, const T, T>;
+
+  Void* data = nullptr;
+  Box box;
+  Index3 stride{};
+  Precision precision = Precision::fp64;
+
+  BasicRealView() = default;
+  template <class T>
+    requires std::is_floating_point_v<T> && std::is_convertible_v<T*, Void*>
+  BasicRealView(const View<T>& view)
+      : data(view.data), box(view.box), stride(view.stride), precision(precision_of<T>) {}
+  BasicRealView(Element<double>* values, const Box& extent) : BasicRealView(View(values, extent)) {}
+  template <class Writable>
+    requires std::is_same_v<const Writable, Void>
+  BasicRealView(const BasicRealView<Writable>& other)
+      : data(other.data), box(other.box), stride(other.stride), precision(other.precision) {}
+
+  BATCHELOR_PORTABLE Index place(const Index3& i) const {
+    return (i[0] - box.first[0]) * stride[0] + (i[1] - box.first[1]) * stride[1] +
+           (i[2] - box.first[2]) * stride[2];
+  }
+  BATCHELOR_PORTABLE Void* address(Index place) const {
+    return static_cast<Element<char>*>(data) + place * word_bytes(precision);
+  }
+  BATCHELOR_PORTABLE auto at(Index place) const {
+    if constexpr (std::is_const_v<Void>) {
+      return precision == Precision::fp32 ? static_cast<const float*>(data)[place]
+                                          : static_cast<const double*>(data)[place];
+    } else {
+      return RealReference{address(place), precision};
+    }
+  }
+  BATCHELOR_PORTABLE auto operator[](const Index3& i) const { return at(place(i)); }
+
+  Index bytes() const { return box.volume() * word_bytes(precision); }  // if it is dense
+
+  // The same memory under the indices of another box, which must be no larger.
+  BasicRealView relabelled(const Box& other) const {
+    BasicRealView view = *this;
+    view.box = other;
+    return view;
+  }
+  // Some of its points, under the same indices.
+  BasicRealView part(const Box& inner) const {
+    BasicRealView view = relabelled(inner);
+    view.data = address(place(inner.first));
+    return view;
+  }
+};
+
+using RealView = BasicRealView<void>;
+using ConstRealView = BasicRealView<const void>;
+
+}  // namespace batchelor

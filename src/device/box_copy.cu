@@ -1,0 +1,68 @@
+#include "batchelor/device/box_copy.hpp"
+
+#include "batchelor/device/for_each.hpp"
+
+namespace batchelor {
+namespace {
+
+// i is (lane, row). The lanes of a row, which on a GPU are a warp, take its points in turn.
+struct CopyRow {
+  std::array<BoxCopies::Copy, BoxCopies::most_in_launch> copies;
+  Index lanes;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    int n = 0;
+    while (i[1] >= copies[n].end_row) ++n;
+    const ConstRealView& from = copies[n].from;
+    const RealView& to = copies[n].to;
+    const Index row = i[1] - (n == 0 ? 0 : copies[n - 1].end_row);
+    const Index z = row / from.box.count[1];
+    const Index y = row - z * from.box.count[1];
+    const Index source = y * from.stride[1] + z * from.stride[2];
+    const Index target = y * to.stride[1] + z * to.stride[2];
+    const Index length = from.box.count[0];
+
+    constexpr int in_flight = 4;  // reads before the first write
+    Index x = i[0];
+    for (; x + (in_flight - 1) * lanes < length; x += in_flight * lanes) {
+      std::array<double, in_flight> values{};
+      BATCHELOR_UNROLL
+      for (int k = 0; k < in_flight; ++k)
+        values[k] = from.at(source + (x + k * lanes) * from.stride[0]);
+      BATCHELOR_UNROLL
+      for (int k = 0; k < in_flight; ++k)
+        to.at(target + (x + k * lanes) * to.stride[0]) = values[k];
+    }
+    for (; x < length; x += lanes)
+      to.at(target + x * to.stride[0]) = from.at(source + x * from.stride[0]);
+  }
+};
+
+}  // namespace
+
+void BoxCopies::add(const ConstRealView& from, const RealView& to, const Box& box,
+                    const Index3& shift) {
+  if (box.empty()) return;
+  if (count_ == most_in_launch) launch();
+  const Index rows_before = count_ == 0 ? 0 : copies_.at(count_ - 1).end_row;
+  copies_.at(count_++) = {from.part(box), to.part(box.shifted(shift)),
+                          rows_before + box.count[1] * box.count[2]};
+}
+
+void BoxCopies::launch() {
+  if (count_ == 0) return;
+  constexpr Index rows_worth_threads = 64;
+  const Index lanes = stream_.on_gpu() ? 32 : 1;
+  for_each(stream_, {{}, {lanes, copies_.at(count_ - 1).end_row, 1}}, CopyRow{copies_, lanes},
+           rows_worth_threads);
+  count_ = 0;
+}
+
+void copy_box(Stream& stream, const ConstRealView& from, const RealView& to, const Box& box,
+              const Index3& shift) {
+  BoxCopies copies(stream);
+  copies.add(from, to, box, shift);
+  copies.launch();
+}
+
+}  // namespace batchelor
