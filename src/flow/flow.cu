@@ -122,6 +122,19 @@ struct Speed {
   }
 };
 
+// A box of other proportions turns the wavevectors, so the field must be projected again.
+struct AdoptMode {
+  View<Mode> velocity;
+  View<const Mode> stored;
+  ModeSet set;
+  bool stretched;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    const Mode mode = stored.box.contains(m) && set.keeps(m) ? stored[m] : Mode{};
+    velocity[m] = stretched ? project(set.k(m), mode) : mode;
+  }
+};
+
 FlowSite make_site(Runtime& runtime, Stream& stream, const Team& team, const Grid& grid,
                    Dealias rule) {
   const ModeSet modes(grid, rule);
@@ -286,6 +299,20 @@ void Flow::restore(ArchiveReader& archive) {
   load_modes(archive, modes_path, site_.modes.box(), modes_.view(), *stream_);
   velocity_is_current_ = false;
   forcing_->restore(archive);
+}
+
+void Flow::continue_from(ArchiveReader& archive, const Grid& grid, const FlowSettings& before) {
+  const FlowSite earlier{site_.runtime, *stream_, grid, {grid, before.dealias}, site_.pencils};
+  const View<Mode> stored(q_.data(), intersect(modes_.box(), earlier.modes.box()));
+  load_modes(archive, modes_path, earlier.modes.box(), stored, *stream_);
+  for_each(*stream_, modes_.box(),
+           AdoptMode{modes_.view(), stored, site_.modes, grid.length != site_.grid.length});
+  velocity_is_current_ = false;
+  if (same_random_process(earlier, before.forcing, site_, settings_.forcing)) {
+    forcing_->restore(archive);
+  } else {
+    forcing_->initialise(modes());
+  }
 }
 
 }  // namespace batchelor

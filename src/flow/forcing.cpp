@@ -42,4 +42,26 @@ std::unique_ptr<Forcing> make_forcing(const FlowSite& site, const FlowSettings& 
       settings.forcing);
 }
 
+bool same_random_process(const FlowSite& site, const ForcingSettings& settings,
+                         const FlowSite& other_site, const ForcingSettings& other_settings) {
+  const auto* one = std::get_if<forcing::Stochastic>(&settings);
+  const auto* other = std::get_if<forcing::Stochastic>(&other_settings);
+  if (one == nullptr || other == nullptr || one->power != other->power ||
+      one->correlation_time != other->correlation_time ||
+      site.grid.length != other_site.grid.length) {
+    return false;
+  }
+  const ForcedModes forced(site, one->max_wavenumber);
+  const ForcedModes other_forced(other_site, other->max_wavenumber);
+  const Box& box = forced.box();
+  bool same = box == other_forced.box();
+  for (Index z = box.first[2]; same && z < box.end(2); ++z) {
+    for (Index y = box.first[1]; y < box.end(1); ++y) {
+      for (Index x = 0; x < box.end(0); ++x)
+        same &= forced.has({x, y, z}) == other_forced.has({x, y, z});
+    }
+  }
+  return same;
+}
+
 }  // namespace batchelor

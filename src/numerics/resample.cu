@@ -51,16 +51,13 @@ class AxisResampler {
   }
 
   void run(const ConstRealView& from, const RealView& to, Stream& stream) {
-    Device& device = runtime_.device();
     const Box widest = lines(0, 0, from_refine_);
     const Index count = widest.count[axes_.lane] * widest.count[axes_.plane];
-    const Index from_length = length(from_refine_);
-    const Index to_length = length(to_refine_);
-    const Field<double> points(device, {{}, {std::max(from_length, to_length), count, 1}});
-    const Field<Complex> modes(device, {{}, {count, points.box().count[0] / 2 + 1, 1}});
-    const auto to_modes = device.make_line_fft({from_length, count, count, true}, stream);
-    const auto to_points = device.make_line_fft({to_length, count, count, true}, stream);
-    points.zero(stream);
+    LineResampler resampler(runtime_.device(), length(from_refine_), length(to_refine_), count,
+                            stream);
+    const auto held = [&](Index chunk, const Index3& refine) {
+      return resampler.lines(lines(runtime_.rank(), chunk, refine), axes_.along);
+    };
 
     for (Index chunk = 0; chunk < chunks_; ++chunk) {
       Redistribution gather(runtime_, everyones(&AxisResampler::planes, chunk, from_refine_),
@@ -69,11 +66,9 @@ class AxisResampler {
       Redistribution scatter(runtime_, everyones(&AxisResampler::lines, chunk, to_refine_),
                              everyones(&AxisResampler::planes, chunk, to_refine_), {},
                              Traffic::other);
-      gather.run(from, line_view(points.data(), chunk, from_refine_), stream);
-      to_modes->forward(points.data(), modes.data());
-      for_each(stream, modes.box(), PadOrTruncate{modes.view(), from_length, to_length});
-      to_points->inverse(modes.data(), points.data());
-      scatter.run(line_view(points.data(), chunk, to_refine_), to, stream);
+      gather.run(from, held(chunk, from_refine_), stream);
+      resampler.run();
+      scatter.run(held(chunk, to_refine_), to, stream);
       stream.synchronise();
     }
   }
@@ -104,15 +99,6 @@ class AxisResampler {
     return boxes;
   }
 
-  View<double> line_view(double* data, Index chunk, const Index3& refine) const {
-    const Box box = lines(runtime_.rank(), chunk, refine);
-    Index3 stride{};
-    stride[axes_.along] = 1;
-    stride[axes_.lane] = length(refine);
-    stride[axes_.plane] = length(refine) * box.count[axes_.lane];
-    return {data, box, stride};
-  }
-
   Runtime& runtime_;
   const Decomposition& decomposition_;
   LineAxes axes_;
@@ -122,6 +108,35 @@ class AxisResampler {
 };
 
 }  // namespace
+
+LineResampler::LineResampler(Device& device, Index from_length, Index to_length, Index count,
+                             Stream& stream)
+    : from_length_(from_length),
+      to_length_(to_length),
+      stream_(stream),
+      points_(device, {{}, {std::max(from_length, to_length), count, 1}}) {
+  if (count == 0 || from_length == to_length) return;
+  modes_ = {device, {{}, {count, points_.box().count[0] / 2 + 1, 1}}};
+  to_modes_ = device.make_line_fft({from_length, count, count, true}, stream);
+  to_points_ = device.make_line_fft({to_length, count, count, true}, stream);
+  points_.zero(stream);
+}
+
+View<double> LineResampler::lines(const Box& box, int axis) const {
+  const LineAxes axes(axis);
+  Index3 stride{};
+  stride[axes.along] = 1;
+  stride[axes.lane] = box.count[axis];
+  stride[axes.plane] = box.count[axis] * box.count[axes.lane];
+  return {points_.data(), box, stride};
+}
+
+void LineResampler::run() {
+  if (!to_modes_) return;
+  to_modes_->forward(points_.data(), modes_.data());
+  for_each(stream_, modes_.box(), PadOrTruncate{modes_.view(), from_length_, to_length_});
+  to_points_->inverse(modes_.data(), points_.data());
+}
 
 void resample(Runtime& runtime, const Decomposition& decomposition, const RefinedBlock& source,
               const RefinedBlock& target, const RealView& scratch, Stream& stream) {

@@ -57,6 +57,8 @@ class Flow {
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
+  // From what a flow on another grid, with other settings, saved: the modes that both keep.
+  void continue_from(ArchiveReader& archive, const Grid& grid, const FlowSettings& before);
 
  private:
   std::array<View<double>, 3> components(const Buffer<double>& points) const;

@@ -34,4 +34,8 @@ class Forcing {
 // Raises an InputError if no mode would be forced.
 std::unique_ptr<Forcing> make_forcing(const FlowSite& site, const FlowSettings& settings);
 
+// Whether both forcings are stochastic, and the amplitudes of one are a fair sample of the other's.
+bool same_random_process(const FlowSite& site, const ForcingSettings& settings,
+                         const FlowSite& other_site, const ForcingSettings& other_settings);
+
 }  // namespace batchelor

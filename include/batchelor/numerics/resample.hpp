@@ -2,9 +2,29 @@
 
 #include "batchelor/comm/decomposition.hpp"
 #include "batchelor/comm/runtime.hpp"
-#include "batchelor/core/precision.hpp"
+#include "batchelor/device/buffer.hpp"
 
 namespace batchelor {
+
+// Takes a batch of periodic lines from one even length to another, by Fourier padding or
+// truncation.
+class LineResampler {
+ public:
+  LineResampler(Device& device, Index from_length, Index to_length, Index count, Stream& stream);
+
+  // Where the lines along `axis` of a box are put before a run, and found after it.
+  View<double> lines(const Box& box, int axis) const;
+  void run();
+
+ private:
+  Index from_length_;
+  Index to_length_;
+  Stream& stream_;
+  Field<double> points_;
+  Field<Complex> modes_;
+  std::unique_ptr<Fft> to_modes_;  // null if there is nothing to do
+  std::unique_ptr<Fft> to_points_;
+};
 
 // A rank's block of a field on the grid `refine` times the flow's.
 struct RefinedBlock {

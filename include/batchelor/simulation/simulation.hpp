@@ -24,13 +24,17 @@ struct StageLoad {
 // The flow and its scalars, advanced together. Every member that does work is collective.
 class Simulation {
  public:
-  // Allocates. Either initialise or restore follows.
+  // Allocates. One of the next three follows.
   Simulation(Runtime& runtime, const SimulationSettings& settings);
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
 
   void initialise(const ArchiveOpener& open);
   void restore(ArchiveReader& archive);
+  // From what a simulation with other settings saved. Returns the names of the scalars that had
+  // started there; the rest take their initial conditions. The budgets open anew.
+  std::vector<std::string> continue_from(ArchiveReader& archive, const SimulationSettings& before,
+                                         const ArchiveOpener& open);
   // Writes time, step, length, viscosity, /velocity, /scalars and /restart.
   void save(ArchiveWriter& archive);
 
