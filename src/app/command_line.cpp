@@ -13,10 +13,6 @@ namespace {
 
 constexpr int most_ranks = 1 << 20;
 
-[[noreturn]] void refuse_as_unbuilt(const std::string& name) {
-  throw InputError(fmt::format("{} is not in this version ({})", name, code_version()));
-}
-
 void add_deck_options(CLI::App& command, std::string& deck, std::vector<std::string>& overrides) {
   command.add_option("DECK", deck, "The TOML file that describes the run")->required();
   command.add_option("--set", overrides, "Override a key of the deck; may be repeated")
@@ -45,12 +41,10 @@ void add_run_command(CLI::App& app, const World& world, RunOptions& options, Out
   run.add_option("--output", options.output, "The output directory, in place of the deck's")
       ->type_name("DIR");
   add_device_option(run, options.device);
-  run.add_flag("--overwrite", options.overwrite, "Remove earlier results and start from step 0");
-  const CLI::Option* from = run.add_option("--from")->group("");
-  run.callback([&, from] {
-    if (from->count() > 0) refuse_as_unbuilt("--from");
-    outcome = run_command(world, options);
-  });
+  run.add_flag("--overwrite", options.overwrite, "Remove earlier results and start again");
+  run.add_option("--from", options.from, "Continue another run's checkpoint, under this deck")
+      ->type_name("FILE");
+  run.callback([&] { outcome = run_command(world, options); });
 }
 
 void add_check_command(CLI::App& app, const World& world, CheckOptions& options) {
@@ -84,6 +78,12 @@ void add_analyze_command(CLI::App& app, const World& world, AnalyzeOptions& opti
   analyze.callback([&] { analyze_command(world, options); });
 }
 
+void add_verify_command(CLI::App& app, const World& world, std::string& file) {
+  CLI::App& verify = *app.add_subcommand("verify", "Check a checkpoint's checksums");
+  verify.add_option("FILE", file, "The checkpoint")->required();
+  verify.callback([&] { verify_command(world, file); });
+}
+
 void add_selftest_command(CLI::App& app, const World& world, SelftestOptions& options) {
   CLI::App& selftest =
       *app.add_subcommand("selftest", "Check this machine's GPU, transports and HDF5");
@@ -104,14 +104,14 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   RunOptions run;
   CheckOptions check;
   AnalyzeOptions analyze;
+  std::string verified;
   SelftestOptions selftest;
   add_run_command(app, world, run, outcome);
   add_check_command(app, world, check);
   add_analyze_command(app, world, analyze);
+  add_verify_command(app, world, verified);
   add_selftest_command(app, world, selftest);
   add_bench_command(app, world);
-  app.add_subcommand("verify")->group("")->preparse_callback(
-      [](std::size_t) { refuse_as_unbuilt("verify"); });
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {  // --help or --version
@@ -124,7 +124,8 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
     throw InputError(fmt::format("{} (see --help)", error.what()));
   }
   if (app.get_subcommands().empty()) {
-    throw InputError("a command is required: run, check, analyze, selftest or bench (see --help)");
+    throw InputError(
+        "a command is required: run, check, analyze, verify, selftest or bench (see --help)");
   }
   return outcome;
 }

@@ -19,67 +19,76 @@ bool reached_end(const Clock& clock, const TimeSettings& time) {
 }
 
 Job::Job(const World& world, const Deck& deck, Simulation& simulation, Statistics* statistics,
-         Beginning beginning)
+         const Beginning& beginning)
     : deck_(deck),
       runtime_(simulation.runtime()),
       simulation_(simulation),
       statistics_(statistics),
       clock_(simulation.clock()),
+      resumed_(beginning.resumed),
       directory_(deck.output.directory),
       progress_(deck.time, clock_, world.is_root()),
+      files_(world, deck, simulation, progress_),
       watcher_(deck.time, world.is_root() ? directory_.stop_file() : ""),
-      beginning_(beginning),
-      timing_{.first_step = clock_.step()},
-      io_(world) {
+      timing_{.first_step = clock_.step()} {
   simulation.synchronise();
   const SeriesRow row = measure_row();
   on_root(world, [&] {
     take_over_directory(beginning, row);
     return "";
   });
-  if (deck.checkpoint.enabled) {
-    checkpoints_.emplace(world, directory_, deck.text, deck.checkpoint.keep,
-                         FieldFileOptions{.mpi_hints = deck.checkpoint.mpi_hints});
-  }
-  if (statistics_ != nullptr && beginning == Beginning::afresh) write_sample();
+  files_.open();
+  if (resumed_) return;
+  if (statistics_ != nullptr) write_sample();
+  if (deck.output.snapshot_interval) write_snapshot();
 }
 
-void Job::take_over_directory(Beginning beginning, const SeriesRow& row) {
-  if (beginning == Beginning::afresh) {
-    std::filesystem::create_directories(directory_.root());
+void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) {
+  namespace fs = std::filesystem;
+  directory_.remove_partial_files();  // first, because they may be what filled the disk
+  if (!resumed_) {
     directory_.remove_results();
     write_text(directory_.deck(), deck_.text);
+    if (beginning.origin) write_origin(directory_.origin(), *beginning.origin);
   }
   // A row that is there only because the last job ended on it goes: an unbroken run has none.
-  series_.emplace(directory_.series(), row.columns, row_is_regular() ? row.step : row.step - 1);
-  if (row_is_regular()) series_->append(row);
-  if (beginning == Beginning::resumed) write_text(directory_.deck(), deck_.text);
-  directory_.remove_statistics_after(row.step);
-  directory_.remove_partial_files();
-  if (statistics_ != nullptr) {
-    std::filesystem::create_directories(directory_.statistics(row.step).parent_path());
+  const bool row_stays = row_is_regular() || (fs::exists(directory_.origin()) &&
+                                              origin_step(directory_.origin()) == row.step);
+  series_.emplace(directory_.series(), row.columns, row_stays ? row.step : row.step - 1);
+  if (row_stays) series_->append(row);
+  if (resumed_) write_text(directory_.deck(), deck_.text);
+  for (const fs::path& damaged : beginning.damaged) {
+    progress_.warn("a damaged checkpoint is set aside as " +
+                   directory_.set_aside(damaged).string());
   }
+  directory_.remove_samples_after(row.step);
+  if (statistics_ != nullptr) fs::create_directories(directory_.statistics(0).parent_path());
+  if (deck_.output.snapshot_interval) fs::create_directories(directory_.snapshot(0).parent_path());
 }
 
 JobTiming Job::run() {
   start_timing();
   consult_ranks();
   // A run of no steps saves its initial state.
-  if (beginning_ == Beginning::afresh && (finished() || stopping())) write_outputs();
+  if (!resumed_ && deck_.checkpoint.enabled && (finished() || stopping())) {
+    write_checkpoint(finished() ? Retention::permanent : Retention::rolling);
+  }
   while (!finished() && !stopping()) {
     if (clock_.step() == timing_.first_step + warm_up_steps) start_timing();
     simulation_.step(deck_.time.end);
     ++timing_.steps;
     consult_ranks();
     write_outputs();
-    progress_.update(finished() || stopping());
+    if (!finished() && !stopping()) progress_.update(false);
   }
   const Stopwatch writing;
-  io_.drain();
+  files_.wait();
+  if (clock_.step() > timing_.first_step) progress_.update(true);
   timing_.output_seconds += writing.seconds();
   timing_.seconds = since_warm_up_.seconds();
   timing_.phases = runtime_.timers().collect();
   timing_.stopped_by = name_of(stop_);
+  timing_.checkpoints = files_.checkpoint_timings();
   return timing_;
 }
 
@@ -93,35 +102,36 @@ void Job::start_timing() {
 void Job::write_outputs() {
   const bool row_due = row_is_regular() || finished();
   const std::optional<Retention> checkpoint = checkpoint_due();
-  if (!row_due && !sample_due() && !checkpoint) return;
+  const bool sample_due = due(deck_.output.statistics_interval);
+  const bool snapshot_due = due(deck_.output.snapshot_interval);
+  if (!row_due && !sample_due && !snapshot_due && !checkpoint) return;
   simulation_.synchronise();  // raises if the solution is not finite, so that none of it is written
   const Stopwatch writing;
   if (row_due) write_row();
-  if (sample_due()) write_sample();
+  if (sample_due) write_sample();
+  if (snapshot_due) write_snapshot();
   if (checkpoint) write_checkpoint(*checkpoint);
   timing_.output_seconds += writing.seconds();
 }
 
-bool Job::sample_due() const {
-  const std::optional<double>& interval = deck_.output.statistics_interval;
+bool Job::due(const std::optional<double>& interval) const {
   return interval && clock_.crossed_multiple_of(*interval);
 }
 
 // The ranks' clocks and signals differ, so all go by the one that is furthest on.
 void Job::consult_ranks() {
   if (finished()) return;
-  std::array seen{double(watcher_.look(writing_seconds_)), since_checkpoint_.seconds()};
+  files_.look_at_progress();
+  std::array seen{double(watcher_.look(files_.seconds_to_save())),
+                  files_.seconds_since_checkpoint()};
   runtime_.courier().all_reduce(seen, Combine::maximum);
   stop_ = StopCause(int(seen[0]));
   wall_checkpoint_due_ = seen[1] >= deck_.checkpoint.wall_interval;
 }
 
 std::optional<Retention> Job::checkpoint_due() const {
-  const CheckpointSettings& settings = deck_.checkpoint;
-  if (!settings.enabled) return {};
-  if (finished() || (settings.interval && clock_.crossed_multiple_of(*settings.interval))) {
-    return Retention::permanent;
-  }
+  if (!deck_.checkpoint.enabled) return {};
+  if (finished() || due(deck_.checkpoint.interval)) return Retention::permanent;
   if (stopping() || wall_checkpoint_due_) return Retention::rolling;
   return {};
 }
@@ -143,25 +153,17 @@ void Job::write_row() {
 
 void Job::write_sample() {
   const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
-  io_.submit([path = directory_.statistics(clock_.step()),
-              sample = take_sample(simulation_, *statistics_)](const World& world) {
-    write_statistics(world, path, sample);
-  });
+  files_.write_sample(take_sample(simulation_, *statistics_));
+}
+
+void Job::write_snapshot() {
+  const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
+  files_.write_snapshot();
 }
 
 void Job::write_checkpoint(Retention retention) {
   const auto lap = runtime_.timers().time(Phase::checkpoint, simulation_.stream());
-  const Stopwatch writing;
-  // A resumed run cannot make the rows and samples before its checkpoint again.
-  if (series_) series_->sync();
-  io_.drain();
-  checkpoints_.value().write(clock_.step(), retention,
-                             [&](ArchiveWriter& archive) { simulation_.save(archive); });
-  if (runtime_.rank() == 0) write_text(directory_.checkpointed(), "");
-  since_checkpoint_.restart();
-  writing_seconds_ = writing.seconds();
-  progress_.note(fmt::format("wrote {} in {:.2f} s", directory_.checkpoint(clock_.step()).string(),
-                             writing.seconds()));
+  files_.write_checkpoint(retention);
 }
 
 }  // namespace batchelor

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "batchelor/app/commands.hpp"
 #include "batchelor/app/job.hpp"
@@ -11,6 +12,8 @@
 namespace batchelor {
 namespace {
 
+namespace fs = std::filesystem;
+
 Deck read_deck_of(const RunOptions& options) {
   std::vector<std::string> overrides = options.overrides;
   // Quoted, or a directory named 1600 would be a number.
@@ -20,95 +23,195 @@ Deck read_deck_of(const RunOptions& options) {
   return deck;
 }
 
-struct Resumption {
-  std::unique_ptr<FieldFileReader> checkpoint;
-  Clock clock;
-  std::string report;  // for the log
-};
-
-Resumption open_checkpoint(const World& world, const Deck& deck, const std::string& path) {
-  Resumption from{std::make_unique<FieldFileReader>(
-      world, path, "", FieldFileOptions{.mpi_hints = deck.checkpoint.mpi_hints})};
-  const std::vector<DeckChange> changes = check_resumable(deck, *from.checkpoint);
-  from.clock.restore(*from.checkpoint);
-  from.report = fmt::format("resuming   {}, at step {} and time {:.6g}\n", path, from.clock.step(),
-                            from.clock.time());
-  for (const DeckChange& change : changes) {
-    from.report +=
-        fmt::format("changed    {}: {} -> {}\n", change.key, change.before, change.after);
-  }
-  return from;
+std::string moment(const Clock& clock) {
+  return fmt::format("at step {} and time {:.6g}", clock.step(), clock.time());
 }
 
 // Points are those of the scalars that have started, or the flow's if none has.
-std::string closing_line(const Deck& deck, const Clock& clock, const JobTiming& timing) {
+std::string closing_line(Simulation& simulation, const JobTiming& timing) {
   const std::string line =
       fmt::format("{} at step {}, time {:.6g}",
                   timing.stopped_by.empty() ? "finished" : "stopped by " + timing.stopped_by,
-                  clock.step(), clock.time());
+                  simulation.clock().step(), simulation.clock().time());
   if (timing.steps == 0) return line + "\n";
   Index points = 0;
-  for (const ScalarSettings& scalar : deck.simulation.scalars) {
-    if (clock.reached(scalar.start_time))
-      points += deck.simulation.grid.refined(scalar.refine).size();
+  for (const Scalar& scalar : simulation.scalars()) {
+    if (scalar.started()) points += scalar.grid().size();
   }
   const double rate = 1 / timing.seconds_per_step();
   return fmt::format("{}: {:.4g} steps/s, {:.3g} {} point-steps/s, {:.2f} s on output\n", line,
-                     rate, rate * double(points > 0 ? points : deck.simulation.grid.size()),
+                     rate,
+                     rate * double(points > 0 ? points : simulation.flow().site().grid.size()),
                      points > 0 ? "scalar" : "flow", timing.output_seconds);
 }
 
-// Nothing is written or removed until the Job is made, and so until all else has been accepted.
-Outcome run_deck(const World& world, const Deck& deck, const RunOptions& options) {
-  const Plan plan = plan_run(deck, world.size());
-  const std::unique_ptr<DirectoryLock> lock = lock_directory(world, deck);
-  Resumption from;
-  if (const auto path = find_start(world, deck, options.overwrite)) {
-    from = open_checkpoint(world, deck, *path);
-    if (reached_end(from.clock, deck.time)) {
-      say(world, fmt::format("nothing to do: {} has reached the end, at step {} and time {:.6g}\n",
-                             deck.output.directory.string(), from.clock.step(), from.clock.time()));
-      return Outcome::finished;
+// One launch of `run`. Nothing is written or removed until the Job is made, and so until all else
+// has been accepted.
+class Launch {
+ public:
+  Launch(const World& world, const Deck& deck, const RunOptions& options)
+      : world_(world),
+        deck_(deck),
+        options_(options),
+        plan_(plan_run(deck, world.size())),
+        lock_(lock_directory(world, deck)) {}
+
+  Outcome run() {
+    const std::vector<fs::path> checkpoints = find_checkpoints(world_, deck_, options_);
+    if (!checkpoints.empty()) return resume_from_newest_good(checkpoints);
+    if (options_.from) return continue_from(*options_.from);
+    check_input_files(world_, deck_.simulation);
+    return simulate(
+        [&](Simulation& simulation) { simulation.initialise(field_file_opener(world_)); });
+  }
+
+ private:
+  std::unique_ptr<FieldFileReader> open(const fs::path& path) const {
+    return std::make_unique<FieldFileReader>(
+        world_, path, "", FieldFileOptions{.mpi_hints = deck_.checkpoint.mpi_hints});
+  }
+
+  Outcome resume_from_newest_good(const std::vector<fs::path>& newest_first);
+  Outcome resume(const fs::path& path);
+  Outcome continue_from(const fs::path& path);
+  void note_changes(const std::vector<DeckChange>& changes);
+  void note_scalars(const SimulationSettings& before, const std::vector<std::string>& carried);
+  Outcome simulate(const std::function<void(Simulation&)>& load);
+  Outcome conclude(Simulation& simulation, const JobTiming& timing) const;
+
+  const World& world_;
+  const Deck& deck_;
+  const RunOptions& options_;
+  Plan plan_;
+  std::unique_ptr<DirectoryLock> lock_;
+  Beginning beginning_;
+  std::vector<KeyChange> changes_;
+  std::string report_;  // for the log
+};
+
+Outcome Launch::resume_from_newest_good(const std::vector<fs::path>& newest_first) {
+  beginning_.resumed = true;
+  std::vector<std::string> faults;
+  for (const fs::path& path : newest_first) {
+    if (!faults.empty()) warn(world_, fmt::format("{}. Trying the one before", faults.back()));
+    try {
+      return resume(path);
+    } catch (const DamagedFile& damage) {
+      faults.emplace_back(damage.what());
+      beginning_.damaged.push_back(path);
     }
-  } else {
-    check_input_files(world, deck.simulation);
   }
+  throw InputError(
+      fmt::format("no checkpoint is good, so the run cannot resume: {}", fmt::join(faults, "; ")));
+}
 
-  Runtime runtime(world, options.device, deck.simulation.parallel);
-  check_memory(world, deck.simulation, plan, runtime.available_bytes());
-  ParallelSettings parallel = deck.simulation.parallel;
-  parallel.layout = plan.layout;
-  const std::string trial = runtime.device().is_gpu() ? try_at_start(world, runtime, parallel) : "";
+Outcome Launch::resume(const fs::path& path) {
+  std::unique_ptr<FieldFileReader> checkpoint = open(path);
+  const std::vector<DeckChange> changes = check_resumable(deck_, *checkpoint);
+  Clock clock;
+  clock.restore(*checkpoint);
+  if (reached_end(clock, deck_.time)) {
+    checkpoint->verify_unread();
+    say(world_, fmt::format("nothing to do: {} has reached the end, {}\n",
+                            deck_.output.directory.string(), moment(clock)));
+    return Outcome::finished;
+  }
+  report_ = fmt::format("resuming   {}, {}{}\n", path.string(), moment(clock),
+                        options_.from ? "; --from no longer applies" : "");
+  note_changes(changes);
+  return simulate([&](Simulation& simulation) {
+    simulation.restore(*checkpoint);
+    checkpoint->verify_unread();
+    checkpoint.reset();
+  });
+}
 
-  Simulation simulation(runtime, deck.simulation);
+Outcome Launch::continue_from(const fs::path& path) {
+  std::unique_ptr<FieldFileReader> checkpoint = open(path);
+  const Deck before = parse_deck(stored_deck(*checkpoint), path.string() + " (deck)");
+  const std::vector<DeckChange> changes = deck_changes(before.text, deck_.text);
+  Clock clock;
+  clock.restore(*checkpoint);
+  if (reached_end(clock, deck_.time)) {
+    warn(world_, fmt::format("the run continues {}, where the deck has ended, so it takes no step",
+                             moment(clock)));
+  }
+  report_ = fmt::format("from       {}, {}\n", path.string(), moment(clock));
+  note_changes(changes);
+  beginning_.origin = {fs::absolute(path), clock.step(), clock.time(), changes_};
+  return simulate([&](Simulation& simulation) {
+    if (std::ranges::all_of(changes, &DeckChange::allowed_in_place)) {
+      simulation.restore(*checkpoint);
+    } else {
+      note_scalars(before.simulation, simulation.continue_from(*checkpoint, before.simulation,
+                                                               field_file_opener(world_)));
+    }
+    checkpoint->verify_unread();
+    checkpoint.reset();
+  });
+}
+
+void Launch::note_changes(const std::vector<DeckChange>& changes) {
+  changes_.clear();
+  for (const DeckChange& change : changes) {
+    changes_.push_back({change.key, change.before, change.after});
+    report_ += fmt::format("changed    {}: {} -> {}\n", change.key, change.before, change.after);
+  }
+}
+
+void Launch::note_scalars(const SimulationSettings& before,
+                          const std::vector<std::string>& carried) {
+  const std::vector<ScalarSettings>& now = deck_.simulation.scalars;
+  for (const ScalarSettings& scalar : now) {
+    report_ +=
+        std::ranges::count(carried, scalar.name) > 0
+            ? fmt::format("carried    {}\n", scalar.name)
+            : fmt::format(
+                  "new        {} has no field in the checkpoint, so it starts from its `initial`\n",
+                  scalar.name);
+  }
+  for (const ScalarSettings& scalar : before.scalars) {
+    if (std::ranges::count(now, scalar.name, &ScalarSettings::name) > 0) continue;
+    report_ += fmt::format("dropped    {}\n", scalar.name);
+  }
+}
+
+Outcome Launch::simulate(const std::function<void(Simulation&)>& load) {
+  Runtime runtime(world_, options_.device, deck_.simulation.parallel);
+  check_memory(world_, deck_.simulation, plan_, runtime.available_bytes());
+  ParallelSettings parallel = deck_.simulation.parallel;
+  parallel.layout = plan_.layout;
+  const std::string trial =
+      runtime.device().is_gpu() ? try_at_start(world_, runtime, parallel) : "";
+
+  Simulation simulation(runtime, deck_.simulation);
   std::unique_ptr<Statistics> statistics;
-  if (deck.output.statistics_interval) {
-    statistics = std::make_unique<Statistics>(simulation, deck.output.statistics);
+  if (deck_.output.statistics_interval) {
+    statistics = std::make_unique<Statistics>(simulation, deck_.output.statistics);
   }
-  const Beginning beginning = from.checkpoint ? Beginning::resumed : Beginning::afresh;
-  if (beginning == Beginning::resumed) {
-    simulation.restore(*from.checkpoint);
-    from.checkpoint.reset();
-  } else {
-    simulation.initialise(field_file_opener(world));
-  }
+  load(simulation);
 
-  say(world, fmt::format("{}{}output     {}\n{}", heading(deck.simulation, runtime, plan), trial,
-                         deck.output.directory.string(), from.report));
-  if (lock) lock->claim();
-  if (lock && !lock->holds()) {
-    warn(world, "this file system has no locks, so nothing keeps other runs out of the directory");
+  say(world_, fmt::format("{}{}output     {}\n{}", heading(deck_.simulation, runtime, plan_), trial,
+                          deck_.output.directory.string(), report_));
+  if (lock_) lock_->claim();
+  if (lock_ && !lock_->holds()) {
+    warn(world_, "this file system has no locks, so nothing keeps other runs out of the directory");
   }
-  const JobTiming timing = Job(world, deck, simulation, statistics.get(), beginning).run();
+  JobTiming timing = Job(world_, deck_, simulation, statistics.get(), beginning_).run();
+  timing.changes = changes_;
+  return conclude(simulation, timing);
+}
+
+Outcome Launch::conclude(Simulation& simulation, const JobTiming& timing) const {
   const bool stopped = !timing.stopped_by.empty();
-  if (stopped && !deck.checkpoint.enabled) {
+  if (stopped && !deck_.checkpoint.enabled) {
     throw SharedError(fmt::format(
         "stopped by {} at step {} with no checkpoint, because checkpoint.enabled is false",
         timing.stopped_by, simulation.clock().step()));
   }
-  write_timing(world, OutputDirectory(deck.output.directory), timing, runtime, deck.simulation,
-               plan);
-  say(world, closing_line(deck, simulation.clock(), timing));
+  write_timing(world_, OutputDirectory(deck_.output.directory), timing, simulation.runtime(),
+               deck_.simulation, plan_);
+  say(world_, closing_line(simulation, timing));
   return stopped ? Outcome::stopped_early : Outcome::finished;
 }
 
@@ -117,8 +220,9 @@ Outcome run_deck(const World& world, const Deck& deck, const RunOptions& options
 Outcome run_command(const World& world, const RunOptions& options) {
   catch_stop_signals();
   const Deck deck = read_deck_of(options);
+  for (const std::string& warning : deck.warnings) warn(world, warning);
   try {
-    return run_deck(world, deck, options);
+    return Launch(world, deck, options).run();
   } catch (const InputError& error) {
     throw deck.locate(error);
   }

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "batchelor/app/failure.hpp"
 #include "batchelor/app/preflight.hpp"
 #include "batchelor/io/checkpoints.hpp"
 #include "batchelor/io/files.hpp"
+#include "batchelor/io/job_records.hpp"
 #include "batchelor/io/output_directory.hpp"
-#include "batchelor/io/timing_file.hpp"
 
 namespace batchelor {
 namespace {
@@ -31,13 +33,17 @@ bool holds_this_run(const OutputDirectory& directory, const Deck& deck) {
 }
 
 // With no checkpoint, only what this same run left when it was killed may be written over.
-void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck) {
+void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck, bool continues) {
   if (directory.holds_nothing()) return;
   const char* content = nullptr;
   if (directory.holds_timing()) {
     content = "a finished run, with no checkpoint to resume from";
   } else if (fs::exists(directory.checkpointed())) {
     content = "a run whose checkpoints are gone; bring the newest back to resume it";
+  } else if (fs::exists(directory.series()) && fs::exists(directory.origin()) != continues) {
+    content = continues
+                  ? "a run that began without --from"
+                  : "a run that began with --from, and has no checkpoint yet; give --from again";
   } else if (holds_this_run(directory, deck)) {
     return;
   } else {
@@ -51,13 +57,14 @@ void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck) {
 // Resuming cuts the results back to the checkpoint, which must not undo a finished job.
 void check_no_job_went_further(const OutputDirectory& directory, const fs::path& newest) {
   if (!fs::exists(directory.timing())) return;
-  const Index finished = last_step_of(directory.timing());
+  const EarlierJob job = read_timing(directory.timing());
+  if (!job.finished) return;
   const auto in_order = [](const fs::path& path) { return std::pair(path.string().size(), path); };
-  if (in_order(directory.checkpoint(finished)) <= in_order(newest)) return;
+  if (in_order(directory.checkpoint(job.last_step)) <= in_order(newest)) return;
   throw InputError(directory_key,
                    fmt::format("{} holds results up to step {}, beyond its newest checkpoint. To "
                                "give those up and resume from {}, remove {}",
-                               directory.root().string(), finished, newest.filename().string(),
+                               directory.root().string(), job.last_step, newest.filename().string(),
                                directory.timing().string()));
 }
 
@@ -73,20 +80,40 @@ void check_inputs_survive(const OutputDirectory& directory, const Deck& deck) {
   }
 }
 
-// The path of the checkpoint, or an empty string.
-std::string survey(const Deck& deck, bool overwrite) {
+void check_origin_survives(const OutputDirectory& directory, const fs::path& file, bool overwrite) {
+  std::error_code missing;  // reported when it is opened
+  const auto is_file = [&](const fs::path& result) {
+    return fs::equivalent(file, result, missing);
+  };
+  bool held = std::ranges::any_of(directory.results(), is_file);
+  for (fs::path above = fs::canonical(file, missing); overwrite && above.has_relative_path();) {
+    above = above.parent_path();
+    held = held || fs::equivalent(above, directory.root(), missing);
+  }
+  if (!held) return;
+  throw InputError(
+      directory_key,
+      fmt::format("{} holds {}, which --from must leave as it is. Choose a new directory",
+                  directory.root().string(), file.string()));
+}
+
+// The names of the checkpoints, newest first, a line each.
+std::string survey(const Deck& deck, const RunOptions& options) {
   const OutputDirectory directory(deck.output.directory);
-  if (overwrite) {
+  if (options.from) check_origin_survives(directory, *options.from, options.overwrite);
+  if (options.overwrite) {
     check_inputs_survive(directory, deck);
     return "";
   }
   const std::vector<fs::path> checkpoints = directory.checkpoints();
-  if (!checkpoints.empty()) {
-    check_no_job_went_further(directory, checkpoints.back());
-    return checkpoints.back();
+  if (checkpoints.empty()) {
+    check_nothing_is_lost(directory, deck, options.from.has_value());
+    return "";
   }
-  check_nothing_is_lost(directory, deck);
-  return "";
+  check_no_job_went_further(directory, checkpoints.back());
+  std::string names;
+  for (const fs::path& path : checkpoints) names.insert(0, path.filename().string() + "\n");
+  return names;
 }
 
 }  // namespace
@@ -106,7 +133,8 @@ std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& de
   std::unique_ptr<DirectoryLock> lock;
   world.barrier();  // every rank has accepted the deck
   on_root(world, [&] {
-    const bool for_hdf5 = deck.checkpoint.enabled || deck.output.statistics_interval.has_value();
+    const bool for_hdf5 =
+        deck.checkpoint.enabled || deck.output.statistics_interval || deck.output.snapshot_interval;
     const std::string why = why_unusable_directory(deck.output.directory, for_hdf5);
     if (!why.empty()) throw InputError(directory_key, why);
     lock = std::make_unique<DirectoryLock>(deck.output.directory, directory_key);
@@ -115,10 +143,13 @@ std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& de
   return lock;
 }
 
-std::optional<fs::path> find_start(const World& world, const Deck& deck, bool overwrite) {
-  std::string checkpoint = on_root(world, [&] { return survey(deck, overwrite); });
-  if (checkpoint.empty()) return {};
-  return checkpoint;
+std::vector<fs::path> find_checkpoints(const World& world, const Deck& deck,
+                                       const RunOptions& options) {
+  std::istringstream names(on_root(world, [&] { return survey(deck, options); }));
+  fs::path path = OutputDirectory(deck.output.directory).checkpoint(0);
+  std::vector<fs::path> paths;
+  for (std::string name; std::getline(names, name);) paths.push_back(path.replace_filename(name));
+  return paths;
 }
 
 std::vector<DeckChange> check_resumable(const Deck& deck, FieldFileReader& checkpoint) {
@@ -132,9 +163,11 @@ std::vector<DeckChange> check_resumable(const Deck& deck, FieldFileReader& check
     if (key.empty()) key = change.key;
   }
   if (key.empty()) return changes;
-  throw InputError(key, fmt::format("{}. The run in {} can resume only with changes to time, "
-                                    "output, checkpoint and parallel keys. {}",
-                                    refused, deck.output.directory.string(), way_out));
+  throw InputError(
+      key, fmt::format("{}. The run in {} can resume only with changes to time, "
+                       "output, checkpoint and parallel keys. To continue it under this deck, give "
+                       "--from and a new directory; to start again, give --overwrite",
+                       refused, deck.output.directory.string()));
 }
 
 }  // namespace batchelor

@@ -21,8 +21,6 @@ struct Reserved {
 };
 
 constexpr std::array reserved{
-    Reserved{"output", "snapshot_interval"},
-    Reserved{"scalars", "precision", "single"},
     Reserved{"scalars", "refine", "auto"},
     Reserved{"scalars", "buoyancy"},
 };
@@ -62,6 +60,23 @@ deck::FilledDeck fill(const Source& source, Deck& deck) {
   } catch (const InputError& error) {
     throw deck.locate(error);
   }
+}
+
+// A filled-in deck holds every default, so only another value shows an intention.
+std::vector<std::string> idle_keys(const Deck& deck) {
+  std::vector<std::string> warnings;
+  const auto note = [&](bool idle, const std::string& key, const std::string& needed) {
+    if (idle) warnings.emplace_back(deck.locate({key, "has no effect without " + needed}).what());
+  };
+  const OutputSettings& output = deck.output;
+  note(!output.statistics_interval && output.statistics != statistics_groups(), "output.statistics",
+       "output.statistics_interval");
+  note(!output.snapshot_interval && output.snapshot_stride != 1, "output.snapshot_stride",
+       "output.snapshot_interval");
+  note(!output.snapshot_interval && output.single_precision_snapshots, "output.snapshot_precision",
+       "output.snapshot_interval");
+  note(!deck.time.wall_limit && deck.time.wall_reserve, "time.wall_reserve", "time.wall_limit");
+  return warnings;
 }
 
 using Values = std::vector<std::pair<std::string, std::string>>;
@@ -108,6 +123,7 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
   deck::FilledDeck filled = fill(source, deck);
   deck.text = std::move(filled.text);
   deck.vocabulary = std::move(filled.vocabulary);
+  deck.warnings = idle_keys(deck);
   return deck;
 }
 

@@ -47,7 +47,8 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const std::string
   table.read("refine", scalar.refine, {.low = 1, .high = max_points_per_axis});
   table.read("mean_gradient", scalar.mean_gradient);
   table.read("start_time", scalar.start_time, non_negative);
-  table.read_word("precision", {"double"});
+  table.choose("precision", scalar.precision,
+               {{"double", Precision::fp64}, {"single", Precision::fp32}});
   const Grid grid = flow_grid.refined(scalar.refine);
   check_size(table, "refine", grid);
   scalar.initial = read_scalar_initial(table, grid, name);
@@ -86,6 +87,10 @@ void read_output(Table table, OutputSettings& output, bool& budgets) {
   std::vector<std::string> groups = statistics_groups();
   table.read("statistics", groups);
   output.statistics = choose_statistics(groups, "output.statistics");
+  table.read("snapshot_interval", output.snapshot_interval, positive);
+  table.read("snapshot_stride", output.snapshot_stride, {.low = 1, .high = max_points_per_axis});
+  table.choose("snapshot_precision", output.single_precision_snapshots,
+               {{"double", false}, {"single", true}});
   table.read("budgets", budgets);
 }
 
@@ -95,6 +100,10 @@ void read_checkpoint(Table table, CheckpointSettings& checkpoint) {
   table.read_duration("wall_interval", checkpoint.wall_interval);
   table.read("keep", checkpoint.keep, positive);
   table.read_pairs("mpi_hints", checkpoint.mpi_hints);
+  table.choose("host_copy", checkpoint.host_copy,
+               {{"auto", HostCopyChoice::automatic},
+                {"always", HostCopyChoice::always},
+                {"never", HostCopyChoice::never}});
 }
 
 void read_parallel(Table table, ParallelSettings& parallel) {

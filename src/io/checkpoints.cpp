@@ -1,5 +1,7 @@
 #include "batchelor/io/checkpoints.hpp"
 
+#include "batchelor/io/files.hpp"
+
 namespace batchelor {
 namespace {
 
@@ -16,8 +18,7 @@ bool is_rolling(const World& alone, const std::filesystem::path& path) {
 
 Checkpoints::Checkpoints(const World& world, OutputDirectory directory, std::string deck,
                          Index keep, FieldFileOptions options)
-    : world_(world),
-      directory_(std::move(directory)),
+    : directory_(std::move(directory)),
       deck_(std::move(deck)),
       keep_(keep),
       options_(std::move(options)) {
@@ -30,16 +31,22 @@ Checkpoints::Checkpoints(const World& world, OutputDirectory directory, std::str
   world.barrier();
 }
 
-void Checkpoints::write(Index step, Retention retention,
-                        const std::function<void(ArchiveWriter&)>& save) {
-  FieldFileWriter file(world_, directory_.checkpoint(step), options_);
+Index Checkpoints::write(const World& world, Index step, Retention retention,
+                         const std::function<void(ArchiveWriter&)>& save) const {
+  FieldFileWriter file(world, directory_.checkpoint(step), options_);
   file.write_string("/restart", "deck", deck_);
   file.write_integer("/restart", "permanent", retention == Retention::permanent ? 1 : 0);
   save(file);
   file.commit();
-  if (world_.is_root()) remove_surplus();
+  Index bytes = 0;
+  if (world.is_root()) {
+    bytes = Index(std::filesystem::file_size(directory_.checkpoint(step)));
+    write_text(directory_.checkpointed(), "");
+    remove_surplus();
+  }
   // Removing a large file is slow, and the others must not start an exchange that could time out.
-  world_.barrier();
+  world.barrier();
+  return bytes;
 }
 
 void Checkpoints::remove_surplus() const {
@@ -53,6 +60,7 @@ void Checkpoints::remove_surplus() const {
 }
 
 std::string stored_deck(FieldFileReader& checkpoint) {
+  if (!checkpoint.is_checkpoint()) checkpoint.refuse("not a checkpoint: it has no /restart group");
   return checkpoint.read_string("/restart", "deck");
 }
 

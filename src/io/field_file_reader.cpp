@@ -1,13 +1,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <hdf5_hl.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <cmath>
 #include <vector>
 
 #include "batchelor/io/checksum.hpp"
 #include "batchelor/io/field_file.hpp"
-#include "batchelor/io/transfers.hpp"
+#include "batchelor/io/inventory.hpp"
 
 namespace batchelor {
 
@@ -28,25 +30,36 @@ std::string fault_of(const Action& action) {
   return "";
 }
 
-// A parallel open that fails may do so on one rank only, so one rank looks first.
-void look_before_opening(const std::filesystem::path& path) {
+void check_reachable(const std::filesystem::path& path) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) {
     throw Failure(error ? error.message() : "not a file");
   }
   if (const std::string why = hdf5::why_unusable_name(path); !why.empty()) throw Failure(why);
-  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::serial_access()),
-                    "not a readable HDF5 file");
+  if (access(path.c_str(), R_OK) != 0) throw Failure(std::generic_category().message(errno));
+}
+
+void check_opens(const std::filesystem::path& path) {
+  const std::string fault = fault_of([&] {
+    const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::serial_access()),
+                      "not a readable HDF5 file");
+  });
+  if (fault.empty()) return;
+  const std::vector<std::string> lost = hdf5::cut_off(path);
+  if (lost.empty()) throw Failure(fault);
+  throw Failure(fmt::format("it is truncated at {} bytes, and lacks all or part of {}",
+                            std::filesystem::file_size(path), fmt::join(lost, ", ")));
 }
 
 class Attribute {
  public:
   Attribute(hid_t file, const std::string& owner, const std::string& name)
       : what_(fmt::format("attribute '{}' of {}", name, owner)) {
-    if (H5Aexists_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT) <= 0) {
+    const std::string unreadable = "cannot read " + what_;
+    if (!hdf5::exists(file, owner) ||
+        check(H5Aexists_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT), unreadable) == 0) {
       throw Failure("there is no " + what_);
     }
-    const std::string unreadable = "cannot read " + what_;
     handle_ = Handle(H5Aopen_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT),
                      unreadable);
     size_ =
@@ -145,21 +158,21 @@ void check_finite(const std::string& path, const View<const double>& piece) {
 
 }  // namespace
 
-// Raises the fault of the lowest rank that has one.
-void FieldFileReader::agree(const std::string& fault) const {
+// That of the lowest rank that has one.
+std::string FieldFileReader::first_of(const std::string& fault) const {
   std::array faulty{fault.empty() ? double(world_.size()) : double(world_.rank())};
   world_.all_reduce(faulty, Combine::minimum);
-  if (int(faulty[0]) == world_.size()) return;
-  refuse(world_.broadcast(fault, int(faulty[0])));
+  return int(faulty[0]) == world_.size() ? "" : world_.broadcast(fault, int(faulty[0]));
 }
 
 void FieldFileReader::refuse(const std::string& fault) const {
-  throw InputError(key_, path_.string() + ": " + fault);
+  throw DamagedFile(key_, path_.string() + ": " + fault);
 }
 
-template <class Action>
+template <class Fault, class Action>
 void FieldFileReader::attempt(const Action& action) const {
-  agree(fault_of(action));
+  const std::string fault = first_of(fault_of(action));
+  if (!fault.empty()) throw Fault(key_, path_.string() + ": " + fault);
 }
 
 FieldFileReader::FieldFileReader(const World& world, std::filesystem::path path, std::string key,
@@ -168,27 +181,38 @@ FieldFileReader::FieldFileReader(const World& world, std::filesystem::path path,
       path_(std::move(path)),
       key_(std::move(key)),
       piece_points_(options.piece_points) {
-  attempt([&] {
-    if (world.is_root()) look_before_opening(path_);
+  // A parallel open that fails may do so on one rank only, so one rank looks first.
+  attempt<InputError>([&] {
+    if (world.is_root()) check_reachable(path_);
   });
   attempt([&] {
+    if (world.is_root()) check_opens(path_);
+  });
+  attempt<InputError>([&] {
     file_ = Handle(
         H5Fopen(path_.c_str(), H5F_ACC_RDONLY, hdf5::parallel_access(world, options.mpi_hints)),
         "MPI-IO cannot open it");
-    check_header();
   });
+  check_header();
 }
 
 void FieldFileReader::check_header() {
-  const Index version = root_integer_or(file_, "format_version", format_version);
-  if (version != format_version) {
-    throw Failure(fmt::format("its format_version is {}, and batchelor {} reads only format {}",
-                              version, code_version(), format_version));
-  }
-  if (const Index stride = root_integer_or(file_, "stride", 1); stride != 1) {
-    throw Failure(fmt::format("its stride is {}, so it does not hold every point", stride));
-  }
-  is_checkpoint_ = hdf5::exists(file_, "/restart");
+  Index version = 0;
+  Index stride = 0;
+  attempt([&] {
+    version = root_integer_or(file_, "format_version", format_version);
+    stride = root_integer_or(file_, "stride", 1);
+    is_checkpoint_ = hdf5::exists(file_, "/restart");
+  });
+  attempt<InputError>([&] {
+    if (version != format_version) {
+      throw Failure(fmt::format("its format_version is {}, and batchelor {} reads only format {}",
+                                version, code_version(), format_version));
+    }
+    if (stride != 1) {
+      throw Failure(fmt::format("its stride is {}, so it does not hold every point", stride));
+    }
+  });
 }
 
 Index FieldFileReader::read_integer(const std::string& group, const std::string& name) {
@@ -224,15 +248,8 @@ Index3 FieldFileReader::shape_of(const std::string& path) {
 
 std::vector<std::string> FieldFileReader::names_in(const std::string& group) {
   std::vector<std::string> names;
-  const auto note = [](hid_t, const char* name, const H5L_info_t*, void* list) {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return herr_t{0};
-  };
   attempt([&] {
-    if (!hdf5::exists(file_, group)) return;
-    check(H5Literate_by_name(file_, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, note,
-                             &names, H5P_DEFAULT),
-          group + " is not a readable group");
+    if (hdf5::exists(file_, group)) names = hdf5::members(file_, group);
   });
   return names;
 }
@@ -250,12 +267,25 @@ void FieldFileReader::read_array(const std::string& path, const Index3& shape, c
   attempt([&] {
     stored = Attribute(file_, path, "checksum").number<std::uint64_t>(H5T_NATIVE_UINT64);
   });
+  verified_.insert(path);
   if (found == stored) return;
   // Either the array is damaged, or the ranks' boxes did not cover it once. Slabs do.
   const Box slab = Box{{}, shape}.part(2, world_.rank(), world_.size());
   if (scan(path, shape, slab, [](const View<const double>&) {}) == stored) return;
   refuse(path +
          " does not match its checksum, so it has been damaged or changed since it was written");
+}
+
+std::vector<std::string> FieldFileReader::verify_unread() {
+  std::vector<std::string> paths;
+  attempt([&] { paths = hdf5::checksummed_arrays(file_); });
+  std::erase_if(paths, [&](const std::string& path) { return verified_.contains(path); });
+  for (const std::string& path : paths) {
+    const Index3 shape = shape_of(path);
+    read_array(path, shape, Box{{}, shape}.part(2, world_.rank(), world_.size()),
+               [](const View<const double>&) {});
+  }
+  return paths;
 }
 
 // Returns the checksum of what all ranks read.

@@ -43,7 +43,7 @@ FieldFileWriter::FieldFileWriter(const World& world, std::filesystem::path path,
   file_ = Handle(H5Fcreate(partial_name(path_).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access),
                  "cannot create " + path_.string());
   write_integer("/", "format_version", format_version);
-  write_integer("/", "stride", 1);
+  write_integer("/", "stride", options.stride);
   write_string("/", "code_version", code_version());
 }
 

@@ -38,12 +38,19 @@ struct Numbered {
     }
     return files;
   }
+
+  std::vector<fs::path> in_order(const fs::path& root) const {
+    std::vector<fs::path> paths;
+    for (const auto& [number, path] : list(root)) paths.push_back(path);
+    return paths;
+  }
 };
 
 constexpr Numbered checkpoint_files{"checkpoints", "step-", 8, ".h5"};
 constexpr Numbered statistics_files{"statistics", "step-", 8, ".h5"};
+constexpr Numbered snapshot_files{"snapshots", "step-", 8, ".h5"};
 constexpr Numbered timing_files{"timing", "job-", 4, ".json"};
-constexpr std::array families{checkpoint_files, statistics_files, timing_files};
+constexpr std::array families{checkpoint_files, statistics_files, snapshot_files, timing_files};
 
 }  // namespace
 
@@ -55,11 +62,13 @@ fs::path OutputDirectory::statistics(Index step) const {
   return statistics_files.path(root_, step);
 }
 
+fs::path OutputDirectory::snapshot(Index step) const { return snapshot_files.path(root_, step); }
+
 std::vector<fs::path> OutputDirectory::checkpoints() const {
-  std::vector<fs::path> paths;
-  for (const auto& [step, path] : checkpoint_files.list(root_)) paths.push_back(path);
-  return paths;
+  return checkpoint_files.in_order(root_);
 }
+
+std::vector<fs::path> OutputDirectory::snapshots() const { return snapshot_files.in_order(root_); }
 
 // The oldest checkpoints come first, so that a removal cut short leaves a run that can resume.
 std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const {
@@ -67,7 +76,7 @@ std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const 
   for (const Numbered& family : families) {
     for (const auto& [number, path] : family.list(root_, suffix)) paths.push_back(path);
   }
-  for (fs::path path : {checkpointed(), series(), timing()}) {
+  for (fs::path path : {checkpointed(), series(), timing(), snapshot_index(), origin()}) {
     path += suffix;
     if (fs::exists(path)) paths.push_back(path);
   }
@@ -86,10 +95,21 @@ void OutputDirectory::remove_results() const {
   for (const fs::path& path : results()) fs::remove(path);
 }
 
-void OutputDirectory::remove_statistics_after(Index step) const {
-  for (const auto& [number, path] : statistics_files.list(root_)) {
-    if (number > step) fs::remove(path);
+void OutputDirectory::remove_samples_after(Index step) const {
+  for (const Numbered& family : {statistics_files, snapshot_files}) {
+    for (const auto& [number, path] : family.list(root_)) {
+      if (number > step) fs::remove(path);
+    }
   }
+}
+
+// timing.json goes first, since it would tell of results beyond the newest checkpoint.
+fs::path OutputDirectory::set_aside(const fs::path& checkpoint) const {
+  shelve_timing();
+  fs::path aside = checkpoint;
+  aside += ".damaged";
+  fs::rename(checkpoint, aside);
+  return aside;
 }
 
 void OutputDirectory::remove_partial_files() const {

@@ -72,8 +72,15 @@ def launch(command: list[str], environment: dict[str, str] | None = None) -> Res
     )
 
 
-def batchelor(*arguments: str, ranks: int = 1, environment: dict[str, str] | None = None) -> Result:
+def batchelor(
+    *arguments: str,
+    ranks: int = 1,
+    environment: dict[str, str] | None = None,
+    bound_by_permissions: bool = False,
+) -> Result:
     launcher = [*MPIEXEC, "-n", str(ranks)] if ranks > 1 else []
+    if bound_by_permissions and os.geteuid() == 0:
+        launcher = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all", *launcher]
     return launch([*launcher, EXECUTABLE, *arguments], environment)
 
 
@@ -201,6 +208,11 @@ def assert_as_if_unbroken(step: int) -> None:
     found, expected = datasets(checkpoint(step)), datasets(checkpoint(step, UNBROKEN))
     assert list(found) == list(expected)
     assert [name for name in expected if found[name].tobytes() != expected[name].tobytes()] == []
-    assert sample_steps() == sample_steps(UNBROKEN)
-    for taken in sample_steps():
-        assert differences(sample(taken), sample(taken, UNBROKEN)) == []
+    for pattern in ["statistics/*", "snapshots/*"]:
+        names = {path.relative_to(UNBROKEN) for path in UNBROKEN.glob(pattern)}
+        assert {path.relative_to(OUT) for path in OUT.glob(pattern)} == names
+        for name in names:
+            assert differences(OUT / name, UNBROKEN / name) == []
+    assert [path.read_text() for path in OUT.glob("*.xmf")] == [
+        path.read_text() for path in UNBROKEN.glob("*.xmf")
+    ]

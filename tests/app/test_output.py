@@ -135,6 +135,7 @@ def test_initial_fields_from_h5py(dtype: str, compression: str | None, ranks: in
 
 def test_only_wall_clock_checkpoints_are_removed() -> None:
     flags = ["checkpoint.interval=0.03", "checkpoint.wall_interval=1e-9", "checkpoint.keep=1"]
+    flags.append("checkpoint.host_copy=never")  # so that none falls due during a write
     run(SMALL, *flags, "time.end=0.08")
     assert checkpoint_steps() == [3, 6, 7, 8]
     run(SMALL, *flags, "time.end=0.11", ranks=2)

@@ -120,16 +120,6 @@ def test_changes_to_the_physics_are_refused_by_name() -> None:
     assert "scalars.dye.refine was 2 and is now 1" in text
 
 
-def test_a_damaged_checkpoint_stops_the_run() -> None:
-    run(SMALL)
-    theta = datasets(checkpoint(5))["scalars/dye/theta"]
-    damaged = bytearray(checkpoint(5).read_bytes())
-    damaged[damaged.index(theta.tobytes()) + 800] ^= 1
-    checkpoint(5).write_bytes(damaged)
-    text = refusal(SMALL, "time.end=1")
-    assert "step-00000005.h5: /scalars/dye/theta does not match its checksum" in text
-
-
 def test_a_run_killed_before_its_first_checkpoint_starts_again() -> None:
     csv = OUT / "series.csv"
     run_until_killed(SMALL, ENDLESS, when=lambda: csv.exists() and csv.read_text().count("\n") > 6)

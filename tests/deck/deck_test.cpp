@@ -55,6 +55,8 @@ cfl = 0.8
 directory = "runs/case"
 series_every = 10
 statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "alignment", "cuts", "resolution", "pairs"]
+snapshot_stride = 1
+snapshot_precision = "double"
 budgets = true
 
 [checkpoint]
@@ -62,6 +64,7 @@ enabled = true
 wall_interval = "01:00:00"
 keep = 2
 mpi_hints = {}
+host_copy = "auto"
 
 [parallel]
 transport = "auto"
@@ -96,6 +99,7 @@ enabled = false
 interval = 1.5
 wall_interval = "2-03:04:05"
 keep = 5
+host_copy = "never"
 mpi_hints = { striping_factor = 64, "a.b" = "on", direct = true }
 )");
   for (const Deck& deck : {original, read_deck(write(original.text, "elsewhere/deck.toml"))}) {
@@ -123,8 +127,9 @@ mpi_hints = { striping_factor = 64, "a.b" = "on", direct = true }
     EXPECT_EQ(deck.output.series_every, 3);
     EXPECT_EQ(std::tie(deck.output.statistics_interval, budgets), std::tuple(0.5, false));
     EXPECT_EQ(deck.output.statistics, (Words{"spectra", "pdfs"}));
-    const auto& [enabled, interval, wall_interval, keep, hints] = deck.checkpoint;
+    const auto& [enabled, interval, wall_interval, keep, hints, host_copy] = deck.checkpoint;
     EXPECT_EQ(std::tie(enabled, interval, wall_interval, keep), std::tuple(false, 1.5, 183845, 5));
+    EXPECT_EQ(host_copy, HostCopyChoice::never);
     EXPECT_EQ(hints, (std::map<std::string, std::string>{
                          {"a.b", "on"}, {"direct", "true"}, {"striping_factor", "64"}}));
     EXPECT_EQ(parallel.layout, (Index3{1, 2, 3}));

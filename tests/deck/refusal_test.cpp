@@ -199,9 +199,7 @@ TEST_F(BadDeck, NoFile) {
 
 TEST_F(BadDeck, WhatIsNotBuiltIsRefusedByName) {
   const std::string absent = "not available in this version";
-  expect_in_override({{"output.snapshot_interval=1", absent},
-                      {"scalars.a.precision=single", "\"single\" is " + absent},
-                      {"scalars.a.refine=auto", "\"auto\" is " + absent},
+  expect_in_override({{"scalars.a.refine=auto", "\"auto\" is " + absent},
                       {"scalars.a.buoyancy=[0, 0, 1]", absent}});
 }
 

@@ -6,6 +6,8 @@
 
 #include "batchelor/io/checkpoints.hpp"
 #include "batchelor/io/files.hpp"
+#include "batchelor/io/host_copy.hpp"
+#include "batchelor/io/host_memory.hpp"
 #include "batchelor/io/io_thread.hpp"
 #include "batchelor/io/series_file.hpp"
 #include "batchelor/io/statistics_file.hpp"
@@ -114,6 +116,58 @@ TEST(IoThread, HoldsABoundedNumberOfTasks) {
   }
 }
 
+TEST_F(Output, AHostCopyIsWrittenAsItWasTakenWhileTheFieldMovesOn) {
+  const Box whole{{}, {5, 4, 3}};
+  const Box local = whole.part(1, world().rank(), world().size());
+  int state = 0;
+  const Save save = [&](ArchiveWriter& archive) {
+    archive.write_integer("/restart", "state", state);
+    archive.write_array("/field", whole.count, local, [&](const View<double>& piece) {
+      EXPECT_GT(state, 0);  // allocating asks for no values
+      std::fill_n(piece.data, piece.box.volume(), state);
+    });
+  };
+  const OutputDirectory directory(shared / "run");
+  const Checkpoints checkpoints(world(), directory, "deck", 3, {});
+  HostCopy copy(runtime().device(), save);
+  IoThread io(world());
+  for (state = 1; state <= 3; ++state) {
+    io.drain();
+    copy.take(save);
+    io.submit([&, step = state](const World& own) {
+      checkpoints.write(own, step, Retention::rolling,
+                        [&](ArchiveWriter& archive) { copy.replay(archive); });
+    });
+  }
+  io.drain();
+  for (const int step : {1, 2, 3}) {
+    FieldFileReader reader(world(), directory.checkpoint(step), "");
+    EXPECT_EQ(reader.read_integer("/restart", "state"), step);
+    reader.read_array("/field", whole.count, whole, [&](const View<const double>& piece) {
+      EXPECT_EQ(std::count(piece.data, piece.data + whole.volume(), step), whole.volume());
+    });
+  }
+}
+
+TEST_F(Output, HostMemoryIsBoundedByEveryControlGroupAbove) {
+  const auto put = [&](const fs::path& path, const std::string& text) {
+    fs::create_directories((own / path).parent_path());
+    write_text(own / path, text);
+  };
+  put("proc/meminfo", "MemTotal: 900 kB\nMemAvailable: 100 kB\n");
+  EXPECT_EQ(available_host_bytes(own), 102400);
+  put("proc/self/cgroup", "0::/job/task\n");
+  put("sys/fs/cgroup/job/task/memory.max", "max\n");
+  put("sys/fs/cgroup/job/memory.max", "50000\n");
+  put("sys/fs/cgroup/job/memory.stat", "anon 8000\nfile 40000\nshmem 2000\n");
+  EXPECT_EQ(available_host_bytes(own), 40000);
+  put("proc/self/cgroup", "5:cpu,cpuacct:/other\n4:memory:/job\n");
+  put("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  put("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "30000\n");
+  put("sys/fs/cgroup/memory/job/memory.stat", "rss 1\ntotal_cache 9000\ntotal_rss 5000\n");
+  EXPECT_EQ(available_host_bytes(own), 25000);
+}
+
 TEST_F(Output, StatisticsOfEveryDimensionAreGatheredFromTheRanks) {
   const std::array<Index3, 5> shapes{{{1, 1, 1}, {7, 1, 1}, {2, 5, 1}, {300, 250, 1}, {4, 3, 2}}};
   const std::array dimensions{0, 1, 2, 2, 3};
@@ -190,11 +244,11 @@ TEST_F(Output, OnlySurplusRollingCheckpointsAreRemovedAcrossJobs) {
   const auto nothing = [](ArchiveWriter&) {};
   Checkpoints first_job(world(), directory, "first deck", 2, {});
   if (world().is_root()) touch(directory.checkpoint(0));  // unreadable
-  first_job.write(1, Retention::rolling, nothing);
-  first_job.write(2, Retention::permanent, nothing);
-  first_job.write(3, Retention::rolling, nothing);
+  first_job.write(world(), 1, Retention::rolling, nothing);
+  first_job.write(world(), 2, Retention::permanent, nothing);
+  first_job.write(world(), 3, Retention::rolling, nothing);
   Checkpoints second_job(world(), directory, "second deck", 2, {});
-  second_job.write(4, Retention::rolling,
+  second_job.write(world(), 4, Retention::rolling,
                    [&](ArchiveWriter&) { EXPECT_TRUE(fs::exists(directory.checkpoint(1))); });
   EXPECT_THAT(directory.checkpoints(),
               ElementsAre(directory.checkpoint(0), directory.checkpoint(2), directory.checkpoint(3),

@@ -15,6 +15,7 @@ struct RunOptions {
   std::string deck;
   std::vector<std::string> overrides;
   std::optional<std::string> output;
+  std::optional<std::string> from;
   DeviceChoice device = DeviceChoice::automatic;
   bool overwrite = false;
 };
@@ -47,6 +48,7 @@ enum class Outcome : std::uint8_t { finished = 0, stopped_early = 75 };
 Outcome run_command(const World& world, const RunOptions& options);
 void check_command(const World& world, const CheckOptions& options);
 void analyze_command(const World& world, const AnalyzeOptions& options);
+void verify_command(const World& world, const std::string& path);
 void selftest_command(const World& world, const SelftestOptions& options);
 Outcome obey_command_line(const World& world, int argc, const char* const* argv);
 

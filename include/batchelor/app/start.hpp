@@ -1,10 +1,11 @@
-// What a run may do with the directory that it finds. Nothing here changes it.
+// What a run may do with the directory that it finds. Nothing here changes its results.
 #pragma once
 
 #include <filesystem>
 #include <memory>
-#include <optional>
+#include <vector>
 
+#include "batchelor/app/commands.hpp"
 #include "batchelor/deck/deck.hpp"
 #include "batchelor/io/directory_lock.hpp"
 #include "batchelor/io/field_file.hpp"
@@ -19,9 +20,9 @@ std::string why_unusable_directory(const std::filesystem::path& directory, bool 
 // Null on all ranks but the root.
 std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& deck);
 
-// The checkpoint to resume from, or none if the run is to start from step 0.
-std::optional<std::filesystem::path> find_start(const World& world, const Deck& deck,
-                                                bool overwrite);
+// Those to resume from, newest first; none if the run is to begin.
+std::vector<std::filesystem::path> find_checkpoints(const World& world, const Deck& deck,
+                                                    const RunOptions& options);
 
 // The keys in which `deck` differs from the checkpoint's, all of which may change in place.
 std::vector<DeckChange> check_resumable(const Deck& deck, FieldFileReader& checkpoint);

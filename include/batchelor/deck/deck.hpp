@@ -23,7 +23,12 @@ struct OutputSettings {
   Index series_every = 10;
   std::optional<double> statistics_interval;  // simulated time
   std::vector<std::string> statistics;        // groups, in the order in which they are computed
+  std::optional<double> snapshot_interval;    // simulated time
+  Index snapshot_stride = 1;
+  bool single_precision_snapshots = false;
 };
+
+enum class HostCopyChoice : std::uint8_t { automatic, always, never };
 
 struct CheckpointSettings {
   bool enabled = true;
@@ -31,6 +36,7 @@ struct CheckpointSettings {
   double wall_interval = 3600;     // seconds
   Index keep = 2;
   std::map<std::string, std::string> mpi_hints;
+  HostCopyChoice host_copy = HostCopyChoice::automatic;
 };
 
 // A validated deck. Paths inside it are absolute, apart from the output directory.
@@ -43,6 +49,7 @@ struct Deck {
   std::string text;  // as TOML, with every default and override filled in; it runs as it stands
   std::filesystem::path path;
   std::map<std::string, std::string> origins;  // dotted key to "file:line" or "--set"
+  std::vector<std::string> warnings;           // of keys that have no effect
 
   // Every dotted key that this deck could hold, with the valid words of those that are choices.
   std::map<std::string, std::vector<std::string>> vocabulary;

@@ -19,20 +19,20 @@ class Checkpoints {
   Checkpoints(const World& world, OutputDirectory directory, std::string deck, Index keep,
               FieldFileOptions options);
 
-  // Nothing is removed before the new file is complete and on disk.
-  void write(Index step, Retention retention, const std::function<void(ArchiveWriter&)>& save);
+  // Nothing is removed before the new file is complete and on disk. Returns its size on the root.
+  Index write(const World& world, Index step, Retention retention,
+              const std::function<void(ArchiveWriter&)>& save) const;
 
  private:
   void remove_surplus() const;
 
-  const World& world_;
   OutputDirectory directory_;
   std::string deck_;
   Index keep_;
   FieldFileOptions options_;
 };
 
-// The filled-in deck of the job that wrote a checkpoint.
+// The filled-in deck of the job that wrote a checkpoint. Any other file is refused.
 std::string stored_deck(FieldFileReader& checkpoint);
 
 }  // namespace batchelor

@@ -6,12 +6,14 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "batchelor/comm/world.hpp"
 #include "batchelor/core/archive.hpp"
 #include "batchelor/io/hdf5.hpp"
+#include "batchelor/io/transfers.hpp"
 
 namespace batchelor {
 
@@ -22,7 +24,14 @@ std::string code_version();
 
 struct FieldFileOptions {
   std::map<std::string, std::string> mpi_hints;
-  Index piece_points = Index{1} << 23;  // the most that a rank moves in one call
+  Index piece_points = usual_piece_points;  // the most that a rank moves in one call
+  Index stride = 1;                         // that a writer records
+};
+
+// A fault in what a file holds, rather than in the way to it or in its being of a later format.
+class DamagedFile : public InputError {
+ public:
+  using InputError::InputError;
 };
 
 // The ranks' boxes of an array must cover it once. A failure is an Error on the rank that meets it.
@@ -82,6 +91,9 @@ class FieldFileReader final : public ArchiveReader {
   void read_array(const std::string& path, const Index3& shape, const Box& local,
                   const PieceHandler<const double>& take) override;
 
+  // Checks every array of a checkpoint that has not been read yet, and returns their paths.
+  std::vector<std::string> verify_unread();
+
   // Checks that the array is there with this shape, without reading it.
   void require_array(const std::string& path, const Index3& shape);
   Index3 shape_of(const std::string& path);
@@ -94,9 +106,9 @@ class FieldFileReader final : public ArchiveReader {
   [[noreturn]] void refuse(const std::string& fault) const;
 
  private:
-  template <class Action>
+  template <class Fault = DamagedFile, class Action>
   void attempt(const Action& action) const;
-  void agree(const std::string& fault) const;
+  std::string first_of(const std::string& fault) const;
   void check_header();
   std::uint64_t scan(const std::string& path, const Index3& shape, const Box& local,
                      const PieceHandler<const double>& take);
@@ -107,6 +119,7 @@ class FieldFileReader final : public ArchiveReader {
   Index piece_points_;
   hdf5::Handle file_;
   bool is_checkpoint_ = false;
+  std::set<std::string> verified_;
 };
 
 // For `file` initial conditions.

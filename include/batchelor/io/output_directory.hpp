@@ -20,13 +20,17 @@ class OutputDirectory {
   Path deck() const { return root_ / "deck.toml"; }
   Path series() const { return root_ / "series.csv"; }
   Path timing() const { return root_ / "timing.json"; }
+  Path origin() const { return root_ / "origin.json"; }
+  Path snapshot_index() const { return root_ / "snapshots.xmf"; }
   Path stop_file() const { return root_ / "STOP"; }  // the user's
   // Exists once there has been a checkpoint, wherever that is now.
   Path checkpointed() const { return root_ / "checkpointed"; }
   Path checkpoint(Index step) const;
   Path statistics(Index step) const;
+  Path snapshot(Index step) const;
 
   std::vector<Path> checkpoints() const;  // oldest first
+  std::vector<Path> snapshots() const;
   // Every complete file that a run wrote, apart from the deck.
   std::vector<Path> results() const;
   // Whether no complete file has a name that a run writes.
@@ -35,7 +39,9 @@ class OutputDirectory {
   bool holds_timing() const;
 
   void remove_results() const;
-  void remove_statistics_after(Index step) const;
+  void remove_samples_after(Index step) const;  // statistics and snapshots
+  // Gives a checkpoint a name that no run reads or removes, and returns that.
+  Path set_aside(const Path& checkpoint) const;
   void remove_partial_files() const;
   // Moves timing.json, if there is one, to the next free number in timing/.
   void shelve_timing() const;

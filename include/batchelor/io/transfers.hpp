@@ -8,6 +8,8 @@
 
 namespace batchelor {
 
+inline constexpr Index usual_piece_points = Index{1} << 23;
+
 // One call to HDF5. A piece is some whole z planes of a box. It moves in one part, unless it is a
 // single plane over the limit: then each part is some whole rows of it.
 struct Transfer {

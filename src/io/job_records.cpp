@@ -1,4 +1,4 @@
-#include "batchelor/io/timing_file.hpp"
+#include "batchelor/io/job_records.hpp"
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -58,6 +58,31 @@ Json describe_grids(const SimulationSettings& settings) {
   return {{"flow", settings.grid.points}, {"scalars", scalars}};
 }
 
+Json describe_changes(const std::vector<KeyChange>& changes) {
+  Json keys = Json::object();
+  for (const auto& [key, before, after] : changes)
+    keys[key] = {{"before", before}, {"after", after}};
+  return keys;
+}
+
+Json describe_checkpoints(const std::vector<CheckpointTiming>& timings) {
+  Json list = Json::array();
+  for (const CheckpointTiming& timing : timings) {
+    list.push_back({{"step", timing.step},
+                    {"bytes", timing.bytes},
+                    {"in_background", timing.in_background},
+                    {"stall_seconds", timing.stall_seconds},
+                    {"write_seconds", timing.write_seconds},
+                    {"bytes_per_second", double(timing.bytes) / timing.write_seconds}});
+  }
+  return list;
+}
+
+// A path need not be UTF-8, but JSON must.
+void write_json(const std::filesystem::path& path, const Json& content) {
+  write_text(path, content.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
 }  // namespace
 
 void write_timing(const World& world, const OutputDirectory& directory, const JobTiming& timing,
@@ -80,18 +105,35 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
       {"seconds", over_ranks(world, timing.seconds, Combine::maximum)},
       {"seconds_per_step", timing.steps > 0 ? Json(per_step) : Json()},
       {"phases", describe_phases(world, timing.phases)},
+      {"checkpoints", describe_checkpoints(timing.checkpoints)},
+      {"changes", describe_changes(timing.changes)},
       {"hardware", describe_hardware(world, runtime.device())},
       {"libraries", libraries},
   };
   if (!world.is_root()) return;
   directory.shelve_timing();
-  write_text(directory.timing(), report.dump(2) + "\n");
+  write_json(directory.timing(), report);
 }
 
-Index last_step_of(const std::filesystem::path& timing_file) {
-  const Json job = Json::parse(read_text(timing_file));
-  return job.at("first_step").get<Index>() + job.at("warm_up_steps").get<Index>() +
-         job.at("steps").get<Index>();
+EarlierJob read_timing(const std::filesystem::path& path) {
+  const Json job = Json::parse(read_text(path));
+  const Json checkpoints = job.value("checkpoints", Json::array());
+  return {.last_step = job.at("first_step").get<Index>() + job.at("warm_up_steps").get<Index>() +
+                       job.at("steps").get<Index>(),
+          .finished = job.value("stopped_by", Json()).is_null(),
+          .last_write_seconds =
+              checkpoints.empty() ? 0 : checkpoints.back().at("write_seconds").get<double>()};
+}
+
+void write_origin(const std::filesystem::path& path, const Origin& origin) {
+  write_json(path, {{"file", origin.file},
+                    {"step", origin.step},
+                    {"time", origin.time},
+                    {"changes", describe_changes(origin.changes)}});
+}
+
+Index origin_step(const std::filesystem::path& path) {
+  return Json::parse(read_text(path)).at("step").get<Index>();
 }
 
 }  // namespace batchelor

@@ -1,3 +1,4 @@
+// The JSON files of an output directory: timing.json and origin.json.
 #pragma once
 
 #include "batchelor/comm/runtime.hpp"
@@ -6,6 +7,20 @@
 #include "batchelor/simulation/plan.hpp"
 
 namespace batchelor {
+
+struct KeyChange {
+  std::string key;
+  std::string before;  // as TOML, or "absent"
+  std::string after;
+};
+
+struct CheckpointTiming {
+  Index step = 0;
+  Index bytes = 0;
+  double write_seconds = 0;
+  double stall_seconds = 0;
+  bool in_background = false;
+};
 
 // What one rank measured in one job. The times are those of the steps after the warm-up.
 struct JobTiming {
@@ -16,6 +31,8 @@ struct JobTiming {
   double output_seconds = 0;  // the part of `seconds` spent on diagnostics and files
   PhaseSeconds phases{};
   std::string stopped_by;  // empty if the job reached the deck's end
+  std::vector<CheckpointTiming> checkpoints;
+  std::vector<KeyChange> changes;  // since the checkpoint that the job started from
 
   double seconds_per_step() const { return (seconds - output_seconds) / double(steps); }
 };
@@ -24,7 +41,24 @@ struct JobTiming {
 void write_timing(const World& world, const OutputDirectory& directory, const JobTiming& timing,
                   const Runtime& runtime, const SimulationSettings& settings, const Plan& plan);
 
-// The step at which the job that wrote this file finished.
-Index last_step_of(const std::filesystem::path& timing_file);
+// What a later job needs of timing.json.
+struct EarlierJob {
+  Index last_step = 0;
+  bool finished = true;
+  double last_write_seconds = 0;
+};
+
+EarlierJob read_timing(const std::filesystem::path& path);
+
+// The checkpoint of another run that a run continues.
+struct Origin {
+  std::string file;
+  Index step = 0;
+  double time = 0;
+  std::vector<KeyChange> changes;
+};
+
+void write_origin(const std::filesystem::path& path, const Origin& origin);
+Index origin_step(const std::filesystem::path& path);
 
 }  // namespace batchelor

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <future>
+#include <optional>
+#include <vector>
+
+#include "batchelor/app/progress.hpp"
+#include "batchelor/app/stopwatch.hpp"
+#include "batchelor/deck/deck.hpp"
+#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/io_thread.hpp"
+#include "batchelor/io/job_records.hpp"
+#include "batchelor/io/snapshots.hpp"
+#include "batchelor/io/statistics_file.hpp"
+#include "batchelor/simulation/simulation.hpp"
+
+namespace batchelor {
+
+// The pinned host memory that the copy of a checkpoint takes on the fullest rank, apart from the
+// few modes of a stochastic forcing.
+Index host_copy_bytes(const SimulationSettings& settings, int ranks);
+
+// A job's HDF5 files. They reach the disk in the order in which they were asked for, so no
+// checkpoint is newer than a missing sample or snapshot. Members that write are collective.
+class FileOutput {
+ public:
+  // Allocates the host copy, if there is to be one. Writes nothing.
+  FileOutput(const World& world, const Deck& deck, Simulation& simulation, Progress& progress);
+  // Once the directory is the job's.
+  void open();
+
+  void write_sample(Sample sample);
+  void write_snapshot();
+  void write_checkpoint(Retention retention);
+  // Logs the checkpoint that was being written, if it is now complete.
+  void look_at_progress();
+  void wait();
+
+  // On this rank's clock. Zero while one is being written.
+  double seconds_since_checkpoint() const {
+    return writing_.valid() ? 0 : since_checkpoint_.seconds();
+  }
+  // How long it would take, going by the last, until a checkpoint begun now was complete.
+  double seconds_to_save() const { return (writing_.valid() ? 2 : 1) * last_write_seconds_; }
+  const std::vector<CheckpointTiming>& checkpoint_timings() const { return timings_; }
+
+ private:
+  using MakeFile = std::function<void(const World&, const Save&)>;
+
+  bool choose_host_copy();
+  Save checkpoint_content();
+  Save snapshot_content(const std::set<std::string>& left_out);
+  void write_fields(const Save& content, const MakeFile& make_file);
+
+  const World& world_;
+  const Deck& deck_;
+  Simulation& simulation_;
+  Progress& progress_;
+  OutputDirectory directory_;
+  Stopwatch since_checkpoint_;
+  double last_write_seconds_ = 0;
+  std::vector<CheckpointTiming> timings_;
+  std::future<CheckpointTiming> writing_;
+  double stall_seconds_ = 0;  // of the one being written
+
+  // These are the I/O thread's while it has a task. It comes last, so that it ends before them.
+  std::optional<HostCopy> copy_;
+  std::optional<Checkpoints> checkpoints_;
+  std::optional<SnapshotIndex> index_;  // on the root
+  IoThread io_;
+};
+
+}  // namespace batchelor

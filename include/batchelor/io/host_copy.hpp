@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "batchelor/core/archive.hpp"
+#include "batchelor/device/buffer.hpp"
+
+namespace batchelor {
+
+using Save = std::function<void(ArchiveWriter&)>;
+
+// Holds what was saved into it in pinned memory, until another thread passes it on to a file.
+class HostCopy final : private ArchiveWriter {
+ public:
+  // Allocates for the arrays that `save` writes, without asking for their values.
+  HostCopy(Device& device, const Save& save);
+
+  // Replaces the content. No array may be new, or larger than it was at first.
+  void take(const Save& save);
+  void replay(ArchiveWriter& archive) const;
+
+ private:
+  void write_integer(const std::string& group, const std::string& name, Index value) override;
+  void write_real(const std::string& group, const std::string& name, double value) override;
+  void write_reals(const std::string& group, const std::string& name,
+                   std::span<const double> values) override;
+  void write_array(const std::string& path, const Index3& shape, const Box& local,
+                   const PieceHandler<double>& fill) override;
+  void write_array(const std::string& path, const Index3& shape, const Box& local,
+                   const PieceHandler<float>& fill) override;
+  void attach_coordinates(const std::string& path, const Grid& grid) override;
+
+  template <class T>
+  void keep(const std::string& path, const Index3& shape, const Box& local,
+            const PieceHandler<T>& fill);
+
+  Device& device_;
+  bool allocating_ = true;
+  std::map<std::string, Buffer<char>> arrays_;
+  std::vector<Save> calls_;
+};
+
+}  // namespace batchelor
