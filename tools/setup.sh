@@ -126,13 +126,14 @@ use_conda() {
       "  $(sed -n '/^dependencies/,$s/^  - //p' "$root/tools/environment.yml" | xargs)"
     rm -rf "$environment"
     CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-      "$conda" env create -q -p "$environment" -f "$root/tools/environment.yml" >&2
+      "$conda" env create -q -p "$environment" -f "$root/tools/environment.yml" >&2 || exit
     touch "$environment/.complete"
   fi
   # The machine's own nvcc, if it has one, is often too old for conda-forge's GCC.
   if has_gpu && [[ ! -e $environment/.cuda ]]; then
     say "Installing from conda-forge for the GPU: ${cuda[*]}"
-    "$conda" install -q -y -p "$environment" --override-channels -c conda-forge "${cuda[@]}" >&2
+    "$conda" install -q -y -p "$environment" --override-channels -c conda-forge "${cuda[@]}" >&2 ||
+      exit
     touch "$environment/.cuda"
   fi
   export PATH=$environment/bin:$PATH CC=$environment/bin/gcc CXX=$environment/bin/g++
@@ -218,7 +219,7 @@ run_and_report() {
   shift
   [[ " $* " != *" -h "* && " $* " != *" --help "* ]] || exec "$program" run "$@"
   # In the background, since a shell passes on no signal while it waits for a foreground command.
-  (trap - INT QUIT && exec "$program" run "$@") <&0 &
+  (trap - INT QUIT && exec "$program" run "$@") &
   pid=$!
   # shellcheck disable=SC2064
   for signal in HUP INT TERM USR1; do trap "kill -$signal $pid 2>/dev/null || true" $signal; done
