@@ -68,6 +68,13 @@ def test_fields_are_chosen_by_step(stirred):
         assert scalar.theta.var() == pytest.approx(run.series(1, 1)["dye.variance"].item())
 
 
+def test_fields_of_a_strided_snapshot_keep_their_positions(tmp_path):
+    overrides = ["output.snapshot_interval=0.02", "output.snapshot_stride=4"]
+    with Run(simulate(STILL, tmp_path / "seen", *overrides)).fields("scalars/dye", 2) as scalar:
+        exact = np.exp(-0.3 * 0.02) * np.sin(scalar.x + scalar.y + scalar.z)
+        assert scalar.theta.shape == (8, 8, 8) and abs(scalar.theta - exact).max() < 1e-6
+
+
 def test_files_that_are_being_written_are_passed_over(copy):
     with (copy / "series.csv").open("a") as file:
         file.write("31,1.55,5.0e-0")

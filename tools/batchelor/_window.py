@@ -27,7 +27,7 @@ class Estimate:
         if not self.error > 1e-9 * abs(self.mean):
             return f"{self.mean:.4g}"
         decimals = 1 - math.floor(math.log10(self.error))
-        if 0 <= decimals <= 6:
+        if 0 <= decimals <= 8 and max(abs(self.mean), self.error) > 1e-4:
             return f"{self.mean:.{decimals}f} ± {self.error:.{decimals}f}"
         return f"{self.mean:.4g} ± {self.error:.2g}"
 

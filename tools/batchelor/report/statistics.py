@@ -181,8 +181,8 @@ def yaglom(study: Study) -> Iterator[Plot]:
         for term, found in curves.items()
     ]
     caption = (
-        "Means over the three axes. In a stationary scalar the sum is 1 at separations well below"
-        " the large scales, where the mean gradient's production takes over."
+        "Means over the three axes. If the scalar is stationary and its small scales are isotropic,"
+        " the sum is 1 at separations well below the large scales."
     )
     yield Chart("yaglom", "Yaglom's balance", caption, panels)
 

@@ -1,0 +1,104 @@
+"""tools/validate, on cases far too small to be turbulent."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from solver import EXECUTABLE, ROOT
+
+from batchelor import Run
+from batchelor._window import Estimate
+from batchelor.report.drawing import Plot
+from validation.__main__ import main
+from validation.results import exactly, near
+
+TINY = ["--program", shlex.quote(EXECUTABLE), "--coarsen", "16", "--shorten", "100"]
+
+
+def table_rows(text):
+    return [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("|")]
+
+
+def test_agreement_allows_for_the_error_of_exact_values_only():
+    assert exactly("", 1, Estimate(1.02, 0.01)).agrees
+    assert not exactly("", 1, Estimate(1.04, 0.01)).agrees
+    assert near("", 5.3, 0.5, Estimate(4.9, 0.01)).agrees
+    assert not near("", 5.3, 0.5, Estimate(4.7, 1)).agrees
+    assert not near("", 5.3, 0.5, Estimate(np.nan)).agrees
+
+
+def test_taylor_green_is_judged_against_the_given_curve():
+    assert main(["run", "taylor-green", *TINY]) == 0
+    # Taylor and Green's series, to second order.
+    t, nu = np.linspace(0, 0.1, 11), 1 / 1600
+    enstrophy = 3 / 8 * (1 - 6 * nu * t + (5 / 48 + 18 * nu**2) * t**2)
+    page = Path("page.md")
+    page.write_text((ROOT / "docs/validation.md").read_text())
+    before = page.read_text().split("<!-- schmidt -->")[1]
+    for factor, status, verdict in [(1.002, 1, "**no**"), (1, 0, "yes")]:
+        np.savetxt("curve", np.transpose([t, t, t, factor * enstrophy]))
+        assert main(["assess", "--reference", "curve", "--record", "page.md"]) == status
+        (row,) = (row for row in table_rows(page.read_text()) if "in enstrophy" in row[0])
+        assert float(row[2]) == pytest.approx(factor - 1, abs=1e-5) and row[3] == verdict
+    assert "Flow on 32³" in page.read_text() and page.read_text().endswith(before)
+    assert Path("figures/taylor-green.png").exists()
+
+
+def test_mixing_studies_are_assessed_from_their_archive(monkeypatch):
+    assert main(["run", "schmidt", "refine", *TINY]) == 0
+    subprocess.run(
+        "tar -C runs --exclude=checkpoints -c validation | tar -x", shell=True, check=True
+    )
+    monkeypatch.setattr(Plot, "save", lambda plot, *_: plot.draw())  # saving is slow
+    assert main(["assess", "--directory", "validation"]) == 1
+    rows = {row[0]: row[1:] for row in table_rows(Path("validation/schmidt.md").read_text())}
+    assert rows["R_λ"][2] == "**no**" and rows["Sc 1: production / χ"][2] == "**no**"
+    assert "schmidt-cut.png" in Path("validation/schmidt.md").read_text()
+
+    # The scalars went on from the spin-up, with nearly its variance on any grid.
+    spun_up = Run("validation/spin-up").series().isel(time=-1)["sc16.variance"].item()
+    series = Run("validation/refine").series().dropna("time", subset=["refine2.variance"])
+    assert series["refine2.variance"].values[0] == pytest.approx(spun_up, rel=1e-3) and spun_up > 0
+    rows = {row[0]: row[1:] for row in table_rows(Path("validation/refine.md").read_text())}
+    assert float(rows["6"][1].split()[0]) == pytest.approx(1, abs=1e-3)
+
+
+# Stands in for the program: stops early twice, with the cause and the steps that it is given.
+STOPPER = """
+import json, pathlib, sys
+output = pathlib.Path(sys.argv[sys.argv.index("--output") + 1])
+output.mkdir(parents=True, exist_ok=True)
+timing = {"stopped_by": sys.argv[1], "steps": int(sys.argv[2])}
+(output / "timing.json").write_text(json.dumps(timing))
+with open("jobs", "a") as file:
+    file.write(".")
+sys.exit(75 if len(open("jobs").read()) < 3 else 0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("cause", "steps", "flags", "status", "jobs"),
+    [
+        ("time.wall_limit", "5", [], 0, 3),
+        ("time.wall_limit", "5", ["--once"], 75, 1),
+        ("time.wall_limit", "0", [], 75, 1),
+        ("STOP", "5", [], 75, 1),
+    ],
+)
+def test_only_a_wall_limit_that_allows_progress_is_chained(cause, steps, flags, status, jobs):
+    program = shlex.join([sys.executable, "-S", "-c", STOPPER, cause, steps])
+    assert main(["run", "taylor-green", "--program", program, *flags]) == status
+    assert len(Path("jobs").read_text()) == jobs
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["assess"], "no case has been run"), (["run", "schmitt"], "schmitt is no case")],
+)
+def test_bad_input_gets_one_line(capsys, arguments, message):
+    assert main(arguments) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line

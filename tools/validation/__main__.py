@@ -1,0 +1,86 @@
+import argparse
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from batchelor import InputError, Run
+
+from . import mixing, taylor_green
+from .results import Result
+from .running import Runner
+
+CASES = ("taylor-green", "schmidt", "refine")
+PROGRAM = Path(__file__).parents[2] / "build" / "batchelor"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tools/validate", description="See docs/validation.md.")
+    steps = parser.add_subparsers(dest="step", required=True)
+    run = steps.add_parser("run", help="runs the cases, or what is left of them")
+    assess = steps.add_parser("assess", help="writes the table and the figures")
+    for step in (run, assess):
+        step.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
+        step.add_argument("--directory", type=Path, default="runs/validation", help="of the runs")
+    add = run.add_argument
+    add("--program", default=shlex.quote(str(PROGRAM)), help="with its launcher, as one word")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="for every deck")
+    add("--once", action="store_true", help="exits with 75 at time.wall_limit, and does not resume")
+    add("--coarsen", type=int, choices=(1, 2, 4, 8, 16), default=1, help="divides the grids")
+    add("--shorten", type=float, default=1, metavar="FACTOR", help="divides the times")
+    add = assess.add_argument
+    add("--reference", type=Path, metavar="FILE", help="the published Taylor-Green curve")
+    add("--record", type=Path, metavar="PAGE", help="puts the results into docs/validation.md")
+    return parser
+
+
+def _run(options: argparse.Namespace) -> int:
+    if not options.shorten > 0:
+        raise InputError("--shorten must be above zero")
+    scaling = (options.coarsen, options.shorten)
+    runner = Runner(options.program, options.directory, options.set, *scaling, options.once)
+    for case in options.cases or CASES:
+        runner.run(case)
+    return 0
+
+
+def _result(case: str, options: argparse.Namespace) -> Result:
+    run = Run(options.directory / case)
+    if case != "taylor-green":
+        return mixing.assess_schmidt(run) if case == "schmidt" else mixing.assess_refine(run)
+    if not options.reference:
+        raise InputError("taylor-green needs the published curve: --reference FILE")
+    return taylor_green.assess(run, options.reference)
+
+
+def _assess(options: argparse.Namespace) -> int:
+    cases = options.cases or [case for case in CASES if (options.directory / case).exists()]
+    if not cases:
+        raise InputError(f"{options.directory}: no case has been run there")
+    results = [_result(case, options) for case in cases]
+    for result in results:
+        print(f"## {result.case}\n\n{result.markdown()}\n")
+        if options.record:
+            result.record(options.record)
+        else:
+            text = result.write(options.directory, ("png", "pdf", "csv"))
+            (options.directory / f"{result.case}.md").write_text(f"{text}\n", "utf-8")
+    return 0 if all(check.agrees for result in results for check in result.checks) else 1
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        if unknown := [case for case in options.cases if case not in CASES]:
+            raise InputError(f"{unknown[0]} is no case; there are {', '.join(CASES)}")
+        return _run(options) if options.step == "run" else _assess(options)
+    except subprocess.CalledProcessError as error:
+        return max(error.returncode, 1)  # the program has said why
+    except (InputError, OSError) as error:
+        print(f"validate: {error}", file=sys.stderr)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

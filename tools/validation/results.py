@@ -1,0 +1,89 @@
+"""What a case found, and its Markdown."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from batchelor import InputError, Run
+from batchelor._errors import reading
+from batchelor._window import Estimate
+from batchelor.report.drawing import Plot
+
+
+@dataclass(frozen=True)
+class Check:
+    """Agrees if the mean lies between `low` and `high`, or within three errors of `exact`."""
+
+    quantity: str
+    expected: str
+    obtained: Estimate
+    low: float
+    high: float
+    exact: float | None = None
+
+    @property
+    def agrees(self) -> bool:
+        mean, error = self.obtained.mean, self.obtained.error
+        by_chance = self.exact is not None and abs(mean - self.exact) <= 3 * error
+        return self.low <= mean <= self.high or by_chance
+
+
+def exactly(quantity: str, value: float, obtained: Estimate) -> Check:
+    return Check(quantity, f"{value:g}", obtained, value, value, value)
+
+
+def near(quantity: str, value: float, tolerance: float, obtained: Estimate) -> Check:
+    expected = f"{value:g}, within {tolerance:.2g}"
+    return Check(quantity, expected, obtained, value - tolerance, value + tolerance)
+
+
+def table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def describe(run: Run) -> str:
+    """The grid and the machine, so that a scaled-down run cannot pass for the real one."""
+    text = f"Flow on {run.deck['grid']['points']}³, ν = {run.deck['flow']['viscosity']:.4g}"
+    path = run.directory / "timing.json"
+    if not path.exists():
+        return f"{text}."
+    with reading(path):
+        timing = json.loads(path.read_text("utf-8"))
+        machine = f"{timing['ranks']} × {', '.join(timing['hardware']['models'])}"
+        return f"{text}; version {timing['code_version']} on {machine}."
+
+
+@dataclass(frozen=True)
+class Result:
+    case: str
+    paragraphs: list[str]
+    checks: list[Check]
+    plots: list[Plot]
+
+    def markdown(self) -> str:
+        rows = (
+            [c.quantity, c.expected, str(c.obtained), "yes" if c.agrees else "**no**"]
+            for c in self.checks
+        )
+        checks = table(["quantity", "expected", "obtained", "agrees"], rows)
+        return "\n\n".join([*self.paragraphs, checks])
+
+    def write(self, directory: Path, formats: tuple[str, ...]) -> str:
+        """Saves the figures under `directory`, and returns the Markdown that shows them."""
+        (directory / "figures").mkdir(parents=True, exist_ok=True)
+        parts = [self.markdown()]
+        for plot in self.plots:
+            plot.save(directory / "figures", formats)
+            parts.append(f"![{plot.title}](figures/{plot.name}.png)")
+        return "\n\n".join(parts)
+
+    def record(self, page: Path) -> None:
+        """Replaces what lies between this case's two markers."""
+        with reading(page):
+            pattern = rf"(?<=<!-- {self.case} -->\n).*?(?=<!-- end -->)"
+            parts = re.split(pattern, page.read_text("utf-8"), flags=re.DOTALL)
+        if len(parts) != 2:
+            raise InputError(f"{page}: there must be one <!-- {self.case} --> and its <!-- end -->")
+        page.write_text(f"{parts[0]}{self.write(page.parent, ('png',))}\n{parts[1]}", "utf-8")
