@@ -2,11 +2,13 @@
 
 import json
 import re
+import shlex
+import subprocess
 import tomllib
 from pathlib import Path
 
 import pytest
-from solver import ROOT, batchelor
+from solver import EXECUTABLE, ROOT, batchelor
 
 import batchelor as package
 
@@ -35,6 +37,20 @@ def test_every_deck_is_valid():
             batchelor("check", "deck.toml")
         else:  # a part of one
             batchelor("check", ROOT / "inputs/quickstart.toml", *overrides(settings))
+
+
+def test_tutorial_and_examples_run_on_a_tiny_grid():
+    tutorial = ROOT / "docs/tutorial.md"
+    names = re.findall(r"Save this as `(.+?)`", tutorial.read_text())
+    for name, deck in zip(names, blocks(tutorial, "toml"), strict=True):
+        Path(name).write_text(deck.replace("points = 32", "points = 4"))
+    script = "".join(blocks(tutorial, "sh")).replace("build/batchelor", shlex.quote(EXECUTABLE))
+    # In place of each report, which is slow to draw, a check that its run is there.
+    script = re.sub(r"tools/report (\S+).*", r"test -s \1/series.csv", script)
+    subprocess.run(["bash", "-ec", script], check=True, timeout=120)
+    for example in blocks(tutorial, "python") + blocks(ROOT / "docs/python.md", "python"):
+        exec(example, {})
+    assert package.Run("runs/fine").series().time[-1] == 50 and Path("start.h5").exists()
 
 
 def test_package_page_lists_every_public_name():
