@@ -137,7 +137,7 @@ def test_verdicts_agree_with_the_solvers_warnings(stirred):
 
 def test_transient_is_called_one(stirred):
     found = verdicts(Study([Window(Run(stirred))]))
-    assert any(v.label == "_late, Sc 8" and "not stationary" in v.text for v in found)
+    assert any(v.label == "_late, Sc 8" and "out of balance" in v.text for v in found)
 
 
 def test_runs_are_overlaid_against_schmidt(stirred, still):

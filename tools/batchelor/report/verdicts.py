@@ -10,7 +10,7 @@ from .study import Study
 # Those of the solver's own warnings.
 FLOW_LIMIT = 1.0
 SCALAR_LIMIT = 1.5
-# Of a source against its sink; well beyond the scatter of a few large-eddy times.
+# Of a mean source against its sink, which are equal over a long stationary window.
 IMBALANCE = 0.25
 
 
@@ -35,7 +35,7 @@ def _judge(label: str, symbol: str, values: xr.DataArray, limit: float, grid: st
 
 
 def _imbalance(label: str, name: str, ratio: float) -> list[Verdict]:
-    text = f"not stationary: {name} is {ratio:.2g}, so these averages are of a transient."
+    text = f"out of balance: {name} is {ratio:.2g}, so the window is in a transient or too short."
     return [Verdict(label, False, text)] if abs(ratio - 1) > IMBALANCE else []
 
 
