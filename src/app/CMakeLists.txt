@@ -2,7 +2,7 @@ add_layer(
   app
   SOURCES analyze.cpp bench.cpp benchmark.cpp check.cpp command_line.cpp failure.cpp job.cpp
           preflight.cpp progress.cpp run.cpp sampling.cpp selftest.cpp start.cpp trials.cpp
-          file_output.cpp stopping.cpp verify.cpp
+          calibration.cpp file_output.cpp forecast.cpp stopping.cpp verify.cpp
   USES batchelor_deck batchelor_io batchelor_diagnostics batchelor_simulation)
 target_link_libraries(batchelor_app PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 

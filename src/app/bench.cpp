@@ -1,18 +1,19 @@
 #include "batchelor/app/bench.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "batchelor/app/benchmark.hpp"
+#include "batchelor/app/calibration.hpp"
 #include "batchelor/core/error.hpp"
+#include "batchelor/io/machine_file.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
 
 namespace batchelor {
@@ -23,11 +24,15 @@ using Json = nlohmann::ordered_json;
 struct BenchOptions {
   std::vector<Index> points;
   std::vector<Index> refines{8};
+  std::vector<std::string> precisions{"double"};
+  Index3 cubes{1, 1, 1};
+  std::optional<std::string> machine;
   std::string device = "auto";
   std::string transport = "auto";
   std::string loopback;
   int repeats = 5;
   bool diagnostics = false;
+  bool calibrate = false;
   bool json = false;
 };
 
@@ -38,7 +43,9 @@ const std::map<std::string, TransportChoice> transports{{"auto", TransportChoice
                                                         {"mpi", TransportChoice::mpi}};
 
 std::vector<BenchCase> list_cases(BenchOptions options) {
-  BenchCase request{.device = devices.at(options.device),
+  BenchCase request{.cubes = options.cubes,
+                    .device = devices.at(options.device),
+                    .machine = options.machine ? read_machine(*options.machine) : Machine{},
                     .repeats = options.repeats,
                     .diagnostics = options.diagnostics};
   request.parallel.transport = transports.at(options.transport);
@@ -46,6 +53,7 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
   if (options.points.empty()) {
     const bool on_gpu = request.device != DeviceChoice::cpu && why_no_gpu().empty();
     options.points = on_gpu ? std::vector<Index>{256, 512} : std::vector<Index>{128, 256};
+    if (options.calibrate) options.points = {on_gpu ? 512 : 128};
   }
   std::vector<BenchCase> cases;
   for (const Index points : options.points) {
@@ -57,10 +65,17 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
       }
       request.points = points;
       request.refine = refine;
-      cases.push_back(request);
+      for (const std::string& precision : options.precisions) {
+        request.precision = precision == "single" ? Precision::fp32 : Precision::fp64;
+        cases.push_back(request);
+      }
     }
   }
   return cases;
+}
+
+const char* precision_name(const BenchCase& request) {
+  return request.precision == Precision::fp32 ? "single" : "double";
 }
 
 double hidden_fraction(const StageTimes& times) {
@@ -68,7 +83,7 @@ double hidden_fraction(const StageTimes& times) {
 }
 
 Json to_json(const BenchCase& request, const BenchResult& result) {
-  const double points = std::pow(double(request.points), 3);
+  const double points = request.volume();
   const auto timing = [&](double seconds) {
     return Json{{"seconds", seconds},
                 {"copies", seconds / result.copy},
@@ -82,14 +97,19 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
     return entry;
   };
   Json entry{{"points", request.points},
+             {"cubes", request.cubes},
              {"refine", request.refine},
+             {"precision", precision_name(request)},
              {"device", result.device},
              {"bytes_per_point", double(result.bytes) / points},
+             {"planned_bytes_per_point", double(result.planned_bytes) / points},
              {"copy", timing(result.copy)},
              {"scalar_stage", timing(result.scalar)},
              {"flow_stage", timing(result.flow)},
              {"whole_stage", stage(result.stage)},
-             {"fft_baseline", result.fft ? timing(*result.fft) : Json()}};
+             {"fft_baseline", result.fft ? timing(*result.fft) : Json()},
+             {"flow_fft_baseline", result.flow_fft ? timing(*result.flow_fft) : Json()},
+             {"modelled_stage", result.modelled ? timing(*result.modelled) : Json()}};
   if (const auto& loop = result.loopback) {
     entry["loopback"] = {{"transport", loop->transport},
                          {"overlapped", stage(loop->overlapped)},
@@ -107,14 +127,16 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
 }
 
 void print_table(const BenchCase& request, const BenchResult& result) {
-  const double points = std::pow(double(request.points), 3);
+  const double points = request.volume();
+  const Index side = request.points;
+  const Index3 shape = Box{{}, request.cubes}.scaled({side, side, side}).count;
   const auto row = [&](const std::string& name, double seconds, const std::string& note = "") {
     fmt::print("  {:<22}{:>10.3f}{:>9.2f}{:>11.3g}{}\n", name, 1e3 * seconds, seconds / result.copy,
                points / seconds, note);
   };
-  fmt::print("{}^3, refine {}, {:.2f} bytes per point, on {}\n  {:<22}{:>10}{:>9}{:>11}\n",
-             request.points, request.refine, double(result.bytes) / points, result.device, "", "ms",
-             "copies", "points/s");
+  fmt::print("{}, refine {}, {}, {:.2f} bytes per point, on {}\n  {:<22}{:>10}{:>9}{:>11}\n",
+             fmt::join(shape, " x "), request.refine, precision_name(request),
+             double(result.bytes) / points, result.device, "", "ms", "copies", "points/s");
   row("copy", result.copy);
   row("scalar stage", result.scalar);
   row("flow stage", result.flow);
@@ -122,9 +144,20 @@ void print_table(const BenchCase& request, const BenchResult& result) {
   if (result.fft) {
     row("four library FFTs", *result.fft,
         fmt::format("  {:.2f} scalar stages", *result.fft / result.scalar));
-  } else {
+  } else if (request.precision == Precision::fp64) {
     fmt::print("  four library FFTs do not fit in memory\n");
   }
+  if (result.flow_fft) {
+    row("nine on the flow grid", *result.flow_fft,
+        fmt::format("  the flow stage is {:.3f} of that", result.flow / *result.flow_fft));
+  }
+  if (result.modelled) {
+    row("model", *result.modelled,
+        fmt::format("  {:.3f} of the whole stage, for {}", *result.modelled / result.stage.whole,
+                    request.machine.name));
+  }
+  fmt::print("  the plan has {:.3f} of the memory\n",
+             double(result.planned_bytes) / double(result.bytes));
   if (const auto& loop = result.loopback) {
     const auto looped = [&](const std::string& name, const StageTimes& times) {
       row(name, times.whole,
@@ -151,6 +184,11 @@ void print_table(const BenchCase& request, const BenchResult& result) {
 }
 
 void bench_command(const World& world, const BenchOptions& options) {
+  if (options.calibrate) {
+    const Machine machine = calibrate(world, list_cases(options).front());
+    if (world.is_root()) fmt::print("{}\n", machine_as_json(machine));
+    return;
+  }
   if (world.size() > 1) {
     throw InputError("bench times one rank; a run of several writes its times to timing.json");
   }
@@ -175,6 +213,14 @@ void add_bench_command(CLI::App& app, const World& world) {
   bench.add_option("--refine", options->refines, "Scalar points per flow point; default 8")
       ->delimiter(',')
       ->check(CLI::Range(1, most_points));
+  bench.add_option("--precision", options->precisions, "Of the scalar; one case for each")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"double", "single"}));
+  bench.add_option("--cubes", options->cubes, "A box of X,Y,Z such cubes")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 64));
+  bench.add_option("--machine", options->machine, "The model's figures; default: an H100")
+      ->type_name("FILE");
   bench.add_option("--device", options->device, "Where to compute")->check(CLI::IsMember(devices));
   bench.add_option("--loopback", options->loopback, "Also send these axes' faces to this rank")
       ->check(CLI::IsMember({"x", "y", "z", "xy", "xz", "yz", "xyz"}));
@@ -184,6 +230,8 @@ void add_bench_command(CLI::App& app, const World& world) {
       .add_option("--repeats", options->repeats, "Timings of which the median is taken; default 5")
       ->check(CLI::PositiveNumber);
   bench.add_flag("--diagnostics", options->diagnostics, "Also time the budgets and the statistics");
+  bench.add_flag("--calibrate", options->calibrate, "Print the model's figures for this machine")
+      ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics");
   bench.add_flag("--json", options->json, "Print the results as JSON");
   bench.callback([&world, options] { bench_command(world, *options); });
 }

@@ -11,7 +11,7 @@
 #include "batchelor/diagnostics/series.hpp"
 #include "batchelor/diagnostics/settings.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
-#include "batchelor/simulation/plan.hpp"
+#include "batchelor/simulation/model.hpp"
 #include "batchelor/simulation/simulation.hpp"
 
 namespace batchelor {
@@ -24,7 +24,9 @@ constexpr double endless = std::numeric_limits<double>::infinity();
 // field is zero, since zeros can run faster than real data.
 SimulationSettings settings_of(const BenchCase& request) {
   const Index cells = request.points / request.refine;
-  return {.grid = {{cells, cells, cells}},
+  const auto [x, y, z] = request.cubes;
+  return {.grid = {{cells * x, cells * y, cells * z},
+                   {two_pi * double(x), two_pi * double(y), two_pi * double(z)}},
           .flow = {.viscosity = 0.7 / double(cells),
                    .initial = flow_initial::Random{},
                    .forcing = forcing::ConstantPower{.power = 0.1}},
@@ -32,7 +34,8 @@ SimulationSettings settings_of(const BenchCase& request) {
                        .schmidt = double(request.refine * request.refine),
                        .refine = request.refine,
                        .mean_gradient = {0, 0, 1},
-                       .initial = scalar_initial::Sine{.mode = {1, 1, 1}}}},
+                       .initial = scalar_initial::Sine{.mode = {1, 1, 1}},
+                       .precision = request.precision}},
           .parallel = request.parallel};
 }
 
@@ -87,51 +90,28 @@ double time_stages(Stream& stream, int repeats, const Advance& advance) {
          stages;
 }
 
-void time_solver(Runtime& runtime, const SimulationSettings& settings, int repeats,
-                 BenchResult& result) {
-  const Index free_before = runtime.device().free_bytes();
-  Simulation simulation(runtime, settings);
-  simulation.initialise({});
-  result.stage = time_steps(simulation, repeats);
-  result.bytes = runtime.device().is_gpu() ? free_before - runtime.device().free_bytes()
-                                           : runtime.device().peak_bytes();
-
-  const double dt = simulation.clock().dt();
-  Scalar& scalar = simulation.scalars().front();
-  Flow& flow = simulation.flow();
-  Stream& stream = simulation.stream();
-  const SplineVelocity& velocity = simulation.share_velocity().velocity(scalar);
-  const Buffer<ScalarTally> tally(runtime.device(), 1, Memory::host);
-  result.scalar = time_stages(stream, repeats, [&](const Stage& stage) {
-    scalar.advance(stage, dt, velocity, 1, tally.data());
-  });
-  result.flow = time_stages(flow.site().stream, repeats,
-                            [&](const Stage& stage) { flow.advance(stage, dt); });
-  result.copy = time_stages(stream, repeats, [&](const Stage& /*stage*/) {
-    stream.copy(scalar.scratch().data, scalar.theta().data,
-                scalar.grid().size() * Index{sizeof(double)});
-  });
-}
-
-// The least that a pseudo-spectral scalar pays per stage, before any pointwise work. The inverse
-// transform feeds on what the forward ones made of the solver's own initial field.
+// Three forward transforms on the grid `refine` times the flow's, and some inverse ones, which feed
+// on what those made of the solver's own initial field.
 std::optional<double> time_transforms(Runtime& runtime, const SimulationSettings& settings,
-                                      int repeats) {
+                                      Index refine, int inverses, int repeats) {
   Device& device = runtime.device();
-  const Index3 n = settings.grid.refined(settings.scalars.front().refine).points;
+  ScalarSettings scalar = settings.scalars.front();
+  scalar.refine = refine;
+  scalar.precision = Precision::fp64;
+  const Index3 n = settings.grid.refined(refine).points;
   const Index mode_count = (n[0] / 2 + 1) * n[1] * n[2];
   constexpr Index arrays = 4;  // two of points, the modes, and the library's work area
   if (arrays * mode_count * Index{sizeof(Complex)} > device.free_bytes()) return std::nullopt;
 
   const auto stream = device.make_stream(Priority::normal);
   const Decomposition whole(settings.grid.points, 1, {});
-  Scalar field(runtime, whole, settings.grid, 0, settings.scalars.front(), *stream);
+  Scalar field(runtime, whole, settings.grid, 0, scalar, *stream);
   set_initial(field, {runtime, whole, *stream}, {});
   const auto fft = device.make_volume_fft(n, *stream);
   const Buffer<Complex> modes(device, mode_count);
   return median_seconds(repeats, [&] {
     for (int i = 0; i < 3; ++i) fft->forward(field.theta().data, modes.data());
-    fft->inverse(modes.data(), field.scratch().data);
+    for (int i = 0; i < inverses; ++i) fft->inverse(modes.data(), field.scratch().data);
     stream->synchronise();
   });
 }
@@ -190,23 +170,63 @@ LoopbackTimes time_loopback(const World& world, const BenchCase& request) {
 
 }  // namespace
 
+BenchResult time_solver(Runtime& runtime, const BenchCase& request) {
+  SimulationSettings settings = settings_of(request);
+  settings.parallel = {};
+  const Index needed = plan_simulation(settings, 1).bytes * (request.diagnostics ? 2 : 1);
+  if (needed > runtime.available_bytes()) {
+    throw InputError(fmt::format(
+        "--points {} needs {:.1f} GB with refine {}, and {:.1f} GB are free", request.points,
+        1e-9 * double(needed), request.refine, 1e-9 * double(runtime.available_bytes())));
+  }
+  const int repeats = request.repeats;
+  BenchResult result{.device = runtime.device_report()};
+  const Index free_before = runtime.device().free_bytes();
+  Simulation simulation(runtime, settings);
+  simulation.initialise({});
+  result.stage = time_steps(simulation, repeats);
+  result.bytes = runtime.device().is_gpu() ? free_before - runtime.device().free_bytes()
+                                           : runtime.device().peak_bytes();
+
+  const double dt = simulation.clock().dt();
+  Scalar& scalar = simulation.scalars().front();
+  Flow& flow = simulation.flow();
+  Stream& stream = simulation.stream();
+  const SplineVelocity& velocity = simulation.share_velocity().velocity(scalar);
+  const Buffer<ScalarTally> tally(runtime.device(), 1, Memory::host);
+  result.scalar = time_stages(stream, repeats, [&](const Stage& stage) {
+    scalar.advance(stage, dt, velocity, 1, tally.data());
+  });
+  const Buffer<FlowTally> flow_tally(runtime.device(), 1, Memory::host);
+  result.flow = time_stages(flow.site().stream, repeats, [&](const Stage& stage) {
+    flow.advance(stage, dt, flow_tally.data());
+  });
+  result.copy = time_stages(stream, repeats, [&](const Stage& /*stage*/) {
+    stream.copy(scalar.scratch().data, scalar.theta().data, scalar.theta().bytes());
+  });
+  return result;
+}
+
 BenchResult run_benchmark(const World& world, const BenchCase& request) {
   BenchResult result;
   {
     SimulationSettings settings = settings_of(request);
-    const Index needed = plan_simulation(settings, 1).bytes * (request.diagnostics ? 2 : 1);
     settings.parallel = {};
     Runtime runtime(world, request.device, settings.parallel);
-    if (needed > runtime.available_bytes()) {
-      throw InputError(fmt::format(
-          "--points {} needs {:.1f} GB with refine {}, and {:.1f} GB are free", request.points,
-          1e-9 * double(needed), request.refine, 1e-9 * double(runtime.available_bytes())));
+    result = time_solver(runtime, request);
+    const Plan plan = plan_simulation(settings, 1);
+    result.planned_bytes = plan.bytes;
+    if (request.machine.is_gpu == runtime.device().is_gpu()) {
+      result.modelled = expected_step_seconds(settings, plan, request.machine) / stages;
     }
-    result.device = runtime.device_report();
-    time_solver(runtime, settings, request.repeats, result);
-    if (request.diagnostics)
+    if (request.diagnostics) {
       result.diagnostics = time_diagnostics(runtime, settings, request.repeats);
-    result.fft = time_transforms(runtime, settings, request.repeats);
+    }
+    // The least that a pseudo-spectral scalar, or flow, pays per stage before any pointwise work.
+    if (request.precision == Precision::fp64) {
+      result.fft = time_transforms(runtime, settings, request.refine, 1, request.repeats);
+    }
+    result.flow_fft = time_transforms(runtime, settings, 1, 6, request.repeats);
   }
   if (std::ranges::count(request.parallel.loopback, true) > 0) {
     result.loopback = time_loopback(world, request);

@@ -54,6 +54,14 @@ void add_check_command(CLI::App& app, const World& world, CheckOptions& options)
   options.ranks = world.size();
   check.add_option("--ranks", options.ranks, "The number of ranks to plan for")
       ->check(CLI::Range(1, most_ranks));
+  check
+      .add_option("--machine", options.machine, "What bench --calibrate printed; default: an H100")
+      ->type_name("FILE");
+  check.add_option("--gpu-memory", options.gpu_memory, "The size of one GPU, such as 40 or 80")
+      ->type_name("GIB")
+      ->check(CLI::Range(3.0, 1e6));
+  check.add_flag("--table", options.table,
+                 "Also give the GPUs needed for 1024^3 to 16384^3 points");
   check.add_flag("--json", options.json, "Print the plan as JSON");
   check.callback([&] { check_command(world, options); });
 }

@@ -10,13 +10,13 @@ namespace {
 
 std::string extents(const Index3& points) { return fmt::format("{}", fmt::join(points, " x ")); }
 
-std::string memory(Index bytes) {
+}  // namespace
+
+std::string describe_bytes(Index bytes) {
   const double mebibytes = double(bytes) / (1 << 20);
   if (mebibytes < 1024) return fmt::format("{:.1f} MiB", mebibytes);
   return fmt::format("{:.1f} GiB", mebibytes / 1024);
 }
-
-}  // namespace
 
 std::vector<InputFile> input_files(const SimulationSettings& settings) {
   std::vector<InputFile> files;
@@ -59,22 +59,24 @@ void check_memory(const World& world, const SimulationSettings& settings, const 
     key = fmt::format("scalars.{}.refine", scalar.name);
     largest = grid;
   }
-  throw InputError(
-      key, fmt::format("the run needs {} of memory on a rank, but only {} is free; its "
-                       "largest grid is {}. Use more ranks or fewer points",
-                       memory(plan.bytes), memory(Index(least[0])), extents(largest.points)));
+  throw InputError(key,
+                   fmt::format("the run needs {} of memory on a rank, but only {} is free; its "
+                               "largest grid is {}. Use more ranks or fewer points",
+                               describe_bytes(plan.bytes), describe_bytes(Index(least[0])),
+                               extents(largest.points)));
 }
 
 std::string describe_plan(const SimulationSettings& settings, const Plan& plan, int ranks) {
   std::string text = fmt::format("flow       {} points\n", extents(settings.grid.points));
   for (const ScalarSettings& scalar : settings.scalars) {
-    text += fmt::format("scalar     {}: {} points, Sc {}\n", scalar.name,
-                        extents(settings.grid.refined(scalar.refine).points), scalar.schmidt);
+    text += fmt::format("scalar     {}: {} points, Sc {}{}\n", scalar.name,
+                        extents(settings.grid.refined(scalar.refine).points), scalar.schmidt,
+                        scalar.precision == Precision::fp32 ? ", single precision" : "");
   }
   text += fmt::format("ranks      {}, with the flow on {}{}\n", ranks, plan.flow_ranks,
                       settings.parallel.flow_ranks > 0 ? " of its own" : "");
   text += fmt::format("layout     {}\n", extents(plan.layout));
-  text += fmt::format("memory     {} on the fullest rank\n", memory(plan.bytes));
+  text += fmt::format("memory     {} on the fullest rank\n", describe_bytes(plan.bytes));
   return text;
 }
 

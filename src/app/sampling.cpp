@@ -2,16 +2,26 @@
 
 namespace batchelor {
 
+namespace {
+
+MakeCompanion statistics_in(const std::vector<std::string>& groups) {
+  return
+      [groups](Simulation& simulation) { return std::make_shared<Statistics>(simulation, groups); };
+}
+
+}  // namespace
+
+MakeCompanion statistics_of(const Deck& deck) {
+  return deck.output.statistics_interval ? statistics_in(deck.output.statistics) : nullptr;
+}
+
 Plan plan_with_statistics(const SimulationSettings& settings,
                           const std::vector<std::string>& groups, int ranks) {
-  return plan_simulation(settings, ranks, [&](Simulation& simulation) {
-    return std::make_shared<Statistics>(simulation, groups);
-  });
+  return plan_simulation(settings, ranks, statistics_in(groups));
 }
 
 Plan plan_run(const Deck& deck, int ranks) {
-  if (!deck.output.statistics_interval) return plan_simulation(deck.simulation, ranks);
-  return plan_with_statistics(deck.simulation, deck.output.statistics, ranks);
+  return plan_simulation(deck.simulation, ranks, statistics_of(deck));
 }
 
 Sample take_sample(Simulation& simulation, Statistics& statistics) {

@@ -15,28 +15,59 @@ namespace {
 
 constexpr const char* modes_path = "/restart/velocity_modes";
 
-// Readies the velocity or the vorticity for the inverse transform, on the grid or half a cell off.
-struct LoadModes {
+// Readies one component of one mode for the inverse transform, so that neighbouring threads write
+// neighbouring memory. i is (3 m_x + component, m_y, m_z).
+template <class Value>
+struct LoadComponent {
+  Spectrum<Mode> spectrum;
+  View<const Mode> velocity;
+  Value value;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const Index3 m{unsigned(i[0]) / 3, i[1], i[2]};
+    const auto d = int(i[0] - 3 * m[0]);
+    spectrum[m][d] = value(m, velocity[m], d);
+  }
+
+  void run(Stream& stream) const { for_each(stream, velocity.box.scaled({3, 1, 1}), *this); }
+};
+
+struct Velocity {
+  BATCHELOR_PORTABLE Complex operator()(const Index3& /*m*/, const Mode& u, int d) const {
+    return u[d];
+  }
+};
+
+struct Vorticity {
+  ModeSet set;
+
+  BATCHELOR_PORTABLE Complex operator()(const Index3& m, const Mode& u, int d) const {
+    const Real3 k = set.k(m);
+    const auto along = [&](int axis) { return axis == 0 ? k[0] : axis == 1 ? k[1] : k[2]; };
+    const int a = d == 2 ? 0 : d + 1;
+    const int b = d == 0 ? 2 : d - 1;
+    return times_i(along(a) * u[b] - along(b) * u[a]);
+  }
+};
+
+struct SplineCoefficient {
+  std::array<const double*, 3> factors;
+
+  BATCHELOR_PORTABLE Complex operator()(const Index3& m, const Mode& u, int d) const {
+    const auto factor = [&](int axis) { return factors[axis][m[axis] < 0 ? -m[axis] : m[axis]]; };
+    return factor(0) * factor(1) * factor(2) * u[d];
+  }
+};
+
+// The velocity or the vorticity half a cell off the grid.
+struct LoadShifted {
   Spectrum<Mode> spectrum;
   View<const Mode> velocity;
   ModeSet set;
   bool take_curl;
-  bool shifted;
 
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    const Mode mode = take_curl ? curl(set.k(m), velocity[m]) : velocity[m];
-    spectrum[m] = shifted ? set.half_cell_shift(m) * mode : mode;
-  }
-};
-
-struct LoadSplineModes {
-  Spectrum<Mode> spectrum;
-  View<const Mode> velocity;
-  std::array<const double*, 3> factors;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    const auto factor = [&](int d) { return factors[d][m[d] < 0 ? -m[d] : m[d]]; };
-    spectrum[m] = factor(0) * factor(1) * factor(2) * velocity[m];
+    spectrum[m] = set.half_cell_shift(m) * (take_curl ? curl(set.k(m), velocity[m]) : velocity[m]);
   }
 };
 
@@ -197,16 +228,23 @@ VectorView Flow::velocity() {
 VectorView Flow::spline_coefficients() {
   find_spline_->run([this] {
     const auto& [x, y, z] = spline_factors_;
-    for_each(*stream_, modes_.box(),
-             LoadSplineModes{fft_.spectrum<Mode>(), modes(), {x.data(), y.data(), z.data()}});
+    LoadComponent<SplineCoefficient>{
+        fft_.spectrum<Mode>(), modes(), {{x.data(), y.data(), z.data()}}}
+        .run(*stream_);
     fft_.inverse(work_.data());
   });
   return read_only(components(work_));
 }
 
 void Flow::to_points(const Buffer<double>& points, bool take_curl, bool shifted) {
-  for_each(*stream_, modes_.box(),
-           LoadModes{fft_.spectrum<Mode>(), modes(), site_.modes, take_curl, shifted});
+  const Spectrum<Mode> spectrum = fft_.spectrum<Mode>();
+  if (shifted) {
+    for_each(*stream_, modes_.box(), LoadShifted{spectrum, modes(), site_.modes, take_curl});
+  } else if (take_curl) {
+    LoadComponent<Vorticity>{spectrum, modes(), {site_.modes}}.run(*stream_);
+  } else {
+    LoadComponent<Velocity>{spectrum, modes(), {}}.run(*stream_);
+  }
   fft_.inverse(points.data());
 }
 

@@ -85,13 +85,15 @@ DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3&
   const Index columns = local_modes_.count[0] * components;
   lines_ = {components * local_points_.count[2] * local_points_.count[1],
             columns * local_points_.count[2], columns * local_modes_.count[1]};
+  const Index aligned = 8 * components;  // so that each plane of the spectrum starts a cache line
+  pitch_ = {lines_[0], lines_[1], ceil_div(lines_[2], aligned) * aligned};
   const Index size =
-      std::max({lines_[0] * (points[0] / 2 + 1), lines_[1] * points[1], lines_[2] * points[2]});
+      std::max({pitch_[0] * (points[0] / 2 + 1), pitch_[1] * points[1], pitch_[2] * points[2]});
   work_ = {Buffer<Complex>(device, size), Buffer<Complex>(device, size)};
 
   const auto add_batch = [&](Pass& pass, int axis, Index first, Index count, Index lands_at) {
     if (count == 0) return;
-    pass.batches.push_back({device.make_line_fft({points[axis], count, lines_[axis]}, stream),
+    pass.batches.push_back({device.make_line_fft({points[axis], count, pitch_[axis]}, stream),
                             first, lands_at * points[axis]});
   };
   if (pencils_.rows() > 1) {
@@ -117,6 +119,7 @@ DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3&
                   {runtime, transformed, padded, period, Traffic::flow},
                   {runtime, padded, transformed, period, Traffic::flow}});
   }
+  if (keeps_y_gap()) zero_gap(work_[1].data(), 1);
 }
 
 Load DistributedFft::forward_load() const {
@@ -137,8 +140,8 @@ Load DistributedFft::inverse_load() const {
 
 void DistributedFft::zero_gap(Complex* array, int axis) {
   const Index stored = axis == 0 ? points_[0] / 2 + 1 : points_[axis];
-  stream_.zero(array + modes_.end(axis) * lines_[axis],
-               (stored - modes_.count[axis]) * lines_[axis] * Index{sizeof(Complex)});
+  stream_.zero(array + modes_.end(axis) * pitch_[axis],
+               (stored - modes_.count[axis]) * pitch_[axis] * Index{sizeof(Complex)});
 }
 
 void DistributedFft::inverse(double* points) {
@@ -146,7 +149,7 @@ void DistributedFft::inverse(double* points) {
   Complex* spare = work_[1].data();
   for (int axis = 2; axis > 0; --axis) {
     Pass& pass = passes_[2 - axis];
-    zero_gap(held, axis);
+    if (axis == 2 || !keeps_y_gap()) zero_gap(held, axis);
     for (const Batch& batch : pass.batches) {
       batch.fft->inverse(held + batch.modes_offset, spare + batch.points_offset);
     }
@@ -179,6 +182,7 @@ void DistributedFft::forward(const double* points) {
     }
     std::swap(held, spare);
   }
+  if (keeps_y_gap()) zero_gap(work_[1].data(), 1);
 }
 
 }  // namespace batchelor

@@ -119,12 +119,10 @@ def test_the_acceptance_job_finds_a_small_error_and_runs_that_do_not_stop(slurm:
 
 def test_a_scaling_study_runs_as_jobs(slurm: Slurm) -> None:
     tool = [sys.executable, "-B", "-S", str(ROOT / "tools" / "scaling")]
-    mock = shlex.join([sys.executable, str(ROOT / "tests" / "scaling" / "mock_batchelor.py")])
-    write_program("real", f'[ "$1" = check ] && exec {mock} "$@"; exec "$BATCHELOR" "$@"')
     slurm(
         *(*tool, "submit", "weak", "deck.toml", *SMALL, "--output", "study", "--steps", "2"),
         *("--ranks", "1,2", "--ranks-per-node", "2", "--cores-per-rank", "1"),
-        *("--program", "./real", "--launcher", "srun --mpi=pmi2", "--sbatch=-p p --time=5"),
+        *("--program", EXECUTABLE, "--launcher", "srun --mpi=pmi2", "--sbatch=-p p --time=5"),
     )
     slurm.await_empty_queue()
     slurm(*tool, "collect", "study")

@@ -83,12 +83,11 @@ def drawn(monkeypatch: pytest.MonkeyPatch) -> tuple[str, dict]:
 
 
 def test_real_runs_hold_the_spacing_and_write_only_their_timings() -> None:
-    write_program("real", '[ "$1" = check ] && exec ./mock "$@"; exec "$BATCHELOR" "$@"')
     launcher = shlex.quote(MPIEXEC)
     scaling(
         f"run --ranks 2,1 --steps 3 --device cpu --launcher {launcher} --set time.dt=0.01"
         " --set grid.length=[2,4,6] --set flow.dealias=phase-shift"
-        " --program ./real --output study weak deck.toml"
+        f" --program {shlex.quote(EXECUTABLE)} --output study weak deck.toml"
     )
     assert column("status") == ["measured", "measured"]
     assert numbers("points_per_rank") == [POINTS, POINTS]
@@ -101,6 +100,9 @@ def test_real_runs_hold_the_spacing_and_write_only_their_timings() -> None:
     assert (timing["ranks"], timing["warm_up_steps"], timing["steps"]) == (2, 2, 3)
     assert timing["phases"]["sweeps"]["min"] > 0
     assert float(column("seconds_per_step")[1]) == timing["seconds_per_step"]
+    check = [EXECUTABLE, "check", directory / "deck.toml", "--ranks", "2", "--json"]
+    expected = json.loads(subprocess.check_output(check))["seconds_per_step"]
+    assert float(column("model_seconds_per_step")[1]) == expected > 0
 
 
 def test_a_strong_study_sets_the_model_beside_the_measurements(

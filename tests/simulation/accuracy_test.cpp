@@ -1,4 +1,3 @@
-#include "batchelor/simulation/plan.hpp"
 #include "state.hpp"
 
 namespace batchelor::testing {
@@ -199,6 +198,24 @@ TEST(Simulation, GpuAgreesWithCpu) {
   }
 }
 
+// A float's round-off is 6e-8 of values near one, and 100 stages add it up at random.
+TEST(Simulation, SinglePrecisionFollowsDoubleToItsRoundOff) {
+  SimulationSettings settings = mixing({10, 6, 8}, 1, 8);
+  const State exact = state_after(20, settings);
+  for (ScalarSettings& scalar : settings.scalars) scalar.precision = Precision::fp32;
+  const double error = largest_difference(state_after(20, settings), exact);
+  EXPECT_GT(error, 1e-8);
+  EXPECT_LT(error, 2e-5);
+}
+
+TEST(Simulation, AScalarOnTheFlowsGridIsTheSameWithAndWithoutTheSpline) {
+  SimulationSettings settings = mixing({10, 6, 8}, 1, 2);
+  settings.stepping.dt = 0.02;
+  const State with = state_after(5, settings);
+  settings.scalars.pop_back();
+  EXPECT_LT(largest_difference(state_after(5, settings), with), 1e-13);
+}
+
 TEST(Clock, AddsStepsExactlyAndShortensOnlyTheLast) {
   Clock clock;
   int marks = 0;
@@ -213,27 +230,6 @@ TEST(Clock, AddsStepsExactlyAndShortensOnlyTheLast) {
   EXPECT_EQ(marks, 1200);
   clock.advance(clock.limit(0.1, 300.04));
   EXPECT_EQ(clock.time(), 300.04);
-}
-
-TEST(Plan, CountsWhatTheSolverAllocates) {
-  SimulationSettings settings = mixing({12, 10, 8}, 2, 3);
-  settings.scalars[0].initial = scalar_initial::Zero{};
-  Runtime cpu(world(), DeviceChoice::cpu, {});
-  state_after(1, settings, cpu);
-  EXPECT_EQ(plan_simulation(settings, 1).bytes, cpu.device().peak_bytes());
-}
-
-TEST(Plan, MemoryFallsWithTheRanksAndStaysNearTwoFields) {
-  for (const Index cells : {128, 1024, 4096}) {
-    const SimulationSettings settings{
-        .grid = {{cells, cells, cells}},
-        .flow = {.initial = flow_initial::Random{}, .forcing = forcing::ConstantPower{1}},
-        .scalars = {{.schmidt = 64, .refine = 8}}};
-    const auto ranks = int(cells * cells * cells >> 21);  // 1024^3 points each
-    const double per_point = double(plan_simulation(settings, ranks).bytes) / double(1 << 30);
-    EXPECT_GT(per_point, 16);
-    EXPECT_LT(per_point, 18);
-  }
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <random>
 #include <thread>
 
+#include "batchelor/simulation/plan.hpp"
 #include "state.hpp"
 
 namespace batchelor::testing {
@@ -80,6 +81,50 @@ TEST_F(Parallel, TheFlowOnRanksOfItsOwn) {
   settings.flow.dealias = Dealias::phase_shift;
   settings.flow.forcing = forcing::Stochastic{0.1, 0.5};
   expect_one_rank_fields(settings, {cuts.back()});
+}
+
+TEST_F(Parallel, SinglePrecisionAgreesToItsRoundOff) {
+  SimulationSettings settings = mixing({10, 6, 8}, 1, 3);
+  for (ScalarSettings& scalar : settings.scalars) scalar.precision = Precision::fp32;
+  EXPECT_LT(largest_difference(state_after(steps, settings), on_one_rank(settings)), 2e-5);
+}
+
+class CountingTransport final : public Transport {
+ public:
+  CountingTransport(std::unique_ptr<Transport> inner, Index& bytes)
+      : inner_(std::move(inner)), bytes_(bytes) {}
+
+  void prepare(const Messages& messages) override { inner_->prepare(messages); }
+  void exchange(const Messages& messages, Stream& stream) override {
+    for (const Message& message : messages.sends) bytes_ += message.bytes;
+    inner_->exchange(messages, stream);
+  }
+
+ private:
+  std::unique_ptr<Transport> inner_;
+  Index& bytes_;
+};
+
+TEST_F(Parallel, ThePlanKnowsTheBytesSent) {
+  Index bytes = 0;
+  Runtime counted(world(), device_choice(), {.transport = transport_choice(), .overlap = false},
+                  [&](std::unique_ptr<Transport> inner) {
+                    return std::make_unique<CountingTransport>(std::move(inner), bytes);
+                  });
+  for (const Index refine : {1, 3}) {
+    SimulationSettings settings = mixing({10, 6, 8}, 1, refine);
+    settings.scalars[1].precision = Precision::fp32;
+    if (refine == 1) settings.flow.dealias = Dealias::phase_shift;
+    Simulation simulation(counted, settings);
+    simulation.initialise({});
+    bytes = 0;
+    simulation.step(endless);
+    const Plan plan = plan_simulation(settings, world().size());
+    if (world().is_root()) {
+      EXPECT_EQ(bytes, 5 * (plan.faces.bytes + plan.flow.bytes));
+    }
+    simulation.synchronise();
+  }
 }
 
 // Holds each exchange back, before and after, for a time that differs from rank to rank.

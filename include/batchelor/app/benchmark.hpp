@@ -7,16 +7,22 @@
 #include <vector>
 
 #include "batchelor/comm/runtime.hpp"
+#include "batchelor/simulation/model.hpp"
 
 namespace batchelor {
 
 struct BenchCase {
-  Index points = 0;  // of the scalar's cube, along each side
+  Index points = 0;       // of the scalar's cube, along each side
+  Index3 cubes{1, 1, 1};  // how many of them the box has along each axis
   Index refine = 0;
+  Precision precision = Precision::fp64;
   DeviceChoice device = DeviceChoice::automatic;
   ParallelSettings parallel;  // the transport, and the axes to loop back, if any
+  Machine machine;            // for the model
   int repeats = 0;
   bool diagnostics = false;  // whether to time the budgets and the statistics too
+
+  double volume() const { return double(Box{{}, cubes}.scaled({points, points, points}).volume()); }
 };
 
 // Per stage: a fifth of a step.
@@ -43,17 +49,22 @@ struct DiagnosticsTimes {
 
 struct BenchResult {
   std::string device;
-  double copy = 0;            // of one field
-  double scalar = 0;          // the three sweeps of a stage, alone
-  double flow = 0;            // the flow's stage, alone
-  StageTimes stage;           // everything together
-  std::optional<double> fft;  // one inverse and three forward transforms, if there is room
-  Index bytes = 0;            // of device memory that the solver took
+  double copy = 0;                 // of one field
+  double scalar = 0;               // the three sweeps of a stage, alone
+  double flow = 0;                 // the flow's stage, alone
+  StageTimes stage;                // everything together
+  std::optional<double> fft;       // one inverse and three forward transforms, if there is room
+  std::optional<double> flow_fft;  // six inverse and three forward, on the flow's grid
+  Index bytes = 0;                 // of device memory that the solver took
+  Index planned_bytes = 0;         // what `check` expects of those, and of the whole stage
+  std::optional<double> modelled;  // if the model is of this kind of device
   std::optional<LoopbackTimes> loopback;
   std::optional<DiagnosticsTimes> diagnostics;
 };
 
 // Raises an InputError if the case does not fit in the device's memory.
 BenchResult run_benchmark(const World& world, const BenchCase& request);
+// The same, for the copy, the stages and the bytes alone. The runtime has one rank.
+BenchResult time_solver(Runtime& runtime, const BenchCase& request);
 
 }  // namespace batchelor

@@ -24,6 +24,9 @@ struct CheckOptions {
   std::string deck;
   std::vector<std::string> overrides;
   int ranks = 1;
+  std::optional<std::string> machine;
+  std::optional<double> gpu_memory;  // GiB
+  bool table = false;
   bool json = false;
 };
 

@@ -26,6 +26,7 @@ void check_input_files(const World& world, const SimulationSettings& settings);
 void check_memory(const World& world, const SimulationSettings& settings, const Plan& plan,
                   Index available_bytes);
 
+std::string describe_bytes(Index bytes);
 // Lines for the log: the grids, the layout and the memory.
 std::string describe_plan(const SimulationSettings& settings, const Plan& plan, int ranks);
 // The same after the version, the device and the transport.

@@ -10,6 +10,9 @@
 
 namespace batchelor {
 
+// Makes the statistics that the deck asks for; empty if there are none.
+MakeCompanion statistics_of(const Deck& deck);
+
 // With the memory of these groups of statistics.
 Plan plan_with_statistics(const SimulationSettings& settings,
                           const std::vector<std::string>& groups, int ranks);

@@ -74,7 +74,10 @@ class DistributedFft {
   // T is a record of `components` complex numbers. Set every local mode before an inverse.
   template <class T>
   Spectrum<T> spectrum() const {
-    return {{reinterpret_cast<T*>(work_[0].data()), local_modes_.with(2, 0, points_[2])}};
+    constexpr Index components = sizeof(T) / sizeof(Complex);
+    return {{reinterpret_cast<T*>(work_[0].data()),
+             local_modes_.with(2, 0, points_[2]),
+             {1, local_modes_.count[0], pitch_[2] / components}}};
   }
 
   void forward(const double* points);
@@ -103,6 +106,9 @@ class DistributedFft {
     std::optional<Transpose> transpose;
   };
 
+  // Without transposes only a forward transform writes into the gap along y. So it, not each of the
+  // more frequent inverses, zeroes that gap.
+  bool keeps_y_gap() const { return !passes_[0].transpose && !passes_[1].transpose; }
   void zero_gap(Complex* array, int axis);
 
   Index3 points_;
@@ -112,6 +118,7 @@ class DistributedFft {
   Box local_points_;
   Box local_modes_;
   Index3 lines_{};  // of the transforms along each axis
+  Index3 pitch_{};  // from one of a line's modes to the next
   std::array<Buffer<Complex>, 2> work_;
   std::array<Pass, 2> passes_;  // z, then y
   std::unique_ptr<Fft> along_x_;

@@ -1,0 +1,78 @@
+#include "batchelor/app/forecast.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "batchelor/app/file_output.hpp"
+#include "batchelor/app/sampling.hpp"
+
+namespace batchelor {
+namespace {
+
+Index snapshot_bytes(const Deck& deck) {
+  const auto array = [&](Index refine, Precision precision) {
+    Index bytes = word_bytes(deck.output.single_precision_snapshots ? Precision::fp32 : precision);
+    for (const Index points : deck.simulation.grid.refined(refine).points) {
+      bytes *= ceil_div(points, deck.output.snapshot_stride);
+    }
+    return bytes;
+  };
+  Index bytes = 3 * array(1, Precision::fp64);
+  for (const ScalarSettings& scalar : deck.simulation.scalars)
+    bytes += array(scalar.refine, scalar.precision);
+  return bytes;
+}
+
+// A run from time zero keeps a checkpoint at each interval. When the one at its end is written, or
+// another that is passing, `keep` older ones are still there.
+Index disk_bytes(const Deck& deck, Index checkpoint_bytes) {
+  const auto multiples = [&](const std::optional<double>& interval) {
+    return interval ? std::floor(deck.time.end / *interval) : 0;
+  };
+  double bytes = 0;
+  if (deck.checkpoint.enabled) {
+    bytes += (multiples(deck.checkpoint.interval) + double(deck.checkpoint.keep) + 1) *
+             double(checkpoint_bytes);
+  }
+  if (deck.output.snapshot_interval) {
+    bytes += (multiples(deck.output.snapshot_interval) + 1) * double(snapshot_bytes(deck));
+  }
+  return Index(std::min(bytes, 0x1p62));
+}
+
+}  // namespace
+
+Forecast forecast_run(const Deck& deck, int ranks, const Machine& machine) {
+  Forecast forecast{plan_run(deck, ranks)};
+  const bool writes_fields = deck.checkpoint.enabled || deck.output.snapshot_interval;
+  if (writes_fields && deck.checkpoint.host_copy != HostCopyChoice::never) {
+    forecast.host_bytes = host_copy_bytes(deck.simulation, ranks);
+  }
+  SimulationSettings whole = deck.simulation;
+  whole.parallel = {};
+  forecast.checkpoint_bytes = host_copy_bytes(whole, 1);
+  forecast.disk_bytes = disk_bytes(deck, forecast.checkpoint_bytes);
+  forecast.fewest_ranks =
+      fewest_ranks(deck.simulation, Index(machine.memory_bytes), statistics_of(deck));
+  forecast.seconds_per_step = expected_step_seconds(deck.simulation, forecast.plan, machine);
+  return forecast;
+}
+
+std::vector<SizeRow> tabulate_sizes(const Deck& deck, const Machine& machine) {
+  SimulationSettings settings = deck.simulation;
+  Index finest = 1;
+  for (const ScalarSettings& scalar : settings.scalars) finest = std::max(finest, scalar.refine);
+  const auto fewest = [&](Precision precision) {
+    for (ScalarSettings& scalar : settings.scalars) scalar.precision = precision;
+    return fewest_ranks(settings, Index(machine.memory_bytes), statistics_of(deck));
+  };
+  std::vector<SizeRow> table;
+  for (const Index side : {1024, 2048, 4096, 8192, 16384}) {
+    settings.grid.points.fill(2 * ceil_div(side, 2 * finest));
+    table.push_back(
+        {settings.grid.refined(finest).points, fewest(Precision::fp64), fewest(Precision::fp32)});
+  }
+  return table;
+}
+
+}  // namespace batchelor

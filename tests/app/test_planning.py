@@ -1,0 +1,103 @@
+"""`check` as a planner, and `bench`."""
+
+import json
+from pathlib import Path
+
+import h5py
+import pytest
+from program import DEVICE, OUT, SMALL, batchelor, run
+
+
+def plan(*flags):
+    Path("plan.toml").write_text(SMALL)
+    result = batchelor("check", "plan.toml", "--json", *flags)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def as_flags(*settings):
+    return [word for setting in settings for word in ("--set", setting)]
+
+
+def field_bytes(path):
+    sizes = []
+    with h5py.File(path) as file:
+        file.visititems(lambda _, x: sizes.append(x.nbytes if getattr(x, "ndim", 0) == 3 else 0))
+    return sum(sizes)
+
+
+def test_the_disk_holds_what_was_planned():
+    settings = ["time.dt=0.001", "time.end=0.005", "checkpoint.interval=0.002", "checkpoint.keep=1"]
+    settings += ["output.snapshot_interval=0.002", "output.snapshot_stride=3"]
+    settings += ["scalars.dye.precision=single", "flow.forcing={kind='none'}"]
+    planned = plan(*as_flags(*settings))
+    run(SMALL, *settings)
+    checkpoints = [field_bytes(path) for path in OUT.glob("checkpoints/*.h5")]
+    snapshots = [field_bytes(path) for path in OUT.glob("snapshots/*.h5")]
+    assert checkpoints == [planned["checkpoint_bytes"]] * 3
+    assert planned["host_bytes"] == planned["checkpoint_bytes"]
+    # The plan also has room for the one wall-clock checkpoint that is kept.
+    assert planned["disk_bytes"] == sum(checkpoints) + sum(snapshots) + checkpoints[0]
+
+
+def test_the_fewest_gpus_fit_and_one_fewer_does_not():
+    flags = [*as_flags("grid.points=256", "scalars.dye.refine=8"), "--gpu-memory", "40"]
+    fewest = plan(*flags)["fewest_ranks"]
+    needs = [plan(*flags, "--ranks", str(n))["device_bytes"] for n in (fewest, fewest - 1)]
+    assert needs[0] <= 38 * 2**30 < needs[1]
+
+
+def test_the_table_is_near_two_fields_a_point():
+    table = plan(*as_flags("scalars.dye.refine=8"), "--table", "--gpu-memory", "802")["table"]
+    assert [row["points"] for row in table] == [[1024 << n] * 3 for n in range(5)]
+    for precision, word in (("double", 8), ("single", 4)):
+        least = 2 * word * 16384**3 / (800 * 2**30)
+        assert least < table[-1][precision] < 1.2 * least
+        assert table[0][precision] == 1
+
+
+def test_a_slower_link_slows_only_several_ranks():
+    Path("slow.json").write_text('{"link_bandwidth": 1000}')
+    assert plan("--machine", "slow.json")["seconds_per_step"] == plan()["seconds_per_step"]
+    slow = plan("--machine", "slow.json", "--ranks", "2")
+    sending = 5 * sum(slow["sent_bytes_per_stage"].values()) / 1000
+    assert slow["seconds_per_step"] == pytest.approx(sending, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"link_bandwith": 1}', "link_bandwith is not a key"),
+        ('{"link_latency": 0}', "link_latency is no positive number"),
+        ("[1]", "object"),
+        ("{", "parse error"),
+    ],
+)
+def test_a_bad_machine_file_is_named(text, cause):
+    Path("plan.toml").write_text(SMALL)
+    Path("bad.json").write_text(text)
+    result = batchelor("check", "plan.toml", "--machine", "bad.json")
+    assert result.returncode == 2
+    assert "bad.json" in result.stderr
+    assert cause in result.stderr
+
+
+def test_check_reads_what_bench_calibrates():
+    flags = ["--calibrate", "--points", "32", "--repeats", "1", "--device", DEVICE]
+    result = batchelor("bench", *flags, ranks=2)
+    assert result.returncode == 0, result.stderr
+    Path("machine.json").write_text(result.stdout)
+    machine = json.loads(result.stdout)
+    assert machine["link_measured"]
+    assert machine["is_gpu"] == (DEVICE == "gpu")
+    assert plan("--machine", "machine.json")["machine"] == machine
+
+
+def test_bench_has_a_case_for_each_precision():
+    flags = ["--points", "16", "--refine", "2", "--cubes", "2,1,3", "--precision", "double,single"]
+    result = batchelor("bench", "--json", "--repeats", "1", "--device", DEVICE, *flags)
+    double, single = json.loads(result.stdout)["cases"]
+    assert (double["precision"], single["precision"]) == ("double", "single")
+    copy = double["copy"]
+    assert copy["points_per_second"] * copy["seconds"] == pytest.approx(6 * 16**3)
+    assert single["planned_bytes_per_point"] < double["planned_bytes_per_point"] - 8
