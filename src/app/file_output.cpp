@@ -13,22 +13,42 @@ constexpr double share_for_host_copies = 0.75;
 
 double gigabytes(Index bytes) { return 1e-9 * double(bytes); }
 
-}  // namespace
-
-Index host_copy_bytes(const SimulationSettings& settings, int ranks) {
+Index file_bytes(const SimulationSettings& settings, int ranks, const SnapshotForm& form,
+                 bool with_modes) {
   const Decomposition decomposition(settings.grid.points, ranks, settings.parallel);
   const Pencils pencils(decomposition.flow_team(), settings.grid.points,
                         ModeSet(settings.grid, settings.flow.dealias).box());
+  const auto array = [&](const Box& box, Precision precision) {
+    Index bytes = word_bytes(form.single_precision ? Precision::fp32 : precision);
+    for (const Index points : box.count) bytes *= ceil_div(points, form.stride);
+    return bytes;
+  };
   Index most = 0;
   for (const int rank : {decomposition.scalar_team().first, decomposition.flow_team().first}) {
-    Index bytes = pencils.points(rank).volume() * Index{sizeof(Real3)} +
-                  pencils.modes(rank).volume() * Index{sizeof(Mode)};
+    Index bytes = 3 * array(pencils.points(rank), Precision::fp64);
+    if (with_modes) bytes += pencils.modes(rank).volume() * Index{sizeof(Mode)};
     for (const ScalarSettings& scalar : settings.scalars) {
-      bytes += decomposition.block(rank, scalar.refine).volume() * word_bytes(scalar.precision);
+      bytes += array(decomposition.block(rank, scalar.refine), scalar.precision);
     }
     most = std::max(most, bytes);
   }
   return most;
+}
+
+}  // namespace
+
+Index checkpoint_bytes(const SimulationSettings& settings, int ranks) {
+  return file_bytes(settings, ranks, {}, true);
+}
+
+Index snapshot_bytes(const SimulationSettings& settings, int ranks, const OutputSettings& form) {
+  return file_bytes(settings, ranks, {form.snapshot_stride, form.single_precision_snapshots},
+                    false);
+}
+
+Index host_copy_bytes(const Deck& deck, int ranks) {
+  if (deck.checkpoint.enabled) return checkpoint_bytes(deck.simulation, ranks);
+  return deck.output.snapshot_interval ? snapshot_bytes(deck.simulation, ranks, deck.output) : 0;
 }
 
 FileOutput::FileOutput(const World& world, const Deck& deck, Simulation& simulation,
@@ -55,7 +75,7 @@ bool FileOutput::choose_host_copy() {
   std::array room{share_for_host_copies *
                   double(std::max<Index>(0, available_host_bytes() / world_.node_size() - fields))};
   world_.all_reduce(room, Combine::minimum);
-  const Index needed = host_copy_bytes(deck_.simulation, world_.size());
+  const Index needed = host_copy_bytes(deck_, world_.size());
   const HostCopyChoice choice = deck_.checkpoint.host_copy;
   const bool copies = choice == HostCopyChoice::automatic ? double(needed) <= room[0]
                                                           : choice == HostCopyChoice::always;

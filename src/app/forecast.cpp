@@ -9,33 +9,19 @@
 namespace batchelor {
 namespace {
 
-Index snapshot_bytes(const Deck& deck) {
-  const auto array = [&](Index refine, Precision precision) {
-    Index bytes = word_bytes(deck.output.single_precision_snapshots ? Precision::fp32 : precision);
-    for (const Index points : deck.simulation.grid.refined(refine).points) {
-      bytes *= ceil_div(points, deck.output.snapshot_stride);
-    }
-    return bytes;
-  };
-  Index bytes = 3 * array(1, Precision::fp64);
-  for (const ScalarSettings& scalar : deck.simulation.scalars)
-    bytes += array(scalar.refine, scalar.precision);
-  return bytes;
-}
-
 // A run from time zero keeps a checkpoint at each interval. When the one at its end is written, or
 // another that is passing, `keep` older ones are still there.
-Index disk_bytes(const Deck& deck, Index checkpoint_bytes) {
+Index disk_bytes(const Deck& deck, Index checkpoint, Index snapshot) {
   const auto multiples = [&](const std::optional<double>& interval) {
     return interval ? std::floor(deck.time.end / *interval) : 0;
   };
   double bytes = 0;
   if (deck.checkpoint.enabled) {
     bytes += (multiples(deck.checkpoint.interval) + double(deck.checkpoint.keep) + 1) *
-             double(checkpoint_bytes);
+             double(checkpoint);
   }
   if (deck.output.snapshot_interval) {
-    bytes += (multiples(deck.output.snapshot_interval) + 1) * double(snapshot_bytes(deck));
+    bytes += (multiples(deck.output.snapshot_interval) + 1) * double(snapshot);
   }
   return Index(std::min(bytes, 0x1p62));
 }
@@ -44,14 +30,14 @@ Index disk_bytes(const Deck& deck, Index checkpoint_bytes) {
 
 Forecast forecast_run(const Deck& deck, int ranks, const Machine& machine) {
   Forecast forecast{plan_run(deck, ranks)};
-  const bool writes_fields = deck.checkpoint.enabled || deck.output.snapshot_interval;
-  if (writes_fields && deck.checkpoint.host_copy != HostCopyChoice::never) {
-    forecast.host_bytes = host_copy_bytes(deck.simulation, ranks);
+  if (deck.checkpoint.host_copy != HostCopyChoice::never) {
+    forecast.host_bytes = host_copy_bytes(deck, ranks);
   }
   SimulationSettings whole = deck.simulation;
   whole.parallel = {};
-  forecast.checkpoint_bytes = host_copy_bytes(whole, 1);
-  forecast.disk_bytes = disk_bytes(deck, forecast.checkpoint_bytes);
+  forecast.checkpoint_bytes = checkpoint_bytes(whole, 1);
+  forecast.disk_bytes =
+      disk_bytes(deck, forecast.checkpoint_bytes, snapshot_bytes(whole, 1, deck.output));
   forecast.fewest_ranks =
       fewest_ranks(deck.simulation, Index(machine.memory_bytes), statistics_of(deck));
   forecast.seconds_per_step = expected_step_seconds(deck.simulation, forecast.plan, machine);

@@ -54,11 +54,11 @@ void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck, b
                    fmt::format("{} holds {}. {}", directory.root().string(), content, way_out));
 }
 
-// Resuming cuts the results back to the checkpoint, which must not undo a finished job.
+// Resuming cuts the results back to the checkpoint, which must not undo a job that ended in good
+// order.
 void check_no_job_went_further(const OutputDirectory& directory, const fs::path& newest) {
   if (!fs::exists(directory.timing())) return;
   const EarlierJob job = read_timing(directory.timing());
-  if (!job.finished) return;
   const auto in_order = [](const fs::path& path) { return std::pair(path.string().size(), path); };
   if (in_order(directory.checkpoint(job.last_step)) <= in_order(newest)) return;
   throw InputError(directory_key,

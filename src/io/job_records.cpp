@@ -1,8 +1,11 @@
 #include "batchelor/io/job_records.hpp"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "batchelor/core/error.hpp"
 #include "batchelor/io/field_file.hpp"
 #include "batchelor/io/files.hpp"
 
@@ -116,13 +119,17 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
 }
 
 EarlierJob read_timing(const std::filesystem::path& path) {
-  const Json job = Json::parse(read_text(path));
-  const Json checkpoints = job.value("checkpoints", Json::array());
-  return {.last_step = job.at("first_step").get<Index>() + job.at("warm_up_steps").get<Index>() +
-                       job.at("steps").get<Index>(),
-          .finished = job.value("stopped_by", Json()).is_null(),
-          .last_write_seconds =
-              checkpoints.empty() ? 0 : checkpoints.back().at("write_seconds").get<double>()};
+  try {
+    const Json job = Json::parse(read_text(path));
+    const Json checkpoints = job.value("checkpoints", Json::array());
+    return {.last_step = job.at("first_step").get<Index>() + job.at("warm_up_steps").get<Index>() +
+                         job.at("steps").get<Index>(),
+            .last_write_seconds =
+                checkpoints.empty() ? 0 : checkpoints.back().at("write_seconds").get<double>()};
+  } catch (const Json::exception& error) {
+    throw InputError(
+        fmt::format("{} is damaged; remove it to go on. {}", path.string(), error.what()));
+  }
 }
 
 void write_origin(const std::filesystem::path& path, const Origin& origin) {

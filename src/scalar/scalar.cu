@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "batchelor/core/error.hpp"
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/device/transfer.hpp"
 
@@ -37,6 +38,14 @@ Scalar::Scalar(Runtime& runtime, const Decomposition& decomposition, const Grid&
 
 void Scalar::start() {
   offset_ = mean();
+  if (settings_.precision == Precision::fp32) {
+    // The sweeps square it, and a float ends near 1e-38 and 1e38.
+    const double size = std::hypot(offset_, std::sqrt(variance()));
+    if (size != 0 && (!std::isfinite(size) || size < 1e-12 || size > 1e12)) {
+      throw InputError("scalars." + settings_.name + ".precision",
+                       "single needs a scalar of r.m.s. 1e-12 to 1e12; rescale it, or use double");
+    }
+  }
   begin_advancing();
 }
 

@@ -101,3 +101,8 @@ def test_bench_has_a_case_for_each_precision():
     copy = double["copy"]
     assert copy["points_per_second"] * copy["seconds"] == pytest.approx(6 * 16**3)
     assert single["planned_bytes_per_point"] < double["planned_bytes_per_point"] - 8
+
+
+def test_snapshots_alone_take_their_own_size_of_host_memory():
+    settings = ["checkpoint.enabled=false", "output.snapshot_interval=1", "output.snapshot_stride=2"]
+    assert plan(*as_flags(*settings))["host_bytes"] == 8 * (3 * 4 * 5 * 6 + 8 * 10 * 12)

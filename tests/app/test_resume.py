@@ -17,11 +17,14 @@ from program import (
     contents,
     datasets,
     refusal,
+    rows_written,
     run,
     run_until_killed,
+    running,
     sample,
     sample_steps,
     series,
+    wait_until,
 )
 
 SAMPLED = "output.statistics_interval=0.11"
@@ -145,6 +148,25 @@ def test_a_job_that_finished_beyond_the_checkpoint_is_kept() -> None:
     run(SMALL)
     run(SMALL, "time.end=0.1", "checkpoint.enabled=false")
     assert "up to step 10" in refusal(SMALL, "time.end=0.07")
+
+
+def test_a_stopped_job_whose_checkpoint_was_moved_away_is_kept() -> None:
+    run(SMALL)
+    rows = rows_written()
+    with running(SMALL, ENDLESS) as process:
+        wait_until(lambda: rows_written() > rows + 2, process)
+        process.terminate()
+        assert process.wait() == 75
+    last = max(OUT.glob("checkpoints/*.h5"))
+    assert last != checkpoint(5)
+    last.unlink()
+    assert "beyond its newest checkpoint" in refusal(SMALL, ENDLESS)
+
+
+def test_a_damaged_timing_file_is_named() -> None:
+    run(SMALL)
+    (OUT / "timing.json").write_text("")
+    assert "timing.json is damaged" in refusal(SMALL, "time.end=0.1")
 
 
 def test_a_log_in_the_directory_is_no_obstacle() -> None:

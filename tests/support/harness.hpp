@@ -46,18 +46,28 @@ struct HostField {
   const T& operator[](const Index3& i) const { return View<const T>(values.data(), box)[i]; }
 };
 
+// Room for a view's values, whose planes may be padded.
+template <class T>
+std::vector<std::remove_const_t<T>> room_for(const View<T>& field) {
+  return std::vector<std::remove_const_t<T>>(
+      field.box.empty() ? 0 : field.stride[2] * field.box.count[2]);
+}
+
 template <class T>
 HostField<std::remove_const_t<T>> download(const View<T>& field, Stream& stream) {
-  HostField<std::remove_const_t<T>> host(field.box);
-  stream.copy(host.values.data(), field.data, field.box.volume() * Index{sizeof(T)});
+  auto raw = room_for(field);
+  stream.copy(raw.data(), field.data, std::ssize(raw) * Index{sizeof(T)});
   stream.synchronise();
-  return host;
+  const View<T> view(raw.data(), field.box, field.stride);
+  return {field.box, [&](const Index3& i) { return view[i]; }};
 }
 
 template <class T, class Function>
 void upload(const View<T>& field, Stream& stream, const Function& function) {
-  const HostField<T> host(field.box, function);
-  stream.copy(field.data, host.values.data(), field.box.volume() * Index{sizeof(T)});
+  auto raw = room_for(field);
+  const View<T> view(raw.data(), field.box, field.stride);
+  for_points(field.box, [&](const Index3& i) { view[i] = function(i); });
+  stream.copy(field.data, raw.data(), std::ssize(raw) * Index{sizeof(T)});
   stream.synchronise();
 }
 

@@ -16,9 +16,12 @@
 
 namespace batchelor {
 
-// The pinned host memory that the copy of a checkpoint takes on the fullest rank, apart from the
-// few modes of a stochastic forcing.
-Index host_copy_bytes(const SimulationSettings& settings, int ranks);
+// The bytes of a file's arrays on the fullest rank, apart from the few modes of a stochastic
+// forcing.
+Index checkpoint_bytes(const SimulationSettings& settings, int ranks);
+Index snapshot_bytes(const SimulationSettings& settings, int ranks, const OutputSettings& form);
+// The pinned memory that writing them in the background takes there.
+Index host_copy_bytes(const Deck& deck, int ranks);
 
 // A job's HDF5 files. They reach the disk in the order in which they were asked for, so no
 // checkpoint is newer than a missing sample or snapshot. Members that write are collective.
@@ -40,8 +43,12 @@ class FileOutput {
   double seconds_since_checkpoint() const {
     return writing_.valid() ? 0 : since_checkpoint_.seconds();
   }
-  // How long it would take, going by the last, until a checkpoint begun now was complete.
-  double seconds_to_save() const { return (writing_.valid() ? 2 : 1) * last_write_seconds_; }
+  // How long it would take, going by the last, until a checkpoint begun now was complete. It may
+  // have to wait for another, and for a snapshot.
+  double seconds_to_save() const {
+    const int writes = 1 + (writing_.valid() ? 1 : 0) + (deck_.output.snapshot_interval ? 1 : 0);
+    return writes * last_write_seconds_;
+  }
   const std::vector<CheckpointTiming>& checkpoint_timings() const { return timings_; }
 
  private:

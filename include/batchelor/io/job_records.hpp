@@ -44,10 +44,10 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
 // What a later job needs of timing.json.
 struct EarlierJob {
   Index last_step = 0;
-  bool finished = true;
   double last_write_seconds = 0;
 };
 
+// Raises an InputError that names the file if it is not a job's.
 EarlierJob read_timing(const std::filesystem::path& path);
 
 // The checkpoint of another run that a run continues.
