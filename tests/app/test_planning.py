@@ -104,5 +104,9 @@ def test_bench_has_a_case_for_each_precision():
 
 
 def test_snapshots_alone_take_their_own_size_of_host_memory():
-    settings = ["checkpoint.enabled=false", "output.snapshot_interval=1", "output.snapshot_stride=2"]
+    settings = [
+        "checkpoint.enabled=false",
+        "output.snapshot_interval=1",
+        "output.snapshot_stride=2",
+    ]
     assert plan(*as_flags(*settings))["host_bytes"] == 8 * (3 * 4 * 5 * 6 + 8 * 10 * 12)
