@@ -29,6 +29,11 @@ function(compile_kernels_for_host)
   endif()
 endfunction()
 
+# For sources that only parse and print, whose libraries' templates are slow to optimise.
+function(leave_unoptimised)
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O0)
+endfunction()
+
 # A library for one layer. GPU_SOURCES are left out of a build without CUDA.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;GPU_SOURCES;USES")

@@ -83,12 +83,14 @@ function(add_python_test name)
     set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped LABELS cpu)
     return()
   endif()
-  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -m pytest -q -p no:cacheprovider
+  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider
                                 ${CMAKE_CURRENT_SOURCE_DIR})
   list(JOIN MPIEXEC_PREFLAGS " " flags)
   set(environment "BATCHELOR=$<TARGET_FILE:batchelor>" "MPIEXEC=${MPIEXEC_EXECUTABLE} ${flags}"
                   "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" OMP_NUM_THREADS=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS cpu ENVIRONMENT "${environment}")
+  # They are the longest, so they start first, side by side.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 COST 100 LABELS cpu
+                                          ENVIRONMENT "${environment}")
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -10,3 +10,5 @@ add_executable(batchelor main.cpp)
 target_link_libraries(batchelor PRIVATE batchelor_app)
 set_target_properties(batchelor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS batchelor)
+leave_unoptimised(analyze.cpp bench.cpp check.cpp command_line.cpp forecast.cpp preflight.cpp
+                  run.cpp selftest.cpp start.cpp verify.cpp)

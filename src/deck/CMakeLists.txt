@@ -3,3 +3,4 @@ add_layer(
   SOURCES deck.cpp keys.cpp kinds.cpp source.cpp spelling.cpp table.cpp values.cpp
   USES batchelor_diagnostics)
 target_link_libraries(batchelor_deck PRIVATE tomlplusplus::tomlplusplus)
+leave_unoptimised(deck.cpp keys.cpp kinds.cpp table.cpp values.cpp)

@@ -32,7 +32,7 @@ struct RealReference {
     return precision == Precision::fp32 ? *static_cast<float*>(address)
                                         : *static_cast<double*>(address);
   }
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator,cppcoreguidelines-c-copy-assignment-signature)
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it stands for a number
   BATCHELOR_PORTABLE void operator=(double value) const {
     if (precision == Precision::fp32) {
       *static_cast<float*>(address) = float(value);

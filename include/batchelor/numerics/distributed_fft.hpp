@@ -74,6 +74,7 @@ class DistributedFft {
   // T is a record of `components` complex numbers. Set every local mode before an inverse.
   template <class T>
   Spectrum<T> spectrum() const {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): one component is a plain Complex
     constexpr Index components = sizeof(T) / sizeof(Complex);
     return {{reinterpret_cast<T*>(work_[0].data()),
              local_modes_.with(2, 0, points_[2]),
