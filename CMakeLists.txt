@@ -31,7 +31,9 @@ endfunction()
 
 # For sources that only parse and print, whose libraries' templates are slow to optimise.
 function(leave_unoptimised)
-  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O0)
+  if(NOT CMAKE_UNITY_BUILD)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O0)
+  endif()
 endfunction()
 
 # A library for one layer. GPU_SOURCES are left out of a build without CUDA.

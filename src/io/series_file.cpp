@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view first_columns = "step,time,dt";
 constexpr const char* no_value = ",nan";
 
-[[noreturn]] void fail(const std::string& action, const std::filesystem::path& path) {
+[[noreturn]] void fail_to(const std::string& action, const std::filesystem::path& path) {
   throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
 }
 
@@ -41,7 +41,7 @@ SeriesFile::SeriesFile(std::filesystem::path path, const std::vector<Column>& co
 
 void SeriesFile::cut_back(Index keep_through) {
   std::ifstream file(path_);
-  if (!file) fail("read", path_);
+  if (!file) fail_to("read", path_);
   std::string line;
   // A line that ends the file with no newline was being written when the run was killed.
   const auto next_line = [&] { return std::getline(file, line).good(); };
@@ -64,7 +64,7 @@ void SeriesFile::cut_back(Index keep_through) {
     kept = file.tellg();
     last_step_ = step;
   }
-  if (file.bad()) fail("read", path_);
+  if (file.bad()) fail_to("read", path_);
   std::filesystem::resize_file(path_, kept);
 }
 
@@ -88,7 +88,7 @@ void SeriesFile::add_columns(const std::vector<Column>& columns) {
     write_text(path_, text);
   }
   file_ = std::ofstream(path_, std::ios::app);
-  if (!file_) fail("write", path_);
+  if (!file_) fail_to("write", path_);
 }
 
 void SeriesFile::append(const SeriesRow& row) {
@@ -100,7 +100,7 @@ void SeriesFile::append(const SeriesRow& row) {
     const bool has_value = column != row.columns.end() && !std::isnan(column->value);
     line += has_value ? fmt::format(",{:.16e}", column->value) : no_value;
   }
-  if (!(file_ << line << '\n' << std::flush)) fail("write", path_);
+  if (!(file_ << line << '\n' << std::flush)) fail_to("write", path_);
   last_step_ = row.step;
 }
 
