@@ -68,7 +68,8 @@ def test_three_jobs_end_with_the_bits_of_one(slurm: Slurm) -> None:
         if leg == 2:  # Only now is there an end, so no job can reach it before its signal.
             deck = Path("deck.toml")
             deck.write_text(deck.read_text().replace("[time]", f"[time]\nmax_steps = {step + 5}"))
-        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
+        # Slurm fails a job that starts in the second in which its last credential was revoked.
+        slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")
     slurm.await_empty_queue()
     assert slurm.state_of(job) == "COMPLETED"
     assert (timing("chained")["first_step"], timing("chained")["ranks"]) == (step, 2)
