@@ -37,6 +37,7 @@ SimulationSettings settings_of(FieldFileReader& file, const AnalyzeOptions& opti
   }
   if (options.dealias) file.refuse("--dealias does not apply to a checkpoint, which has its own");
   SimulationSettings settings = parse_deck(stored_deck(file), options.file + " (deck)").simulation;
+  settings.tracers.reset();
   settings.parallel = layout_like(settings, ranks);
   return settings;
 }
@@ -105,7 +106,7 @@ void analyze_command(const World& world, const AnalyzeOptions& options) {
   simulation.synchronise();
   say(world, heading(settings, runtime, plan));
 
-  Sample sample = take_sample(simulation, statistics);
+  Sample sample = make_sample(simulation, statistics.sample());
   sample.step = step;  // the clock of a plain file's simulation stands at zero
   sample.time = time;
   if (world.is_root()) fs::create_directories(target.parent_path());

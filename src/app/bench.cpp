@@ -32,6 +32,7 @@ struct BenchOptions {
   std::string loopback;
   int repeats = 5;
   bool diagnostics = false;
+  bool couplings = false;
   bool calibrate = false;
   bool json = false;
 };
@@ -47,7 +48,8 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
                     .device = devices.at(options.device),
                     .machine = options.machine ? read_machine(*options.machine) : Machine{},
                     .repeats = options.repeats,
-                    .diagnostics = options.diagnostics};
+                    .diagnostics = options.diagnostics,
+                    .couplings = options.couplings};
   request.parallel.transport = transports.at(options.transport);
   for (const char axis : options.loopback) request.parallel.loopback.at(axis - 'x') = true;
   if (options.points.empty()) {
@@ -110,6 +112,12 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
              {"fft_baseline", result.fft ? timing(*result.fft) : Json()},
              {"flow_fft_baseline", result.flow_fft ? timing(*result.flow_fft) : Json()},
              {"modelled_stage", result.modelled ? timing(*result.modelled) : Json()}};
+  if (result.queueing > 0) entry["host_queueing"] = timing(result.queueing);
+  for (const CouplingTimes& coupling : result.couplings) {
+    entry["couplings"][coupling.name] = {{"with", timing(coupling.with)},
+                                         {"without", timing(coupling.without)},
+                                         {"adds", coupling.with / coupling.without - 1}};
+  }
   if (const auto& loop = result.loopback) {
     entry["loopback"] = {{"transport", loop->transport},
                          {"overlapped", stage(loop->overlapped)},
@@ -141,6 +149,15 @@ void print_table(const BenchCase& request, const BenchResult& result) {
   row("scalar stage", result.scalar);
   row("flow stage", result.flow);
   row("whole stage", result.stage.whole);
+  if (result.queueing > 0) {
+    row("host, queueing it", result.queueing,
+        fmt::format("  {:.2f} of the whole stage", result.queueing / result.stage.whole));
+  }
+  for (const CouplingTimes& coupling : result.couplings) {
+    row("with " + coupling.name, coupling.with,
+        fmt::format("  adds {:.1f}%; by the model {:.1f}%",
+                    100 * (coupling.with / coupling.without - 1), 100 * (coupling.modelled - 1)));
+  }
   if (result.fft) {
     row("four library FFTs", *result.fft,
         fmt::format("  {:.2f} scalar stages", *result.fft / result.scalar));
@@ -230,8 +247,10 @@ void add_bench_command(CLI::App& app, const World& world) {
       .add_option("--repeats", options->repeats, "Timings of which the median is taken; default 5")
       ->check(CLI::PositiveNumber);
   bench.add_flag("--diagnostics", options->diagnostics, "Also time the budgets and the statistics");
+  bench.add_flag("--couplings", options->couplings, "Also time buoyancy, reactions and tracers");
   bench.add_flag("--calibrate", options->calibrate, "Print the model's figures for this machine")
-      ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics");
+      ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics",
+                 "--couplings");
   bench.add_flag("--json", options->json, "Print the results as JSON");
   bench.callback([&world, options] { bench_command(world, *options); });
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -154,6 +155,62 @@ DiagnosticsTimes time_diagnostics(Runtime& runtime, SimulationSettings settings,
   return times;
 }
 
+// The case with one coupling each. Scalars that react have no mean gradient.
+std::vector<std::pair<std::string, SimulationSettings>> coupled_cases(
+    const SimulationSettings& plain) {
+  SimulationSettings buoyant = plain;
+  buoyant.scalars[0].buoyancy = {0, 0, 1};
+  SimulationSettings traced = plain;
+  constexpr double tracers_per_point = 1e7 / (1 << 30);  // ten million on 1024^3
+  traced.tracers = {
+      std::max<Index>(1, std::llround(tracers_per_point *
+                                      double(plain.grid.refined(plain.scalars[0].refine).size())))};
+  const auto reacting = [&](const Reaction& reaction) {
+    SimulationSettings settings = plain;
+    settings.reactions = {reaction};
+    settings.scalars.clear();
+    std::vector<std::string> names = reaction.reactants;
+    if (reaction.product) names.push_back(*reaction.product);
+    for (const std::string& name : names) {
+      ScalarSettings& scalar = settings.scalars.emplace_back(plain.scalars[0]);
+      scalar.name = name;
+      scalar.mean_gradient = {};
+      scalar.initial = scalar_initial::Sine{0.4, {1, 1, 1}, double(settings.scalars.size()), 0.5};
+    }
+    return settings;
+  };
+  return {{"buoyancy", buoyant},
+          {"decay", reacting({"r", ReactionKind::decay, 1, {"a"}})},
+          {"fisher-kpp", reacting({"r", ReactionKind::fisher_kpp, 1, {"a"}})},
+          {"binary", reacting({"r", ReactionKind::binary, 1, {"a", "b"}, "p"})},
+          {"tracers", traced}};
+}
+
+// Two solvers may not fit at once, so the one without is timed before and after, against drift.
+std::vector<CouplingTimes> time_couplings(Runtime& runtime, const SimulationSettings& plain,
+                                          const BenchCase& request) {
+  const auto time = [&](const SimulationSettings& settings) {
+    Simulation simulation(runtime, settings);
+    simulation.initialise({});
+    return time_steps(simulation, request.repeats).whole;
+  };
+  const auto model = [&](const SimulationSettings& settings) {
+    return expected_step_seconds(settings, plan_simulation(settings, 1), request.machine);
+  };
+  std::vector<CouplingTimes> times;
+  for (const auto& [name, with] : coupled_cases(plain)) {
+    if (plan_simulation(with, 1).bytes > runtime.available_bytes()) continue;
+    SimulationSettings without = with;
+    without.scalars[0].buoyancy = {};
+    without.reactions.clear();
+    without.tracers.reset();
+    const double before = time(without);
+    const double coupled = time(with);
+    times.push_back({name, coupled, (before + time(without)) / 2, model(with) / model(without)});
+  }
+  return times;
+}
+
 LoopbackTimes time_loopback(const World& world, const BenchCase& request) {
   LoopbackTimes times;
   SimulationSettings settings = settings_of(request);
@@ -188,6 +245,15 @@ BenchResult time_solver(Runtime& runtime, const BenchCase& request) {
   result.bytes = runtime.device().is_gpu() ? free_before - runtime.device().free_bytes()
                                            : runtime.device().peak_bytes();
 
+  if (runtime.device().is_gpu()) {
+    std::vector<double> seconds(repeats);
+    for (double& lap : seconds) {
+      lap = seconds_of([&] { simulation.step(endless); }) / stages;
+      simulation.synchronise();
+    }
+    result.queueing = median(seconds);
+  }
+
   const double dt = simulation.clock().dt();
   Scalar& scalar = simulation.scalars().front();
   Flow& flow = simulation.flow();
@@ -195,7 +261,8 @@ BenchResult time_solver(Runtime& runtime, const BenchCase& request) {
   const SplineVelocity& velocity = simulation.share_velocity().velocity(scalar);
   const Buffer<ScalarTally> tally(runtime.device(), 1, Memory::host);
   result.scalar = time_stages(stream, repeats, [&](const Stage& stage) {
-    scalar.advance(stage, dt, velocity, 1, tally.data());
+    scalar.begin_stage(stage, dt, velocity, 1, tally.data());
+    scalar.finish_stage(stage);
   });
   const Buffer<FlowTally> flow_tally(runtime.device(), 1, Memory::host);
   result.flow = time_stages(flow.site().stream, repeats, [&](const Stage& stage) {
@@ -222,6 +289,7 @@ BenchResult run_benchmark(const World& world, const BenchCase& request) {
     if (request.diagnostics) {
       result.diagnostics = time_diagnostics(runtime, settings, request.repeats);
     }
+    if (request.couplings) result.couplings = time_couplings(runtime, settings, request);
     // The least that a pseudo-spectral scalar, or flow, pays per stage before any pointwise work.
     if (request.precision == Precision::fp64) {
       result.fft = time_transforms(runtime, settings, request.refine, 1, request.repeats);

@@ -60,7 +60,7 @@ void print_forecast(const Forecast& forecast, const Machine& machine) {
   const Plan& plan = forecast.plan;
   fmt::print("host       {} a rank, to write fields in the background\n",
              describe_bytes(forecast.host_bytes));
-  fmt::print("disk       {} of checkpoints and snapshots at most; {} a checkpoint\n",
+  fmt::print("disk       {} of checkpoints, snapshots and tracers at most; {} a checkpoint\n",
              describe_bytes(forecast.disk_bytes), describe_bytes(forecast.checkpoint_bytes));
   fmt::print("sent       {} of faces and {} of flow, by a rank in a stage\n",
              describe_bytes(plan.faces.bytes), describe_bytes(plan.flow.bytes));
@@ -87,26 +87,41 @@ void print_table(const std::vector<SizeRow>& table) {
 
 void check_command(const World& world, const CheckOptions& options) {
   const Deck deck = read_deck(options.deck, options.overrides);
+  Deck finest = deck;  // which is what a job must be sized for
+  finest.simulation = deck.simulation.at_finest();
+  const bool adapts = std::ranges::any_of(
+      deck.simulation.scalars, [](const ScalarSettings& s) { return s.adaptation.has_value(); });
   const Machine machine = choose_machine(options);
   Forecast forecast;
+  std::optional<Forecast> at_start;
   std::vector<SizeRow> table;
   try {
-    forecast = forecast_run(deck, options.ranks, machine);
+    if (adapts) at_start = forecast_run(deck, options.ranks, machine);
+    forecast = forecast_run(finest, options.ranks, machine);
     check_input_files(world, deck.simulation);
-    if (options.table) table = tabulate_sizes(deck, machine);
+    if (options.table) table = tabulate_sizes(finest, machine);
   } catch (const InputError& error) {
     throw deck.locate(error);
   }
   for (const std::string& warning : deck.warnings) warn(world, warning);
   if (!world.is_root()) return;
   if (options.json) {
-    fmt::print("{}\n", as_json(deck.simulation, forecast, machine, table).dump(2));
+    Json report = as_json(finest.simulation, forecast, machine, table);
+    if (at_start) {
+      report["at_start"] = {{"device_bytes", at_start->plan.bytes},
+                            {"seconds_per_step", at_start->seconds_per_step}};
+    }
+    fmt::print("{}\n", report.dump(2));
     return;
   }
   fmt::print("{} is valid\n{}output     {}\n", options.deck,
-             describe_plan(deck.simulation, forecast.plan, options.ranks),
+             describe_plan(finest.simulation, forecast.plan, options.ranks),
              deck.output.directory.string());
   print_forecast(forecast, machine);
+  if (at_start) {
+    fmt::print("at first   {} and {:.3g} s a step; the figures above are for the finest grids\n",
+               describe_bytes(at_start->plan.bytes), at_start->seconds_per_step);
+  }
   print_table(table);
 }
 

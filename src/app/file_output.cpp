@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "batchelor/app/sampling.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/io/host_memory.hpp"
 
@@ -14,7 +15,7 @@ constexpr double share_for_host_copies = 0.75;
 double gigabytes(Index bytes) { return 1e-9 * double(bytes); }
 
 Index file_bytes(const SimulationSettings& settings, int ranks, const SnapshotForm& form,
-                 bool with_modes) {
+                 bool with_restart) {
   const Decomposition decomposition(settings.grid.points, ranks, settings.parallel);
   const Pencils pencils(decomposition.flow_team(), settings.grid.points,
                         ModeSet(settings.grid, settings.flow.dealias).box());
@@ -26,13 +27,23 @@ Index file_bytes(const SimulationSettings& settings, int ranks, const SnapshotFo
   Index most = 0;
   for (const int rank : {decomposition.scalar_team().first, decomposition.flow_team().first}) {
     Index bytes = 3 * array(pencils.points(rank), Precision::fp64);
-    if (with_modes) bytes += pencils.modes(rank).volume() * Index{sizeof(Mode)};
+    if (with_restart) bytes += pencils.modes(rank).volume() * Index{sizeof(Mode)};
+    if (with_restart && settings.tracers && decomposition.scalar_team().has(rank)) {
+      bytes += ceil_div(settings.tracers->count, decomposition.scalar_team().size) *
+               Index{sizeof(Real3)};
+    }
     for (const ScalarSettings& scalar : settings.scalars) {
       bytes += array(decomposition.block(rank, scalar.refine), scalar.precision);
     }
     most = std::max(most, bytes);
   }
   return most;
+}
+
+std::vector<Index> refines_of(const SimulationSettings& settings) {
+  std::vector<Index> refines(settings.scalars.size());
+  std::ranges::transform(settings.scalars, refines.begin(), &ScalarSettings::refine);
+  return refines;
 }
 
 }  // namespace
@@ -46,9 +57,14 @@ Index snapshot_bytes(const SimulationSettings& settings, int ranks, const Output
                     false);
 }
 
-Index host_copy_bytes(const Deck& deck, int ranks) {
-  if (deck.checkpoint.enabled) return checkpoint_bytes(deck.simulation, ranks);
-  return deck.output.snapshot_interval ? snapshot_bytes(deck.simulation, ranks, deck.output) : 0;
+Index host_copy_bytes(const Deck& deck, const SimulationSettings& grids, int ranks) {
+  if (deck.checkpoint.enabled) return checkpoint_bytes(grids, ranks);
+  return deck.output.snapshot_interval ? snapshot_bytes(grids, ranks, deck.output) : 0;
+}
+
+Index tracer_file_bytes(const SimulationSettings& settings) {
+  if (!settings.tracers) return 0;
+  return settings.tracers->count * (6 + std::ssize(settings.scalars)) * Index{sizeof(double)};
 }
 
 FileOutput::FileOutput(const World& world, const Deck& deck, Simulation& simulation,
@@ -58,14 +74,32 @@ FileOutput::FileOutput(const World& world, const Deck& deck, Simulation& simulat
       simulation_(simulation),
       progress_(progress),
       directory_(deck.output.directory),
+      last_write_points_(stored_points()),
       io_(world) {
-  simulation.synchronise();  // no exchange may be in flight while memory is pinned
-  if (!deck.checkpoint.enabled && !deck.output.snapshot_interval) return;
+  if (deck.checkpoint.enabled || deck.output.snapshot_interval) make_host_copy();
+}
+
+Index FileOutput::stored_points() const {
+  Index points = 4 * deck_.simulation.grid.size();  // the velocity, and its modes
+  for (const Scalar& scalar : simulation_.scalars()) points += scalar.grid().size();
+  return points;
+}
+
+double FileOutput::seconds_to_save() const {
+  const int writes = 1 + (writing_.valid() ? 1 : 0) + (deck_.output.snapshot_interval ? 1 : 0);
+  const double growth = std::max(1.0, double(stored_points()) / double(last_write_points_));
+  return writes * growth * last_write_seconds_;
+}
+
+void FileOutput::make_host_copy() {
+  simulation_.synchronise();  // no exchange may be in flight while memory is pinned
+  copy_refines_ = refines_of(simulation_.settings());
+  copy_.reset();
   if (!choose_host_copy()) return;
   // No array of a snapshot is larger than the checkpoint's.
-  copy_.emplace(simulation.runtime().device(),
-                deck.checkpoint.enabled ? checkpoint_content() : snapshot_content({}));
-  world.barrier();  // pinning is slow, and exchanges have a time limit
+  copy_.emplace(simulation_.runtime().device(),
+                deck_.checkpoint.enabled ? checkpoint_content() : snapshot_content({}));
+  world_.barrier();  // pinning is slow, and exchanges have a time limit
 }
 
 bool FileOutput::choose_host_copy() {
@@ -75,7 +109,7 @@ bool FileOutput::choose_host_copy() {
   std::array room{share_for_host_copies *
                   double(std::max<Index>(0, available_host_bytes() / world_.node_size() - fields))};
   world_.all_reduce(room, Combine::minimum);
-  const Index needed = host_copy_bytes(deck_, world_.size());
+  const Index needed = host_copy_bytes(deck_, simulation_.settings(), world_.size());
   const HostCopyChoice choice = deck_.checkpoint.host_copy;
   const bool copies = choice == HostCopyChoice::automatic ? double(needed) <= room[0]
                                                           : choice == HostCopyChoice::always;
@@ -117,6 +151,20 @@ void FileOutput::write_sample(Sample sample) {
   });
 }
 
+// They can be as large as a field, so no more than one waits in memory for the disk.
+void FileOutput::write_tracers() {
+  if (writing_tracers_.valid()) writing_tracers_.get();
+  world_.barrier();  // exchanges have a time limit
+  const auto sample =
+      std::make_shared<Sample>(make_sample(simulation_, sample_tracers(simulation_)));
+  const auto written = std::make_shared<std::promise<void>>();
+  writing_tracers_ = written->get_future();
+  io_.submit([path = directory_.tracers(sample->step), sample, written](const World& world) {
+    write_statistics(world, path, *sample);
+    written->set_value();
+  });
+}
+
 void FileOutput::write_snapshot() {
   std::set<std::string> waiting;
   for (const Scalar& scalar : simulation_.scalars()) {
@@ -146,12 +194,14 @@ void FileOutput::write_checkpoint(Retention retention) {
     written->set_value({.step = step, .bytes = bytes, .write_seconds = writing.seconds()});
   });
   writing_ = written->get_future();
+  writing_points_ = stored_points();
   stall_seconds_ = stalled.seconds();
   look_at_progress();
 }
 
 void FileOutput::write_fields(const Save& content, const MakeFile& make_file) {
   wait();
+  if (copy_refines_ != refines_of(simulation_.settings())) make_host_copy();
   if (!copy_) return make_file(world_, content);
   copy_->take(content);
   io_.submit([this, make_file](const World& world) {
@@ -168,6 +218,7 @@ void FileOutput::look_at_progress() {
   timing.stall_seconds = stall_seconds_;
   timing.in_background = copy_.has_value();
   last_write_seconds_ = timing.write_seconds + (copy_ ? stall_seconds_ : 0);
+  last_write_points_ = writing_points_;
   since_checkpoint_.restart();
   progress_.note(fmt::format(
       "wrote {} in {:.2f} s: {:.3g} GB at {:.3g} GB/s; the solver stalled for {:.3f} s",

@@ -23,6 +23,10 @@ Index disk_bytes(const Deck& deck, Index checkpoint, Index snapshot) {
   if (deck.output.snapshot_interval) {
     bytes += (multiples(deck.output.snapshot_interval) + 1) * double(snapshot);
   }
+  if (deck.output.tracer_interval) {
+    bytes +=
+        (multiples(deck.output.tracer_interval) + 1) * double(tracer_file_bytes(deck.simulation));
+  }
   return Index(std::min(bytes, 0x1p62));
 }
 
@@ -31,7 +35,7 @@ Index disk_bytes(const Deck& deck, Index checkpoint, Index snapshot) {
 Forecast forecast_run(const Deck& deck, int ranks, const Machine& machine) {
   Forecast forecast{plan_run(deck, ranks)};
   if (deck.checkpoint.host_copy != HostCopyChoice::never) {
-    forecast.host_bytes = host_copy_bytes(deck, ranks);
+    forecast.host_bytes = host_copy_bytes(deck, deck.simulation, ranks);
   }
   SimulationSettings whole = deck.simulation;
   whole.parallel = {};

@@ -38,7 +38,9 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, Statistic
     return "";
   });
   files_.open();
+  follow_grids();
   if (resumed_) return;
+  if (deck.output.tracer_interval && simulation.tracers_move()) write_tracers();
   if (statistics_ != nullptr) write_sample();
   if (deck.output.snapshot_interval) write_snapshot();
 }
@@ -64,6 +66,9 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
   directory_.remove_samples_after(row.step);
   if (statistics_ != nullptr) fs::create_directories(directory_.statistics(0).parent_path());
   if (deck_.output.snapshot_interval) fs::create_directories(directory_.snapshot(0).parent_path());
+  if (deck_.output.tracer_interval && deck_.simulation.tracers) {
+    fs::create_directories(directory_.tracers(0).parent_path());
+  }
 }
 
 JobTiming Job::run() {
@@ -77,6 +82,7 @@ JobTiming Job::run() {
     if (clock_.step() == timing_.first_step + warm_up_steps) start_timing();
     simulation_.step(deck_.time.end);
     ++timing_.steps;
+    follow_grids();
     consult_ranks();
     write_outputs();
     if (!finished() && !stopping()) progress_.update(false);
@@ -104,11 +110,12 @@ void Job::write_outputs() {
   const std::optional<Retention> checkpoint = checkpoint_due();
   const bool sample_due = due(deck_.output.statistics_interval);
   const bool snapshot_due = due(deck_.output.snapshot_interval);
-  if (!row_due && !sample_due && !snapshot_due && !checkpoint) return;
+  if (!row_due && !sample_due && !snapshot_due && !tracers_due() && !checkpoint) return;
   simulation_.synchronise();  // raises if the solution is not finite, so that none of it is written
   const Stopwatch writing;
   if (row_due) write_row();
   if (sample_due) write_sample();
+  if (tracers_due()) write_tracers();
   if (snapshot_due) write_snapshot();
   if (checkpoint) write_checkpoint(*checkpoint);
   timing_.output_seconds += writing.seconds();
@@ -116,6 +123,23 @@ void Job::write_outputs() {
 
 bool Job::due(const std::optional<double>& interval) const {
   return interval && clock_.crossed_multiple_of(*interval);
+}
+
+bool Job::tracers_due() const {
+  return deck_.output.tracer_interval && simulation_.tracers_move() &&
+         (due(deck_.output.tracer_interval) ||
+          clock_.just_reached(deck_.simulation.tracers->start_time));
+}
+
+void Job::follow_grids() {
+  for (const GridNotice& notice : simulation_.grid_control().take_notices()) {
+    if (notice.is_warning) {
+      progress_.warn(notice.text);
+    } else {
+      progress_.note("regridded  " + notice.text);
+    }
+  }
+  if (statistics_ != nullptr) statistics_->follow_grids();
 }
 
 // The ranks' clocks and signals differ, so all go by the one that is furthest on.
@@ -153,7 +177,12 @@ void Job::write_row() {
 
 void Job::write_sample() {
   const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
-  files_.write_sample(take_sample(simulation_, *statistics_));
+  files_.write_sample(make_sample(simulation_, statistics_->sample()));
+}
+
+void Job::write_tracers() {
+  const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
+  files_.write_tracers();
 }
 
 void Job::write_snapshot() {

@@ -34,6 +34,14 @@ std::vector<InputFile> input_files(const SimulationSettings& settings) {
                        settings.grid.refined(scalar.refine).points});
     }
   }
+  if (settings.tracers) {
+    if (const auto* file = std::get_if<tracer_initial::File>(&settings.tracers->initial)) {
+      files.push_back({"tracers.initial.path",
+                       file->path,
+                       {tracer_position_path},
+                       {3, settings.tracers->count, 1}});
+    }
+  }
   return files;
 }
 
@@ -59,6 +67,7 @@ void check_memory(const World& world, const SimulationSettings& settings, const 
     key = fmt::format("scalars.{}.refine", scalar.name);
     largest = grid;
   }
+  if (settings.tracers && settings.tracers->count > largest.size()) key = "tracers.count";
   throw InputError(key,
                    fmt::format("the run needs {} of memory on a rank, but only {} is free; its "
                                "largest grid is {}. Use more ranks or fewer points",
@@ -69,10 +78,24 @@ void check_memory(const World& world, const SimulationSettings& settings, const 
 std::string describe_plan(const SimulationSettings& settings, const Plan& plan, int ranks) {
   std::string text = fmt::format("flow       {} points\n", extents(settings.grid.points));
   for (const ScalarSettings& scalar : settings.scalars) {
-    text += fmt::format("scalar     {}: {} points, Sc {}{}\n", scalar.name,
+    text += fmt::format("scalar     {}: {} points, Sc {}{}{}", scalar.name,
                         extents(settings.grid.refined(scalar.refine).points), scalar.schmidt,
-                        scalar.precision == Precision::fp32 ? ", single precision" : "");
+                        scalar.precision == Precision::fp32 ? ", single precision" : "",
+                        scalar.is_buoyant() ? ", buoyant" : "");
+    if (const auto& limits = scalar.adaptation) {
+      text += fmt::format("; refine adapts between {} and {}", limits->lowest, limits->highest);
+    }
+    text += "\n";
   }
+  for (const Reaction& reaction : settings.reactions) {
+    text += fmt::format(
+        "reaction   {}: {}{}, at rate {}\n", reaction.name, fmt::join(reaction.reactants, " + "),
+        reaction.kind == ReactionKind::fisher_kpp ? " grows"
+        : reaction.kind == ReactionKind::decay    ? " decays"
+                                                  : " -> " + reaction.product.value_or("nothing"),
+        reaction.rate);
+  }
+  if (settings.tracers) text += fmt::format("tracers    {}\n", settings.tracers->count);
   text += fmt::format("ranks      {}, with the flow on {}{}\n", ranks, plan.flow_ranks,
                       settings.parallel.flow_ranks > 0 ? " of its own" : "");
   text += fmt::format("layout     {}\n", extents(plan.layout));

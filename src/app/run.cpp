@@ -75,7 +75,7 @@ class Launch {
   Outcome resume(const fs::path& path);
   Outcome continue_from(const fs::path& path);
   void note_changes(const std::vector<DeckChange>& changes);
-  void note_scalars(const SimulationSettings& before, const std::vector<std::string>& carried);
+  void note_carried(const SimulationSettings& before, const Carried& carried);
   Outcome simulate(const std::function<void(Simulation&)>& load);
   Outcome conclude(Simulation& simulation, const JobTiming& timing) const;
 
@@ -143,7 +143,7 @@ Outcome Launch::continue_from(const fs::path& path) {
     if (std::ranges::all_of(changes, &DeckChange::allowed_in_place)) {
       simulation.restore(*checkpoint);
     } else {
-      note_scalars(before.simulation, simulation.continue_from(*checkpoint, before.simulation,
+      note_carried(before.simulation, simulation.continue_from(*checkpoint, before.simulation,
                                                                field_file_opener(world_)));
     }
     checkpoint->verify_unread();
@@ -159,12 +159,11 @@ void Launch::note_changes(const std::vector<DeckChange>& changes) {
   }
 }
 
-void Launch::note_scalars(const SimulationSettings& before,
-                          const std::vector<std::string>& carried) {
+void Launch::note_carried(const SimulationSettings& before, const Carried& carried) {
   const std::vector<ScalarSettings>& now = deck_.simulation.scalars;
   for (const ScalarSettings& scalar : now) {
     report_ +=
-        std::ranges::count(carried, scalar.name) > 0
+        std::ranges::count(carried.scalars, scalar.name) > 0
             ? fmt::format("carried    {}\n", scalar.name)
             : fmt::format(
                   "new        {} has no field in the checkpoint, so it starts from its `initial`\n",
@@ -174,6 +173,12 @@ void Launch::note_scalars(const SimulationSettings& before,
     if (std::ranges::count(now, scalar.name, &ScalarSettings::name) > 0) continue;
     report_ += fmt::format("dropped    {}\n", scalar.name);
   }
+  if (carried.tracers) {
+    report_ += "carried    the tracers\n";
+    return;
+  }
+  if (before.tracers) report_ += "dropped    the checkpoint's tracers\n";
+  if (deck_.simulation.tracers) report_ += "new        the tracers start from their `initial`\n";
 }
 
 Outcome Launch::simulate(const std::function<void(Simulation&)>& load) {
@@ -185,14 +190,16 @@ Outcome Launch::simulate(const std::function<void(Simulation&)>& load) {
       runtime.device().is_gpu() ? try_at_start(world_, runtime, parallel) : "";
 
   Simulation simulation(runtime, deck_.simulation);
+  simulation.grid_control().allow_for(statistics_of(deck_));
   std::unique_ptr<Statistics> statistics;
   if (deck_.output.statistics_interval) {
     statistics = std::make_unique<Statistics>(simulation, deck_.output.statistics);
   }
   load(simulation);
+  if (simulation.grid_control().any_adapts()) plan_ = simulation.grid_control().present_plan();
 
-  say(world_, fmt::format("{}{}output     {}\n{}", heading(deck_.simulation, runtime, plan_), trial,
-                          deck_.output.directory.string(), report_));
+  say(world_, fmt::format("{}{}output     {}\n{}", heading(simulation.settings(), runtime, plan_),
+                          trial, deck_.output.directory.string(), report_));
   if (lock_) lock_->claim();
   if (lock_ && !lock_->holds()) {
     warn(world_, "this file system has no locks, so nothing keeps other runs out of the directory");
@@ -210,7 +217,7 @@ Outcome Launch::conclude(Simulation& simulation, const JobTiming& timing) const 
         timing.stopped_by, simulation.clock().step()));
   }
   write_timing(world_, OutputDirectory(deck_.output.directory), timing, simulation.runtime(),
-               deck_.simulation, plan_);
+               simulation.settings(), plan_);
   say(world_, closing_line(simulation, timing));
   return stopped ? Outcome::stopped_early : Outcome::finished;
 }

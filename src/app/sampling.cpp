@@ -24,12 +24,12 @@ Plan plan_run(const Deck& deck, int ranks) {
   return plan_simulation(deck.simulation, ranks, statistics_of(deck));
 }
 
-Sample take_sample(Simulation& simulation, Statistics& statistics) {
+Sample make_sample(Simulation& simulation, std::vector<Dataset> datasets) {
   Sample sample{.step = simulation.clock().step(),
                 .time = simulation.clock().time(),
                 .length = simulation.flow().site().grid.length,
                 .viscosity = simulation.flow().settings().viscosity,
-                .datasets = statistics.sample()};
+                .datasets = std::move(datasets)};
   for (const Scalar& scalar : simulation.scalars()) {
     if (scalar.started()) sample.scalars.push_back(scalar.settings());
   }

@@ -48,8 +48,7 @@ Courier::~Courier() {
 
 Exchange Courier::prepare(Traffic traffic, Messages messages) {
   if (transport_ && !messages.empty()) {
-    await(submitted_);
-    stream_->synchronise();
+    drain();
     transport_->prepare(messages);
   }
   Exchange exchange;
@@ -82,9 +81,18 @@ void Courier::wait(Exchange& exchange, Stream& stream) {
   stream.wait(*exchange.done_);
 }
 
-void Courier::all_reduce(std::span<double> values, Combine how) {
+void Courier::all_reduce(std::span<double> values, Combine how) { collect({nullptr, values, how}); }
+
+void Courier::all_to_all(std::span<double> counts) { collect({nullptr, counts}); }
+
+void Courier::drain() {
+  if (!transport_) return;
+  await(submitted_);
+  stream_->synchronise();
+}
+
+void Courier::collect(const Job& job) {
   if (world_.value().size() == 1) return;
-  const Job job{nullptr, values, how};
   if (overlap_) {
     await(submit(job));
   } else {
@@ -109,7 +117,11 @@ void Courier::await(Index ticket) {
 
 void Courier::perform(const Job& job) {
   if (job.exchange == nullptr) {
-    world_.value().all_reduce(job.values, job.how, timeout_);
+    if (job.how) {
+      world_.value().all_reduce(job.values, *job.how, timeout_);
+    } else {
+      world_.value().all_to_all(job.values, timeout_);
+    }
     return;
   }
   const Exchange& exchange = *job.exchange;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "batchelor/device/box_copy.hpp"
-
 namespace batchelor {
 namespace {
 
@@ -104,25 +102,27 @@ Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources
   }
 }
 
-void Redistribution::run(const ConstRealView& source, const RealView& target, Stream& stream) {
-  BoxCopies copies(stream);
+void Redistribution::run(const ConstRealView& source, const RealView& target, Stream& stream,
+                         Landing landing) {
+  BoxCopies packing(stream);
+  BoxCopies landings(stream, landing);
   const auto copy_local = [&] {
-    for (const Overlap& piece : local_) copies.add(source, target, piece.box, piece.shift);
-    copies.launch();
+    for (const Overlap& piece : local_) landings.add(source, target, piece.box, piece.shift);
+    landings.launch();
   };
   if (rounds_.empty()) copy_local();
   for (Round& round : rounds_) {
     for (const Parcel& parcel : round.outgoing) {
-      copies.add(source, {outgoing_.data() + parcel.offset, parcel.box}, parcel.box);
+      packing.add(source, {outgoing_.data() + parcel.offset, parcel.box}, parcel.box);
     }
-    copies.launch();
+    packing.launch();
     courier_.post(round.exchange, stream);
     if (&round == &rounds_.front()) copy_local();
     courier_.wait(round.exchange, stream);
     for (const Parcel& parcel : round.incoming) {
-      copies.add({incoming_.data() + parcel.offset, parcel.box}, target, parcel.box);
+      landings.add({incoming_.data() + parcel.offset, parcel.box}, target, parcel.box);
     }
-    copies.launch();
+    landings.launch();
   }
 }
 

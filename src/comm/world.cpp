@@ -26,6 +26,13 @@ bool complete(const char* call, double seconds, const Start& start) {
   return done != 0;
 }
 
+template <class Start>
+void complete_in_time(const char* call, double seconds, const Start& start) {
+  if (complete(call, seconds, start)) return;
+  throw Error(
+      fmt::format("some rank did not join a reduction within {} s (parallel.timeout)", seconds));
+}
+
 }  // namespace
 
 void check_mpi(int status, const char* call) {
@@ -74,14 +81,18 @@ bool World::barrier(double seconds) const {
 
 void World::all_reduce(std::span<double> values, Combine how, double seconds) const {
   const std::array operations{MPI_SUM, MPI_MIN, MPI_MAX};
-  const bool done = complete("MPI_Iallreduce", seconds, [&](MPI_Request* request) {
+  complete_in_time("MPI_Iallreduce", seconds, [&](MPI_Request* request) {
     return MPI_Iallreduce(MPI_IN_PLACE, values.data(), int(values.size()), MPI_DOUBLE,
                           operations.at(std::size_t(how)), communicator_, request);
   });
-  if (!done) {
-    throw Error(
-        fmt::format("some rank did not join a reduction within {} s (parallel.timeout)", seconds));
-  }
+}
+
+void World::all_to_all(std::span<double> counts, double seconds) const {
+  const std::vector sent(counts.begin(), counts.end());
+  complete_in_time("MPI_Ialltoall", seconds, [&](MPI_Request* request) {
+    return MPI_Ialltoall(sent.data(), 1, MPI_DOUBLE, counts.data(), 1, MPI_DOUBLE, communicator_,
+                         request);
+  });
 }
 
 std::string World::broadcast(std::string text, int root) const {

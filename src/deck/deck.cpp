@@ -13,47 +13,10 @@ namespace {
 
 using deck::Source;
 
-// Names that are set aside for later versions. Without a `word`, the key is refused outright.
-struct Reserved {
-  std::string_view table;  // "scalars" stands for each scalar's
-  std::string_view name;
-  std::string_view word;
-};
-
-constexpr std::array reserved{
-    Reserved{"scalars", "refine", "auto"},
-    Reserved{"scalars", "buoyancy"},
-};
-
-void refuse_if_used(const Reserved& entry, const toml::node& table, const std::string& table_key) {
-  const auto node = toml::node_view(table)[entry.name];
-  if (!node) return;
-  const std::string key = deck::dotted(table_key, entry.name);
-  if (entry.word.empty()) throw InputError(key, "not available in this version");
-  if (node.value<std::string_view>() == entry.word) {
-    throw InputError(key, deck::in_quotes(entry.word) + " is not available in this version");
-  }
-}
-
-void refuse_reserved(const toml::table& root) {
-  for (const Reserved& entry : reserved) {
-    const toml::table* table = root[entry.table].as_table();
-    if (table == nullptr) continue;
-    if (entry.table != "scalars") {
-      refuse_if_used(entry, *table, std::string(entry.table));
-      continue;
-    }
-    for (const auto& [name, scalar] : *table) {
-      refuse_if_used(entry, scalar, deck::dotted("scalars", name.str()));
-    }
-  }
-}
-
 deck::FilledDeck fill(const Source& source, Deck& deck) {
   deck.origins = source.origins;
   deck.output.directory = "runs" / deck.path.stem();
   try {
-    refuse_reserved(source.root);
     const deck::Table top(source);
     deck::read_keys(top, deck);
     return top.filled();
@@ -63,11 +26,12 @@ deck::FilledDeck fill(const Source& source, Deck& deck) {
 }
 
 // A filled-in deck holds every default, so only another value shows an intention.
-std::vector<std::string> idle_keys(const Deck& deck) {
+std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& filled) {
   std::vector<std::string> warnings;
   const auto note = [&](bool idle, const std::string& key, const std::string& needed) {
     if (idle) warnings.emplace_back(deck.locate({key, "has no effect without " + needed}).what());
   };
+  for (const auto& [key, needed] : filled.ignored) note(true, key, needed);
   const OutputSettings& output = deck.output;
   note(!output.statistics_interval && output.statistics != statistics_groups(), "output.statistics",
        "output.statistics_interval");
@@ -75,6 +39,12 @@ std::vector<std::string> idle_keys(const Deck& deck) {
        "output.snapshot_interval");
   note(!output.snapshot_interval && output.single_precision_snapshots, "output.snapshot_precision",
        "output.snapshot_interval");
+  const SimulationSettings& simulation = deck.simulation;
+  note(simulation.tracers && !output.tracer_interval, "tracers.count", "output.tracer_interval");
+  note(!simulation.tracers && output.tracer_interval, "output.tracer_interval", "[tracers]");
+  const auto adapts = [](const ScalarSettings& scalar) { return scalar.adaptation.has_value(); };
+  note(simulation.parallel.memory_gib && std::ranges::none_of(simulation.scalars, adapts),
+       "parallel.memory_gib", R"(refine = "auto")");
   note(!deck.time.wall_limit && deck.time.wall_reserve, "time.wall_reserve", "time.wall_limit");
   return warnings;
 }
@@ -123,7 +93,7 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
   deck::FilledDeck filled = fill(source, deck);
   deck.text = std::move(filled.text);
   deck.vocabulary = std::move(filled.vocabulary);
-  deck.warnings = idle_keys(deck);
+  deck.warnings = idle_keys(deck, filled);
   return deck;
 }
 

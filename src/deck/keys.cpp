@@ -12,6 +12,7 @@ namespace {
 // Together these two keep the bytes of all fields below 2^63.
 constexpr Index max_points_per_grid = Index(1) << 48;
 constexpr size_t max_scalars = 1000;
+constexpr Index max_tracers = Index(1) << 48;
 constexpr size_t max_name_length = 64;
 constexpr int max_ranks = std::numeric_limits<int>::max();
 
@@ -41,17 +42,43 @@ void read_flow(Table table, FlowSettings& flow) {
   flow.forcing = read_forcing(table);
 }
 
+void read_refine(Table& table, const Grid& flow_grid, ScalarSettings& scalar) {
+  const Range possible{.low = 1, .high = max_points_per_axis};
+  if (!table.has_word("refine")) {
+    table.read("refine", scalar.refine, possible);
+    check_size(table, "refine", flow_grid.refined(scalar.refine));
+    for (const char* key : {"min_refine", "max_refine", "initial_refine", "refine_tolerance"}) {
+      if (table.has(key)) table.ignore(key, R"(refine = "auto")");
+    }
+    return;
+  }
+  std::string word;
+  table.read("refine", word);
+  if (word != "auto") {
+    table.refuse("refine",
+                 fmt::format(R"(expected an integer or "auto", not {})", in_quotes(word)));
+  }
+  Adaptation& limits = scalar.adaptation.emplace();
+  table.read("min_refine", limits.lowest, possible);
+  table.require("max_refine", limits.highest,
+                {.low = double(limits.lowest), .high = possible.high});
+  check_size(table, "max_refine", flow_grid.refined(limits.highest));
+  scalar.refine = limits.lowest;
+  table.read("initial_refine", scalar.refine,
+             {.low = double(limits.lowest), .high = double(limits.highest)});
+  table.read("refine_tolerance", limits.tolerance, {.low = 0, .high = 1, .excludes_low = true});
+}
+
 ScalarSettings read_scalar(Table table, const Grid& flow_grid, const std::string& name) {
   ScalarSettings scalar{.name = name};
   table.require("schmidt", scalar.schmidt, positive);
-  table.read("refine", scalar.refine, {.low = 1, .high = max_points_per_axis});
+  read_refine(table, flow_grid, scalar);
   table.read("mean_gradient", scalar.mean_gradient);
   table.read("start_time", scalar.start_time, non_negative);
   table.choose("precision", scalar.precision,
                {{"double", Precision::fp64}, {"single", Precision::fp32}});
-  const Grid grid = flow_grid.refined(scalar.refine);
-  check_size(table, "refine", grid);
-  scalar.initial = read_scalar_initial(table, grid, name);
+  table.read("buoyancy", scalar.buoyancy);
+  scalar.initial = read_scalar_initial(table, flow_grid.refined(scalar.refine), name);
   return scalar;
 }
 
@@ -63,6 +90,21 @@ void read_scalars(Table table, const Grid& flow_grid, std::vector<ScalarSettings
     check_scalar_name(table, name, name);
     scalars.push_back(read_scalar(table.table(name), flow_grid, name));
   }
+}
+
+void read_reactions(Table table, std::vector<Reaction>& reactions) {
+  for (const std::string& name : table.names()) {
+    if (!is_bare(name)) {
+      table.refuse(name, "a reaction's name is made of the characters A-Z, a-z, 0-9, _ and -");
+    }
+    reactions.push_back(read_reaction(table.table(name), name));
+  }
+}
+
+void read_tracers(Table table, TracerSettings& tracers) {
+  table.require("count", tracers.count, {.low = 1, .high = max_tracers});
+  table.read("start_time", tracers.start_time, non_negative);
+  tracers.initial = read_tracer_initial(table);
 }
 
 void read_time(Table table, TimeSettings& time, StepControl& stepping) {
@@ -91,6 +133,7 @@ void read_output(Table table, OutputSettings& output, bool& budgets) {
   table.read("snapshot_stride", output.snapshot_stride, {.low = 1, .high = max_points_per_axis});
   table.choose("snapshot_precision", output.single_precision_snapshots,
                {{"double", false}, {"single", true}});
+  table.read("tracer_interval", output.tracer_interval, positive);
   table.read("budgets", budgets);
 }
 
@@ -115,6 +158,7 @@ void read_parallel(Table table, ParallelSettings& parallel) {
   table.read("flow_ranks", parallel.flow_ranks, non_negative);
   table.read("overlap", parallel.overlap);
   table.read_duration("timeout", parallel.timeout);
+  table.read("memory_gib", parallel.memory_gib, positive);
   if (parallel.layout && Box{.count = *parallel.layout}.volume() > max_ranks) {
     table.refuse("layout", fmt::format("MPI allows at most {} ranks", max_ranks));
   }
@@ -158,6 +202,8 @@ void read_keys(Table top, Deck& deck) {
   read_grid(top.required_table("grid"), simulation.grid);
   read_flow(top.required_table("flow"), simulation.flow);
   read_scalars(top.table("scalars"), simulation.grid, simulation.scalars);
+  read_reactions(top.table("reactions"), simulation.reactions);
+  if (top.has("tracers")) read_tracers(top.table("tracers"), simulation.tracers.emplace());
   read_time(top.required_table("time"), deck.time, simulation.stepping);
   read_output(top.table("output"), deck.output, simulation.budgets);
   read_checkpoint(top.table("checkpoint"), deck.checkpoint);

@@ -114,6 +114,14 @@ void read(Table& table, scalar_initial::File& file, const Field& field) {
   check_scalar_name(table, "name", file.name);
 }
 
+void read(Table& table, tracer_initial::Random& random, const Field& /*field*/) {
+  table.read("seed", random.seed, non_negative);
+}
+
+void read(Table& table, tracer_initial::File& file, const Field& /*field*/) {
+  table.require_input_path("path", file.path);
+}
+
 // `kinds` pairs each word with its settings. A deck that leaves the table out gets the first.
 template <class Variant>
 Variant read_kind(Table& parent, const std::string& name, const Field& field,
@@ -161,6 +169,32 @@ ScalarInitial read_scalar_initial(Table scalar, const Grid& grid, const std::str
                                    {"blob", Blob{}},
                                    {"copy", Copy{}},
                                    {"file", File{}}});
+}
+
+TracerInitial read_tracer_initial(Table tracers) {
+  using namespace tracer_initial;
+  return read_kind<TracerInitial>(tracers, "initial", {}, {{"random", Random{}}, {"file", File{}}});
+}
+
+Reaction read_reaction(Table table, const std::string& name) {
+  Reaction reaction{.name = name};
+  table.demand("kind");
+  table.choose("kind", reaction.kind,
+               {{"decay", ReactionKind::decay},
+                {"fisher-kpp", ReactionKind::fisher_kpp},
+                {"binary", ReactionKind::binary}});
+  table.require("rate", reaction.rate, non_negative);
+  if (reaction.kind != ReactionKind::binary) {
+    table.require("scalar", reaction.reactants.emplace_back());
+    return reaction;
+  }
+  table.require("reactants", reaction.reactants);
+  if (reaction.reactants.size() != 2) {
+    table.refuse("reactants",
+                 fmt::format("must name 2 scalars, not {}", reaction.reactants.size()));
+  }
+  table.read("product", reaction.product);
+  return reaction;
 }
 
 }  // namespace batchelor::deck

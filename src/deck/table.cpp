@@ -17,6 +17,7 @@ struct Table::Section {
   std::vector<std::string> known;
   std::map<std::string, std::vector<std::string>> words;
   std::vector<std::pair<std::string, std::string>> values;  // name and TOML
+  std::vector<std::pair<std::string, std::string>> ignored;
   std::vector<std::shared_ptr<Section>> tables;
 
   bool knows(const std::string& name) const { return std::ranges::count(known, name) > 0; }
@@ -57,8 +58,8 @@ std::string why_unknown(const std::string& name, const Section& section,
                        fmt::join(section.known, ", "));
   }
   for (const Section* other : all) {
-    // The keys of `scalars` are the user's own words.
-    if (other->key == "scalars" || !other->knows(name)) continue;
+    // The keys of these two are the user's own words.
+    if (other->key == "scalars" || other->key == "reactions" || !other->knows(name)) continue;
     return fmt::format("unknown key in this table; the nearest valid one is `{}`",
                        dotted(other->key, name));
   }
@@ -92,6 +93,11 @@ std::vector<std::string> Table::names() const { return section_->names(); }
 
 bool Table::has(const std::string& name) { return section_->find(name).has_value(); }
 
+bool Table::has_word(const std::string& name) {
+  const auto given = section_->find(name);
+  return given && given->node.is_string();
+}
+
 void Table::demand(const std::string& name) {
   if (has(name)) return;
   for (const std::string& given : names()) {
@@ -105,6 +111,10 @@ void Table::demand(const std::string& name) {
     throw InputError(kind, fmt::format("this kind requires {}", dotted(section_->key, name)));
   }
   refuse(name, "required, but missing");
+}
+
+void Table::ignore(const std::string& name, const std::string& needed) {
+  section_->ignored.emplace_back(dotted(section_->key, name), needed);
 }
 
 void Table::refuse(const std::string& name, const std::string& cause) const {
@@ -200,6 +210,7 @@ FilledDeck Table::filled() const {
     for (const auto& [name, words] : section->words) {
       deck.vocabulary[dotted(section->key, name)] = words;
     }
+    deck.ignored.insert(deck.ignored.end(), section->ignored.begin(), section->ignored.end());
     if (section->values.empty()) continue;
     deck.text += fmt::format("{}[{}]\n", deck.text.empty() ? "" : "\n", section->key);
     for (const auto& [name, value] : section->values) {

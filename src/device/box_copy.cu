@@ -6,6 +6,7 @@ namespace batchelor {
 namespace {
 
 // i is (lane, row). The lanes of a row, which on a GPU are a warp, take its points in turn.
+template <Landing How>
 struct CopyRow {
   std::array<BoxCopies::Copy, BoxCopies::most_in_launch> copies;
   Index lanes;
@@ -21,6 +22,10 @@ struct CopyRow {
     const Index source = y * from.stride[1] + z * from.stride[2];
     const Index target = y * to.stride[1] + z * to.stride[2];
     const Index length = from.box.count[0];
+    const auto land = [&](Index x, double value) {
+      const RealReference place = to.at(target + x * to.stride[0]);
+      place = How == Landing::add ? place + value : value;
+    };
 
     constexpr int in_flight = 4;  // reads before the first write
     Index x = i[0];
@@ -30,11 +35,9 @@ struct CopyRow {
       for (int k = 0; k < in_flight; ++k)
         values[k] = from.at(source + (x + k * lanes) * from.stride[0]);
       BATCHELOR_UNROLL
-      for (int k = 0; k < in_flight; ++k)
-        to.at(target + (x + k * lanes) * to.stride[0]) = values[k];
+      for (int k = 0; k < in_flight; ++k) land(x + k * lanes, values[k]);
     }
-    for (; x < length; x += lanes)
-      to.at(target + x * to.stride[0]) = from.at(source + x * from.stride[0]);
+    for (; x < length; x += lanes) land(x, from.at(source + x * from.stride[0]));
   }
 };
 
@@ -43,7 +46,13 @@ struct CopyRow {
 void BoxCopies::add(const ConstRealView& from, const RealView& to, const Box& box,
                     const Index3& shift) {
   if (box.empty()) return;
-  if (count_ == most_in_launch) launch();
+  const auto collides = [&](const Copy& copy) {
+    return landing_ == Landing::add && !intersect(copy.to.box, box.shifted(shift)).empty();
+  };
+  if (count_ == most_in_launch ||
+      std::any_of(copies_.begin(), copies_.begin() + count_, collides)) {
+    launch();
+  }
   const Index rows_before = count_ == 0 ? 0 : copies_.at(count_ - 1).end_row;
   copies_.at(count_++) = {from.part(box), to.part(box.shifted(shift)),
                           rows_before + box.count[1] * box.count[2]};
@@ -53,8 +62,12 @@ void BoxCopies::launch() {
   if (count_ == 0) return;
   constexpr Index rows_worth_threads = 64;
   const Index lanes = stream_.on_gpu() ? 32 : 1;
-  for_each(stream_, {{}, {lanes, copies_.at(count_ - 1).end_row, 1}}, CopyRow{copies_, lanes},
-           rows_worth_threads);
+  const Box rows{{}, {lanes, copies_.at(count_ - 1).end_row, 1}};
+  if (landing_ == Landing::add) {
+    for_each(stream_, rows, CopyRow<Landing::add>{copies_, lanes}, rows_worth_threads);
+  } else {
+    for_each(stream_, rows, CopyRow<Landing::replace>{copies_, lanes}, rows_worth_threads);
+  }
   count_ = 0;
 }
 

@@ -13,18 +13,17 @@ Timers::Lap::Lap(Timers& timers, Phase phase, Stream& stream)
 #ifdef BATCHELOR_HAS_CUDA
   nvtxRangePushA(phase_names.at(std::size_t(phase)));
 #endif
-  stream_.record(*interval_.start);
+  if (interval_ != nullptr) stream_.record(*interval_->start);
 }
 
 Timers::Lap::~Lap() noexcept(false) {
-  stream_.record(*interval_.stop);
-  interval_.pending = true;
+  if (interval_ != nullptr) stream_.record(*interval_->stop);
 #ifdef BATCHELOR_HAS_CUDA
   nvtxRangePop();
 #endif
 }
 
-Timers::Timers(Device& device) {
+Timers::Timers(Device& device) : on_gpu_(device.is_gpu()) {
   // More laps than a step of a few scalars queues, so that an interval has long passed when its
   // turn comes again.
   constexpr std::size_t laps_in_flight = 128;
@@ -36,16 +35,25 @@ Timers::Timers(Device& device) {
 }
 
 void Timers::Ring::settle(Interval& interval) {
-  if (!std::exchange(interval.pending, false)) return;
+  const int laps = std::exchange(interval.laps, 0);
+  if (laps == 0) return;
   interval.stop->synchronise();
-  seconds += interval.stop->seconds_since(*interval.start);
+  const double lap = interval.stop->seconds_since(*interval.start);
+  seconds += laps * lap;
+  usual_lap += usual_lap == 0 ? lap : (lap - usual_lap) / 16;
 }
 
-Timers::Interval& Timers::claim(Phase phase) {
+Timers::Interval* Timers::claim(Phase phase) {
+  constexpr double short_lap = 2e-4;
+  constexpr int one_in = 13;  // a prime, so that every lap of a step has its turn
   Ring& ring = rings_.at(std::size_t(phase));
+  const bool sampled =
+      on_gpu_ && phase <= Phase::sweeps && ring.usual_lap > 0 && ring.usual_lap < short_lap;
+  if (++ring.untimed < one_in && sampled) return nullptr;
   Interval& interval = ring.intervals[ring.next++ % ring.intervals.size()];
   ring.settle(interval);
-  return interval;
+  interval.laps = std::exchange(ring.untimed, 0);
+  return &interval;
 }
 
 PhaseSeconds Timers::collect() {
@@ -53,7 +61,8 @@ PhaseSeconds Timers::collect() {
   for (std::size_t phase = 0; phase < rings_.size(); ++phase) {
     Ring& ring = rings_[phase];
     for (Interval& interval : ring.intervals) ring.settle(interval);
-    totals[phase] = std::exchange(ring.seconds, 0);
+    totals[phase] =
+        std::exchange(ring.seconds, 0) + std::exchange(ring.untimed, 0) * ring.usual_lap;
   }
   return totals;
 }

@@ -6,5 +6,6 @@ list(TRANSFORM groups REPLACE "GROUP\\((.+)\\)" "\\1.cu")
 
 add_layer(
   diagnostics
-  SOURCES budgets.cpp diagnostic.cu scalar_transform.cu series.cu statistics.cpp whole_lines.cu ${groups}
+  SOURCES budgets.cpp diagnostic.cu scalar_transform.cu series.cu statistics.cpp tracer_sample.cpp
+          whole_lines.cu ${groups}
   USES batchelor_simulation)

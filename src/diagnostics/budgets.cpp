@@ -14,7 +14,7 @@ template <std::size_t Terms>
 void add_budget(const std::string& content, const Budget<Terms>& budget,
                 const std::array<const char*, Terms>& terms, std::vector<Column>& row) {
   for (std::size_t t = 0; t < Terms; ++t) {
-    row.push_back({content + "_by_" + terms.at(t), budget.terms.at(t)});
+    if (!budget.unused.at(t)) row.push_back({content + "_by_" + terms.at(t), budget.terms.at(t)});
   }
   row.push_back({content + "_residual", budget.residual(value_of(row, content))});
 }

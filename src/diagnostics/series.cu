@@ -31,13 +31,11 @@ struct FlowSums {
 
 struct ScalarTotals {
   Sums<5> sums;  // the three fluxes, the variance and the squared gradient
-  double minus_lowest = -std::numeric_limits<double>::infinity();
-  double highest = -std::numeric_limits<double>::infinity();
+  Extremes extremes;
 
   BATCHELOR_PORTABLE void merge(const ScalarTotals& other) {
     sums.merge(other.sums);
-    if (other.minus_lowest > minus_lowest) minus_lowest = other.minus_lowest;
-    if (other.highest > highest) highest = other.highest;
+    extremes.merge(other.extremes);
   }
 };
 
@@ -55,8 +53,7 @@ struct ScalarSums {
       const double departure = theta[i] - mean;
       const auto flux = [&](int d) { return u[0].at(c[d], phase) * departure; };
       totals.merge({{{flux(0), flux(1), flux(2), departure * departure, squared_gradient[i]}},
-                    -theta[i],
-                    theta[i]});
+                    Extremes::of(theta[i])});
     }
     return totals;
   }
@@ -91,6 +88,9 @@ FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
   Flow& flow = simulation.flow();
   const FlowSite& site = flow.site();
   const bool forced = !std::holds_alternative<forcing::None>(flow.settings().forcing);
+  if (std::holds_alternative<forcing::FrozenShells>(flow.settings().forcing)) {
+    simulation.share_buoyancy();  // which that forcing makes up for
+  }
   const FlowSums kernel{flow.modes(), forced ? flow.rates().force : View<const Mode>{}, site.modes};
   const auto [energy, enstrophy, energy_over_k, power] =
       average(site.runtime.courier(), site.stream, flow.modes().box, 1, kernel);
@@ -123,7 +123,7 @@ void add_scalar(Simulation& simulation, Scalar& scalar, const HandOver& velocity
                                        ScalarSums{scalar.theta(), scalar.squared_gradient(),
                                                   fine_velocity(velocity, scalar), mean});
     means = totals.sums.value;
-    extremes = {totals.minus_lowest, totals.highest};
+    extremes = totals.extremes.maxima;
     simulation.runtime().courier().all_reduce(means, Combine::sum);
     simulation.runtime().courier().all_reduce(extremes, Combine::maximum);
     for (double& sum : means) sum /= double(scalar.grid().size());
@@ -148,6 +148,9 @@ void add_scalar(Simulation& simulation, Scalar& scalar, const HandOver& velocity
   for (const auto& [name, value] : columns) {
     row.push_back({scalar.settings().name + "." + name, scalar.started() ? value : 0});
   }
+  if (scalar.settings().adaptation) {
+    row.push_back({scalar.settings().name + ".refine", double(scalar.settings().refine)});
+  }
 }
 
 // The smallest even counts that give each axis at least the wavenumber `wanted`.
@@ -169,6 +172,9 @@ std::vector<Column> measure_series(Simulation& simulation) {
   const FlowScales flow = add_flow(simulation, row);
   const HandOver& velocity = simulation.share_velocity();
   for (Scalar& scalar : simulation.scalars()) add_scalar(simulation, scalar, velocity, flow, row);
+  if (const Tracers* tracers = simulation.tracers()) {
+    row.push_back({"tracer_count", double(tracers->count_held())});
+  }
   add_budget_columns(simulation, row);
   return row;
 }
@@ -192,7 +198,7 @@ std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
   for (const Scalar& scalar : simulation.scalars()) {
     const ScalarSettings& settings = scalar.settings();
     const double reach = column(settings.name + ".kmax_eta_b");
-    if (reach > 0 && reach < least_kmax_eta_b) {
+    if (!settings.adaptation && reach > 0 && reach < least_kmax_eta_b) {
       warnings.push_back(
           {"scalar " + settings.name,
            fmt::format("scalar {} is under-resolved: kmax_eta_b is {:.3g}, below {}; refine = {} "

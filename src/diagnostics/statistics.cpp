@@ -66,7 +66,7 @@ struct Statistics::Parts {
 };
 
 Statistics::Statistics(Simulation& simulation, const std::vector<std::string>& groups)
-    : parts_(std::make_unique<Parts>(simulation)) {
+    : simulation_(simulation), groups_(groups) {
   const std::vector<std::string> known = statistics_groups();
   for (const std::string& name : groups) {
     if (std::ranges::count(known, name) == 0) {
@@ -74,8 +74,19 @@ Statistics::Statistics(Simulation& simulation, const std::vector<std::string>& g
                                    name, fmt::join(known, ", ")));
     }
   }
+  follow_grids();
+}
+
+void Statistics::follow_grids() {
+  std::vector<Index> refines;
+  for (const Scalar& scalar : simulation_.scalars()) refines.push_back(scalar.settings().refine);
+  if (parts_ && refines == refines_) return;
+  if (parts_) simulation_.synchronise();  // no exchange may be in flight
+  refines_ = refines;
+  parts_.reset();
+  parts_ = std::make_unique<Parts>(simulation_);
   for (const Group& group : known_groups) {
-    if (std::ranges::count(groups, group.name) > 0) {
+    if (std::ranges::count(groups_, group.name) > 0) {
       parts_->chosen.push_back(group.make(parts_->workshop));
     }
   }
@@ -84,6 +95,7 @@ Statistics::Statistics(Simulation& simulation, const std::vector<std::string>& g
 Statistics::~Statistics() = default;
 
 std::vector<Dataset> Statistics::sample() {
+  follow_grids();
   auto& [workshop, chosen] = *parts_;
   Simulation& simulation = workshop.simulation();
   std::vector<Dataset> datasets;

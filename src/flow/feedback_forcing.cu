@@ -34,13 +34,15 @@ struct TakeSample {
   View<Sample> samples;
   View<const Mode> velocity;
   Spectrum<const Mode> nonlinear;
+  View<const Mode> body_force;
   Rule rule;
 
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
     const Mode u = rule.forced.has(m) ? velocity[m] : Mode{};
     const double squared = multiplicity(m) * inner(u, u);
+    const Mode rate = body_force.box.contains(m) ? nonlinear[m] + body_force[m] : nonlinear[m];
     samples[m] = {u, squared,
-                  multiplicity(m) * inner(u, nonlinear[m]) -
+                  multiplicity(m) * inner(u, rate) -
                       rule.viscosity * squared_length(rule.forced.k(m)) * squared};
   }
 };
@@ -140,10 +142,10 @@ class FeedbackForcing final : public Forcing {
     }
   }
 
-  View<const Mode> force(const View<const Mode>& velocity,
-                         const Spectrum<const Mode>& nonlinear) override {
+  View<const Mode> force(const View<const Mode>& velocity, const Spectrum<const Mode>& nonlinear,
+                         const View<const Mode>& body_force) override {
     Stream& stream = site_.stream;
-    for_each(stream, held_.box(), TakeSample{held_.view(), velocity, nonlinear, rule_});
+    for_each(stream, held_.box(), TakeSample{held_.view(), velocity, nonlinear, body_force, rule_});
     gather_.run(as_doubles(held_.view()), as_doubles(samples_.view()), stream);
     for_each(stream, columns_.box(), SumColumn{columns_.view(), samples_.view(), rule_});
     for_each(stream, {{}, {factors_.size(), 1, 1}},

@@ -111,6 +111,7 @@ struct AdvanceMode {
   View<Mode> q;
   Spectrum<const Mode> nonlinear;
   View<const Mode> force;
+  View<const Mode> body_force;
   ModeSet set;
   Stage stage;
   double dt;
@@ -122,14 +123,21 @@ struct AdvanceMode {
     const double k2 = squared_length(k);
     const Mode u = velocity[m];
     const Mode f = force.box.contains(m) ? force[m] : Mode{};
-    Mode change = dt * project(k, nonlinear[m] + f);
+    Mode rate = nonlinear[m] + f;
+    double body_power = 0;
+    if (body_force.data != nullptr) {
+      rate = rate + body_force[m];
+      body_power = multiplicity(m) * inner(u, body_force[m]);
+    }
+    Mode change = dt * project(k, rate);
     if (!stage.is_first()) change = stage.a * q[m] + change;
     const double decay = std::exp(-viscosity * k2 * dt * (stage.to - stage.from));
     velocity[m] = decay * (u + stage.b * change);
     if (!stage.is_last()) q[m] = decay * change;
 
-    if (k2 == 0) return {{0, 0, u[0].real, u[1].real, u[2].real}};
-    return {{multiplicity(m) * inner(u, f), multiplicity(m) * viscosity * k2 * inner(u, u)}};
+    if (k2 == 0) return {{0, 0, 0, u[0].real, u[1].real, u[2].real}};
+    return {{multiplicity(m) * inner(u, f), multiplicity(m) * viscosity * k2 * inner(u, u),
+             body_power}};
   }
 };
 
@@ -208,14 +216,8 @@ std::array<View<double>, 3> Flow::components(const Buffer<double>& points) const
 
 void Flow::initialise(const ArchiveOpener& open) {
   set_initial(site_, settings_.initial, open, fft_, components(work_), modes_.view());
-  velocity_is_current_ = false;
+  forget_points();
   forcing_->initialise(modes());
-}
-
-// An exchange cannot be recorded, since the communication thread makes it.
-std::unique_ptr<Routine> Flow::make_routine() const {
-  return site_.runtime.ranks() == 1 ? site_.runtime.device().make_routine(*stream_)
-                                    : std::make_unique<Routine>();
 }
 
 VectorView Flow::velocity() {
@@ -226,6 +228,7 @@ VectorView Flow::velocity() {
 }
 
 VectorView Flow::spline_coefficients() {
+  if (std::exchange(spline_is_current_, true)) return read_only(components(work_));
   find_spline_->run([this] {
     const auto& [x, y, z] = spline_factors_;
     LoadComponent<SplineCoefficient>{
@@ -264,7 +267,7 @@ void Flow::evaluate_nonlinear(bool shifted) {
 Flow::Rates Flow::rates() {
   const Spectrum<Mode> nonlinear = fft_.spectrum<Mode>();
   velocity();
-  velocity_is_current_ = false;
+  forget_points();
   find_rates_->run([this, &nonlinear] {
     evaluate_nonlinear(false);
     if (settings_.dealias == Dealias::phase_shift) {
@@ -273,7 +276,8 @@ Flow::Rates Flow::rates() {
       evaluate_nonlinear(true);
       for_each(*stream_, modes_.box(), ShiftBackAndAdd{nonlinear, unshifted_.view(), site_.modes});
     }
-    force_ = forcing_->force(modes(), nonlinear.read_only());  // in the same place every time
+    // It is in the same place every time.
+    force_ = forcing_->force(modes(), nonlinear.read_only(), body_force_);
   });
   return {nonlinear.read_only(), force_};
 }
@@ -288,8 +292,9 @@ Load Flow::stage_load() const {
 void Flow::advance(const Stage& stage, double dt, FlowTally* tally) {
   const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
   const auto [nonlinear, force] = rates();
-  const AdvanceMode kernel{modes_.view(), q_.view(), nonlinear, force,
-                           site_.modes,   stage,     dt,        settings_.viscosity};
+  const AdvanceMode kernel{modes_.view(), q_.view(),   nonlinear,
+                           force,         body_force_, site_.modes,
+                           stage,         dt,          settings_.viscosity};
   if (tally != nullptr) {
     reduce_into(*stream_, modes_.box(), kernel, tally);
   } else {
@@ -335,7 +340,7 @@ void Flow::save(ArchiveWriter& archive) {
 
 void Flow::restore(ArchiveReader& archive) {
   load_modes(archive, modes_path, site_.modes.box(), modes_.view(), *stream_);
-  velocity_is_current_ = false;
+  forget_points();
   forcing_->restore(archive);
 }
 
@@ -345,7 +350,7 @@ void Flow::continue_from(ArchiveReader& archive, const Grid& grid, const FlowSet
   load_modes(archive, modes_path, earlier.modes.box(), stored, *stream_);
   for_each(*stream_, modes_.box(),
            AdoptMode{modes_.view(), stored, site_.modes, grid.length != site_.grid.length});
-  velocity_is_current_ = false;
+  forget_points();
   if (same_random_process(earlier, before.forcing, site_, settings_.forcing)) {
     forcing_->restore(archive);
   } else {

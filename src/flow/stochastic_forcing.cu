@@ -55,7 +55,8 @@ class StochasticForcing final : public Forcing {
   }
 
   View<const Mode> force(const View<const Mode>& /*velocity*/,
-                         const Spectrum<const Mode>& /*nonlinear*/) override {
+                         const Spectrum<const Mode>& /*nonlinear*/,
+                         const View<const Mode>& /*body_force*/) override {
     return amplitudes_.view();
   }
 

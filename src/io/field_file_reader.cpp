@@ -131,6 +131,11 @@ void check_array(hid_t file, const std::string& path, const Index3& shape) {
   const std::vector<hsize_t> found = extents_of(file, path);
   const std::vector<hsize_t> wanted(shape.rbegin(), shape.rend());
   if (found == wanted) return;
+  if (shape[2] == 1) {  // a table, which needs no third dimension
+    if (std::equal(found.begin(), found.end(), wanted.begin() + 1, wanted.end())) return;
+    throw Failure(fmt::format("{} has shape ({}), but the deck needs ({}, {})", path,
+                              fmt::join(found, ", "), shape[1], shape[0]));
+  }
   const bool reversed = std::equal(found.rbegin(), found.rend(), wanted.begin(), wanted.end());
   throw Failure(
       fmt::format("{} has shape ({}), but the grid needs ({}){}", path, fmt::join(found, ", "),
@@ -294,12 +299,14 @@ std::uint64_t FieldFileReader::scan(const std::string& path, const Index3& shape
   const std::string unreadable = "cannot read " + path;
   const Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT), unreadable);
   const Handle mode = transfer_mode_for(dataset);
+  const int dimensions =
+      check(H5Sget_simple_extent_ndims(Handle(H5Dget_space(dataset), unreadable)), unreadable);
   Checksum checksum(shape);
   std::vector<double> buffer(1);  // HDF5 refuses a null pointer even for an empty selection
   for (const Transfer& transfer : plan_transfers(world_, local, piece_points_)) {
     if (transfer.starts_piece()) buffer.resize(transfer.piece.volume());
     const View<double> piece(buffer.data(), transfer.piece);
-    const hdf5::Selection selection(shape, transfer.part);
+    const hdf5::Selection selection(shape, transfer.part, dimensions);
     attempt([&] {
       check(H5Dread(dataset, H5T_NATIVE_DOUBLE, selection.memory, selection.file, mode,
                     &piece[transfer.part.first]),

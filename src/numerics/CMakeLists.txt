@@ -1,4 +1,4 @@
 add_layer(
   numerics
-  SOURCES distributed_fft.cpp resample.cu spline_velocity.cu
+  SOURCES distributed_fft.cpp resample.cu spline_adjoint.cu spline_velocity.cu
   USES batchelor_comm)

@@ -168,7 +168,7 @@ class Tile {
   // Replaces a bundle's phi by the result, and returns its tally. There is no variant without
   // that, since with contraction on it might round differently.
   template <class Terms>
-  ScalarTally solve(Index bundle, const Terms terms, const std::array<LineSums<Pack>, 2>& beyond) {
+  Sums<3> solve(Index bundle, const Terms terms, const std::array<LineSums<Pack>, 2>& beyond) {
     Pack* phi = &phi_[bundle * pitch_];
     const Pack* u = u_.data();
     Pack* begun = begun_.data();
@@ -210,6 +210,31 @@ class Tile {
     }
     ahead_theta_ = ahead;
     return terms.weigh(total);
+  }
+
+  // Adds the reactions to the q that has just been written, across x, and returns their tally.
+  Sums<2> react(const Kinetics kinetics) const {
+    const T* theta = static_cast<T*>(sweep_->arrays.theta);
+    T* q = static_cast<T*>(sweep_->arrays.q);
+    Sums<2> tally;
+    for (Index i = 0; i < sweep_->count.along; ++i) {
+      const Index row = origin_ + i * sweep_->stride.along;
+      for (Index at = row; at < row + lanes_; ++at) {
+        const auto value = [at](const Kinetics::Reactant& reactant) {
+          return with_precision(reactant.precision, [&]<class Stored>(Stored /*zero*/) {
+            return T(static_cast<const Stored*>(reactant.theta)[at]);
+          });
+        };
+        T source = kinetics.alone(theta[at]);
+        for (int e = 0; e < kinetics.encounter_count; ++e) {
+          const auto& [rate, a, b] = kinetics.encounters[e];
+          source += T(rate) * (value(a) * value(b));
+        }
+        q[at] += source;
+        tally.merge({{source, source * (theta[at] - sweep_->arrays.offset)}});
+      }
+    }
+    return tally;
   }
 
   // Returns whether the new phi is finite.
@@ -307,10 +332,11 @@ Index sweep_on_cpu(const Sweep& sweep, const Terms& terms) {
           faces.before == nullptr
               ? std::array{tile.end_sums(b, Side::before), tile.end_sums(b, Side::after)}
               : std::array{tile.read_face(b, faces.before), tile.read_face(b, faces.after)};
-      tally.merge(tile.solve(b, terms, beyond));
+      tally.transport.merge(tile.solve(b, terms, beyond));
     }
-    if (sweep.tallies != nullptr) sweep.tallies[number] = tally;
     if (!tile.write()) failed = true;
+    if constexpr (Terms::reacts) tally.reaction = tile.react(terms.kinetics);
+    if (sweep.tallies != nullptr) sweep.tallies[number] = tally;
   });
   if (failed && *sweep.update.failed_step == 0) *sweep.update.failed_step = sweep.update.step;
   return tiles;
@@ -337,8 +363,10 @@ void sum_faces_on_cpu(const Sweep& sweep, const Faces& outgoing) {
 }
 
 template Index sweep_on_cpu<double>(const Sweep&, const AdvectionDiffusion&);
+template Index sweep_on_cpu<double>(const Sweep&, const Reacting&);
 template Index sweep_on_cpu<double>(const Sweep&, const Derivative&);
 template Index sweep_on_cpu<float>(const Sweep&, const AdvectionDiffusion&);
+template Index sweep_on_cpu<float>(const Sweep&, const Reacting&);
 template Index sweep_on_cpu<float>(const Sweep&, const Derivative&);
 template void sum_faces_on_cpu<double, AdvectionDiffusion>(const Sweep&, const Faces&);
 template void sum_faces_on_cpu<double, Derivative>(const Sweep&, const Faces&);

@@ -67,6 +67,18 @@ class Line {
     return values;
   }
 
+  // Across x, from another scalar's block.
+  __device__ __forceinline__ Values<T> read(const Kinetics::Reactant& other,
+                                            const Picks& picks) const {
+    if (other.precision == precision_of<T>) return read(other.theta, picks);
+    using Stored = std::conditional_t<std::is_same_v<T, float>, double, float>;
+    const Stored* from = static_cast<const Stored*>(other.theta) + place(picks.first);
+    Values<T> values;
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) values[i] = i < picks.count ? T(from[i * step()]) : 0;
+    return values;
+  }
+
   __device__ __forceinline__ void write(void* array, const Picks& picks, const Values<T>& v) const {
     T* to = static_cast<T*>(array) + place(picks.first);
     if constexpr (in_vectors) {
@@ -113,6 +125,12 @@ class Line {
   __device__ __forceinline__ void prefetch(const void* array, int start, int turn) const {
     fetch(static_cast<const T*>(array) + place(AlongX ? start : start + turn % segment_points));
   }
+  __device__ __forceinline__ void prefetch(const Kinetics::Reactant& other, int start,
+                                           int turn) const {
+    if (other.theta == sweep_.arrays.theta) return;
+    fetch(static_cast<const char*>(other.theta) +
+          place(start + turn % segment_points) * word_bytes(other.precision));
+  }
   __device__ __forceinline__ void prefetch_velocity(int start, int turn) const {
     if constexpr (Spacing > 0) {
       constexpr int fresh = segment_points / Spacing;
@@ -130,7 +148,7 @@ class Line {
     return picks.count == segment_points && sweep_.count.along % 4 == 0;
   }
 
-  __device__ __forceinline__ static void fetch(const T* address) {
+  __device__ __forceinline__ static void fetch(const void* address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
   }
   __device__ __forceinline__ Index step() const { return AlongX ? 1 : sweep_.stride.along; }
@@ -149,7 +167,9 @@ inline constexpr int sums_used = Terms::advects ? LineSums<double>::size : 3;
 template <class Terms, class Work>
 void with_line_kind(const Sweep& sweep, const Work& work) {
   const auto with_axis = [&](auto spacing) {
-    if (sweep.axis == 0) {
+    if constexpr (Terms::reacts) {
+      work(spacing, std::false_type{});
+    } else if (sweep.axis == 0) {
       work(spacing, std::true_type{});
     } else {
       work(spacing, std::false_type{});

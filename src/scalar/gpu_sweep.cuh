@@ -37,7 +37,7 @@ class March {
         length_(exists(turn_) ? int(sweep.count.along) : 0),
         line_(sweep, lane_, plane_) {}
 
-  __device__ __forceinline__ LineTally<double> run() {
+  __device__ __forceinline__ ScalarTally run() {
     prefetch(-chunk_points);
     Segment held = load<false>(0);
     open_ends(held);
@@ -50,7 +50,7 @@ class March {
     if (!isfinite(squares_) && *sweep_.update.failed_step == 0) {
       *sweep_.update.failed_step = sweep_.update.step;
     }
-    return tally_;
+    return {terms_.weigh(tally_), reaction_tally_};
   }
 
  private:
@@ -93,6 +93,13 @@ class March {
     if (next + chunk_points + segment_points <= length_) {
       line_.prefetch(sweep_.arrays.theta, next + chunk_points, turn_);
       line_.prefetch_velocity(next + chunk_points, turn_);
+    }
+    if constexpr (Terms::reacts) {
+      if (next + segment_points > length_) return;
+      for (int e = 0; e < terms_.kinetics.encounter_count; ++e) {
+        line_.prefetch(terms_.kinetics.encounters[e].a, next, turn_);
+        line_.prefetch(terms_.kinetics.encounters[e].b, next, turn_);
+      }
     }
   }
 
@@ -163,6 +170,7 @@ class March {
     held.template walk<Side::after>(sums, points, [&](int i, const LineSums<T>& after) {
       result[i] = terms_.finish(result[i], after, held.phi[i], held.u[i], tally);
     });
+    if constexpr (Terms::reacts) react(picks<Whole>(chunk), held.phi, result);
     update(picks<Whole>(chunk), q, board_.transpose(result, thread_), held.phi);
     if (terms_.needs_flux()) {
 #pragma unroll
@@ -179,13 +187,46 @@ class March {
     Postings::meet();
   }
 
+  __device__ __forceinline__ void react(const Picks& picks, const Values& phi, Values& result) {
+    const Kinetics& kinetics = terms_.kinetics;
+    Values theta;
+    Values source;
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) {
+      theta[i] = i < picks.count ? phi[i] + T(sweep_.arrays.offset) : 0;
+      source[i] = kinetics.alone(theta[i]);
+    }
+    const auto read = [&](const Kinetics::Reactant& reactant) {
+      return reactant.theta == sweep_.arrays.theta ? theta : line_.read(reactant, picks);
+    };
+#pragma unroll 1
+    for (int e = 0; e < kinetics.encounter_count; ++e) {
+      const Kinetics::Encounter& encounter = kinetics.encounters[e];
+      const Values a = read(encounter.a);
+      const Values b = read(encounter.b);
+#pragma unroll
+      for (int i = 0; i < segment_points; ++i) {
+        source[i] = fma(T(encounter.rate), a[i] * b[i], source[i]);
+      }
+    }
+    T sum = 0;
+    T weighed = 0;
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) {
+      result[i] += source[i];
+      sum += source[i];
+      weighed = fma(phi[i], source[i], weighed);
+    }
+    reaction_tally_.merge({{sum, weighed}});
+  }
+
   __device__ __forceinline__ void update(const Picks& picks, Values q, const Values& result,
                                          const Values& held_phi) {
     const Update& how = sweep_.update;
 #pragma unroll
     for (int i = 0; i < segment_points; ++i) q[i] = fma(T(how.keep), q[i], result[i]);
     if (how.store_q) line_.write(sweep_.arrays.q, picks, q);
-    if (how.move == 0) return;
+    if (Terms::reacts || how.move == 0) return;
     Values theta = board_.transpose(held_phi, thread_);
 #pragma unroll
     for (int i = 0; i < segment_points; ++i) {
@@ -206,6 +247,7 @@ class March {
   int length_;  // zero for the lines that only fill out the last block
   Line<T, Spacing, AlongX> line_;
   LineTally<double> tally_;
+  Sums<2> reaction_tally_;
   T squares_ = 0;
 };
 
@@ -215,9 +257,11 @@ __global__ void __launch_bounds__(block_threads<T>, resident_blocks)
     sweep_lines(const __grid_constant__ Sweep sweep, const __grid_constant__ Terms terms) {
   using Marcher = March<T, Terms, Spacing, AlongX>;
   __shared__ typename Marcher::Postings::Storage storage;
-  [[maybe_unused]] const LineTally<double> tally = Marcher(sweep, terms, storage).run();
+  [[maybe_unused]] ScalarTally total = Marcher(sweep, terms, storage).run();
   if constexpr (Tallied) {
-    const ScalarTally total = launch::merge_block<block_threads<T>>(terms.weigh(tally));
+    total.transport = launch::merge_block<block_threads<T>>(total.transport);
+    if constexpr (Terms::reacts)
+      total.reaction = launch::merge_block<block_threads<T>>(total.reaction);
     if (threadIdx.x == 0 && sweep.tallies != nullptr) sweep.tallies[blockIdx.x] = total;
   }
 }
@@ -227,7 +271,8 @@ __global__ void __launch_bounds__(block_threads<T>, resident_blocks)
 template <class T, class Terms>
 Index sweep_on_gpu(Stream& stream, const Sweep& sweep, const Terms& terms) {
   const Index blocks = ceil_div(sweep.count.lane * sweep.count.plane, gpu::lines_in_block<T>);
-  constexpr bool always_tallied = std::is_same_v<T, float>;  // a variant would gain next to nothing
+  // For these a variant would gain next to nothing.
+  constexpr bool always_tallied = std::is_same_v<T, float> || Terms::reacts;
   gpu::with_line_kind<Terms>(sweep, [&](auto spacing, auto along_x) {
     constexpr int Spacing = decltype(spacing)::value;
     constexpr bool AlongX = decltype(along_x)::value;

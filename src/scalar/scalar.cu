@@ -1,10 +1,12 @@
 #include "batchelor/scalar/scalar.hpp"
 
+#include <limits>
 #include <utility>
 
 #include "batchelor/core/error.hpp"
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/device/transfer.hpp"
+#include "batchelor/numerics/resample.hpp"
 
 namespace batchelor {
 namespace {
@@ -19,22 +21,70 @@ struct Departure {
   }
 };
 
+struct Span {
+  ConstRealView theta;
+
+  BATCHELOR_PORTABLE Extremes operator()(const Index3& i) const { return Extremes::of(theta[i]); }
+};
+
+struct GradientAndSquares {
+  ConstRealView squared_gradient;
+  ConstRealView theta;
+  double offset;
+
+  BATCHELOR_PORTABLE Sums<3> operator()(const Index3& i) const {
+    const double value = theta[i];
+    return {{squared_gradient[i], value * value, (value - offset) * (value - offset)}};
+  }
+};
+
 }  // namespace
 
 Scalar::Scalar(Runtime& runtime, const Decomposition& decomposition, const Grid& flow_grid,
                double viscosity, ScalarSettings settings, Stream& stream)
-    : courier_(runtime.courier()),
+    : runtime_(runtime),
+      decomposition_(decomposition),
+      courier_(runtime.courier()),
       stream_(stream),
       settings_(std::move(settings)),
       grid_(flow_grid.refined(settings_.refine)),
       diffusivity_(viscosity / settings_.schmidt),
-      theta_(runtime.device(), decomposition.block(runtime.rank(), settings_.refine),
-             settings_.precision),
-      q_(runtime.device(), theta_.box(), settings_.precision),
       failed_step_(runtime.device(), 1),
       failed_step_on_host_(runtime.device(), 1, Memory::host),
-      sink_by_axis_(runtime.device(), 3, Memory::host),
-      sweeper_(runtime, decomposition, settings_.refine, settings_.precision, stream) {}
+      sink_by_axis_(runtime.device(), 3, Memory::host) {
+  change_grid(settings_.refine);
+}
+
+void Scalar::change_grid(Index refine) {
+  theta_ = {};
+  q_ = {};
+  sweeper_.reset();
+  theta_ = {runtime_.device(), decomposition_.block(runtime_.rank(), refine), settings_.precision};
+  allocate_for(refine);
+}
+
+void Scalar::regrid(Index refine) {
+  q_ = {};
+  sweeper_.reset();
+  {
+    const RealField before = std::exchange(
+        theta_,
+        {runtime_.device(), decomposition_.block(runtime_.rank(), refine), settings_.precision});
+    resample(runtime_, decomposition_, {before.view(), settings_.refine}, {theta(), refine},
+             refine > settings_.refine ? theta() : before.view(), stream_);
+    stream_.synchronise();
+  }
+  allocate_for(refine);
+}
+
+// All but theta.
+void Scalar::allocate_for(Index refine) {
+  settings_.refine = refine;
+  grid_ = Grid{decomposition_.cells(), grid_.length}.refined(refine);
+  q_ = {runtime_.device(), theta_.box(), settings_.precision};
+  sweeper_ =
+      std::make_unique<Sweeper>(runtime_, decomposition_, refine, settings_.precision, stream_);
+}
 
 void Scalar::start() {
   offset_ = mean();
@@ -65,8 +115,8 @@ double Scalar::stiffness(double speed) const {
   return speed / stable_cfl + diffusion / runge_kutta_real_limit;
 }
 
-void Scalar::advance(const Stage& stage, double dt, const SplineVelocity& velocity, Index step,
-                     ScalarTally* tally) {
+void Scalar::begin_stage(const Stage& stage, double dt, const SplineVelocity& velocity, Index step,
+                         ScalarTally* tally) {
   std::array<AdvectionDiffusion, 3> terms{};
   for (int axis = 0; axis < 3; ++axis) {
     const double h = grid_.spacing(axis);
@@ -74,13 +124,17 @@ void Scalar::advance(const Stage& stage, double dt, const SplineVelocity& veloci
                    .diffusion = diffusivity_ * dt / (h * h),
                    .source = -settings_.mean_gradient[axis] * dt};
   }
-  sweeper_.advance(arrays(), velocity, terms,
-                   {.keep = stage.a,
-                    .move = stage.b,
-                    .store_q = !stage.is_last(),
-                    .failed_step = failed_step_.data(),
-                    .step = step},
-                   tally);
+  sweeper_->begin_update(arrays(), velocity, terms, kinetics_.times(dt),
+                         {.keep = stage.a,
+                          .move = stage.b,
+                          .store_q = !stage.is_last(),
+                          .failed_step = failed_step_.data(),
+                          .step = step},
+                         tally);
+}
+
+void Scalar::finish_stage(const Stage& stage) {
+  sweeper_->finish_update();
   if (stage.is_last()) {
     stream_.copy(failed_step_on_host_.data(), failed_step_.data(), failed_step_.bytes());
   }
@@ -102,27 +156,57 @@ double Scalar::variance() {
   return sum.value[1] / double(grid_.size());
 }
 
-double Scalar::variance_sink() {
-  ScalarTally* by_axis = sink_by_axis_.data();
-  for (int axis = 0; axis < 3; ++axis) {
-    sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), false}, {.store_q = false},
-                           by_axis + axis);
-  }
+std::array<double, 2> Scalar::extremes() {
+  Extremes all = reduce(stream_, theta_.box(), Span{theta()});
+  courier_.all_reduce(all.maxima, Combine::maximum);
+  return {all.lowest(), all.highest()};
+}
+
+// Of -phi D2 phi over the grid, once each axis has left its tally.
+double Scalar::summed_sink() {
   stream_.synchronise();
-  std::array sum{by_axis[0].value[0] + by_axis[1].value[0] + by_axis[2].value[0]};
+  std::array sum{0.0};
+  for (int axis = 0; axis < 3; ++axis) sum[0] -= sink_by_axis_.data()[axis].transport.value[0];
   courier_.all_reduce(sum, Combine::sum);
-  return -2 * diffusivity_ * sum[0] / double(grid_.size());
+  return sum[0];
+}
+
+double Scalar::variance_sink() {
+  for (int axis = 0; axis < 3; ++axis) {
+    sweeper_->differentiate(arrays(), axis, {1 / grid_.spacing(axis), false}, {.store_q = false},
+                            sink_by_axis_.data() + axis);
+  }
+  return 2 * diffusivity_ * summed_sink() / double(grid_.size());
+}
+
+double Scalar::grid_error() {
+  double per_area = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    sweeper_->differentiate(arrays(), axis, {1 / grid_.spacing(axis), true},
+                            {.keep = axis == 0 ? 0.0 : 1.0}, sink_by_axis_.data() + axis);
+    per_area += std::pow(grid_.spacing(axis), -2);
+  }
+  Sums<3> sums = reduce(stream_, theta_.box(), GradientAndSquares{scratch(), theta(), offset_});
+  courier_.all_reduce(sums.value, Combine::sum);
+  const auto [gradient, theta_squared, phi_squared] = sums.value;
+  // D2 rounds its weights, and theta its values, whose errors pile up from stage to stage.
+  const double epsilon = with_precision(settings_.precision, []<class T>(T /*zero*/) {
+    return double(std::numeric_limits<T>::epsilon());
+  });
+  const double round_off = per_area * epsilon * (2 * phi_squared + 1e4 * epsilon * theta_squared);
+  const double excess = summed_sink() - gradient - round_off;
+  return excess > 0 ? excess / (gradient + round_off) : 0;
 }
 
 ConstRealView Scalar::derivative(int axis) {
-  sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), false}, {}, nullptr);
+  sweeper_->differentiate(arrays(), axis, {1 / grid_.spacing(axis), false}, {}, nullptr);
   return scratch();
 }
 
 ConstRealView Scalar::squared_gradient() {
   for (int axis = 0; axis < 3; ++axis) {
-    sweeper_.differentiate(arrays(), axis, {1 / grid_.spacing(axis), true},
-                           {.keep = axis == 0 ? 0.0 : 1.0}, nullptr);
+    sweeper_->differentiate(arrays(), axis, {1 / grid_.spacing(axis), true},
+                            {.keep = axis == 0 ? 0.0 : 1.0}, nullptr);
   }
   return scratch();
 }
@@ -135,6 +219,16 @@ void Scalar::save(ArchiveWriter& archive) const {
   archive.attach_coordinates(group + "/theta", grid_);
   archive.write_integer("/restart" + group, "started", started_ ? 1 : 0);
   archive.write_real("/restart" + group, "initial_mean", offset_);
+  if (settings_.adaptation) archive.write_integer("/restart" + group, "refine", settings_.refine);
+}
+
+Index stored_refine(ArchiveReader& archive, const ScalarSettings& settings) {
+  if (!settings.adaptation) return settings.refine;
+  const Index refine = archive.read_integer("/restart/scalars/" + settings.name, "refine");
+  if (refine < settings.adaptation->lowest || refine > settings.adaptation->highest) {
+    throw InputError("the stored refine of scalar " + settings.name + " is outside its limits");
+  }
+  return refine;
 }
 
 void Scalar::restore(ArchiveReader& archive) {

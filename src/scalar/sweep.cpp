@@ -26,6 +26,7 @@ void sum_faces([[maybe_unused]] Stream& stream, const Sweep& sweep, const Faces&
 }
 
 template Index run_sweep(Stream&, const Sweep&, const AdvectionDiffusion&);
+template Index run_sweep(Stream&, const Sweep&, const Reacting&);
 template Index run_sweep(Stream&, const Sweep&, const Derivative&);
 template void sum_faces<AdvectionDiffusion>(Stream&, const Sweep&, const Faces&);
 template void sum_faces<Derivative>(Stream&, const Sweep&, const Faces&);

@@ -101,25 +101,38 @@ void Sweeper::merge_tally(Index parts, ScalarTally* tally) {
   reduce_into(stream_, {{}, {parts, 1, 1}}, TallyPart{tally_parts_.data()}, tally);
 }
 
-void Sweeper::advance(const ScalarArrays& arrays, const SplineVelocity& velocity,
-                      const std::array<AdvectionDiffusion, 3>& terms, const Update& update,
-                      ScalarTally* tally) {
-  Index parts = 0;
-  if (!block_.empty()) {
-    std::array<Sweep, 3> sweeps;
-    for (const int axis : order_) {
-      Sweep& sweep = sweeps.at(axis) = describe(arrays, axis);
-      sweep.velocity = velocity.knots(axis);
-      if (axis == order_.back()) sweep.update = update;
-      sweep.update.keep = axis == order_.front() ? update.keep : 1;
-      send_faces<AdvectionDiffusion>(axis, sweep, &timers_);
-    }
-    for (const int axis : order_) {
-      if (tally != nullptr) sweeps.at(axis).tallies = tally_parts_.data() + parts;
-      parts += sweep_slabs(axis, sweeps.at(axis), terms.at(axis), &timers_);
+void Sweeper::begin_update(const ScalarArrays& arrays, const SplineVelocity& velocity,
+                           const std::array<AdvectionDiffusion, 3>& terms, const Kinetics& kinetics,
+                           const Update& update, ScalarTally* tally) {
+  last_ = {.terms = terms.at(order_.back()), .tally = tally};
+  if (block_.empty()) return;
+  std::array<Sweep, 3> sweeps;
+  for (const int axis : order_) {
+    Sweep& sweep = sweeps.at(axis) = describe(arrays, axis);
+    sweep.velocity = velocity.knots(axis);
+    if (axis == order_.back()) sweep.update = update;
+    sweep.update.keep = axis == order_.front() ? update.keep : 1;
+    send_faces<AdvectionDiffusion>(axis, sweep, &timers_);
+  }
+  const int reacting_axis = order_[1] != 0 ? order_[1] : order_[0];
+  Index& parts = last_.earlier_parts;
+  for (const int axis : order_) {
+    Sweep& sweep = sweeps.at(axis);
+    if (tally != nullptr) sweep.tallies = tally_parts_.data() + parts;
+    if (axis == order_.back()) {
+      last_.sweep = sweep;
+    } else if (axis == reacting_axis && kinetics.any()) {
+      parts += sweep_slabs(axis, sweep, Reacting{terms.at(axis), kinetics}, &timers_);
+    } else {
+      parts += sweep_slabs(axis, sweep, terms.at(axis), &timers_);
     }
   }
-  merge_tally(parts, tally);
+}
+
+void Sweeper::finish_update() {
+  const Index parts =
+      block_.empty() ? 0 : sweep_slabs(order_.back(), last_.sweep, last_.terms, &timers_);
+  merge_tally(last_.earlier_parts + parts, last_.tally);
 }
 
 void Sweeper::differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,

@@ -12,6 +12,10 @@ constexpr double round_off = 1e-13;
 
 bool Clock::reached(double moment) const { return time_ * (1 + round_off) >= moment; }
 
+bool Clock::just_reached(double moment) const {
+  return reached(moment) && previous_time_ * (1 + round_off) < moment;
+}
+
 bool Clock::crossed_multiple_of(double interval) const {
   const auto multiples = [&](double time) { return std::floor(time * (1 + round_off) / interval); };
   return multiples(time_) > multiples(previous_time_);

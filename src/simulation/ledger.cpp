@@ -45,26 +45,37 @@ void enter_scalar(const Scalar& scalar, const ScalarTally* tallies, const FlowTa
   StepIntegral variance(budgets.variance);
   const auto points = double(scalar.grid().size());
   for (std::size_t s = 0; s < stages; ++s) {
-    const auto [diffusion, advection, production] = tallies[s].value;
-    const auto [power, dissipation, u, v, w] = flow[s].value;
+    const auto [diffusion, advection, production] = tallies[s].transport.value;
+    const auto [reaction, phi_reaction] = tallies[s].reaction.value;
+    const auto [power, dissipation, buoyancy, u, v, w] = flow[s].value;
     const Real3& gradient = scalar.settings().mean_gradient;
     const double source = -dt * (gradient[0] * u + gradient[1] * v + gradient[2] * w);
     const double m = -budgets.mean.residual(scalar.initial_mean());
-    mean.advance(carpenter_kennedy.at(s), {source, advection / points});
+    mean.advance(carpenter_kennedy.at(s), {source, advection / points, reaction / points});
     variance.advance(carpenter_kennedy.at(s),
                      {2 * (production / points - m * source), -2 * m * advection / points,
-                      2 * diffusion / points});
+                      2 * diffusion / points, 2 * (phi_reaction - m * reaction) / points, 0});
   }
 }
 
 }  // namespace
 
-Ledger::Ledger(Runtime& runtime, Flow& flow, std::span<Scalar> scalars, Stream& scalar_stream)
+Ledger::Ledger(Runtime& runtime, Flow& flow, std::span<Scalar> scalars, const Reactions& reactions,
+               Stream& scalar_stream)
     : courier_(runtime.courier()),
       flow_(flow),
       scalars_(scalars),
       scalar_stream_(scalar_stream),
       scalar_budgets_(scalars.size()) {
+  bool passive = true;
+  for (std::size_t i = 0; i < scalars.size(); ++i) {
+    const bool inert = !reactions.involve(i);
+    scalar_budgets_[i].mean.unused = {false, false, inert};
+    scalar_budgets_[i].variance.unused = {false, false, false, inert,
+                                          !scalars[i].settings().adaptation};
+    passive = passive && !scalars[i].settings().is_buoyant();
+  }
+  energy_.unused = {false, false, passive};
   Device& device = runtime.device();
   const auto size =
       Index(stages * (sizeof(FlowTally) + scalars.size() * sizeof(ScalarTally)) / sizeof(double));
@@ -80,7 +91,9 @@ void Ledger::open_budgets() {
   for (std::size_t i = 0; i < scalars_.size(); ++i) {
     if (scalar_budgets_[i].open || !scalars_[i].started()) continue;
     settle();
-    scalar_budgets_[i] = {true, {scalars_[i].mean()}, {scalars_[i].variance()}};
+    scalar_budgets_[i].open = true;
+    scalar_budgets_[i].mean.opening = scalars_[i].mean();
+    scalar_budgets_[i].variance.opening = scalars_[i].variance();
   }
 }
 
@@ -100,6 +113,11 @@ void Ledger::finish_step(double dt) {
   std::swap(present_, previous_);
 }
 
+void Ledger::book_regridding(std::size_t scalar, double variance_gained) {
+  ScalarBudgets& budgets = scalar_budgets_.at(scalar);
+  if (budgets.open) budgets.variance.terms.back() += variance_gained;
+}
+
 void Ledger::settle() { enter(previous_); }
 
 void Ledger::enter(Page& page) {
@@ -112,7 +130,8 @@ void Ledger::enter(Page& page) {
   const FlowTally* flow = flow_tallies(page.sums);
   StepIntegral energy(energy_);
   for (std::size_t s = 0; s < stages; ++s) {
-    energy.advance(carpenter_kennedy.at(s), {dt * flow[s].value[0], -dt * flow[s].value[1]});
+    energy.advance(carpenter_kennedy.at(s),
+                   {dt * flow[s].value[0], -dt * flow[s].value[1], dt * flow[s].value[2]});
   }
   for (std::size_t i = 0; i < scalars_.size(); ++i) {
     if (!scalar_budgets_[i].open) continue;
@@ -127,7 +146,7 @@ void Ledger::for_each_entry(const Visit& visit) {
                                 const auto& terms) {
     visit(group, name + "_opening", budget.opening);
     for (std::size_t t = 0; t < terms.size(); ++t) {
-      visit(group, name + "_by_" + terms.at(t), budget.terms.at(t));
+      if (!budget.unused.at(t)) visit(group, name + "_by_" + terms.at(t), budget.terms.at(t));
     }
   };
   visit_budget("/restart", "energy", energy_, energy_terms);

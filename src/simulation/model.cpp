@@ -22,6 +22,23 @@ double extra_copies(const ScalarSettings& scalar, const Plan& plan) {
   return copies;
 }
 
+// What its couplings read. The adjoint reads theta and passes a field `refine` times smaller on,
+// and a reactant or a product reads the reactants other than itself. A range is found once a step.
+double coupling_copies(const ScalarSettings& scalar, const SimulationSettings& settings) {
+  double words = scalar.is_buoyant() ? 1 + 2 / double(scalar.refine) : 0;
+  bool ranged = scalar.is_buoyant();
+  for (const Reaction& reaction : settings.reactions) {
+    const bool reactant = std::ranges::count(reaction.reactants, scalar.name) > 0;
+    if (reaction.kind == ReactionKind::binary)
+      words += reactant ? 1 : reaction.product == scalar.name ? 2 : 0;
+    ranged = ranged || (reactant && reaction.kind != ReactionKind::decay);
+  }
+  return (words + (ranged && !settings.stepping.dt ? 1.0 / carpenter_kennedy.size() : 0)) / 2;
+}
+
+// A tracer's stage and its share of the sorting take as long as a copy of this many bytes.
+constexpr Index bytes_like_a_tracer = 200;
+
 }  // namespace
 
 double expected_step_seconds(const SimulationSettings& settings, const Plan& plan,
@@ -38,15 +55,22 @@ double expected_step_seconds(const SimulationSettings& settings, const Plan& pla
     const bool single = scalar.precision == Precision::fp32;
     const Index points =
         Box{{}, plan.cells}.scaled({scalar.refine, scalar.refine, scalar.refine}).volume();
-    sweeps +=
-        ((single ? machine.single_copies : machine.double_copies) + extra_copies(scalar, plan)) *
-        copy(points * word_bytes(scalar.precision));
+    sweeps += ((single ? machine.single_copies : machine.double_copies) +
+               extra_copies(scalar, plan) + coupling_copies(scalar, settings)) *
+              copy(points * word_bytes(scalar.precision));
     refined = refined || scalar.refine > 1;
+  }
+  if (settings.tracers) {
+    const double share = double(Box{{}, plan.cells}.volume()) / double(settings.grid.size());
+    sweeps += share * copy(settings.tracers->count * bytes_like_a_tracer);
+    refined = true;
   }
   // The phase-shift rule evaluates twice, and on 3.4 times the modes. Without a spline the
   // hand-over is two copies of each component. What travels is packed and unpacked.
   constexpr double phase_shift_factor = 3;
-  const double hand_over = settings.scalars.empty() ? 0 : refined ? machine.hand_over_copies : 6;
+  double hand_over = refined ? machine.hand_over_copies : settings.scalars.empty() ? 0 : 6;
+  if (std::ranges::any_of(settings.scalars, &ScalarSettings::is_buoyant))
+    hand_over += machine.hand_over_copies;
   const double flow_copies =
       machine.flow_copies *
       (settings.flow.dealias == Dealias::phase_shift ? phase_shift_factor : 1);

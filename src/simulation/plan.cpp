@@ -27,6 +27,7 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks,
     for (const Scalar& scalar : simulation.scalars()) {
       rehearse_initial(scalar, simulation.scalar_site(), finest);
     }
+    if (Tracers* tracers = simulation.tracers()) tracers->rehearse(finest);
     plan.bytes = std::max(plan.bytes, runtime.device().peak_bytes());
     const StageLoad load = simulation.stage_load();
     if (rank == 0) plan.faces = load.faces;

@@ -110,15 +110,15 @@ class Regridder {
 
 }  // namespace
 
-std::vector<std::string> Simulation::continue_from(ArchiveReader& archive,
-                                                   const SimulationSettings& before,
-                                                   const ArchiveOpener& open) {
+Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettings& before,
+                                  const ArchiveOpener& open) {
   clock_.restore(archive);
   flow_.continue_from(archive, before.grid, before.flow);
   flow_.site().stream.synchronise();
   const ScalarSite site = scalar_site();
-  std::vector<std::string> carried;
-  for (Scalar& scalar : scalars_) {
+  Carried carried;
+  for (std::size_t i = 0; i < scalars_.size(); ++i) {
+    Scalar& scalar = scalars_[i];
     const std::string& name = scalar.settings().name;
     const auto stored = std::ranges::find(before.scalars, name, &ScalarSettings::name);
     if (stored == before.scalars.end() ||
@@ -126,14 +126,29 @@ std::vector<std::string> Simulation::continue_from(ArchiveReader& archive,
       set_initial(scalar, site, open);
       continue;
     }
-    carried.push_back(name);
-    const Index3 points = before.grid.refined(stored->refine).points;
+    carried.scalars.push_back(name);
+    const Index3 points = before.grid.refined(stored_refine(archive, *stored)).points;
+    if (const auto& limits = scalar.settings().adaptation) {
+      Index refine = 1;  // the least that loses nothing
+      for (int d = 0; d < 3; ++d)
+        refine = std::max(refine, ceil_div(points.at(d), settings_.grid.points.at(d)));
+      grid_control_.impose(i, std::clamp(refine, limits->lowest, limits->highest));
+    }
     if (points == scalar.grid().points) {
       scalar.restore(archive);
     } else {
       Regridder(site, scalar, points).load(archive, "/scalars/" + name + "/theta");
       scalar.start();
     }
+  }
+  grid_control_.fit_initial_conditions();
+  carried.tracers =
+      tracers_ && before.tracers && before.tracers->count == tracers_->settings().count &&
+      clock_.reached(before.tracers->start_time) && before.grid.length == settings_.grid.length;
+  if (carried.tracers) {
+    tracers_->restore(archive);
+  } else if (tracers_) {
+    tracers_->initialise(open);
   }
   start_scalars_due();
   return carried;

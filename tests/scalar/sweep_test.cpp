@@ -77,7 +77,8 @@ class RandomStage {
     SplineVelocity velocity(device, cut.block(world().rank()), case_.refine, precision);
     velocity.update({c[0].view(), c[1].view(), c[2].view()}, *stream);
     upload(scalar.scratch(), *stream, [](const Index3& i) { return scramble(i, 1); });
-    scalar.advance(stage, dt, velocity, 1);
+    scalar.begin_stage(stage, dt, velocity, 1);
+    scalar.finish_stage(stage);
     const auto q = download(scalar.scratch(), *stream);
     const auto theta = download(scalar.theta(), *stream);
     EXPECT_LT(worst(block, [&](const Index3& i) { return q[i] - q_[i]; }), tolerance(scalar));
@@ -174,7 +175,8 @@ TEST(Sweep, ConvergesAtEighthOrder) {
     rest.zero(*stream);
     SplineVelocity velocity(runtime().device(), scalar.theta().box, 1);
     velocity.update({rest.view(), rest.view(), rest.view()}, *stream);
-    scalar.advance(carpenter_kennedy[0], 1, velocity, 1);
+    scalar.begin_stage(carpenter_kennedy[0], 1, velocity, 1);
+    scalar.finish_stage(carpenter_kennedy[0]);
     const auto second = download(scalar.scratch(), *stream);
     return std::array{
         worst(first.box, [&](const Index3& i) { return first[i] - 2 * std::cos(phase(i)); }),

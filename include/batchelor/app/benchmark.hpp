@@ -21,6 +21,7 @@ struct BenchCase {
   Machine machine;            // for the model
   int repeats = 0;
   bool diagnostics = false;  // whether to time the budgets and the statistics too
+  bool couplings = false;    // and buoyancy, the reactions and the tracers
 
   double volume() const { return double(Box{{}, cubes}.scaled({points, points, points}).volume()); }
 };
@@ -47,12 +48,21 @@ struct DiagnosticsTimes {
   Index bytes = 0;  // of device memory that all the groups add
 };
 
+// A stage with one coupling, and a stage of the same scalars without it.
+struct CouplingTimes {
+  std::string name;
+  double with = 0;
+  double without = 0;
+  double modelled = 0;  // the first over the second, by the model
+};
+
 struct BenchResult {
   std::string device;
   double copy = 0;                 // of one field
   double scalar = 0;               // the three sweeps of a stage, alone
   double flow = 0;                 // the flow's stage, alone
   StageTimes stage;                // everything together
+  double queueing = 0;             // the time in which the host queues such a stage for an idle GPU
   std::optional<double> fft;       // one inverse and three forward transforms, if there is room
   std::optional<double> flow_fft;  // six inverse and three forward, on the flow's grid
   Index bytes = 0;                 // of device memory that the solver took
@@ -60,6 +70,7 @@ struct BenchResult {
   std::optional<double> modelled;  // if the model is of this kind of device
   std::optional<LoopbackTimes> loopback;
   std::optional<DiagnosticsTimes> diagnostics;
+  std::vector<CouplingTimes> couplings;  // those that fit in memory
 };
 
 // Raises an InputError if the case does not fit in the device's memory.

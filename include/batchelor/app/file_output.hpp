@@ -21,7 +21,9 @@ namespace batchelor {
 Index checkpoint_bytes(const SimulationSettings& settings, int ranks);
 Index snapshot_bytes(const SimulationSettings& settings, int ranks, const OutputSettings& form);
 // The pinned memory that writing them in the background takes there.
-Index host_copy_bytes(const Deck& deck, int ranks);
+Index host_copy_bytes(const Deck& deck, const SimulationSettings& grids, int ranks);
+// Of one file of tracers, on all ranks together.
+Index tracer_file_bytes(const SimulationSettings& settings);
 
 // A job's HDF5 files. They reach the disk in the order in which they were asked for, so no
 // checkpoint is newer than a missing sample or snapshot. Members that write are collective.
@@ -33,6 +35,7 @@ class FileOutput {
   void open();
 
   void write_sample(Sample sample);
+  void write_tracers();
   void write_snapshot();
   void write_checkpoint(Retention retention);
   // Logs the checkpoint that was being written, if it is now complete.
@@ -44,16 +47,15 @@ class FileOutput {
     return writing_.valid() ? 0 : since_checkpoint_.seconds();
   }
   // How long it would take, going by the last, until a checkpoint begun now was complete. It may
-  // have to wait for another, and for a snapshot.
-  double seconds_to_save() const {
-    const int writes = 1 + (writing_.valid() ? 1 : 0) + (deck_.output.snapshot_interval ? 1 : 0);
-    return writes * last_write_seconds_;
-  }
+  // have to wait for another, and for a snapshot, and the grids may have grown.
+  double seconds_to_save() const;
   const std::vector<CheckpointTiming>& checkpoint_timings() const { return timings_; }
 
  private:
   using MakeFile = std::function<void(const World&, const Save&)>;
 
+  Index stored_points() const;
+  void make_host_copy();
   bool choose_host_copy();
   Save checkpoint_content();
   Save snapshot_content(const std::set<std::string>& left_out);
@@ -66,9 +68,13 @@ class FileOutput {
   OutputDirectory directory_;
   Stopwatch since_checkpoint_;
   double last_write_seconds_ = 0;
+  Index last_write_points_;          // of the grids at that write
+  std::vector<Index> copy_refines_;  // for which the host copy was chosen
+  std::future<void> writing_tracers_;
   std::vector<CheckpointTiming> timings_;
   std::future<CheckpointTiming> writing_;
-  double stall_seconds_ = 0;  // of the one being written
+  double stall_seconds_ = 0;  // these two are of the one being written
+  Index writing_points_ = 0;
 
   // These are the I/O thread's while it has a task. It comes last, so that it ends before them.
   std::optional<HostCopy> copy_;

@@ -35,15 +35,18 @@ class Job {
   bool stopping() const { return stop_ != StopCause::none; }
   bool row_is_regular() const { return clock_.step() % deck_.output.series_every == 0; }
   bool due(const std::optional<double>& interval) const;
+  bool tracers_due() const;
   std::optional<Retention> checkpoint_due() const;
 
   SeriesRow measure_row();
   void take_over_directory(const Beginning& beginning, const SeriesRow& row);
   void start_timing();
+  void follow_grids();
   void consult_ranks();
   void write_outputs();
   void write_row();
   void write_sample();
+  void write_tracers();
   void write_snapshot();
   void write_checkpoint(Retention retention);
 

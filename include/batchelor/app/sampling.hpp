@@ -20,6 +20,6 @@ Plan plan_with_statistics(const SimulationSettings& settings,
 Plan plan_run(const Deck& deck, int ranks);
 
 // Collective; between steps.
-Sample take_sample(Simulation& simulation, Statistics& statistics);
+Sample make_sample(Simulation& simulation, std::vector<Dataset> datasets);
 
 }  // namespace batchelor

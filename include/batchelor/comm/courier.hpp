@@ -54,14 +54,18 @@ class Courier {
 
   // Combines host values over all ranks, after every exchange posted so far has been started.
   void all_reduce(std::span<double> values, Combine how);
+  void all_to_all(std::span<double> counts);  // as World's, at the same moment
+  // Waits for the exchanges in flight.
+  void drain();
 
  private:
   struct Job {
-    Exchange* exchange = nullptr;  // if null, a reduction
+    Exchange* exchange = nullptr;  // if null, a collective on the values
     std::span<double> values;
-    Combine how = Combine::sum;
+    std::optional<Combine> how;  // absent for an all-to-all
   };
 
+  void collect(const Job& job);
   Index submit(const Job& job);
   void await(Index ticket);
   void perform(const Job& job);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "batchelor/comm/runtime.hpp"
+#include "batchelor/device/box_copy.hpp"
 #include "batchelor/device/buffer.hpp"
 
 namespace batchelor {
@@ -28,7 +29,9 @@ class Redistribution {
                  const Index3& period, Traffic traffic, Index round_size = default_round_size);
 
   // The views hold at least this rank's boxes, in any order of axes.
-  void run(const ConstRealView& source, const RealView& target, Stream& stream);
+  // To add, the source boxes may overlap too: that is the adjoint of filling halos.
+  void run(const ConstRealView& source, const RealView& target, Stream& stream,
+           Landing landing = Landing::replace);
   Load load() const;  // of one run
 
  private:

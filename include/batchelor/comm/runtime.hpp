@@ -27,6 +27,10 @@ class Runtime {
   Device& device() const { return *device_; }
   Timers& timers() { return timers_; }
   Courier& courier() { return *courier_; }
+  // Only a lone rank records one, since it is the communication thread that makes an exchange.
+  std::unique_ptr<Routine> make_routine(Stream& stream) const {
+    return ranks_ == 1 ? device_->make_routine(stream) : std::make_unique<Routine>();
+  }
 
   // For the log: what was chosen, and why.
   const std::string& device_report() const { return device_report_; }

@@ -15,7 +15,8 @@ struct ParallelSettings {
   TransportChoice transport = TransportChoice::automatic;
   int flow_ranks = 0;
   bool overlap = true;
-  double timeout = 600;  // seconds that one exchange may take
+  double timeout = 600;              // seconds that one exchange may take
+  std::optional<double> memory_gib;  // the most that a rank's grids may grow to
 
   // Axes along which a lone rank sends its periodic faces to itself through the transport. Only
   // the benchmark and the tests set this; it is no deck key.

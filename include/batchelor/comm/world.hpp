@@ -45,6 +45,8 @@ class World {
   // Returns whether every rank arrived in time. If not, the World is of no further use.
   bool barrier(double seconds = forever) const;
   void all_reduce(std::span<double> values, Combine how, double seconds = forever) const;
+  // Sends counts[r] to rank r, and puts what that rank sent in its place.
+  void all_to_all(std::span<double> counts, double seconds = forever) const;
   std::string broadcast(std::string text, int root = 0) const;
   std::vector<std::string> all_gather(const std::string& text) const;
 

@@ -26,6 +26,7 @@ struct OutputSettings {
   std::optional<double> snapshot_interval;    // simulated time
   Index snapshot_stride = 1;
   bool single_precision_snapshots = false;
+  std::optional<double> tracer_interval;  // simulated time
 };
 
 enum class HostCopyChoice : std::uint8_t { automatic, always, never };

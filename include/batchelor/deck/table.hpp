@@ -32,6 +32,7 @@ struct FilledDeck {
   std::string text;
   std::vector<std::pair<std::string, std::string>> values;  // dotted key and TOML
   std::map<std::string, std::vector<std::string>> vocabulary;
+  std::vector<std::pair<std::string, std::string>> ignored;  // dotted key, and what it needs
 };
 
 // A handle: copies share what has been read. Errors are InputErrors with a key, not yet located.
@@ -44,7 +45,11 @@ class Table {
   std::vector<std::string> names() const;  // as the deck orders them
 
   bool has(const std::string& name);
-  void demand(const std::string& name);  // refuses a deck that leaves the key out
+  bool has_word(const std::string& name);  // and not a number, say
+  void demand(const std::string& name);    // refuses a deck that leaves the key out
+  // Accepts a key that has no effect without what is `needed`, and leaves it out of the filled
+  // deck.
+  void ignore(const std::string& name, const std::string& needed);
   [[noreturn]] void refuse(const std::string& name, const std::string& cause) const;
 
   // `value` holds the default. T is bool, int, Index, double, Index3, Real3, or one or a vector of

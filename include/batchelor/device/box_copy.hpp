@@ -2,16 +2,22 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "batchelor/core/precision.hpp"
 #include "batchelor/device/stream.hpp"
 
 namespace batchelor {
 
-// Gathers copies, none of which reads what another writes, so that many share one launch.
+// What becomes of the values that a copy lands on.
+enum class Landing : std::uint8_t { replace, add };
+
+// Gathers copies, none of which reads what another writes, so that many share one launch. Those
+// that add to the same points do so in the order in which they were given.
 class BoxCopies {
  public:
-  explicit BoxCopies(Stream& stream) : stream_(stream) {}
+  explicit BoxCopies(Stream& stream, Landing landing = Landing::replace)
+      : stream_(stream), landing_(landing) {}
 
   // to[i + shift] = from[i] for every i in `box`.
   void add(const ConstRealView& from, const RealView& to, const Box& box, const Index3& shift = {});
@@ -27,6 +33,7 @@ class BoxCopies {
 
  private:
   Stream& stream_;
+  Landing landing_;
   std::array<Copy, most_in_launch> copies_;
   int count_ = 0;
 };

@@ -30,6 +30,18 @@ __global__ void __launch_bounds__(block_threads)
 }
 #endif
 
+template <class Kernel>
+struct Numbered {
+  static constexpr Index row = block_threads;
+
+  Kernel kernel;
+  Index count;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    if (const Index n = i[1] * row + i[0]; n < count) kernel(n);
+  }
+};
+
 }  // namespace launch
 
 // Calls kernel(i) for every point i of a box, in any order. The CPU gives fewer points than
@@ -57,6 +69,13 @@ void for_each([[maybe_unused]] Stream& stream, const Box& box, const Kernel& ker
       }
     }
   }
+}
+
+// Calls kernel(n) for n = 0 to count - 1, in any order.
+template <class Kernel>
+void for_each_number(Stream& stream, Index count, const Kernel& kernel) {
+  using Rows = launch::Numbered<Kernel>;
+  for_each(stream, {{}, {Rows::row, ceil_div(count, Rows::row), 1}}, Rows{kernel, count});
 }
 
 }  // namespace batchelor

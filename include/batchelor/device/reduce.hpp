@@ -22,6 +22,22 @@ struct Largest {
   }
 };
 
+// The least and the greatest of numbers. Both merge as maxima, across ranks too.
+struct Extremes {
+  std::array<double, 2> maxima{-std::numeric_limits<double>::infinity(),
+                               -std::numeric_limits<double>::infinity()};
+
+  BATCHELOR_PORTABLE static Extremes of(double value) { return {{-value, value}}; }
+  double lowest() const { return -maxima[0]; }
+  double highest() const { return maxima[1]; }
+
+  BATCHELOR_PORTABLE void merge(const Extremes& other) {
+    for (int i = 0; i < 2; ++i) {
+      if (other.maxima[i] > maxima[i]) maxima[i] = other.maxima[i];
+    }
+  }
+};
+
 namespace launch {
 
 inline constexpr Index most_parts = 1024;

@@ -23,21 +23,26 @@ enum class Phase : std::uint8_t {
   flow_exposed,
   diagnostics,
   checkpoint,
+  buoyancy,
+  tracers,
+  regridding,
 };
 
 inline constexpr std::array phase_names{
-    "flow",         "hand_over",     "interpolation", "face_sums",   "sweeps",    "face_exchange",
-    "face_exposed", "flow_exchange", "flow_exposed",  "diagnostics", "checkpoint"};
+    "flow",          "hand_over",    "interpolation", "face_sums",    "sweeps",
+    "face_exchange", "face_exposed", "flow_exchange", "flow_exposed", "diagnostics",
+    "checkpoint",    "buoyancy",     "tracers",       "regridding"};
 
 using PhaseSeconds = std::array<double, phase_names.size()>;
 
 // Adds up the time of each phase from events in the streams, without holding them up, and marks
-// the phases as NVTX ranges. One thread times a given phase.
+// the phases as NVTX ranges. One thread times a given phase. Events cost a GPU as much as a small
+// kernel, so where a phase of computing has short laps only some are timed, and stand for the rest.
 class Timers {
   struct Interval {
     std::unique_ptr<Event> start;
     std::unique_ptr<Event> stop;
-    bool pending = false;
+    int laps = 0;  // that it stands for; none once it has been counted
   };
 
  public:
@@ -50,7 +55,7 @@ class Timers {
     Lap& operator=(const Lap&) = delete;
 
    private:
-    Interval& interval_;
+    Interval* interval_;  // null if this lap is not timed
     Stream& stream_;
   };
 
@@ -66,12 +71,15 @@ class Timers {
     std::vector<Interval> intervals;
     std::size_t next = 0;
     double seconds = 0;
+    double usual_lap = 0;  // a running mean
+    int untimed = 0;       // laps since the last that was timed
 
     void settle(Interval& interval);
   };
 
-  Interval& claim(Phase phase);
+  Interval* claim(Phase phase);
 
+  bool on_gpu_;
   std::array<Ring, phase_names.size()> rings_;
 };
 

@@ -26,12 +26,22 @@ class Statistics {
   Statistics(Simulation& simulation, const std::vector<std::string>& groups);
   ~Statistics();
 
+  // Makes its tools again if a scalar's grid has changed.
+  void follow_grids();
+
   // Of the flow, and of the scalars that have started. Collective; between steps.
   std::vector<Dataset> sample();
 
  private:
   struct Parts;
+  Simulation& simulation_;
+  std::vector<std::string> groups_;
+  std::vector<Index> refines_;  // that the parts were made for
   std::unique_ptr<Parts> parts_;
 };
+
+// The tracers' positions and velocities, and each started scalar's value there, in the order of
+// their identities. Collective; between steps.
+std::vector<Dataset> sample_tracers(Simulation& simulation);
 
 }  // namespace batchelor

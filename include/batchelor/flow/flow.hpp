@@ -11,8 +11,9 @@ namespace batchelor {
 
 using VectorView = std::array<View<const double>, 3>;
 
-// A stage's share of the injected power, the dissipation and the mean velocity, on one rank.
-using FlowTally = Sums<5>;
+// A stage's share of the injected power, the dissipation, the body force's power and the mean
+// velocity, on one rank.
+using FlowTally = Sums<6>;
 
 // The incompressible flow, du/dt = P[u x curl u + f] + nu lap u, by the Fourier pseudo-spectral
 // method with an integrating factor. A rank outside the flow's team holds none of it. Members
@@ -24,6 +25,9 @@ class Flow {
   const FlowSettings& settings() const { return settings_; }
   const FlowSite& site() const { return site_; }
   View<const Mode> modes() const { return modes_.view(); }
+
+  // A force on every mode, beside the forcing, which the caller keeps up to date. Before any stage.
+  void set_body_force(const View<const Mode>& force) { body_force_ = force; }
 
   void initialise(const ArchiveOpener& open);
   // `tally`, if given, is in pinned memory.
@@ -38,12 +42,11 @@ class Flow {
   // The longest step that the flow alone allows, given that speed over all ranks.
   double longest_step(double speed) const;
 
-  // This rank's points. They last until the next stage.
+  // This rank's points. They last until the next stage, and the second until scratch() is called.
   VectorView velocity();
   VectorView spline_coefficients();
 
-  // The two parts of the present state's rate, not yet projected. They last until the next
-  // transform.
+  // Two parts of the present state's rate, not yet projected. They last until the next transform.
   struct Rates {
     Spectrum<const Mode> nonlinear;
     View<const Mode> force;  // zero outside its box
@@ -53,7 +56,10 @@ class Flow {
   // The transform, and room for a vector field at its points, are free between stages.
   DistributedFft& fft() { return fft_; }
   const DistributedFft& fft() const { return fft_; }
-  std::array<View<double>, 3> scratch() const { return components(work_); }
+  std::array<View<double>, 3> scratch() {
+    spline_is_current_ = false;
+    return components(work_);
+  }
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
@@ -65,7 +71,7 @@ class Flow {
   std::array<double, 2> energy_and_enstrophy() const;
   void to_points(const Buffer<double>& points, bool take_curl, bool shifted);
   void evaluate_nonlinear(bool shifted);
-  std::unique_ptr<Routine> make_routine() const;
+  void forget_points() { velocity_is_current_ = spline_is_current_ = false; }
 
   FlowSettings settings_;
   std::unique_ptr<Stream> stream_;
@@ -78,11 +84,13 @@ class Flow {
   Buffer<double> work_;  // the vorticity, then its product with the velocity
   std::array<Buffer<double>, 3> spline_factors_;  // 1 / symbol, by axis and |m|
   bool velocity_is_current_ = false;
+  bool spline_is_current_ = false;
   std::unique_ptr<Forcing> forcing_;
   View<const Mode> force_;
-  std::unique_ptr<Routine> find_velocity_ = make_routine();
-  std::unique_ptr<Routine> find_spline_ = make_routine();
-  std::unique_ptr<Routine> find_rates_ = make_routine();
+  View<const Mode> body_force_;
+  std::unique_ptr<Routine> find_velocity_ = site_.runtime.make_routine(*stream_);
+  std::unique_ptr<Routine> find_spline_ = site_.runtime.make_routine(*stream_);
+  std::unique_ptr<Routine> find_rates_ = site_.runtime.make_routine(*stream_);
 };
 
 }  // namespace batchelor

@@ -15,9 +15,11 @@ class Forcing {
 
   // Raises an InputError if it cannot act on this initial velocity.
   virtual void initialise(const View<const Mode>& /*velocity*/) {}
-  // The force at one stage, on a box of this rank's modes outside which it is zero.
+  // The force at one stage, on a box of this rank's modes outside which it is zero. The body
+  // force's box may be empty.
   virtual View<const Mode> force(const View<const Mode>& /*velocity*/,
-                                 const Spectrum<const Mode>& /*nonlinear*/) {
+                                 const Spectrum<const Mode>& /*nonlinear*/,
+                                 const View<const Mode>& /*body_force*/) {
     return {};
   }
   virtual Load load() const { return {}; }  // of one such call

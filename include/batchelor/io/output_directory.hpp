@@ -28,6 +28,7 @@ class OutputDirectory {
   Path checkpoint(Index step) const;
   Path statistics(Index step) const;
   Path snapshot(Index step) const;
+  Path tracers(Index step) const;
 
   std::vector<Path> checkpoints() const;  // oldest first
   std::vector<Path> snapshots() const;
@@ -39,7 +40,7 @@ class OutputDirectory {
   bool holds_timing() const;
 
   void remove_results() const;
-  void remove_samples_after(Index step) const;  // statistics and snapshots
+  void remove_samples_after(Index step) const;  // statistics, snapshots and tracers
   // Gives a checkpoint a name that no run reads or removes, and returns that.
   Path set_aside(const Path& checkpoint) const;
   void remove_partial_files() const;

@@ -25,7 +25,21 @@ BATCHELOR_PORTABLE PhiloxWords philox(PhiloxWords counter, std::array<std::uint3
   return counter;
 }
 
-enum class RandomUse : std::uint8_t { initial_flow, forcing, initial_scalar };
+enum class RandomUse : std::uint8_t { initial_flow, forcing, initial_scalar, tracers };
+
+// Two numbers in (0, 1), which depend on the arguments alone.
+BATCHELOR_PORTABLE std::array<double, 2> uniform_pair(Index seed, RandomUse use, Index step,
+                                                      std::uint64_t where, int component) {
+  const auto low = [](std::uint64_t x) { return std::uint32_t(x); };
+  const auto high = [](std::uint64_t x) { return std::uint32_t(x >> 32); };
+  const auto uniform = [](std::uint64_t a, std::uint64_t b) {
+    return (double((a << 32 | b) >> 12) + 0.5) * 0x1p-52;
+  };
+  const auto when = std::uint64_t(step << 16 | Index(use) << 8 | component);
+  const PhiloxWords bits = philox({low(where), high(where), low(when), high(when)},
+                                  {low(std::uint64_t(seed)), high(std::uint64_t(seed))});
+  return {uniform(bits[0], bits[1]), uniform(bits[2], bits[3])};
+}
 
 struct ModeNoise {
   Index seed = 0;
@@ -39,20 +53,9 @@ struct ModeNoise {
     for (const Index number : m) {
       where = where << 21 | (std::uint64_t(mirrored ? -number : number) & 0x1FFFFF);
     }
-    const auto when = std::uint64_t(step << 16 | Index(use) << 8 | component);
-    const PhiloxWords bits = philox({low(where), high(where), low(when), high(when)},
-                                    {low(std::uint64_t(seed)), high(std::uint64_t(seed))});
-    const Complex value = std::sqrt(-std::log(uniform(bits[0], bits[1]))) *
-                          unit_phase(two_pi * uniform(bits[2], bits[3]));
+    const std::array<double, 2> draw = uniform_pair(seed, use, step, where, component);
+    const Complex value = std::sqrt(-std::log(draw[0])) * unit_phase(two_pi * draw[1]);
     return mirrored ? conjugate(value) : value;
-  }
-
- private:
-  BATCHELOR_PORTABLE static std::uint32_t low(std::uint64_t x) { return std::uint32_t(x); }
-  BATCHELOR_PORTABLE static std::uint32_t high(std::uint64_t x) { return std::uint32_t(x >> 32); }
-  // In (0, 1).
-  BATCHELOR_PORTABLE static double uniform(std::uint64_t a, std::uint64_t b) {
-    return (double((a << 32 | b) >> 12) + 0.5) * 0x1p-52;
   }
 };
 

@@ -33,7 +33,8 @@ inline constexpr std::array<Stage, 5> carpenter_kennedy = [] {
   }};
 }();
 
-// How far its region of stability reaches along the negative real axis.
+// How far its region of stability reaches along the negative real axis, and the imaginary one.
 inline constexpr double runge_kutta_real_limit = 4.65;
+inline constexpr double runge_kutta_imaginary_limit = 3.34;
 
 }  // namespace batchelor

@@ -36,7 +36,7 @@ BATCHELOR_PORTABLE T weigh(const std::array<Weight, 4>& w, T c0, T c1, T c2, T c
 }
 
 // A mode's values at the knots over its coefficients, where `angle` is k h.
-inline double symbol(double angle) { return (4 + 2 * std::cos(angle)) / 6; }
+BATCHELOR_PORTABLE double symbol(double angle) { return (4 + 2 * std::cos(angle)) / 6; }
 
 // The coefficients that the points in these cells depend on.
 constexpr Box support(const Box& cells) {

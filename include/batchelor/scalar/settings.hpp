@@ -1,6 +1,7 @@
 // Members with no default are required in a deck, unless a comment gives their default.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -74,14 +75,27 @@ using ScalarInitial =
                  scalar_initial::DoubleDelta, scalar_initial::Slab, scalar_initial::Blob,
                  scalar_initial::Copy, scalar_initial::File>;
 
+// The limits of a grid that adapts, and the Scalar::grid_error above which it is refined.
+struct Adaptation {
+  Index lowest = 1;
+  Index highest = 1;
+  double tolerance = 3e-3;
+
+  bool operator==(const Adaptation&) const = default;
+};
+
 struct ScalarSettings {
   std::string name;
   double schmidt{};
-  Index refine = 1;
+  Index refine = 1;  // for now, if the grid adapts
   Real3 mean_gradient{};
   ScalarInitial initial;
   double start_time = 0;
   Precision precision = Precision::fp64;
+  Real3 buoyancy{};  // the force on the flow, per unit of theta
+  std::optional<Adaptation> adaptation;
+
+  bool is_buoyant() const { return buoyancy != Real3{}; }
 };
 
 }  // namespace batchelor

@@ -8,6 +8,7 @@
 #include "batchelor/device/stream.hpp"
 #include "batchelor/numerics/ccd.hpp"
 #include "batchelor/numerics/spline_velocity.hpp"
+#include "batchelor/scalar/kinetics.hpp"
 
 namespace batchelor {
 
@@ -33,11 +34,19 @@ struct LineSums {
 
 enum class Side : std::int8_t { before = -1, after = 1 };
 
-// Sums over the points of a sweep, for the budgets: of phi times the diffusion term, of the
-// advection term, and of phi times the mean gradient's term.
-using ScalarTally = Sums<3>;
+// Sums over the points of a sweep, for the budgets.
+struct ScalarTally {
+  Sums<3> transport;  // phi times the diffusion term, the advection term, phi times the gradient's
+  Sums<2> reaction;   // that term, and phi times it
 
-// The same, before the terms' coefficients. A driver sums only a few hundred points in floats.
+  BATCHELOR_PORTABLE void merge(const ScalarTally& other) {
+    transport.merge(other.transport);
+    reaction.merge(other.reaction);
+  }
+};
+
+// Its first three, before the terms' coefficients. A driver sums only a few hundred points in
+// floats.
 template <class T>
 struct LineTally {
   T diffusion{};
@@ -55,6 +64,7 @@ struct LineTally {
 // dt times one axis's share of the rate: -(u D1 phi + D1(u phi)) / 2 + kappa D2 phi - G u.
 struct AdvectionDiffusion {
   static constexpr bool advects = true;
+  static constexpr bool reacts = false;
 
   double advection;  // -dt / 2h
   double diffusion;  // kappa dt / h^2
@@ -80,14 +90,23 @@ struct AdvectionDiffusion {
 
   // The driver adds u phi to the tally's flux only along an axis that has a mean gradient.
   BATCHELOR_PORTABLE bool needs_flux() const { return source != 0; }
-  BATCHELOR_PORTABLE ScalarTally weigh(const LineTally<double>& tally) const {
+  BATCHELOR_PORTABLE Sums<3> weigh(const LineTally<double>& tally) const {
     return {{diffusion * tally.diffusion, advection * tally.advection, source * tally.flux}};
   }
+};
+
+// The same, with dt times the reactions' rate. Not along x, nor in a sweep that moves theta: the
+// other reactants have yet to read it.
+struct Reacting : AdvectionDiffusion {
+  static constexpr bool reacts = true;
+
+  Kinetics kinetics;
 };
 
 // D1 phi, or its square. Its tally is that of diffusion at unit rate.
 struct Derivative {
   static constexpr bool advects = false;
+  static constexpr bool reacts = false;
 
   double inverse_spacing;
   bool squared;
@@ -106,7 +125,7 @@ struct Derivative {
   }
 
   BATCHELOR_PORTABLE static bool needs_flux() { return false; }
-  BATCHELOR_PORTABLE ScalarTally weigh(const LineTally<double>& tally) const {
+  BATCHELOR_PORTABLE Sums<3> weigh(const LineTally<double>& tally) const {
     return {{inverse_spacing * inverse_spacing * tally.diffusion, 0, 0}};
   }
 };
@@ -150,7 +169,7 @@ struct Sweep {
   ScalarTally* tallies = nullptr;  // if not null, room for as many parts of the tally as lines
 };
 
-// Terms is AdvectionDiffusion or Derivative. Returns the number of parts of the tally.
+// Terms is one of the three above. Returns the number of parts of the tally.
 template <class Terms>
 Index run_sweep(Stream& stream, const Sweep& sweep, const Terms& terms);
 

@@ -17,16 +17,25 @@ class Sweeper {
 
   Load stage_load() const;  // what this rank sends in one update
 
-  // Makes one update with the sum of the three axes' terms.
-  void advance(const ScalarArrays& arrays, const SplineVelocity& velocity,
-               const std::array<AdvectionDiffusion, 3>& terms, const Update& update,
-               ScalarTally* tally);
+  // Make one update with the sum of the three axes' terms and the reactions. Only the first reads
+  // other scalars, and only the second moves theta.
+  void begin_update(const ScalarArrays& arrays, const SplineVelocity& velocity,
+                    const std::array<AdvectionDiffusion, 3>& terms, const Kinetics& kinetics,
+                    const Update& update, ScalarTally* tally);
+  void finish_update();
 
   // Makes one update with the derivative along one axis.
   void differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,
                      const Update& update, ScalarTally* tally);
 
  private:
+  struct LastSweep {
+    Sweep sweep;
+    AdvectionDiffusion terms{};
+    Index earlier_parts = 0;
+    ScalarTally* tally = nullptr;
+  };
+
   Sweep describe(const ScalarArrays& arrays, int axis) const;
   template <class Terms>
   void send_faces(int axis, Sweep sweep, Timers* timers);
@@ -38,6 +47,7 @@ class Sweeper {
   Stream& stream_;
   Box block_;
   Buffer<ScalarTally> tally_parts_;
+  LastSweep last_;
   std::array<int, 3> order_{0, 1, 2};
   std::array<std::optional<FaceExchange>, 3> faces_;  // absent where the sweep wraps round itself
 };

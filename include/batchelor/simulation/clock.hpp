@@ -13,6 +13,7 @@ class Clock {
 
   // Whether `moment` has come, allowing for round-off.
   bool reached(double moment) const;
+  bool just_reached(double moment) const;  // by the last step
   // Whether the last step was the first to reach some positive multiple of `interval`.
   bool crossed_multiple_of(double interval) const;
 

@@ -7,6 +7,7 @@
 
 #include "batchelor/flow/flow.hpp"
 #include "batchelor/scalar/scalar.hpp"
+#include "batchelor/simulation/reactions.hpp"
 
 namespace batchelor {
 
@@ -16,6 +17,7 @@ template <std::size_t Terms>
 struct Budget {
   double opening = 0;
   std::array<double, Terms> terms{};
+  std::array<bool, Terms> unused{};  // terms of parts that this run lacks, which no file mentions
 
   double residual(double content) const {
     double change = content - opening;
@@ -24,9 +26,10 @@ struct Budget {
   }
 };
 
-inline constexpr std::array energy_terms{"forcing", "viscosity"};
-inline constexpr std::array mean_terms{"gradient", "advection"};
-inline constexpr std::array variance_terms{"gradient", "advection", "diffusion"};
+inline constexpr std::array energy_terms{"forcing", "viscosity", "buoyancy"};
+inline constexpr std::array mean_terms{"gradient", "advection", "reaction"};
+inline constexpr std::array variance_terms{"gradient", "advection", "diffusion", "reaction",
+                                           "regridding"};
 
 struct ScalarBudgets {
   bool open = false;
@@ -39,7 +42,8 @@ struct ScalarBudgets {
 // time, so the books do not depend on when they are read. Members that do work are collective.
 class Ledger {
  public:
-  Ledger(Runtime& runtime, Flow& flow, std::span<Scalar> scalars, Stream& scalar_stream);
+  Ledger(Runtime& runtime, Flow& flow, std::span<Scalar> scalars, const Reactions& reactions,
+         Stream& scalar_stream);
 
   // Opens the flow's budget, and those of the scalars that have started, unless they are open.
   void open_budgets();
@@ -48,6 +52,7 @@ class Ledger {
   FlowTally* flow_tally(std::size_t stage) const;
   ScalarTally* scalar_tally(std::size_t scalar, std::size_t stage) const;
   void finish_step(double dt);
+  void book_regridding(std::size_t scalar, double variance_gained);
 
   // Enters every finished step. The budgets are up to date after this.
   void settle();

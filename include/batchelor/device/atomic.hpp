@@ -1,0 +1,18 @@
+#pragma once
+
+#include <atomic>
+
+#include "batchelor/core/box.hpp"
+
+namespace batchelor {
+
+// Adds one to a counter that a kernel's threads share, and returns what it held.
+BATCHELOR_PORTABLE Index take_number(Index& counter) {
+#ifdef __CUDA_ARCH__
+  return Index(atomicAdd(reinterpret_cast<unsigned long long*>(&counter), 1ULL));
+#else
+  return std::atomic_ref(counter).fetch_add(1, std::memory_order_relaxed);
+#endif
+}
+
+}  // namespace batchelor

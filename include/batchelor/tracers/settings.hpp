@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "batchelor/core/box.hpp"
+
+namespace batchelor {
+
+namespace tracer_initial {
+
+// Uniform in the box, as a function of the seed and the identity alone.
+struct Random {
+  Index seed = 1;
+};
+
+// The rows of a file's /tracers/position.
+struct File {
+  std::string path;
+};
+
+}  // namespace tracer_initial
+
+using TracerInitial = std::variant<tracer_initial::Random, tracer_initial::File>;
+
+struct TracerSettings {
+  Index count = 0;
+  TracerInitial initial;
+  double start_time = 0;
+};
+
+inline constexpr const char* tracer_position_path = "/tracers/position";
+
+}  // namespace batchelor

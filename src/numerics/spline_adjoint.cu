@@ -1,0 +1,80 @@
+#include "batchelor/numerics/spline_adjoint.hpp"
+
+#include "batchelor/device/for_each.hpp"
+#include "batchelor/numerics/spline.hpp"
+
+namespace batchelor {
+namespace {
+
+// Marches along one line, with the sums of the four coefficients that the present cell feeds.
+template <class T>
+struct GatherLine {
+  View<const T> from;
+  View<double> to;
+  int axis;
+  int refine;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    constexpr int in_flight = 8;  // reads before the first is needed
+    const T* in = &from[i];
+    double* out = &to[i] + (to.box.first[axis] - i[axis]) * to.stride[axis];
+    const Index length = from.box.count[axis];
+    const double step = 1.0 / refine;
+    spline::Weights sums{};
+    const auto shift = [&] {
+      *out = step * sums[0];
+      out += to.stride[axis];
+      sums = {sums[1], sums[2], sums[3], 0};
+    };
+    int phase = 0;
+    for (Index first = 0; first < length; first += in_flight) {
+      std::array<T, in_flight> values{};
+      BATCHELOR_UNROLL
+      for (int k = 0; k < in_flight; ++k) {
+        if (first + k < length) values[k] = in[(first + k) * from.stride[axis]];
+      }
+      BATCHELOR_UNROLL
+      for (int k = 0; k < in_flight; ++k) {
+        if (first + k >= length) continue;
+        const spline::Weights w = spline::weights(phase * step);
+        BATCHELOR_UNROLL
+        for (int j = 0; j < 4; ++j) sums[j] = multiply_add(w[j], double(values[k]), sums[j]);
+        if (++phase == refine) phase = 0, shift();
+      }
+    }
+    for (int j = 0; j < 3; ++j) shift();
+  }
+};
+
+}  // namespace
+
+// The first pass reads the most. A GPU wants neighbouring lines for it, and a CPU contiguous ones.
+SplineAdjoint::SplineAdjoint(Device& device, const Box& cells, Index refine, Stream& stream)
+    : stream_(stream),
+      refine_(refine),
+      axes_(stream.on_gpu() ? std::array{2, 1, 0} : std::array{0, 1, 2}) {
+  const Box support = spline::support(cells);
+  Box box = cells.scaled({refine, refine, refine});
+  for (int pass = 0; pass < 3; ++pass) {
+    const int axis = axes_.at(pass);
+    box = box.with(axis, support.first.at(axis), support.count.at(axis));
+    passes_.at(pass) = {device, box};
+  }
+}
+
+View<const double> SplineAdjoint::run(const ConstRealView& fine) {
+  const auto gather = [&]<class T>(int pass, const View<const T>& from) {
+    const int axis = axes_.at(pass);
+    constexpr Index lines_worth_threads = 64;
+    for_each(stream_, from.box.with(axis, from.box.first.at(axis), 1),
+             GatherLine<T>{from, passes_.at(pass).view(), axis, int(refine_)}, lines_worth_threads);
+  };
+  with_precision(fine.precision, [&]<class T>(T /*zero*/) {
+    gather(0, View(static_cast<const T*>(fine.data), fine.box, fine.stride));
+  });
+  gather(1, View<const double>(passes_[0].view()));
+  gather(2, View<const double>(passes_[1].view()));
+  return passes_[2].view();
+}
+
+}  // namespace batchelor
