@@ -7,11 +7,11 @@ from pathlib import Path
 
 from batchelor import InputError, Run
 
-from . import mixing, taylor_green
+from . import adaptive, mixing, taylor_green
 from .results import Result
-from .running import Runner
+from .running import GRIDS, Runner
 
-CASES = ("taylor-green", "schmidt", "refine")
+CASES = ("taylor-green", "schmidt", "refine", "adaptive")
 PROGRAM = Path(__file__).parents[2] / "build" / "batchelor"
 
 
@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--once", action="store_true", help="exits with 75 at time.wall_limit, and does not resume")
     add("--coarsen", type=int, choices=(1, 2, 4, 8, 16), default=1, help="divides the grids")
     add("--shorten", type=float, default=1, metavar="FACTOR", help="divides the times")
+    add("--grid", action="append", help="of adaptive: auto, auto-TOLERANCE or refine-N")
     add = assess.add_argument
     add("--reference", type=Path, metavar="FILE", help="the published Taylor-Green curve")
     add("--record", type=Path, metavar="PAGE", help="puts the results into docs/validation.md")
@@ -39,13 +40,16 @@ def _run(options: argparse.Namespace) -> int:
     if not options.shorten > 0:
         raise InputError("--shorten must be above zero")
     scaling = (options.coarsen, options.shorten)
-    runner = Runner(options.program, options.directory, options.set, *scaling, options.once)
+    grids = options.grid or list(GRIDS)
+    runner = Runner(options.program, options.directory, options.set, *scaling, options.once, grids)
     for case in options.cases or CASES:
         runner.run(case)
     return 0
 
 
 def _result(case: str, options: argparse.Namespace) -> Result:
+    if case == "adaptive":
+        return adaptive.assess(options.directory / case)
     run = Run(options.directory / case)
     if case != "taylor-green":
         return mixing.assess_schmidt(run) if case == "schmidt" else mixing.assess_refine(run)

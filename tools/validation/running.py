@@ -1,6 +1,7 @@
 """Runs the decks of inputs/validation/, each to its end, and does nothing for those that are."""
 
 import json
+import re
 import shlex
 import subprocess
 import tempfile
@@ -11,10 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from batchelor import InputError, Run
+from batchelor._errors import reading
 from batchelor._samples import numbered_files
 
 DECKS = Path(__file__).parents[2] / "inputs" / "validation"
 PLANES = "planes.npz"
+GRIDS = ("auto", "refine-2", "refine-3", "refine-4", "refine-6", "refine-8")
 
 
 @dataclass(frozen=True)
@@ -25,24 +28,40 @@ class Runner:
     coarsen: int
     shorten: float
     once: bool
+    grids: list[str]
 
     def run(self, case: str) -> None:
         if case == "taylor-green":
             self._finish(case)
+            return
+        if case == "adaptive":
+            self._time_grids(case)
             return
         self._finish("spin-up")
         self._finish(case, "--from", str(self._last_checkpoint("spin-up")))
         if case == "schmidt":
             self._save_planes(case)
 
+    def _time_grids(self, deck: str) -> None:
+        """These have no checkpoints, so one that was stopped starts again, and is not chained."""
+        for grid, overrides in {grid: _grid_overrides(grid) for grid in self.grids}.items():
+            output = self.directory / deck / grid
+            if is_complete(output):
+                print(f"{output} is complete; remove it to run it again", flush=True)
+            else:
+                self._call(*self._arguments(deck, output, overrides))
+
+    def _arguments(self, deck: str, output: Path, own: list[str]) -> list[str]:
+        arguments = ["run", str(DECKS / f"{deck}.toml"), "--output", str(output)]
+        for override in [*self._scaled(deck), *self.overrides, *own]:
+            arguments += ["--set", override]
+        return arguments
+
     def _finish(self, deck: str, *flags: str) -> None:
         output = self.directory / deck
-        arguments = ["run", str(DECKS / f"{deck}.toml"), "--output", str(output), *flags]
-        for override in [*self._scaled(deck), *self.overrides]:
-            arguments += ["--set", override]
         while True:
             try:
-                return self._call(*arguments)
+                return self._call(*self._arguments(deck, output, []), *flags)
             except subprocess.CalledProcessError as error:
                 if error.returncode != 75 or self.once or not _ran_out_of_time(output):
                     raise
@@ -60,6 +79,8 @@ class Runner:
             values[f"scalars.{name}.start_time"] = scalar.get("start_time", 0) / self.shorten
         if interval := settings.get("output", {}).get("statistics_interval"):
             values["output.statistics_interval"] = interval / self.shorten
+        if deck == "adaptive":  # its rows stay as close in time
+            values["output.series_every"] = -(settings["output"]["series_every"] // -self.coarsen)
         return [f"{key}={value}" for key, value in values.items()]
 
     def _call(self, *arguments: str) -> None:
@@ -83,6 +104,23 @@ class Runner:
         names = ("time", "x", "z", "theta_y", "dissipation_y")
         planes = {name: cuts[name].squeeze().to_numpy().astype(np.float32) for name in names}
         np.savez(run.directory / PLANES, **planes)  # type: ignore[arg-type]
+
+
+def _grid_overrides(grid: str) -> list[str]:
+    if grid == "auto":
+        return []
+    if match := re.fullmatch(r"auto-(\d[\d.e-]*)", grid):
+        return [f"scalars.dye.refine_tolerance={match[1]}"]
+    if match := re.fullmatch(r"refine-(\d+)", grid):
+        # Their maps would be most of the archive, and nothing reads them.
+        return [f"scalars.dye.refine={match[1]}", 'output.statistics=["moments"]']
+    raise InputError(f"{grid} is no grid; there are auto, auto-TOLERANCE and refine-N")
+
+
+def is_complete(output: Path) -> bool:
+    path = output / "timing.json"
+    with reading(path):
+        return path.exists() and json.loads(path.read_text("utf-8"))["stopped_by"] is None
 
 
 def _ran_out_of_time(output: Path) -> bool:
