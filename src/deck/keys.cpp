@@ -56,7 +56,7 @@ void read_refine(Table& table, const Grid& flow_grid, ScalarSettings& scalar) {
   table.read("refine", word);
   if (word != "auto") {
     table.refuse("refine",
-                 fmt::format(R"(expected an integer or "auto", not {})", in_quotes(word)));
+                 fmt::format(R"(expected a whole number or "auto", not {})", in_quotes(word)));
   }
   Adaptation& limits = scalar.adaptation.emplace();
   table.read("min_refine", limits.lowest, possible);

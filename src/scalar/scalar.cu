@@ -112,7 +112,10 @@ double Scalar::stiffness(double speed) const {
   for (int axis = 0; axis < 3; ++axis) {
     diffusion += diffusivity_ * ccd::largest_second_symbol / std::pow(grid_.spacing(axis), 2);
   }
-  return speed / stable_cfl + diffusion / runge_kutta_real_limit;
+  // Beyond 3.8 the shortest waves change sign every step and hardly decay. Growth would feed on
+  // their positive halves, ahead of a front.
+  const double limit = kinetics_.growth > 0 ? 3.5 : runge_kutta_real_limit;
+  return speed / stable_cfl + diffusion / limit;
 }
 
 void Scalar::begin_stage(const Stage& stage, double dt, const SplineVelocity& velocity, Index step,

@@ -49,10 +49,10 @@ void Simulation::initialise(const ArchiveOpener& open) {
 }
 
 void Simulation::step(double end) {
+  reactions_.connect();
   const double dt = clock_.limit(step_size(agree_on_speed()), end);
   const Index step = clock_.step() + 1;
   if (tracers_) tracers_->settle(step - 1);
-  reactions_.connect();
   for (std::size_t s = 0; s < carpenter_kennedy.size(); ++s) {
     const Stage& stage = carpenter_kennedy.at(s);
     hand_over_.share(scalars_, false);

@@ -43,6 +43,7 @@ refine = 1
 mean_gradient = [0, 0, 0]
 start_time = 0
 precision = "double"
+buoyancy = [0, 0, 0]
 
 [scalars.dye.initial]
 kind = "zero"
@@ -283,7 +284,7 @@ bool has_line(const Words& lines, const Words& parts) {
 }
 
 std::string generic(const std::string& key) {
-  return std::regex_replace(key, std::regex(R"(^scalars\.[^.]+)"), "scalars.NAME");
+  return std::regex_replace(key, std::regex(R"(^(scalars|reactions)\.[^.]+)"), "$1.NAME");
 }
 
 TEST_F(DeckFile, EveryExampleIsValid) {
@@ -303,7 +304,7 @@ TEST(Manual, ShowsEveryKey) {
   const Deck deck = read_deck(annotated);
   for (const auto& [key, words] : deck.vocabulary) {
     const std::string name = key.substr(key.rfind('.') + 1);
-    if (name == key || generic(key) == "scalars.NAME") continue;  // tables
+    if (name == key || generic(key).ends_with(".NAME")) continue;  // tables
     EXPECT_TRUE(has_line(example, {name + " = "})) << key;
     for (const std::string& word : words) EXPECT_TRUE(has_line(manual, {"`" + word + "`"})) << word;
     const bool belongs_to_kind = deck.vocabulary.contains(key.substr(0, key.rfind('.')) + ".kind");

@@ -197,10 +197,17 @@ TEST_F(BadDeck, NoFile) {
   expect_start(refusal_of(directory), "directory: cannot read the deck: Is a directory");
 }
 
-TEST_F(BadDeck, WhatIsNotBuiltIsRefusedByName) {
-  const std::string absent = "not available in this version";
-  expect_in_override({{"scalars.a.refine=auto", "\"auto\" is " + absent},
-                      {"scalars.a.buoyancy=[0, 0, 1]", absent}});
+TEST_F(BadDeck, AGridThatAdapts) {
+  const auto why = [&](const std::string& keys) {
+    return refusal(least_deck + "[scalars.a]\nschmidt = 1\n" + keys);
+  };
+  expect_start(why("refine = 'auto'"), "case.toml:8: scalars.a.max_refine: required");
+  expect_start(why("refine = 'Auto'"),
+               "case.toml:10: scalars.a.refine: expected a whole number or");
+  expect_start(why("refine = 'auto'\nmin_refine = 3\nmax_refine = 2"),
+               "case.toml:12: scalars.a.max_refine: must be at least 3");
+  expect_start(why("refine = 'auto'\nmax_refine = 2\ninitial_refine = 3"),
+               "case.toml:12: scalars.a.initial_refine: must be at most 2");
 }
 
 }  // namespace

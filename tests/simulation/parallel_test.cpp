@@ -114,6 +114,7 @@ TEST_F(Parallel, ThePlanKnowsTheBytesSent) {
   for (const Index refine : {1, 3}) {
     SimulationSettings settings = mixing({10, 6, 8}, 1, refine);
     settings.scalars[1].precision = Precision::fp32;
+    if (refine == 3) settings.scalars[0].buoyancy = {1, 0, 1};
     if (refine == 1) settings.flow.dealias = Dealias::phase_shift;
     Simulation simulation(counted, settings);
     simulation.initialise({});

@@ -30,6 +30,10 @@ inline State state_after(int steps, const SimulationSettings& settings, Runtime&
   return state_of(simulation);
 }
 
+inline void run_until(Simulation& simulation, double end) {
+  while (!simulation.clock().reached(end)) simulation.step(end);
+}
+
 // Over the boxes of `part`, which `whole` must cover.
 inline double largest_difference(const State& part, const State& whole) {
   double largest = 0;

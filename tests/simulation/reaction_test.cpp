@@ -1,0 +1,178 @@
+#include <gmock/gmock.h>
+
+#include "state.hpp"
+
+namespace batchelor::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+ScalarSettings uniform(const std::string& name, double value, Index refine = 1) {
+  return {.name = name,
+          .schmidt = 1,
+          .refine = refine,
+          .initial = scalar_initial::Sine{0, {}, 0, value}};
+}
+
+Reaction decay(const std::string& name, double rate) {
+  return {"r", ReactionKind::decay, rate, {name}};
+}
+Reaction growth(const std::string& name, double rate) {
+  return {"r", ReactionKind::fisher_kpp, rate, {name}};
+}
+Reaction encounter(const std::string& a, const std::string& b, double rate,
+                   std::optional<std::string> product = {}) {
+  return {"r", ReactionKind::binary, rate, {a, b}, std::move(product)};
+}
+
+SimulationSettings at_rest(std::vector<ScalarSettings> scalars, std::vector<Reaction> reactions) {
+  return {.grid = {{4, 6, 4}},
+          .flow = {.viscosity = 0, .initial = flow_initial::Rest{}},
+          .scalars = std::move(scalars),
+          .reactions = std::move(reactions)};
+}
+
+TEST(Reactions, UniformFieldsFollowTheirExactSolutions) {
+  SimulationSettings settings =
+      at_rest({uniform("fading", 2), uniform("growing", 0.1), uniform("negative", -0.1),
+               uniform("a", 1.5, 3), uniform("b", 0.5, 3), uniform("p", 0.25, 3)},
+              {decay("fading", 1), decay("fading", 0.5), growth("growing", 3),
+               growth("negative", 3), encounter("a", "b", 2, "p")});
+  constexpr double t = 0.25;
+  const double b = 0.5 / (1.5 * std::exp(2 * t) - 0.5);  // since a - b stays 1
+  const std::array exact{
+      2 * std::exp(-1.5 * t), 1 / (1 + 9 * std::exp(-3 * t)), -0.1, b + 1, b, 0.75 - b};
+  settings.stepping.dt = t / 25;
+  for (const bool mixed : {false, true}) {
+    if (mixed) settings.scalars[0].precision = settings.scalars[3].precision = Precision::fp32;
+    const State state = state_after(25, settings);
+    for (std::size_t s = 0; s < exact.size(); ++s) {
+      const auto& theta = state[3 + s];
+      EXPECT_LT(worst(theta.box, [&](const Index3& i) { return theta[i] - exact.at(s); }),
+                mixed ? 2e-6 : 5e-9)
+          << settings.scalars[s].name;
+    }
+  }
+}
+
+// Two reactants and their product in turbulence.
+SimulationSettings stirred(const Index3& cells, Index refine) {
+  SimulationSettings settings = mixing(cells, 1, 1);
+  const auto wave = [&](const std::string& name, double amplitude, double mean) {
+    return ScalarSettings{
+        name, 2, refine, {}, scalar_initial::Sine{amplitude, {1, 1, 1}, 0.3, mean}};
+  };
+  settings.scalars = {wave("a", 0.5, 0.75), wave("b", -0.25, 0.5), wave("p", 0, 0),
+                      wave("a-b", 0.75, 0.25)};
+  settings.reactions = {encounter("a", "b", 3, "p")};
+  return settings;
+}
+
+// The lines along y are shorter than a chunk of the GPU's sweep, a few chunks, and neither.
+TEST(Reactions, TheDifferenceOfTheReactantsIsPassive) {
+  for (const auto& [cells, refine] : {std::pair{Index3{8, 6, 4}, 1},
+                                      {{4, 24, 4}, 8},
+                                      {{4, 50, 4}, 3},
+                                      {{6, 70, 4}, 2},
+                                      {{4, 18, 4}, 4}}) {
+    const State state = state_after(2, stirred(cells, refine));
+    const auto &a = state[3], &b = state[4], &p = state[5], &difference = state[6];
+    EXPECT_GT(worst(p.box, [&](const Index3& i) { return p[i]; }), 0.01);
+    EXPECT_LT(worst(a.box, [&](const Index3& i) { return a[i] - b[i] - difference[i]; }), 1e-14);
+  }
+}
+
+TEST(Reactions, BudgetsCloseAtFourthOrder) {
+  SimulationSettings settings = stirred({8, 6, 6}, 2);
+  settings.scalars.pop_back();
+  settings.reactions.push_back(decay("p", 1));
+  settings.reactions.push_back(growth("a", 2));
+  const auto residuals = [&](int steps) {
+    settings.stepping.dt = 0.2 / steps;
+    Simulation simulation(runtime(), settings);
+    simulation.initialise({});
+    run_until(simulation, 0.2);
+    std::array<double, 3> found{};
+    for (std::size_t i = 0; i < 3; ++i) {
+      const ScalarBudgets& books = simulation.settled_ledger()->scalar(i);
+      EXPECT_GT(std::abs(books.mean.terms[2]), 1e-2);
+      EXPECT_NEAR(books.mean.residual(simulation.scalars()[i].mean()), 0, 1e-14);
+      found.at(i) = books.variance.residual(simulation.scalars()[i].variance());
+    }
+    return found;
+  };
+  const auto coarse = residuals(16);
+  const auto fine = residuals(32);
+  for (std::size_t i = 0; i < 3; ++i)
+    EXPECT_NEAR(std::log2(coarse.at(i) / fine.at(i)), 4, 0.2) << i;
+}
+
+// Bramson's speed. A slab has two fronts, so each moves at half the rate at which it thickens.
+TEST(Reactions, AFisherFrontHasItsSpeed) {
+  constexpr double rate = 2;
+  constexpr double kappa = 0.5;
+  constexpr double length = 80;
+  SimulationSettings settings = at_rest(
+      {{"c", 1, 1, {}, scalar_initial::Slab{0, length / 2, 10, 0.25}}}, {growth("c", rate)});
+  settings.grid = {{400, 4, 4}, {length, 100, 100}};
+  settings.flow.viscosity = kappa;
+  Simulation simulation(runtime(), settings);
+  simulation.initialise({});
+  const auto half_width_at = [&](double rt) {
+    run_until(simulation, rt / rate);
+    return simulation.scalars()[0].mean() * length / 2;
+  };
+  for (int rt = 15; rt <= 25; rt += 2) {
+    const double before = half_width_at(rt - 0.25);
+    const double speed = (half_width_at(rt + 0.25) - before) / (0.5 / rate);
+    EXPECT_NEAR(speed / (2 * std::sqrt(rate * kappa) * (1 - 0.75 / rt)), 1, 0.01) << "rt " << rt;
+  }
+}
+
+TEST(Reactions, TheStepRespectsTheirRates) {
+  const auto first_step = [](const std::vector<Reaction>& reactions) {
+    Simulation simulation(
+        runtime(),
+        at_rest({uniform("a", 3), uniform("b", 2), uniform("p", 0), uniform("c", 0.5)}, reactions));
+    simulation.initialise({});
+    simulation.step(endless);
+    return simulation.clock().dt();
+  };
+  EXPECT_DOUBLE_EQ(first_step({decay("a", 100)}), 0.8 / 100);
+  EXPECT_DOUBLE_EQ(first_step({growth("c", 100)}), 0.8 / 100);
+  EXPECT_DOUBLE_EQ(first_step({growth("a", 100)}), 0.8 / (100 * (2 * 3 - 1)));
+  EXPECT_DOUBLE_EQ(first_step({encounter("a", "b", 100)}), 0.8 / (100 * (3 + 2)));
+  // The first reaction can make 2 of p, which is not there yet.
+  EXPECT_DOUBLE_EQ(first_step({encounter("a", "b", 1, "p"), encounter("p", "c", 100)}),
+                   0.8 / (5 + 100 * (2 + 0.5)));
+}
+
+TEST(Reactions, WaitForAllTheirScalars) {
+  SimulationSettings settings =
+      at_rest({uniform("a", 1), uniform("b", 1)}, {encounter("a", "b", 1)});
+  settings.scalars[1].start_time = 0.05;
+  settings.stepping.dt = 0.01;
+  EXPECT_NEAR(state_after(15, settings)[3].values[0], 1 / 1.1, 1e-10);
+}
+
+TEST(Reactions, ImpossibleOnesAreRefused) {
+  std::vector scalars{uniform("a", 1), uniform("b", 1), uniform("fine", 1, 2), uniform("sloped", 0),
+                      uniform("adapts", 1)};
+  scalars[3].mean_gradient = {0, 1, 0};
+  scalars[4].adaptation = {1, 2};
+  const auto why = [&](const std::vector<Reaction>& reactions) {
+    return refusal([&] { plan_simulation(at_rest(scalars, reactions), 1); });
+  };
+  EXPECT_EQ(why({decay("c", 1)}), "reactions.r.scalar: there is no scalar named \"c\"");
+  EXPECT_THAT(
+      why({encounter("a", "b", 1, "fine")}),
+      HasSubstr("r.product: scalars on different grids cannot react: a has refine 1, and fine"));
+  EXPECT_THAT(why({encounter("a", "adapts", 1)}), HasSubstr("r.reactants: scalars on different"));
+  EXPECT_THAT(why({growth("sloped", 1)}), HasSubstr("sloped has a mean gradient"));
+  EXPECT_THAT(why({encounter("a", "a", 1)}), HasSubstr("names a twice"));
+  EXPECT_EQ(why(std::vector(8, encounter("a", "b", 1))), "accepted");
+  EXPECT_THAT(why(std::vector(9, encounter("a", "b", 1))), HasSubstr("more than 8"));
+}
+
+}  // namespace
+}  // namespace batchelor::testing
