@@ -58,6 +58,41 @@ STIRRED = """
     late = { schmidt = 1, start_time = 0.3, initial = { kind = "sine", mean = 1 } }
 """
 
+# All the couplings at once. Every grid is refined by step 4, and again after step 8.
+COUPLED = """
+    grid.points = [8, 6, 8]
+    time = { end = 100, max_steps = 18, cfl = 0.5 }
+    tracers.count = 23
+    [output]
+    series_every = 2
+    statistics_interval = 0.7
+    statistics = ["spectra", "moments", "pdfs", "cuts", "resolution", "pairs"]
+    snapshot_interval = 0.7
+    tracer_interval = 0.3
+    [flow]
+    viscosity = 0.05
+    initial = { kind = "random" }
+    forcing = { kind = "stochastic", power = 0.1, correlation_time = 0.5 }
+    [scalars.heat]
+    schmidt = 2
+    refine = "auto"
+    max_refine = 3
+    mean_gradient = [0, 0, 1]
+    buoyancy = [0, 0, 1]
+    [scalars.a]
+    schmidt = 2
+    refine = "auto"
+    max_refine = 3
+    initial = { kind = "sine", mean = 1 }
+    [scalars.b]
+    schmidt = 1
+    refine = "auto"
+    max_refine = 3
+    initial = { kind = "sine", mean = 1, mode = [0, 0, 1] }
+    [reactions]
+    burn = { kind = "binary", reactants = ["a", "b"], rate = 0.5 }
+"""
+
 Result = subprocess.CompletedProcess[str]
 
 
@@ -93,11 +128,15 @@ def run_arguments(deck: str, *flags: str) -> list[str]:
     return arguments
 
 
+def succeed(*arguments: str, ranks: int = 1) -> Result:
+    result = batchelor(*arguments, ranks=ranks)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
 def run(deck: str, *flags: str, ranks: int = 1) -> str:
     """Returns the log of a run that must succeed."""
-    result = batchelor(*run_arguments(deck, *flags), ranks=ranks)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+    return succeed(*run_arguments(deck, *flags), ranks=ranks).stdout
 
 
 def wait_until(condition: Callable[[], bool], process: subprocess.Popen) -> None:
@@ -164,19 +203,27 @@ def series(directory: Path = OUT) -> dict[str, np.ndarray]:
 
 
 def checkpoint(step: int, directory: Path = OUT) -> Path:
-    return directory / "checkpoints" / f"step-{step:08}.h5"
+    return step_file("checkpoints", step, directory)
 
 
 def checkpoint_steps(directory: Path = OUT) -> list[int]:
-    return sorted(int(path.stem[5:]) for path in directory.glob("checkpoints/step-*.h5"))
+    return steps_in("checkpoints", directory)
 
 
 def sample(step: int, directory: Path = OUT) -> Path:
-    return directory / "statistics" / f"step-{step:08}.h5"
+    return step_file("statistics", step, directory)
 
 
 def sample_steps(directory: Path = OUT) -> list[int]:
-    return sorted(int(path.stem[5:]) for path in directory.glob("statistics/step-*.h5"))
+    return steps_in("statistics", directory)
+
+
+def step_file(folder: str, step: int, directory: Path = OUT) -> Path:
+    return directory / folder / f"step-{step:08}.h5"
+
+
+def steps_in(folder: str, directory: Path = OUT) -> list[int]:
+    return sorted(int(path.stem[5:]) for path in directory.glob(f"{folder}/step-*.h5"))
 
 
 def bits(path: Path) -> dict[str, bytes]:
@@ -203,12 +250,23 @@ def datasets(path: Path) -> dict[str, np.ndarray]:
         return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
 
 
+def resampled(field: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The trigonometric interpolant, without the modes that the new grid lacks, at its points."""
+    for axis, (old, new) in enumerate(zip(field.shape, shape, strict=True)):
+        modes = np.arange(-(min(old, new) // 2), min(old, new) // 2 + 1)
+        weights = np.where(2 * np.abs(modes) == old, 0.5, 1) / old
+        distance = np.arange(new)[:, None] / new - np.arange(old) / old
+        matrix = np.cos(2 * np.pi * distance[..., None] * modes) @ weights
+        field = np.moveaxis(np.tensordot(matrix, field, (1, axis)), 0, axis)
+    return field
+
+
 def assert_as_if_unbroken(step: int) -> None:
     assert (OUT / "series.csv").read_text() == (UNBROKEN / "series.csv").read_text()
     found, expected = datasets(checkpoint(step)), datasets(checkpoint(step, UNBROKEN))
     assert list(found) == list(expected)
     assert [name for name in expected if found[name].tobytes() != expected[name].tobytes()] == []
-    for pattern in ["statistics/*", "snapshots/*"]:
+    for pattern in ["statistics/*", "snapshots/*", "tracers/*"]:
         names = {path.relative_to(UNBROKEN) for path in UNBROKEN.glob(pattern)}
         assert {path.relative_to(OUT) for path in OUT.glob(pattern)} == names
         for name in names:

@@ -19,6 +19,7 @@ from program import (
     datasets,
     differences,
     refusal,
+    resampled,
     rows_written,
     run,
     run_arguments,
@@ -33,17 +34,6 @@ FROM = ["--from", str(checkpoint(7, FIRST))]
 def first_run(*flags: str) -> dict[str, np.ndarray]:
     run(STIRRED, *flags, "time.max_steps=7", "--output", str(FIRST))
     return datasets(checkpoint(7, FIRST))
-
-
-def resampled(field: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The trigonometric interpolant, without the modes that the new grid lacks, at its points."""
-    for axis, (old, new) in enumerate(zip(field.shape, shape, strict=True)):
-        modes = np.arange(-(min(old, new) // 2), min(old, new) // 2 + 1)
-        weights = np.where(2 * np.abs(modes) == old, 0.5, 1) / old
-        distance = np.arange(new)[:, None] / new - np.arange(old) / old
-        matrix = np.cos(2 * np.pi * distance[..., None] * modes) @ weights
-        field = np.moveaxis(np.tensordot(matrix, field, (1, axis)), 0, axis)
-    return field
 
 
 def dealiased(field: np.ndarray) -> np.ndarray:
