@@ -38,6 +38,10 @@ SimulationSettings settings_of(FieldFileReader& file, const AnalyzeOptions& opti
   if (options.dealias) file.refuse("--dealias does not apply to a checkpoint, which has its own");
   SimulationSettings settings = parse_deck(stored_deck(file), options.file + " (deck)").simulation;
   settings.tracers.reset();
+  for (ScalarSettings& scalar : settings.scalars) {
+    scalar.refine = stored_refine(file, scalar);
+    scalar.initial = {};  // which might not fit that grid
+  }
   settings.parallel = layout_like(settings, ranks);
   return settings;
 }

@@ -28,10 +28,12 @@ std::vector<InputFile> input_files(const SimulationSettings& settings) {
   }
   for (const ScalarSettings& scalar : settings.scalars) {
     if (const auto* file = std::get_if<scalar_initial::File>(&scalar.initial)) {
-      files.push_back({fmt::format("scalars.{}.initial.path", scalar.name),
-                       file->path,
-                       {fmt::format("/scalars/{}/theta", file->name)},
-                       settings.grid.refined(scalar.refine).points});
+      files.push_back(
+          {fmt::format("scalars.{}.initial.path", scalar.name),
+           file->path,
+           {fmt::format("/scalars/{}/theta", file->name)},
+           settings.grid.refined(scalar.refine).points,
+           scalar.adaptation ? "; initial_refine gives the grid that it is read on" : ""});
     }
   }
   if (settings.tracers) {
@@ -48,7 +50,11 @@ std::vector<InputFile> input_files(const SimulationSettings& settings) {
 void check_input_files(const World& world, const SimulationSettings& settings) {
   for (const InputFile& file : input_files(settings)) {
     FieldFileReader reader(world, file.path, file.key);
-    for (const std::string& array : file.arrays) reader.require_array(array, file.shape);
+    try {
+      for (const std::string& array : file.arrays) reader.require_array(array, file.shape);
+    } catch (const InputError& error) {
+      throw InputError(error.key(), error.what() + file.advice);
+    }
   }
 }
 

@@ -133,8 +133,8 @@ std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& de
   std::unique_ptr<DirectoryLock> lock;
   world.barrier();  // every rank has accepted the deck
   on_root(world, [&] {
-    const bool for_hdf5 =
-        deck.checkpoint.enabled || deck.output.statistics_interval || deck.output.snapshot_interval;
+    const bool for_hdf5 = deck.checkpoint.enabled || deck.output.statistics_interval ||
+                          deck.output.snapshot_interval || deck.output.tracer_interval;
     const std::string why = why_unusable_directory(deck.output.directory, for_hdf5);
     if (!why.empty()) throw InputError(directory_key, why);
     lock = std::make_unique<DirectoryLock>(deck.output.directory, directory_key);

@@ -150,15 +150,16 @@ Handle transfer_mode_for(hid_t dataset) {
   return hdf5::transfer_mode(contiguous ? H5FD_MPIO_COLLECTIVE : H5FD_MPIO_INDEPENDENT);
 }
 
-void check_finite(const std::string& path, const View<const double>& piece) {
+void check_finite(const std::string& path, int dimensions, const View<const double>& piece) {
   const std::span values(piece.data, piece.box.volume());
   const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
   if (bad == values.end()) return;
   const Index n = bad - values.begin();
   const auto& [first, count] = piece.box;
-  throw Failure(fmt::format("{}[{}][{}][{}] is {}, which is not finite", path,
-                            first[2] + n / (count[0] * count[1]),
-                            first[1] + n / count[0] % count[1], first[0] + n % count[0], *bad));
+  const std::array zyx{first[2] + n / (count[0] * count[1]), first[1] + n / count[0] % count[1],
+                       first[0] + n % count[0]};
+  throw Failure(fmt::format("{}[{}] is {}, which is not finite", path,
+                            fmt::join(zyx.end() - dimensions, zyx.end(), "]["), *bad));
 }
 
 }  // namespace
@@ -311,7 +312,7 @@ std::uint64_t FieldFileReader::scan(const std::string& path, const Index3& shape
       check(H5Dread(dataset, H5T_NATIVE_DOUBLE, selection.memory, selection.file, mode,
                     &piece[transfer.part.first]),
             unreadable);
-      if (transfer.ends_piece()) check_finite(path, piece);
+      if (transfer.ends_piece()) check_finite(path, dimensions, piece);
     });
     if (!transfer.ends_piece()) continue;
     if (is_checkpoint_) checksum.add(piece);

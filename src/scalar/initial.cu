@@ -178,8 +178,9 @@ void check_initial(const Scalar& scalar) {
     const Index highest = scalar.grid().points[d] / 2 - 1;
     if (sine->mode[d] > highest || sine->mode[d] < -highest) {
       throw InputError(initial_key(scalar) + ".mode",
-                       fmt::format("the scalar's grid holds modes up to {} along {}, not {}",
-                                   highest, "xyz"[d], sine -> mode[d]));
+                       fmt::format("the scalar's grid holds modes up to {} along {}, not {}{}",
+                                   highest, char('x' + d), sine->mode[d],
+                                   scalar.settings().adaptation ? "; raise initial_refine" : ""));
     }
   }
 }

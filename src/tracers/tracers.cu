@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "batchelor/core/error.hpp"
+#include "batchelor/device/reduce.hpp"
 #include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/random.hpp"
 #include "batchelor/numerics/spline.hpp"
@@ -118,6 +119,17 @@ struct ReadRow {
   }
 };
 
+struct BoxesAway {
+  const Tag* tracers;
+  Real3 length;
+
+  BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
+    Largest furthest;
+    for (int d = 0; d < 3; ++d) furthest.merge({std::fabs(tracers[i[0]].value[d]) / length[d]});
+    return furthest;
+  }
+};
+
 struct WriteRow {
   View<double> rows;
   const Tag* tags;
@@ -155,7 +167,15 @@ Box Tracers::rows(Index width) const {
 
 void Tracers::initialise(const ArchiveOpener& open) {
   if (const auto* file = std::get_if<tracer_initial::File>(&settings_.initial)) {
-    load(*open(file->path, "tracers.initial.path"), tracer_position_path);
+    const std::string key = "tracers.initial.path";
+    load(*open(file->path, key), tracer_position_path);
+    Largest away =
+        reduce(stream_, {{}, {pile_->size(), 1, 1}}, BoxesAway{pile_->tags(), grid_.length});
+    runtime_.courier().all_reduce({&away.value, 1}, Combine::maximum);
+    if (away.value > 1e6) {
+      throw InputError(key,
+                       "a tracer is over a million boxes away, where rounding spoils its steps");
+    }
     return;
   }
   pile_->resize(rows(1).volume());

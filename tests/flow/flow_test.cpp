@@ -200,9 +200,9 @@ TEST(Forcing, StochasticAmplitudesHaveTheirVarianceAndMemory) {
   const TestFlow flow({{32, 32, 32}}, {});
   const auto forcing = make_forcing(flow.site(), {.forcing = forcing::Stochastic{0.6, 0.2, 10}});
   forcing->initialise({});
-  const auto before = download(forcing->force({}, {}), flow.site().stream);
+  const auto before = download(forcing->force({}, {}, {}), flow.site().stream);
   forcing->finish_step(0.1, 1);
-  const auto after = download(forcing->force({}, {}), flow.site().stream);
+  const auto after = download(forcing->force({}, {}, {}), flow.site().stream);
   std::array<double, 3> sums{};
   for_points(before.box, [&](const Index3& m) {
     sums[0] += multiplicity(m) * inner(before[m], before[m]);

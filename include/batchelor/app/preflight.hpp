@@ -15,6 +15,7 @@ struct InputFile {
   std::string path;
   std::vector<std::string> arrays;
   Index3 shape{};
+  std::string advice;  // for a file that does not hold them
 };
 
 std::vector<InputFile> input_files(const SimulationSettings& settings);
