@@ -13,7 +13,7 @@ from batchelor import Run
 from batchelor._window import Estimate
 from batchelor.report.drawing import Plot
 from validation.__main__ import main
-from validation.results import exactly, near
+from validation.results import Result, exactly, near
 from validation.tiles import Map
 
 TINY = ["--program", shlex.quote(EXECUTABLE), "--coarsen", "16", "--shorten", "100"]
@@ -29,6 +29,14 @@ def test_agreement_allows_for_the_error_of_exact_values_only():
     assert near("", 5.3, 0.5, Estimate(4.9, 0.01)).agrees
     assert not near("", 5.3, 0.5, Estimate(4.7, 1)).agrees
     assert not near("", 5.3, 0.5, Estimate(np.nan)).agrees
+
+
+def test_results_fill_an_empty_section_and_no_other():
+    page, rest = Path("page.md"), "<!-- end -->\ntext\n<!-- b -->\nold\n<!-- end -->\n"
+    page.write_text(f"<!-- a -->\n{rest}")
+    result = Result("a", ["new"], [], [])
+    result.record(page)
+    assert page.read_text() == f"<!-- a -->\n{result.markdown()}\n{rest}"
 
 
 def test_taylor_green_is_judged_against_the_given_curve():
@@ -140,6 +148,7 @@ def test_only_a_wall_limit_that_allows_progress_is_chained(cause, steps, flags, 
         (["assess"], "no case has been run"),
         (["run", "schmitt"], "schmitt is no case"),
         (["run", "adaptive", "--grid", "4"], "4 is no grid"),
+        (["run", "refine", "--grid", "auto"], "--grid is for the case adaptive"),
     ],
 )
 def test_bad_input_gets_one_line(capsys, arguments, message):

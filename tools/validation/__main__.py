@@ -39,6 +39,8 @@ def _parser() -> argparse.ArgumentParser:
 def _run(options: argparse.Namespace) -> int:
     if not options.shorten > 0:
         raise InputError("--shorten must be above zero")
+    if options.grid and "adaptive" not in (options.cases or CASES):
+        raise InputError("--grid is for the case adaptive")
     scaling = (options.coarsen, options.shorten)
     grids = options.grid or list(GRIDS)
     runner = Runner(options.program, options.directory, options.set, *scaling, options.once, grids)

@@ -138,7 +138,9 @@ def _chart(adapting: list[Trial], fixed: list[Trial]) -> Chart:
     panels = [
         Panel("chi", "$t$", r"$\chi$", curves({t.label: t.chi for t in trials})),
         Panel("difference", "$t$", r"difference / peak $\chi$", differences, "y", (1e-6, 1)),
-        Panel("refine", "$t$", "refine", curves({t.label: t.refine for t in adapting})),
+        Panel(
+            "refine", "$t$", "refine", curves({t.label: t.refine for t in adapting}), ylim=(0, None)
+        ),
     ]
     return Chart("adaptive", "χ and refine against time", "", panels)
 

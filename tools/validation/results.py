@@ -1,7 +1,6 @@
 """What a case found, and its Markdown."""
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,8 +81,10 @@ class Result:
     def record(self, page: Path) -> None:
         """Replaces what lies between this case's two markers."""
         with reading(page):
-            pattern = rf"(?<=<!-- {self.case} -->\n).*?(?=<!-- end -->)"
-            parts = re.split(pattern, page.read_text("utf-8"), flags=re.DOTALL)
-        if len(parts) != 2:
+            text, marker = page.read_text("utf-8"), f"<!-- {self.case} -->\n"
+        before, _, rest = text.partition(marker)
+        old, end, after = rest.partition("<!-- end -->")
+        if text.count(marker) != 1 or not end or "<!--" in old:
             raise InputError(f"{page}: there must be one <!-- {self.case} --> and its <!-- end -->")
-        page.write_text(f"{parts[0]}{self.write(page.parent, ('png',))}\n{parts[1]}", "utf-8")
+        new = self.write(page.parent, ("png",))
+        page.write_text(f"{before}{marker}{new}\n{end}{after}", "utf-8")
