@@ -10,9 +10,11 @@ from typing import Any
 import h5py
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from ._errors import InputError, NotRecorded, reading
 from ._samples import numbered_files, read_attributes, read_samples
+from ._tracers import read_tracers
 
 
 class Run:
@@ -65,6 +67,16 @@ class Run:
             raise NotRecorded(f"{self.directory}: no dataset was recorded directly in {group}")
         return data
 
+    def tracers(
+        self,
+        start: float = -math.inf,
+        end: float = math.inf,
+        identities: slice | ArrayLike = slice(None),
+    ) -> xr.Dataset:
+        """`position`, `velocity` and each scalar's `NAME.theta`, along `time` and `identity`."""
+        paths = _files_of(self, "tracers", "tracers", start, end, "output.tracer_interval")
+        return read_tracers(paths, identities)
+
     def fields(self, group: str, step: int | None = None) -> xr.Dataset:
         """The group "velocity" or "scalars/NAME" of the newest checkpoint or snapshot, or a step's.
 
@@ -89,23 +101,32 @@ class Run:
 
 
 def samples_of(run: Run, group: str, start: float, end: float) -> list[Path]:
-    """The statistics files in a window that hold a group; at least one."""
-    times = {}
-    for path in numbered_files(run.directory / "statistics").values():
+    keys = "output.statistics and output.statistics_interval"
+    return _files_of(run, "statistics", group, start, end, keys)
+
+
+def _files_of(run: Run, folder: str, group: str, start: float, end: float, keys: str) -> list[Path]:
+    """From the first file in a window that holds a group to the last; at least one.
+
+    Those in between are kept even if they lack it, or an average would span the gap unawares.
+    """
+    paths, times = list(numbered_files(run.directory / folder).values()), {}
+    for index, path in enumerate(paths):
         with reading(path), h5py.File(path) as file:
             if isinstance(file.get(group), h5py.Group):
-                times[path] = float(file.attrs["time"])
+                times[index] = float(file.attrs["time"])
     if not times:
-        raise NotRecorded(
-            f"{run.directory}: the group {group} was not recorded;"
-            " see output.statistics and output.statistics_interval"
-        )
-    paths = [path for path, time in times.items() if _within(time, start, end)]
-    if not paths:
+        raise NotRecorded(f"{run.directory}: the group {group} was not recorded; see {keys}")
+    inside = [index for index, time in times.items() if _within(time, start, end)]
+    if not inside:
         first, last = min(times.values()), max(times.values())
         cause = _empty_window(f"sample of {group}", start, end, first, last)
         raise NotRecorded(f"{run.directory}: {cause}")
-    return paths
+    return [
+        paths[index]
+        for index in range(inside[0], inside[-1] + 1)
+        if index in inside or index not in times
+    ]
 
 
 def _within(time: float, start: float, end: float) -> bool:

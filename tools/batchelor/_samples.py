@@ -9,6 +9,7 @@ import xarray as xr
 
 from ._averaging import Array
 from ._errors import reading
+from ._grids import align
 
 # By the name of a dataset, innermost last. Where fields differ, the shorter one takes the tail.
 DIMENSIONS = {
@@ -48,16 +49,17 @@ def read_attributes(group: h5py.Group) -> dict[str, Any]:
 
 
 def read_samples(paths: list[Path], group: str) -> xr.Dataset:
-    """A dataset that only some of the files have is NaN in the others."""
+    """A dataset that only some of the files have is NaN in the others. The last has the group."""
     samples: list[dict[str, Array]] = []
     times, steps, attributes = [], [], {}
     for path in paths:
         with reading(path), h5py.File(path) as file:
-            members = file[group].items()
+            members = file.get(group, {}).items()
             samples.append({k: v[()] for k, v in members if isinstance(v, h5py.Dataset)})
-            attributes = read_attributes(file) | read_attributes(file[group])
+            attributes = read_attributes(file) | read_attributes(file.get(group, file))
             times.append(attributes.pop("time"))
             steps.append(attributes.pop("step"))
+    align(samples, times, f"{paths[0].parent}: {group}")
     examples = {name: array for sample in samples for name, array in sample.items()}
     data = xr.Dataset(coords={"time": times, "step": ("time", steps)}, attrs=attributes)
     for name, example in examples.items():

@@ -12,6 +12,7 @@ import xarray as xr
 from ._averaging import Array, Average, average, flatness, skewness
 from ._errors import NotRecorded, reading
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
+from ._rates import grid_error, with_rates
 from ._run import Run
 
 Formula = Callable[[xr.Dataset], xr.DataArray]
@@ -42,10 +43,12 @@ class Window:
 
     def __init__(self, run: Run, start: float | None = None, end: float = math.inf) -> None:
         self.run = run
-        self.history = run.series()
-        series = run.series(-math.inf if start is None else start, end)
-        self.end = min(end, float(series["time"][-1]))
+        # In this order, since a run that is still going may add a row in between.
+        times = run.series(-math.inf if start is None else start, end)["time"]
+        self.end = min(end, float(times[-1]))
         with reading(run.directory / "deck.toml"):
+            self.history = with_rates(run.series(), run.deck)
+            series = self.history.sel(time=times)
             self.viscosity = float(run.deck["flow"]["viscosity"])
             self.scalars = [
                 Scalar(self, name)
@@ -98,6 +101,11 @@ class Window:
         found["power_over_dissipation"] = estimate(
             rates, lambda m: m.injected_power / m.dissipation
         )
+        if "buoyancy_power" in self.series:
+            found["sources_over_dissipation"] = estimate(
+                self.series[["injected_power", "buoyancy_power", "dissipation"]],
+                lambda m: (m.injected_power + m.buoyancy_power) / m.dissipation,
+            )
         with suppress(NotRecorded):
             moments = self.samples("velocity", "gradient_moments")
             found["derivative_skewness"] = estimate(moments, lambda m: skewness(_longitudinal(m)))
@@ -137,7 +145,14 @@ class Scalar:
         self.name = name
         self.group = f"scalars/{name}"
         self.schmidt = float(settings["schmidt"])
-        self.refine = int(settings["refine"])
+        self.settings = settings
+        self.adapts = settings["refine"] == "auto"
+        self.refine = int(settings["max_refine" if self.adapts else "refine"])
+        self.reacts = any(
+            name
+            in [*reaction.get("reactants", []), reaction.get("product"), reaction.get("scalar")]
+            for reaction in window.run.deck.get("reactions", {}).values()
+        )
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
         self.began = float(window.history[f"{name}.variance"].dropna("time")["time"][0])
 
@@ -159,12 +174,25 @@ class Scalar:
         found["production_over_dissipation"] = estimate(
             rates, lambda m: m[columns[0]] / m[columns[1]]
         )
+        if (source := f"{self.name}.reactive_production") in self.window.series:
+            rates = self.window.series[[source, columns[1]]].dropna("time")
+            if rates.sizes["time"]:  # a scalar that reacts has no mean gradient
+                found["sources_over_dissipation"] = estimate(
+                    rates, lambda m: m[source] / m[columns[1]]
+                )
         with suppress(NotRecorded):
             moments = self.moments()
             found |= {name: estimate(moments, formula) for name, formula in self.formulas()}
         with suppress(NotRecorded):
             found["kraichnan_constant"] = self._kraichnan_constant()
         return found
+
+    def grid_error(self) -> xr.DataArray:
+        """At every row of the run, if the grid adapts."""
+        run, history = self.window.run, self.window.history
+        if f"{self.name}.sink_over_dissipation" not in history:
+            raise NotRecorded(f"{run.directory}: no budgets were kept; see output.budgets")
+        return grid_error(history, run.deck, self.name)
 
     def moments(self) -> xr.Dataset:
         names = ("moments", "gradient_moments", "mixed_moment", "strain_variance")
@@ -225,31 +253,28 @@ class Scalar:
 
     def yaglom(self) -> Average[xr.Dataset]:
         """-<δu δθ²> and 2κ d<δθ²>/dr over (2/3) χ r, and their sum, as means over the axes."""
-        samples = xr.Dataset()
+        lines = []
         for axis in "xyz":
-            data = self.window.samples(
-                f"{self.group}/structure_functions_{axis}", "yaglom", "moments"
-            )
-            data = data.sel(order=2, drop=True).rename(separation=f"r_{axis}")
-            samples[f"third_{axis}"], samples[f"second_{axis}"] = data["yaglom"], data["moments"]
-        samples = self.window.with_columns(samples, chi=f"{self.name}.dissipation")
-        # The axes may differ in spacing and length.
-        own = [samples[f"r_{axis}"].to_numpy() for axis in "xyz"]
+            group = f"{self.group}/structure_functions_{axis}"
+            data = self.window.samples(group, "yaglom", "moments").sel(order=2, drop=True)
+            spacings = data["moments"].notnull().to_numpy().argmax(1)
+            lines += [data.isel(time=spacings == s).dropna("separation") for s in set(spacings)]
+        # The axes may differ in spacing and length, and a grid that adapts from time to time.
+        own = [line["separation"].to_numpy() for line in lines]
         shared = max(own, key=lambda r: r[0])
         shared = shared[shared <= min(r[-1] for r in own) * (1 + 1e-9)]
         diffusivity = self.window.viscosity / self.schmidt
 
-        def balance(means: xr.Dataset) -> xr.Dataset:
-            advection, diffusion = [], []
-            for axis in "xyz":
-                line = means[[f"third_{axis}", f"second_{axis}"]].rename(
-                    {f"r_{axis}": "separation"}
-                )
-                r, second = line["separation"], line[f"second_{axis}"]
-                advection.append(at_separations(-line[f"third_{axis}"] / r, shared))
-                slope = logarithmic_slope(second)
-                diffusion.append(at_separations(2 * diffusivity * slope * second / r**2, shared))
-            terms = xr.Dataset({"advection": sum(advection), "diffusion": sum(diffusion)})
-            return terms.assign(total=terms["advection"] + terms["diffusion"]) / (2 * means["chi"])
+        def terms_of(line: xr.Dataset) -> xr.Dataset:
+            r, second = line["separation"], line["moments"]
+            slope = logarithmic_slope(second).fillna(0)  # of a uniform field
+            terms = {
+                "advection": -line["yaglom"] / r,
+                "diffusion": 2 * diffusivity * slope * second / r**2,
+            }
+            return xr.Dataset({name: at_separations(term, shared) for name, term in terms.items()})
 
-        return average(samples, balance)
+        sums = xr.concat(map(terms_of, lines), "time").groupby("time").sum(skipna=False)
+        sums["total"] = sums["advection"] + sums["diffusion"]
+        samples = self.window.with_columns(sums, chi=f"{self.name}.dissipation")
+        return average(samples, lambda m: m.drop_vars("chi") / (2 * m["chi"]))

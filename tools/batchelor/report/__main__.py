@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import InputError, Run, __version__
 from .._window import Window
-from . import histories, statistics
+from . import histories, parts, statistics
 from .drawing import Plot
 from .page import write_averages, write_page
 from .study import Study
@@ -19,13 +19,17 @@ def gather_plots(study: Study, against_schmidt: Sequence[str] = ()) -> list[Plot
         *statistics.cuts(study),
         *histories.flow_history(study),
         *histories.scalar_history(study),
+        *parts.reactions(study),
         *histories.budgets(study),
+        *parts.budget_terms(study),
         *histories.resolution(study),
+        *parts.grids(study),
         *statistics.energy_spectrum(study),
         *statistics.scalar_spectrum(study),
         *statistics.pdfs(study),
         *statistics.yaglom(study),
         *statistics.against_schmidt(study, against_schmidt),
+        *parts.tracers(study),
         *histories.timing(study),
     ]
 

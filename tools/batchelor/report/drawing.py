@@ -37,12 +37,12 @@ def _sheet(
     lengths = [len(label) for label in set(labels)]
     full_width = columns * (margin + width) + 0.3
     abreast = max(int(full_width / (0.08 * max(lengths, default=0) + 0.7)), 1)
-    full_height = rows * (height + 0.65) + 0.22 * math.ceil(len(lengths) / abreast) + 0.25
+    full_height = rows * (height + 0.75) + 0.22 * math.ceil(len(lengths) / abreast) + 0.15
     figure = Figure((full_width, full_height))
     panels = []
     for index in range(count):
         left = (index % columns) * (margin + width) + margin
-        bottom = (rows - 1 - index // columns) * (height + 0.65) + 0.6
+        bottom = (rows - 1 - index // columns) * (height + 0.75) + 0.6
         box = (left / full_width, bottom / full_height, width / full_width, height / full_height)
         panels.append(figure.add_axes(box))
     return figure, panels, abreast
@@ -90,11 +90,13 @@ class Panel:
     log: Literal["", "x", "y", "xy"] = ""
     ylim: tuple[float | None, float | None] = (None, None)
     xticks: Iterable[float] = ()
+    title: str = ""  # text
 
     def draw(self, axes: Axes) -> dict[str, Artist]:
         """Returns the entries for a legend."""
         lines = {c.label: line for c in self.curves if (line := self._draw_curve(axes, c))}
         axes.set(xlabel=self.xlabel, ylabel=self.ylabel)
+        axes.set_title(self.title, fontsize=9, pad=3, loc="right", parse_math=False)
         if not lines:
             axes.text(0.5, 0.5, "zero or undefined", ha="center", transform=axes.transAxes)
             return {}

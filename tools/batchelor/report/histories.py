@@ -7,7 +7,8 @@ import numpy as np
 import xarray as xr
 
 from .._errors import NotRecorded, reading
-from .._window import Window
+from .._rates import spread
+from .._window import Scalar, Window
 from .drawing import Bars, Chart, Curve, Panel, Plot
 from .study import Study
 from .verdicts import FLOW_LIMIT, SCALAR_LIMIT
@@ -18,6 +19,7 @@ def _flows(study: Study, column: str, suffix: str = "", style: str = "-") -> lis
         Curve(flow.label + suffix, series["time"], series[column], colour=flow.colour, style=style)
         for flow in study.flows
         for series in [flow.field.history]
+        if column in series
     ]
 
 
@@ -36,18 +38,21 @@ def _against_time(*panels: tuple[str, str, list[Curve]]) -> list[Panel]:
 
 def flow_history(study: Study) -> Iterator[Plot]:
     rates = _flows(study, "dissipation") + _flows(study, "injected_power", ", power", "--")
+    buoyancy = _flows(study, "buoyancy_power", ", buoyancy", ":")
     panels = _against_time(
         ("energy", "energy", _flows(study, "energy")),
-        ("dissipation", r"$\varepsilon$ and injected power", rates),
+        ("dissipation", r"$\varepsilon$ and injected power", rates + buoyancy),
         ("taylor_reynolds", r"$R_\lambda$", _flows(study, "taylor_reynolds")),
     )
     caption = "In a stationary flow the dissipation swings about the injected power (dashed)."
+    caption += " The power of buoyancy (dotted) adds to that." if buoyancy else ""
     yield Chart("flow-history", "History of the flow", caption, panels)
 
 
 def scalar_history(study: Study) -> Iterator[Plot]:
     if study.scalars:
         rates = _scalars(study, "dissipation") + _scalars(study, "production", ", production", "--")
+        rates += _scalars(study, "reactive_production", ", by reaction", ":")
         panels = _against_time(
             ("variance", "variance", _scalars(study, "variance")),
             ("dissipation", r"$\chi$ and production", rates),
@@ -57,17 +62,22 @@ def scalar_history(study: Study) -> Iterator[Plot]:
         yield Chart("scalar-history", "History of the scalars", caption, panels)
 
 
-def _relative_residual(window: Window, content: str) -> xr.DataArray:
+def _residual(window: Window, content: str) -> xr.DataArray:
     if f"{content}_residual" not in window.history:
         raise NotRecorded(f"{window.run.directory}: no budgets were kept; see output.budgets")
-    return abs(window.history[f"{content}_residual"]) / window.history[content].max()
+    return abs(window.history[f"{content}_residual"])
+
+
+def _variance_residual(scalar: Scalar) -> xr.DataArray:
+    """A reaction may move the mean of a field that has next to no variance."""
+    history, content = scalar.window.history, f"{scalar.name}.variance"
+    scale = spread(history, scalar.name) if scalar.reacts else history[content]
+    return _residual(scalar.window, content) / scale.max()
 
 
 def budgets(study: Study) -> Iterator[Plot]:
-    energy = study.each(study.flows, lambda flow: _relative_residual(flow, "energy"))
-    variance = study.each(
-        study.scalars, lambda s: _relative_residual(s.window, f"{s.name}.variance")
-    )
+    energy = study.each(study.flows, lambda f: _residual(f, "energy") / f.history["energy"].max())
+    variance = study.each(study.scalars, _variance_residual)
     residuals = {
         "energy": [Curve(f.label, r["time"], r, colour=f.colour) for f, r in energy],
         "variance": [Curve(s.label, r["time"], r, colour=s.colour) for s, r in variance],
@@ -81,6 +91,8 @@ def budgets(study: Study) -> Iterator[Plot]:
         "The change since the start that sources and sinks do not explain. It is the error of the"
         " time step alone, and falls as dt⁴."
     )
+    if any(scalar.field.reacts for scalar in study.scalars):
+        caption += " For a scalar that reacts, the scale is its mean square about its first mean."
     if panels:
         yield Chart("budgets", "Budget residuals", caption, panels)
 
@@ -99,8 +111,8 @@ def resolution(study: Study) -> Iterator[Plot]:
         ("sink_over_dissipation", r"sink of variance / $\chi$", sinks),
     )
     caption = (
-        "Below the dotted limits the solver warns. A scalar's sink rises above χ as its variance"
-        " collects at the scale of the grid."
+        "Below the dotted limits the solver warns of a fixed grid. A scalar's sink rises above χ as"
+        " its variance collects at the scale of the grid."
     )
     yield Chart("resolution", "Resolution", caption, panels)
 

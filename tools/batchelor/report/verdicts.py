@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 import xarray as xr
 
+from .._errors import NotRecorded
+from .._window import Estimate, Scalar
 from .study import Study
 
 # Those of the solver's own warnings.
 FLOW_LIMIT = 1.0
 SCALAR_LIMIT = 1.5
+# Of the grid error, which is about the relative error in χ: what SCALAR_LIMIT is meant to ensure.
+ERROR_LIMIT = 0.02
 # Of a mean source against its sink, which are equal over a long stationary window.
 IMBALANCE = 0.25
 
@@ -34,21 +38,57 @@ def _judge(label: str, symbol: str, values: xr.DataArray, limit: float, grid: st
     return Verdict(label, False, text)
 
 
-def _imbalance(label: str, name: str, ratio: float) -> list[Verdict]:
-    text = f"out of balance: {name} is {ratio:.2g}, so the window is in a transient or too short."
-    return [Verdict(label, False, text)] if abs(ratio - 1) > IMBALANCE else []
+def _judge_adapting(label: str, scalar: Scalar) -> Verdict:
+    """By its grid error. kmax·η_B is no guide before the smallest scales form, or after."""
+    series, tolerance = scalar.window.series, scalar.settings["refine_tolerance"]
+    try:
+        error = scalar.grid_error().sel(time=series["time"])
+    except NotRecorded:
+        return Verdict(label, False, "no verdict: a grid that adapts is judged by output.budgets.")
+    if not error.count():
+        return Verdict(label, False, "no verdict: the grid error is undefined without dissipation.")
+    refine = series[f"{scalar.name}.refine"]
+    held, most = float(error.where(refine == scalar.refine).max()), float(error.max())
+    if held > tolerance:
+        text = (
+            f"the grid error reaches {held:.2g} at max_refine, and the tolerance is {tolerance:g}"
+        )
+        return Verdict(label, False, f"under-resolved: {text}; max_refine must be larger.")
+    text = f"the grid error reaches {most:.2g}, and the limit is {ERROR_LIMIT:g}"
+    if most > ERROR_LIMIT:
+        advice = "refine_tolerance must be smaller, unless memory held the grid back"
+        return Verdict(label, False, f"under-resolved: {text}; {advice}.")
+    span = " to ".join(f"{value:g}" for value in sorted({int(refine.min()), int(refine.max())}))
+    return Verdict(label, True, f"resolved on refine {span}: {text}.")
+
+
+def _imbalance(label: str, name: str, ratio: Estimate | None) -> list[Verdict]:
+    if ratio is None or not abs(ratio.mean - 1) > IMBALANCE:
+        return []
+    text = f"{name} is {ratio.mean:.2g}, so the window is in a transient or too short."
+    return [Verdict(label, False, f"out of balance: {text}")]
 
 
 def verdicts(study: Study) -> list[Verdict]:
     found = []
     for flow in study.flows:
+        label, averages = f"{flow.label}: flow", flow.field.averages
         values = flow.field.series["kmax_eta"]
-        found.append(_judge(f"{flow.label}: flow", "kmax·η", values, FLOW_LIMIT, "grid.points"))
-        ratio = flow.field.averages["power_over_dissipation"].mean
-        found += _imbalance(f"{flow.label}: flow", "injected power / ε", ratio)
-    for scalar in study.scalars:
-        values = scalar.field.window.series[f"{scalar.field.name}.kmax_eta_b"]
-        found.append(_judge(scalar.label, "kmax·η_B", values, SCALAR_LIMIT, "refine"))
-        ratio = scalar.field.averages["production_over_dissipation"].mean
-        found += _imbalance(scalar.label, "production / χ", ratio)
+        found.append(_judge(label, "kmax·η", values, FLOW_LIMIT, "grid.points"))
+        if ratio := averages.get("sources_over_dissipation"):
+            found += _imbalance(label, "(injected power + buoyancy's) / ε", ratio)
+        else:
+            found += _imbalance(label, "injected power / ε", averages["power_over_dissipation"])
+    for entry in study.scalars:
+        label, scalar, averages = entry.label, entry.field, entry.field.averages
+        if scalar.adapts:
+            found.append(_judge_adapting(label, scalar))
+        else:
+            values = scalar.window.series[f"{scalar.name}.kmax_eta_b"]
+            found.append(_judge(label, "kmax·η_B", values, SCALAR_LIMIT, "refine"))
+        if scalar.reacts:
+            ratio = averages.get("sources_over_dissipation")
+            found += _imbalance(label, "production by reaction / χ", ratio)
+        else:
+            found += _imbalance(label, "production / χ", averages["production_over_dissipation"])
     return found

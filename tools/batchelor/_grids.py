@@ -1,0 +1,58 @@
+"""Puts samples that were taken on different grids of a scalar onto the same axes."""
+
+from itertools import groupby
+
+import numpy as np
+
+from ._averaging import Array
+from ._errors import InputError
+
+Sample = dict[str, Array]
+
+
+def align(samples: list[Sample], times: list[float], where: str) -> None:
+    """Changes the samples in place. `where` names them in an error."""
+    _pad_spectra([sample for sample in samples if "wavenumber" in sample], where)
+    _merge_separations([sample for sample in samples if "separation" in sample])
+    _retile([sample for sample in samples if "resolution_map" in sample])
+    for name in dict.fromkeys(name for sample in samples for name in sample):
+        shapes = [
+            (s[name].shape, time) for s, time in zip(samples, times, strict=True) if name in s
+        ]
+        spans = [[time for _, time in same] for _, same in groupby(shapes, lambda pair: pair[0])]
+        if len(spans) > 1:
+            windows = ", ".join(f"{span[0]:.10g} to {span[-1]:.10g}" for span in spans)
+            raise InputError(f"{where}/{name} changes its grid; ask for one window of {windows}")
+
+
+def _pad_spectra(samples: list[Sample], where: str) -> None:
+    """A coarser grid has no modes in the shells that it lacks."""
+    longest = max((sample["wavenumber"] for sample in samples), key=len, default=np.zeros(0))
+    for sample in samples:
+        count = len(sample["wavenumber"])
+        if not np.allclose(sample["wavenumber"], longest[:count], rtol=1e-9, atol=0):
+            raise InputError(f"{where}: the samples come from boxes of different sizes")
+        for name in [name for name in sample if name.endswith("spectrum")]:
+            sample[name] = np.pad(sample[name], (0, len(longest) - count))
+        sample["wavenumber"] = longest
+
+
+def _merge_separations(samples: list[Sample]) -> None:
+    """NaN where a sample's grid lacks a separation. Two that differ by round-off are one."""
+    every = np.unique(np.concatenate([[], *(sample["separation"] for sample in samples)]))
+    merged = every[np.diff(every, prepend=0) > 1e-9 * every]
+    for sample in samples:
+        rows = np.searchsorted(merged, sample["separation"], side="right") - 1
+        for name, values in sample.items():
+            sample[name] = np.full((len(merged), *values.shape[1:]), np.nan)
+            sample[name][rows] = values
+        sample["separation"] = merged
+
+
+def _retile(samples: list[Sample]) -> None:
+    """Each block of the finest map takes the value of the block that holds its centre."""
+    finest = max((sample["resolution_map"].shape for sample in samples), default=())
+    for sample in samples:
+        counts = zip(sample["resolution_map"].shape, finest, strict=True)
+        owners = [(2 * np.arange(fine) + 1) * own // (2 * fine) for own, fine in counts]
+        sample["resolution_map"] = sample["resolution_map"][np.ix_(*owners)]

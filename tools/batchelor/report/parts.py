@@ -1,0 +1,135 @@
+"""The figures of adapting grids, buoyancy, reactions and tracers, each only where it is on."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from .._window import Scalar, Window
+from .drawing import Chart, Curve, Panel, Plot, colour
+from .study import Study
+
+MOST_TRACERS = 4096
+PATHS = 6
+# A term keeps its colour in every panel.
+TERMS = (
+    "forcing",
+    "viscosity",
+    "buoyancy",
+    "gradient",
+    "diffusion",
+    "reaction",
+    "regridding",
+    "advection",
+)
+
+
+def grids(study: Study) -> Iterator[Plot]:
+    adapting = [scalar for scalar in study.scalars if scalar.field.adapts]
+    if not adapting:
+        return
+    refines = [
+        Curve(scalar.label, refine["time"], refine, colour=scalar.colour)
+        for scalar in adapting
+        for refine in [scalar.field.window.history[f"{scalar.field.name}.refine"]]
+    ]
+    panels = [Panel("refine", "$t$", "refine", refines, ylim=(0, None))]
+    errors = [
+        Curve(s.label, error["time"], error / s.field.settings["refine_tolerance"], colour=s.colour)
+        for s, error in study.each(adapting, Scalar.grid_error)
+    ]
+    if errors:
+        times = np.concatenate([curve.columns()[0] for curve in errors])
+        errors.append(Curve("tolerance", [times.min(), times.max()], 1, style=":"))
+        panels.append(Panel("grid_error", "$t$", "grid error / tolerance", errors, "y"))
+    caption = (
+        "At the rows of the series. A grid is refined when its error is found above the tolerance,"
+        " and coarsened when a coarser one would stay below half of it."
+    )
+    yield Chart("refine", "Grids that adapt", caption, panels)
+
+
+def budget_terms(study: Study) -> Iterator[Plot]:
+    fields = [(flow.label, flow.field.history, "energy") for flow in study.flows]
+    fields += [(s.label, s.field.window.history, f"{s.field.name}.variance") for s in study.scalars]
+    panels = []
+    for label, history, content in fields:
+        curves = [
+            Curve(term, history["time"], history[f"{content}_by_{term}"], colour=colour(index))
+            for index, term in enumerate(TERMS)
+            if f"{content}_by_{term}" in history
+        ]
+        if {"buoyancy", "reaction", "regridding"} & {curve.label for curve in curves}:
+            values = history[content].dropna("time")
+            curves.append(Curve("change", values["time"], values - values[0], style=":"))
+            panels.append(Panel(label, "$t$", content.rpartition(".")[2], curves, title=label))
+    caption = "What each source has added since the start. Together they make up the change."
+    if panels:
+        yield Chart("budget-terms", "Terms of the budgets", caption, panels)
+
+
+def reactions(study: Study) -> Iterator[Plot]:
+    panels = []
+    for column, ylabel in [("mean", "mean"), ("reaction_rate", "its rate of change by reaction")]:
+        curves = [
+            Curve(scalar.label, values["time"], values, colour=scalar.colour)
+            for scalar in study.scalars
+            for values in [scalar.field.window.history.get(f"{scalar.field.name}.{column}")]
+            if scalar.field.reacts and values is not None
+        ]
+        panels += [Panel(column, "$t$", ylabel, curves)] if curves else []
+    caption = "The means of the reactants and the products."
+    if panels:
+        yield Chart("reactions", "Reactions", caption, panels)
+
+
+def _some_tracers(window: Window) -> xr.Dataset:
+    """Random ones are in no order, so the first will do, and those are quick to read."""
+    settings = window.run.deck["tracers"]
+    if settings["initial"]["kind"] == "random":
+        return window.run.tracers(identities=slice(MOST_TRACERS))
+    return window.run.tracers(
+        identities=slice(0, None, math.ceil(settings["count"] / MOST_TRACERS))
+    )
+
+
+def tracers(study: Study) -> Iterator[Plot]:
+    seeded = [flow for flow in study.flows if "tracers" in flow.field.run.deck]
+    dispersion, correlation, paths = [], [], []
+    for flow, data in study.each(seeded, _some_tracers):
+        first = data.isel(time=0, drop=True)
+        age = data["time"] - data["time"][0]
+        squares = ((data["position"] - first["position"]) ** 2).sum("axis").mean("identity")
+        products = (data["velocity"] * first["velocity"]).sum("axis").mean("identity")
+        dispersion += [
+            Curve(flow.label, age, squares, colour=flow.colour),
+            Curve(f"{flow.label}, ballistic", age, products[0] * age**2, np.nan, flow.colour, ":"),
+        ]
+        correlation.append(Curve(flow.label, age, products / products[0], colour=flow.colour))
+        count = data.sizes["identity"]
+        shown = data["position"].isel(identity=slice(0, None, math.ceil(count / PATHS)))
+        curves = [
+            Curve(f"tracer {i}", path.sel(axis="x"), path.sel(axis="z"), colour=colour(index))
+            for index, i in enumerate(shown["identity"].to_numpy())
+            for path in [shown.sel(identity=i)]
+        ]
+        paths.append(Panel(flow.label, "$x$", "$z$", curves, title=flow.label))
+    if not paths:
+        return
+    panels = [
+        Panel("dispersion", "$t - t_0$", r"$\langle|x - x_0|^2\rangle$", dispersion, "xy"),
+        Panel(
+            "correlation",
+            "$t - t_0$",
+            r"$\langle u\cdot u_0\rangle/\langle u_0^2\rangle$",
+            correlation,
+        ),
+    ]
+    caption = (
+        f"Means over at most {MOST_TRACERS} tracers, from their first file. The mean square"
+        " displacement grows as the square of the time until they forget their first velocity."
+    )
+    yield Chart("tracers", "Dispersion of the tracers", caption, panels)
+    caption = "Seen along y, and not wrapped into the box. Straight lines join the files' times."
+    yield Chart("tracer-paths", "Paths of a few tracers", caption, paths)
