@@ -118,7 +118,7 @@ def test_an_initial_file_is_on_the_grid_of_initial_refine() -> None:
     with h5py.File("start.h5", "w") as file:
         file["scalars/dye/theta"] = noise
     flags = ['scalars.dye.initial={ kind = "file", path = "start.h5" }', "time.max_steps=0"]
-    assert "has shape (16, 12, 16)" in refusal(ADAPTING, *flags)
+    assert re.search(r"has shape \(16, 12, 16\).*initial_refine", refusal(ADAPTING, *flags))
     run(ADAPTING, *flags, "scalars.dye.initial_refine=2")
     np.testing.assert_allclose(theta(checkpoint(0)), resampled(noise, (24, 18, 24)), 0, 1e-13)
 

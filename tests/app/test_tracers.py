@@ -102,7 +102,8 @@ def test_tracers_wait_for_their_start_time_across_a_break() -> None:
     [
         (np.ones((3, 5)), "position", "has shape (3, 5), but the deck needs (5, 3)"),
         (np.ones((6, 3)), "position", "has shape (6, 3), but the deck needs (5, 3)"),
-        (np.where(np.arange(15).reshape(5, 3) == 10, np.nan, 1), "position", "[3][1] is nan"),
+        (np.where(np.arange(15).reshape(5, 3) == 10, np.nan, 1), "position", "n[3][1] is nan"),
+        (np.full((5, 3), 1e17), "position", "million boxes away"),
         (np.ones((5, 3)), "positions", "no dataset /tracers/position"),
     ],
 )
@@ -157,3 +158,15 @@ def test_from_carries_renews_or_drops_the_tracers() -> None:
     log = run(TRACED, "time.end=0.06", "--from", str(checkpoint(5)), "--output", "next")
     assert "new        the tracers" in log and "dropped" not in log
     np.testing.assert_array_equal(tracers(5, Path("next"))["position"], seeded)
+
+
+def test_a_grid_may_be_refined_before_the_tracers_are_placed() -> None:
+    blob = 'scalars.dye.initial={ kind = "blob", radius = 0.3 }'
+    run(TRACED, blob, "time.end=0.04", "--output", str(FIRST))
+    flags = [blob, "scalars.dye.refine=auto", "scalars.dye.max_refine=3"]
+    arguments = run_arguments(TRACED, *flags, "--from", str(checkpoint(4, FIRST)))
+    # glibc then fills new memory with a pattern, so that nothing is zero by luck.
+    result = batchelor(*arguments, environment={"MALLOC_PERTURB_": "170"})
+    assert result.returncode == 0, result.stderr
+    assert "dye from refine 2 to 3" in result.stdout
+    np.testing.assert_array_equal(tracers(4)["position"], tracers(4, FIRST)["position"])
