@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "batchelor/app/sampling.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/io/host_memory.hpp"
@@ -113,6 +115,7 @@ bool FileOutput::choose_host_copy() {
   const HostCopyChoice choice = deck_.checkpoint.host_copy;
   const bool copies = choice == HostCopyChoice::automatic ? double(needed) <= room[0]
                                                           : choice == HostCopyChoice::always;
+  if (std::exchange(announced_copy_, copies) == copies) return copies;
   progress_.note(fmt::format(
       "writing    {}; a host copy takes {:.3g} GB of the {:.3g} GB that a rank can spare",
       copies ? "in the background" : "in line", gigabytes(needed), gigabytes(Index(room[0]))));

@@ -80,6 +80,9 @@ JobTiming Job::run() {
   }
   while (!finished() && !stopping()) {
     if (clock_.step() == timing_.first_step + warm_up_steps) start_timing();
+    for (const Scalar& scalar : simulation_.scalars()) {
+      if (scalar.started()) timing_.scalar_point_steps += double(scalar.grid().size());
+    }
     simulation_.step(deck_.time.end);
     ++timing_.steps;
     follow_grids();

@@ -27,21 +27,18 @@ std::string moment(const Clock& clock) {
   return fmt::format("at step {} and time {:.6g}", clock.step(), clock.time());
 }
 
-// Points are those of the scalars that have started, or the flow's if none has.
+// Points are those of the scalars that each step advanced, or the flow's if none did.
 std::string closing_line(Simulation& simulation, const JobTiming& timing) {
   const std::string line =
       fmt::format("{} at step {}, time {:.6g}",
                   timing.stopped_by.empty() ? "finished" : "stopped by " + timing.stopped_by,
                   simulation.clock().step(), simulation.clock().time());
   if (timing.steps == 0) return line + "\n";
-  Index points = 0;
-  for (const Scalar& scalar : simulation.scalars()) {
-    if (scalar.started()) points += scalar.grid().size();
-  }
+  const double points = timing.scalar_point_steps / double(timing.steps);
   const double rate = 1 / timing.seconds_per_step();
   return fmt::format("{}: {:.4g} steps/s, {:.3g} {} point-steps/s, {:.2f} s on output\n", line,
                      rate,
-                     rate * double(points > 0 ? points : simulation.flow().site().grid.size()),
+                     rate * (points > 0 ? points : double(simulation.flow().site().grid.size())),
                      points > 0 ? "scalar" : "flow", timing.output_seconds);
 }
 

@@ -318,6 +318,10 @@ Index for_each_tile(const Sweep& sweep, const Work& work) {
 
 }  // namespace
 
+Index most_tally_parts(const LineIndex& count) {
+  return count.plane * ceil_div(count.lane, std::min<Index>(Tile<double>::width, 8));
+}
+
 template <class T, class Terms>
 Index sweep_on_cpu(const Sweep& sweep, const Terms& terms) {
   const Stretch line{0, sweep.count.along};

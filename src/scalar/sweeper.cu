@@ -28,7 +28,11 @@ Index slab_count(Index lines, bool uncovered) {
   return std::clamp<Index>(lines / lines_worth_a_slab, uncovered ? 4 : 1, 8);
 }
 
-Index lines_in(const Index3& n) { return n[0] * n[1] + n[1] * n[2] + n[2] * n[0]; }
+Index parts_of_three_sweeps(const Index3& points) {
+  Index parts = 0;
+  for (int axis = 0; axis < 3; ++axis) parts += most_tally_parts(by_lines(axis, points));
+  return parts;
+}
 
 }  // namespace
 
@@ -37,7 +41,7 @@ Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index ref
     : timers_(runtime.timers()),
       stream_(stream),
       block_(decomposition.block(runtime.rank(), refine)),
-      tally_parts_(runtime.device(), lines_in(block_.count)) {
+      tally_parts_(runtime.device(), parts_of_three_sweeps(block_.count)) {
   if (block_.empty()) return;
   const auto whole = [&](int axis) {
     return decomposition.layout()[axis] == 1 && !decomposition.loopback(axis);

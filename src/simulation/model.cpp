@@ -12,12 +12,14 @@ namespace batchelor {
 namespace {
 
 // Copies of one of its fields that a scalar adds to its sweeps: each velocity component's knots are
-// written and read, and each cut axis reads the points within reach of its two faces.
-double extra_copies(const ScalarSettings& scalar, const Plan& plan) {
+// written and read, and each cut axis reads the points within reach of its two faces. A GPU
+// also spends that many points' time on starting a line, which its figures hold for lines of 512.
+double extra_copies(const ScalarSettings& scalar, const Plan& plan, const Machine& machine) {
   double copies = 3 / double(scalar.refine * std::gcd(scalar.refine, segment_points));
   for (int axis = 0; axis < 3; ++axis) {
     const auto length = double(plan.cells.at(axis) * scalar.refine);
     if (plan.layout.at(axis) > 1) copies += std::min(0.5, ccd::slow_reach / length);
+    if (machine.is_gpu) copies += std::min(0.5, ccd::slow_reach / length) - ccd::slow_reach / 512.0;
   }
   return copies;
 }
@@ -56,7 +58,7 @@ double expected_step_seconds(const SimulationSettings& settings, const Plan& pla
     const Index points =
         Box{{}, plan.cells}.scaled({scalar.refine, scalar.refine, scalar.refine}).volume();
     sweeps += ((single ? machine.single_copies : machine.double_copies) +
-               extra_copies(scalar, plan) + coupling_copies(scalar, settings)) *
+               extra_copies(scalar, plan, machine) + coupling_copies(scalar, settings)) *
               copy(points * word_bytes(scalar.precision));
     refined = refined || scalar.refine > 1;
   }

@@ -108,6 +108,22 @@ class Regridder {
   RealView slab_;
 };
 
+// Whether the tracers that were moving are those that the new settings describe. A file may have
+// been moved.
+bool same_release(const SimulationSettings& before, const SimulationSettings& now,
+                  const Clock& clock) {
+  if (!before.tracers || !now.tracers || before.grid.length != now.grid.length) return false;
+  const auto source = [](const TracerInitial& initial) {
+    const auto* file = std::get_if<tracer_initial::File>(&initial);
+    return file == nullptr
+               ? std::pair(std::get<tracer_initial::Random>(initial).seed, std::string())
+               : std::pair(Index{-1}, file->path.substr(file->path.rfind('/') + 1));
+  };
+  return before.tracers->count == now.tracers->count &&
+         source(before.tracers->initial) == source(now.tracers->initial) &&
+         clock.reached(std::max(before.tracers->start_time, now.tracers->start_time));
+}
+
 }  // namespace
 
 Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettings& before,
@@ -142,9 +158,7 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
     }
   }
   grid_control_.fit_initial_conditions();
-  carried.tracers =
-      tracers_ && before.tracers && before.tracers->count == tracers_->settings().count &&
-      clock_.reached(before.tracers->start_time) && before.grid.length == settings_.grid.length;
+  carried.tracers = same_release(before, settings_, clock_);
   if (carried.tracers) {
     tracers_->restore(archive);
   } else if (tracers_) {

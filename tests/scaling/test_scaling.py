@@ -205,3 +205,18 @@ def test_a_directory_in_use_is_left_alone() -> None:
     assert "fresh directory" in study("project --ranks 1 weak", status=2).stderr
     assert "does not describe a study" in scaling("collect study", status=2).stderr
     assert Path("study/study.json").read_text() == "mine"
+
+
+def test_tracers_grow_with_a_weak_study_and_grids_must_be_fixed() -> None:
+    study("project weak --ranks 1,4 --set tracers={count=10,start_time=9}")
+    arguments = json.loads(Path("study/study.json").read_text())["cases"][1]["arguments"]
+    assert {"tracers.count=40", "tracers.start_time=0"} <= set(arguments)
+    adapting = "--set scalars.dye.refine=auto --set scalars.dye.max_refine=2"
+    assert "fixed grids" in study(f"project strong --ranks 1 {adapting}", 2).stderr
+
+
+def test_a_damaged_timing_spoils_only_its_row() -> None:
+    study("run strong --ranks 1,2 --launcher ./mock")
+    Path("study/ranks-00002/timing.json").write_text("{")
+    scaling("collect study")
+    assert column("status") == ["measured", "damaged"]

@@ -60,7 +60,7 @@ TEST(Model, AddsOrHidesTheLinkAsStated) {
                   .link_bandwidth = 1,
                   .link_latency = 0};
   // At this bandwidth a copy takes a second for each point.
-  const double sweeps = (6 + 3.0 / 64) * 128 * 128 * 128;
+  const double sweeps = (6 + 3.0 / 64 + 3 * (64.0 / 128 - 64.0 / 512)) * 128 * 128 * 128;
   Plan plan = plan_simulation(settings, 1);
   const auto stage = [&] { return expected_step_seconds(settings, plan, machine) / 5 - 7; };
   EXPECT_DOUBLE_EQ(stage(), sweeps + 40 * 4096);

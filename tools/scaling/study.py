@@ -64,6 +64,9 @@ class Planner:
         # The program's own verdict on the deck comes before any reading of it here.
         points = self.check(base, []).plan["points"]["flow"]
         deck = self.overridden_deck()
+        for name, scalar in deck.get("scalars", {}).items():
+            if scalar.get("refine") == "auto":
+                raise InputError(f"a study needs fixed grids; give --set scalars.{name}.refine=N")
         timing = timing_overrides(deck, steps)
         if kind == "strong":
             return [self.check(ranks, timing) for ranks in rank_counts]
@@ -117,6 +120,7 @@ def timing_overrides(deck: Table, steps: int) -> list[str]:
         table("output", ["budgets"], series_every=last_step),
         table("checkpoint", [], enabled=False),
         *(f"scalars.{name}.start_time=0" for name in deck.get("scalars", {})),
+        *(["tracers.start_time=0"] if "tracers" in deck else []),
     ]
 
 
@@ -128,7 +132,8 @@ def grid_overrides(deck: Table, points: list[int], factor: int) -> list[str]:
     for prime in reversed(prime_factors(factor)):
         grown[min((2, 1, 0), key=grown.__getitem__)] *= prime
     lengths = [side * (new // old) for side, new, old in zip(lengths, grown, points, strict=True)]
-    return [f"grid.points={grown}", f"grid.length={lengths}"]
+    tracers = [f"tracers.count={deck['tracers']['count'] * factor}"] if "tracers" in deck else []
+    return [f"grid.points={grown}", f"grid.length={lengths}", *tracers]
 
 
 def prime_factors(number: int) -> list[int]:

@@ -52,8 +52,11 @@ def read_row(study: Study, case: Case, directory: Path) -> Row:
     path = directory / case.name / "timing.json"
     if not path.exists():
         return row
-    timing = json.loads(path.read_text())
-    row.status = objection(study, case, timing) or "measured"
+    try:
+        timing = json.loads(path.read_text())
+        row.status = objection(study, case, timing) or "measured"
+    except (ValueError, KeyError, TypeError):
+        row.status = "damaged"
     if row.status == "measured":
         row.seconds_per_step = timing["seconds_per_step"]
         row.point_steps_per_second = points / timing["seconds_per_step"]

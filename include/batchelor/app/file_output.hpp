@@ -70,6 +70,7 @@ class FileOutput {
   double last_write_seconds_ = 0;
   Index last_write_points_;          // of the grids at that write
   std::vector<Index> copy_refines_;  // for which the host copy was chosen
+  std::optional<bool> announced_copy_;
   std::future<void> writing_tracers_;
   std::vector<CheckpointTiming> timings_;
   std::future<CheckpointTiming> writing_;

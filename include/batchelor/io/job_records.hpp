@@ -27,6 +27,7 @@ struct JobTiming {
   Index first_step = 0;  // the step that the job started from
   Index warm_up_steps = 0;
   Index steps = 0;
+  double scalar_point_steps = 0;
   double seconds = 0;
   double output_seconds = 0;  // the part of `seconds` spent on diagnostics and files
   PhaseSeconds phases{};

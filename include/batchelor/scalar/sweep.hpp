@@ -166,8 +166,11 @@ struct Sweep {
   Knots velocity;
   Update update;
   Faces incoming;  // if null, each line is a whole period of at least ccd::slow_reach points
-  ScalarTally* tallies = nullptr;  // if not null, room for as many parts of the tally as lines
+  ScalarTally* tallies = nullptr;  // if not null, room for most_tally_parts
 };
+
+// A part covers at least as many lines of a plane as a CPU's vector has doubles.
+Index most_tally_parts(const LineIndex& count);
 
 // Terms is one of the three above. Returns the number of parts of the tally.
 template <class Terms>

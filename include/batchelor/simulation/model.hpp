@@ -23,7 +23,7 @@ struct Machine {
   double single_copies = 6.2;
   double flow_copies = 32;
   double hand_over_copies = 20;
-  double stage_latency = 1.5e-4;  // seconds that even the smallest stage takes
+  double stage_latency = 1.2e-4;  // seconds that even the smallest stage takes
   double link_bandwidth = 2.5e10;
   double link_latency = 2e-5;
 };

@@ -64,7 +64,7 @@ class Tracers {
   Redistribution to_blocks_;
   std::unique_ptr<TagPile> pile_;
   Buffer<Index> strayed_;  // in pinned memory
-  bool settled_ = false;
+  bool settled_ = true;
 };
 
 }  // namespace batchelor
