@@ -68,7 +68,7 @@ void print_forecast(const Forecast& forecast, const Machine& machine) {
              describe_bytes(Index(machine.memory_bytes)),
              machine.link_measured ? "a measured" : "an assumed", 1e-9 * machine.link_bandwidth);
   fmt::print("fewest     {}, of the rank counts that fit{}\n", or_none(forecast.fewest_ranks),
-             double(plan.bytes) > machine.memory_bytes ? "; the one planned does not" : "");
+             forecast.fits ? "" : "; the one planned does not");
   fmt::print("step       {:.3g} s, by the model\n", forecast.seconds_per_step);
 }
 
@@ -89,14 +89,12 @@ void check_command(const World& world, const CheckOptions& options) {
   const Deck deck = read_deck(options.deck, options.overrides);
   Deck finest = deck;  // which is what a job must be sized for
   finest.simulation = deck.simulation.at_finest();
-  const bool adapts = std::ranges::any_of(
-      deck.simulation.scalars, [](const ScalarSettings& s) { return s.adaptation.has_value(); });
   const Machine machine = choose_machine(options);
   Forecast forecast;
   std::optional<Forecast> at_start;
   std::vector<SizeRow> table;
   try {
-    if (adapts) at_start = forecast_run(deck, options.ranks, machine);
+    if (deck.simulation.any_adapts()) at_start = forecast_run(deck, options.ranks, machine);
     forecast = forecast_run(finest, options.ranks, machine);
     check_input_files(world, deck.simulation);
     if (options.table) table = tabulate_sizes(finest, machine);

@@ -5,6 +5,7 @@
 
 #include "batchelor/app/file_output.hpp"
 #include "batchelor/app/sampling.hpp"
+#include "batchelor/simulation/grid_control.hpp"
 
 namespace batchelor {
 namespace {
@@ -30,6 +31,11 @@ Index disk_bytes(const Deck& deck, Index checkpoint, Index snapshot) {
   return Index(std::min(bytes, 0x1p62));
 }
 
+Index usable_bytes(const SimulationSettings& settings, const Machine& machine) {
+  if (!settings.any_adapts()) return Index(machine.memory_bytes);
+  return std::max<Index>(1, Index(memory_limit(machine.memory_bytes, settings.parallel)));
+}
+
 }  // namespace
 
 Forecast forecast_run(const Deck& deck, int ranks, const Machine& machine) {
@@ -42,8 +48,9 @@ Forecast forecast_run(const Deck& deck, int ranks, const Machine& machine) {
   forecast.checkpoint_bytes = checkpoint_bytes(whole, 1);
   forecast.disk_bytes =
       disk_bytes(deck, forecast.checkpoint_bytes, snapshot_bytes(whole, 1, deck.output));
-  forecast.fewest_ranks =
-      fewest_ranks(deck.simulation, Index(machine.memory_bytes), statistics_of(deck));
+  const Index usable = usable_bytes(deck.simulation, machine);
+  forecast.fits = forecast.plan.bytes <= usable;
+  forecast.fewest_ranks = fewest_ranks(deck.simulation, usable, statistics_of(deck));
   forecast.seconds_per_step = expected_step_seconds(deck.simulation, forecast.plan, machine);
   return forecast;
 }
@@ -54,7 +61,7 @@ std::vector<SizeRow> tabulate_sizes(const Deck& deck, const Machine& machine) {
   for (const ScalarSettings& scalar : settings.scalars) finest = std::max(finest, scalar.refine);
   const auto fewest = [&](Precision precision) {
     for (ScalarSettings& scalar : settings.scalars) scalar.precision = precision;
-    return fewest_ranks(settings, Index(machine.memory_bytes), statistics_of(deck));
+    return fewest_ranks(settings, usable_bytes(settings, machine), statistics_of(deck));
   };
   std::vector<SizeRow> table;
   for (const Index side : {1024, 2048, 4096, 8192, 16384}) {

@@ -193,7 +193,7 @@ Outcome Launch::simulate(const std::function<void(Simulation&)>& load) {
     statistics = std::make_unique<Statistics>(simulation, deck_.output.statistics);
   }
   load(simulation);
-  if (simulation.grid_control().any_adapts()) plan_ = simulation.grid_control().present_plan();
+  if (deck_.simulation.any_adapts()) plan_ = simulation.grid_control().present_plan();
 
   say(world_, fmt::format("{}{}output     {}\n{}", heading(simulation.settings(), runtime, plan_),
                           trial, deck_.output.directory.string(), report_));

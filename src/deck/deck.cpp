@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "batchelor/deck/keys.hpp"
 #include "batchelor/deck/source.hpp"
 #include "batchelor/deck/spelling.hpp"
@@ -42,11 +45,30 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   const SimulationSettings& simulation = deck.simulation;
   note(simulation.tracers && !output.tracer_interval, "tracers.count", "output.tracer_interval");
   note(!simulation.tracers && output.tracer_interval, "output.tracer_interval", "[tracers]");
-  const auto adapts = [](const ScalarSettings& scalar) { return scalar.adaptation.has_value(); };
-  note(simulation.parallel.memory_gib && std::ranges::none_of(simulation.scalars, adapts),
-       "parallel.memory_gib", R"(refine = "auto")");
+  note(simulation.parallel.memory_gib && !simulation.any_adapts(), "parallel.memory_gib",
+       R"(refine = "auto")");
   note(!deck.time.wall_limit && deck.time.wall_reserve, "time.wall_reserve", "time.wall_limit");
   return warnings;
+}
+
+// The leading edge sets a front's speed, and no measure of the field's resolution sees that far.
+void warn_of_thin_fronts(Deck& deck) {
+  constexpr double widest_spacing = 0.9;  // in thicknesses; at 1 a front is 1.5% too fast
+  const SimulationSettings& simulation = deck.simulation;
+  for (const Reaction& reaction : simulation.reactions) {
+    const auto scalar =
+        std::ranges::find(simulation.scalars, reaction.reactants[0], &ScalarSettings::name);
+    if (reaction.kind != ReactionKind::fisher_kpp || scalar == simulation.scalars.end()) continue;
+    const Grid grid = simulation.grid.refined(scalar->refine);
+    const double spacing = std::max({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
+    const double thickness = std::sqrt(simulation.flow.viscosity / scalar->schmidt / reaction.rate);
+    if (spacing <= widest_spacing * thickness) continue;
+    const std::string cause = fmt::format(
+        "a front is {:.3g} thick, and runs too fast on a spacing of {:.3g}; it needs {:.3g} or "
+        "less",
+        thickness, spacing, widest_spacing * thickness);
+    deck.warnings.emplace_back(deck.locate({"reactions." + reaction.name + ".rate", cause}).what());
+  }
 }
 
 using Values = std::vector<std::pair<std::string, std::string>>;
@@ -94,6 +116,7 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
   deck.text = std::move(filled.text);
   deck.vocabulary = std::move(filled.vocabulary);
   deck.warnings = idle_keys(deck, filled);
+  warn_of_thin_fronts(deck);
   return deck;
 }
 

@@ -127,12 +127,14 @@ void FieldFileWriter::write_values(const std::string& path, int dimensions, cons
   Handle dataset = create_dataset(path, hdf5::array_space(shape, dimensions));
   // Only the ranks that hold part of a small array need take part.
   const bool together = Box{{}, shape}.volume() >= least_collective_points;
-  if (together || !local.empty()) {
-    const hdf5::Selection selection(shape, local, dimensions);
-    const double nothing = 0;  // HDF5 refuses a null pointer even for an empty selection
-    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, selection.memory, selection.file,
-                   hdf5::transfer_mode(together ? H5FD_MPIO_COLLECTIVE : H5FD_MPIO_INDEPENDENT),
-                   local.empty() ? &nothing : values.data()),
+  const Handle mode = hdf5::transfer_mode(together ? H5FD_MPIO_COLLECTIVE : H5FD_MPIO_INDEPENDENT);
+  const View<const double> held(values.data(), local);
+  const double nothing = 0;  // HDF5 refuses a null pointer even for an empty selection
+  for (const auto& [piece, part] : together ? plan_transfers(world_, local, piece_points_)
+                                            : plan_transfers(local, piece_points_)) {
+    const hdf5::Selection selection(shape, part, dimensions);
+    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, selection.memory, selection.file, mode,
+                   part.empty() ? &nothing : &held[part.first]),
           failure(path));
   }
   dataset.close(failure(path));

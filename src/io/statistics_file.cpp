@@ -1,11 +1,10 @@
 #include "batchelor/io/statistics_file.hpp"
 
-#include "batchelor/io/field_file.hpp"
-
 namespace batchelor {
 
-void write_statistics(const World& world, const std::filesystem::path& path, const Sample& sample) {
-  FieldFileWriter file(world, path);
+void write_statistics(const World& world, const std::filesystem::path& path, const Sample& sample,
+                      const FieldFileOptions& options) {
+  FieldFileWriter file(world, path, options);
   file.write_real("/", "time", sample.time);
   file.write_integer("/", "step", sample.step);
   file.write_reals("/", "length", sample.length);

@@ -18,7 +18,9 @@ std::vector<Box> slices(const Box& box, int axis, Index limit) {
 std::vector<Transfer> plan_transfers(const Box& box, Index limit) {
   std::vector<Transfer> transfers;
   for (const Box& piece : slices(box, 2, limit)) {
-    for (const Box& part : slices(piece, 1, limit)) transfers.push_back({piece, part});
+    for (const Box& rows : slices(piece, 1, limit)) {
+      for (const Box& part : slices(rows, 0, limit)) transfers.push_back({piece, part});
+    }
   }
   return transfers;
 }

@@ -101,7 +101,6 @@ void Scalar::start() {
 
 void Scalar::begin_advancing() {
   started_ = true;
-  if (settings_.precision == Precision::fp32) offset_ = float(offset_);  // as the sweeps see it
   stream_.zero(failed_step_.data(), failed_step_.bytes());
   *failed_step_on_host_.data() = 0;
 }
@@ -148,9 +147,9 @@ Index Scalar::failed_step() const {
 }
 
 double Scalar::mean() {
-  Sums<2> sum = reduce(stream_, theta_.box(), Departure{theta(), offset_});
+  Sums<2> sum = reduce(stream_, theta_.box(), Departure{theta(), swept_offset()});
   courier_.all_reduce(sum.value, Combine::sum);
-  return offset_ + sum.value[0] / double(grid_.size());
+  return swept_offset() + sum.value[0] / double(grid_.size());
 }
 
 double Scalar::variance() {
@@ -189,7 +188,8 @@ double Scalar::grid_error() {
                             {.keep = axis == 0 ? 0.0 : 1.0}, sink_by_axis_.data() + axis);
     per_area += std::pow(grid_.spacing(axis), -2);
   }
-  Sums<3> sums = reduce(stream_, theta_.box(), GradientAndSquares{scratch(), theta(), offset_});
+  Sums<3> sums =
+      reduce(stream_, theta_.box(), GradientAndSquares{scratch(), theta(), swept_offset()});
   courier_.all_reduce(sums.value, Combine::sum);
   const auto [gradient, theta_squared, phi_squared] = sums.value;
   // D2 rounds its weights, and theta its values, whose errors pile up from stage to stage.

@@ -8,7 +8,6 @@
 #include <cmath>
 
 #include "batchelor/core/error.hpp"
-#include "batchelor/numerics/resample.hpp"
 #include "batchelor/simulation/simulation.hpp"
 
 namespace batchelor {
@@ -22,7 +21,8 @@ constexpr double hysteresis = 2;
 // A step is as much shorter as the grid is finer, so the looks are evenly spaced in time.
 constexpr Index steps_between_looks = 2;  // times refine
 
-constexpr double usable_memory = 0.95;  // the rest is for the libraries' work areas
+constexpr double usable_memory =
+    0.95;  // the rest is for work areas, the libraries' and regridding's
 constexpr double gibibyte = 1 << 30;
 
 bool is_rung(Index refine) {
@@ -43,6 +43,11 @@ Index next_finer(Index refine, const Adaptation& limits) {
 Index next_coarser(Index refine, const Adaptation& limits) {
   while (--refine > limits.lowest && !is_rung(refine)) continue;
   return std::max(refine, limits.lowest);
+}
+
+double memory_limit(double free, const ParallelSettings& parallel) {
+  const double usable = usable_memory * free;
+  return parallel.memory_gib ? std::min(usable, *parallel.memory_gib * gibibyte) : usable;
 }
 
 GridControl::GridControl(Simulation& simulation, std::vector<Family> families)
@@ -91,11 +96,11 @@ bool GridControl::can_refine(const Family& family, Index refine) {
     warn_once(family, fmt::format("max_refine is {}", refine));
     return false;
   }
-  double limit = usable_memory * bytes_free();
-  if (const auto& own = simulation_.settings().parallel.memory_gib; own)
-    limit = std::min(limit, *own * gibibyte);
-  const double needed = double(plan_with(family, refine).bytes) +
-                        double(resample_bytes(simulation_.decomposition().block(0, refine)));
+  // On a CPU the copy from which files are written shares the memory. It is at most half the plan.
+  const Index host_copy = simulation_.runtime().device().is_gpu() ? 0 : present_plan().bytes / 2;
+  const double limit =
+      memory_limit(bytes_free() - double(host_copy), simulation_.settings().parallel);
+  const auto needed = double(plan_with(family, refine).bytes);
   if (needed <= limit) return true;
   warn_once(family,
             fmt::format("refine {} needs {:.3g} GiB on a rank, and the memory limit is {:.3g}",

@@ -39,8 +39,8 @@ class StepIntegral {
 // The sweeps tally phi = theta - theta_0, whose mean m is all that separates <phi^2> from the
 // variance: d variance = 2 <phi d phi> - 2 m dm. Advection and diffusion leave <phi^2> and m
 // alone, respectively. The spline's mean is the flow's.
-void enter_scalar(const Scalar& scalar, const ScalarTally* tallies, const FlowTally* flow,
-                  double dt, ScalarBudgets& budgets) {
+void enter_scalar(const Scalar& scalar, const ScalarTally* tallies, const double* offsets,
+                  const FlowTally* flow, double dt, ScalarBudgets& budgets) {
   StepIntegral mean(budgets.mean);
   StepIntegral variance(budgets.variance);
   const auto points = double(scalar.grid().size());
@@ -50,7 +50,7 @@ void enter_scalar(const Scalar& scalar, const ScalarTally* tallies, const FlowTa
     const auto [power, dissipation, buoyancy, u, v, w] = flow[s].value;
     const Real3& gradient = scalar.settings().mean_gradient;
     const double source = -dt * (gradient[0] * u + gradient[1] * v + gradient[2] * w);
-    const double m = -budgets.mean.residual(scalar.initial_mean());
+    const double m = -budgets.mean.residual(offsets[s]);
     mean.advance(carpenter_kennedy.at(s), {source, advection / points, reaction / points});
     variance.advance(carpenter_kennedy.at(s),
                      {2 * (production / points - m * source), -2 * m * advection / points,
@@ -80,7 +80,10 @@ Ledger::Ledger(Runtime& runtime, Flow& flow, std::span<Scalar> scalars, const Re
   const auto size =
       Index(stages * (sizeof(FlowTally) + scalars.size() * sizeof(ScalarTally)) / sizeof(double));
   for (Page* page : {&present_, &previous_}) {
-    *page = {{device, size, Memory::host}, device.make_event(), device.make_event()};
+    *page = {{device, size, Memory::host},
+             device.make_event(),
+             device.make_event(),
+             std::vector<double>(scalars.size() * stages)};
     scalar_stream.zero(page->sums.data(), page->sums.bytes());
   }
   scalar_stream.synchronise();
@@ -101,7 +104,8 @@ FlowTally* Ledger::flow_tally(std::size_t stage) const {
   return flow_tallies(present_.sums) + stage;
 }
 
-ScalarTally* Ledger::scalar_tally(std::size_t scalar, std::size_t stage) const {
+ScalarTally* Ledger::scalar_tally(std::size_t scalar, std::size_t stage) {
+  present_.offsets.at(scalar * stages + stage) = scalars_[scalar].swept_offset();
   return scalar_tallies(present_.sums, scalar) + stage;
 }
 
@@ -135,7 +139,8 @@ void Ledger::enter(Page& page) {
   }
   for (std::size_t i = 0; i < scalars_.size(); ++i) {
     if (!scalar_budgets_[i].open) continue;
-    enter_scalar(scalars_[i], scalar_tallies(page.sums, i), flow, dt, scalar_budgets_[i]);
+    enter_scalar(scalars_[i], scalar_tallies(page.sums, i), &page.offsets[i * stages], flow, dt,
+                 scalar_budgets_[i]);
   }
 }
 

@@ -12,6 +12,10 @@
 namespace batchelor {
 namespace {
 
+// Growth counts as this much faster than it is. At r dt above 0.1 the scheme's errors run ahead of
+// a front that is a point or two thick, and speed it up.
+constexpr double least_growth_factor = 8;
+
 std::string grid_keys(const ScalarSettings& scalar) {
   if (!scalar.adaptation) return fmt::format("{} has refine {}", scalar.name, scalar.refine);
   return fmt::format("{} has refine \"auto\" from {} to {}", scalar.name, scalar.adaptation->lowest,
@@ -51,7 +55,7 @@ void enlist(const std::string& key, const std::string& name, std::span<const Sca
 }  // namespace
 
 Reactions::Reactions(std::span<const Reaction> reactions, std::span<Scalar> scalars)
-    : scalars_(scalars) {
+    : scalars_(scalars), offset_changes_(scalars.size()) {
   std::vector<int> encounters(scalars.size());
   for (const Reaction& reaction : reactions) {
     const std::string table = "reactions." + reaction.name;
@@ -61,6 +65,13 @@ Reactions::Reactions(std::span<const Reaction> reactions, std::span<Scalar> scal
       enlist(table + (binary ? ".reactants" : ".scalar"), name, scalars, entry.scalars);
     }
     if (reaction.product) enlist(table + ".product", *reaction.product, scalars, entry.scalars);
+    if (reaction.kind == ReactionKind::fisher_kpp &&
+        scalars[entry.scalars[0]].settings().adaptation) {
+      throw InputError(table + ".scalar",
+                       fmt::format("{} needs a fixed refine: a change of grid leaves ripples where "
+                                   "theta is 0, and they would grow",
+                                   reaction.reactants[0]));
+    }
     for (const std::size_t i : entry.scalars) {
       if (binary && ++encounters[i] > Kinetics::most_encounters) {
         throw InputError(table, fmt::format("{} is in more than {} binary reactions",
@@ -91,6 +102,33 @@ std::vector<std::vector<std::size_t>> Reactions::families() const {
 
 bool Reactions::runs(const Entry& entry) const {
   return std::ranges::all_of(entry.scalars, [&](std::size_t i) { return scalars_[i].started(); });
+}
+
+// Where theta differs from the offset, the spline's divergence is a source. Growth would amplify
+// that in the emptiest places, so the offset is their value.
+void Reactions::choose_offset(std::size_t scalar) const {
+  const auto grows = [&](const Entry& entry) {
+    return entry.kind == ReactionKind::fisher_kpp && entry.scalars[0] == scalar;
+  };
+  if (std::ranges::none_of(entries_, grows)) return;
+  scalars_[scalar].offset() = std::max(0.0, scalars_[scalar].extremes()[0]);
+}
+
+void Reactions::advance_offsets(const Stage& stage, double dt) {
+  if (entries_.empty()) return;
+  for (double& change : offset_changes_) change = stage.is_first() ? 0 : stage.a * change;
+  for (const Entry& entry : entries_) {
+    if (!runs(entry)) continue;
+    const double a = scalars_[entry.scalars[0]].offset();
+    double gain = -a;
+    if (entry.kind == ReactionKind::fisher_kpp) gain = std::max(a, 0.0) * (1 - a);
+    if (entry.kind == ReactionKind::binary) gain = -a * scalars_[entry.scalars[1]].offset();
+    for (std::size_t n = 0; n < entry.scalars.size(); ++n) {
+      offset_changes_[entry.scalars[n]] += dt * entry.rate * (n < 2 ? gain : -gain);
+    }
+  }
+  for (std::size_t i = 0; i < scalars_.size(); ++i)
+    scalars_[i].offset() += stage.b * offset_changes_[i];
 }
 
 void Reactions::connect() const {
@@ -138,7 +176,7 @@ std::vector<double> Reactions::stiffness() const {
     if (!runs(entry)) continue;
     double factor = 1;
     if (entry.kind == ReactionKind::fisher_kpp)
-      factor = std::max(1.0, 2 * ceiling[entry.scalars[0]] - 1);
+      factor = std::max(least_growth_factor, 2 * ceiling[entry.scalars[0]] - 1);
     if (entry.kind == ReactionKind::binary)
       factor = ceiling[entry.scalars[0]] + ceiling[entry.scalars[1]];
     for (const std::size_t i : entry.scalars) rates[i] += entry.rate * factor;

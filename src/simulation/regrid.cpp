@@ -156,6 +156,7 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
       Regridder(site, scalar, points).load(archive, "/scalars/" + name + "/theta");
       scalar.start();
     }
+    reactions_.choose_offset(i);
   }
   grid_control_.fit_initial_conditions();
   carried.tracers = same_release(before, settings_, clock_);

@@ -66,6 +66,7 @@ void Simulation::step(double end) {
     for (Scalar& scalar : scalars_) {
       if (scalar.started()) scalar.finish_stage(stage);
     }
+    reactions_.advance_offsets(stage, dt);
     if (buoyancy_) buoyancy_->apply();
     flow_.advance(stage, dt, ledger_ ? ledger_->flow_tally(s) : nullptr);  // beside the sweeps
   }
@@ -160,6 +161,7 @@ void Simulation::start(Scalar& scalar) {
     copy_scalar(original, scalar, scalar_site());
   }
   scalar.start();
+  reactions_.choose_offset(&scalar - scalars_.data());
 }
 
 void Simulation::start_scalars_due() {

@@ -37,9 +37,10 @@ ADAPTING = """
     schmidt = 4
     refine = "auto"
     max_refine = 3
+    refine_tolerance = 0.003
     initial = { kind = "sine", mean = 1 }
 """
-FIXED = ADAPTING.replace('"auto"\n    max_refine = 3', "2")
+FIXED = ADAPTING.replace('"auto"\n    max_refine = 3\n    refine_tolerance = 0.003', "2")
 
 
 def theta(path: Path, name: str = "dye") -> np.ndarray:
@@ -124,7 +125,9 @@ def test_an_initial_file_is_on_the_grid_of_initial_refine() -> None:
 
 
 def test_late_scalars_and_copies_adapt_across_a_break() -> None:
-    auto = 'schmidt = 4, refine = "auto", max_refine = 3, start_time = 0.7'
+    auto = (
+        'schmidt = 4, refine = "auto", max_refine = 3, refine_tolerance = 0.003, start_time = 0.7'
+    )
     copy = 'initial = { kind = "copy", of = "dye" }'
     flags = [f"scalars.twin={{ {auto}, {copy} }}"]
     flags += [f'scalars.late={{ {auto}, initial = {{ kind = "blob", radius = 0.8 }} }}']

@@ -233,6 +233,30 @@ def test_check_describes_the_parts_and_plans_for_the_finest_grids() -> None:
     assert adapting == finest
 
 
+def test_check_keeps_the_margin_that_a_grid_needs_to_be_refined() -> None:
+    def plan(refine: str, *flags: str) -> dict:
+        Path("plan.toml").write_text(COUPLED.replace('"auto"', refine))
+        return json.loads(
+            succeed("check", "plan.toml", "--json", "--set", "grid.points=256", *flags).stdout
+        )
+
+    just_enough = ["--gpu-memory", str(2 + 1.02 * plan("3")["device_bytes"] / 2**30)]
+    assert plan("3", *just_enough)["fewest_ranks"] == 1
+    assert plan('"auto"', *just_enough)["fewest_ranks"] == 2
+
+
+def test_a_front_thinner_than_the_grid_gets_a_warning() -> None:
+    Path("front.toml").write_text("""
+        grid = { points = 8, length = 8 }
+        flow = { viscosity = 1, initial = { kind = "rest" } }
+        scalars.c = { schmidt = 1, refine = 1 }
+        reactions.burn = { kind = "fisher-kpp", scalar = "c", rate = 1 }
+        time.end = 1
+    """)
+    assert "reactions.burn.rate: a front is 1 thick" in succeed("check", "front.toml").stderr
+    assert not succeed("check", "front.toml", "--set", "scalars.c.refine=2").stderr
+
+
 def test_bench_times_each_coupling() -> None:
     flags = ["--points", "16", "--refine", "2", "--precision", "double", "--repeats", "1"]
     result = succeed("bench", "--couplings", "--json", "--device", DEVICE, *flags)

@@ -108,6 +108,16 @@ TEST(Transfers, CoverAHugeBoxWithinTheLimit) {
   EXPECT_EQ(pieces, 4);
 }
 
+TEST(Transfers, SplitALongRow) {
+  const std::vector<Transfer> transfers = plan_transfers({{5, 0, 0}, {25, 1, 1}}, 10);
+  ASSERT_EQ(transfers.size(), 3);
+  for (Index n = 0; n < 3; ++n) {
+    EXPECT_EQ(transfers[n].part, (Box{{5 + 10 * n, 0, 0}, {n < 2 ? 10 : 5, 1, 1}}));
+    EXPECT_EQ(transfers[n].starts_piece(), n == 0);
+    EXPECT_EQ(transfers[n].ends_piece(), n == 2);
+  }
+}
+
 std::uint64_t checksum_of(const Index3& array, const Box& box, const std::vector<double>& values) {
   Checksum checksum(array);
   if (world().is_root()) checksum.add({values.data(), box});

@@ -181,7 +181,7 @@ TEST_F(Output, StatisticsOfEveryDimensionAreGatheredFromTheRanks) {
     sample.datasets.push_back(
         {"/group/" + std::to_string(n), dimensions[n], whole.count, local, values.values});
   }
-  write_statistics(world(), shared / "sample.h5", sample);
+  write_statistics(world(), shared / "sample.h5", sample, {.piece_points = 97});
 
   const hdf5::Handle file(
       H5Fopen((shared / "sample.h5").c_str(), H5F_ACC_RDONLY, hdf5::serial_access()), "open");

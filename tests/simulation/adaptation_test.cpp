@@ -109,7 +109,8 @@ TEST(Adaptation, ItStopsWithOneWarningAtALimit) {
   };
   expect_held("max_refine is 2");
   settings.scalars[0].adaptation->highest = 3;
-  settings.parallel.memory_gib = double(plan_simulation(settings.at_finest(), 1).bytes) / (1 << 30);
+  settings.parallel.memory_gib =
+      0.99 * double(plan_simulation(settings.at_finest(), 1).bytes) / (1 << 30);
   expect_held("refine 3 needs");
 }
 
@@ -120,7 +121,7 @@ TEST(Adaptation, ABlobIsRefinedThenCoarsenedAndKeepsItsDissipation) {
       .scalars = {{"dye", 8, 4, {}, scalar_initial::Blob{{3, 3, 3}, 0.9}}}};
   Simulation finest(runtime(), settings);
   settings.scalars[0].refine = 1;
-  settings.scalars[0].adaptation = {1, 4};
+  settings.scalars[0].adaptation = {1, 4, 3e-3};
   Simulation adapting(runtime(), settings);
   finest.initialise({});
   adapting.initialise({});

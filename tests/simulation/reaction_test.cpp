@@ -32,19 +32,20 @@ SimulationSettings at_rest(std::vector<ScalarSettings> scalars, std::vector<Reac
           .reactions = std::move(reactions)};
 }
 
-TEST(Reactions, UniformFieldsFollowTheirExactSolutions) {
-  SimulationSettings settings =
-      at_rest({uniform("fading", 2), uniform("growing", 0.1), uniform("negative", -0.1),
-               uniform("a", 1.5, 3), uniform("b", 0.5, 3), uniform("p", 0.25, 3)},
-              {decay("fading", 1), decay("fading", 0.5), growth("growing", 3),
-               growth("negative", 3), encounter("a", "b", 2, "p")});
+// The spline of a turbulent flow is not quite solenoidal, which they must not feel.
+TEST(Reactions, UniformFieldsFollowTheirExactSolutionsInTurbulence) {
+  SimulationSettings settings = mixing({8, 6, 6}, 1, 1);
+  settings.scalars = {uniform("fading", 2), uniform("growing", 0.1), uniform("a", 1.5, 3),
+                      uniform("b", 0.5, 3), uniform("p", 0.25, 3)};
+  settings.reactions = {decay("fading", 1), decay("fading", 0.5), growth("growing", 3),
+                        encounter("a", "b", 2, "p")};
   constexpr double t = 0.25;
   const double b = 0.5 / (1.5 * std::exp(2 * t) - 0.5);  // since a - b stays 1
-  const std::array exact{
-      2 * std::exp(-1.5 * t), 1 / (1 + 9 * std::exp(-3 * t)), -0.1, b + 1, b, 0.75 - b};
+  const std::array exact{2 * std::exp(-1.5 * t), 1 / (1 + 9 * std::exp(-3 * t)), b + 1, b,
+                         0.75 - b};
   settings.stepping.dt = t / 25;
   for (const bool mixed : {false, true}) {
-    if (mixed) settings.scalars[0].precision = settings.scalars[3].precision = Precision::fp32;
+    if (mixed) settings.scalars[0].precision = settings.scalars[2].precision = Precision::fp32;
     const State state = state_after(25, settings);
     for (std::size_t s = 0; s < exact.size(); ++s) {
       const auto& theta = state[3 + s];
@@ -53,6 +54,12 @@ TEST(Reactions, UniformFieldsFollowTheirExactSolutions) {
           << settings.scalars[s].name;
     }
   }
+}
+
+TEST(Reactions, ANegativeFieldDoesNotGrow) {
+  SimulationSettings settings = at_rest({uniform("negative", -0.1)}, {growth("negative", 3)});
+  settings.stepping.dt = 0.01;
+  EXPECT_NEAR(state_after(25, settings)[3].values[0], -0.1, 1e-15);
 }
 
 // Two reactants and their product in turbulence.
@@ -107,44 +114,62 @@ TEST(Reactions, BudgetsCloseAtFourthOrder) {
     EXPECT_NEAR(std::log2(coarse.at(i) / fine.at(i)), 4, 0.2) << i;
 }
 
-// Bramson's speed. A slab has two fronts, so each moves at half the rate at which it thickens.
+// Bramson's speed. A slab has two fronts, so each moves at half the rate at which it thickens. They
+// are 2.5 points thick, and then hardly more than one.
 TEST(Reactions, AFisherFrontHasItsSpeed) {
   constexpr double rate = 2;
   constexpr double kappa = 0.5;
   constexpr double length = 80;
-  SimulationSettings settings = at_rest(
-      {{"c", 1, 1, {}, scalar_initial::Slab{0, length / 2, 10, 0.25}}}, {growth("c", rate)});
-  settings.grid = {{400, 4, 4}, {length, 100, 100}};
-  settings.flow.viscosity = kappa;
+  for (const Index points : {400, 200}) {
+    SimulationSettings settings = at_rest(
+        {{"c", 1, 1, {}, scalar_initial::Slab{0, length / 2, 10, 0.25}}}, {growth("c", rate)});
+    settings.grid = {{points, 4, 4}, {length, 100, 100}};
+    settings.flow.viscosity = kappa;
+    Simulation simulation(runtime(), settings);
+    simulation.initialise({});
+    const auto half_width_at = [&](double rt) {
+      run_until(simulation, rt / rate);
+      return simulation.scalars()[0].mean() * length / 2;
+    };
+    for (int rt = 15; rt <= 25; rt += 2) {
+      const double before = half_width_at(rt - 0.25);
+      const double speed = (half_width_at(rt + 0.25) - before) / (0.5 / rate);
+      EXPECT_NEAR(speed / (2 * std::sqrt(rate * kappa) * (1 - 0.75 / rt)), 1, 0.01)
+          << points << " points, rt " << rt;
+    }
+  }
+}
+
+TEST(Reactions, AFlowDoesNotIgniteTheFarField) {
+  SimulationSettings settings =
+      at_rest({{"c", 1, 1, {}, scalar_initial::Slab{0, 60, 5, 1}}}, {growth("c", 1)});
+  settings.grid = {{240, 6, 6}, {120, 6, 6}};
+  settings.flow = {.viscosity = 0.5,
+                   .initial = flow_initial::Random{.energy = 0.1, .peak_wavenumber = 1}};
   Simulation simulation(runtime(), settings);
   simulation.initialise({});
-  const auto half_width_at = [&](double rt) {
-    run_until(simulation, rt / rate);
-    return simulation.scalars()[0].mean() * length / 2;
-  };
-  for (int rt = 15; rt <= 25; rt += 2) {
-    const double before = half_width_at(rt - 0.25);
-    const double speed = (half_width_at(rt + 0.25) - before) / (0.5 / rate);
-    EXPECT_NEAR(speed / (2 * std::sqrt(rate * kappa) * (1 - 0.75 / rt)), 1, 0.01) << "rt " << rt;
-  }
+  run_until(simulation, 4);
+  const State state = state_of(simulation);
+  EXPECT_LT(worst({{}, {1, 6, 6}}, [&](const Index3& i) { return state[3][i]; }), 1e-15);
+  EXPECT_GT((state[3][{120, 0, 0}]), 0.9);
 }
 
 TEST(Reactions, TheStepRespectsTheirRates) {
   const auto first_step = [](const std::vector<Reaction>& reactions) {
     Simulation simulation(
         runtime(),
-        at_rest({uniform("a", 3), uniform("b", 2), uniform("p", 0), uniform("c", 0.5)}, reactions));
+        at_rest({uniform("a", 6), uniform("b", 2), uniform("p", 0), uniform("c", 0.5)}, reactions));
     simulation.initialise({});
     simulation.step(endless);
     return simulation.clock().dt();
   };
   EXPECT_DOUBLE_EQ(first_step({decay("a", 100)}), 0.8 / 100);
-  EXPECT_DOUBLE_EQ(first_step({growth("c", 100)}), 0.8 / 100);
-  EXPECT_DOUBLE_EQ(first_step({growth("a", 100)}), 0.8 / (100 * (2 * 3 - 1)));
-  EXPECT_DOUBLE_EQ(first_step({encounter("a", "b", 100)}), 0.8 / (100 * (3 + 2)));
+  EXPECT_DOUBLE_EQ(first_step({growth("c", 100)}), 0.1 / 100);
+  EXPECT_DOUBLE_EQ(first_step({growth("a", 100)}), 0.8 / (100 * (2 * 6 - 1)));
+  EXPECT_DOUBLE_EQ(first_step({encounter("a", "b", 100)}), 0.8 / (100 * (6 + 2)));
   // The first reaction can make 2 of p, which is not there yet.
   EXPECT_DOUBLE_EQ(first_step({encounter("a", "b", 1, "p"), encounter("p", "c", 100)}),
-                   0.8 / (5 + 100 * (2 + 0.5)));
+                   0.8 / (8 + 100 * (2 + 0.5)));
 }
 
 TEST(Reactions, WaitForAllTheirScalars) {
@@ -169,6 +194,7 @@ TEST(Reactions, ImpossibleOnesAreRefused) {
       HasSubstr("r.product: scalars on different grids cannot react: a has refine 1, and fine"));
   EXPECT_THAT(why({encounter("a", "adapts", 1)}), HasSubstr("r.reactants: scalars on different"));
   EXPECT_THAT(why({growth("sloped", 1)}), HasSubstr("sloped has a mean gradient"));
+  EXPECT_THAT(why({growth("adapts", 1)}), HasSubstr("r.scalar: adapts needs a fixed refine"));
   EXPECT_THAT(why({encounter("a", "a", 1)}), HasSubstr("names a twice"));
   EXPECT_EQ(why(std::vector(8, encounter("a", "b", 1))), "accepted");
   EXPECT_THAT(why(std::vector(9, encounter("a", "b", 1))), HasSubstr("more than 8"));

@@ -11,6 +11,7 @@ namespace batchelor {
 
 struct Forecast {
   Plan plan;
+  bool fits = false;
   Index host_bytes = 0;  // on the fullest rank
   Index checkpoint_bytes = 0;
   Index disk_bytes = 0;  // of all the field files, when there are most

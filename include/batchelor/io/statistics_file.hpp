@@ -5,6 +5,7 @@
 
 #include "batchelor/comm/world.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
+#include "batchelor/io/field_file.hpp"
 
 namespace batchelor {
 
@@ -19,6 +20,7 @@ struct Sample {
 };
 
 // Collective. The file gets its name once it is complete.
-void write_statistics(const World& world, const std::filesystem::path& path, const Sample& sample);
+void write_statistics(const World& world, const std::filesystem::path& path, const Sample& sample,
+                      const FieldFileOptions& options = {});
 
 }  // namespace batchelor

@@ -11,7 +11,7 @@
 namespace batchelor {
 
 // One scalar on its own grid, of which this rank holds a block, or nothing. With phi = theta minus
-// its initial mean,
+// an offset, which is at first its mean,
 //
 //   d theta / dt = -(u . D1 phi + D1 . (u phi)) / 2 + kappa D2 phi - G . u + reactions.
 //
@@ -52,7 +52,11 @@ class Scalar {
 
   Load stage_load() const { return sweeper_->stage_load(); }
 
-  double initial_mean() const { return offset_; }
+  // Without it a uniform field would feel the spline's divergence. It may move between stages.
+  double& offset() { return offset_; }
+  double swept_offset() const {
+    return settings_.precision == Precision::fp32 ? double(float(offset_)) : offset_;
+  }
   double mean();
   double variance();
   std::array<double, 2> extremes();
@@ -69,7 +73,9 @@ class Scalar {
   void restore(ArchiveReader& archive);
 
  private:
-  ScalarArrays arrays() const { return {theta_.data(), q_.data(), offset_, settings_.precision}; }
+  ScalarArrays arrays() const {
+    return {theta_.data(), q_.data(), swept_offset(), settings_.precision};
+  }
   void begin_advancing();
   void allocate_for(Index refine);
   double summed_sink();
@@ -81,7 +87,7 @@ class Scalar {
   ScalarSettings settings_;
   Grid grid_;
   double diffusivity_;
-  double offset_ = 0;  // without it a uniform field would feel the spline's divergence
+  double offset_ = 0;
   bool started_ = false;
   RealField theta_;
   RealField q_;

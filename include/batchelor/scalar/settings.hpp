@@ -79,7 +79,7 @@ using ScalarInitial =
 struct Adaptation {
   Index lowest = 1;
   Index highest = 1;
-  double tolerance = 3e-3;
+  double tolerance = 0.01;
 
   bool operator==(const Adaptation&) const = default;
 };

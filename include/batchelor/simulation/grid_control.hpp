@@ -14,6 +14,9 @@ namespace batchelor {
 Index next_finer(Index refine, const Adaptation& limits);
 Index next_coarser(Index refine, const Adaptation& limits);
 
+// The most that a grid may be refined into, of `free` bytes on a rank.
+double memory_limit(double free, const ParallelSettings& parallel);
+
 struct GridNotice {
   std::string text;
   bool is_warning = false;
@@ -30,7 +33,6 @@ class GridControl {
   // What else will need memory on the new grids.
   void allow_for(MakeCompanion companion) { companion_ = std::move(companion); }
 
-  bool any_adapts() const { return !families_.empty(); }
   Plan present_plan() const { return plan_with({}, 0); }
 
   // Refines until the fields are resolved. Initial conditions that are formulas are made again.

@@ -50,7 +50,7 @@ class Ledger {
 
   // Where the kernels of a stage of the present step leave their sums.
   FlowTally* flow_tally(std::size_t stage) const;
-  ScalarTally* scalar_tally(std::size_t scalar, std::size_t stage) const;
+  ScalarTally* scalar_tally(std::size_t scalar, std::size_t stage);
   void finish_step(double dt);
   void book_regridding(std::size_t scalar, double variance_gained);
 
@@ -67,7 +67,8 @@ class Ledger {
     Buffer<double> sums;  // the flow's tally at each stage, then each scalar's
     std::unique_ptr<Event> flow_done;
     std::unique_ptr<Event> scalars_done;
-    double dt = 0;  // zero once entered
+    std::vector<double> offsets;  // each scalar's at each stage
+    double dt = 0;                // zero once entered
   };
 
   void enter(Page& page);

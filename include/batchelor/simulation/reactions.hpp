@@ -13,12 +13,19 @@ namespace batchelor {
 // started.
 class Reactions {
  public:
-  // Raises an InputError for a scalar that is missing, has a mean gradient, or is on another grid.
+  // Raises an InputError for a scalar that is missing, has a mean gradient, is on another grid, or
+  // grows on a grid that adapts.
   Reactions(std::span<const Reaction> reactions, std::span<Scalar> scalars);
 
   bool involve(std::size_t scalar) const;
   // The scalars in sets that react with each other, directly or not, and so share a grid.
   std::vector<std::vector<std::size_t>> families() const;
+
+  // For a scalar that has just started. Collective.
+  void choose_offset(std::size_t scalar) const;
+  // Takes the scalars' offsets through a stage, as uniform fields that react. So such fields stay
+  // uniform in any flow, and the errors of one that fades do so with it.
+  void advance_offsets(const Stage& stage, double dt);
 
   // Gives each scalar its kinetics. Before a step.
   void connect() const;
@@ -36,6 +43,7 @@ class Reactions {
 
   std::span<Scalar> scalars_;
   std::vector<Entry> entries_;
+  std::vector<double> offset_changes_;  // the Runge-Kutta register
 };
 
 }  // namespace batchelor

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -41,6 +42,11 @@ struct SimulationSettings {
   bool budgets = true;
   std::vector<Reaction> reactions;
   std::optional<TracerSettings> tracers;
+
+  bool any_adapts() const {
+    return std::ranges::any_of(scalars,
+                               [](const ScalarSettings& s) { return s.adaptation.has_value(); });
+  }
 
   // With every grid that adapts at its highest.
   SimulationSettings at_finest() const {
