@@ -166,7 +166,7 @@ std::string points_to_reach(const FlowSite& site, double wanted) {
 }
 
 // So that a value just under its limit is not printed as the limit.
-double rounded_down(double reach) { return std::floor(100 * reach) / 100; }
+double shown_below(double reach, double least) { return std::min(reach, 0.995 * least); }
 
 }  // namespace
 
@@ -195,7 +195,7 @@ std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
         {"the flow",
          fmt::format("the flow is under-resolved: kmax_eta is {:.3g}, below {}; grid.points = {} "
                      "would do",
-                     rounded_down(reach), least_kmax_eta,
+                     shown_below(reach, least_kmax_eta), least_kmax_eta,
                      points_to_reach(site, largest_wavenumber(site) * least_kmax_eta / reach))});
   }
   for (const Scalar& scalar : simulation.scalars()) {
@@ -206,7 +206,7 @@ std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
           {"scalar " + settings.name,
            fmt::format("scalar {} is under-resolved: kmax_eta_b is {:.3g}, below {}; refine = {} "
                        "would do",
-                       settings.name, rounded_down(reach), least_kmax_eta_b,
+                       settings.name, shown_below(reach, least_kmax_eta_b), least_kmax_eta_b,
                        Index(std::ceil(double(settings.refine) * least_kmax_eta_b / reach)))});
     }
   }
