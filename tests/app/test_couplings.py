@@ -160,6 +160,23 @@ def test_from_adds_buoyancy_and_a_reaction() -> None:
     assert np.abs(new["energy_residual"]).max() < 1e-4 * abs(new["energy_by_buoyancy"][-1])
 
 
+def test_growth_that_from_adds_does_not_ignite_the_far_field() -> None:
+    deck = """
+    grid = { points = [240, 6, 6], length = [120, 6, 6] }
+    flow = { viscosity = 0.5, initial = { kind = "rest" } }
+    scalars.c = { schmidt = 1, initial = { kind = "slab", axis = "x", thickness = 5, edge = 1 } }
+    time.end = 0.01
+    """
+    run(deck, "--output", str(FIRST))
+    stirred = 'flow.forcing={ kind = "stochastic", power = 0.1, correlation_time = 1 }'
+    growth = 'reactions.grow={ kind = "fisher-kpp", scalar = "c", rate = 1 }'
+    start = step_file("checkpoints", steps_in("checkpoints", FIRST)[-1], FIRST)
+    run(deck, stirred, growth, "time.end=4", "--from", str(start))
+    theta = datasets(checkpoint(steps_in("checkpoints")[-1]))["scalars/c/theta"]
+    assert series()["energy"][-1] > 0.01
+    assert np.abs(theta[:, :, 0]).max() < 1e-15 and theta[:, :, 120].min() > 0.9
+
+
 def test_a_reaction_waits_for_all_its_scalars() -> None:
     uniform = '{ kind = "sine", amplitude = 0, mean = 1 }'
     flags = [f"scalars.{name}.initial={uniform}" for name in "ab"]

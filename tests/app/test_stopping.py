@@ -74,13 +74,14 @@ def test_the_wall_limit_less_its_reserve(flags: list[str]) -> None:
     assert stopped_by() == "time.wall_limit" and len(checkpoint_steps()) == 1
 
 
-def test_the_reserve_is_half_as_much_again_as_the_last_write() -> None:
+@pytest.mark.parametrize(("output", "writes"), [([], 1), (["output.snapshot_interval=100"], 2)])
+def test_the_reserve_is_half_as_much_again_as_the_writes(output: list[str], writes: int) -> None:
     for steps, write_seconds, status in [(1, 0, 0), (2, 6000, 0), (3, 6700, 75)]:
         if write_seconds:
             timing = json.loads((OUT / "timing.json").read_text())
-            timing["checkpoints"][-1]["write_seconds"] = write_seconds
+            timing["checkpoints"][-1]["write_seconds"] = write_seconds / writes
             (OUT / "timing.json").write_text(json.dumps(timing))
-        flags = ["time.wall_limit=10000", f"time.max_steps={steps}"]
+        flags = ["time.wall_limit=10000", f"time.max_steps={steps}", *output]
         assert batchelor(*run_arguments(SMALL, *flags)).returncode == status
     assert checkpoint_steps() == [1, 2]
 

@@ -66,11 +66,11 @@ TEST(Series, GivesTheCflNumberOfTheFinestGridInUse) {
   EXPECT_NEAR(series_of(simulation).at("cfl"), 1e-6 * 16 / two_pi, 1e-12);
 }
 
-std::vector<ResolutionWarning> warnings_for(Index points, Index refine) {
+std::vector<ResolutionWarning> warnings_for(Index points, Index refine, double schmidt = 4) {
   Simulation simulation(runtime(),
                         {.grid = {{points, points, points}},
                          .flow = {.viscosity = 0.02, .initial = flow_initial::TaylorGreen{}},
-                         .scalars = {{"dye", 4, refine}, {"late", 1e3, 1, {}, {}, 1}}});
+                         .scalars = {{"dye", schmidt, refine}, {"late", 1e3, 1, {}, {}, 1}}});
   simulation.initialise({});
   return resolution_warnings(simulation, measure_series(simulation));
 }
@@ -86,6 +86,13 @@ TEST(Series, WarnsOfEachUnderResolvedFieldAndSaysWhatWouldDo) {
   EXPECT_TRUE(warnings[1].text.ends_with("0.608, below 1.5; refine = 5 would do"));
   EXPECT_EQ(warnings_for(8, 5).size(), 1);
   EXPECT_TRUE(warnings_for(20, 2).empty());
+}
+
+// At this Schmidt number kmax eta_B is 1.498.
+TEST(Series, DoesNotRoundAValueUpToTheLimitThatItMisses) {
+  const auto warnings = warnings_for(20, 2, 4.115);
+  ASSERT_EQ(warnings.size(), 1);
+  EXPECT_TRUE(warnings[0].text.ends_with("1.49, below 1.5; refine = 3 would do"));
 }
 
 }  // namespace

@@ -185,17 +185,28 @@ TEST(Simulation, NamesTheFieldAndTheStepThatStoppedBeingFinite) {
   }
 }
 
-TEST(Simulation, GpuAgreesWithCpu) {
+void expect_gpu_to_agree_with_cpu(const SimulationSettings& settings) {
   if (!runtime().device().is_gpu()) GTEST_SKIP() << "needs a GPU";
   Runtime cpu(world(), DeviceChoice::cpu, {});
-  std::vector cases{mixing({18, 50, 70}, 1, 2), mixing({18, 10, 24}, 3, 4),
-                    mixing({10, 4, 6}, 8, 16)};
-  cases[1].flow.dealias = Dealias::phase_shift;
-  cases[1].flow.forcing = forcing::Stochastic{0.1, 0.5};
-  cases[2].flow.forcing = forcing::FrozenShells{};
-  for (const SimulationSettings& settings : cases) {
-    EXPECT_LT(largest_difference(state_after(20, settings), state_after(20, settings, cpu)), 1e-12);
-  }
+  EXPECT_LT(largest_difference(state_after(20, settings), state_after(20, settings, cpu)), 1e-12);
+}
+
+// A test for each case, because racecheck takes minutes over any one of them.
+TEST(Simulation, GpuAgreesWithCpuAtRefine1And2) {
+  expect_gpu_to_agree_with_cpu(mixing({18, 50, 70}, 1, 2));
+}
+
+TEST(Simulation, GpuAgreesWithCpuAtRefine3And4) {
+  SimulationSettings settings = mixing({18, 10, 24}, 3, 4);
+  settings.flow.dealias = Dealias::phase_shift;
+  settings.flow.forcing = forcing::Stochastic{0.1, 0.5};
+  expect_gpu_to_agree_with_cpu(settings);
+}
+
+TEST(Simulation, GpuAgreesWithCpuAtRefine8And16) {
+  SimulationSettings settings = mixing({10, 4, 6}, 8, 16);
+  settings.flow.forcing = forcing::FrozenShells{};
+  expect_gpu_to_agree_with_cpu(settings);
 }
 
 // A float's round-off is 6e-8 of values near one, and 100 stages add it up at random.
