@@ -53,7 +53,7 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
 
 // The leading edge sets a front's speed, and no measure of the field's resolution sees that far.
 void warn_of_thin_fronts(Deck& deck) {
-  constexpr double widest_spacing = 0.9;  // in thicknesses; at 1 a front is 1.5% too fast
+  constexpr double widest_spacing = 0.9;  // in thicknesses; at 1 a front is over 1% too fast
   const SimulationSettings& simulation = deck.simulation;
   for (const Reaction& reaction : simulation.reactions) {
     const auto scalar =

@@ -21,8 +21,8 @@ constexpr double hysteresis = 2;
 // A step is as much shorter as the grid is finer, so the looks are evenly spaced in time.
 constexpr Index steps_between_looks = 2;  // times refine
 
-constexpr double usable_memory =
-    0.95;  // the rest is for work areas, the libraries' and regridding's
+// The rest is for the work areas of the libraries and of regridding.
+constexpr double usable_memory = 0.95;
 constexpr double gibibyte = 1 << 30;
 
 bool is_rung(Index refine) {

@@ -18,8 +18,9 @@ double extra_copies(const ScalarSettings& scalar, const Plan& plan, const Machin
   double copies = 3 / double(scalar.refine * std::gcd(scalar.refine, segment_points));
   for (int axis = 0; axis < 3; ++axis) {
     const auto length = double(plan.cells.at(axis) * scalar.refine);
-    if (plan.layout.at(axis) > 1) copies += std::min(0.5, ccd::slow_reach / length);
-    if (machine.is_gpu) copies += std::min(0.5, ccd::slow_reach / length) - ccd::slow_reach / 512.0;
+    const double within_reach = std::min(0.5, ccd::slow_reach / length);
+    if (plan.layout.at(axis) > 1) copies += within_reach;
+    if (machine.is_gpu) copies += within_reach - ccd::slow_reach / 512.0;
   }
   return copies;
 }
