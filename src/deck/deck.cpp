@@ -56,9 +56,10 @@ void warn_of_thin_fronts(Deck& deck) {
   constexpr double widest_spacing = 0.9;  // in thicknesses; at 1 a front is over 1% too fast
   const SimulationSettings& simulation = deck.simulation;
   for (const Reaction& reaction : simulation.reactions) {
+    if (reaction.kind != ReactionKind::fisher_kpp || reaction.rate == 0) continue;
     const auto scalar =
         std::ranges::find(simulation.scalars, reaction.reactants[0], &ScalarSettings::name);
-    if (reaction.kind != ReactionKind::fisher_kpp || scalar == simulation.scalars.end()) continue;
+    if (scalar == simulation.scalars.end()) continue;
     const Grid grid = simulation.grid.refined(scalar->refine);
     const double spacing = std::max({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
     const double thickness = std::sqrt(simulation.flow.viscosity / scalar->schmidt / reaction.rate);

@@ -32,8 +32,13 @@ void add_budget_columns(Simulation& simulation, std::vector<Column>& row) {
     add_budget(name + ".variance", ledger->scalar(i).variance, variance_terms, row);
     const double chi = value_of(row, name + ".dissipation");
     const double otherwise = scalar.started() ? std::numeric_limits<double>::quiet_NaN() : 0;
+    const double sink = chi > 0 ? scalar.variance_sink() : 0;
+    row.push_back({name + ".sink_over_dissipation", chi > 0 ? sink / chi : otherwise});
+    if (!scalar.settings().adaptation) continue;
+    const double mean = value_of(row, name + ".mean");
+    const double variance = value_of(row, name + ".variance");
     row.push_back(
-        {name + ".sink_over_dissipation", chi > 0 ? scalar.variance_sink() / chi : otherwise});
+        {name + ".grid_error", chi > 0 ? scalar.grid_error(sink, chi, mean, variance) : otherwise});
   }
 }
 

@@ -209,6 +209,13 @@ std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
                        settings.name, shown_below(reach, least_kmax_eta_b), least_kmax_eta_b,
                        Index(std::ceil(double(settings.refine) * least_kmax_eta_b / reach)))});
     }
+    if (settings.precision == Precision::fp32 &&
+        !fits_single(column(settings.name + ".mean"), column(settings.name + ".variance"))) {
+      warnings.push_back({"the range of scalar " + settings.name,
+                          fmt::format("scalar {} has left the r.m.s. of 1e-12 to 1e12 that single "
+                                      "precision needs; its dissipation and budgets will fail",
+                                      settings.name)});
+    }
   }
   return warnings;
 }

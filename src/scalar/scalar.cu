@@ -40,6 +40,12 @@ struct GradientAndSquares {
 
 }  // namespace
 
+// The sweeps square the field, and a float ends near 1e-38 and 1e38.
+bool fits_single(double mean, double variance) {
+  const double size = std::hypot(mean, std::sqrt(variance));
+  return size == 0 || (size >= 1e-12 && size <= 1e12);
+}
+
 Scalar::Scalar(Runtime& runtime, const Decomposition& decomposition, const Grid& flow_grid,
                double viscosity, ScalarSettings settings, Stream& stream)
     : runtime_(runtime),
@@ -86,16 +92,15 @@ void Scalar::allocate_for(Index refine) {
       std::make_unique<Sweeper>(runtime_, decomposition_, refine, settings_.precision, stream_);
 }
 
+void Scalar::require_range() {
+  if (settings_.precision == Precision::fp64 || fits_single(mean(), variance())) return;
+  throw InputError("scalars." + settings_.name + ".precision",
+                   "single needs a scalar of r.m.s. 1e-12 to 1e12; rescale it, or use double");
+}
+
 void Scalar::start() {
   offset_ = mean();
-  if (settings_.precision == Precision::fp32) {
-    // The sweeps square it, and a float ends near 1e-38 and 1e38.
-    const double size = std::hypot(offset_, std::sqrt(variance()));
-    if (size != 0 && (!std::isfinite(size) || size < 1e-12 || size > 1e12)) {
-      throw InputError("scalars." + settings_.name + ".precision",
-                       "single needs a scalar of r.m.s. 1e-12 to 1e12; rescale it, or use double");
-    }
-  }
+  require_range();
   begin_advancing();
 }
 
@@ -182,22 +187,37 @@ double Scalar::variance_sink() {
 }
 
 double Scalar::grid_error() {
-  double per_area = 0;
   for (int axis = 0; axis < 3; ++axis) {
     sweeper_->differentiate(arrays(), axis, {1 / grid_.spacing(axis), true},
                             {.keep = axis == 0 ? 0.0 : 1.0}, sink_by_axis_.data() + axis);
-    per_area += std::pow(grid_.spacing(axis), -2);
   }
   Sums<3> sums =
       reduce(stream_, theta_.box(), GradientAndSquares{scratch(), theta(), swept_offset()});
   courier_.all_reduce(sums.value, Combine::sum);
   const auto [gradient, theta_squared, phi_squared] = sums.value;
-  // D2 rounds its weights, and theta its values, whose errors pile up from stage to stage.
-  const double epsilon = with_precision(settings_.precision, []<class T>(T /*zero*/) {
-    return double(std::numeric_limits<T>::epsilon());
+  const auto points = double(grid_.size());
+  return error_of_means(summed_sink() / points, gradient / points, theta_squared / points,
+                        phi_squared / points);
+}
+
+double Scalar::grid_error(double sink, double chi, double mean, double variance) const {
+  return error_of_means(sink / (2 * diffusivity_), chi / (2 * diffusivity_), variance + mean * mean,
+                        variance + std::pow(mean - swept_offset(), 2));
+}
+
+// Of -phi D2 phi, |D1 phi|^2, theta^2 and phi^2.
+double Scalar::error_of_means(double sink, double gradient, double theta_squared,
+                              double phi_squared) const {
+  double per_area = 0;
+  for (int axis = 0; axis < 3; ++axis) per_area += std::pow(grid_.spacing(axis), -2);
+  // D2 rounds its weights, and theta its values, whose errors pile up from stage to stage. The
+  // squares of a field that has all but decayed underflow.
+  const double round_off = with_precision(settings_.precision, [&]<class T>(T /*zero*/) {
+    const double epsilon = std::numeric_limits<T>::epsilon();
+    return per_area * epsilon * (2 * phi_squared + 1e4 * epsilon * theta_squared) +
+           (1 + per_area) * std::numeric_limits<T>::min();
   });
-  const double round_off = per_area * epsilon * (2 * phi_squared + 1e4 * epsilon * theta_squared);
-  const double excess = summed_sink() - gradient - round_off;
+  const double excess = sink - gradient - round_off;
   return excess > 0 ? excess / (gradient + round_off) : 0;
 }
 
@@ -221,7 +241,7 @@ void Scalar::save(ArchiveWriter& archive) const {
   save_field(archive, group + "/theta", grid_.points, theta(), stream_);
   archive.attach_coordinates(group + "/theta", grid_);
   archive.write_integer("/restart" + group, "started", started_ ? 1 : 0);
-  archive.write_real("/restart" + group, "initial_mean", offset_);
+  archive.write_real("/restart" + group, "initial_mean", offset_);  // unless it reacts
   if (settings_.adaptation) archive.write_integer("/restart" + group, "refine", settings_.refine);
 }
 

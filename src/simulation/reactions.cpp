@@ -52,6 +52,18 @@ void enlist(const std::string& key, const std::string& name, std::span<const Sca
   }
 }
 
+// Means would react even where the reactants are apart, and give an absent product an offset. So
+// they are lowered until one is zero, or neither exceeds its field's least value. Both fall alike,
+// which leaves A - B the offset that a passive scalar would have.
+void lower_offsets(Scalar& a, Scalar& b) {
+  const double a_above_least = a.offset() - a.extremes()[0];
+  const double b_above_least = b.offset() - b.extremes()[0];
+  const double fall = std::min({std::max(a_above_least, b_above_least), a.offset(), b.offset()});
+  if (fall <= 0) return;
+  a.offset() -= fall;
+  b.offset() -= fall;
+}
+
 }  // namespace
 
 Reactions::Reactions(std::span<const Reaction> reactions, std::span<Scalar> scalars)
@@ -106,12 +118,19 @@ bool Reactions::runs(const Entry& entry) const {
 
 // Where theta differs from the offset, the spline's divergence is a source. Growth would amplify
 // that in the emptiest places, so the offset is their value.
-void Reactions::choose_offset(std::size_t scalar) const {
+void Reactions::choose_offsets(std::size_t started) const {
   const auto grows = [&](const Entry& entry) {
-    return entry.kind == ReactionKind::fisher_kpp && entry.scalars[0] == scalar;
+    return entry.kind == ReactionKind::fisher_kpp && entry.scalars[0] == started;
   };
-  if (std::ranges::none_of(entries_, grows)) return;
-  scalars_[scalar].offset() = std::max(0.0, scalars_[scalar].extremes()[0]);
+  if (std::ranges::any_of(entries_, grows)) {
+    scalars_[started].offset() = std::max(0.0, scalars_[started].extremes()[0]);
+  }
+  for (const Entry& entry : entries_) {
+    if (entry.kind == ReactionKind::binary && std::ranges::count(entry.scalars, started) > 0 &&
+        runs(entry)) {
+      lower_offsets(scalars_[entry.scalars[0]], scalars_[entry.scalars[1]]);
+    }
+  }
 }
 
 void Reactions::advance_offsets(const Stage& stage, double dt) {
@@ -127,8 +146,9 @@ void Reactions::advance_offsets(const Stage& stage, double dt) {
       offset_changes_[entry.scalars[n]] += dt * entry.rate * (n < 2 ? gain : -gain);
     }
   }
-  for (std::size_t i = 0; i < scalars_.size(); ++i)
+  for (std::size_t i = 0; i < scalars_.size(); ++i) {
     scalars_[i].offset() += stage.b * offset_changes_[i];
+  }
 }
 
 void Reactions::connect() const {

@@ -140,6 +140,7 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
     if (stored == before.scalars.end() ||
         archive.read_integer("/restart/scalars/" + name, "started") == 0) {
       set_initial(scalar, site, open);
+      scalar.require_range();
       continue;
     }
     carried.scalars.push_back(name);
@@ -152,11 +153,12 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
     }
     if (points == scalar.grid().points) {
       scalar.restore(archive);
+      if (stored->precision != scalar.settings().precision) scalar.require_range();
     } else {
       Regridder(site, scalar, points).load(archive, "/scalars/" + name + "/theta");
       scalar.start();
     }
-    reactions_.choose_offset(i);
+    reactions_.choose_offsets(i);
   }
   grid_control_.fit_initial_conditions();
   carried.tracers = same_release(before, settings_, clock_);

@@ -42,7 +42,10 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings)
 
 void Simulation::initialise(const ArchiveOpener& open) {
   flow_.initialise(open);
-  for (Scalar& scalar : scalars_) set_initial(scalar, scalar_site(), open);
+  for (Scalar& scalar : scalars_) {
+    set_initial(scalar, scalar_site(), open);
+    scalar.require_range();  // now, and not only after a spin-up
+  }
   grid_control_.fit_initial_conditions();
   if (tracers_) tracers_->initialise(open);
   start_scalars_due();
@@ -161,7 +164,7 @@ void Simulation::start(Scalar& scalar) {
     copy_scalar(original, scalar, scalar_site());
   }
   scalar.start();
-  reactions_.choose_offset(&scalar - scalars_.data());
+  reactions_.choose_offsets(&scalar - scalars_.data());
 }
 
 void Simulation::start_scalars_due() {

@@ -153,6 +153,18 @@ def test_adapting_grid_is_judged_by_its_error(tmp_path, override, verdict):
     assert warned == ("max_refine" in verdict)
 
 
+def test_decay_does_not_hide_a_grid_error(tmp_path):
+    overrides = ["time.end=6", "scalars.dye.max_refine=2", "scalars.dye.precision=single"]
+    overrides += ['scalars.dye.initial={kind="sine", mean=1, amplitude=0.5}']
+    overrides += ["scalars.dye.schmidt=200", 'flow.forcing={kind="constant-power", power=0.1}']
+    overrides += ['reactions.fade={kind="decay", scalar="dye", rate=3}']
+    directory = simulate(ADAPTING, tmp_path / "fading", *overrides)
+    last = Run(directory).series().isel(time=-1)
+    excess = float(last["dye.sink_over_dissipation"]) - 1
+    assert excess > 0.02 and float(last["dye.grid_error"]) == pytest.approx(excess, rel=0.01)
+    assert any("max_refine must be larger" in text for text in texts(directory))
+
+
 def test_smooth_or_uniform_scalar_is_resolved_on_any_grid(tmp_path):
     grid = 'refine="auto", max_refine=1, schmidt=1000'
     scalars = [
@@ -195,6 +207,9 @@ def test_reaction_of_uniform_fields(tmp_path):
     rate = curves(plots, "reactions", "reaction_rate")["a, Sc 1"][1]
     assert rate[1:-1] == pytest.approx(-2 / (1 + 2 * t[1:-1]) ** 2, rel=1e-3)
     assert curves(plots, "budgets", "variance")["a, Sc 1"][1].max() < 1e-9
+    with np.errstate(divide="ignore", invalid="ignore"):
+        last = Window(Run(tmp_path / "burn"), t[-2]).scalars[-1].averages["reaction_rate"]
+    assert last.mean == pytest.approx((product[-1] - product[-2]) / (t[-1] - t[-2]))
 
 
 def test_tracers_follow_a_decaying_shear(tmp_path):

@@ -27,6 +27,14 @@ def test_scalar_has_no_values_before_it_starts(stirred):
     assert list(run.statistics("scalars/_late").step) == [10, 15, 20, 25, 30]
 
 
+@pytest.mark.parametrize("group", ["scalars/dye/theta_pdf", "pairs/_late/dye"])
+def test_samples_that_lack_a_group_are_left_out(tmp_path, group):
+    directory = simulate(STIRRED, tmp_path / "gap", "scalars._late.refine=2")
+    with h5py.File(directory / "statistics/step-00000020.h5", "r+") as file:
+        del file[group]
+    assert list(Run(directory).statistics(group, 0.75).step) == [15, 25, 30]
+
+
 def test_every_dataset_is_read_and_has_named_dimensions(tmp_path):
     directory = simulate(STIRRED, tmp_path / "pair", "scalars._late.refine=2", "time.end=0.75")
     with h5py.File(directory / "statistics/step-00000015.h5") as file:

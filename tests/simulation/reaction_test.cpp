@@ -154,6 +154,41 @@ TEST(Reactions, AFlowDoesNotIgniteTheFarField) {
   EXPECT_GT((state[3][{120, 0, 0}]), 0.9);
 }
 
+// Their means would react, and the spline's divergence would then make product everywhere.
+TEST(Reactions, ReactantsThatAreApartMakeNoProductFarAway) {
+  SimulationSettings settings = at_rest({{"a", 1, 1, {}, scalar_initial::Slab{0, 56, 8, 1}},
+                                         {"b", 1, 1, {}, scalar_initial::Slab{0, 63, 6, 1}},
+                                         uniform("p", 0)},
+                                        {encounter("a", "b", 1, "p"), growth("p", 1)});
+  settings.grid = {{240, 6, 6}, {120, 6, 6}};
+  settings.flow = {.viscosity = 0.5,
+                   .initial = flow_initial::Random{.energy = 0.1, .peak_wavenumber = 1}};
+  Simulation simulation(runtime(), settings);
+  simulation.initialise({});
+  run_until(simulation, 3);
+  const State state = state_of(simulation);
+  EXPECT_LT(worst({{}, {1, 6, 6}}, [&](const Index3& i) { return state[5][i]; }), 1e-15);
+  EXPECT_GT((state[5][{120, 0, 0}]), 0.5);
+}
+
+// No product comes about, so the step is long, and nothing of the fast reaction may move in it.
+TEST(Reactions, AChainIsStableBeforeItsReactantsMeet) {
+  SimulationSettings settings =
+      at_rest({{"a", 1, 1, {}, scalar_initial::Slab{0, 16, 16, 1}},
+               {"b", 1, 1, {}, scalar_initial::Slab{0, 48, 16, 1}},
+               uniform("p", 0),
+               uniform("c", 1),
+               uniform("q", 0),
+               uniform("d", 0.01)},
+              {encounter("a", "b", 1, "p"), encounter("p", "c", 1, "q"), encounter("q", "d", 300)});
+  settings.grid = {{128, 4, 4}, {64, 4, 4}};
+  settings.flow.viscosity = 0.1;
+  Simulation simulation(runtime(), settings);
+  simulation.initialise({});
+  run_until(simulation, 12);
+  EXPECT_NEAR(simulation.scalars()[5].mean(), 0.01, 1e-9);
+}
+
 TEST(Reactions, TheStepRespectsTheirRates) {
   const auto first_step = [](const std::vector<Reaction>& reactions) {
     Simulation simulation(

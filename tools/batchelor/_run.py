@@ -102,14 +102,17 @@ class Run:
 
 def samples_of(run: Run, group: str, start: float, end: float) -> list[Path]:
     keys = "output.statistics and output.statistics_interval"
-    return _files_of(run, "statistics", group, start, end, keys)
+    # A pair is missing whenever its grids differ. An average must not span that time unawares.
+    kind, *names = group.strip("/").split("/")
+    scalars = run.deck.get("scalars", {}) if kind == "pairs" else {}
+    may_part = any(scalars.get(name, {}).get("refine") == "auto" for name in names[:2])
+    return _files_of(run, "statistics", group, start, end, keys, keep_gaps=may_part)
 
 
-def _files_of(run: Run, folder: str, group: str, start: float, end: float, keys: str) -> list[Path]:
-    """From the first file in a window that holds a group to the last; at least one.
-
-    Those in between are kept even if they lack it, or an average would span the gap unawares.
-    """
+def _files_of(
+    run: Run, folder: str, group: str, start: float, end: float, keys: str, keep_gaps: bool = False
+) -> list[Path]:
+    """The files in a window that hold a group, at least one; and those between, if asked."""
     paths, times = list(numbered_files(run.directory / folder).values()), {}
     for index, path in enumerate(paths):
         with reading(path), h5py.File(path) as file:
@@ -125,7 +128,7 @@ def _files_of(run: Run, folder: str, group: str, start: float, end: float, keys:
     return [
         paths[index]
         for index in range(inside[0], inside[-1] + 1)
-        if index in inside or index not in times
+        if index in inside or (keep_gaps and index not in times)
     ]
 
 

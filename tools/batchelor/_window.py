@@ -12,7 +12,7 @@ import xarray as xr
 from ._averaging import Array, Average, average, flatness, skewness
 from ._errors import NotRecorded, reading
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
-from ._rates import grid_error, with_rates
+from ._rates import with_rates
 from ._run import Run
 
 Formula = Callable[[xr.Dataset], xr.DataArray]
@@ -60,6 +60,7 @@ class Window:
         self.series = series if start is not None else series.sel(time=slice(self.start, None))
         if not self.series.sizes["time"]:
             self.series = series.isel(time=[-1])
+        self.series = with_rates(self.series, run.deck)  # again, without the rows outside
         # The newest sample of a run that is still going may be later than its newest row.
         self.span = self.start, end
         self._groups: dict[str, xr.Dataset] = {}
@@ -189,10 +190,10 @@ class Scalar:
 
     def grid_error(self) -> xr.DataArray:
         """At every row of the run, if the grid adapts."""
-        run, history = self.window.run, self.window.history
-        if f"{self.name}.sink_over_dissipation" not in history:
+        run, column = self.window.run, f"{self.name}.grid_error"
+        if column not in self.window.history:
             raise NotRecorded(f"{run.directory}: no budgets were kept; see output.budgets")
-        return grid_error(history, run.deck, self.name)
+        return self.window.history[column]
 
     def moments(self) -> xr.Dataset:
         names = ("moments", "gradient_moments", "mixed_moment", "strain_variance")

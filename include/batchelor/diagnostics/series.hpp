@@ -17,11 +17,11 @@ struct Column {
 std::vector<Column> measure_series(Simulation& simulation);
 
 struct ResolutionWarning {
-  std::string field;  // "the flow" or "scalar NAME"
-  std::string text;   // a whole message, which names the field and a grid that would do
+  std::string field;  // "the flow", "scalar NAME" or "the range of scalar NAME"
+  std::string text;   // a whole message, which names the field and any grid that would do
 };
 
-// The fields that a row of measure_series shows to be under-resolved.
+// The fields that a row of measure_series shows to be under-resolved, or beyond their precision.
 std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
                                                    const std::vector<Column>& row);
 

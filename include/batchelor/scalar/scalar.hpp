@@ -31,6 +31,8 @@ class Scalar {
   bool started() const { return started_; }
   // Takes what theta now holds as the initial condition.
   void start();
+  // Raises an InputError if the field is too small or too large for its precision.
+  void require_range();
   // Moves theta to another grid by Fourier padding or truncation. It holds little more than the
   // finer grid needs meanwhile. No exchange may be in flight.
   void regrid(Index refine);
@@ -65,6 +67,8 @@ class Scalar {
   // The share by which that exceeds 2 kappa <|D1 theta|^2>, beyond round-off. The two agree on what
   // the grid resolves, and their difference falls as h^8. It overwrites the scratch array.
   double grid_error();
+  // The same from what has been measured already, for a scalar that diffuses.
+  double grid_error(double sink, double chi, double mean, double variance) const;
   // These overwrite the scratch array, and return it.
   ConstRealView derivative(int axis);
   ConstRealView squared_gradient();
@@ -79,6 +83,8 @@ class Scalar {
   void begin_advancing();
   void allocate_for(Index refine);
   double summed_sink();
+  double error_of_means(double sink, double gradient, double theta_squared,
+                        double phi_squared) const;
 
   Runtime& runtime_;
   const Decomposition& decomposition_;
@@ -100,5 +106,8 @@ class Scalar {
 
 // The `refine` at which a scalar with these settings was saved.
 Index stored_refine(ArchiveReader& archive, const ScalarSettings& settings);
+
+// Whether single precision has the range for a field.
+bool fits_single(double mean, double variance);
 
 }  // namespace batchelor

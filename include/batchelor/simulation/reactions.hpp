@@ -21,8 +21,8 @@ class Reactions {
   // The scalars in sets that react with each other, directly or not, and so share a grid.
   std::vector<std::vector<std::size_t>> families() const;
 
-  // For a scalar that has just started. Collective.
-  void choose_offset(std::size_t scalar) const;
+  // Of a scalar that has just started, and of those that now begin to react. Collective.
+  void choose_offsets(std::size_t started) const;
   // Takes the scalars' offsets through a stage, as uniform fields that react. So such fields stay
   // uniform in any flow, and the errors of one that fades do so with it.
   void advance_offsets(const Stage& stage, double dt);
