@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <limits>
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -114,9 +115,11 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
              {"modelled_stage", result.modelled ? timing(*result.modelled) : Json()}};
   if (result.queueing > 0) entry["host_queueing"] = timing(result.queueing);
   for (const CouplingTimes& coupling : result.couplings) {
-    entry["couplings"][coupling.name] = {{"with", timing(coupling.with)},
-                                         {"without", timing(coupling.without)},
-                                         {"adds", coupling.with / coupling.without - 1}};
+    entry["couplings"][coupling.name] = {
+        {"with", timing(coupling.with)},
+        {"without", timing(coupling.without)},
+        {"adds", coupling.with / coupling.without - 1},
+        {"modelled_adds", result.modelled ? Json(coupling.modelled - 1) : Json()}};
   }
   if (const auto& loop = result.loopback) {
     entry["loopback"] = {{"transport", loop->transport},
@@ -154,9 +157,10 @@ void print_table(const BenchCase& request, const BenchResult& result) {
         fmt::format("  {:.2f} of the whole stage", result.queueing / result.stage.whole));
   }
   for (const CouplingTimes& coupling : result.couplings) {
-    row("with " + coupling.name, coupling.with,
-        fmt::format("  adds {:.1f}%; by the model {:.1f}%",
-                    100 * (coupling.with / coupling.without - 1), 100 * (coupling.modelled - 1)));
+    std::string note = fmt::format("  adds {:.1f}%", 100 * (coupling.with / coupling.without - 1));
+    if (result.modelled)
+      note += fmt::format("; by the model {:.1f}%", 100 * (coupling.modelled - 1));
+    row("with " + coupling.name, coupling.with, note);
   }
   if (result.fft) {
     row("four library FFTs", *result.fft,
@@ -245,7 +249,7 @@ void add_bench_command(CLI::App& app, const World& world) {
       ->check(CLI::IsMember(transports));
   bench
       .add_option("--repeats", options->repeats, "Timings of which the median is taken; default 5")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()));
   bench.add_flag("--diagnostics", options->diagnostics, "Also time the budgets and the statistics");
   bench.add_flag("--couplings", options->couplings, "Also time buoyancy, reactions and tracers");
   bench.add_flag("--calibrate", options->calibrate, "Print the model's figures for this machine")

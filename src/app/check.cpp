@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "batchelor/app/commands.hpp"
 #include "batchelor/app/forecast.hpp"
 #include "batchelor/app/log.hpp"
 #include "batchelor/app/preflight.hpp"
+#include "batchelor/app/sampling.hpp"
 #include "batchelor/io/machine_file.hpp"
 
 namespace batchelor {
@@ -18,6 +20,7 @@ Machine choose_machine(const CheckOptions& options) {
   Machine machine = options.machine ? read_machine(*options.machine) : Machine{};
   constexpr double reserve = 2;  // GiB, for the driver, the CUDA context and NCCL
   if (options.gpu_memory) machine.memory_bytes = (*options.gpu_memory - reserve) * (1 << 30);
+  if (std::isnan(machine.memory_bytes)) throw InputError("--gpu-memory is not a number");
   return machine;
 }
 
@@ -36,6 +39,7 @@ Json as_json(const SimulationSettings& settings, const Forecast& forecast, const
       {"flow_ranks", settings.parallel.flow_ranks},
       {"points", {{"flow", settings.grid.points}, {"scalars", scalars}}},
       {"device_bytes", plan.bytes},
+      {"fits", forecast.fits},
       {"host_bytes", forecast.host_bytes},
       {"checkpoint_bytes", forecast.checkpoint_bytes},
       {"disk_bytes", forecast.disk_bytes},
@@ -94,7 +98,10 @@ void check_command(const World& world, const CheckOptions& options) {
   std::optional<Forecast> at_start;
   std::vector<SizeRow> table;
   try {
-    if (deck.simulation.any_adapts()) at_start = forecast_run(deck, options.ranks, machine);
+    if (deck.simulation.any_adapts()) {
+      at_start = Forecast{plan_run(deck, options.ranks)};
+      at_start->seconds_per_step = expected_step_seconds(deck.simulation, at_start->plan, machine);
+    }
     forecast = forecast_run(finest, options.ranks, machine);
     check_input_files(world, deck.simulation);
     if (options.table) table = tabulate_sizes(finest, machine);

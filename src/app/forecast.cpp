@@ -1,10 +1,10 @@
 #include "batchelor/app/forecast.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "batchelor/app/file_output.hpp"
 #include "batchelor/app/sampling.hpp"
+#include "batchelor/simulation/clock.hpp"
 #include "batchelor/simulation/grid_control.hpp"
 
 namespace batchelor {
@@ -14,7 +14,8 @@ namespace {
 // another that is passing, `keep` older ones are still there.
 Index disk_bytes(const Deck& deck, Index checkpoint, Index snapshot) {
   const auto multiples = [&](const std::optional<double>& interval) {
-    return interval ? std::floor(deck.time.end / *interval) : 0;
+    const double count = interval ? Clock::multiples(*interval, deck.time.end) : 0;
+    return deck.time.max_steps ? std::min(count, double(*deck.time.max_steps)) : count;
   };
   double bytes = 0;
   if (deck.checkpoint.enabled) {

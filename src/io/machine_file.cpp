@@ -19,6 +19,7 @@ void set(Machine& machine, const std::string& key, const Json& value) {
                                          [](const auto& f) { return std::string_view(f.first); });
   if (figure != machine_figures.end()) {
     if (!value.is_number() || value.get<double>() <= 0) throw Error(key + " is no positive number");
+    if (value.get<double>() > 0x1p62) throw Error(key + " is too large");
     machine.*figure->second = value.get<double>();
   } else if (key == "name") {
     value.get_to(machine.name);

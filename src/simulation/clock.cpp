@@ -16,9 +16,12 @@ bool Clock::just_reached(double moment) const {
   return reached(moment) && previous_time_ * (1 + round_off) < moment;
 }
 
+double Clock::multiples(double interval, double time) {
+  return std::floor(time * (1 + round_off) / interval);
+}
+
 bool Clock::crossed_multiple_of(double interval) const {
-  const auto multiples = [&](double time) { return std::floor(time * (1 + round_off) / interval); };
-  return multiples(time_) > multiples(previous_time_);
+  return multiples(interval, time_) > multiples(interval, previous_time_);
 }
 
 double Clock::limit(double dt, double end) const {

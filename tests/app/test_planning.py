@@ -40,11 +40,23 @@ def test_the_disk_holds_what_was_planned():
     assert planned["disk_bytes"] == sum(checkpoints) + sum(snapshots) + checkpoints[0]
 
 
+def test_the_disk_counts_a_last_interval_and_no_more_files_than_steps():
+    def snapshots(*settings):
+        flags = as_flags("checkpoint.enabled=false", "output.snapshot_interval=0.1", *settings)
+        return plan(*flags)["disk_bytes"]
+
+    one = snapshots("time.end=0.05")
+    assert snapshots("time.end=0.3") == 4 * one
+    assert snapshots("time.end=1e30", "time.max_steps=9") == 10 * one
+
+
 def test_the_fewest_gpus_fit_and_one_fewer_does_not():
     flags = [*as_flags("grid.points=256", "scalars.dye.refine=8"), "--gpu-memory", "40"]
     fewest = plan(*flags)["fewest_ranks"]
-    needs = [plan(*flags, "--ranks", str(n))["device_bytes"] for n in (fewest, fewest - 1)]
-    assert needs[0] <= 38 * 2**30 < needs[1]
+    enough, short = (plan(*flags, "--ranks", str(n)) for n in (fewest, fewest - 1))
+    assert enough["device_bytes"] <= 38 * 2**30 < short["device_bytes"]
+    assert enough["fits"] and not short["fits"]
+    assert batchelor("check", "plan.toml", "--gpu-memory", "nan").returncode == 2
 
 
 def test_the_table_is_near_two_fields_a_point():
@@ -69,6 +81,7 @@ def test_a_slower_link_slows_only_several_ranks():
     [
         ('{"link_bandwith": 1}', "link_bandwith is not a key"),
         ('{"link_latency": 0}', "link_latency is no positive number"),
+        ('{"memory_bytes": 1e30}', "memory_bytes is too large"),
         ("[1]", "object"),
         ("{", "parse error"),
     ],

@@ -183,6 +183,11 @@ def test_slurm_jobs_ask_for_a_gpu_for_each_rank(monkeypatch: pytest.MonkeyPatch)
     scaling("collect study")
     assert column("status") == ["missing", "missing"]
 
+    Path("study").rename("accepted")
+    write_program("sbatch", 'case "$1" in *2.sbatch) exit 1;; esac; echo "$1" >submitted')
+    assert "sbatch refused ranks-00002\n" in study(f"submit {flags}", 1).stderr
+    assert "ranks-00008" in Path("submitted").read_text()
+
 
 @pytest.mark.parametrize(
     ("line", "cause"),
@@ -205,6 +210,20 @@ def test_a_directory_in_use_is_left_alone() -> None:
     assert "fresh directory" in study("project --ranks 1 weak", status=2).stderr
     assert "does not describe a study" in scaling("collect study", status=2).stderr
     assert Path("study/study.json").read_text() == "mine"
+    line = "project weak deck.toml --ranks 1 --program"
+    assert "fresh directory" in scaling(f"{line} ./mock --output deck.toml", 2).stderr
+    assert "no plan" in scaling(f"{line} true --output other", 2).stderr
+
+
+def test_a_case_that_is_too_large_gets_a_warning() -> None:
+    warnings = study("project strong --ranks 1,8 --set grid.points=1024").stderr
+    assert "ranks-00001 needs" in warnings and "ranks-00008" not in warnings
+
+
+def test_the_flows_own_ranks_grow_with_a_weak_study() -> None:
+    study("project weak --ranks 3,6 --set parallel.flow_ranks=1")
+    cases = json.loads(Path("study/study.json").read_text())["cases"]
+    assert [case["plan"]["flow_ranks"] for case in cases] == [1, 2]
 
 
 def test_tracers_grow_with_a_weak_study_and_grids_must_be_fixed() -> None:
@@ -215,8 +234,10 @@ def test_tracers_grow_with_a_weak_study_and_grids_must_be_fixed() -> None:
     assert "fixed grids" in study(f"project strong --ranks 1 {adapting}", 2).stderr
 
 
-def test_a_damaged_timing_spoils_only_its_row() -> None:
+@pytest.mark.parametrize("lost", ["}", "phases"])
+def test_a_damaged_timing_spoils_only_its_row(lost: str) -> None:
     study("run strong --ranks 1,2 --launcher ./mock")
-    Path("study/ranks-00002/timing.json").write_text("{")
+    timing = Path("study/ranks-00002/timing.json")
+    timing.write_text(timing.read_text().replace(lost, ""))
     scaling("collect study")
     assert column("status") == ["measured", "damaged"]

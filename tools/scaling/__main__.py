@@ -85,6 +85,11 @@ def plan(options: argparse.Namespace) -> tuple[Study, str]:
         cases=planner.cases(options.kind, options.ranks, options.steps),
     )
     study.save(options.output)
+    for case in study.cases:
+        if not case.plan["fits"]:
+            needs = f"{case.plan['device_bytes'] / 2**30:.4g} GiB on a rank"
+            machine = case.plan["machine"]["name"]
+            print(f"scaling: {case.name} needs {needs}, too much for {machine}", file=sys.stderr)
     return study, program
 
 
@@ -121,7 +126,12 @@ def carry_out(options: argparse.Namespace) -> bool:
     slurm = Slurm(launcher, options.ranks_per_node, options.cores_per_rank, options.sbatch)
     for case in study.cases:
         slurm.write(case)
-    return options.write_only or all(slurm.submit(case) for case in study.cases)
+    if options.write_only:
+        return True
+    refused = [case.name for case in study.cases if not slurm.submit(case)]
+    if refused:
+        print(f"scaling: sbatch refused {', '.join(refused)}", file=sys.stderr)
+    return not refused
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ class Study:
     cases: list[Case]
 
     def save(self, directory: Path) -> None:
-        if directory.exists() and any(directory.iterdir()):
+        if directory.is_file() or (directory.exists() and any(directory.iterdir())):
             raise InputError(f"{directory} is not empty; a study needs a fresh directory")
         directory.mkdir(parents=True, exist_ok=True)
         (directory / "study.json").write_text(json.dumps(asdict(self), indent=2) + "\n")
@@ -87,7 +87,10 @@ class Planner:
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:
             raise InputError(f"on {ranks} ranks: {result.stderr.strip()}")
-        return Case(ranks, arguments, json.loads(result.stdout))
+        try:
+            return Case(ranks, arguments, json.loads(result.stdout))
+        except ValueError as error:
+            raise InputError(f"{self.program} check printed no plan") from error
 
     def overridden_deck(self) -> Table:
         deck = tomllib.loads(self.deck.read_text(encoding="utf-8-sig"))
@@ -132,8 +135,12 @@ def grid_overrides(deck: Table, points: list[int], factor: int) -> list[str]:
     for prime in reversed(prime_factors(factor)):
         grown[min((2, 1, 0), key=grown.__getitem__)] *= prime
     lengths = [side * (new // old) for side, new, old in zip(lengths, grown, points, strict=True)]
-    tracers = [f"tracers.count={deck['tracers']['count'] * factor}"] if "tracers" in deck else []
-    return [f"grid.points={grown}", f"grid.length={lengths}", *tracers]
+    counts = [
+        f"{table}.{key}={deck[table][key] * factor}"
+        for table, key in [("tracers", "count"), ("parallel", "flow_ranks")]
+        if key in deck.get(table, {})
+    ]
+    return [f"grid.points={grown}", f"grid.length={lengths}", *counts]
 
 
 def prime_factors(number: int) -> list[int]:

@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 from study import Case, Study, Table
@@ -54,18 +54,21 @@ def read_row(study: Study, case: Case, directory: Path) -> Row:
         return row
     try:
         timing = json.loads(path.read_text())
-        row.status = objection(study, case, timing) or "measured"
-    except (ValueError, KeyError, TypeError):
-        row.status = "damaged"
-    if row.status == "measured":
-        row.seconds_per_step = timing["seconds_per_step"]
-        row.point_steps_per_second = points / timing["seconds_per_step"]
+        if cause := objection(study, case, timing):
+            return replace(row, status=cause)
         exposed = sum(timing["phases"][name]["mean"] for name in ("face_exposed", "flow_exposed"))
-        row.exposed_fraction = exposed / (timing["steps"] * timing["seconds_per_step"])
-        row.nodes = timing["hardware"]["nodes"]
-        row.transport = timing["transport"]
-        row.hardware = "; ".join(timing["hardware"]["models"])
-    return row
+        return replace(
+            row,
+            status="measured",
+            seconds_per_step=timing["seconds_per_step"],
+            point_steps_per_second=points / timing["seconds_per_step"],
+            exposed_fraction=exposed / (timing["steps"] * timing["seconds_per_step"]),
+            nodes=timing["hardware"]["nodes"],
+            transport=timing["transport"],
+            hardware="; ".join(timing["hardware"]["models"]),
+        )
+    except (ValueError, KeyError, TypeError):
+        return replace(row, status="damaged")
 
 
 def reference(rows: list[Row]) -> Row:

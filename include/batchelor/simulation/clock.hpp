@@ -13,7 +13,8 @@ class Clock {
 
   // Whether `moment` has come, allowing for round-off.
   bool reached(double moment) const;
-  bool just_reached(double moment) const;  // by the last step
+  bool just_reached(double moment) const;                 // by the last step
+  static double multiples(double interval, double time);  // how many are reached by then
   // Whether the last step was the first to reach some positive multiple of `interval`.
   bool crossed_multiple_of(double interval) const;
 
