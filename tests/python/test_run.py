@@ -33,6 +33,8 @@ def test_samples_that_lack_a_group_are_left_out(tmp_path, group):
     with h5py.File(directory / "statistics/step-00000020.h5", "r+") as file:
         del file[group]
     assert list(Run(directory).statistics(group, 0.75).step) == [15, 25, 30]
+    (directory / "deck.toml").unlink()  # as in the output of analyze
+    assert list(Run(directory).statistics(group, 0.75).step) == [15, 25, 30]
 
 
 def test_every_dataset_is_read_and_has_named_dimensions(tmp_path):

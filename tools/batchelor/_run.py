@@ -104,7 +104,8 @@ def samples_of(run: Run, group: str, start: float, end: float) -> list[Path]:
     keys = "output.statistics and output.statistics_interval"
     # A pair is missing whenever its grids differ. An average must not span that time unawares.
     kind, *names = group.strip("/").split("/")
-    scalars = run.deck.get("scalars", {}) if kind == "pairs" else {}
+    has_deck = (run.directory / "deck.toml").exists()  # `analyze` writes none
+    scalars = run.deck.get("scalars", {}) if kind == "pairs" and has_deck else {}
     may_part = any(scalars.get(name, {}).get("refine") == "auto" for name in names[:2])
     return _files_of(run, "statistics", group, start, end, keys, keep_gaps=may_part)
 
