@@ -5,7 +5,7 @@
 int main(int argc, char** argv) {
   using namespace batchelor;
   abort_on_uncaught_errors();
-  const MpiSession session;
+  const MpiLifetime mpi;
   const World world;
   const World spare;
   try {

@@ -43,14 +43,14 @@ void check_mpi(int status, const char* call) {
   throw Error(fmt::format("{}: {}", call, text.data()));
 }
 
-MpiSession::MpiSession() {
+MpiLifetime::MpiLifetime() {
   int granted = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &granted), "MPI_Init_thread");
   if (granted != MPI_THREAD_MULTIPLE) throw Error("this MPI does not grant MPI_THREAD_MULTIPLE");
   check_mpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
 }
 
-MpiSession::~MpiSession() {
+MpiLifetime::~MpiLifetime() {
   if (MPI_Finalize() != MPI_SUCCESS) std::fputs("warning: MPI_Finalize failed\n", stderr);
 }
 

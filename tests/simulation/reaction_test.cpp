@@ -140,35 +140,32 @@ TEST(Reactions, AFisherFrontHasItsSpeed) {
   }
 }
 
-TEST(Reactions, AFlowDoesNotIgniteTheFarField) {
-  SimulationSettings settings =
-      at_rest({{"c", 1, 1, {}, scalar_initial::Slab{0, 60, 5, 1}}}, {growth("c", 1)});
+// The last scalar, which grows, fills the middle of a long, stirred box and leaves its end empty.
+void expect_empty_far_field(SimulationSettings settings, double time, double least_in_middle) {
   settings.grid = {{240, 6, 6}, {120, 6, 6}};
   settings.flow = {.viscosity = 0.5,
                    .initial = flow_initial::Random{.energy = 0.1, .peak_wavenumber = 1}};
   Simulation simulation(runtime(), settings);
   simulation.initialise({});
-  run_until(simulation, 4);
+  run_until(simulation, time);
   const State state = state_of(simulation);
-  EXPECT_LT(worst({{}, {1, 6, 6}}, [&](const Index3& i) { return state[3][i]; }), 1e-15);
-  EXPECT_GT((state[3][{120, 0, 0}]), 0.9);
+  const auto& theta = state.back();
+  EXPECT_LT(worst({{}, {1, 6, 6}}, [&](const Index3& i) { return theta[i]; }), 1e-15);
+  EXPECT_GT((theta[{120, 0, 0}]), least_in_middle);
+}
+
+TEST(Reactions, AFlowDoesNotIgniteTheFarField) {
+  expect_empty_far_field(
+      at_rest({{"c", 1, 1, {}, scalar_initial::Slab{0, 60, 5, 1}}}, {growth("c", 1)}), 4, 0.9);
 }
 
 // Their means would react, and the spline's divergence would then make product everywhere.
 TEST(Reactions, ReactantsThatAreApartMakeNoProductFarAway) {
-  SimulationSettings settings = at_rest({{"a", 1, 1, {}, scalar_initial::Slab{0, 56, 8, 1}},
-                                         {"b", 1, 1, {}, scalar_initial::Slab{0, 63, 6, 1}},
-                                         uniform("p", 0)},
-                                        {encounter("a", "b", 1, "p"), growth("p", 1)});
-  settings.grid = {{240, 6, 6}, {120, 6, 6}};
-  settings.flow = {.viscosity = 0.5,
-                   .initial = flow_initial::Random{.energy = 0.1, .peak_wavenumber = 1}};
-  Simulation simulation(runtime(), settings);
-  simulation.initialise({});
-  run_until(simulation, 3);
-  const State state = state_of(simulation);
-  EXPECT_LT(worst({{}, {1, 6, 6}}, [&](const Index3& i) { return state[5][i]; }), 1e-15);
-  EXPECT_GT((state[5][{120, 0, 0}]), 0.5);
+  expect_empty_far_field(at_rest({{"a", 1, 1, {}, scalar_initial::Slab{0, 56, 8, 1}},
+                                  {"b", 1, 1, {}, scalar_initial::Slab{0, 63, 6, 1}},
+                                  uniform("p", 0)},
+                                 {encounter("a", "b", 1, "p"), growth("p", 1)}),
+                         3, 0.5);
 }
 
 // No product comes about, so the step is long, and nothing of the fast reaction may move in it.

@@ -15,7 +15,7 @@ namespace {
 
 struct Program {
   std::vector<std::string> arguments;
-  MpiSession session;
+  MpiLifetime mpi;
   World world;
   std::unique_ptr<Runtime> runtime;
 };

@@ -14,12 +14,12 @@ namespace batchelor {
 void check_mpi(int status, const char* call);
 
 // Keeps MPI initialised, with every thread free to call it.
-class MpiSession {
+class MpiLifetime {
  public:
-  MpiSession();
-  ~MpiSession();
-  MpiSession(const MpiSession&) = delete;
-  MpiSession& operator=(const MpiSession&) = delete;
+  MpiLifetime();
+  ~MpiLifetime();
+  MpiLifetime(const MpiLifetime&) = delete;
+  MpiLifetime& operator=(const MpiLifetime&) = delete;
 };
 
 enum class Combine : std::uint8_t { sum, minimum, maximum };
