@@ -164,10 +164,19 @@ use_site() {
 
 # --- Python, for the report, the tools and the tests
 
-# pip_install FILE...: puts the requirements in tools/FILE into build-python/, each file once, and
-# sets $python. The first import compiles what is used, which is far less than what is installed.
+# requirements GROUP: prints a group of tools/pyproject.toml, with one requirement on each line.
+requirements() {
+  "$python" -I -c '
+import pathlib, sys, tomllib
+project = tomllib.loads(pathlib.Path(sys.argv[1]).read_text("utf-8"))["project"]
+groups = {"run": project["dependencies"], **project["optional-dependencies"]}
+print(*groups[sys.argv[2]], sep="\n")' "$root/tools/pyproject.toml" "$1"
+}
+
+# pip_install GROUP...: puts those groups into build-python/, each once until it changes, and sets
+# $python. The first import compiles what is used, which is far less than what is installed.
 pip_install() {
-  local environment=$root/build-python base=python3 file pending=()
+  local environment=$root/build-python base=python3 group wanted pending=()
   python=$environment/bin/python
   if ! [[ -x $python && -x $environment/bin/pip ]]; then
     if [[ ${setup:-apt} == apt ]]; then
@@ -177,19 +186,21 @@ pip_install() {
     "$base" -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python is older than 3.11")' &&
       "$base" -m venv --clear "$environment" >&2 || return
   fi
-  for file; do
-    cmp -s "$root/tools/$file" "$environment/$file" || pending+=("$root/tools/$file")
+  for group; do
+    wanted=$(requirements "$group") || return
+    cmp -s - "$environment/$group.installed" <<<"$wanted" ||
+      mapfile -t -O ${#pending[@]} pending <<<"$wanted"
   done
   ((${#pending[@]})) || return 0
-  say "Installing from PyPI into $environment: $(grep -hv '^#' "${pending[@]}" | xargs)"
-  "$python" -m pip install -q --no-compile --retries 1 "${pending[@]/#/--requirement=}" >&2 &&
-    cp "${pending[@]}" "$environment"
+  say "Installing from PyPI into $environment: ${pending[*]}"
+  "$python" -m pip install -q --no-compile --retries 1 "${pending[@]}" >&2 || return
+  for group; do requirements "$group" >"$environment/$group.installed"; done
 }
 
 # provide_python program|tests: sets $python to one that has the modules, or returns 1.
 provide_python() {
-  local modules='numpy, h5py, h5netcdf, xarray, matplotlib, tomllib' files=(requirements.txt)
-  if [[ $1 == tests ]]; then modules+=', pytest' files+=(test-requirements.txt); fi
+  local modules='numpy, h5py, h5netcdf, xarray, matplotlib, tomllib' groups=(run)
+  if [[ $1 == tests ]]; then modules+=', pytest' groups+=(test); fi
   setup=${setup:-${BATCHELOR_SETUP:-$(choose_setup "$1")}}
   if [[ -n ${BATCHELOR_PYTHON:-} ]]; then
     python=$(command -v "$BATCHELOR_PYTHON")
@@ -199,7 +210,7 @@ provide_python() {
   elif [[ $setup == site ]] && python3 -c "import $modules" 2>/dev/null; then
     python=$(command -v python3)
   else
-    pip_install "${files[@]}"
+    pip_install "${groups[@]}"
   fi || {
     say "There is no Python with $modules; BATCHELOR_PYTHON names one (docs/install.md)."
     python=
