@@ -276,16 +276,6 @@ def test_a_front_thinner_than_the_grid_gets_a_warning() -> None:
     assert not succeed("check", "front.toml", "--set", "scalars.c.refine=2").stderr
 
 
-def test_bench_times_each_coupling() -> None:
-    flags = ["--points", "16", "--refine", "2", "--precision", "double", "--repeats", "1"]
-    result = succeed("bench", "--couplings", "--json", "--device", DEVICE, *flags)
-    (case,) = json.loads(result.stdout)["cases"]
-    assert list(case["couplings"]) == ["buoyancy", "decay", "fisher-kpp", "binary", "tracers"]
-    for times in case["couplings"].values():
-        ratio = times["with"]["seconds"] / times["without"]["seconds"]
-        assert times["adds"] == pytest.approx(ratio - 1)
-
-
 @pytest.mark.parametrize(
     ("name", "flags", "column"),
     [

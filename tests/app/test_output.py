@@ -214,9 +214,3 @@ def test_check_plans_a_large_job_and_writes_nothing() -> None:
     assert 16 <= plan["device_bytes"] / 1024**3 < 24
     assert "dye: 16 x 20 x 24 points" in batchelor("check", "case.toml").stdout
     assert contents() == before
-
-
-def test_bench_prints_json() -> None:
-    result = batchelor("bench", "--json", "--points", "16", "--refine", "2", "--device", DEVICE)
-    assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout)

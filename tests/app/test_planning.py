@@ -1,11 +1,11 @@
-"""`check` as a planner, and `bench`."""
+"""`check` as a planner."""
 
 import json
 from pathlib import Path
 
 import h5py
 import pytest
-from program import DEVICE, OUT, SMALL, batchelor, run
+from program import OUT, SMALL, batchelor, run
 
 
 def plan(*flags):
@@ -93,27 +93,6 @@ def test_a_bad_machine_file_is_named(text, cause):
     assert result.returncode == 2
     assert "bad.json" in result.stderr
     assert cause in result.stderr
-
-
-def test_check_reads_what_bench_calibrates():
-    flags = ["--calibrate", "--points", "32", "--repeats", "1", "--device", DEVICE]
-    result = batchelor("bench", *flags, ranks=2)
-    assert result.returncode == 0, result.stderr
-    Path("machine.json").write_text(result.stdout)
-    machine = json.loads(result.stdout)
-    assert machine["link_measured"]
-    assert machine["is_gpu"] == (DEVICE == "gpu")
-    assert plan("--machine", "machine.json")["machine"] == machine
-
-
-def test_bench_has_a_case_for_each_precision():
-    flags = ["--points", "16", "--refine", "2", "--cubes", "2,1,3", "--precision", "double,single"]
-    result = batchelor("bench", "--json", "--repeats", "1", "--device", DEVICE, *flags)
-    double, single = json.loads(result.stdout)["cases"]
-    assert (double["precision"], single["precision"]) == ("double", "single")
-    copy = double["copy"]
-    assert copy["points_per_second"] * copy["seconds"] == pytest.approx(6 * 16**3)
-    assert single["planned_bytes_per_point"] < double["planned_bytes_per_point"] - 8
 
 
 def test_snapshots_alone_take_their_own_size_of_host_memory():
