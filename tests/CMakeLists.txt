@@ -13,6 +13,12 @@ if(NOT Python3_EXECUTABLE)
   endforeach()
 endif()
 
+set(sanitizer_environment "")
+if(BATCHELOR_SANITIZE)
+  # The memory hooks of UCX, which MPI may load, crash under a sanitizer's own.
+  set(sanitizer_environment UCX_MEM_EVENTS=no)
+endif()
+
 add_library(batchelor_test_support STATIC support/main.cpp)
 target_include_directories(batchelor_test_support PUBLIC .)
 target_link_libraries(batchelor_test_support PUBLIC batchelor_comm GTest::gtest GTest::gmock)
@@ -53,12 +59,9 @@ function(add_layer_test name)
       endif()
       set(test ${name}.${device}.${ranks})
       add_test(NAME ${test} COMMAND ${launcher} $<TARGET_FILE:${name}_tests> --ranks=${ranks} ${flags})
+      set(environment OMP_NUM_THREADS=${threads} ${sanitizer_environment})
       set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 400 LABELS ${device}
-                           PROCESSORS ${ranks} ENVIRONMENT OMP_NUM_THREADS=${threads})
-      if(BATCHELOR_SANITIZE)
-        # The memory hooks of UCX, which MPI may load, crash under a sanitizer's own.
-        set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT UCX_MEM_EVENTS=no)
-      endif()
+                           PROCESSORS ${ranks} ENVIRONMENT "${environment}")
       if(NOT device STREQUAL "cpu")
         set_tests_properties(${test} PROPERTIES RESOURCE_LOCK gpu)
       endif()
@@ -66,9 +69,11 @@ function(add_layer_test name)
   endforeach()
 endfunction()
 
-# The pytest tests of a folder, which report a skip unless Python has pytest and MODULES.
+# The pytest tests of a folder: NAME.TOPIC for each test_TOPIC.py, and NAME, which stands for them
+# all. NAME alone reports a skip unless Python has pytest and MODULES. The topics of LONGEST start
+# first, in that order; the others need no mention.
 function(add_python_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "MODULES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "MODULES;LONGEST")
   list(PREPEND test_MODULES pytest)
   list(JOIN test_MODULES ", " modules)
   set(lacks_modules TRUE)
@@ -83,14 +88,25 @@ function(add_python_test name)
     set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped LABELS cpu)
     return()
   endif()
-  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider
-                                ${CMAKE_CURRENT_SOURCE_DIR})
   list(JOIN MPIEXEC_PREFLAGS " " flags)
   set(environment "BATCHELOR=$<TARGET_FILE:batchelor>" "MPIEXEC=${MPIEXEC_EXECUTABLE} ${flags}"
-                  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" OMP_NUM_THREADS=1)
-  # They are the longest, so they start first, side by side.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 COST 100 LABELS cpu
-                                          ENVIRONMENT "${environment}")
+                  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" OMP_NUM_THREADS=1 ${sanitizer_environment})
+  file(GLOB files CONFIGURE_DEPENDS test_*.py)
+  foreach(file IN LISTS files)
+    string(REGEX REPLACE "^.*/test_(.*)\\.py$" "\\1" topic ${file})
+    set(test ${name}.${topic})
+    add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${file})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 600 COST 10 LABELS cpu FIXTURES_SETUP ${name}
+                                            ENVIRONMENT "${environment}")
+  endforeach()
+  set(cost 100)
+  foreach(topic IN LISTS test_LONGEST)
+    set_tests_properties(${name}.${topic} PROPERTIES COST ${cost})
+    math(EXPR cost "${cost} - 1")
+  endforeach()
+  # CTest adds a fixture's entries to any selection that has this one, which fails if any of them do.
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E true)
+  set_tests_properties(${name} PROPERTIES LABELS cpu FIXTURES_REQUIRED ${name})
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

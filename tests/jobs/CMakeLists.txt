@@ -1,1 +1,1 @@
-add_python_test(jobs MODULES h5py)
+add_python_test(jobs MODULES h5py LONGEST slurm)

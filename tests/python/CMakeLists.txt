@@ -1,1 +1,2 @@
-add_python_test(python MODULES h5netcdf h5py matplotlib numpy tomllib xarray)
+add_python_test(python MODULES h5netcdf h5py matplotlib numpy tomllib xarray
+                LONGEST report parts tools_run validation)

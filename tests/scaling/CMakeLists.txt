@@ -1,1 +1,1 @@
-add_python_test(scaling)
+add_python_test(scaling LONGEST scaling)
