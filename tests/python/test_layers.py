@@ -1,0 +1,50 @@
+"""The C++ keeps to the first table of docs/code.md: a folder includes only from rows below it."""
+
+import re
+
+from solver import ROOT
+
+TREES = [ROOT / "src", ROOT / "include" / "batchelor"]
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]batchelor/([^/">]+)', re.MULTILINE)
+
+
+def listed_folders():
+    """Each folder of the table, with the number of its row from the top."""
+    table = re.search(r"(^\|.*\n)+", (ROOT / "docs/code.md").read_text(), re.MULTILINE)[0]
+    return [
+        (folder, number)
+        for number, row in enumerate(table.splitlines()[2:])
+        for folder in re.findall(r"`([^`]+)`", row.split("|")[1])
+    ]
+
+
+def files():
+    """Each file of a folder, with that folder's name."""
+    return [
+        (path.relative_to(tree).parts[0], path)
+        for tree in TREES
+        for path in sorted(tree.glob("*/**/*"))
+        if path.is_file()
+    ]
+
+
+def test_the_table_names_every_folder_once():
+    listed = sorted(folder for folder, _ in listed_folders())
+    assert listed == sorted({folder for folder, _ in files()})
+
+
+def test_a_folder_includes_only_itself_and_the_rows_below():
+    row = dict(listed_folders())
+    includes = [
+        (folder, path, included)
+        for folder, path in files()
+        for included in INCLUDE.findall(path.read_text())
+        if included != folder
+    ]
+    assert includes
+    offences = [
+        f"{path.relative_to(ROOT)} includes from {included}"
+        for folder, path, included in includes
+        if not (folder in row and included in row and row[included] > row[folder])
+    ]
+    assert not offences, "\n".join(offences)
