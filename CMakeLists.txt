@@ -49,6 +49,15 @@ function(join_kernels list)
   endif()
 endfunction()
 
+# Sets `result` to the files NAME.cu, one for each ENTRY(NAME) in a header that lists a layer's parts.
+function(registered_sources result header entry)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} text)
+  string(REGEX MATCHALL " ${entry}\\([a-z0-9_]+\\)" names "${text}")
+  list(TRANSFORM names REPLACE " ${entry}\\((.+)\\)" "\\1.cu")
+  set(${result} ${names} PARENT_SCOPE)
+endfunction()
+
 # A library for one layer. GPU_SOURCES are left out of a build without CUDA.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;GPU_SOURCES;USES")
@@ -61,7 +70,8 @@ function(add_layer name)
   compile_kernels_for_host(${layer_SOURCES})
 endfunction()
 
-foreach(layer device comm numerics flow scalar tracers simulation diagnostics deck io app)
+foreach(layer device comm numerics flow scalar particles couplings simulation diagnostics deck io
+              planning adaptation bench run app)
   add_subdirectory(src/${layer})
 endforeach()
 

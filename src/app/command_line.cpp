@@ -3,7 +3,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "batchelor/app/bench.hpp"
 #include "batchelor/app/commands.hpp"
 #include "batchelor/core/error.hpp"
 #include "batchelor/io/field_file.hpp"
@@ -101,6 +100,42 @@ void add_selftest_command(CLI::App& app, const World& world, SelftestOptions& op
   selftest.callback([&] { selftest_command(world, options); });
 }
 
+void add_bench_command(CLI::App& app, const World& world, BenchOptions& options) {
+  constexpr int most_points = 16384;
+  CLI::App& bench = *app.add_subcommand("bench", "Time the solver beside its baselines");
+  bench.add_option("--points", options.points, "Sides of the scalar's cube; one case for each")
+      ->delimiter(',')
+      ->check(CLI::Range(4, most_points));
+  bench.add_option("--refine", options.refines, "Scalar points per flow point; default 8")
+      ->delimiter(',')
+      ->check(CLI::Range(1, most_points));
+  bench.add_option("--precision", options.precisions, "Of the scalar; one case for each")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"double", "single"}));
+  bench.add_option("--cubes", options.cubes, "A box of X,Y,Z such cubes")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 64));
+  bench.add_option("--machine", options.machine, "The model's figures; default: an H100")
+      ->type_name("FILE");
+  add_device_option(bench, options.device);
+  bench.add_option("--loopback", options.loopback, "Also send these axes' faces to this rank")
+      ->check(CLI::IsMember({"x", "y", "z", "xy", "xz", "yz", "xyz"}));
+  add_choice<TransportChoice>(bench, "--transport", options.transport,
+                              {{"auto", TransportChoice::automatic},
+                               {"nccl", TransportChoice::nccl},
+                               {"mpi", TransportChoice::mpi}},
+                              "What carries the loopback");
+  bench.add_option("--repeats", options.repeats, "Timings of which the median is taken; default 5")
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()));
+  bench.add_flag("--diagnostics", options.diagnostics, "Also time the budgets and the statistics");
+  bench.add_flag("--couplings", options.couplings, "Also time buoyancy, reactions and tracers");
+  bench.add_flag("--calibrate", options.calibrate, "Print the model's figures for this machine")
+      ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics",
+                 "--couplings");
+  bench.add_flag("--json", options.json, "Print the results as JSON");
+  bench.callback([&] { bench_command(world, options); });
+}
+
 }  // namespace
 
 Outcome obey_command_line(const World& world, int argc, const char* const* argv) {
@@ -114,12 +149,13 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   AnalyzeOptions analyze;
   std::string verified;
   SelftestOptions selftest;
+  BenchOptions bench;
   add_run_command(app, world, run, outcome);
   add_check_command(app, world, check);
   add_analyze_command(app, world, analyze);
   add_verify_command(app, world, verified);
   add_selftest_command(app, world, selftest);
-  add_bench_command(app, world);
+  add_bench_command(app, world, bench);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {  // --help or --version

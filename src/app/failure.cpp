@@ -76,19 +76,4 @@ int report(const SharedError& error, const World& spare) {
   return status;
 }
 
-std::string on_root(const World& world, const std::function<std::string()>& action) {
-  std::string result;
-  std::string key;
-  std::string cause;
-  try {
-    if (world.is_root()) result = action();
-  } catch (const InputError& error) {
-    key = error.key();
-    cause = error.what();
-  }
-  cause = world.broadcast(cause);
-  if (!cause.empty()) throw InputError(world.broadcast(key), cause);
-  return world.broadcast(result);
-}
-
 }  // namespace batchelor

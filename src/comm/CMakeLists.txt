@@ -1,7 +1,7 @@
 add_layer(
   comm
-  SOURCES courier.cpp decomposition.cpp mpi_transport.cpp nccl_transport.cpp redistribution.cpp
-          runtime.cpp transport_choice.cpp world.cpp
+  SOURCES communication_thread.cpp decomposition.cpp mpi_transport.cpp nccl_transport.cpp
+          redistribution.cpp runtime.cpp transport_choice.cpp world.cpp
   USES batchelor_device MPI::MPI_CXX Threads::Threads)
 
 include(CheckCXXSourceCompiles)

@@ -5,10 +5,10 @@
 #include <climits>
 #include <set>
 
+#include "backoff.hpp"
 #include "batchelor/comm/transport.hpp"
 #include "batchelor/core/error.hpp"
 #include "batchelor/device/buffer.hpp"
-#include "patience.hpp"
 
 #if __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
@@ -56,7 +56,7 @@ class MpiTransport final : public Transport {
       outbound_->copy(address(chunks_[i]), chunks_[i].data, chunks_[i].bytes);
       outbound_->record(*copied_[i]);
     }
-    Patience patience(options_.timeout);
+    Backoff backoff(options_.timeout);
     std::size_t next_send = receives_;
     for (std::size_t open = chunks_.size(); open > 0;) {
       const bool sent = next_send < chunks_.size() && try_send(next_send);
@@ -64,8 +64,8 @@ class MpiTransport final : public Transport {
       next_send += sent ? 1 : 0;
       open -= closed;
       if (sent || closed > 0) {
-        patience = Patience(options_.timeout);
-      } else if (!patience.pause()) {
+        backoff = Backoff(options_.timeout);
+      } else if (!backoff.pause()) {
         time_out();
       }
     }

@@ -14,8 +14,8 @@
 #include <set>
 #include <thread>
 
+#include "backoff.hpp"
 #include "batchelor/device/cuda_check.hpp"
-#include "patience.hpp"
 
 namespace batchelor {
 namespace {
@@ -106,10 +106,10 @@ class NcclTransport final : public Transport {
 
   // The time limit runs for the oldest flight, from when it became the oldest.
   void retire() {
-    if (retired_ == started_) oldest_ = Patience(timeout_);
+    if (retired_ == started_) oldest_ = Backoff(timeout_);
     while (retired_ < started_ && flight(retired_).queued && flight(retired_).landed->passed()) {
       ++retired_;
-      oldest_ = Patience(timeout_);
+      oldest_ = Backoff(timeout_);
     }
   }
 
@@ -144,7 +144,7 @@ class NcclTransport final : public Transport {
   std::array<Flight, 128> flights_;
   Index started_ = 0;
   Index retired_ = 0;
-  Patience oldest_{timeout_};
+  Backoff oldest_{timeout_};
   bool closing_ = false;
   std::thread watchdog_;
 };

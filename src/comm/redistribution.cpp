@@ -47,7 +47,7 @@ std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3
 Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources,
                                const std::vector<Box>& targets, const Index3& period,
                                Traffic traffic, Index round_size)
-    : courier_(runtime.courier()),
+    : comm_(runtime.comm()),
       local_(overlaps(sources[runtime.rank()], targets[runtime.rank()], period)) {
   const int me = runtime.rank();
   const Index rounds =
@@ -98,17 +98,17 @@ Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources
                             receives[round].messages(incoming_.data())};
     if (messages.empty()) continue;
     rounds_.push_back(
-        {sends[round].parcels, receives[round].parcels, courier_.prepare(traffic, messages)});
+        {sends[round].parcels, receives[round].parcels, comm_.prepare(traffic, messages)});
   }
 }
 
 void Redistribution::run(const ConstRealView& source, const RealView& target, Stream& stream,
-                         Landing landing) {
+                         CopyMode mode) {
   BoxCopies packing(stream);
-  BoxCopies landings(stream, landing);
+  BoxCopies unpacking(stream, mode);
   const auto copy_local = [&] {
-    for (const Overlap& piece : local_) landings.add(source, target, piece.box, piece.shift);
-    landings.launch();
+    for (const Overlap& piece : local_) unpacking.add(source, target, piece.box, piece.shift);
+    unpacking.launch();
   };
   if (rounds_.empty()) copy_local();
   for (Round& round : rounds_) {
@@ -116,13 +116,13 @@ void Redistribution::run(const ConstRealView& source, const RealView& target, St
       packing.add(source, {outgoing_.data() + parcel.offset, parcel.box}, parcel.box);
     }
     packing.launch();
-    courier_.post(round.exchange, stream);
+    comm_.post(round.exchange, stream);
     if (&round == &rounds_.front()) copy_local();
-    courier_.wait(round.exchange, stream);
+    comm_.wait(round.exchange, stream);
     for (const Parcel& parcel : round.incoming) {
-      landings.add({incoming_.data() + parcel.offset, parcel.box}, target, parcel.box);
+      unpacking.add({incoming_.data() + parcel.offset, parcel.box}, target, parcel.box);
     }
-    landings.launch();
+    unpacking.launch();
   }
 }
 

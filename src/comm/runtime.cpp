@@ -51,7 +51,7 @@ Runtime::Runtime(const World& world, DeviceChoice choice, const ParallelSettings
   transport_name_ = chosen.name;
   transport_report_ = fmt::format("{} ({}), {}", chosen.name, chosen.reason,
                                   settings.overlap ? "overlapped" : "in line");
-  courier_ = std::make_unique<Courier>(
+  comm_ = std::make_unique<CommunicationThread>(
       world, wrap ? wrap(std::move(chosen.transport)) : std::move(chosen.transport), *device_,
       timers_, settings);
   available_bytes_ = device_->free_bytes() / std::ranges::count(identities, identities[rank_]);
@@ -62,7 +62,7 @@ Runtime::Runtime(int rank, int ranks)
       ranks_(ranks),
       device_(open_planner()),
       timers_(*device_),
-      courier_(std::make_unique<Courier>(*device_, timers_)) {}
+      comm_(std::make_unique<CommunicationThread>(*device_, timers_)) {}
 
 std::map<std::string, std::string> Runtime::library_versions() const {
   std::map<std::string, std::string> versions = device_->library_versions();

@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdlib>
 
+#include "backoff.hpp"
 #include "batchelor/core/error.hpp"
 #include "batchelor/device/buffer.hpp"
-#include "patience.hpp"
 
 namespace batchelor {
 namespace {
@@ -30,7 +30,7 @@ double measure_bandwidth(const World& world, Device& device, Transport& transpor
   transport.exchange(messages, *stream);  // connects
   stream->synchronise();
   world.barrier();
-  const Patience clock(World::forever);
+  const Backoff clock(World::forever);
   for (int i = 0; i < repeats; ++i) transport.exchange(messages, *stream);
   stream->synchronise();
   std::array seconds{clock.waited()};

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <numeric>
 
+#include "backoff.hpp"
 #include "batchelor/core/error.hpp"
-#include "patience.hpp"
 
 namespace batchelor {
 namespace {
@@ -18,11 +18,11 @@ template <class Start>
 bool complete(const char* call, double seconds, const Start& start) {
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(start(&request), call);
-  const Patience patience(seconds);
+  const Backoff backoff(seconds);
   int done = 0;
   do {
     check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), call);
-  } while (done == 0 && patience.pause());
+  } while (done == 0 && backoff.pause());
   return done != 0;
 }
 
@@ -124,6 +124,21 @@ std::vector<std::string> World::all_gather(const std::string& text) const {
   for (int rank = 0; rank < size_; ++rank)
     texts[rank] = joined.substr(offsets[rank], lengths[rank]);
   return texts;
+}
+
+std::string on_root(const World& world, const std::function<std::string()>& action) {
+  std::string result;
+  std::string key;
+  std::string cause;
+  try {
+    if (world.is_root()) result = action();
+  } catch (const InputError& error) {
+    key = error.key();
+    cause = error.what();
+  }
+  cause = world.broadcast(cause);
+  if (!cause.empty()) throw InputError(world.broadcast(key), cause);
+  return world.broadcast(result);
 }
 
 std::string mpi_version() {

@@ -9,7 +9,7 @@
 #include "batchelor/deck/keys.hpp"
 #include "batchelor/deck/source.hpp"
 #include "batchelor/deck/spelling.hpp"
-#include "batchelor/diagnostics/settings.hpp"
+#include "batchelor/diagnostics/registry.hpp"
 
 namespace batchelor {
 namespace {
@@ -43,8 +43,10 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   note(!output.snapshot_interval && output.single_precision_snapshots, "output.snapshot_precision",
        "output.snapshot_interval");
   const SimulationSettings& simulation = deck.simulation;
-  note(simulation.tracers && !output.tracer_interval, "tracers.count", "output.tracer_interval");
-  note(!simulation.tracers && output.tracer_interval, "output.tracer_interval", "[tracers]");
+  note(simulation.couplings.tracers && !output.tracer_interval, "tracers.count",
+       "output.tracer_interval");
+  note(!simulation.couplings.tracers && output.tracer_interval, "output.tracer_interval",
+       "[tracers]");
   note(simulation.parallel.memory_gib && !simulation.any_adapts(), "parallel.memory_gib",
        R"(refine = "auto")");
   note(!deck.time.wall_limit && deck.time.wall_reserve, "time.wall_reserve", "time.wall_limit");
@@ -55,7 +57,7 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
 void warn_of_thin_fronts(Deck& deck) {
   constexpr double widest_spacing = 0.9;  // in thicknesses; at 1 a front is over 1% too fast
   const SimulationSettings& simulation = deck.simulation;
-  for (const Reaction& reaction : simulation.reactions) {
+  for (const ReactionSettings& reaction : simulation.couplings.reactions) {
     if (reaction.kind != ReactionKind::fisher_kpp || reaction.rate == 0) continue;
     const auto scalar =
         std::ranges::find(simulation.scalars, reaction.reactants[0], &ScalarSettings::name);

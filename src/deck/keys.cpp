@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "batchelor/deck/spelling.hpp"
-#include "batchelor/diagnostics/settings.hpp"
+#include "batchelor/diagnostics/registry.hpp"
 
 namespace batchelor::deck {
 namespace {
@@ -34,10 +34,11 @@ void read_grid(Table table, Grid& grid) {
   check_size(table, "points", grid);
 }
 
-void read_flow(Table table, FlowSettings& flow) {
+void read_flow(Table table, FlowSettings& flow, CouplingSettings& couplings) {
   table.require("viscosity", flow.viscosity, non_negative);
   table.choose("dealias", flow.dealias,
                {{"two-thirds", Dealias::two_thirds}, {"phase-shift", Dealias::phase_shift}});
+  table.read("rotation", couplings.rotation);
   flow.initial = read_flow_initial(table);
   flow.forcing = read_forcing(table);
 }
@@ -92,7 +93,7 @@ void read_scalars(Table table, const Grid& flow_grid, std::vector<ScalarSettings
   }
 }
 
-void read_reactions(Table table, std::vector<Reaction>& reactions) {
+void read_reactions(Table table, std::vector<ReactionSettings>& reactions) {
   for (const std::string& name : table.names()) {
     if (!is_bare(name)) {
       table.refuse(name, "a reaction's name is made of the characters A-Z, a-z, 0-9, _ and -");
@@ -200,10 +201,11 @@ void check_scalar_name(const Table& table, const std::string& key, const std::st
 void read_keys(Table top, Deck& deck) {
   SimulationSettings& simulation = deck.simulation;
   read_grid(top.required_table("grid"), simulation.grid);
-  read_flow(top.required_table("flow"), simulation.flow);
+  read_flow(top.required_table("flow"), simulation.flow, simulation.couplings);
   read_scalars(top.table("scalars"), simulation.grid, simulation.scalars);
-  read_reactions(top.table("reactions"), simulation.reactions);
-  if (top.has("tracers")) read_tracers(top.table("tracers"), simulation.tracers.emplace());
+  read_reactions(top.table("reactions"), simulation.couplings.reactions);
+  if (top.has("tracers"))
+    read_tracers(top.table("tracers"), simulation.couplings.tracers.emplace());
   read_time(top.required_table("time"), deck.time, simulation.stepping);
   read_output(top.table("output"), deck.output, simulation.budgets);
   read_checkpoint(top.table("checkpoint"), deck.checkpoint);

@@ -176,8 +176,8 @@ TracerInitial read_tracer_initial(Table tracers) {
   return read_kind<TracerInitial>(tracers, "initial", {}, {{"random", Random{}}, {"file", File{}}});
 }
 
-Reaction read_reaction(Table table, const std::string& name) {
-  Reaction reaction{.name = name};
+ReactionSettings read_reaction(Table table, const std::string& name) {
+  ReactionSettings reaction{.name = name};
   table.demand("kind");
   table.choose("kind", reaction.kind,
                {{"decay", ReactionKind::decay},

@@ -6,7 +6,7 @@ namespace batchelor {
 namespace {
 
 // i is (lane, row). The lanes of a row, which on a GPU are a warp, take its points in turn.
-template <Landing How>
+template <CopyMode How>
 struct CopyRow {
   std::array<BoxCopies::Copy, BoxCopies::most_in_launch> copies;
   Index lanes;
@@ -24,7 +24,7 @@ struct CopyRow {
     const Index length = from.box.count[0];
     const auto land = [&](Index x, double value) {
       const RealReference place = to.at(target + x * to.stride[0]);
-      place = How == Landing::add ? place + value : value;
+      place = How == CopyMode::accumulate ? place + value : value;
     };
 
     constexpr int in_flight = 4;  // reads before the first write
@@ -47,7 +47,7 @@ void BoxCopies::add(const ConstRealView& from, const RealView& to, const Box& bo
                     const Index3& shift) {
   if (box.empty()) return;
   const auto collides = [&](const Copy& copy) {
-    return landing_ == Landing::add && !intersect(copy.to.box, box.shifted(shift)).empty();
+    return mode_ == CopyMode::accumulate && !intersect(copy.to.box, box.shifted(shift)).empty();
   };
   if (count_ == most_in_launch ||
       std::any_of(copies_.begin(), copies_.begin() + count_, collides)) {
@@ -63,10 +63,10 @@ void BoxCopies::launch() {
   constexpr Index rows_worth_threads = 64;
   const Index lanes = stream_.on_gpu() ? 32 : 1;
   const Box rows{{}, {lanes, copies_.at(count_ - 1).end_row, 1}};
-  if (landing_ == Landing::add) {
-    for_each(stream_, rows, CopyRow<Landing::add>{copies_, lanes}, rows_worth_threads);
+  if (mode_ == CopyMode::accumulate) {
+    for_each(stream_, rows, CopyRow<CopyMode::accumulate>{copies_, lanes}, rows_worth_threads);
   } else {
-    for_each(stream_, rows, CopyRow<Landing::replace>{copies_, lanes}, rows_worth_threads);
+    for_each(stream_, rows, CopyRow<CopyMode::overwrite>{copies_, lanes}, rows_worth_threads);
   }
   count_ = 0;
 }

@@ -6,7 +6,7 @@
 
 #include "batchelor/device/cuda_check.hpp"
 #include "batchelor/device/device.hpp"
-#include "gpu_routine.hpp"
+#include "cuda_graph.hpp"
 #include "library_fft.hpp"
 
 namespace batchelor {
@@ -128,8 +128,9 @@ class GpuDevice final : public Device {
     return std::make_unique<GpuStream>(*this, priority);
   }
   std::unique_ptr<Event> make_event() override { return std::make_unique<GpuEvent>(); }
-  std::unique_ptr<Routine> make_routine(Stream& stream) override {
-    return make_graph(stream, static_cast<GpuStream&>(stream).cufft_context().work_area);
+  std::unique_ptr<LaunchGraph> make_graph(Stream& stream,
+                                          const std::function<void()>& work) override {
+    return make_cuda_graph(stream, static_cast<GpuStream&>(stream).cufft_context().work_area, work);
   }
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& stream) override {
     return make_cufft_lines(static_cast<GpuStream&>(stream).cufft_context(), shape);

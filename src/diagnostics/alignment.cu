@@ -1,5 +1,5 @@
 #include "averages.hpp"
-#include "batchelor/device/tally.hpp"
+#include "batchelor/device/histogram.hpp"
 #include "fine_spline.hpp"
 #include "groups.hpp"
 
@@ -82,7 +82,7 @@ struct CountCosines {
   std::array<FineSpline, 3> u;
   VectorView gradient;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& j, const Tally& tally) const {
+  BATCHELOR_PORTABLE void operator()(const Index3& j, const Histogram& histogram) const {
     Frame frame{{}, {}, {gradient[0][j], gradient[1][j], gradient[2][j]}};
     BATCHELOR_UNROLL
     for (int c = 0; c < 3; ++c) {
@@ -98,30 +98,30 @@ struct CountCosines {
     for (int d = 0; d < 3; ++d) {
       const double share = frame.vector[d] * frame.vector[d] / squared;
       const int bin = int(std::fmin(std::sqrt(share) * bins, bins - 1));
-      tally.count(frame.rank(d) * bins + bin);
-      tally.add(first_sum + frame.rank(d) * Tally::slots_per_sum, share);
+      histogram.count(frame.rank(d) * bins + bin);
+      histogram.add(first_sum + frame.rank(d) * Histogram::slots_per_sum, share);
     }
   }
 };
 
 class Alignment final : public Diagnostic {
  public:
-  explicit Alignment(Workshop& workshop)
-      : workshop_(workshop), gradient_(workshop.device(), workshop.most([](const Scalar& scalar) {
+  explicit Alignment(StatisticsContext& context)
+      : context_(context), gradient_(context.device(), context.most([](const Scalar& scalar) {
           return 3 * lattice(scalar.theta().box).volume();
         })) {}
 
-  void of_derivative(ScalarSample& sample, int axis, const Report& report) override {
-    const Box box = lattice(sample.block());
+  void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
+    const Box box = lattice(fields.block());
     const auto kept = [&](int d) { return View(gradient_.data() + d * box.volume(), box); };
-    for_each(workshop_.stream(), box, Subsample{sample.derivative(axis), kept(axis)});
+    for_each(context_.stream(), box, Subsample{fields.derivative(axis), kept(axis)});
     if (axis < 2) return;
 
     std::vector<double> totals =
-        tally(workshop_.stream(), box, first_sum + 3 * Tally::slots_per_sum,
-              CountCosines{fine_velocity(sample.velocity(), sample.scalar()),
-                           {kept(0), kept(1), kept(2)}});
-    workshop_.courier().all_reduce(totals, Combine::sum);
+        count_in_bins(context_.stream(), box, first_sum + 3 * Histogram::slots_per_sum,
+                      CountCosines{fine_velocity(fields.velocity(), fields.scalar()),
+                                   {kept(0), kept(1), kept(2)}});
+    context_.comm().all_reduce(totals, Combine::sum);
     double points = 0;
     std::vector<double> edges{0};
     for (int bin = 0; bin < bins; ++bin) {
@@ -130,7 +130,7 @@ class Alignment final : public Diagnostic {
     }
     Real3 means{};
     for (int d = 0; d < 3; ++d) {
-      means.at(d) = ratio(Tally::sum(totals, first_sum + d * Tally::slots_per_sum), points);
+      means.at(d) = ratio(Histogram::sum(totals, first_sum + d * Histogram::slots_per_sum), points);
     }
     const Report group = report / "alignment";
     group.list("edges", edges);
@@ -139,14 +139,14 @@ class Alignment final : public Diagnostic {
   }
 
  private:
-  Workshop& workshop_;
+  StatisticsContext& context_;
   Buffer<double> gradient_;
 };
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_alignment(Workshop& workshop) {
-  return std::make_unique<Alignment>(workshop);
+std::unique_ptr<Diagnostic> make_alignment(StatisticsContext& context) {
+  return std::make_unique<Alignment>(context);
 }
 
 }  // namespace batchelor

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "batchelor/comm/courier.hpp"
+#include "batchelor/comm/communication_thread.hpp"
 #include "batchelor/core/precision.hpp"
 #include "batchelor/device/reduce.hpp"
 
@@ -16,9 +16,10 @@ inline double ratio(double numerator, double denominator) {
 
 // The sums of a kernel over every rank's box, divided by `points`.
 template <class Kernel>
-auto average(Courier& courier, Stream& stream, const Box& box, Index points, const Kernel& kernel) {
+auto average(CommunicationThread& comm, Stream& stream, const Box& box, Index points,
+             const Kernel& kernel) {
   auto sums = reduce(stream, box, kernel).value;
-  courier.all_reduce(sums, Combine::sum);
+  comm.all_reduce(sums, Combine::sum);
   for (double& sum : sums) sum /= double(points);
   return sums;
 }

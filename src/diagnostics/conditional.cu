@@ -1,12 +1,12 @@
 #include "averages.hpp"
-#include "batchelor/device/tally.hpp"
+#include "batchelor/device/histogram.hpp"
 #include "bins.hpp"
 #include "groups.hpp"
 
 namespace batchelor {
 namespace {
 
-constexpr int slots_per_bin = 1 + Tally::slots_per_sum;
+constexpr int slots_per_bin = 1 + Histogram::slots_per_sum;
 
 struct CountAndAdd {
   ConstRealView theta;
@@ -16,34 +16,35 @@ struct CountAndAdd {
   double per_deviation;
   double per_largest;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& i, const Tally& tally) const {
+  BATCHELOR_PORTABLE void operator()(const Index3& i, const Histogram& histogram) const {
     const double fraction = squared_gradient[i] * per_largest;
     const int bin = bins.slot((theta[i] - mean) * per_deviation);
-    tally.count(bin);
-    tally.add(bins.slots() + Tally::slots_per_sum * bin, fraction);
+    histogram.count(bin);
+    histogram.add(bins.slots() + Histogram::slots_per_sum * bin, fraction);
   }
 };
 
 class Conditional final : public Diagnostic {
  public:
-  explicit Conditional(Workshop& workshop) : workshop_(workshop) {}
+  explicit Conditional(StatisticsContext& context) : context_(context) {}
 
-  void of_dissipation(ScalarSample& sample, const Report& report) override {
+  void of_dissipation(DerivedFields& fields, const Report& report) override {
     const Bins bins = theta_bins;
-    const ScalarSample::SquaredGradient& squared = sample.squared_gradient();
-    const double deviation = sample.deviation();
+    const DerivedFields::SquaredGradient& squared = fields.squared_gradient();
+    const double deviation = fields.deviation();
     std::vector<double> totals(Index{slots_per_bin} * bins.slots(), undefined);
     if (deviation > 0) {
-      totals = tally(workshop_.stream(), sample.block(), int(totals.size()),
-                     CountAndAdd{sample.theta(), squared.values, bins, sample.mean(), 1 / deviation,
-                                 squared.largest > 0 ? 1 / squared.largest : 0});
-      workshop_.courier().all_reduce(totals, Combine::sum);
+      totals =
+          count_in_bins(context_.stream(), fields.block(), int(totals.size()),
+                        CountAndAdd{fields.theta(), squared.values, bins, fields.mean(),
+                                    1 / deviation, squared.largest > 0 ? 1 / squared.largest : 0});
+      context_.comm().all_reduce(totals, Combine::sum);
     }
     std::vector<double> sums(bins.count);
     std::vector<double> means(bins.count);
     for (int bin = 1; bin <= bins.count; ++bin) {
-      sums[bin - 1] = 2 * sample.scalar().diffusivity() * squared.largest *
-                      Tally::sum(totals, bins.slots() + Tally::slots_per_sum * bin);
+      sums[bin - 1] = 2 * fields.scalar().diffusivity() * squared.largest *
+                      Histogram::sum(totals, bins.slots() + Histogram::slots_per_sum * bin);
       means[bin - 1] = ratio(sums[bin - 1], totals[bin]);
     }
     const Report group = report / "conditional_dissipation";
@@ -51,20 +52,20 @@ class Conditional final : public Diagnostic {
     group.list("counts", std::span(totals).subspan(1, bins.count));
     group.number("below", totals[0]);
     group.number("above", totals[bins.count + 1]);
-    group.number("origin", sample.mean());
+    group.number("origin", fields.mean());
     group.number("scale", deviation);
     group.list("sums", sums);
     group.list("means", means);
   }
 
  private:
-  Workshop& workshop_;
+  StatisticsContext& context_;
 };
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_conditional(Workshop& workshop) {
-  return std::make_unique<Conditional>(workshop);
+std::unique_ptr<Diagnostic> make_conditional(StatisticsContext& context) {
+  return std::make_unique<Conditional>(context);
 }
 
 }  // namespace batchelor

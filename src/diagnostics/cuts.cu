@@ -20,20 +20,19 @@ Box flattened(const Box& box, int axis) {
 
 class Cuts final : public Diagnostic {
  public:
-  explicit Cuts(Workshop& workshop)
-      : stream_(workshop.stream()),
-        plane_(workshop.device(), workshop.most([](const Scalar& scalar) {
+  explicit Cuts(StatisticsContext& context)
+      : stream_(context.stream()), plane_(context.device(), context.most([](const Scalar& scalar) {
           const auto face = [&](int axis) { return scalar.theta().box.with(axis, 0, 1).volume(); };
           return std::max({face(0), face(1), face(2)});
         })) {}
 
-  void of_theta(ScalarSample& sample, const Report& report) override {
-    report_cuts(sample.scalar(), sample.theta(), 1, report / "cuts", "theta_");
+  void of_theta(DerivedFields& fields, const Report& report) override {
+    report_cuts(fields.scalar(), fields.theta(), 1, report / "cuts", "theta_");
   }
 
-  void of_dissipation(ScalarSample& sample, const Report& report) override {
-    report_cuts(sample.scalar(), sample.squared_gradient().values,
-                2 * sample.scalar().diffusivity(), report / "cuts", "dissipation_");
+  void of_dissipation(DerivedFields& fields, const Report& report) override {
+    report_cuts(fields.scalar(), fields.squared_gradient().values,
+                2 * fields.scalar().diffusivity(), report / "cuts", "dissipation_");
   }
 
  private:
@@ -55,8 +54,8 @@ class Cuts final : public Diagnostic {
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_cuts(Workshop& workshop) {
-  return std::make_unique<Cuts>(workshop);
+std::unique_ptr<Diagnostic> make_cuts(StatisticsContext& context) {
+  return std::make_unique<Cuts>(context);
 }
 
 }  // namespace batchelor

@@ -29,69 +29,73 @@ struct Magnitude {
 
 }  // namespace
 
-Workshop::Workshop(Simulation& simulation) : simulation_(simulation) {}
-Workshop::~Workshop() = default;
+StatisticsContext::StatisticsContext(Simulation& simulation) : simulation_(simulation) {}
+StatisticsContext::~StatisticsContext() = default;
 
-WholeLines& Workshop::lines(const Scalar& scalar) {
+WholeLines& StatisticsContext::lines(const Scalar& scalar) {
   auto& lines = lines_[scalar.settings().refine];
   if (!lines) lines = std::make_unique<WholeLines>(simulation_, scalar.settings().refine);
   return *lines;
 }
 
-ScalarTransform& Workshop::transform(const Scalar& scalar) {
+ScalarTransform& StatisticsContext::transform(const Scalar& scalar) {
   auto& transform = transforms_[scalar.settings().refine];
   if (!transform) transform = std::make_unique<ScalarTransform>(*this, scalar);
   return *transform;
 }
 
-ScalarSample::ScalarSample(Workshop& workshop, Scalar& scalar, const HandOver& velocity)
-    : workshop_(workshop), scalar_(scalar), velocity_(velocity), mean_(scalar.mean()) {}
+DerivedFields::DerivedFields(StatisticsContext& context, Scalar& scalar, const VectorView& velocity)
+    : context_(context),
+      scalar_(scalar),
+      velocity_(velocity),
+      derivatives_(context.simulation().derivatives(scalar)),
+      mean_(scalar.mean()) {}
 
-const ScalarSample::Moments& ScalarSample::moments() {
+const DerivedFields::Moments& DerivedFields::moments() {
   if (!moments_) {
-    moments_ = average(workshop_.courier(), workshop_.stream(), block(), grid().size(),
-                       Powers{theta(), mean_});
+    moments_ =
+        average(context_.comm(), context_.stream(), block(), grid().size(), Powers{theta(), mean_});
   }
   return *moments_;
 }
 
-double ScalarSample::deviation() { return std::sqrt(moments()[2]); }
+double DerivedFields::deviation() { return std::sqrt(moments()[2]); }
 
-const ScalarSample::Moments& ScalarSample::gradient_moments(int axis) {
+const DerivedFields::Moments& DerivedFields::gradient_moments(int axis) {
   std::optional<Moments>& moments = gradient_moments_.at(axis);
   if (!moments) {
-    moments = average(workshop_.courier(), workshop_.stream(), block(), grid().size(),
+    moments = average(context_.comm(), context_.stream(), block(), grid().size(),
                       Powers{derivative(axis)});
   }
   return *moments;
 }
 
-ConstRealView ScalarSample::derivative(int axis) {
-  if (std::exchange(held_, Held(axis)) != Held(axis)) scalar_.derivative(axis);
-  return scalar_.scratch();
+ConstRealView DerivedFields::derivative(int axis) {
+  if (std::exchange(held_, Held(axis)) != Held(axis)) derivatives_.along(axis);
+  return derivatives_.array();
 }
 
-const ScalarSample::SquaredGradient& ScalarSample::squared_gradient() {
+const DerivedFields::SquaredGradient& DerivedFields::squared_gradient() {
   if (std::exchange(held_, Held::squared) != Held::squared) {
-    const ConstRealView values = scalar_.squared_gradient();
-    SumAndLargest all = reduce(workshop_.stream(), block(), Magnitude{values});
-    workshop_.courier().all_reduce({&all.sum, 1}, Combine::sum);
-    workshop_.courier().all_reduce({&all.largest.value, 1}, Combine::maximum);
+    const ConstRealView values = derivatives_.squared_gradient();
+    SumAndLargest all = reduce(context_.stream(), block(), Magnitude{values});
+    context_.comm().all_reduce({&all.sum, 1}, Combine::sum);
+    context_.comm().all_reduce({&all.largest.value, 1}, Combine::maximum);
     squared_gradient_ = {values, all.sum / double(grid().size()), all.largest.value};
   }
   return squared_gradient_;
 }
 
-ConstRealView ScalarSample::coefficients() {
+ConstRealView DerivedFields::coefficients() {
   if (std::exchange(held_, Held::coefficients) != Held::coefficients) {
-    workshop_.transform(scalar_).run(theta(), mean_, scalar_.scratch());
+    context_.transform(scalar_).run(theta(), mean_, derivatives_.array());
   }
-  return scalar_.scratch();
+  return derivatives_.array();
 }
 
-RealView ScalarSample::scratch() {
+RealView DerivedFields::scratch() {
   held_ = Held::nothing;
-  return scalar_.scratch();
+  return derivatives_.array();
 }
 
 }  // namespace batchelor

@@ -1,5 +1,5 @@
 // What a group of statistics is made from. A new group is a file with a class derived from
-// Diagnostic, and a line in groups.hpp.
+// Diagnostic, and a line in batchelor/diagnostics/registry.hpp.
 #pragma once
 
 #include <array>
@@ -47,14 +47,14 @@ class Report {
 
 // The simulation, and the tools that the groups share. A tool is made when it is first asked for,
 // so a group asks in its constructor.
-class Workshop {
+class StatisticsContext {
  public:
-  explicit Workshop(Simulation& simulation);
-  ~Workshop();
+  explicit StatisticsContext(Simulation& simulation);
+  ~StatisticsContext();
 
   Simulation& simulation() const { return simulation_; }
   Device& device() const { return simulation_.runtime().device(); }
-  Courier& courier() const { return simulation_.runtime().courier(); }
+  CommunicationThread& comm() const { return simulation_.runtime().comm(); }
   Stream& stream() const { return simulation_.stream(); }  // the scalars'
 
   WholeLines& lines(const Scalar& scalar);
@@ -75,8 +75,9 @@ class Workshop {
 };
 
 // One scalar at one time. What several groups need is computed once, when first asked for, which
-// is collective. The derived fields take turns in the scalar's scratch array.
-class ScalarSample {
+// is collective. The derived fields take turns in the scalar's workspace, which is on loan
+// for as long as this lasts.
+class DerivedFields {
  public:
   using Moments = std::array<double, 9>;
   struct SquaredGradient {
@@ -85,13 +86,13 @@ class ScalarSample {
     double largest = 0;
   };
 
-  ScalarSample(Workshop& workshop, Scalar& scalar, const HandOver& velocity);
+  DerivedFields(StatisticsContext& context, Scalar& scalar, const VectorView& velocity);
 
   const Scalar& scalar() const { return scalar_; }
   const Grid& grid() const { return scalar_.grid(); }
   Box block() const { return scalar_.theta().box; }
   ConstRealView theta() const { return scalar_.theta(); }
-  const HandOver& velocity() const { return velocity_; }
+  const VectorView& velocity() const { return velocity_; }
 
   double mean() const { return mean_; }
   const Moments& moments();  // about the mean
@@ -106,9 +107,10 @@ class ScalarSample {
  private:
   enum class Held : std::uint8_t { along_x, along_y, along_z, squared, coefficients, nothing };
 
-  Workshop& workshop_;
+  StatisticsContext& context_;
   Scalar& scalar_;
-  const HandOver& velocity_;
+  VectorView velocity_;
+  Derivatives derivatives_;
   double mean_;
   Held held_ = Held::nothing;
   std::optional<Moments> moments_;
@@ -117,21 +119,21 @@ class ScalarSample {
 };
 
 // Every chosen group passes through one stage before any enters the next, so that each derived
-// field is made once. A constructor takes a Workshop, allocates, and launches nothing. The stages
-// are collective, and wait for the work that they queue.
+// field is made once. A constructor takes a StatisticsContext, allocates, and launches nothing. The
+// stages are collective, and wait for the work that they queue.
 class Diagnostic {
  public:
   virtual ~Diagnostic() = default;
 
   virtual void of_flow(Flow& /*flow*/, const Report& /*report*/) {}
 
-  virtual void of_theta(ScalarSample& /*sample*/, const Report& /*report*/) {}
-  virtual void of_derivative(ScalarSample& /*sample*/, int /*axis*/, const Report& /*report*/) {}
-  virtual void of_dissipation(ScalarSample& /*sample*/, const Report& /*report*/) {}
-  virtual void of_coefficients(ScalarSample& /*sample*/, const Report& /*report*/) {}
+  virtual void of_theta(DerivedFields& /*fields*/, const Report& /*report*/) {}
+  virtual void of_derivative(DerivedFields& /*fields*/, int /*axis*/, const Report& /*report*/) {}
+  virtual void of_dissipation(DerivedFields& /*fields*/, const Report& /*report*/) {}
+  virtual void of_coefficients(DerivedFields& /*fields*/, const Report& /*report*/) {}
 
   // Two scalars on one grid.
-  virtual void of_pair(ScalarSample& /*a*/, ScalarSample& /*b*/, const Report& /*report*/) {}
+  virtual void of_pair(DerivedFields& /*a*/, DerivedFields& /*b*/, const Report& /*report*/) {}
 };
 
 inline std::string axis_name(int axis) { return {char('x' + axis)}; }

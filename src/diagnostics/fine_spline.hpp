@@ -9,8 +9,8 @@ namespace batchelor {
 // points of a column, which share x, y and a cell along z, share nearly all the work.
 class FineSpline {
  public:
-  FineSpline(const HandOver& velocity, int component, const Scalar& scalar)
-      : coefficients_(velocity.coefficients().at(component)),
+  FineSpline(const VectorView& velocity, int component, const Scalar& scalar)
+      : coefficients_(velocity.at(component)),
         refine_(int(scalar.settings().refine)),
         step_(1.0 / refine_) {
     for (int d = 0; d < 3; ++d) per_cell_.at(d) = step_ / scalar.grid().spacing(d);
@@ -77,7 +77,7 @@ class FineSpline {
   int slope_axis_ = -1;
 };
 
-inline std::array<FineSpline, 3> fine_velocity(const HandOver& velocity, const Scalar& scalar) {
+inline std::array<FineSpline, 3> fine_velocity(const VectorView& velocity, const Scalar& scalar) {
   return {{{velocity, 0, scalar}, {velocity, 1, scalar}, {velocity, 2, scalar}}};
 }
 

@@ -17,15 +17,15 @@ struct ApplyToModes {
   }
 };
 
-// The vector field whose modes are apply(k, u), in the flow's scratch arrays and on its stream.
+// The vector field whose modes are apply(k, u), in the flow's workspace and on its stream.
 template <class Operator>
-VectorView at_flow_points(Flow& flow, const Operator& apply) {
+auto at_flow_points(Flow& flow, const Operator& apply) {
   for_each(
       flow.site().stream, flow.modes().box,
       ApplyToModes<Operator>{flow.fft().spectrum<Mode>(), flow.modes(), flow.site().modes, apply});
-  const auto points = flow.scratch();
-  flow.fft().inverse(points[0].data);
-  return {points[0], points[1], points[2]};
+  auto points = flow.borrow_workspace("a derivative of the velocity");
+  flow.fft().inverse(points->front().data);
+  return points;
 }
 
 }  // namespace batchelor

@@ -1,25 +1,12 @@
-// The register of the groups of statistics. A group NAME is the file NAME.cu, which defines
-// make_NAME. The build reads this list too.
+// Declares the function make_NAME, which the file of each group of statistics defines.
 #pragma once
 
+#include "batchelor/diagnostics/registry.hpp"
 #include "diagnostic.hpp"
-
-// clang-format off
-#define BATCHELOR_STATISTICS_GROUPS(GROUP) \
-  GROUP(spectra)                           \
-  GROUP(moments)                           \
-  GROUP(pdfs)                              \
-  GROUP(conditional)                       \
-  GROUP(structure_functions)               \
-  GROUP(alignment)                         \
-  GROUP(cuts)                              \
-  GROUP(resolution)                        \
-  GROUP(pairs)
-// clang-format on
 
 namespace batchelor {
 
-#define BATCHELOR_DECLARE(name) std::unique_ptr<Diagnostic> make_##name(Workshop& workshop);
+#define BATCHELOR_DECLARE(name) std::unique_ptr<Diagnostic> make_##name(StatisticsContext& context);
 BATCHELOR_STATISTICS_GROUPS(BATCHELOR_DECLARE)
 #undef BATCHELOR_DECLARE
 

@@ -34,45 +34,46 @@ struct Stretching {
 
 class Moments final : public Diagnostic {
  public:
-  explicit Moments(Workshop& workshop) : workshop_(workshop) {}
+  explicit Moments(StatisticsContext& context) : context_(context) {}
 
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
     std::vector<double> all;
     for (int component = 0; component < 3; ++component) {
-      for (const auto& derivative : at_flow_points(flow, GradientOfComponent{component})) {
-        const auto moments = average(workshop_.courier(), site.stream, derivative.box,
-                                     site.grid.size(), Powers{derivative});
+      const auto gradient = at_flow_points(flow, GradientOfComponent{component});
+      for (const View<const double> derivative : *gradient) {
+        const auto moments = average(context_.comm(), site.stream, derivative.box, site.grid.size(),
+                                     Powers{derivative});
         all.insert(all.end(), moments.begin(), moments.end());
       }
     }
     report.array("gradient_moments", all, {3, 3, orders});
   }
 
-  void of_theta(ScalarSample& sample, const Report& report) override {
-    report.number("mean", sample.mean());
-    report.list("moments", sample.moments());
+  void of_theta(DerivedFields& fields, const Report& report) override {
+    report.number("mean", fields.mean());
+    report.list("moments", fields.moments());
   }
 
-  void of_derivative(ScalarSample& sample, int axis, const Report& report) override {
-    sample.gradient_moments(axis);
-    const FineSpline u(sample.velocity(), axis, sample.scalar());
+  void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
+    fields.gradient_moments(axis);
+    const FineSpline u(fields.velocity(), axis, fields.scalar());
     const auto means =
-        average(workshop_.courier(), workshop_.stream(), FineSpline::columns(sample.scalar()),
-                sample.grid().size(), Stretching{u.derivative(axis), sample.derivative(axis)});
+        average(context_.comm(), context_.stream(), FineSpline::columns(fields.scalar()),
+                fields.grid().size(), Stretching{u.derivative(axis), fields.derivative(axis)});
     mixed_moment_.at(axis) = means[0];
     strain_variance_.at(axis) = means[1];
-    if (axis == 2) report_gradients(sample, report);
+    if (axis == 2) report_gradients(fields, report);
   }
 
  private:
-  void report_gradients(ScalarSample& sample, const Report& report) const {
+  void report_gradients(DerivedFields& fields, const Report& report) const {
     std::vector<double> all;
     Real3 skewness{};
     Real3 flatness{};
     Real3 mixed_skewness{};
     for (int d = 0; d < 3; ++d) {
-      const ScalarSample::Moments& m = sample.gradient_moments(d);
+      const DerivedFields::Moments& m = fields.gradient_moments(d);
       all.insert(all.end(), m.begin(), m.end());
       skewness.at(d) = ratio(m[3], m[2] * std::sqrt(m[2]));
       flatness.at(d) = ratio(m[4], m[2] * m[2]);
@@ -86,15 +87,15 @@ class Moments final : public Diagnostic {
     report.list("mixed_skewness", mixed_skewness);
   }
 
-  Workshop& workshop_;
+  StatisticsContext& context_;
   Real3 mixed_moment_{};
   Real3 strain_variance_{};
 };
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_moments(Workshop& workshop) {
-  return std::make_unique<Moments>(workshop);
+std::unique_ptr<Diagnostic> make_moments(StatisticsContext& context) {
+  return std::make_unique<Moments>(context);
 }
 
 }  // namespace batchelor

@@ -9,15 +9,15 @@ namespace {
 
 class Pairs final : public Diagnostic {
  public:
-  explicit Pairs(Workshop& workshop) : workshop_(workshop) {
-    const auto scalars = workshop.simulation().scalars();
+  explicit Pairs(StatisticsContext& context) : context_(context) {
+    const auto scalars = context.simulation().scalars();
     for (const Scalar& scalar : scalars) {
-      if (std::ranges::count(scalars, scalar.grid(), &Scalar::grid) > 1) workshop.transform(scalar);
+      if (std::ranges::count(scalars, scalar.grid(), &Scalar::grid) > 1) context.transform(scalar);
     }
   }
 
-  void of_pair(ScalarSample& a, ScalarSample& b, const Report& report) override {
-    const ScalarTransform& transform = workshop_.transform(a.scalar());
+  void of_pair(DerivedFields& a, DerivedFields& b, const Report& report) override {
+    const ScalarTransform& transform = context_.transform(a.scalar());
     const ConstRealView first = a.coefficients();
     const std::vector<double> cospectrum = transform.cospectrum(first, b.coefficients());
     const double covariance =
@@ -30,13 +30,13 @@ class Pairs final : public Diagnostic {
   }
 
  private:
-  Workshop& workshop_;
+  StatisticsContext& context_;
 };
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_pairs(Workshop& workshop) {
-  return std::make_unique<Pairs>(workshop);
+std::unique_ptr<Diagnostic> make_pairs(StatisticsContext& context) {
+  return std::make_unique<Pairs>(context);
 }
 
 }  // namespace batchelor

@@ -1,5 +1,5 @@
 #include "averages.hpp"
-#include "batchelor/device/tally.hpp"
+#include "batchelor/device/histogram.hpp"
 #include "bins.hpp"
 #include "flow_points.hpp"
 #include "groups.hpp"
@@ -13,8 +13,8 @@ struct CountPoint {
   double origin;
   double per_scale;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& i, const Tally& tally) const {
-    tally.count(bins.slot((field[i] - origin) * per_scale));
+  BATCHELOR_PORTABLE void operator()(const Index3& i, const Histogram& histogram) const {
+    histogram.count(bins.slot((field[i] - origin) * per_scale));
   }
 };
 
@@ -51,40 +51,40 @@ struct Square {
 
 class Pdfs final : public Diagnostic {
  public:
-  explicit Pdfs(Workshop& workshop)
-      : workshop_(workshop),
-        squares_(workshop.device(), workshop.simulation().flow().fft().local_points()) {}
+  explicit Pdfs(StatisticsContext& context)
+      : context_(context),
+        squares_(context.device(), context.simulation().flow().fft().local_points()) {}
 
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
-    const auto square = [&](const VectorView& v, double weight, bool adds) {
-      return average(workshop_.courier(), site.stream, squares_.box(), site.grid.size(),
-                     Square{squares_.view(), v, weight, adds})[0];
+    const auto square = [&](const std::array<View<double>, 3>& v, double weight, bool adds) {
+      return average(context_.comm(), site.stream, squares_.box(), site.grid.size(),
+                     Square{squares_.view(), {v[0], v[1], v[2]}, weight, adds})[0];
     };
     const double nu = flow.settings().viscosity;
-    square(at_flow_points(flow, NormalStrains{}), 2 * nu, false);
-    const double dissipation = square(at_flow_points(flow, Shears{}), nu, true);
+    square(*at_flow_points(flow, NormalStrains{}), 2 * nu, false);
+    const double dissipation = square(*at_flow_points(flow, Shears{}), nu, true);
     count(report / "dissipation_pdf", site.stream, squares_.view(), dissipation_bins, dissipation);
-    const double enstrophy = square(at_flow_points(flow, Vorticity{}), 0.5, false);
+    const double enstrophy = square(*at_flow_points(flow, Vorticity{}), 0.5, false);
     count(report / "enstrophy_pdf", site.stream, squares_.view(), dissipation_bins, enstrophy);
   }
 
-  void of_theta(ScalarSample& sample, const Report& report) override {
+  void of_theta(DerivedFields& fields, const Report& report) override {
     const Report pdf = report / "theta_pdf";
-    count(pdf, workshop_.stream(), sample.theta(), theta_bins, sample.deviation(), sample.mean());
-    pdf.number("origin", sample.mean());
+    count(pdf, context_.stream(), fields.theta(), theta_bins, fields.deviation(), fields.mean());
+    pdf.number("origin", fields.mean());
   }
 
-  void of_derivative(ScalarSample& sample, int axis, const Report& report) override {
-    const double rms = std::sqrt(sample.gradient_moments(axis)[2]);
-    count(report / ("gradient_" + axis_name(axis) + "_pdf"), workshop_.stream(),
-          sample.derivative(axis), gradient_bins, rms);
+  void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
+    const double rms = std::sqrt(fields.gradient_moments(axis)[2]);
+    count(report / ("gradient_" + axis_name(axis) + "_pdf"), context_.stream(),
+          fields.derivative(axis), gradient_bins, rms);
   }
 
-  void of_dissipation(ScalarSample& sample, const Report& report) override {
-    const ScalarSample::SquaredGradient& squared = sample.squared_gradient();
-    count(report / "dissipation_pdf", workshop_.stream(), squared.values, dissipation_bins,
-          squared.mean, 0, 2 * sample.scalar().diffusivity());
+  void of_dissipation(DerivedFields& fields, const Report& report) override {
+    const DerivedFields::SquaredGradient& squared = fields.squared_gradient();
+    count(report / "dissipation_pdf", context_.stream(), squared.values, dissipation_bins,
+          squared.mean, 0, 2 * fields.scalar().diffusivity());
   }
 
  private:
@@ -93,8 +93,9 @@ class Pdfs final : public Diagnostic {
              double scale, double origin = 0, double unit = 1) const {
     std::vector<double> slots(bins.slots(), undefined);
     if (scale > 0) {
-      slots = tally(stream, field.box, bins.slots(), CountPoint{field, bins, origin, 1 / scale});
-      workshop_.courier().all_reduce(slots, Combine::sum);
+      slots = count_in_bins(stream, field.box, bins.slots(),
+                            CountPoint{field, bins, origin, 1 / scale});
+      context_.comm().all_reduce(slots, Combine::sum);
     }
     pdf.list("edges", bins.edges());
     pdf.list("counts", std::span(slots).subspan(1, bins.count));
@@ -103,14 +104,14 @@ class Pdfs final : public Diagnostic {
     pdf.number("scale", unit * scale);
   }
 
-  Workshop& workshop_;
+  StatisticsContext& context_;
   Field<double> squares_;
 };
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_pdfs(Workshop& workshop) {
-  return std::make_unique<Pdfs>(workshop);
+std::unique_ptr<Diagnostic> make_pdfs(StatisticsContext& context) {
+  return std::make_unique<Pdfs>(context);
 }
 
 }  // namespace batchelor

@@ -88,49 +88,49 @@ struct LargestInTile {
 
 class Resolution final : public Diagnostic {
  public:
-  explicit Resolution(Workshop& workshop)
-      : workshop_(workshop),
-        sheets_(workshop.device(),
-                workshop.most([](const Scalar& s) { return Tiling(s).sheets().volume(); })),
-        map_(workshop.device(),
-             workshop.most([](const Scalar& s) { return Box{{}, Tiling(s).tiles}.volume(); })) {
-    for (const Scalar& scalar : workshop.simulation().scalars()) workshop.lines(scalar);
+  explicit Resolution(StatisticsContext& context)
+      : context_(context),
+        sheets_(context.device(),
+                context.most([](const Scalar& s) { return Tiling(s).sheets().volume(); })),
+        map_(context.device(),
+             context.most([](const Scalar& s) { return Box{{}, Tiling(s).tiles}.volume(); })) {
+    for (const Scalar& scalar : context.simulation().scalars()) context.lines(scalar);
   }
 
-  void of_theta(ScalarSample& sample, const Report& report) override {
-    Stream& stream = workshop_.stream();
-    WholeLines& lines = workshop_.lines(sample.scalar());
-    const Tiling tiling(sample.scalar());
-    const RealView ripple = sample.scratch();
+  void of_theta(DerivedFields& fields, const Report& report) override {
+    Stream& stream = context_.stream();
+    WholeLines& lines = context_.lines(fields.scalar());
+    const Tiling tiling(fields.scalar());
+    const RealView ripple = fields.scratch();
     const View<double> sheets(sheets_.data(), tiling.sheets());
     const View<double> map(map_.data(), {{}, tiling.tiles});
     stream.zero(sheets_.data(), sheets_.bytes());
     stream.zero(map_.data(), map_.bytes());
     for (int axis = 0; axis < 3; ++axis) {
       for (Index chunk = 0; chunk < lines.chunks(axis); ++chunk) {
-        lines.gather(axis, chunk, sample.theta(), sample.mean(), lines.back());
+        lines.gather(axis, chunk, fields.theta(), fields.mean(), lines.back());
         lines.scatter(axis, chunk, Ripple{{lines.back(), lines.length(axis)}}, ripple);
       }
       for_each(stream, sheets.box, LargestInSheet{ripple, sheets, tiling});
     }
     for_each(stream, tiling.local(), LargestInTile{sheets, map, tiling});
     std::vector<double> values = to_host(stream, map.data, map.box.volume());
-    workshop_.courier().all_reduce(values, Combine::maximum);
-    const double deviation = sample.deviation();
+    context_.comm().all_reduce(values, Combine::maximum);
+    const double deviation = fields.deviation();
     for (double& value : values) value = ratio(value, deviation);
     report.array("resolution_map", values, {tiling.tiles[2], tiling.tiles[1], tiling.tiles[0]});
   }
 
  private:
-  Workshop& workshop_;
+  StatisticsContext& context_;
   Buffer<double> sheets_;
   Buffer<double> map_;
 };
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_resolution(Workshop& workshop) {
-  return std::make_unique<Resolution>(workshop);
+std::unique_ptr<Diagnostic> make_resolution(StatisticsContext& context) {
+  return std::make_unique<Resolution>(context);
 }
 
 }  // namespace batchelor

@@ -49,15 +49,15 @@ Box modes_of(const Box& block) {
 
 }  // namespace
 
-ScalarTransform::ScalarTransform(Workshop& workshop, const Scalar& scalar)
-    : stream_(workshop.stream()),
-      lines_(workshop.lines(scalar)),
-      shells_(workshop.simulation().runtime(), scalar.grid(), modes_of(scalar.theta().box)) {
+ScalarTransform::ScalarTransform(StatisticsContext& context, const Scalar& scalar)
+    : stream_(context.stream()),
+      lines_(context.lines(scalar)),
+      shells_(context.simulation().runtime(), scalar.grid(), modes_of(scalar.theta().box)) {
   for (int axis = 0; axis < 3; ++axis) {
     const Index count = lines_.capacity(axis);
     if (count == 0) continue;
     ffts_.at(axis) =
-        workshop.device().make_line_fft({lines_.length(axis), count, count, true}, stream_);
+        context.device().make_line_fft({lines_.length(axis), count, count, true}, stream_);
   }
 }
 

@@ -10,7 +10,7 @@ namespace batchelor {
 // Fourier modes (+-m_x, +-m_y, +-m_z), which all lie in one shell.
 class ScalarTransform {
  public:
-  ScalarTransform(Workshop& workshop, const Scalar& scalar);
+  ScalarTransform(StatisticsContext& context, const Scalar& scalar);
 
   void run(const ConstRealView& theta, double mean, const RealView& coefficients);
 

@@ -87,13 +87,9 @@ FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
   const double courant_number = cfl(simulation);  // first, while the velocity's points are at hand
   Flow& flow = simulation.flow();
   const FlowSite& site = flow.site();
-  const bool forced = !std::holds_alternative<forcing::None>(flow.settings().forcing);
-  if (std::holds_alternative<forcing::FrozenShells>(flow.settings().forcing)) {
-    simulation.share_buoyancy();  // which that forcing makes up for
-  }
-  const FlowSums kernel{flow.modes(), forced ? flow.rates().force : View<const Mode>{}, site.modes};
+  const FlowSums kernel{flow.modes(), simulation.forcing(), site.modes};
   const auto [energy, enstrophy, energy_over_k, power] =
-      average(site.runtime.courier(), site.stream, flow.modes().box, 1, kernel);
+      average(site.runtime.comm(), site.stream, flow.modes().box, 1, kernel);
   const double nu = flow.settings().viscosity;
   const double dissipation = 2 * nu * enstrophy;
   const double taylor_scale = std::sqrt(ratio(5 * energy, enstrophy));
@@ -112,20 +108,21 @@ FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
 }
 
 // A scalar that has not started costs nothing, and its columns are zero.
-void add_scalar(Simulation& simulation, Scalar& scalar, const HandOver& velocity,
+void add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velocity,
                 const FlowScales& flow, std::vector<Column>& row) {
   double mean = 0;
   std::array<double, 5> means{};
   std::array<double, 2> extremes{};
   if (scalar.started()) {
     mean = scalar.mean();
+    const Derivatives derivatives = simulation.derivatives(scalar);
     const ScalarTotals totals = reduce(simulation.stream(), FineSpline::columns(scalar),
-                                       ScalarSums{scalar.theta(), scalar.squared_gradient(),
+                                       ScalarSums{scalar.theta(), derivatives.squared_gradient(),
                                                   fine_velocity(velocity, scalar), mean});
     means = totals.sums.value;
     extremes = totals.extremes.maxima;
-    simulation.runtime().courier().all_reduce(means, Combine::sum);
-    simulation.runtime().courier().all_reduce(extremes, Combine::maximum);
+    simulation.runtime().comm().all_reduce(means, Combine::sum);
+    simulation.runtime().comm().all_reduce(extremes, Combine::maximum);
     for (double& sum : means) sum /= double(scalar.grid().size());
   }
   const auto [flux_x, flux_y, flux_z, variance, squared_gradient] = means;
@@ -173,10 +170,10 @@ double shown_below(double reach, double least) { return std::min(reach, 0.995 * 
 std::vector<Column> measure_series(Simulation& simulation) {
   std::vector<Column> row;
   const FlowScales flow = add_flow(simulation, row);
-  const HandOver& velocity = simulation.share_velocity();
+  const VectorView velocity = simulation.velocity_on_blocks();
   for (Scalar& scalar : simulation.scalars()) add_scalar(simulation, scalar, velocity, flow, row);
-  if (const Tracers* tracers = simulation.tracers()) {
-    row.push_back({"tracer_count", double(tracers->count_held())});
+  for (const auto& coupling : simulation.couplings()) {
+    std::ranges::move(coupling->columns(), std::back_inserter(row));
   }
   add_budget_columns(simulation, row);
   return row;

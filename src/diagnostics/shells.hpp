@@ -62,7 +62,7 @@ template <int Count>
 class Shells {
  public:
   Shells(Runtime& runtime, const Grid& grid, const Box& modes)
-      : courier_(runtime.courier()), width_(grid.shell_width()), modes_(modes) {
+      : comm_(runtime.comm()), width_(grid.shell_width()), modes_(modes) {
     Real3 corner{};
     for (int d = 0; d < 3; ++d) {
       step_.at(d) = std::ranges::max(grid.length) / grid.length.at(d);
@@ -85,7 +85,7 @@ class Shells {
     for_each(stream, partial_.box(), SumShell<Count, Term>{partial_.view(), modes_, step_, term});
     for_each(stream, totals_.box(), AddShellRows<Count>{partial_.view(), totals_.view()});
     std::vector<double> all = to_host(stream, totals_.data(), totals_.box().volume());
-    courier_.all_reduce(all, Combine::sum);
+    comm_.all_reduce(all, Combine::sum);
     for (double& sum : all) sum /= width_;
     const Index shells = totals_.box().count[0];
     std::array<std::vector<double>, Count> each;
@@ -96,7 +96,7 @@ class Shells {
   }
 
  private:
-  Courier& courier_;
+  CommunicationThread& comm_;
   double width_;
   Box modes_;
   Real3 step_{};

@@ -21,15 +21,15 @@ struct EnergyDissipationTransfer {
 
 class Spectra final : public Diagnostic {
  public:
-  Spectra(Workshop& workshop, const FlowSite& site)
-      : workshop_(workshop), shells_(site.runtime, site.grid, site.local_modes()) {
-    for (const Scalar& scalar : workshop.simulation().scalars()) workshop.transform(scalar);
+  Spectra(StatisticsContext& context, const FlowSite& site)
+      : context_(context), shells_(site.runtime, site.grid, site.local_modes()) {
+    for (const Scalar& scalar : context.simulation().scalars()) context.transform(scalar);
   }
 
   void of_flow(Flow& flow, const Report& report) override {
     const auto [energy, dissipation, transfer] =
         shells_.spectra(flow.site().stream,
-                        EnergyDissipationTransfer{flow.modes(), flow.rates().nonlinear,
+                        EnergyDissipationTransfer{flow.modes(), flow.nonlinear_term(),
                                                   flow.site().modes, flow.settings().viscosity});
     report.list("wavenumber", shells_.wavenumbers());
     report.list("spectrum", energy);
@@ -37,22 +37,22 @@ class Spectra final : public Diagnostic {
     report.list("transfer_spectrum", transfer);
   }
 
-  void of_coefficients(ScalarSample& sample, const Report& report) override {
-    const ScalarTransform& transform = workshop_.transform(sample.scalar());
-    const ConstRealView coefficients = sample.coefficients();
+  void of_coefficients(DerivedFields& fields, const Report& report) override {
+    const ScalarTransform& transform = context_.transform(fields.scalar());
+    const ConstRealView coefficients = fields.coefficients();
     report.list("wavenumber", transform.wavenumbers());
     report.list("spectrum", transform.cospectrum(coefficients, coefficients));
   }
 
  private:
-  Workshop& workshop_;
+  StatisticsContext& context_;
   Shells<3> shells_;
 };
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_spectra(Workshop& workshop) {
-  return std::make_unique<Spectra>(workshop, workshop.simulation().flow().site());
+std::unique_ptr<Diagnostic> make_spectra(StatisticsContext& context) {
+  return std::make_unique<Spectra>(context, context.simulation().flow().site());
 }
 
 }  // namespace batchelor

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "batchelor/core/error.hpp"
-#include "batchelor/diagnostics/settings.hpp"
 #include "groups.hpp"
 
 namespace batchelor {
@@ -14,7 +13,7 @@ namespace {
 
 struct Group {
   const char* name;
-  std::unique_ptr<Diagnostic> (*make)(Workshop&);
+  std::unique_ptr<Diagnostic> (*make)(StatisticsContext&);
 };
 
 #define BATCHELOR_ENTRY(name) Group{#name, make_##name},
@@ -23,16 +22,16 @@ constexpr std::array known_groups{BATCHELOR_STATISTICS_GROUPS(BATCHELOR_ENTRY)};
 
 using Diagnostics = std::vector<std::unique_ptr<Diagnostic>>;
 
-void report_scalar(const Diagnostics& chosen, ScalarSample& sample, const Report& report) {
-  for (const auto& group : chosen) group->of_theta(sample, report);
+void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Report& report) {
+  for (const auto& group : chosen) group->of_theta(fields, report);
   for (int axis = 0; axis < 3; ++axis) {
-    for (const auto& group : chosen) group->of_derivative(sample, axis, report);
+    for (const auto& group : chosen) group->of_derivative(fields, axis, report);
   }
-  for (const auto& group : chosen) group->of_dissipation(sample, report);
-  for (const auto& group : chosen) group->of_coefficients(sample, report);
+  for (const auto& group : chosen) group->of_dissipation(fields, report);
+  for (const auto& group : chosen) group->of_coefficients(fields, report);
 }
 
-const std::string& name_of(const ScalarSample& sample) { return sample.scalar().settings().name; }
+const std::string& name_of(const DerivedFields& fields) { return fields.scalar().settings().name; }
 
 }  // namespace
 
@@ -52,16 +51,10 @@ void Report::plane(const std::string& name, const Index3& shape, const Box& loca
   datasets_.push_back({path_ + "/" + name, 2, shape, local, std::move(values)});
 }
 
-std::vector<std::string> statistics_groups() {
-  std::vector<std::string> names(known_groups.size());
-  std::ranges::transform(known_groups, names.begin(), &Group::name);
-  return names;
-}
-
 struct Statistics::Parts {
-  explicit Parts(Simulation& simulation) : workshop(simulation) {}
+  explicit Parts(Simulation& simulation) : context(simulation) {}
 
-  Workshop workshop;
+  StatisticsContext context;
   Diagnostics chosen;
 };
 
@@ -87,7 +80,7 @@ void Statistics::follow_grids() {
   parts_ = std::make_unique<Parts>(simulation_);
   for (const Group& group : known_groups) {
     if (std::ranges::count(groups_, group.name) > 0) {
-      parts_->chosen.push_back(group.make(parts_->workshop));
+      parts_->chosen.push_back(group.make(parts_->context));
     }
   }
 }
@@ -96,26 +89,35 @@ Statistics::~Statistics() = default;
 
 std::vector<Dataset> Statistics::sample() {
   follow_grids();
-  auto& [workshop, chosen] = *parts_;
-  Simulation& simulation = workshop.simulation();
+  auto& [context, chosen] = *parts_;
+  Simulation& simulation = context.simulation();
   std::vector<Dataset> datasets;
   const Report root(datasets, simulation.runtime().rank() == 0);
   for (const auto& group : chosen) group->of_flow(simulation.flow(), root / "velocity");
 
-  const HandOver& velocity = simulation.share_velocity();
-  std::vector<ScalarSample> samples;
+  const VectorView velocity = simulation.velocity_on_blocks();
+  std::vector<DerivedFields> started;
   for (Scalar& scalar : simulation.scalars()) {
     if (!scalar.started()) continue;
-    ScalarSample& sample = samples.emplace_back(workshop, scalar, velocity);
-    report_scalar(chosen, sample, root / "scalars" / name_of(sample));
+    DerivedFields& fields = started.emplace_back(context, scalar, velocity);
+    report_scalar(chosen, fields, root / "scalars" / name_of(fields));
   }
-  for (ScalarSample& a : samples) {
-    for (ScalarSample& b : samples) {
+  for (DerivedFields& a : started) {
+    for (DerivedFields& b : started) {
       if (name_of(a) >= name_of(b) || a.grid() != b.grid()) continue;
       for (const auto& group : chosen) {
         group->of_pair(a, b, root / "pairs" / name_of(a) / name_of(b));
       }
     }
+  }
+  return datasets;
+}
+
+std::vector<Dataset> sample_particles(Simulation& simulation) {
+  simulation.synchronise();
+  std::vector<Dataset> datasets;
+  for (const auto& coupling : simulation.couplings()) {
+    std::ranges::move(coupling->sample_particles(), std::back_inserter(datasets));
   }
   return datasets;
 }

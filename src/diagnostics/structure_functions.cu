@@ -91,25 +91,24 @@ struct FillVelocity {
 
 class StructureFunctions final : public Diagnostic {
  public:
-  explicit StructureFunctions(Workshop& workshop)
-      : workshop_(workshop), partial_(workshop.device(), workshop.most([&](const Scalar& scalar) {
+  explicit StructureFunctions(StatisticsContext& context)
+      : context_(context), partial_(context.device(), context.most([&](const Scalar& scalar) {
           const auto size = [&](int axis) {
-            return Threads(workshop.lines(scalar), axis).box.volume();
+            return Threads(context.lines(scalar), axis).box.volume();
           };
           return std::max({size(0), size(1), size(2)});
         })) {}
 
-  void of_theta(ScalarSample& sample, const Report& report) override {
+  void of_theta(DerivedFields& fields, const Report& report) override {
     for (int axis = 0; axis < 3; ++axis) {
-      const View<const Increments> partial = sum_increments(sample, axis);
+      const View<const Increments> partial = sum_increments(fields, axis);
       std::vector<double> distances;
       std::vector<double> moments;
       std::vector<double> yaglom;
       for (Index s = 0; s < partial.box.count[1]; ++s) {
-        const auto means =
-            average(workshop_.courier(), workshop_.stream(), partial.box.with(1, s, 1),
-                    sample.grid().size(), ReadIncrements{partial});
-        distances.push_back(double(separation(s)) * sample.grid().spacing(axis));
+        const auto means = average(context_.comm(), context_.stream(), partial.box.with(1, s, 1),
+                                   fields.grid().size(), ReadIncrements{partial});
+        distances.push_back(double(separation(s)) * fields.grid().spacing(axis));
         moments.insert(moments.end(), means.begin(), means.begin() + orders);
         yaglom.push_back(means[orders]);
       }
@@ -121,18 +120,18 @@ class StructureFunctions final : public Diagnostic {
   }
 
  private:
-  View<const Increments> sum_increments(ScalarSample& sample, int axis) {
-    Stream& stream = workshop_.stream();
-    WholeLines& lines = workshop_.lines(sample.scalar());
-    const RealView u = sample.scratch();
-    for_each(stream, FineSpline::columns(sample.scalar()),
-             FillVelocity{{sample.velocity(), axis, sample.scalar()}, u});
+  View<const Increments> sum_increments(DerivedFields& fields, int axis) {
+    Stream& stream = context_.stream();
+    WholeLines& lines = context_.lines(fields.scalar());
+    const RealView u = fields.scratch();
+    for_each(stream, FineSpline::columns(fields.scalar()),
+             FillVelocity{{fields.velocity(), axis, fields.scalar()}, u});
     const Threads threads(lines, axis);
     const View<Increments> partial(partial_.data(), threads.box);
     stream.zero(partial.data, partial.box.volume() * Index{sizeof(Increments)});
     const Index length = lines.length(axis);
     for (Index chunk = 0; chunk < lines.chunks(axis); ++chunk) {
-      lines.gather(axis, chunk, sample.theta(), 0, lines.front());
+      lines.gather(axis, chunk, fields.theta(), 0, lines.front());
       lines.gather(axis, chunk, u, 0, lines.back());
       for_each(stream, threads.launched(),
                AddIncrements{partial,
@@ -144,14 +143,14 @@ class StructureFunctions final : public Diagnostic {
     return partial;
   }
 
-  Workshop& workshop_;
+  StatisticsContext& context_;
   Buffer<Increments> partial_;
 };
 
 }  // namespace
 
-std::unique_ptr<Diagnostic> make_structure_functions(Workshop& workshop) {
-  return std::make_unique<StructureFunctions>(workshop);
+std::unique_ptr<Diagnostic> make_structure_functions(StatisticsContext& context) {
+  return std::make_unique<StructureFunctions>(context);
 }
 
 }  // namespace batchelor

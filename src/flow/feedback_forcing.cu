@@ -12,10 +12,10 @@
 namespace batchelor {
 namespace {
 
-struct Sample {
+struct ForcedMode {
   Mode velocity;
-  double squared = 0;  // |u|^2, and below the rate at which it grows; both count the mirror mode
-  double growth = 0;
+  double squared = 0;  // |u|^2, counting the mirror mode too
+  double growth = 0;   // half the rate at which that would grow without the forcing
 };
 
 struct Rule {
@@ -30,8 +30,8 @@ struct Rule {
   }
 };
 
-struct TakeSample {
-  View<Sample> samples;
+struct MeasureMode {
+  View<ForcedMode> gathered;
   View<const Mode> velocity;
   Spectrum<const Mode> nonlinear;
   View<const Mode> body_force;
@@ -40,23 +40,27 @@ struct TakeSample {
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
     const Mode u = rule.forced.has(m) ? velocity[m] : Mode{};
     const double squared = multiplicity(m) * inner(u, u);
+    if (rule.shell_width == 0) {
+      gathered[m] = {u, squared};
+      return;
+    }
     const Mode rate = body_force.box.contains(m) ? nonlinear[m] + body_force[m] : nonlinear[m];
-    samples[m] = {u, squared,
-                  multiplicity(m) * inner(u, rate) -
-                      rule.viscosity * squared_length(rule.forced.k(m)) * squared};
+    gathered[m] = {u, squared,
+                   multiplicity(m) * inner(u, rate) -
+                       rule.viscosity * squared_length(rule.forced.k(m)) * squared};
   }
 };
 
 // Sums one shell over one column along m_z: i is (m_x, m_y, shell).
 struct SumColumn {
   View<Sums<2>> columns;
-  View<const Sample> samples;
+  View<const ForcedMode> gathered;
   Rule rule;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
     Sums<2> sums;
-    for (Index3 m{i[0], i[1], samples.box.first[2]}; m[2] < samples.box.end(2); ++m[2]) {
-      if (rule.shell(m) == i[2]) sums.merge({{samples[m].squared, samples[m].growth}});
+    for (Index3 m{i[0], i[1], gathered.box.first[2]}; m[2] < gathered.box.end(2); ++m[2]) {
+      if (rule.shell(m) == i[2]) sums.merge({{gathered[m].squared, gathered[m].growth}});
     }
     columns[i] = sums;
   }
@@ -81,13 +85,13 @@ struct FindFactor {
 // space, so nothing would check its growth if it were forced too.
 struct ScaleVelocity {
   View<Mode> force;
-  View<const Sample> samples;
+  View<const ForcedMode> gathered;
   const double* factors;
   Rule rule;
 
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    Mode u = samples[m].velocity;
-    if (m[0] == 0) u = 0.5 * (u + conjugate(samples[{0, -m[1], -m[2]}].velocity));
+    Mode u = gathered[m].velocity;
+    if (m[0] == 0) u = 0.5 * (u + conjugate(gathered[{0, -m[1], -m[2]}].velocity));
     force[m] = rule.forced.has(m) ? factors[rule.shell(m)] * u : Mode{};
   }
 };
@@ -103,7 +107,7 @@ struct ForcedAndAll {
   }
 };
 
-Box in_doubles(const Box& modes) { return as_doubles(View<Sample>(nullptr, modes)).box; }
+Box in_doubles(const Box& modes) { return as_doubles(View<ForcedMode>(nullptr, modes)).box; }
 
 Redistribution plan_gathering(const FlowSite& site, const Box& forced) {
   std::vector<Box> held;
@@ -127,7 +131,7 @@ class FeedbackForcing final : public Forcing {
     Device& device = site.runtime.device();
     const Index shells =
         rule.shell_width == 0 ? 1 : Index(rule.forced.largest_wavenumber() / rule.shell_width) + 2;
-    samples_ = {device, rule.forced.box()};
+    gathered_ = {device, rule.forced.box()};
     columns_ = {device, rule.forced.box().with(2, 0, shells)};
     factors_ = {device, shells};
   }
@@ -142,20 +146,25 @@ class FeedbackForcing final : public Forcing {
     }
   }
 
-  View<const Mode> force(const View<const Mode>& velocity, const Spectrum<const Mode>& nonlinear,
-                         const View<const Mode>& body_force) override {
+  bool balances_other_terms() const override { return rule_.shell_width != 0; }
+
+  View<const Mode> force(const ForcingInputs& inputs) override {
     Stream& stream = site_.stream;
-    for_each(stream, held_.box(), TakeSample{held_.view(), velocity, nonlinear, body_force, rule_});
-    gather_.run(as_doubles(held_.view()), as_doubles(samples_.view()), stream);
-    for_each(stream, columns_.box(), SumColumn{columns_.view(), samples_.view(), rule_});
+    for_each(
+        stream, held_.box(),
+        MeasureMode{held_.view(), inputs.velocity, inputs.nonlinear, inputs.body_force, rule_});
+    gather_.run(as_doubles(held_.view()), as_doubles(gathered_.view()), stream);
+    for_each(stream, columns_.box(), SumColumn{columns_.view(), gathered_.view(), rule_});
     for_each(stream, {{}, {factors_.size(), 1, 1}},
              FindFactor{factors_.data(), columns_.view(), rule_});
     for_each(stream, force_.box(),
-             ScaleVelocity{force_.view(), samples_.view(), factors_.data(), rule_});
+             ScaleVelocity{force_.view(), gathered_.view(), factors_.data(), rule_});
     return force_.view();
   }
 
-  Load load() const override { return gather_.load(); }
+  Cost cost(bool adaptive_step) const override {
+    return {.flow = gather_.load(), .collectives = adaptive_step && rule_.power != 0 ? 1 : 0};
+  }
 
   // A step adds at most a quarter to the forced modes' energy.
   double longest_step(const View<const Mode>& velocity) const override {
@@ -168,16 +177,16 @@ class FeedbackForcing final : public Forcing {
   std::array<double, 2> energies(const View<const Mode>& velocity, const Box& modes) const {
     Sums<2> sums =
         reduce(site_.stream, modes, ForcedAndAll{velocity, rule_.forced, rule_.forced.box()});
-    site_.runtime.courier().all_reduce(sums.value, Combine::sum);
+    site_.runtime.comm().all_reduce(sums.value, Combine::sum);
     return sums.value;
   }
 
   const FlowSite& site_;
   Rule rule_;
   Field<Mode> force_;
-  Field<Sample> held_;
+  Field<ForcedMode> held_;
   Redistribution gather_;
-  Field<Sample> samples_;
+  Field<ForcedMode> gathered_;
   Field<Sums<2>> columns_;
   Buffer<double> factors_;
 };

@@ -106,6 +106,10 @@ struct ShiftBackAndAdd {
   }
 };
 
+// What AdvanceMode sums for the budgets: the forcing's power, the dissipation, and the three
+// components of the mean velocity. The power of each body force follows these in memory.
+constexpr int own_sums = 5;
+
 struct AdvanceMode {
   View<Mode> velocity;
   View<Mode> q;
@@ -117,27 +121,22 @@ struct AdvanceMode {
   double dt;
   double viscosity;
 
-  BATCHELOR_PORTABLE FlowTally operator()(const Index3& m) const {
+  BATCHELOR_PORTABLE Sums<own_sums> operator()(const Index3& m) const {
     if (!set.keeps(m)) return {};
     const Real3 k = set.k(m);
     const double k2 = squared_length(k);
     const Mode u = velocity[m];
     const Mode f = force.box.contains(m) ? force[m] : Mode{};
     Mode rate = nonlinear[m] + f;
-    double body_power = 0;
-    if (body_force.data != nullptr) {
-      rate = rate + body_force[m];
-      body_power = multiplicity(m) * inner(u, body_force[m]);
-    }
+    if (body_force.data != nullptr) rate = rate + body_force[m];
     Mode change = dt * project(k, rate);
     if (!stage.is_first()) change = stage.a * q[m] + change;
     const double decay = std::exp(-viscosity * k2 * dt * (stage.to - stage.from));
     velocity[m] = decay * (u + stage.b * change);
     if (!stage.is_last()) q[m] = decay * change;
 
-    if (k2 == 0) return {{0, 0, 0, u[0].real, u[1].real, u[2].real}};
-    return {{multiplicity(m) * inner(u, f), multiplicity(m) * viscosity * k2 * inner(u, u),
-             body_power}};
+    if (k2 == 0) return {{0, 0, u[0].real, u[1].real, u[2].real}};
+    return {{multiplicity(m) * inner(u, f), multiplicity(m) * viscosity * k2 * inner(u, u)}};
   }
 };
 
@@ -184,7 +183,8 @@ VectorView read_only(const std::array<View<double>, 3>& u) { return {u[0], u[1],
 
 }  // namespace
 
-Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings)
+Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings,
+           const MakeForcing& make)
     : settings_(std::move(settings)),
       stream_(runtime.device().make_stream(Priority::urgent)),
       site_(make_site(runtime, *stream_, team, grid, settings_.dealias)),
@@ -194,8 +194,11 @@ Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings se
       unshifted_(runtime.device(),
                  settings_.dealias == Dealias::phase_shift ? fft_.local_modes() : Box{}),
       velocity_(runtime.device(), 3 * fft_.local_points().volume()),
-      work_(runtime.device(), velocity_.size()),
-      forcing_(make_forcing(site_, settings_)) {
+      workspace_(runtime.device(), velocity_.size()),
+      forcing_(make(site_, settings_)),
+      velocity_graph_(runtime.make_graph(*stream_, [this] { to_points(velocity_, false, false); })),
+      spline_graph_(runtime.make_graph(*stream_, [this] { transform_to_spline(); })),
+      nonlinear_graph_(runtime.make_graph(*stream_, [this] { transform_nonlinear_term(); })) {
   check_initial(site_, settings_.initial);
   for (int d = 0; d < 3; ++d) {
     std::vector<double> factors(site_.modes.box().end(d));
@@ -214,29 +217,40 @@ std::array<View<double>, 3> Flow::components(const Buffer<double>& points) const
           View(points.data() + 2 * box.volume(), box)};
 }
 
+void Flow::attach(Force& force) {
+  if (forces_.empty()) body_force_ = {site_.runtime.device(), modes_.box()};
+  forces_.push_back(&force);
+}
+
 void Flow::initialise(const ArchiveOpener& open) {
-  set_initial(site_, settings_.initial, open, fft_, components(work_), modes_.view());
+  set_initial(site_, settings_.initial, open, fft_, *borrow_workspace("the initial velocity"),
+              modes_.view());
   forget_points();
   forcing_->initialise(modes());
 }
 
 VectorView Flow::velocity() {
-  if (!std::exchange(velocity_is_current_, true)) {
-    find_velocity_->run([this] { to_points(velocity_, false, false); });
-  }
+  if (!std::exchange(velocity_is_current_, true)) velocity_graph_->launch();
   return read_only(components(velocity_));
 }
 
-VectorView Flow::spline_coefficients() {
-  if (std::exchange(spline_is_current_, true)) return read_only(components(work_));
-  find_spline_->run([this] {
-    const auto& [x, y, z] = spline_factors_;
-    LoadComponent<SplineCoefficient>{
-        fft_.spectrum<Mode>(), modes(), {{x.data(), y.data(), z.data()}}}
-        .run(*stream_);
-    fft_.inverse(work_.data());
-  });
-  return read_only(components(work_));
+Loan<std::array<View<double>, 3>> Flow::borrow_workspace(const char* purpose) {
+  spline_is_current_ = false;
+  return {workspace_lender_, purpose, components(workspace_)};
+}
+
+Loan<VectorView> Flow::spline_coefficients() {
+  Loan<VectorView> loan(workspace_lender_, "the velocity's spline",
+                        read_only(components(workspace_)));
+  if (!std::exchange(spline_is_current_, true)) spline_graph_->launch();
+  return loan;
+}
+
+void Flow::transform_to_spline() {
+  const auto& [x, y, z] = spline_factors_;
+  LoadComponent<SplineCoefficient>{fft_.spectrum<Mode>(), modes(), {{x.data(), y.data(), z.data()}}}
+      .run(*stream_);
+  fft_.inverse(workspace_.data());
 }
 
 void Flow::to_points(const Buffer<double>& points, bool take_curl, bool shifted) {
@@ -251,60 +265,115 @@ void Flow::to_points(const Buffer<double>& points, bool take_curl, bool shifted)
   fft_.inverse(points.data());
 }
 
-// Leaves its share of the term in the transform's spectrum, given the velocity at the same points.
-void Flow::evaluate_nonlinear(bool shifted) {
-  to_points(work_, true, shifted);
+// Transforms u x curl u at the grid's points, or at those half a cell away. The velocity at those
+// points must be at hand, and the result is left in the transform's spectrum.
+void Flow::transform_product(bool shifted) {
+  to_points(workspace_, true, shifted);
   const Box& box = fft_.local_points();
   const double evaluations = settings_.dealias == Dealias::phase_shift ? 2 : 1;
   for_each(*stream_, box,
            CrossProduct{{velocity_.data(), box},
-                        {work_.data(), box},
+                        {workspace_.data(), box},
                         box.volume(),
                         1 / (evaluations * double(site_.grid.size()))});
-  fft_.forward(work_.data());
+  fft_.forward(workspace_.data());
 }
 
-Flow::Rates Flow::rates() {
+void Flow::transform_nonlinear_term() {
+  transform_product(false);
+  if (settings_.dealias != Dealias::phase_shift) return;
   const Spectrum<Mode> nonlinear = fft_.spectrum<Mode>();
+  for_each(*stream_, modes_.box(), KeepModes{nonlinear, unshifted_.view()});
+  to_points(velocity_, false, true);
+  transform_product(true);
+  for_each(*stream_, modes_.box(), ShiftBackAndAdd{nonlinear, unshifted_.view(), site_.modes});
+}
+
+Spectrum<const Mode> Flow::nonlinear_term() {
+  workspace_lender_.require_free("the nonlinear term");
   velocity();
   forget_points();
-  find_rates_->run([this, &nonlinear] {
-    evaluate_nonlinear(false);
-    if (settings_.dealias == Dealias::phase_shift) {
-      for_each(*stream_, modes_.box(), KeepModes{nonlinear, unshifted_.view()});
-      to_points(velocity_, false, true);
-      evaluate_nonlinear(true);
-      for_each(*stream_, modes_.box(), ShiftBackAndAdd{nonlinear, unshifted_.view(), site_.modes});
-    }
-    // It is in the same place every time.
-    force_ = forcing_->force(modes(), nonlinear.read_only(), body_force_);
-  });
-  return {nonlinear.read_only(), force_};
+  nonlinear_graph_->launch();
+  return fft_.spectrum<Mode>().read_only();
 }
 
-Load Flow::stage_load() const {
-  Load load = fft_.inverse_load() * 2;
-  load += fft_.forward_load();
-  load = load * (settings_.dealias == Dealias::phase_shift ? 2 : 1);
-  return load += forcing_->load();
-}
-
-void Flow::advance(const Stage& stage, double dt, FlowTally* tally) {
+// The body forces come first, because they may use the transform that will hold the nonlinear term.
+ForcingInputs Flow::other_terms(double time, double* powers) {
+  LaunchGraph::require_outside("a body force");
+  ForceSum sum{site_, modes(), body_force_.view()};
+  for (Force* force : forces_) {
+    if (powers != nullptr) sum.power = powers++;
+    force->add_to(sum, time);
+  }
   const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
-  const auto [nonlinear, force] = rates();
-  const AdvanceMode kernel{modes_.view(), q_.view(),   nonlinear,
-                           force,         body_force_, site_.modes,
-                           stage,         dt,          settings_.viscosity};
-  if (tally != nullptr) {
-    reduce_into(*stream_, modes_.box(), kernel, tally);
+  return {time, modes(), nonlinear_term(), sum.is_empty ? View<Mode>{} : sum.total};
+}
+
+View<const Mode> Flow::evaluate_forcing(const ForcingInputs& inputs) {
+  LaunchGraph::require_outside("the forcing");
+  return forcing_->force(inputs);
+}
+
+View<const Mode> Flow::forcing(double time) {
+  return evaluate_forcing(forcing_balances_other_terms() ? other_terms(time, nullptr)
+                                                         : ForcingInputs{time, modes()});
+}
+
+void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
+  if (sums != nullptr) sums += stage.number * sums_per_stage();
+  const ForcingInputs terms =
+      other_terms(substep.time_at(stage), sums != nullptr ? sums + own_sums : nullptr);
+  const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
+  const AdvanceMode kernel{
+      modes_.view(), q_.view(), terms.nonlinear, evaluate_forcing(terms), terms.body_force,
+      site_.modes,   stage,     substep.dt,      settings_.viscosity};
+  if (sums != nullptr) {
+    reduce_into(*stream_, modes_.box(), kernel, reinterpret_cast<Sums<own_sums>*>(sums));
   } else {
     for_each(*stream_, modes_.box(), kernel);
   }
 }
 
+Cost Flow::cost(bool adaptive_step) const {
+  Load sent = fft_.inverse_load() * 2;
+  sent += fft_.forward_load();
+  // The phase-shift rule evaluates the nonlinear term twice, and keeps 3.4 times as many modes.
+  const bool shifts = settings_.dealias == Dealias::phase_shift;
+  Cost cost{.flow_stages = shifts ? 3.0 : 1.0,
+            .flow = sent * (shifts ? 2 : 1),
+            .collectives = adaptive_step ? 1 : 0};
+  return cost += forcing_->cost(adaptive_step);
+}
+
+Index Flow::sums_per_stage() const { return own_sums + std::ssize(forces_); }
+
+std::vector<std::string> Flow::budget_terms() const {
+  std::vector<std::string> names{"forcing", "viscosity"};
+  for (const Force* force : forces_) names.push_back(force->name());
+  return names;
+}
+
+void Flow::book(const double* sums, double dt, Budget& energy) const {
+  BudgetIntegral integral(energy);
+  for (const Stage& stage : carpenter_kennedy) {
+    const double* rates = sums + stage.number * sums_per_stage();
+    std::vector increments{dt * rates[0], -dt * rates[1]};
+    for (Index i = own_sums; i < sums_per_stage(); ++i) increments.push_back(dt * rates[i]);
+    integral.advance(stage, increments);
+  }
+}
+
+std::array<Real3, stage_count> Flow::mean_velocities(const double* sums) const {
+  std::array<Real3, stage_count> means{};
+  for (Index s = 0; s < stage_count; ++s) {
+    std::copy_n(sums + s * sums_per_stage() + own_sums - 3, 3, means.at(s).begin());
+  }
+  return means;
+}
+
 std::array<double, 2> Flow::energy_and_enstrophy() const {
   Sums<2> sums = reduce(*stream_, modes_.box(), EnergyAndEnstrophy{modes(), site_.modes});
-  site_.runtime.courier().all_reduce(sums.value, Combine::sum);
+  site_.runtime.comm().all_reduce(sums.value, Combine::sum);
   return sums.value;
 }
 
@@ -317,9 +386,8 @@ double Flow::local_speed() {
 }
 
 double Flow::longest_step(double speed) const {
-  // 3.34 on the imaginary axis, over the largest k h that each rule keeps.
-  const double stable_cfl = settings_.dealias == Dealias::two_thirds ? 1.59 : 1.12;
-  const double dt = std::min(stable_cfl / speed, forcing_->longest_step(modes()));
+  const double dt =
+      std::min(stable_cfl(site_.modes.largest_kh()) / speed, forcing_->longest_step(modes()));
   // The integrating factor is exact for decay alone, not for the force or for the scalars, so a
   // step may lose at most a quarter of the energy.
   const auto [energy, enstrophy] = energy_and_enstrophy();
@@ -329,7 +397,7 @@ double Flow::longest_step(double speed) const {
 
 void Flow::save(ArchiveWriter& archive) {
   archive.write_real("/", "viscosity", settings_.viscosity);
-  const VectorView u = velocity();
+  const VectorView u = archive.wants_values() ? velocity() : read_only(components(velocity_));
   for (int d = 0; d < 3; ++d) {
     save_field(archive, velocity_paths.at(d), site_.grid.points, u.at(d), *stream_);
     archive.attach_coordinates(velocity_paths.at(d), site_.grid);

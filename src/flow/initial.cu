@@ -94,7 +94,7 @@ void set_initial(const FlowSite& site, const FlowInitial& initial, const Archive
                  const View<Mode>& modes) {
   const auto set = [&]<class Source>(const Source& source) {
     Sums<1> energy = reduce(site.stream, modes.box, SetMode<Source>{modes, site.modes, source});
-    site.runtime.courier().all_reduce(energy.value, Combine::sum);
+    site.runtime.comm().all_reduce(energy.value, Combine::sum);
     return energy.value[0];
   };
   std::visit(Overloaded{

@@ -54,14 +54,10 @@ class StochasticForcing final : public Forcing {
     renew(0, 0);
   }
 
-  View<const Mode> force(const View<const Mode>& /*velocity*/,
-                         const Spectrum<const Mode>& /*nonlinear*/,
-                         const View<const Mode>& /*body_force*/) override {
-    return amplitudes_.view();
-  }
+  View<const Mode> force(const ForcingInputs& /*inputs*/) override { return amplitudes_.view(); }
 
-  void finish_step(double dt, Index step) override {
-    renew(std::exp(-dt / settings_.correlation_time), step);
+  void finish_substep(const Substep& substep) override {
+    renew(std::exp(-substep.dt / settings_.correlation_time), substep.number);
   }
 
   // Resolves the correlation time, and gives fluid at rest no more than about a cell per step.

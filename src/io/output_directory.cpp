@@ -6,6 +6,7 @@
 #include <map>
 
 #include "batchelor/io/files.hpp"
+#include "batchelor/io/hdf5.hpp"
 
 namespace batchelor {
 namespace {
@@ -127,6 +128,17 @@ void OutputDirectory::shelve_timing() const {
       timing_files.path(root_, earlier.empty() ? 1 : earlier.rbegin()->first + 1);
   fs::create_directories(shelved.parent_path());
   fs::rename(timing(), shelved);
+}
+
+std::string why_unusable_directory(const fs::path& directory, bool for_hdf5) {
+  if (directory.empty()) return "the name is empty";
+  fs::path existing = fs::absolute(directory);
+  std::error_code error;
+  while (!fs::exists(existing, error) && !error) existing = existing.parent_path();
+  if (error) return fmt::format("{}: {}", directory.string(), error.message());
+  if (!fs::is_directory(existing)) return existing.string() + " is not a directory";
+  const std::string why = for_hdf5 ? hdf5::why_unusable_name(directory) : "";
+  return why.empty() ? "" : fmt::format("{} cannot hold HDF5 files: {}", directory.string(), why);
 }
 
 }  // namespace batchelor

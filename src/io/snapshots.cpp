@@ -40,6 +40,7 @@ class SnapshotFilter final : public ArchiveWriter {
                  const std::set<std::string>& left_out)
       : target_(target), form_(form), left_out_(left_out) {}
 
+  bool wants_values() const override { return target_.wants_values(); }
   void write_integer(const std::string& group, const std::string& name, Index value) override {
     if (wanted(group)) target_.write_integer(group, name, value);
   }

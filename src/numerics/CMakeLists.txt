@@ -1,4 +1,5 @@
 add_layer(
   numerics
-  SOURCES distributed_fft.cpp resample.cu spline_adjoint.cu spline_velocity.cu
+  SOURCES clock.cpp distributed_fft.cpp line_resampler.cu resample.cpp spline_adjoint.cu
+          spline_velocity.cu
   USES batchelor_comm)

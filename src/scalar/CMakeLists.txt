@@ -1,10 +1,13 @@
 add_layer(
   scalar
-  SOURCES cpu_sweep.cpp face_exchange.cu initial.cu scalar.cu sweep.cpp sweeper.cu
-  GPU_SOURCES gpu_faces.cu gpu_sweep_double.cu gpu_sweep_float.cu gpu_sweep_reacting.cu
+  SOURCES derivatives.cu initial.cu scalar.cu scheme.cpp
+          runge_kutta/budgets.cpp runge_kutta/scheme.cpp
+          sweeps/cpu_sweep.cpp sweeps/face_exchange.cu sweeps/sweep.cpp sweeps/sweeper.cu
+  GPU_SOURCES sweeps/gpu_faces.cu sweeps/gpu_sweep_double.cu sweeps/gpu_sweep_float.cu
+              sweeps/gpu_sweep_reacting.cu
   USES batchelor_numerics)
 if(BATCHELOR_HAS_CUDA)
   target_compile_definitions(batchelor_scalar PRIVATE BATCHELOR_HAS_CUDA)
 endif()
 # See multiply_add.hpp. A file's options come after its target's, so this one wins.
-set_source_files_properties(cpu_sweep.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(sweeps/cpu_sweep.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

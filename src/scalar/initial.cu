@@ -114,7 +114,7 @@ class RandomField {
                                        scalar.grid().fundamental(),
                                        peak,
                                        {seed, RandomUse::initial_scalar}});
-    site_.runtime.courier().all_reduce(variance.value, Combine::sum);
+    site_.runtime.comm().all_reduce(variance.value, Combine::sum);
     if (!std::isnormal(variance.value[0])) {
       throw InputError(initial_key(scalar) + ".peak_wavenumber",
                        "is so far from the box's wavenumbers that no mode has any variance");
@@ -139,7 +139,8 @@ class RandomField {
 
 }  // namespace
 
-void set_initial(Scalar& scalar, const ScalarSite& site, const ArchiveOpener& open) {
+void set_initial(Scalar& scalar, const ArchiveOpener& open) {
+  const ScalarSite& site = scalar.site();
   const RealView theta = scalar.theta();
   const auto zero = [&] { site.stream.zero(theta.data, theta.bytes()); };
   std::visit(Overloaded{
@@ -166,12 +167,6 @@ void set_initial(Scalar& scalar, const ScalarSite& site, const ArchiveOpener& op
              scalar.settings().initial);
 }
 
-void copy_scalar(const Scalar& from, Scalar& to, const ScalarSite& site) {
-  const Scalar& finer = from.settings().refine > to.settings().refine ? from : to;
-  resample(site.runtime, site.decomposition, {from.theta(), from.settings().refine},
-           {to.theta(), to.settings().refine}, finer.scratch(), site.stream);
-}
-
 void check_initial(const Scalar& scalar) {
   const auto* sine = std::get_if<kind::Sine>(&scalar.settings().initial);
   for (int d = 0; sine != nullptr && d < 3; ++d) {
@@ -185,7 +180,8 @@ void check_initial(const Scalar& scalar) {
   }
 }
 
-void rehearse_initial(const Scalar& scalar, const ScalarSite& site, Index finest_refine) {
+void count_initial_memory(const Scalar& scalar, Index finest_refine) {
+  const ScalarSite& site = scalar.site();
   const ScalarInitial& initial = scalar.settings().initial;
   std::optional<RandomField> random;
   if (std::holds_alternative<kind::Random>(initial) ||

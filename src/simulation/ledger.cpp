@@ -5,88 +5,28 @@
 #include <utility>
 
 namespace batchelor {
-namespace {
 
-constexpr std::size_t stages = carpenter_kennedy.size();
-
-FlowTally* flow_tallies(const Buffer<double>& sums) {
-  return reinterpret_cast<FlowTally*>(sums.data());
-}
-
-ScalarTally* scalar_tallies(const Buffer<double>& sums, std::size_t scalar) {
-  return reinterpret_cast<ScalarTally*>(flow_tallies(sums) + stages) + scalar * stages;
-}
-
-// Takes a budget's terms through a step, as two more registers of the Runge-Kutta scheme.
-template <std::size_t Terms>
-class StepIntegral {
- public:
-  explicit StepIntegral(Budget<Terms>& budget) : budget_(budget) {}
-
-  // `increments` are dt times the terms' rates.
-  void advance(const Stage& stage, const std::array<double, Terms>& increments) {
-    for (std::size_t i = 0; i < Terms; ++i) {
-      q_[i] = stage.a * q_[i] + increments[i];
-      budget_.terms[i] += stage.b * q_[i];
-    }
+Ledger::Ledger(const ScalarSite& site, Flow& flow, std::span<const Scalar> scalars,
+               std::span<const std::unique_ptr<Scheme>> schemes)
+    : site_(site), flow_(flow), scalars_(scalars), schemes_(schemes), energy_(flow.budget_terms()) {
+  for (const Scalar& scalar : scalars) {
+    Budget& variance =
+        scalar_budgets_.emplace_back(scheme_of(schemes, scalar).empty_budgets(scalar)).variance;
+    if (!scalar.settings().adaptation) continue;
+    variance.names.emplace_back("regridding");
+    variance.terms.push_back(0);
   }
-
- private:
-  Budget<Terms>& budget_;
-  std::array<double, Terms> q_{};
-};
-
-// The sweeps tally phi = theta - theta_0, whose mean m is all that separates <phi^2> from the
-// variance: d variance = 2 <phi d phi> - 2 m dm. Advection and diffusion leave <phi^2> and m
-// alone, respectively. The spline's mean is the flow's.
-void enter_scalar(const Scalar& scalar, const ScalarTally* tallies, const double* offsets,
-                  const FlowTally* flow, double dt, ScalarBudgets& budgets) {
-  StepIntegral mean(budgets.mean);
-  StepIntegral variance(budgets.variance);
-  const auto points = double(scalar.grid().size());
-  for (std::size_t s = 0; s < stages; ++s) {
-    const auto [diffusion, advection, production] = tallies[s].transport.value;
-    const auto [reaction, phi_reaction] = tallies[s].reaction.value;
-    const auto [power, dissipation, buoyancy, u, v, w] = flow[s].value;
-    const Real3& gradient = scalar.settings().mean_gradient;
-    const double source = -dt * (gradient[0] * u + gradient[1] * v + gradient[2] * w);
-    const double m = -budgets.mean.residual(offsets[s]);
-    mean.advance(carpenter_kennedy.at(s), {source, advection / points, reaction / points});
-    variance.advance(carpenter_kennedy.at(s),
-                     {2 * (production / points - m * source), -2 * m * advection / points,
-                      2 * diffusion / points, 2 * (phi_reaction - m * reaction) / points, 0});
+  Index size = flow.budget_sum_count();
+  for (const auto& scheme : schemes) {
+    first_sums_[scheme.get()] = size;
+    size += scheme->budget_sum_count();
   }
-}
-
-}  // namespace
-
-Ledger::Ledger(Runtime& runtime, Flow& flow, std::span<Scalar> scalars, const Reactions& reactions,
-               Stream& scalar_stream)
-    : courier_(runtime.courier()),
-      flow_(flow),
-      scalars_(scalars),
-      scalar_stream_(scalar_stream),
-      scalar_budgets_(scalars.size()) {
-  bool passive = true;
-  for (std::size_t i = 0; i < scalars.size(); ++i) {
-    const bool inert = !reactions.involve(i);
-    scalar_budgets_[i].mean.unused = {false, false, inert};
-    scalar_budgets_[i].variance.unused = {false, false, false, inert,
-                                          !scalars[i].settings().adaptation};
-    passive = passive && !scalars[i].settings().is_buoyant();
+  Device& device = site.runtime.device();
+  for (SubstepSums* substep : {&present_, &previous_}) {
+    *substep = {{device, size, Memory::host}, device.make_event(), device.make_event()};
+    site.stream.zero(substep->sums.data(), substep->sums.bytes());
   }
-  energy_.unused = {false, false, passive};
-  Device& device = runtime.device();
-  const auto size =
-      Index(stages * (sizeof(FlowTally) + scalars.size() * sizeof(ScalarTally)) / sizeof(double));
-  for (Page* page : {&present_, &previous_}) {
-    *page = {{device, size, Memory::host},
-             device.make_event(),
-             device.make_event(),
-             std::vector<double>(scalars.size() * stages)};
-    scalar_stream.zero(page->sums.data(), page->sums.bytes());
-  }
-  scalar_stream.synchronise();
+  site.stream.synchronise();
 }
 
 void Ledger::open_budgets() {
@@ -100,66 +40,54 @@ void Ledger::open_budgets() {
   }
 }
 
-FlowTally* Ledger::flow_tally(std::size_t stage) const {
-  return flow_tallies(present_.sums) + stage;
-}
-
-ScalarTally* Ledger::scalar_tally(std::size_t scalar, std::size_t stage) {
-  present_.offsets.at(scalar * stages + stage) = scalars_[scalar].swept_offset();
-  return scalar_tallies(present_.sums, scalar) + stage;
-}
-
-void Ledger::finish_step(double dt) {
+void Ledger::finish_substep(double dt) {
   present_.dt = dt;
   flow_.site().stream.record(*present_.flow_done);
-  scalar_stream_.record(*present_.scalars_done);
-  enter(previous_);
+  site_.stream.record(*present_.scalars_done);
+  settle();
   std::swap(present_, previous_);
 }
 
-void Ledger::book_regridding(std::size_t scalar, double variance_gained) {
-  ScalarBudgets& budgets = scalar_budgets_.at(scalar);
+void Ledger::book_regridding(const Scalar& scalar, double variance_gained) {
+  ScalarBudgets& budgets = scalar_budgets_.at(scalar.number());
   if (budgets.open) budgets.variance.terms.back() += variance_gained;
 }
 
-void Ledger::settle() { enter(previous_); }
-
-void Ledger::enter(Page& page) {
-  const double dt = std::exchange(page.dt, 0);
+void Ledger::settle() {
+  const double dt = std::exchange(previous_.dt, 0);
   if (dt == 0) return;
-  page.flow_done->synchronise();
-  page.scalars_done->synchronise();
-  courier_.all_reduce({page.sums.data(), std::size_t(page.sums.size())}, Combine::sum);
+  previous_.flow_done->synchronise();
+  previous_.scalars_done->synchronise();
+  const std::span sums(previous_.sums.data(), previous_.sums.size());
+  site_.runtime.comm().all_reduce(sums, Combine::sum);
 
-  const FlowTally* flow = flow_tallies(page.sums);
-  StepIntegral energy(energy_);
-  for (std::size_t s = 0; s < stages; ++s) {
-    energy.advance(carpenter_kennedy.at(s),
-                   {dt * flow[s].value[0], -dt * flow[s].value[1], dt * flow[s].value[2]});
+  flow_.book(sums.data(), dt, energy_);
+  for (const Scalar& scalar : scalars_) {
+    ScalarBudgets& budgets = scalar_budgets_[scalar.number()];
+    if (!budgets.open) continue;
+    const Scheme& scheme = scheme_of(schemes_, scalar);
+    scheme.book(scalar,
+                {dt, sums.data() + first_sums_.at(&scheme), flow_.mean_velocities(sums.data())},
+                budgets);
   }
-  for (std::size_t i = 0; i < scalars_.size(); ++i) {
-    if (!scalar_budgets_[i].open) continue;
-    enter_scalar(scalars_[i], scalar_tallies(page.sums, i), &page.offsets[i * stages], flow, dt,
-                 scalar_budgets_[i]);
-  }
+  std::ranges::fill(sums, 0);
 }
 
 // Calls visit(group, name, number) for every number in the books of the flow and started scalars.
 template <class Visit>
 void Ledger::for_each_entry(const Visit& visit) {
-  const auto visit_budget = [&](const std::string& group, const std::string& name, auto& budget,
-                                const auto& terms) {
+  const auto visit_budget = [&](const std::string& group, const std::string& name, Budget& budget) {
     visit(group, name + "_opening", budget.opening);
-    for (std::size_t t = 0; t < terms.size(); ++t) {
-      if (!budget.unused.at(t)) visit(group, name + "_by_" + terms.at(t), budget.terms.at(t));
+    for (std::size_t t = 0; t < budget.terms.size(); ++t) {
+      visit(group, name + "_by_" + budget.names[t], budget.terms[t]);
     }
   };
-  visit_budget("/restart", "energy", energy_, energy_terms);
+  visit_budget("/restart", "energy", energy_);
   for (std::size_t i = 0; i < scalars_.size(); ++i) {
     if (!scalar_budgets_[i].open) continue;
     const std::string group = "/restart/scalars/" + scalars_[i].settings().name;
-    visit_budget(group, "mean", scalar_budgets_[i].mean, mean_terms);
-    visit_budget(group, "variance", scalar_budgets_[i].variance, variance_terms);
+    visit_budget(group, "mean", scalar_budgets_[i].mean);
+    visit_budget(group, "variance", scalar_budgets_[i].variance);
   }
 }
 

@@ -3,11 +3,11 @@
 
 #include <complex>
 
+#include "batchelor/diagnostics/registry.hpp"
 #include "batchelor/diagnostics/series.hpp"
-#include "batchelor/diagnostics/settings.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
 #include "scalar/reference.hpp"
-#include "simulation/state.hpp"
+#include "support/state.hpp"
 
 namespace batchelor::testing {
 
@@ -24,8 +24,8 @@ inline Results results_of(Simulation& simulation, Statistics& statistics) {
       whole[i] = View(dataset.values.data(), dataset.local)[i];
       covered[i] = 1;
     });
-    simulation.runtime().courier().all_reduce(whole.values, Combine::sum);
-    simulation.runtime().courier().all_reduce(covered.values, Combine::sum);
+    simulation.runtime().comm().all_reduce(whole.values, Combine::sum);
+    simulation.runtime().comm().all_reduce(covered.values, Combine::sum);
     EXPECT_EQ(covered.values, Values(whole.values.size(), 1)) << dataset.path;
     EXPECT_TRUE(results.emplace(dataset.path, whole.values).second) << dataset.path;
   }

@@ -1,6 +1,6 @@
 #include "batchelor/diagnostics/series.hpp"
 
-#include "simulation/state.hpp"
+#include "support/state.hpp"
 
 namespace batchelor::testing {
 namespace {

@@ -9,15 +9,18 @@ const Grid uneven{{18, 12, 20}, {5, 4, 7}};
 
 class TestFlow : public Flow {
  public:
-  TestFlow(const Grid& grid, const FlowSettings& settings, const Arrays& file = {})
-      : Flow(runtime(), {0, world().size()}, grid, settings) {
+  TestFlow(const Grid& grid, const FlowSettings& settings, const Arrays& file = {},
+           const MakeForcing& make = make_forcing)
+      : Flow(runtime(), {0, world().size()}, grid, settings, make) {
     initialise(open_arrays(file));
   }
 
   void run(int steps, double dt) {
     for (int n = 0; n < steps; ++n) {
-      for (const Stage& stage : carpenter_kennedy) advance(stage, dt);
-      finish_step(dt, ++steps_);
+      const Substep substep{.dt = dt, .time = time_, .number = ++steps_};
+      for (const Stage& stage : carpenter_kennedy) advance(stage, substep);
+      finish_substep(substep);
+      time_ += dt;
     }
   }
 
@@ -42,11 +45,65 @@ class TestFlow : public Flow {
 
  private:
   Index steps_ = 0;
+  double time_ = 0;
 };
 
 double distance(const Mode& a, const Mode& b) {
   const Mode difference = a + -1.0 * b;
   return std::sqrt(inner(difference, difference));
+}
+
+// A uniform force of t^3 along x, whose kernel has the time as an argument.
+class GrowingForcing final : public Forcing {
+ public:
+  explicit GrowingForcing(const FlowSite& site)
+      : stream_(site.stream),
+        force_(site.runtime.device(), intersect(site.local_modes(), {{}, {1, 1, 1}})) {}
+
+  View<const Mode> force(const ForcingInputs& inputs) override {
+    LaunchGraph::require_outside("this test's forcing");
+    upload(force_.view(), stream_,
+           [&](const Index3&) { return Mode{{{{std::pow(inputs.time, 3)}}}}; });
+    return force_.view();
+  }
+
+ private:
+  Stream& stream_;
+  Field<Mode> force_;
+};
+
+// Inside a graph, such a forcing would keep the time of one early stage, and only on a lone GPU.
+TEST(Flow, AForcingMayDependOnTime) {
+  TestFlow flow(uneven, {.viscosity = 0.1}, {}, [](const FlowSite& site, const FlowSettings&) {
+    return std::make_unique<GrowingForcing>(site);
+  });
+  flow.run(4, 0.5);
+  const auto u = flow.component(0);
+  EXPECT_LT(worst(u.box, [&](const Index3& i) { return u[i] - std::pow(2, 4) / 4; }), 1e-12);
+}
+
+TEST(Flow, WorkThatChangesWithTimeIsRefusedInAGraphOnEveryDevice) {
+  TestFlow flow(uneven, {.viscosity = 0.1});
+  const auto graph = runtime().make_graph(flow.site().stream, [&] { flow.forcing(0); });
+  EXPECT_THROW(graph->launch(), Error);
+  EXPECT_NO_THROW(flow.forcing(0));
+}
+
+TEST(Flow, ItsWorkspaceHasOneUserAtATime) {
+  TestFlow flow(uneven, {.viscosity = 0.1, .initial = flow_initial::Random{}});
+  const auto spline = [&] {
+    return download(flow.spline_coefficients()->at(1), flow.site().stream);
+  };
+  const auto before = spline();
+  {
+    const auto workspace = flow.borrow_workspace("a force");
+    upload(workspace->at(1), flow.site().stream, [](const Index3&) { return 7.0; });
+    EXPECT_THROW(spline(), Error);
+    EXPECT_THROW(flow.nonlinear_term(), Error);
+  }
+  EXPECT_EQ(spline().values, before.values);
+  const auto held = flow.spline_coefficients();
+  EXPECT_THROW(static_cast<void>(flow.borrow_workspace("a force")), Error);
 }
 
 TEST(Flow, AbcDecaysExactly) {
@@ -114,7 +171,7 @@ TEST(Flow, DealiasingEqualsAPaddedEvaluation) {
     auto host = download(planes, *stream);
     const Spectrum<Mode> product{{host.values.data(), host.box}};
 
-    flow.advance({0, 1, 0, 1}, 1);  // one Euler step
+    flow.advance({0, 1, 0, 1}, {1});  // one Euler step
     const auto after = flow.host_modes();
     const auto error = [&](const Index3& m) {
       const double radius = std::pow(double(m[0]) / 18, 2) + std::pow(double(m[1]) / 12, 2) +
@@ -200,9 +257,9 @@ TEST(Forcing, StochasticAmplitudesHaveTheirVarianceAndMemory) {
   const TestFlow flow({{32, 32, 32}}, {});
   const auto forcing = make_forcing(flow.site(), {.forcing = forcing::Stochastic{0.6, 0.2, 10}});
   forcing->initialise({});
-  const auto before = download(forcing->force({}, {}, {}), flow.site().stream);
-  forcing->finish_step(0.1, 1);
-  const auto after = download(forcing->force({}, {}, {}), flow.site().stream);
+  const auto before = download(forcing->force({}), flow.site().stream);
+  forcing->finish_substep({.dt = 0.1, .number = 1});
+  const auto after = download(forcing->force({}), flow.site().stream);
   std::array<double, 3> sums{};
   for_points(before.box, [&](const Index3& m) {
     sums[0] += multiplicity(m) * inner(before[m], before[m]);

@@ -12,9 +12,9 @@ const Grid flow_grid{{16, 12, 20}, {5, 4, 7}};
 HostField<double> make(const ScalarInitial& initial, Index refine, const Grid& grid = flow_grid) {
   const Decomposition cut(grid.points, world().size(), {});
   const auto stream = runtime().device().make_stream(Priority::normal);
-  Scalar scalar(runtime(), cut, grid, 1, {"dye", 1, refine, {}, initial}, *stream);
+  Scalar scalar({runtime(), cut, *stream}, grid, 1, {"dye", 1, refine, {}, initial});
   check_initial(scalar);
-  set_initial(scalar, {runtime(), cut, *stream},
+  set_initial(scalar,
               open_arrays({{"/scalars/ink/theta", [](const Index3& i) { return scramble(i); }}}));
   return download(scalar.theta(), *stream);
 }

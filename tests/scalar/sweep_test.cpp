@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "batchelor/scalar/scalar.hpp"
+#include "batchelor/scalar/runge_kutta/scheme.hpp"
 #include "reference.hpp"
 
 namespace batchelor::testing {
@@ -61,25 +61,24 @@ class RandomStage {
     Device& device = runtime().device();
     const auto stream = device.make_stream(Priority::normal);
     Scalar scalar(
-        runtime(), cut, coarse_, diffusivity,
-        {.schmidt = 1, .refine = case_.refine, .mean_gradient = gradient, .precision = precision},
-        *stream);
+        {runtime(), cut, *stream}, coarse_, diffusivity,
+        {.schmidt = 1, .refine = case_.refine, .mean_gradient = gradient, .precision = precision});
+    RungeKuttaScheme scheme({&scalar, 1});
+    const RealView q_array = scheme.lend_workspace(scalar, "a look")->array;
     const Box block = scalar.theta().box;
     upload(scalar.theta(), *stream, [&](const Index3& i) { return theta_[i]; });
     scalar.start();
-    expect_derivatives(scalar, *stream);
+    expect_derivatives(scalar, {scalar, scheme.lend_workspace(scalar, "derivatives")}, *stream);
 
     std::array<Field<double>, 3> c;
     for (int d = 0; d < 3; ++d) {
       c.at(d) = {device, spline::support(cut.block(world().rank()))};
       upload(c.at(d).view(), *stream, [&](const Index3& i) { return coefficient(i, d); });
     }
-    SplineVelocity velocity(device, cut.block(world().rank()), case_.refine, precision);
-    velocity.update({c[0].view(), c[1].view(), c[2].view()}, *stream);
-    upload(scalar.scratch(), *stream, [](const Index3& i) { return scramble(i, 1); });
-    scalar.begin_stage(stage, dt, velocity, 1);
-    scalar.finish_stage(stage);
-    const auto q = download(scalar.scratch(), *stream);
+    scheme.take_velocity({c[0].view(), c[1].view(), c[2].view()}, VelocityForm::spline);
+    upload(q_array, *stream, [](const Index3& i) { return scramble(i, 1); });
+    scheme.advance_stage(stage, {dt}, nullptr);
+    const auto q = download(q_array, *stream);
     const auto theta = download(scalar.theta(), *stream);
     EXPECT_LT(worst(block, [&](const Index3& i) { return q[i] - q_[i]; }), tolerance(scalar));
     EXPECT_LT(worst(block, [&](const Index3& i) { return theta[i] - theta_[i] - stage.b * q_[i]; }),
@@ -103,15 +102,16 @@ class RandomStage {
   }
 
   // The scratch array is poisoned first: it must be overwritten, never multiplied by zero.
-  void expect_derivatives(Scalar& scalar, Stream& stream) const {
+  void expect_derivatives(const Scalar& scalar, const Derivatives& derivatives,
+                          Stream& stream) const {
     const auto exact = [&](int d, const Index3& i) { return first_.at(d)[i] / fine_.spacing(d); };
-    upload(scalar.scratch(), stream, [](const Index3&) { return std::nan(""); });
+    upload(derivatives.array(), stream, [](const Index3&) { return std::nan(""); });
     for (int d = 0; d < 3; ++d) {
-      const auto found = download(scalar.derivative(d), stream);
+      const auto found = download(derivatives.along(d), stream);
       EXPECT_LT(worst(found.box, [&](const Index3& i) { return found[i] - exact(d, i); }),
                 tolerance(scalar));
     }
-    const auto found = download(scalar.squared_gradient(), stream);
+    const auto found = download(derivatives.squared_gradient(), stream);
     const auto error = [&](const Index3& i) {
       return found[i] - std::pow(std::hypot(exact(0, i), exact(1, i), exact(2, i)), 2);
     };
@@ -161,23 +161,23 @@ TEST(Sweep, ConvergesAtEighthOrder) {
     const Grid grid{{n, n, n}};
     const Decomposition cut(grid.points, world().size(), {});
     const auto stream = runtime().device().make_stream(Priority::normal);
-    Scalar scalar(runtime(), cut, grid, 1, {.schmidt = 1}, *stream);
+    Scalar scalar({runtime(), cut, *stream}, grid, 1, {.schmidt = 1});
+    RungeKuttaScheme scheme({&scalar, 1});
     const auto phase = [&](const Index3& i) {
       const auto [x, y, z] = position(grid, i);
       return 2 * (x + y - z) + 1;
     };
     upload(scalar.theta(), *stream, [&](const Index3& i) { return std::sin(phase(i)); });
     scalar.start();
-    const auto first = download(scalar.derivative(1), *stream);
+    const auto first =
+        download(Derivatives(scalar, scheme.lend_workspace(scalar, "D1")).along(1), *stream);
 
     // In fluid at rest the first stage leaves the Laplacian in the register.
     const Field<double> rest(runtime().device(), spline::support(scalar.theta().box));
     rest.zero(*stream);
-    SplineVelocity velocity(runtime().device(), scalar.theta().box, 1);
-    velocity.update({rest.view(), rest.view(), rest.view()}, *stream);
-    scalar.begin_stage(carpenter_kennedy[0], 1, velocity, 1);
-    scalar.finish_stage(carpenter_kennedy[0]);
-    const auto second = download(scalar.scratch(), *stream);
+    scheme.take_velocity({rest.view(), rest.view(), rest.view()}, VelocityForm::spline);
+    scheme.advance_stage(carpenter_kennedy[0], {1}, nullptr);
+    const auto second = download(scheme.lend_workspace(scalar, "a look")->array, *stream);
     return std::array{
         worst(first.box, [&](const Index3& i) { return first[i] - 2 * std::cos(phase(i)); }),
         worst(first.box, [&](const Index3& i) { return second[i] + 12 * std::sin(phase(i)); })};

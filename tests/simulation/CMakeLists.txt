@@ -1,8 +1,3 @@
-add_layer_test(simulation ON_GPU SOURCES accuracy_test.cpp plan_test.cpp USES batchelor_simulation)
-add_layer_test(parallel ON_GPU OVER_NCCL RANKS 2 3 4 6 8 SOURCES parallel_test.cpp USES batchelor_simulation)
+add_layer_test(simulation ON_GPU SOURCES accuracy_test.cpp USES batchelor_simulation)
+add_layer_test(parallel ON_GPU OVER_NCCL RANKS 2 3 4 6 8 SOURCES parallel_test.cpp USES batchelor_planning)
 add_layer_test(ledger ON_GPU RANKS 3 SOURCES ledger_test.cpp USES batchelor_simulation)
-add_layer_test(
-  couplings ON_GPU
-  SOURCES adaptation_test.cpp buoyancy_test.cpp reaction_test.cpp tracer_test.cpp
-  USES batchelor_simulation)
-add_layer_test(coupled_ranks ON_GPU OVER_NCCL RANKS 2 4 SOURCES coupled_ranks_test.cpp USES batchelor_simulation)

@@ -1,4 +1,4 @@
-#include "state.hpp"
+#include "support/state.hpp"
 
 namespace batchelor::testing {
 namespace {

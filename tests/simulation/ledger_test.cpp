@@ -1,4 +1,4 @@
-#include "state.hpp"
+#include "support/state.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -79,7 +79,8 @@ TEST(Ledger, TermsEqualTheirClosedForms) {
   books_after([](const Ledger& books, Simulation& simulation) {
     const double rate = 2 * 0.05 * 3;
     EXPECT_NEAR(books.scalar(0).variance.terms[2], 2 * std::expm1(-rate * 0.05), 1e-13);
-    EXPECT_NEAR(simulation.scalars()[0].variance_sink(), rate * 2 * std::exp(-rate * 0.05), 1e-12);
+    EXPECT_NEAR(simulation.derivatives(simulation.scalars()[0]).variance_sink(),
+                rate * 2 * std::exp(-rate * 0.05), 1e-12);
   });
 }
 
@@ -92,7 +93,7 @@ TEST(Ledger, ALeakShowsInTheResiduals) {
   const auto theta = download(scalar.theta(), run.simulation.stream());
   upload(scalar.theta(), run.simulation.stream(),
          [&](const Index3& i) { return 0.999 * theta[i]; });
-  run.simulation.flow().advance({0, 0, 0, 1}, 0.01);  // viscosity that nobody books
+  run.simulation.flow().advance({0, 0, 0, 1}, {0.01});  // viscosity that nobody books
   const double energy_leak = run.simulation.flow().energy() - energy;
   EXPECT_LT(energy_leak, -1e-4);
   EXPECT_NEAR(run.residuals()[0], energy_leak, 1e-8);

@@ -4,8 +4,8 @@
 #include <random>
 #include <thread>
 
-#include "batchelor/simulation/plan.hpp"
-#include "state.hpp"
+#include "batchelor/planning/plan.hpp"
+#include "support/state.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -122,7 +122,7 @@ TEST_F(Parallel, ThePlanKnowsTheBytesSent) {
     simulation.step(endless);
     const Plan plan = plan_simulation(settings, world().size());
     if (world().is_root()) {
-      EXPECT_EQ(bytes, 5 * (plan.faces.bytes + plan.flow.bytes));
+      EXPECT_EQ(bytes, 5 * (plan.cost.faces.bytes + plan.cost.flow.bytes));
     }
     simulation.synchronise();
   }

@@ -24,7 +24,7 @@ if(NOT predefined_macros MATCHES "__FP_FAST_FMA|__FMA__|__ARM_FEATURE_FMA")
 endif()
 
 # Contraction is off so that variants of a kernel give the same bits; hot code calls fma itself.
-set(host_flags ${cpu_flags} -ffp-contract=off -fno-math-errno -Wall -Wextra
+set(host_flags ${cpu_flags} -ffp-contract=off -fno-math-errno -Wall -Wextra -Werror=switch
                -Wno-missing-field-initializers -Wno-unknown-pragmas)
 set(nvcc_flags --expt-relaxed-constexpr --fmad=false)
 if(BATCHELOR_WERROR)

@@ -12,7 +12,7 @@ from batchelor._samples import numbered_files
 
 from .results import table
 
-# The solver's rule for coarsening: see src/simulation/grid_control.cpp.
+# The solver's rule for coarsening: see src/adaptation/grid_control.cpp.
 STEEPEST_GROWTH, HYSTERESIS = 10.6, 2
 MODELS = {
     "one rung coarser": (1, False),

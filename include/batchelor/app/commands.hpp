@@ -4,21 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "batchelor/comm/world.hpp"
-#include "batchelor/device/device.hpp"
-#include "batchelor/diagnostics/settings.hpp"
-#include "batchelor/flow/settings.hpp"
+#include "batchelor/comm/settings.hpp"
+#include "batchelor/run/analysis.hpp"
+#include "batchelor/run/launch.hpp"
 
 namespace batchelor {
-
-struct RunOptions {
-  std::string deck;
-  std::vector<std::string> overrides;
-  std::optional<std::string> output;
-  std::optional<std::string> from;
-  DeviceChoice device = DeviceChoice::automatic;
-  bool overwrite = false;
-};
 
 struct CheckOptions {
   std::string deck;
@@ -30,22 +20,26 @@ struct CheckOptions {
   bool json = false;
 };
 
-struct AnalyzeOptions {
-  std::string file;
-  std::string output;
-  std::vector<std::string> statistics = statistics_groups();
-  std::optional<Dealias> dealias;
-  DeviceChoice device = DeviceChoice::automatic;
-  bool overwrite = false;
-};
-
 struct SelftestOptions {
   std::string output = ".";
   DeviceChoice device = DeviceChoice::automatic;
 };
 
-// As the exit status. 75 is EX_TEMPFAIL: submit the job again.
-enum class Outcome : std::uint8_t { finished = 0, stopped_early = 75 };
+struct BenchOptions {
+  std::vector<Index> points;
+  std::vector<Index> refines{8};
+  std::vector<std::string> precisions{"double"};
+  Index3 cubes{1, 1, 1};
+  std::optional<std::string> machine;
+  DeviceChoice device = DeviceChoice::automatic;
+  TransportChoice transport = TransportChoice::automatic;
+  std::string loopback;
+  int repeats = 5;
+  bool diagnostics = false;
+  bool couplings = false;
+  bool calibrate = false;
+  bool json = false;
+};
 
 // All are collective, and raise only InputErrors that are located already.
 Outcome run_command(const World& world, const RunOptions& options);
@@ -53,6 +47,7 @@ void check_command(const World& world, const CheckOptions& options);
 void analyze_command(const World& world, const AnalyzeOptions& options);
 void verify_command(const World& world, const std::string& path);
 void selftest_command(const World& world, const SelftestOptions& options);
+void bench_command(const World& world, const BenchOptions& options);
 Outcome obey_command_line(const World& world, int argc, const char* const* argv);
 
 }  // namespace batchelor

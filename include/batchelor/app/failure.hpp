@@ -1,9 +1,6 @@
 // How a job ends when something goes wrong: soon, with one message, and on every rank.
 #pragma once
 
-#include <functional>
-#include <string>
-
 #include "batchelor/comm/world.hpp"
 #include "batchelor/core/error.hpp"
 
@@ -17,8 +14,5 @@ void abort_on_uncaught_errors();
 // they have not, ends the job. `spare` is a World that nothing else uses, because they may be
 // inside a collective on any other.
 int report(const SharedError& error, const World& spare);
-
-// Runs `action` on the root alone. All ranks get its result, or raise its InputError.
-std::string on_root(const World& world, const std::function<std::string()>& action);
 
 }  // namespace batchelor

@@ -17,6 +17,14 @@ struct Overlap {
 // An axis with a period other than zero wraps round, as often as the boxes call for.
 std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3& period);
 
+// The list of box_of(rank) for all the ranks.
+template <class BoxOf>
+std::vector<Box> boxes_of_ranks(int ranks, const BoxOf& box_of) {
+  std::vector<Box> boxes(ranks);
+  for (int rank = 0; rank < ranks; ++rank) boxes[rank] = box_of(rank);
+  return boxes;
+}
+
 // Moves an array from one set of boxes, one for each rank, to another: intersect, pack as doubles,
 // exchange, unpack. Source boxes are disjoint; target boxes may overlap, and may reach past the
 // period to take in halos. Points in no box of the other set are left alone.
@@ -31,7 +39,7 @@ class Redistribution {
   // The views hold at least this rank's boxes, in any order of axes.
   // To add, the source boxes may overlap too: that is the adjoint of filling halos.
   void run(const ConstRealView& source, const RealView& target, Stream& stream,
-           Landing landing = Landing::replace);
+           CopyMode mode = CopyMode::overwrite);
   Load load() const;  // of one run
 
  private:
@@ -45,7 +53,7 @@ class Redistribution {
     Exchange exchange;
   };
 
-  Courier& courier_;
+  CommunicationThread& comm_;
   std::vector<Overlap> local_;
   Buffer<double> outgoing_;
   Buffer<double> incoming_;

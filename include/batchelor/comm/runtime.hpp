@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "batchelor/comm/courier.hpp"
+#include "batchelor/comm/communication_thread.hpp"
 #include "batchelor/comm/settings.hpp"
 #include "batchelor/comm/world.hpp"
 #include "batchelor/device/device.hpp"
@@ -26,10 +26,11 @@ class Runtime {
   int ranks() const { return ranks_; }
   Device& device() const { return *device_; }
   Timers& timers() { return timers_; }
-  Courier& courier() { return *courier_; }
-  // Only a lone rank records one, since it is the communication thread that makes an exchange.
-  std::unique_ptr<Routine> make_routine(Stream& stream) const {
-    return ranks_ == 1 ? device_->make_routine(stream) : std::make_unique<Routine>();
+  CommunicationThread& comm() { return *comm_; }
+  // Only a lone rank records the graph. With several ranks the work may contain exchanges, which
+  // the communication thread makes and a graph cannot hold.
+  std::unique_ptr<LaunchGraph> make_graph(Stream& stream, const std::function<void()>& work) const {
+    return ranks_ == 1 ? device_->make_graph(stream, work) : std::make_unique<LaunchGraph>(work);
   }
 
   // For the log: what was chosen, and why.
@@ -52,7 +53,7 @@ class Runtime {
   Index available_bytes_ = 0;
   std::unique_ptr<Device> device_;
   Timers timers_;
-  std::unique_ptr<Courier> courier_;
+  std::unique_ptr<CommunicationThread> comm_;
 };
 
 }  // namespace batchelor

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
 #include <string>
@@ -57,6 +58,9 @@ class World {
   int node_rank_ = 0;
   int node_size_ = 1;
 };
+
+// Runs `action` on the root alone. All ranks get its result, or raise its InputError.
+std::string on_root(const World& world, const std::function<std::string()>& action);
 
 // The first line of the MPI library's description of itself.
 std::string mpi_version();

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "batchelor/core/grid.hpp"
 #include "batchelor/core/view.hpp"
@@ -21,6 +22,10 @@ using PieceHandler = std::function<void(const View<T>& piece)>;
 class ArchiveWriter {
  public:
   virtual ~ArchiveWriter() = default;
+
+  // A writer that only measures the arrays never asks for their values, so a part that saves itself
+  // can skip the work of preparing them.
+  virtual bool wants_values() const { return true; }
 
   // Attributes of a group, which is created if need be.
   virtual void write_integer(const std::string& group, const std::string& name, Index value) = 0;
@@ -48,6 +53,15 @@ class ArchiveReader {
   virtual double read_real(const std::string& group, const std::string& name) = 0;
   virtual void read_array(const std::string& path, const Index3& shape, const Box& local,
                           const PieceHandler<const double>& take) = 0;
+};
+
+// The arrays that one `file` initial condition will read, so that they can be checked beforehand.
+struct InputFile {
+  std::string key;
+  std::string path;
+  std::vector<std::string> arrays;
+  Index3 shape{};
+  std::string advice;  // for a file that does not hold them
 };
 
 // Opens the file of a `file` initial condition. `key` is the deck key that errors are to name.

@@ -34,4 +34,7 @@ struct View {
   View relabelled(const Box& other) const { return {data, other, stride}; }
 };
 
+// The three components of a vector field.
+using VectorView = std::array<View<const double>, 3>;
+
 }  // namespace batchelor

@@ -18,7 +18,7 @@ FlowInitial read_flow_initial(Table flow);
 ForcingSettings read_forcing(Table flow);
 ScalarInitial read_scalar_initial(Table scalar, const Grid& grid, const std::string& name);
 TracerInitial read_tracer_initial(Table tracers);
-Reaction read_reaction(Table table, const std::string& name);
+ReactionSettings read_reaction(Table table, const std::string& name);
 
 // Refuses `key` of `table` unless `name` is safe in a path, a CSV header and XML.
 void check_scalar_name(const Table& table, const std::string& key, const std::string& name);

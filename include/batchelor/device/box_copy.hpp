@@ -10,14 +10,14 @@
 namespace batchelor {
 
 // What becomes of the values that a copy lands on.
-enum class Landing : std::uint8_t { replace, add };
+enum class CopyMode : std::uint8_t { overwrite, accumulate };
 
 // Gathers copies, none of which reads what another writes, so that many share one launch. Those
 // that add to the same points do so in the order in which they were given.
 class BoxCopies {
  public:
-  explicit BoxCopies(Stream& stream, Landing landing = Landing::replace)
-      : stream_(stream), landing_(landing) {}
+  explicit BoxCopies(Stream& stream, CopyMode mode = CopyMode::overwrite)
+      : stream_(stream), mode_(mode) {}
 
   // to[i + shift] = from[i] for every i in `box`.
   void add(const ConstRealView& from, const RealView& to, const Box& box, const Index3& shift = {});
@@ -33,7 +33,7 @@ class BoxCopies {
 
  private:
   Stream& stream_;
-  Landing landing_;
+  CopyMode mode_;
   std::array<Copy, most_in_launch> copies_;
   int count_ = 0;
 };

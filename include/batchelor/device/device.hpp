@@ -8,7 +8,7 @@
 
 #include "batchelor/core/box.hpp"
 #include "batchelor/device/fft.hpp"
-#include "batchelor/device/routine.hpp"
+#include "batchelor/device/launch_graph.hpp"
 #include "batchelor/device/stream.hpp"
 
 namespace batchelor {
@@ -37,8 +37,9 @@ class Device {
   virtual void bind_thread() const = 0;
   virtual std::unique_ptr<Stream> make_stream(Priority priority) = 0;
   virtual std::unique_ptr<Event> make_event() = 0;
-  virtual std::unique_ptr<Routine> make_routine(Stream& /*stream*/) {
-    return std::make_unique<Routine>();
+  virtual std::unique_ptr<LaunchGraph> make_graph(Stream& /*stream*/,
+                                                  const std::function<void()>& work) {
+    return std::make_unique<LaunchGraph>(work);
   }
   virtual std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& stream) = 0;
   // The library's own real 3-D transform at its best, which is the benchmark's baseline.

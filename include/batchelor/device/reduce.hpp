@@ -58,8 +58,8 @@ __device__ Result merge_warp(Result result) {
   return result;
 }
 
-// The first thread of a block of `Threads` gets them all merged. CUB's BlockReduce would do, but
-// its header doubles the time to compile each file of kernels.
+// Merges the results of a block of `Threads` into its first thread. CUB's BlockReduce adds in
+// another order, which would change the last bits of every sum and so of every adaptive step.
 template <int Threads, class Result>
 __device__ Result merge_block(Result result) {
   constexpr int warps = Threads / 32;

@@ -1,76 +1,86 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
-#include "batchelor/core/sums.hpp"
+#include "batchelor/core/workspace.hpp"
+#include "batchelor/flow/body_force.hpp"
 #include "batchelor/flow/forcing.hpp"
-#include "batchelor/numerics/runge_kutta.hpp"
+#include "batchelor/numerics/budget.hpp"
 
 namespace batchelor {
-
-using VectorView = std::array<View<const double>, 3>;
-
-// A stage's share of the injected power, the dissipation, the body force's power and the mean
-// velocity, on one rank.
-using FlowTally = Sums<6>;
 
 // The incompressible flow, du/dt = P[u x curl u + f] + nu lap u, by the Fourier pseudo-spectral
 // method with an integrating factor. A rank outside the flow's team holds none of it. Members
 // that do work are collective, and queue it on the flow's own stream.
 class Flow {
  public:
-  Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings);
+  using MakeForcing = std::function<std::unique_ptr<Forcing>(const FlowSite&, const FlowSettings&)>;
+
+  Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings,
+       const MakeForcing& make = make_forcing);
 
   const FlowSettings& settings() const { return settings_; }
   const FlowSite& site() const { return site_; }
   View<const Mode> modes() const { return modes_.view(); }
 
-  // A force on every mode, beside the forcing, which the caller keeps up to date. Before any stage.
-  void set_body_force(const View<const Mode>& force) { body_force_ = force; }
+  // From now on the force is part of the rate. It must outlive the flow's last step.
+  void attach(Force& force);
 
   void initialise(const ArchiveOpener& open);
-  // `tally`, if given, is in pinned memory.
-  void advance(const Stage& stage, double dt, FlowTally* tally = nullptr);
-  void finish_step(double dt, Index step) { forcing_->finish_step(dt, step); }
+  // If `sums` is not null, it is pinned memory for budget_sum_count() numbers, zero at the start of
+  // the substep, in which the stages leave this rank's share of the budget's terms.
+  void advance(const Stage& stage, const Substep& substep, double* sums = nullptr);
+  void finish_substep(const Substep& substep) { forcing_->finish_substep(substep); }
 
-  Load stage_load() const;  // what this rank sends in one stage
-
-  double energy() const { return energy_and_enstrophy()[0]; }
   // The largest sum of |u_d| / h_d over this rank's points; infinite if one is not finite. Waits.
   double local_speed();
   // The longest step that the flow alone allows, given that speed over all ranks.
   double longest_step(double speed) const;
+  Cost cost(bool adaptive_step) const;
 
-  // This rank's points. They last until the next stage, and the second until scratch() is called.
+  double energy() const { return energy_and_enstrophy()[0]; }
+  std::vector<std::string> budget_terms() const;
+  Index budget_sum_count() const { return stage_count * sums_per_stage(); }
+  // These two read the sums of a finished substep, added up over the ranks.
+  void book(const double* sums, double dt, Budget& energy) const;
+  std::array<Real3, stage_count> mean_velocities(const double* sums) const;
+
+  // The velocity at this rank's points. It lasts until the next stage.
   VectorView velocity();
-  VectorView spline_coefficients();
+  // The nonlinear term of the present state, not yet projected. It lasts until the next transform.
+  Spectrum<const Mode> nonlinear_term();
+  // The forcing of the present state, which is zero outside its box. If the forcing balances the
+  // other terms, the couplings must first have read the fields.
+  View<const Mode> forcing(double time);
+  bool forcing_balances_other_terms() const { return forcing_->balances_other_terms(); }
 
-  // Two parts of the present state's rate, not yet projected. They last until the next transform.
-  struct Rates {
-    Spectrum<const Mode> nonlinear;
-    View<const Mode> force;  // zero outside its box
-  };
-  Rates rates();
-
-  // The transform, and room for a vector field at its points, are free between stages.
+  // The workspace is room for one vector field at this rank's points. The nonlinear term, the
+  // coefficients of the velocity's spline and any borrower take turns in it.
+  Loan<std::array<View<double>, 3>> borrow_workspace(const char* purpose);
+  Loan<VectorView> spline_coefficients();
+  // The transform is free between stages, and for the forces.
   DistributedFft& fft() { return fft_; }
   const DistributedFft& fft() const { return fft_; }
-  std::array<View<double>, 3> scratch() {
-    spline_is_current_ = false;
-    return components(work_);
-  }
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
-  // From what a flow on another grid, with other settings, saved: the modes that both keep.
+  // Takes the modes that this flow shares with a saved one, whose grid and settings may differ.
   void continue_from(ArchiveReader& archive, const Grid& grid, const FlowSettings& before);
 
  private:
+  Index sums_per_stage() const;
   std::array<View<double>, 3> components(const Buffer<double>& points) const;
   std::array<double, 2> energy_and_enstrophy() const;
   void to_points(const Buffer<double>& points, bool take_curl, bool shifted);
-  void evaluate_nonlinear(bool shifted);
+  void transform_to_spline();
+  void transform_product(bool shifted);
+  void transform_nonlinear_term();
+  ForcingInputs other_terms(double time, double* powers);
+  View<const Mode> evaluate_forcing(const ForcingInputs& inputs);
   void forget_points() { velocity_is_current_ = spline_is_current_ = false; }
 
   FlowSettings settings_;
@@ -81,16 +91,17 @@ class Flow {
   Field<Mode> q_;
   Field<Mode> unshifted_;  // the first of the phase-shift rule's two evaluations
   Buffer<double> velocity_;
-  Buffer<double> work_;  // the vorticity, then its product with the velocity
+  Buffer<double> workspace_;
+  Lender workspace_lender_;
   std::array<Buffer<double>, 3> spline_factors_;  // 1 / symbol, by axis and |m|
   bool velocity_is_current_ = false;
-  bool spline_is_current_ = false;
+  bool spline_is_current_ = false;  // the workspace still holds it
   std::unique_ptr<Forcing> forcing_;
-  View<const Mode> force_;
-  View<const Mode> body_force_;
-  std::unique_ptr<Routine> find_velocity_ = site_.runtime.make_routine(*stream_);
-  std::unique_ptr<Routine> find_spline_ = site_.runtime.make_routine(*stream_);
-  std::unique_ptr<Routine> find_rates_ = site_.runtime.make_routine(*stream_);
+  std::vector<Force*> forces_;
+  Field<Mode> body_force_;  // their sum
+  std::unique_ptr<LaunchGraph> velocity_graph_;
+  std::unique_ptr<LaunchGraph> spline_graph_;
+  std::unique_ptr<LaunchGraph> nonlinear_graph_;
 };
 
 }  // namespace batchelor

@@ -4,30 +4,38 @@
 #include <memory>
 
 #include "batchelor/flow/modes.hpp"
+#include "batchelor/numerics/cost.hpp"
+#include "batchelor/numerics/runge_kutta.hpp"
 
 namespace batchelor {
 
-// A force on the lowest modes, which is part of the rate. This base class is no force at all.
-// Every member that does work is collective.
+// What a forcing may depend on at one stage.
+struct ForcingInputs {
+  double time = 0;
+  View<const Mode> velocity;
+  // These two are given only to a forcing that says that it balances them. The second has an empty
+  // box if there is no body force.
+  Spectrum<const Mode> nonlinear;
+  View<const Mode> body_force;
+};
+
+// The force that keeps the turbulence going, which acts on the lowest modes. This base class is no
+// force at all. Every member that does work is collective.
 class Forcing {
  public:
   virtual ~Forcing() = default;
 
   // Raises an InputError if it cannot act on this initial velocity.
   virtual void initialise(const View<const Mode>& /*velocity*/) {}
-  // The force at one stage, on a box of this rank's modes outside which it is zero. The body
-  // force's box may be empty.
-  virtual View<const Mode> force(const View<const Mode>& /*velocity*/,
-                                 const Spectrum<const Mode>& /*nonlinear*/,
-                                 const View<const Mode>& /*body_force*/) {
-    return {};
-  }
-  virtual Load load() const { return {}; }  // of one such call
-  virtual void finish_step(double /*dt*/, Index /*step*/) {}
+  virtual bool balances_other_terms() const { return false; }
+  // The force at one stage, on a box of this rank's modes outside which it is zero.
+  virtual View<const Mode> force(const ForcingInputs& /*inputs*/) { return {}; }
+  virtual void finish_substep(const Substep& /*substep*/) {}
   // A bound on an adaptive step, which matters where the flow is still weak.
   virtual double longest_step(const View<const Mode>& /*velocity*/) const {
     return std::numeric_limits<double>::infinity();
   }
+  virtual Cost cost(bool /*adaptive_step*/) const { return {}; }
 
   virtual void save(ArchiveWriter& /*archive*/) const {}
   virtual void restore(ArchiveReader& /*archive*/) {}

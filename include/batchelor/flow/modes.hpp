@@ -30,9 +30,13 @@ BATCHELOR_PORTABLE double inner(const Mode& a, const Mode& b) {
   return inner(a[0], b[0]) + inner(a[1], b[1]) + inner(a[2], b[2]);
 }
 
+BATCHELOR_PORTABLE Mode cross(const Real3& v, const Mode& a) {
+  return {{v[1] * a[2] - v[2] * a[1], v[2] * a[0] - v[0] * a[2], v[0] * a[1] - v[1] * a[0]}};
+}
+
 BATCHELOR_PORTABLE Mode curl(const Real3& k, const Mode& a) {
-  return {{times_i(k[1] * a[2] - k[2] * a[1]), times_i(k[2] * a[0] - k[0] * a[2]),
-           times_i(k[0] * a[1] - k[1] * a[0])}};
+  const Mode product = cross(k, a);
+  return {{times_i(product[0]), times_i(product[1]), times_i(product[2])}};
 }
 
 // The part with no divergence. The mean, at k = 0, is left alone.
@@ -59,6 +63,10 @@ class ModeSet {
 
   Dealias rule() const { return rule_; }
   const Box& box() const { return box_; }
+  // The largest wavenumber that the rule keeps along an axis, times the spacing.
+  double largest_kh() const {
+    return (rule_ == Dealias::two_thirds ? 1 : std::sqrt(2.0)) * two_pi / 3;
+  }
   BATCHELOR_PORTABLE Real3 k(const Index3& m) const { return wavevector(m, fundamental_); }
 
   // For m in the box. The margin keeps out the modes that lie exactly on the sphere.

@@ -22,6 +22,7 @@ class HostCopy final : private ArchiveWriter {
   void replay(ArchiveWriter& archive) const;
 
  private:
+  bool wants_values() const override { return !allocating_; }
   void write_integer(const std::string& group, const std::string& name, Index value) override;
   void write_real(const std::string& group, const std::string& name, double value) override;
   void write_reals(const std::string& group, const std::string& name,

@@ -53,4 +53,7 @@ class OutputDirectory {
   Path root_;
 };
 
+// What stands in the way of files in `directory`, which need not exist yet; or nothing.
+std::string why_unusable_directory(const std::filesystem::path& directory, bool for_hdf5);
+
 }  // namespace batchelor

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "batchelor/diagnostics/series.hpp"
+#include "batchelor/core/results.hpp"
 
 namespace batchelor {
 

@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "batchelor/comm/world.hpp"
-#include "batchelor/diagnostics/statistics.hpp"
+#include "batchelor/core/results.hpp"
 #include "batchelor/io/field_file.hpp"
+#include "batchelor/scalar/settings.hpp"
 
 namespace batchelor {
 

@@ -23,7 +23,8 @@ inline constexpr int fast_reach = 24;
 inline constexpr int single_slow_reach = 32;
 inline constexpr int single_fast_reach = 16;
 
-// The largest modified wavenumber of the second derivative, times h^2.
+// The largest modified wavenumbers of the first derivative, times h, and of the second, times h^2.
+inline constexpr double largest_first_symbol = 2.282;
 inline constexpr double largest_second_symbol = 88.0 / 9;
 
 // L or R for the three poles. T is a number, or a vector of numbers on neighbouring lines.

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <vector>
 
 #include "batchelor/core/box.hpp"
 #include "batchelor/numerics/multiply_add.hpp"
@@ -43,6 +44,11 @@ constexpr Box support(const Box& cells) {
   if (cells.empty()) return {};
   return {cells.shifted({-1, -1, -1}).first,
           {cells.count[0] + 3, cells.count[1] + 3, cells.count[2] + 3}};
+}
+
+inline std::vector<Box> supports(std::vector<Box> blocks) {
+  std::ranges::transform(blocks, blocks.begin(), support);
+  return blocks;
 }
 
 }  // namespace batchelor::spline

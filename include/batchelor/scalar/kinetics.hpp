@@ -9,32 +9,32 @@ namespace batchelor {
 
 // What reactions add to one scalar's rate:
 //
-//   -decay theta + growth max(theta, 0) (1 - theta) + the sum of rate a b over the encounters.
+//   -decay theta + growth max(theta, 0) (1 - theta) + the sum of rate a b over the binary terms.
 struct Kinetics {
-  // A block like the scalar's own, which it may be.
+  // The field of a reactant, which is a block like the scalar's own and may be that very block.
   struct Reactant {
     const void* theta = nullptr;
     Precision precision = Precision::fp64;
   };
-  struct Encounter {
+  struct BinaryTerm {
     double rate = 0;  // negative for a reactant
     Reactant a;
     Reactant b;
   };
-  static constexpr int most_encounters = 8;
+  static constexpr int most_binary_terms = 8;
 
   double decay = 0;
   double growth = 0;
-  int encounter_count = 0;
-  std::array<Encounter, most_encounters> encounters{};
+  int binary_count = 0;
+  std::array<BinaryTerm, most_binary_terms> binary_terms{};
 
-  bool any() const { return decay != 0 || growth != 0 || encounter_count > 0; }
+  bool any() const { return decay != 0 || growth != 0 || binary_count > 0; }
 
   Kinetics times(double factor) const {
     Kinetics scaled = *this;
     scaled.decay *= factor;
     scaled.growth *= factor;
-    for (Encounter& encounter : scaled.encounters) encounter.rate *= factor;
+    for (BinaryTerm& term : scaled.binary_terms) term.rate *= factor;
     return scaled;
   }
 
@@ -42,6 +42,22 @@ struct Kinetics {
   template <class T>
   BATCHELOR_PORTABLE T alone(T theta) const {
     return multiply_add(T(growth) * (theta > 0 ? theta : 0), 1 - theta, T(-decay) * theta);
+  }
+
+  // All the terms at one place of the block, where the scalar's own value is theta.
+  template <class T>
+  [[gnu::always_inline]] T at(Index place, T theta) const {
+    const auto value = [place](const Reactant& reactant) {
+      return with_precision(reactant.precision, [&]<class Stored>(Stored /*zero*/) {
+        return T(static_cast<const Stored*>(reactant.theta)[place]);
+      });
+    };
+    T sum = alone(theta);
+    for (int e = 0; e < binary_count; ++e) {
+      const BinaryTerm& term = binary_terms[e];
+      sum = multiply_add(T(term.rate), value(term.a) * value(term.b), sum);
+    }
+    return sum;
   }
 };
 

@@ -1,111 +1,105 @@
 #pragma once
 
 #include <array>
-#include <memory>
 
+#include "batchelor/comm/decomposition.hpp"
+#include "batchelor/comm/runtime.hpp"
 #include "batchelor/core/archive.hpp"
+#include "batchelor/device/buffer.hpp"
+#include "batchelor/numerics/cost.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
 #include "batchelor/scalar/settings.hpp"
-#include "batchelor/scalar/sweeper.hpp"
+#include "batchelor/scalar/source.hpp"
 
 namespace batchelor {
 
-// One scalar on its own grid, of which this rank holds a block, or nothing. With phi = theta minus
-// an offset, which is at first its mean,
-//
-//   d theta / dt = -(u . D1 phi + D1 . (u phi)) / 2 + kappa D2 phi - G . u + reactions.
-//
-// Members that do work are collective, and queue it on the stream.
+// Where the scalars live on this rank.
+struct ScalarSite {
+  Runtime& runtime;
+  const Decomposition& decomposition;
+  Stream& stream;
+};
+
+// The field theta of one scalar on its own grid, of which this rank holds a block, or nothing. A
+// Scheme advances it. Members that do work are collective, and queue it on the site's stream.
 class Scalar {
  public:
-  Scalar(Runtime& runtime, const Decomposition& decomposition, const Grid& flow_grid,
-         double viscosity, ScalarSettings settings, Stream& stream);
+  // `number` is its place in the simulation's list of scalars.
+  Scalar(const ScalarSite& site, const Grid& flow_grid, double viscosity, ScalarSettings settings,
+         std::size_t number = 0);
 
+  const ScalarSite& site() const { return site_; }
   const ScalarSettings& settings() const { return settings_; }
+  std::size_t number() const { return number_; }
   const Grid& grid() const { return grid_; }
   double diffusivity() const { return diffusivity_; }
   RealView theta() const { return theta_.view(); }
-  // The Runge-Kutta register, which is free between steps.
-  RealView scratch() const { return q_.view(); }
+  Sources& sources() { return sources_; }
+  const Sources& sources() const { return sources_; }
 
   bool started() const { return started_; }
   // Takes what theta now holds as the initial condition.
   void start();
   // Raises an InputError if the field is too small or too large for its precision.
-  void require_range();
-  // Moves theta to another grid by Fourier padding or truncation. It holds little more than the
-  // finer grid needs meanwhile. No exchange may be in flight.
+  void require_range() const;
+
+  // Moves theta to another grid by Fourier padding or truncation. No exchange may be in flight.
   void regrid(Index refine);
-  // The same, but theta is lost.
-  void change_grid(Index refine);
+  // Allocates theta on another grid, where it has no values yet.
+  void reallocate(Index refine);
 
-  void set_kinetics(const Kinetics& kinetics) { kinetics_ = kinetics; }
-
-  // The sum of 1 / (the longest stable step) for advection and for diffusion, given the largest
-  // sum of |u_d| / h_d on this grid.
-  double stiffness(double speed) const;
-  // A stage has two halves, and theta moves in the second. `tally`, if given, is in pinned memory
-  // and gets this rank's sums of dt times the terms.
-  void begin_stage(const Stage& stage, double dt, const SplineVelocity& velocity, Index step,
-                   ScalarTally* tally = nullptr);
-  void finish_stage(const Stage& stage);
-  // The first step known to have left this rank's block not finite, or zero. It does not wait.
-  Index failed_step() const;
-
-  Load stage_load() const { return sweeper_->stage_load(); }
-
-  // Without it a uniform field would feel the spline's divergence. It may move between stages.
+  // The schemes advect phi = theta - offset, because the interpolated velocity is not exactly
+  // solenoidal and would otherwise disturb a uniform field. The offset starts as the mean, and a
+  // coupling may move it between stages.
   double& offset() { return offset_; }
-  double swept_offset() const {
+  // The offset as the scalar's precision holds it.
+  double rounded_offset() const {
     return settings_.precision == Precision::fp32 ? double(float(offset_)) : offset_;
   }
-  double mean();
-  double variance();
-  std::array<double, 2> extremes();
-  // -2 kappa <theta D2 theta>: the rate at which the scheme's diffusion destroys variance.
-  double variance_sink();
-  // The share by which that exceeds 2 kappa <|D1 theta|^2>, beyond round-off. The two agree on what
-  // the grid resolves, and their difference falls as h^8. It overwrites the scratch array.
-  double grid_error();
-  // The same from what has been measured already, for a scalar that diffuses.
-  double grid_error(double sink, double chi, double mean, double variance) const;
-  // These overwrite the scratch array, and return it.
-  ConstRealView derivative(int axis);
-  ConstRealView squared_gradient();
+
+  double mean() const;
+  double variance() const;
+  std::array<double, 2> extremes() const;
+  // The cost of calling that once in every step.
+  Cost cost_of_extremes() const {
+    return {.copied_bytes = double(theta().bytes()) / (2 * stage_count), .collectives = 1};
+  }
+
+  // A kernel that finds this rank's block no longer finite writes the number of the step here,
+  // unless there is one already. The scheme then queues fetch_failure() at the end of each substep.
+  Index* failure_flag() const { return failed_step_.data(); }
+  void fetch_failure() const;
+  // The first step known to have failed, or zero. It does not wait for the stream.
+  Index failed_step() const;
 
   void save(ArchiveWriter& archive) const;
   void restore(ArchiveReader& archive);
 
  private:
-  ScalarArrays arrays() const {
-    return {theta_.data(), q_.data(), swept_offset(), settings_.precision};
-  }
-  void begin_advancing();
-  void allocate_for(Index refine);
-  double summed_sink();
-  double error_of_means(double sink, double gradient, double theta_squared,
-                        double phi_squared) const;
+  RealField field_on(Index refine) const;
+  void set_refine(Index refine);
+  void mark_started();
 
-  Runtime& runtime_;
-  const Decomposition& decomposition_;
-  Courier& courier_;
-  Stream& stream_;
+  ScalarSite site_;
   ScalarSettings settings_;
+  std::size_t number_;
   Grid grid_;
   double diffusivity_;
   double offset_ = 0;
   bool started_ = false;
   RealField theta_;
-  RealField q_;
+  Sources sources_;
   Buffer<Index> failed_step_;
   Buffer<Index> failed_step_on_host_;
-  Buffer<ScalarTally> sink_by_axis_;
-  Kinetics kinetics_;
-  std::unique_ptr<Sweeper> sweeper_;
 };
+
+// The largest `refine` among them, or 1 if there are none.
+Index finest_refine(std::span<const Scalar> scalars);
 
 // The `refine` at which a scalar with these settings was saved.
 Index stored_refine(ArchiveReader& archive, const ScalarSettings& settings);
+// Whether that scalar had started.
+bool stored_as_started(ArchiveReader& archive, const ScalarSettings& settings);
 
 // Whether single precision has the range for a field.
 bool fits_single(double mean, double variance);

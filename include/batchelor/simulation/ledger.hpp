@@ -1,88 +1,63 @@
 #pragma once
 
-#include <array>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "batchelor/flow/flow.hpp"
-#include "batchelor/scalar/scalar.hpp"
-#include "batchelor/simulation/reactions.hpp"
+#include "batchelor/scalar/scheme.hpp"
 
 namespace batchelor {
 
-// A content when its budget was opened, and the time integral of each source since; sinks are
-// negative. What the content has gained beyond these is its residual.
-template <std::size_t Terms>
-struct Budget {
-  double opening = 0;
-  std::array<double, Terms> terms{};
-  std::array<bool, Terms> unused{};  // terms of parts that this run lacks, which no file mentions
-
-  double residual(double content) const {
-    double change = content - opening;
-    for (const double term : terms) change -= term;
-    return change;
-  }
-};
-
-inline constexpr std::array energy_terms{"forcing", "viscosity", "buoyancy"};
-inline constexpr std::array mean_terms{"gradient", "advection", "reaction"};
-inline constexpr std::array variance_terms{"gradient", "advection", "diffusion", "reaction",
-                                           "regridding"};
-
-struct ScalarBudgets {
-  bool open = false;
-  Budget<mean_terms.size()> mean;
-  Budget<variance_terms.size()> variance;
-};
-
-// Integrates the budgets' terms with the solver's own Runge-Kutta stages. The kernels leave their
-// sums in pinned memory, and a step is entered while the next one runs. Steps are entered one at a
-// time, so the books do not depend on when they are read. Members that do work are collective.
+// Keeps the budgets of the energy and of each scalar. The kernels of a substep leave their sums in
+// pinned memory. While the next substep runs, the ledger adds those up over the ranks, and has the
+// flow and the schemes book them. Substeps are booked one at a time, so the budgets do not depend
+// on when they are read. Members that do work are collective.
 class Ledger {
  public:
-  Ledger(Runtime& runtime, Flow& flow, std::span<Scalar> scalars, const Reactions& reactions,
-         Stream& scalar_stream);
+  Ledger(const ScalarSite& site, Flow& flow, std::span<const Scalar> scalars,
+         std::span<const std::unique_ptr<Scheme>> schemes);
 
   // Opens the flow's budget, and those of the scalars that have started, unless they are open.
   void open_budgets();
 
-  // Where the kernels of a stage of the present step leave their sums.
-  FlowTally* flow_tally(std::size_t stage) const;
-  ScalarTally* scalar_tally(std::size_t scalar, std::size_t stage);
-  void finish_step(double dt);
-  void book_regridding(std::size_t scalar, double variance_gained);
+  // Where the flow and a scheme leave the sums of the present substep.
+  double* flow_sums() const { return present_.sums.data(); }
+  double* scheme_sums(const Scheme& scheme) const {
+    return present_.sums.data() + first_sums_.at(&scheme);
+  }
+  void finish_substep(double dt);
+  void book_regridding(const Scalar& scalar, double variance_gained);
 
-  // Enters every finished step. The budgets are up to date after this.
+  // Books every finished substep. The budgets are up to date after this.
   void settle();
-  const Budget<energy_terms.size()>& energy() const { return energy_; }
+  const Budget& energy() const { return energy_; }
   const ScalarBudgets& scalar(std::size_t number) const { return scalar_budgets_.at(number); }
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
 
  private:
-  struct Page {
-    Buffer<double> sums;  // the flow's tally at each stage, then each scalar's
+  struct SubstepSums {
+    Buffer<double> sums;  // the flow's, and then each scheme's
     std::unique_ptr<Event> flow_done;
     std::unique_ptr<Event> scalars_done;
-    std::vector<double> offsets;  // each scalar's at each stage
-    double dt = 0;                // zero once entered
+    double dt = 0;  // zero once it has been booked
   };
 
-  void enter(Page& page);
   template <class Visit>
   void for_each_entry(const Visit& visit);
 
-  Courier& courier_;
+  ScalarSite site_;
   Flow& flow_;
-  std::span<Scalar> scalars_;
-  Stream& scalar_stream_;
-  Page present_;
-  Page previous_;
+  std::span<const Scalar> scalars_;
+  std::span<const std::unique_ptr<Scheme>> schemes_;
+  std::map<const Scheme*, Index> first_sums_;
+  SubstepSums present_;
+  SubstepSums previous_;
   bool energy_open_ = false;
-  Budget<energy_terms.size()> energy_;
+  Budget energy_;
   std::vector<ScalarBudgets> scalar_budgets_;
 };
 

@@ -6,90 +6,103 @@
 #include <span>
 #include <vector>
 
-#include "batchelor/comm/runtime.hpp"
-#include "batchelor/core/archive.hpp"
-#include "batchelor/scalar/initial.hpp"
-#include "batchelor/simulation/buoyancy.hpp"
-#include "batchelor/simulation/clock.hpp"
-#include "batchelor/simulation/grid_control.hpp"
+#include "batchelor/couplings/coupling.hpp"
 #include "batchelor/simulation/hand_over.hpp"
 #include "batchelor/simulation/ledger.hpp"
 #include "batchelor/simulation/settings.hpp"
-#include "batchelor/tracers/tracers.hpp"
 
 namespace batchelor {
 
-// What a rank sends in one stage, once every scalar has started.
-struct StageLoad {
-  Load faces;
-  Load flow;  // its transposes, and the hand-over
+// What a simulation asks about the grids of its scalars while it gives them their fields. The
+// answers come as calls of Simulation::regrid or reallocate.
+class GridChooser {
+ public:
+  virtual ~GridChooser() = default;
+
+  // The scalars have their initial conditions, and are about to start.
+  virtual void fit_initial_conditions() = 0;
+  // The scalar is about to be read from a file, and needs that grid.
+  virtual void prepare_for_stored(std::size_t scalar, Index refine) = 0;
+  // The scalar is about to become a copy of another, which is on that grid.
+  virtual void prepare_for_copy(std::size_t scalar, Index refine) = 0;
 };
 
-// What Simulation::continue_from took from the archive.
+// The names of what Simulation::continue_from took from the archive.
 struct Carried {
   std::vector<std::string> scalars;  // those that had started there
-  bool tracers = false;
+  std::vector<std::string> couplings;
 };
 
-// The flow, its scalars and its tracers, advanced together. Every member that does work is
-// collective.
+// The flow, its scalars and their couplings, advanced together. Every member that does work is
+// collective. Where a GridChooser is null, the scalars keep the grids that their settings give.
 class Simulation {
  public:
-  // Allocates. One of the next three follows.
-  Simulation(Runtime& runtime, const SimulationSettings& settings);
+  // Allocates, but launches no kernel. One of the next three members follows.
+  Simulation(Runtime& runtime, const SimulationSettings& settings,
+             const std::vector<MakeCoupling>& couplings = registered_couplings());
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
 
-  void initialise(const ArchiveOpener& open);
-  void restore(ArchiveReader& archive);
-  // From what a simulation with other settings saved. What is not carried over takes its initial
-  // condition. The budgets open anew.
+  void initialise(const ArchiveOpener& open, GridChooser* grids = nullptr);
+  void restore(ArchiveReader& archive, GridChooser* grids = nullptr);
+  // Continues what a simulation with other settings saved. What is not carried over takes its
+  // initial condition, and the budgets open anew.
   Carried continue_from(ArchiveReader& archive, const SimulationSettings& before,
-                        const ArchiveOpener& open);
+                        const ArchiveOpener& open, GridChooser* grids = nullptr);
   // Writes time, step, length, viscosity, /velocity, /scalars and /restart.
   void save(ArchiveWriter& archive);
 
-  // Queues one step, shortened if it would pass `end`. Raises a SharedError that names field and
-  // step if an earlier step left the solution not finite.
+  // Queues the work that brings all the fields to one later time, no later than `end`. Raises a
+  // SharedError that names the field and the step if an earlier step left the solution not finite.
   void step(double end);
   // Waits for the queued work, and raises the same error for any step so far.
   void synchronise();
 
-  // Between steps. The first moves theta there and books the change, and the second loses theta.
+  // The rest is for use between steps.
+
+  // Starts the scalars whose time has come. A step begins with this, but a caller that wants them
+  // in its output, or that adapts their grids, does it first.
+  void start_scalars_due(GridChooser* grids = nullptr);
+  // Moves a scalar to another grid, and books the change in its variance.
   void regrid(std::size_t scalar, Index refine);
-  void change_grid(std::size_t scalar, Index refine);
-  GridControl& grid_control() { return grid_control_; }
+  // Puts a scalar on another grid without its values, for a caller that is about to set them.
+  void reallocate(std::size_t scalar, Index refine);
 
   const SimulationSettings& settings() const { return settings_; }  // with the present grids
   const Clock& clock() const { return clock_; }
   Runtime& runtime() { return runtime_; }
   const Decomposition& decomposition() const { return decomposition_; }
+  Stream& stream() { return *stream_; }  // the scalars'; the flow has its own
   Flow& flow() { return flow_; }
   std::span<Scalar> scalars() { return scalars_; }
-  Tracers* tracers() { return tracers_ ? &*tracers_ : nullptr; }  // settled by synchronise()
-  bool tracers_move() const { return tracers_ && clock_.reached(tracers_->settings().start_time); }
-  // The scalars' stream. The flow has its own.
-  Stream& stream() { return *stream_; }
-  ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
+  Scheme& scheme_of(const Scalar& scalar) { return batchelor::scheme_of(schemes_, scalar); }
+  std::span<const std::unique_ptr<Coupling>> couplings() { return couplings_; }
 
-  // Gives the scalars' ranks and stream the spline of the present velocity, if any has started.
-  // Work that reads it must have finished before the next call or step.
-  const HandOver& share_velocity();
-  // Gives the flow the buoyancy of the present state, if there is any.
-  void share_buoyancy();
+  // Borrows the scalar's workspace until the result goes out of scope.
+  Derivatives derivatives(const Scalar& scalar) {
+    return {scalar, scheme_of(scalar).lend_workspace(scalar, "a scalar's derivatives")};
+  }
+  // The spline of the present velocity on the scalars' blocks, if any scalar has started. Work that
+  // reads it must have finished before the next call or step.
+  VectorView velocity_on_blocks();
+  // The forcing of the present state, which is zero outside its box.
+  View<const Mode> forcing();
   // The largest sum of |u_d| / h_d on the flow's grid.
-  double speed() { return agree_on_speed(); }
-  StageLoad stage_load() const;
+  double speed();
   // Up to date, or null if no budgets are kept.
   const Ledger* settled_ledger();
+  Cost cost() const;
 
  private:
-  double agree_on_speed();
-  double step_size(double speed) const;
-  void quiesce();
-  void with_grids_dropped(std::size_t scalar, const std::function<void(Scalar&)>& change);
-  void start(Scalar& scalar);
-  void start_scalars_due();
+  ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
+  std::vector<Substep> plan_step(double end);
+  double longest_step(double speed);
+  void hand_over_velocity(const Stage& stage, const Substep& substep);
+  void wait_for_streams();
+  void change_grid(Scalar& scalar, const std::function<void()>& change);
+  void start(Scalar& scalar, GridChooser* grids);
+  void carry_over(Scalar& scalar, ArchiveReader& archive, const ScalarSettings& stored,
+                  const Grid& stored_flow_grid, GridChooser* grids);
 
   Runtime& runtime_;
   SimulationSettings settings_;
@@ -98,14 +111,11 @@ class Simulation {
   Clock clock_;
   Flow flow_;
   std::vector<Scalar> scalars_;
-  HandOver hand_over_;
-  Reactions reactions_;
-  std::optional<Buoyancy> buoyancy_;
-  std::optional<Tracers> tracers_;
-  std::optional<Ledger> ledger_;
-  GridControl grid_control_;
-  std::optional<double> local_speed_;  // of the present state, once measured
-  std::vector<double> agreed_;         // the speed, then for each scalar minus its failed step
+  std::vector<std::unique_ptr<Coupling>> couplings_;
+  std::vector<std::unique_ptr<Scheme>> schemes_;
+  std::optional<HandOver> hand_over_;  // if there are scalars
+  std::optional<Ledger> ledger_;       // if budgets are kept
+  std::optional<double> local_speed_;  // of the present state, once it has been measured
 };
 
 }  // namespace batchelor

@@ -23,6 +23,8 @@ TERMS = (
     "regridding",
     "advection",
 )
+# A budget with no other terms than these is shown well enough by the histories.
+PLAIN_TERMS = {"forcing", "viscosity", "gradient", "diffusion", "advection"}
 
 
 def grids(study: Study) -> Iterator[Plot]:
@@ -55,12 +57,14 @@ def budget_terms(study: Study) -> Iterator[Plot]:
     fields += [(s.label, s.field.window.history, f"{s.field.name}.variance") for s in study.scalars]
     panels = []
     for label, history, content in fields:
+        prefix = f"{content}_by_"
+        found = [str(name).removeprefix(prefix) for name in history if str(name).startswith(prefix)]
         curves = [
-            Curve(term, history["time"], history[f"{content}_by_{term}"], colour=colour(index))
-            for index, term in enumerate(TERMS)
-            if f"{content}_by_{term}" in history
+            Curve(term, history["time"], history[prefix + term], colour=colour(index))
+            for index, term in enumerate(dict.fromkeys([*TERMS, *found]))
+            if term in found
         ]
-        if {"buoyancy", "reaction", "regridding"} & {curve.label for curve in curves}:
+        if set(found) - PLAIN_TERMS:
             values = history[content].dropna("time")
             curves.append(Curve("change", values["time"], values - values[0], style=":"))
             panels.append(Panel(label, "$t$", content.rpartition(".")[2], curves, title=label))

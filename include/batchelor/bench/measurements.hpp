@@ -1,0 +1,81 @@
+// The measurements behind `batchelor bench`. All times are medians, in seconds.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "batchelor/comm/runtime.hpp"
+#include "batchelor/planning/time_model.hpp"
+
+namespace batchelor {
+
+struct BenchCase {
+  Index points = 0;       // of the scalar's cube, along each side
+  Index3 cubes{1, 1, 1};  // how many of them the box has along each axis
+  Index refine = 0;
+  Precision precision = Precision::fp64;
+  DeviceChoice device = DeviceChoice::automatic;
+  ParallelSettings parallel;  // the transport, and the axes to loop back, if any
+  Machine machine;            // for the model
+  int repeats = 0;
+  bool diagnostics = false;  // whether to time the budgets and the statistics too
+  bool couplings = false;    // and buoyancy, the reactions and the tracers
+
+  double volume() const { return double(Box{{}, cubes}.scaled({points, points, points}).volume()); }
+};
+
+// Per stage: a fifth of a step.
+struct StageTimes {
+  double whole = 0;
+  PhaseSeconds phases{};  // means; those on different streams overlap
+
+  double phase(Phase which) const { return phases.at(std::size_t(which)); }
+};
+
+struct LoopbackTimes {
+  std::string transport;
+  StageTimes overlapped;
+  StageTimes in_line;
+};
+
+struct DiagnosticsTimes {
+  double budgets_over_none = 0;  // a step with budgets over a step without
+  double series_row = 0;
+  // One sample of each group alone, of spectra, moments and PDFs together, and of all.
+  std::vector<std::pair<std::string, double>> samples;
+  Index bytes = 0;  // of device memory that all the groups add
+};
+
+// A stage with one coupling, and a stage of the same scalars without it.
+struct CouplingTimes {
+  std::string name;
+  double with = 0;
+  double without = 0;
+  double modelled = 0;  // the first over the second, by the model
+};
+
+struct BenchResult {
+  std::string device;
+  double copy = 0;                 // of one field
+  double scalar = 0;               // the three sweeps of a stage, alone
+  double flow = 0;                 // the flow's stage, alone
+  StageTimes stage;                // everything together
+  double queueing = 0;             // the time in which the host queues such a stage for an idle GPU
+  std::optional<double> fft;       // one inverse and three forward transforms, if there is room
+  std::optional<double> flow_fft;  // six inverse and three forward, on the flow's grid
+  Index bytes = 0;                 // of device memory that the solver took
+  Index planned_bytes = 0;         // what `check` expects of those, and of the whole stage
+  std::optional<double> modelled;  // if the model is of this kind of device
+  std::optional<LoopbackTimes> loopback;
+  std::optional<DiagnosticsTimes> diagnostics;
+  std::vector<CouplingTimes> couplings;  // those that fit in memory
+};
+
+// Raises an InputError if the case does not fit in the device's memory.
+BenchResult run_benchmark(const World& world, const BenchCase& request);
+// The same, for the copy, the stages and the bytes alone. The runtime has one rank.
+BenchResult time_solver(Runtime& runtime, const BenchCase& request);
+
+}  // namespace batchelor

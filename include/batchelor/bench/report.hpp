@@ -1,0 +1,14 @@
+// How `batchelor bench` prints what it has measured.
+#pragma once
+
+#include <span>
+
+#include "batchelor/bench/measurements.hpp"
+
+namespace batchelor {
+
+void print_bench_table(const BenchCase& request, const BenchResult& result);
+// There is one result for each request.
+void print_bench_json(std::span<const BenchCase> requests, std::span<const BenchResult> results);
+
+}  // namespace batchelor

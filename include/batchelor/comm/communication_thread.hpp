@@ -1,0 +1,94 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "batchelor/comm/settings.hpp"
+#include "batchelor/comm/transport.hpp"
+#include "batchelor/device/timers.hpp"
+
+namespace batchelor {
+
+enum class Traffic : std::uint8_t { faces, flow, other };
+
+// A fixed set of messages that is posted again and again, once at a time.
+class Exchange {
+ public:
+  Load load() const { return messages_.load(); }
+
+ private:
+  friend class CommunicationThread;
+
+  Traffic traffic_ = Traffic::other;
+  Messages messages_;
+  std::unique_ptr<Event> ready_;
+  std::unique_ptr<Event> done_;
+  Index ticket_ = 0;
+};
+
+// The communication thread. It makes a step's NCCL and MPI calls in the order in which the main
+// thread posts them, which is the same on all ranks. Without overlap the main thread makes them.
+class CommunicationThread {
+ public:
+  CommunicationThread(const World& world, std::unique_ptr<Transport> transport, Device& device,
+                      Timers& timers, const ParallelSettings& settings);
+  // For a job that is only being planned, in which nothing is posted.
+  CommunicationThread(Device& device, Timers& timers) : device_(device), timers_(timers) {}
+  ~CommunicationThread();
+  CommunicationThread(const CommunicationThread&) = delete;
+  CommunicationThread& operator=(const CommunicationThread&) = delete;
+
+  // Waits for the exchanges in flight, since it may allocate.
+  Exchange prepare(Traffic traffic, Messages messages);
+
+  // The exchange starts once the work now queued on `stream` is done.
+  void post(Exchange& exchange, Stream& stream);
+  // Work queued on `stream` from now on runs after the exchange.
+  void wait(Exchange& exchange, Stream& stream);
+
+  // Combines host values over all ranks, after every exchange posted so far has been started.
+  void all_reduce(std::span<double> values, Combine how);
+  void all_to_all(std::span<double> counts);  // as World's, at the same moment
+  // Waits for the exchanges in flight.
+  void drain();
+  // How many reductions and all-to-alls have been asked for so far.
+  Index collectives() const { return collectives_; }
+
+ private:
+  struct Job {
+    Exchange* exchange = nullptr;  // if null, a collective on the values
+    std::span<double> values;
+    std::optional<Combine> how;  // absent for an all-to-all
+  };
+
+  void collect(const Job& job);
+  Index submit(const Job& job);
+  void await(Index ticket);
+  void perform(const Job& job);
+  void serve();
+
+  std::optional<World> world_;
+  std::unique_ptr<Transport> transport_;
+  Device& device_;
+  Timers& timers_;
+  double timeout_ = World::forever;
+  bool overlap_ = false;
+  Index collectives_ = 0;
+  std::unique_ptr<Stream> stream_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Job> queue_;  // a ring: job n is at n % size
+  Index submitted_ = 0;
+  Index performed_ = 0;
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace batchelor

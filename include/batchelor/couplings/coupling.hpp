@@ -1,0 +1,102 @@
+// A coupling is a part that joins equations, or rides on them: buoyancy, reactions, rotation or
+// tracers. The simulation knows the couplings only through this interface. A new one is a file in
+// src/couplings and a line in registry.hpp there.
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "batchelor/core/results.hpp"
+#include "batchelor/couplings/settings.hpp"
+#include "batchelor/flow/flow.hpp"
+#include "batchelor/numerics/clock.hpp"
+#include "batchelor/scalar/scalar.hpp"
+
+namespace batchelor {
+
+// What a coupling is made from. All of it outlives the coupling.
+struct CouplingContext {
+  const CouplingSettings& settings;
+  const Clock& clock;
+  Flow& flow;
+  std::span<Scalar> scalars;
+  ScalarSite site;  // the runtime, the decomposition and the scalars' stream
+  bool adaptive_step;
+};
+
+// The fastest processes of all the couplings, which an adaptive step must resolve.
+struct FastestRates {
+  double frequency = 0;            // of waves, in radians per unit of time
+  std::vector<double> of_scalars;  // of each scalar's reactions and sources, which add up
+
+  // The squares add, as they do for inertia-gravity waves.
+  void add_waves(double their_frequency) { frequency = std::hypot(frequency, their_frequency); }
+};
+
+// The run whose checkpoint a new run continues under another deck.
+struct EarlierRun {
+  ArchiveReader& archive;
+  const Grid& grid;
+  const CouplingSettings& settings;
+};
+
+// A coupling overrides only the members that it needs. Its constructor allocates, attaches any
+// Force to the flow and any Source to a scalar, and launches no kernel, because it also runs when
+// a job is only planned. Members that do work are collective.
+class Coupling {
+ public:
+  virtual ~Coupling() = default;
+
+  virtual std::string name() const = 0;
+
+  // Its state. One of the first three is called once, after the fields have their values.
+  virtual void initialise(const ArchiveOpener& /*open*/) {}
+  virtual void restore(ArchiveReader& /*archive*/) {}
+  // Returns whether it took its state from that run.
+  virtual bool continue_from(const EarlierRun& /*earlier*/, const ArchiveOpener& open) {
+    initialise(open);
+    return false;
+  }
+  virtual void save(ArchiveWriter& /*archive*/) {}
+  virtual void scalar_started(Scalar& /*scalar*/) {}
+
+  // Sets of scalars, by their numbers, that must stay on one grid.
+  virtual std::vector<std::vector<std::size_t>> scalars_sharing_a_grid() const { return {}; }
+  // These come before and after any scalar changes its grid. No exchange is in flight.
+  virtual void release_arrays() {}
+  virtual void allocate_arrays() {}
+
+  // A step calls these in this order. The second is skipped if the deck fixes the step.
+  virtual void begin_step() {}
+  virtual void limit_step(FastestRates& /*rates*/) {}
+  // Finishes whatever earlier substeps left pending. It comes before each substep and each output.
+  virtual void settle() {}
+  // At each stage, before any field moves. It must not change the coupling's state, since it is
+  // also called to measure the present forces.
+  virtual void read_fields() {}
+  // At each stage, after the scalars have moved and before the flow does.
+  virtual void advance(const Stage& /*stage*/, const Substep& /*substep*/) {}
+
+  // Its columns of the series, and its datasets in a file of particles. It has been settled.
+  virtual std::vector<Column> columns() { return {}; }
+  virtual std::vector<Dataset> sample_particles() { return {}; }
+
+  // What the plan of a job needs to know.
+  virtual Cost cost() const { return {}; }
+  virtual std::string description() const { return ""; }  // whole lines for the log
+  virtual std::vector<InputFile> input_files() const { return {}; }
+  virtual Index particle_file_bytes() const { return 0; }  // of all ranks together
+  // Allocates and frees as much memory as it ever takes for a moment, so that the plan counts it.
+  virtual void count_peak_memory() {}
+};
+
+// Returns null if the settings leave that coupling off. Raises an InputError if they are unusable.
+using MakeCoupling = std::function<std::unique_ptr<Coupling>(const CouplingContext&)>;
+
+std::vector<MakeCoupling> registered_couplings();
+
+}  // namespace batchelor

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "batchelor/io/host_copy.hpp"
+
+namespace batchelor {
+
+// The bytes of a file's arrays.
+struct ArchiveSize {
+  Index whole = 0;
+  Index on_rank = 0;
+};
+
+// Measures what `save` would write. It asks for no values, so it also serves a job that is only
+// being planned.
+ArchiveSize measure_archive(const Save& save);
+
+}  // namespace batchelor

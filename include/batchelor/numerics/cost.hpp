@@ -1,0 +1,43 @@
+#pragma once
+
+#include "batchelor/comm/transport.hpp"
+
+namespace batchelor {
+
+// The work of one Runge-Kutta stage on one rank, once every scalar has started. Each part of the
+// solver reports its own, and the time model turns the sum into seconds.
+struct Cost {
+  // Work on the scalars' stream, in bytes of the fields that it passes over.
+  double double_sweep_bytes = 0;  // of the scalars that are swept in double precision
+  double single_sweep_bytes = 0;
+  double copied_bytes = 0;      // other work, which takes as long as copying this many bytes
+  double gpu_copied_bytes = 0;  // the same, for work that only a GPU has to do
+
+  // Work on the flow's stream, in units that do not depend on the size of its grid.
+  double flow_stages = 0;  // multiples of the flow's stage with two-thirds dealiasing
+  double hand_overs = 0;   // a transform of a vector field and its journey to or from the blocks
+  double flow_copies = 0;  // other work, in copies of one component of the velocity
+  bool reads_spline = false;
+
+  Load faces;  // what is sent between the blocks of the scalars
+  Load flow;   // what is sent to and from the flow's pencils
+
+  Index collectives = 0;  // the reductions and all-to-alls of a whole step
+
+  Cost& operator+=(const Cost& other) {
+    double_sweep_bytes += other.double_sweep_bytes;
+    single_sweep_bytes += other.single_sweep_bytes;
+    copied_bytes += other.copied_bytes;
+    gpu_copied_bytes += other.gpu_copied_bytes;
+    flow_stages += other.flow_stages;
+    hand_overs += other.hand_overs;
+    flow_copies += other.flow_copies;
+    reads_spline = reads_spline || other.reads_spline;
+    faces += other.faces;
+    flow += other.flow;
+    collectives += other.collectives;
+    return *this;
+  }
+};
+
+}  // namespace batchelor

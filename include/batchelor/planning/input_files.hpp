@@ -1,0 +1,15 @@
+// The files that a run's initial conditions will read.
+#pragma once
+
+#include <vector>
+
+#include "batchelor/planning/plan.hpp"
+
+namespace batchelor {
+
+std::vector<InputFile> input_files(const SimulationSettings& settings, const Plan& plan);
+
+// Opens each and checks the shapes of its arrays, but reads none. Collective.
+void check_input_files(const World& world, const SimulationSettings& settings, const Plan& plan);
+
+}  // namespace batchelor

@@ -1,0 +1,46 @@
+// The memory, the files and the work of a job, found by building the solver itself on a device that
+// only counts. That needs no GPU and allocates no field.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "batchelor/deck/deck.hpp"
+#include "batchelor/io/archive_size.hpp"
+#include "batchelor/numerics/cost.hpp"
+
+namespace batchelor {
+
+// The sizes are those of the fullest rank of each team.
+struct Plan {
+  int ranks = 1;
+  Index3 layout{};     // ranks along x, y, z on the scalar grids
+  int flow_ranks = 0;  // the ranks that compute the flow, whether shared or its own
+  Index bytes = 0;     // of device memory, apart from cuFFT's work areas
+  Index flow_points = 0;
+  Cost cost;
+
+  ArchiveSize checkpoint;
+  ArchiveSize snapshot;
+  Index particle_file_bytes = 0;
+
+  // What the couplings say of themselves.
+  std::string description;
+  std::vector<InputFile> input_files;
+};
+
+// The memory includes that of the statistics which `output` asks for. Raises an InputError, with
+// its key, for what only the solver can judge, such as a layout, or a forcing that the grid cannot
+// hold.
+Plan plan_simulation(const SimulationSettings& settings, int ranks,
+                     const OutputSettings& output = {});
+
+// The fewest ranks on which the default layout needs no more than `bytes` each, if any were found.
+std::optional<int> fewest_ranks(SimulationSettings settings, Index bytes,
+                                const OutputSettings& output = {});
+
+// The most that grids which adapt may grow into, of `free` bytes on a rank.
+double memory_limit(double free, const ParallelSettings& parallel);
+
+}  // namespace batchelor

@@ -1,0 +1,36 @@
+// What a deck will need of a machine, without running it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "batchelor/deck/deck.hpp"
+#include "batchelor/planning/time_model.hpp"
+
+namespace batchelor {
+
+struct Requirements {
+  Plan plan;
+  bool fits = false;
+  Index host_bytes = 0;  // on the fullest rank
+  Index disk_bytes = 0;  // of all the field files, when there are most
+  std::optional<int> fewest_ranks;
+  double seconds_per_step = 0;
+};
+
+Requirements find_requirements(const Deck& deck, int ranks, const Machine& machine);
+
+// Refuses a plan that needs more than any rank has, by the key of the largest grid. Collective.
+void check_memory(const World& world, const SimulationSettings& settings, const Plan& plan,
+                  Index available_bytes);
+
+struct SizeRow {
+  Index3 points{};  // of the finest grid
+  std::optional<int> fewest_double;
+  std::optional<int> fewest_single;
+};
+
+// The same deck on cubes of 1024 to 16384 points a side, or the next that its `refine` allows.
+std::vector<SizeRow> tabulate_sizes(const Deck& deck, const Machine& machine);
+
+}  // namespace batchelor

@@ -1,0 +1,47 @@
+// The expected time of a step, from the bytes that it moves. docs/planning.md states the model.
+#pragma once
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include "batchelor/planning/plan.hpp"
+
+namespace batchelor {
+
+// What one rank's device and link can do. The defaults are an H100 80GB HBM3 as `bench --calibrate`
+// found it, and a link of 200 Gbit/s, which is assumed.
+struct Machine {
+  std::string name = "H100 80GB";
+  bool is_gpu = true;
+  bool link_measured = false;
+
+  double memory_bytes = 78.0 * (1 << 30);  // free for the solver
+  double memory_bandwidth = 3.0e12;        // bytes a second, read and written, in a copy
+  // A stage's parts, in copies of one field of their own grid and precision.
+  double double_copies = 5.8;
+  double single_copies = 6.2;
+  double flow_copies = 32;
+  double hand_over_copies = 20;
+  double stage_latency = 1.2e-4;  // seconds that even the smallest stage takes
+  double link_bandwidth = 2.5e10;
+  double link_latency = 2e-5;
+};
+
+inline constexpr std::array<std::pair<const char*, double Machine::*>, 9> machine_figures{{
+    {"memory_bytes", &Machine::memory_bytes},
+    {"memory_bandwidth", &Machine::memory_bandwidth},
+    {"double_copies", &Machine::double_copies},
+    {"single_copies", &Machine::single_copies},
+    {"flow_copies", &Machine::flow_copies},
+    {"hand_over_copies", &Machine::hand_over_copies},
+    {"stage_latency", &Machine::stage_latency},
+    {"link_bandwidth", &Machine::link_bandwidth},
+    {"link_latency", &Machine::link_latency},
+}};
+
+// With every scalar started, and no output.
+double expected_step_seconds(const SimulationSettings& settings, const Plan& plan,
+                             const Machine& machine);
+
+}  // namespace batchelor

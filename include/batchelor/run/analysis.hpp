@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "batchelor/comm/world.hpp"
+#include "batchelor/device/device.hpp"
+#include "batchelor/diagnostics/registry.hpp"
+#include "batchelor/flow/settings.hpp"
+
+namespace batchelor {
+
+struct AnalyzeOptions {
+  std::string file;
+  std::string output;
+  std::vector<std::string> statistics = statistics_groups();
+  std::optional<Dealias> dealias;
+  DeviceChoice device = DeviceChoice::automatic;
+  bool overwrite = false;
+};
+
+// Writes the statistics of a stored field file. The options name valid groups. Collective.
+void analyze_file(const World& world, const AnalyzeOptions& options);
+
+}  // namespace batchelor

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <future>
+#include <optional>
+#include <vector>
+
+#include "batchelor/core/stopwatch.hpp"
+#include "batchelor/deck/deck.hpp"
+#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/io_thread.hpp"
+#include "batchelor/io/snapshots.hpp"
+#include "batchelor/io/statistics_file.hpp"
+#include "batchelor/run/job_records.hpp"
+#include "batchelor/run/progress.hpp"
+#include "batchelor/simulation/simulation.hpp"
+
+namespace batchelor {
+
+// Puts the datasets together with what a file of results says of the simulation.
+Sample make_sample(Simulation& simulation, std::vector<Dataset> datasets);
+
+// A job's HDF5 files. They reach the disk in the order in which they were asked for, so no
+// checkpoint is newer than a missing sample or snapshot. Members that write are collective.
+class FileOutput {
+ public:
+  // Allocates the host copy, if there is to be one. Writes nothing.
+  FileOutput(const World& world, const Deck& deck, Simulation& simulation, Progress& progress);
+  // Once the directory is the job's.
+  void open();
+
+  void write_sample(Sample sample);
+  void write_tracers();
+  void write_snapshot();
+  void write_checkpoint(Retention retention);
+  // Logs the checkpoint that was being written, if it is now complete.
+  void look_at_progress();
+  void wait();
+
+  // On this rank's clock. Zero while one is being written.
+  double seconds_since_checkpoint() const {
+    return writing_.valid() ? 0 : since_checkpoint_.seconds();
+  }
+  // How long it would take, going by the last, until a checkpoint begun now was complete. It may
+  // have to wait for another, and for a snapshot, and the grids may have grown.
+  double seconds_to_save() const;
+  const std::vector<CheckpointTiming>& checkpoint_timings() const { return timings_; }
+
+ private:
+  using MakeFile = std::function<void(const World&, const Save&)>;
+
+  Index stored_bytes() const;
+  void make_host_copy();
+  bool choose_host_copy(const Save& content);
+  Save checkpoint_content() const;
+  Save snapshot_content(const std::set<std::string>& left_out);
+  void write_fields(const Save& content, const MakeFile& make_file);
+
+  const World& world_;
+  const Deck& deck_;
+  Simulation& simulation_;
+  Progress& progress_;
+  OutputDirectory directory_;
+  Stopwatch since_checkpoint_;
+  double last_write_seconds_ = 0;
+  Index last_write_bytes_;           // of a checkpoint on the grids of that write
+  std::vector<Index> copy_refines_;  // for which the host copy was chosen
+  std::optional<bool> announced_copy_;
+  std::future<void> writing_tracers_;
+  std::vector<CheckpointTiming> timings_;
+  std::future<CheckpointTiming> writing_;
+  double stall_seconds_ = 0;  // these two are of the one being written
+  Index writing_bytes_ = 0;
+
+  // These are the I/O thread's while it has a task. It comes last, so that it ends before them.
+  std::optional<HostCopy> copy_;
+  std::optional<Checkpoints> checkpoints_;
+  std::optional<SnapshotIndex> index_;  // on the root
+  IoThread io_;
+};
+
+}  // namespace batchelor

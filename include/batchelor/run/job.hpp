@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "batchelor/adaptation/grid_control.hpp"
+#include "batchelor/diagnostics/statistics.hpp"
+#include "batchelor/io/series_file.hpp"
+#include "batchelor/run/file_output.hpp"
+#include "batchelor/run/stopping.hpp"
+
+namespace batchelor {
+
+bool reached_end(const Clock& clock, const TimeSettings& time);
+
+// How a job came by its state.
+struct Beginning {
+  bool resumed = false;                        // from a checkpoint in its own directory
+  std::optional<Origin> origin;                // or from another run's
+  std::vector<std::filesystem::path> damaged;  // newer checkpoints, which are to be set aside
+};
+
+// The steps that one launch of the program takes, and what it writes of them. Collective.
+class Job {
+ public:
+  // Takes over the output directory. Unless it resumes, that removes the results in it.
+  // `statistics` is null if the deck asks for none.
+  Job(const World& world, const Deck& deck, Simulation& simulation, GridControl& grids,
+      Statistics* statistics, const Beginning& beginning);
+
+  JobTiming run();
+
+ private:
+  bool finished() const { return reached_end(clock_, deck_.time); }
+  bool stopping() const { return stop_ != StopCause::none; }
+  bool row_is_regular() const { return clock_.step() % deck_.output.series_every == 0; }
+  bool due(const std::optional<double>& interval) const;
+  bool tracers_move() const;
+  bool tracers_due() const;
+  std::optional<Retention> checkpoint_due() const;
+
+  SeriesRow measure_row();
+  void take_over_directory(const Beginning& beginning, const SeriesRow& row);
+  void start_timing();
+  void follow_grids();
+  void consult_ranks();
+  void write_outputs();
+  void write_row();
+  void write_sample();
+  void write_tracers();
+  void write_snapshot();
+  void write_checkpoint(Retention retention);
+
+  const Deck& deck_;
+  Runtime& runtime_;
+  Simulation& simulation_;
+  GridControl& grids_;
+  Statistics* statistics_;
+  const Clock& clock_;
+  bool resumed_;
+  OutputDirectory directory_;
+  std::optional<SeriesFile> series_;  // on the root
+  Progress progress_;
+  FileOutput files_;
+  std::set<std::string> under_resolved_;  // the fields that have been warned of
+  StopWatcher watcher_;
+  StopCause stop_ = StopCause::none;  // this and the next are as all ranks have agreed
+  bool wall_checkpoint_due_ = false;
+  Stopwatch since_warm_up_;
+  JobTiming timing_;
+};
+
+}  // namespace batchelor

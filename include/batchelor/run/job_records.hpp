@@ -1,0 +1,65 @@
+// The JSON files of an output directory: timing.json and origin.json.
+#pragma once
+
+#include "batchelor/comm/runtime.hpp"
+#include "batchelor/device/timers.hpp"
+#include "batchelor/io/output_directory.hpp"
+#include "batchelor/planning/plan.hpp"
+
+namespace batchelor {
+
+struct KeyChange {
+  std::string key;
+  std::string before;  // as TOML, or "absent"
+  std::string after;
+};
+
+struct CheckpointTiming {
+  Index step = 0;
+  Index bytes = 0;
+  double write_seconds = 0;
+  double stall_seconds = 0;
+  bool in_background = false;
+};
+
+// What one rank measured in one job. The times are those of the steps after the warm-up.
+struct JobTiming {
+  Index first_step = 0;  // the step that the job started from
+  Index warm_up_steps = 0;
+  Index steps = 0;
+  double scalar_point_steps = 0;
+  double seconds = 0;
+  double output_seconds = 0;  // the part of `seconds` spent on diagnostics and files
+  PhaseSeconds phases{};
+  std::string stopped_by;  // empty if the job reached the deck's end
+  std::vector<CheckpointTiming> checkpoints;
+  std::vector<KeyChange> changes;  // since the checkpoint that the job started from
+
+  double seconds_per_step() const { return (seconds - output_seconds) / double(steps); }
+};
+
+// Writes timing.json from all ranks' times, after shelving the last job's. Collective.
+void write_timing(const World& world, const OutputDirectory& directory, const JobTiming& timing,
+                  const Runtime& runtime, const SimulationSettings& settings, const Plan& plan);
+
+// What a later job needs of timing.json.
+struct EarlierJob {
+  Index last_step = 0;
+  double last_write_seconds = 0;
+};
+
+// Raises an InputError that names the file if it is not a job's.
+EarlierJob read_timing(const std::filesystem::path& path);
+
+// The checkpoint of another run that a run continues.
+struct Origin {
+  std::string file;
+  Index step = 0;
+  double time = 0;
+  std::vector<KeyChange> changes;
+};
+
+void write_origin(const std::filesystem::path& path, const Origin& origin);
+Index origin_step(const std::filesystem::path& path);
+
+}  // namespace batchelor

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "batchelor/scalar/sweeps/face_exchange.hpp"
+
+namespace batchelor {
+
+// Orders the sweeps of one block and the exchanges that they need, so that the faces of one axis
+// travel while another is swept. Every member is collective over the scalars' team.
+// A `budget` that is not null, in device or pinned memory, gets the block's sums.
+class Sweeper {
+ public:
+  Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine, Precision precision,
+          Stream& stream);
+
+  Load stage_load() const;  // what this rank sends in one update
+
+  // Make one update with the sum of the three axes' terms and the reactions. Only the first reads
+  // other scalars, and only the second moves theta.
+  void begin_update(const ScalarArrays& arrays, const SplineVelocity& velocity,
+                    const std::array<AdvectionDiffusion, 3>& terms, const Kinetics& kinetics,
+                    const Update& update, BudgetSums* budget);
+  void finish_update();
+
+  // Makes one update with the derivative along one axis.
+  void differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,
+                     const Update& update, BudgetSums* budget);
+  // Pinned memory for the sums of three such updates, one along each axis.
+  BudgetSums* sums_by_axis() const { return sums_by_axis_.data(); }
+
+ private:
+  struct LastSweep {
+    Sweep sweep;
+    AdvectionDiffusion terms{};
+    Index earlier_parts = 0;
+    BudgetSums* budget = nullptr;
+  };
+
+  Sweep describe(const ScalarArrays& arrays, int axis) const;
+  template <class Terms>
+  void send_faces(int axis, Sweep sweep, Timers* timers);
+  template <class Terms>
+  Index sweep_slabs(int axis, Sweep sweep, const Terms& terms, Timers* timers);
+  void merge_budget_parts(Index parts, BudgetSums* budget);
+
+  Timers& timers_;
+  Stream& stream_;
+  Box block_;
+  Buffer<BudgetSums> budget_parts_;
+  Buffer<BudgetSums> sums_by_axis_;
+  LastSweep last_;
+  std::array<int, 3> order_{0, 1, 2};
+  std::array<std::optional<FaceExchange>, 3> faces_;  // absent where the sweep wraps round itself
+};
+
+}  // namespace batchelor

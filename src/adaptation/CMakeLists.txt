@@ -1,0 +1,1 @@
+add_layer(adaptation SOURCES grid_control.cpp USES batchelor_planning)

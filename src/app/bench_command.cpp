@@ -1,0 +1,64 @@
+#include <fmt/format.h>
+
+#include "batchelor/app/commands.hpp"
+#include "batchelor/bench/calibration.hpp"
+#include "batchelor/bench/report.hpp"
+#include "batchelor/planning/machine_file.hpp"
+
+namespace batchelor {
+namespace {
+
+std::vector<BenchCase> list_cases(BenchOptions options) {
+  BenchCase request{.cubes = options.cubes,
+                    .device = options.device,
+                    .machine = options.machine ? read_machine(*options.machine) : Machine{},
+                    .repeats = options.repeats,
+                    .diagnostics = options.diagnostics,
+                    .couplings = options.couplings};
+  request.parallel.transport = options.transport;
+  for (const char axis : options.loopback) request.parallel.loopback.at(axis - 'x') = true;
+  if (options.points.empty()) {
+    const bool on_gpu = request.device != DeviceChoice::cpu && why_no_gpu().empty();
+    options.points = on_gpu ? std::vector<Index>{256, 512} : std::vector<Index>{128, 256};
+    if (options.calibrate) options.points = {on_gpu ? 512 : 128};
+  }
+  std::vector<BenchCase> cases;
+  for (const Index points : options.points) {
+    for (const Index refine : options.refines) {
+      if (points % (2 * refine) != 0 || points < 4 * refine) {
+        throw InputError(
+            fmt::format("--points {} is not --refine {} times an even flow grid of at least 4",
+                        points, refine));
+      }
+      request.points = points;
+      request.refine = refine;
+      for (const std::string& precision : options.precisions) {
+        request.precision = precision == "single" ? Precision::fp32 : Precision::fp64;
+        cases.push_back(request);
+      }
+    }
+  }
+  return cases;
+}
+
+}  // namespace
+
+void bench_command(const World& world, const BenchOptions& options) {
+  if (options.calibrate) {
+    const Machine machine = calibrate(world, list_cases(options).front());
+    if (world.is_root()) fmt::print("{}\n", machine_as_json(machine));
+    return;
+  }
+  if (world.size() > 1) {
+    throw InputError("bench times one rank; a run of several writes its times to timing.json");
+  }
+  const std::vector<BenchCase> requests = list_cases(options);
+  std::vector<BenchResult> results;
+  for (const BenchCase& request : requests) {
+    results.push_back(run_benchmark(world, request));
+    if (!options.json) print_bench_table(request, results.back());
+  }
+  if (options.json) print_bench_json(requests, results);
+}
+
+}  // namespace batchelor

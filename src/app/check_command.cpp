@@ -1,0 +1,42 @@
+#include <cmath>
+
+#include "batchelor/app/commands.hpp"
+#include "batchelor/comm/log.hpp"
+#include "batchelor/planning/input_files.hpp"
+#include "batchelor/planning/machine_file.hpp"
+#include "batchelor/planning/report.hpp"
+
+namespace batchelor {
+namespace {
+
+Machine choose_machine(const CheckOptions& options) {
+  Machine machine = options.machine ? read_machine(*options.machine) : Machine{};
+  constexpr double reserve = 2;  // GiB, for the driver, the CUDA context and NCCL
+  if (options.gpu_memory) machine.memory_bytes = (*options.gpu_memory - reserve) * (1 << 30);
+  if (std::isnan(machine.memory_bytes)) throw InputError("--gpu-memory is not a number");
+  return machine;
+}
+
+}  // namespace
+
+void check_command(const World& world, const CheckOptions& options) {
+  const Deck deck = read_deck(options.deck, options.overrides);
+  const Machine machine = choose_machine(options);
+  PlanReport report;
+  try {
+    report = make_plan_report(deck, options.ranks, machine, options.table);
+    check_input_files(world, deck.simulation, report.needs.plan);
+  } catch (const InputError& error) {
+    throw deck.locate(error);
+  }
+  for (const std::string& warning : deck.warnings) warn(world, warning);
+  if (!world.is_root()) return;
+  if (options.json) {
+    print_as_json(report);
+  } else {
+    fmt::print("{} is valid\n", options.deck);
+    print_as_text(report, deck);
+  }
+}
+
+}  // namespace batchelor

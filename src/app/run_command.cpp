@@ -1,0 +1,32 @@
+#include <fmt/format.h>
+
+#include "batchelor/app/commands.hpp"
+#include "batchelor/comm/log.hpp"
+#include "batchelor/run/stopping.hpp"
+
+namespace batchelor {
+namespace {
+
+Deck read_deck_of(const RunOptions& options) {
+  std::vector<std::string> overrides = options.overrides;
+  // Quoted, or a directory named 1600 would be a number.
+  if (options.output) overrides.push_back(fmt::format("output.directory={:?}", *options.output));
+  Deck deck = read_deck(options.deck, overrides);
+  if (options.output) deck.origins["output.directory"] = "--output";
+  return deck;
+}
+
+}  // namespace
+
+Outcome run_command(const World& world, const RunOptions& options) {
+  catch_stop_signals();
+  const Deck deck = read_deck_of(options);
+  for (const std::string& warning : deck.warnings) warn(world, warning);
+  try {
+    return launch_run(world, deck, options);
+  } catch (const InputError& error) {
+    throw deck.locate(error);
+  }
+}
+
+}  // namespace batchelor

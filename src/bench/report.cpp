@@ -1,0 +1,153 @@
+#include "batchelor/bench/report.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "batchelor/numerics/runge_kutta.hpp"
+
+namespace batchelor {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+const char* precision_name(const BenchCase& request) {
+  return request.precision == Precision::fp32 ? "single" : "double";
+}
+
+double hidden_fraction(const StageTimes& times) {
+  return std::max(0.0, 1 - times.phase(Phase::face_exposed) / times.phase(Phase::face_exchange));
+}
+
+Json to_json(const BenchCase& request, const BenchResult& result) {
+  const double points = request.volume();
+  const auto timing = [&](double seconds) {
+    return Json{{"seconds", seconds},
+                {"copies", seconds / result.copy},
+                {"points_per_second", points / seconds}};
+  };
+  const auto stage = [&](const StageTimes& times) {
+    Json entry = timing(times.whole);
+    for (std::size_t i = 0; i < phase_names.size(); ++i) {
+      if (times.phases.at(i) > 0) entry["phase_seconds"][phase_names.at(i)] = times.phases.at(i);
+    }
+    return entry;
+  };
+  Json entry{{"points", request.points},
+             {"cubes", request.cubes},
+             {"refine", request.refine},
+             {"precision", precision_name(request)},
+             {"device", result.device},
+             {"bytes_per_point", double(result.bytes) / points},
+             {"planned_bytes_per_point", double(result.planned_bytes) / points},
+             {"copy", timing(result.copy)},
+             {"scalar_stage", timing(result.scalar)},
+             {"flow_stage", timing(result.flow)},
+             {"whole_stage", stage(result.stage)},
+             {"fft_baseline", result.fft ? timing(*result.fft) : Json()},
+             {"flow_fft_baseline", result.flow_fft ? timing(*result.flow_fft) : Json()},
+             {"modelled_stage", result.modelled ? timing(*result.modelled) : Json()}};
+  if (result.queueing > 0) entry["host_queueing"] = timing(result.queueing);
+  for (const CouplingTimes& coupling : result.couplings) {
+    entry["couplings"][coupling.name] = {
+        {"with", timing(coupling.with)},
+        {"without", timing(coupling.without)},
+        {"adds", coupling.with / coupling.without - 1},
+        {"modelled_adds", result.modelled ? Json(coupling.modelled - 1) : Json()}};
+  }
+  if (const auto& loop = result.loopback) {
+    entry["loopback"] = {{"transport", loop->transport},
+                         {"overlapped", stage(loop->overlapped)},
+                         {"in_line", stage(loop->in_line)},
+                         {"hidden_fraction", hidden_fraction(loop->overlapped)}};
+  }
+  if (const auto& extra = result.diagnostics) {
+    Json& section = entry["diagnostics"];
+    section = {{"budgets_add", extra->budgets_over_none - 1},
+               {"series_row", timing(extra->series_row)},
+               {"bytes_per_point", double(extra->bytes) / points}};
+    for (const auto& [name, seconds] : extra->samples) section["samples"][name] = timing(seconds);
+  }
+  return entry;
+}
+
+}  // namespace
+
+void print_bench_table(const BenchCase& request, const BenchResult& result) {
+  const double points = request.volume();
+  const Index side = request.points;
+  const Index3 shape = Box{{}, request.cubes}.scaled({side, side, side}).count;
+  const auto row = [&](const std::string& name, double seconds, const std::string& note = "") {
+    fmt::print("  {:<22}{:>10.3f} {:>8.2f}{:>11.3g}{}\n", name, 1e3 * seconds,
+               seconds / result.copy, points / seconds, note);
+  };
+  fmt::print("{}, refine {}, {}, {:.2f} bytes per point, on {}\n  {:<22}{:>10}{:>9}{:>11}\n",
+             fmt::join(shape, " x "), request.refine, precision_name(request),
+             double(result.bytes) / points, result.device, "", "ms", "copies", "points/s");
+  row("copy", result.copy);
+  row("scalar stage", result.scalar);
+  row("flow stage", result.flow);
+  row("whole stage", result.stage.whole);
+  if (result.queueing > 0) {
+    row("host, queueing it", result.queueing,
+        fmt::format("  {:.2f} of the whole stage", result.queueing / result.stage.whole));
+  }
+  for (const CouplingTimes& coupling : result.couplings) {
+    std::string note = fmt::format("  adds {:.1f}%", 100 * (coupling.with / coupling.without - 1));
+    if (result.modelled)
+      note += fmt::format("; by the model {:.1f}%", 100 * (coupling.modelled - 1));
+    row("with " + coupling.name, coupling.with, note);
+  }
+  if (result.fft) {
+    row("four library FFTs", *result.fft,
+        fmt::format("  {:.2f} scalar stages", *result.fft / result.scalar));
+  } else if (request.precision == Precision::fp64) {
+    fmt::print("  four library FFTs do not fit in memory\n");
+  }
+  if (result.flow_fft) {
+    row("nine on the flow grid", *result.flow_fft,
+        fmt::format("  the flow stage is {:.3f} of that", result.flow / *result.flow_fft));
+  }
+  if (result.modelled) {
+    row("model", *result.modelled,
+        fmt::format("  {:.3f} of the whole stage, for {}", *result.modelled / result.stage.whole,
+                    request.machine.name));
+  }
+  fmt::print("  the plan has {:.3f} of the memory\n",
+             double(result.planned_bytes) / double(result.bytes));
+  if (const auto& loop = result.loopback) {
+    const auto looped = [&](const std::string& name, const StageTimes& times) {
+      row(name, times.whole,
+          fmt::format("  {:.3f} whole stages; {:.3f} ms of exchange, {:.1f}% hidden",
+                      times.whole / result.stage.whole, 1e3 * times.phase(Phase::face_exchange),
+                      100 * hidden_fraction(times)));
+    };
+    looped("loopback, overlapped", loop->overlapped);
+    looped("loopback, in line", loop->in_line);
+    fmt::print("  through {}\n", loop->transport);
+  }
+  if (const auto& extra = result.diagnostics) {
+    const auto in_steps = [&](const std::string& name, double seconds) {
+      row(name, seconds,
+          fmt::format("  {:.2f} steps", seconds / (carpenter_kennedy.size() * result.stage.whole)));
+    };
+    in_steps("series row", extra->series_row);
+    for (const auto& [name, seconds] : extra->samples) in_steps(name, seconds);
+    fmt::print("  budgets add {:.1f}% to a step; the statistics add {:.1f}% to the memory\n",
+               100 * (extra->budgets_over_none - 1),
+               100 * double(extra->bytes) / double(result.bytes));
+  }
+  std::fflush(stdout);
+}
+
+void print_bench_json(std::span<const BenchCase> requests, std::span<const BenchResult> results) {
+  Json cases = Json::array();
+  for (std::size_t i = 0; i < requests.size(); ++i)
+    cases.push_back(to_json(requests[i], results[i]));
+  fmt::print("{}\n", Json{{"cases", cases}}.dump(2));
+}
+
+}  // namespace batchelor

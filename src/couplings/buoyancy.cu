@@ -1,0 +1,176 @@
+// The force theta b of the buoyant scalars on the flow, less its mean. It goes from a scalar's grid
+// to the flow's modes through the adjoint of each step by which the velocity comes the other way.
+// So the work that it does is exactly b . <u theta> on the scalar's own grid.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "batchelor/flow/add_force.hpp"
+#include "batchelor/numerics/spline.hpp"
+#include "batchelor/numerics/spline_adjoint.hpp"
+#include "registry.hpp"
+
+namespace batchelor {
+namespace {
+
+struct AddWeight {
+  std::array<View<double>, 3> force;
+  View<const double> theta;
+  Real3 buoyancy;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    for (int d = 0; d < 3; ++d) {
+      if (buoyancy[d] != 0) force[d][i] += buoyancy[d] * theta[i];
+    }
+  }
+};
+
+// Dividing by the spline's symbol turns values into coefficients, and is its own adjoint.
+struct PrefilteredForce {
+  Spectrum<Mode> spectrum;
+  Index3 points;
+
+  BATCHELOR_PORTABLE Mode operator()(const Index3& m) const {
+    double divisor = 1;
+    for (int d = 0; d < 3; ++d) {
+      divisor *= double(points[d]) * spline::symbol(two_pi * double(m[d]) / double(points[d]));
+    }
+    const bool is_mean = m[0] == 0 && m[1] == 0 && m[2] == 0;
+    return is_mean ? Mode{} : (1 / divisor) * spectrum[m];
+  }
+};
+
+class Buoyancy final : public Coupling, private Force {
+ public:
+  explicit Buoyancy(const CouplingContext& context);
+
+  std::string name() const override { return "buoyancy"; }
+  void release_arrays() override { adjoints_.clear(); }
+  void allocate_arrays() override;
+  void limit_step(FastestRates& rates) override;
+  void read_fields() override;
+  Cost cost() const override;
+
+ private:
+  bool acts() const { return std::ranges::any_of(buoyant_, &Scalar::started); }
+  void add_to(ForceSum& sum, double time) override;
+
+  ScalarSite site_;
+  Flow& flow_;
+  bool adaptive_step_;
+  std::vector<const Scalar*> buoyant_;
+  Box cells_;
+  std::map<Index, SplineAdjoint> adjoints_;  // by refine
+  std::array<bool, 3> pushes_{};             // whether the force has each component
+  std::array<Field<double>, 3> on_blocks_;
+  Redistribution to_pencils_;
+  std::unique_ptr<Event> made_;  // the scalars' stream has filled on_blocks_
+  std::unique_ptr<Event> sent_;  // the flow's stream has read it
+};
+
+Buoyancy::Buoyancy(const CouplingContext& context)
+    : site_(context.site),
+      flow_(context.flow),
+      adaptive_step_(context.adaptive_step),
+      cells_(site_.decomposition.block(site_.runtime.rank())),
+      to_pencils_(site_.runtime, spline::supports(site_.decomposition.blocks()),
+                  flow_.site().pencils.everyones_points(site_.runtime.ranks()),
+                  site_.decomposition.cells(), Traffic::flow),
+      made_(site_.runtime.device().make_event()),
+      sent_(site_.runtime.device().make_event()) {
+  for (const Scalar& scalar : context.scalars) {
+    if (scalar.settings().is_buoyant()) buoyant_.push_back(&scalar);
+  }
+  for (int d = 0; d < 3; ++d) {
+    pushes_.at(d) = std::ranges::any_of(
+        buoyant_, [d](const Scalar* scalar) { return scalar->settings().buoyancy.at(d) != 0; });
+    if (pushes_.at(d)) on_blocks_.at(d) = {site_.runtime.device(), spline::support(cells_)};
+  }
+  allocate_arrays();
+  flow_.attach(*this);
+}
+
+void Buoyancy::allocate_arrays() {
+  for (const Scalar* scalar : buoyant_) {
+    const Index refine = scalar->settings().refine;
+    adjoints_.try_emplace(refine, site_.runtime.device(), cells_, refine, site_.stream);
+  }
+}
+
+// The bound on the buoyancy frequency takes a scalar's steepest gradient to be its mean gradient
+// plus its whole range across one cell.
+void Buoyancy::limit_step(FastestRates& rates) {
+  double squared = 0;
+  for (const Scalar* scalar : buoyant_) {
+    if (!scalar->started()) continue;
+    const auto [lowest, highest] = scalar->extremes();
+    const Grid& grid = scalar->grid();
+    const double steepest =
+        std::sqrt(squared_length(scalar->settings().mean_gradient)) +
+        (highest - lowest) / std::min({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
+    squared += std::sqrt(squared_length(scalar->settings().buoyancy)) * steepest;
+  }
+  rates.add_waves(std::sqrt(squared));
+}
+
+// Gathers the scalars' weight onto the flow's grid, still in the scalars' blocks.
+void Buoyancy::read_fields() {
+  if (!acts()) return;
+  Stream& stream = site_.stream;
+  stream.wait(*sent_);
+  const auto lap = site_.runtime.timers().time(Phase::buoyancy, stream);
+  for (const Field<double>& component : on_blocks_) component.zero(stream);
+  for (const Scalar* scalar : buoyant_) {
+    if (!scalar->started()) continue;
+    const View<const double> theta = adjoints_.at(scalar->settings().refine).run(scalar->theta());
+    for_each(stream, theta.box,
+             AddWeight{{on_blocks_[0].view(), on_blocks_[1].view(), on_blocks_[2].view()},
+                       theta,
+                       scalar->settings().buoyancy});
+  }
+  stream.record(*made_);
+}
+
+// Sends that to the flow's pencils, and transforms it.
+void Buoyancy::add_to(ForceSum& sum, double /*time*/) {
+  if (!acts()) return;
+  Stream& stream = sum.site.stream;
+  const auto workspace = flow_.borrow_workspace("the buoyancy force");
+  const std::array<View<double>, 3>& pencils = *workspace;
+  stream.zero(pencils[0].data, 3 * pencils[0].box.volume() * Index{sizeof(double)});
+  stream.wait(*made_);
+  {
+    const auto lap = site_.runtime.timers().time(Phase::hand_over, stream);
+    for (int d = 0; d < 3; ++d) {
+      if (!pushes_.at(d)) continue;
+      to_pencils_.run(on_blocks_.at(d).view(), pencils.at(d), stream, CopyMode::accumulate);
+    }
+  }
+  stream.record(*sent_);
+
+  const auto lap = site_.runtime.timers().time(Phase::flow, stream);
+  flow_.fft().forward(pencils[0].data);
+  add_force(sum, PrefilteredForce{flow_.fft().spectrum<Mode>(), sum.site.grid.points});
+}
+
+// The adjoint reads theta, and then writes and reads a field that is `refine` times smaller.
+Cost Buoyancy::cost() const {
+  Cost cost{.hand_overs = 1, .flow = to_pencils_.load() * std::ranges::count(pushes_, true)};
+  cost.flow += flow_.fft().forward_load();
+  for (const Scalar* scalar : buoyant_) {
+    cost.copied_bytes +=
+        (0.5 + 1 / double(scalar->settings().refine)) * double(scalar->theta().bytes());
+    if (adaptive_step_) cost += scalar->cost_of_extremes();
+  }
+  return cost;
+}
+
+}  // namespace
+
+std::unique_ptr<Coupling> make_buoyancy(const CouplingContext& context) {
+  const auto is_buoyant = [](const Scalar& scalar) { return scalar.settings().is_buoyant(); };
+  if (std::ranges::none_of(context.scalars, is_buoyant)) return nullptr;
+  return std::make_unique<Buoyancy>(context);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,22 @@
+// The list of the couplings. A coupling NAME is the file NAME.cu, which defines make_NAME. The
+// build reads this list too. Its order is that of the columns of the series.
+#pragma once
+
+#include "batchelor/couplings/coupling.hpp"
+
+// clang-format off
+#define BATCHELOR_COUPLINGS(COUPLING) \
+  COUPLING(buoyancy)                  \
+  COUPLING(rotation)                  \
+  COUPLING(reactions)                 \
+  COUPLING(tracers)
+// clang-format on
+
+namespace batchelor {
+
+#define BATCHELOR_DECLARE(name) \
+  std::unique_ptr<Coupling> make_##name(const CouplingContext& context);
+BATCHELOR_COUPLINGS(BATCHELOR_DECLARE)
+#undef BATCHELOR_DECLARE
+
+}  // namespace batchelor

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "batchelor/device/buffer.hpp"
+
+namespace batchelor {
+
+std::unique_ptr<LaunchGraph> make_cuda_graph(Stream& stream, const Buffer<char>& fft_work_area,
+                                             const std::function<void()>& work);
+
+}  // namespace batchelor

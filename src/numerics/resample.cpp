@@ -1,0 +1,145 @@
+#include "batchelor/numerics/resample.hpp"
+
+#include <algorithm>
+
+#include "batchelor/device/box_copy.hpp"
+#include "batchelor/numerics/lines.hpp"
+#include "line_resampler.hpp"
+
+namespace batchelor {
+namespace {
+
+constexpr Index chunk_points = Index{1} << 21;
+
+// A block whose grid is refined by a different factor along each axis.
+struct PartlyRefined {
+  RealView values;
+  Index3 refine;
+};
+
+// The blocks along an axis give each other whole lines, a chunk of planes at a time. A chunk is
+// read before it is written, so `from` and `to` may be the same memory.
+void resample_axis(Runtime& runtime, const Decomposition& decomposition, int axis,
+                   const PartlyRefined& from, const PartlyRefined& to, Stream& stream) {
+  const LineAxes axes(axis);
+  const Box largest = decomposition.block(0);
+  const Index points =
+      std::max(largest.scaled(from.refine).volume(), largest.scaled(to.refine).volume());
+  const Index chunks =
+      std::min(ceil_div(points, chunk_points), largest.scaled(to.refine).count[axes.plane]);
+  const auto length = [&](const PartlyRefined& field) {
+    return decomposition.cells()[axis] * field.refine[axis];
+  };
+  const auto chunk_of = [&](const PartlyRefined& field, Index chunk) {
+    const auto held = [&, chunk](int rank) {
+      return decomposition.block(rank).scaled(field.refine).part(axes.plane, chunk, chunks);
+    };
+    return SpreadLines{field.values, held, [&, held](int rank) {
+                         return held(rank)
+                             .with(axis, 0, length(field))
+                             .part(axes.lane, decomposition.position(rank)[axis],
+                                   decomposition.layout()[axis]);
+                       }};
+  };
+  const Box widest = chunk_of(from, 0).whole(0);
+  LineResampler resampler(runtime.device(), length(from), length(to),
+                          widest.count[axes.lane] * widest.count[axes.plane], stream);
+  for (Index chunk = 0; chunk < chunks; ++chunk) {
+    resampler.run_across_ranks(runtime, axis, chunk_of(from, chunk), chunk_of(to, chunk));
+  }
+}
+
+// One rank's share, along an axis, of a box that a team holds.
+Box share_of(const Team& team, const Box& box, int axis, int rank) {
+  return team.has(rank) ? box.part(axis, rank - team.first, team.size) : Box{};
+}
+
+// Reads the stored planes that `slab` covers, and resamples each along x and y into it.
+void resample_planes(Device& device, const StoredArray& source, const RealView& slab,
+                     Stream& stream) {
+  const Index3& stored = source.points;
+  const Index3& points = slab.box.count;
+  const Box local = slab.box.empty() ? Box{} : slab.box.with(0, 0, stored[0]).with(1, 0, stored[1]);
+  LineResampler along_x(device, stored[0], points[0], local.count[1], stream);
+  LineResampler along_y(device, stored[1], points[1], local.empty() ? 0 : points[0], stream);
+  source.archive.read_array(source.path, stored, local, [&](const View<const double>& piece) {
+    for (Index z = piece.box.first[2]; z < piece.box.end(2); ++z) {
+      const Box read = local.with(2, z, 1);
+      const Box half_done = read.with(0, 0, points[0]);
+      const Box done = half_done.with(1, 0, points[1]);
+      stream.copy(along_x.lines(read, 0).data, &piece[read.first],
+                  read.volume() * Index{sizeof(double)});
+      along_x.run();
+      copy_box(stream, along_x.lines(half_done, 0), along_y.lines(half_done, 1), half_done);
+      along_y.run();
+      copy_box(stream, along_y.lines(done, 1), slab, done);
+    }
+    stream.synchronise();
+  });
+}
+
+}  // namespace
+
+void resample(Runtime& runtime, const Decomposition& decomposition, const RefinedBlock& source,
+              const RefinedBlock& target, const RealView& scratch, Stream& stream) {
+  if (source.refine == target.refine) {
+    copy_box(stream, source.values, target.values, target.values.box);
+    return;
+  }
+  RealView from = source.values;
+  Index3 refine{source.refine, source.refine, source.refine};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index3 before = refine;
+    refine[axis] = target.refine;
+    const Box block = decomposition.block(runtime.rank()).scaled(refine);
+    const RealView to = axis == 2 ? target.values : scratch.relabelled(block);
+    resample_axis(runtime, decomposition, axis, {from, before}, {to, refine}, stream);
+    from = to;
+  }
+}
+
+Index resample_bytes(const Box& finer_block) {
+  constexpr Index arrays = 6;  // points, modes, and two buffers each to gather and to scatter
+  const Index plane = finer_block.count[0] * std::max(finer_block.count[1], finer_block.count[2]);
+  return arrays * std::min(finer_block.volume(), chunk_points + plane) * Index{sizeof(double)};
+}
+
+// Each rank reads a slab of the stored planes and resamples it along x and y. The ranks then trade
+// whole lines along z, in chunks that are small beside a rank's block.
+void resample_stored(Runtime& runtime, const Decomposition& decomposition,
+                     const StoredArray& source, const RefinedBlock& target, const RealView& scratch,
+                     Stream& stream) {
+  constexpr Index most_chunk_points = Index{1} << 22;
+  constexpr Index fewest_chunks = 8;
+  const Team& team = decomposition.scalar_team();
+  const Box whole = Grid{decomposition.cells()}.refined(target.refine).box();
+  const Index stored_planes = source.points[2];
+
+  const Box slab_box = share_of(team, whole.with(2, 0, stored_planes), 2, runtime.rank());
+  const bool fits_scratch = slab_box.volume() <= scratch.box.volume();
+  const RealField room(runtime.device(), fits_scratch ? Box{} : slab_box, scratch.precision);
+  const RealView slab = with_precision(scratch.precision, [&]<class T>(T /*zero*/) {
+    return RealView(View(static_cast<T*>(fits_scratch ? scratch.data : room.data()), slab_box));
+  });
+  resample_planes(runtime.device(), source, slab, stream);
+
+  const Box widest =
+      share_of(team, whole.with(2, 0, std::max(stored_planes, whole.count[2])), 0, team.first);
+  const Index chunks = std::min(
+      whole.count[1], std::max(fewest_chunks, ceil_div(widest.volume(), most_chunk_points)));
+  LineResampler along_z(runtime.device(), stored_planes, whole.count[2],
+                        widest.count[0] * ceil_div(whole.count[1], chunks), stream);
+  for (Index chunk = 0; chunk < chunks; ++chunk) {
+    const Box after = whole.part(1, chunk, chunks);
+    const Box before = after.with(2, 0, stored_planes);
+    along_z.run_across_ranks(
+        runtime, 2,
+        {slab, [&](int rank) { return share_of(team, before, 2, rank); },
+         [&](int rank) { return share_of(team, before, 0, rank); }},
+        {target.values,
+         [&](int rank) { return intersect(after, decomposition.block(rank, target.refine)); },
+         [&](int rank) { return share_of(team, after, 0, rank); }});
+  }
+}
+
+}  // namespace batchelor

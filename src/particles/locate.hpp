@@ -1,0 +1,88 @@
+// Where a tracer is: in which cell, and on which rank.
+#pragma once
+
+#include <cmath>
+
+#include "batchelor/comm/decomposition.hpp"
+#include "batchelor/core/grid.hpp"
+#include "particle_list.hpp"
+
+namespace batchelor {
+
+struct Place {
+  Index3 cell{};
+  Real3 fraction{};
+  bool found = true;  // if not, it is the window's first point
+};
+
+// Finds the periodic image of a position in a window of the flow's cells.
+class Window {
+ public:
+  Window(const Grid& grid, const Box& cells) : cells_(cells), period_(grid.points) {
+    for (int d = 0; d < 3; ++d) per_length_.at(d) = 1 / grid.spacing(d);
+  }
+
+  BATCHELOR_PORTABLE Place find(const Real3& position) const {
+    Place place;
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d) {
+      const double s = position[d] * per_length_[d];
+      const double cell = std::floor(s);
+      const double from_first = cell - double(cells_.first[d]);
+      const auto period = double(period_[d]);
+      const double image = from_first - period * std::floor(from_first / period);
+      const bool inside = image >= 0 && image < double(cells_.count[d]);
+      place.cell[d] = cells_.first[d] + (inside ? Index(image) : 0);
+      place.fraction[d] = inside ? s - cell : 0;
+      place.found = place.found && inside;
+    }
+    return place;
+  }
+
+ private:
+  Box cells_;
+  Index3 period_;
+  Real3 per_length_{};
+};
+
+// Which of the `parts` that Box::part makes of `count` points holds point i.
+BATCHELOR_PORTABLE Index part_holding(Index i, Index count, Index parts) {
+  const Index base = count / parts;
+  const Index in_thicker = count % parts * (base + 1);
+  return i < in_thicker ? i / (base + 1) : count % parts + (i - in_thicker) / base;
+}
+
+// To the block that holds the position. Neighbours in a block's order read the same coefficients.
+struct ByPosition {
+  Window box;
+  Index3 cells;
+  Index3 layout;
+  Box block;
+  int me;
+
+  BATCHELOR_PORTABLE Address operator()(const ParticleRecord& record) const {
+    const Index3 cell = box.find(record.value).cell;
+    const bool stays = block.contains(cell);
+    Index number = 0;
+    BATCHELOR_UNROLL
+    for (int d = 2; d >= 0; --d) {
+      number = stays ? number * block.count[d] + cell[d] - block.first[d]
+                     : number * layout[d] + part_holding(cell[d], cells[d], layout[d]);
+    }
+    return stays ? Address{me, double(number) / double(block.volume())} : Address{int(number), 0};
+  }
+};
+
+// To the rank that writes the identity.
+struct ByIdentity {
+  Index count;
+  int ranks;
+  Box rows;  // this rank's
+
+  BATCHELOR_PORTABLE Address operator()(const ParticleRecord& record) const {
+    return {int(part_holding(record.identity, count, ranks)),
+            double(record.identity - rows.first[1]) / double(rows.count[1])};
+  }
+};
+
+}  // namespace batchelor

@@ -1,0 +1,56 @@
+#include "batchelor/planning/machine_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "batchelor/core/error.hpp"
+#include "batchelor/io/files.hpp"
+
+namespace batchelor {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void set(Machine& machine, const std::string& key, const Json& value) {
+  const auto* figure = std::ranges::find(machine_figures, std::string_view(key),
+                                         [](const auto& f) { return std::string_view(f.first); });
+  if (figure != machine_figures.end()) {
+    if (!value.is_number() || value.get<double>() <= 0) throw Error(key + " is no positive number");
+    if (value.get<double>() > 0x1p62) throw Error(key + " is too large");
+    machine.*figure->second = value.get<double>();
+  } else if (key == "name") {
+    value.get_to(machine.name);
+  } else if (key == "is_gpu") {
+    value.get_to(machine.is_gpu);
+  } else if (key == "link_measured") {
+    value.get_to(machine.link_measured);
+  } else {
+    throw Error(key + " is not a key that bench --calibrate prints");
+  }
+}
+
+}  // namespace
+
+std::string machine_as_json(const Machine& machine) {
+  Json file{
+      {"name", machine.name}, {"is_gpu", machine.is_gpu}, {"link_measured", machine.link_measured}};
+  for (const auto& [key, member] : machine_figures) file[key] = machine.*member;
+  return file.dump(2);
+}
+
+Machine read_machine(const std::filesystem::path& path) {
+  Machine machine;
+  try {
+    const Json file = Json::parse(read_text(path));
+    if (!file.is_object()) throw Error("it holds no JSON object");
+    for (const auto& item : file.items()) set(machine, item.key(), item.value());
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("--machine {}: {}", path.string(), error.what()));
+  }
+  return machine;
+}
+
+}  // namespace batchelor

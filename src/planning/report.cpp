@@ -1,0 +1,115 @@
+#include "batchelor/planning/report.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "batchelor/planning/machine_file.hpp"
+#include "batchelor/planning/summary.hpp"
+
+namespace batchelor {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json or_null(const std::optional<int>& count) { return count ? Json(*count) : Json(); }
+
+Json as_json(const SimulationSettings& settings, const Requirements& needs, const Machine& machine,
+             const std::vector<SizeRow>& table) {
+  const Plan& plan = needs.plan;
+  Json scalars = Json::object();
+  for (const ScalarSettings& scalar : settings.scalars) {
+    scalars[scalar.name] = settings.grid.refined(scalar.refine).points;
+  }
+  Json report{
+      {"ranks", plan.ranks},
+      {"layout", plan.layout},
+      {"flow_ranks", settings.parallel.flow_ranks},
+      {"points", {{"flow", settings.grid.points}, {"scalars", scalars}}},
+      {"device_bytes", plan.bytes},
+      {"fits", needs.fits},
+      {"host_bytes", needs.host_bytes},
+      {"checkpoint_bytes", needs.plan.checkpoint.whole},
+      {"disk_bytes", needs.disk_bytes},
+      {"fewest_ranks", or_null(needs.fewest_ranks)},
+      {"sent_bytes_per_stage", {{"faces", plan.cost.faces.bytes}, {"flow", plan.cost.flow.bytes}}},
+      {"seconds_per_step", needs.seconds_per_step},
+      {"machine", Json::parse(machine_as_json(machine))},
+  };
+  for (const SizeRow& row : table) {
+    report["table"].push_back({{"points", row.points},
+                               {"double", or_null(row.fewest_double)},
+                               {"single", or_null(row.fewest_single)}});
+  }
+  return report;
+}
+
+std::string or_none(const std::optional<int>& count) {
+  return count ? std::to_string(*count) : "none found";
+}
+
+void print_requirements(const Requirements& needs, const Machine& machine) {
+  const Plan& plan = needs.plan;
+  fmt::print("host       {} a rank, to write fields in the background\n",
+             describe_bytes(needs.host_bytes));
+  fmt::print("disk       {} of checkpoints, snapshots and tracers at most; {} a checkpoint\n",
+             describe_bytes(needs.disk_bytes), describe_bytes(needs.plan.checkpoint.whole));
+  fmt::print("sent       {} of faces and {} of flow, by a rank in a stage\n",
+             describe_bytes(plan.cost.faces.bytes), describe_bytes(plan.cost.flow.bytes));
+  fmt::print("machine    {}, with {} free and {} link of {:.3g} GB/s\n", machine.name,
+             describe_bytes(Index(machine.memory_bytes)),
+             machine.link_measured ? "a measured" : "an assumed", 1e-9 * machine.link_bandwidth);
+  fmt::print("fewest     {}, of the rank counts that fit{}\n", or_none(needs.fewest_ranks),
+             needs.fits ? "" : "; the one planned does not");
+  fmt::print("step       {:.3g} s, by the model\n", needs.seconds_per_step);
+}
+
+void print_table(const std::vector<SizeRow>& table) {
+  if (table.empty()) return;
+  constexpr auto row_format = "{:<24}{:>12}{:>12}\n";
+  fmt::print("\n");
+  fmt::print(row_format, "fewest ranks for", "double", "single");
+  for (const SizeRow& row : table) {
+    fmt::print(row_format, fmt::format("{}", fmt::join(row.points, " x ")),
+               or_none(row.fewest_double), or_none(row.fewest_single));
+  }
+}
+
+}  // namespace
+
+PlanReport make_plan_report(const Deck& deck, int ranks, const Machine& machine, bool with_table) {
+  Deck finest = deck;
+  finest.simulation = deck.simulation.at_finest();
+  PlanReport report{machine, finest.simulation};
+  if (deck.simulation.any_adapts()) {
+    const Plan plan = plan_simulation(deck.simulation, ranks, deck.output);
+    report.at_start = {.plan = plan,
+                       .seconds_per_step = expected_step_seconds(deck.simulation, plan, machine)};
+  }
+  report.needs = find_requirements(finest, ranks, machine);
+  if (with_table) report.table = tabulate_sizes(finest, machine);
+  return report;
+}
+
+void print_as_json(const PlanReport& report) {
+  Json json = as_json(report.finest, report.needs, report.machine, report.table);
+  if (const auto& at_start = report.at_start) {
+    json["at_start"] = {{"device_bytes", at_start->plan.bytes},
+                        {"seconds_per_step", at_start->seconds_per_step}};
+  }
+  fmt::print("{}\n", json.dump(2));
+}
+
+void print_as_text(const PlanReport& report, const Deck& deck) {
+  fmt::print("{}output     {}\n", describe_plan(report.finest, report.needs.plan),
+             deck.output.directory.string());
+  print_requirements(report.needs, report.machine);
+  if (const auto& at_start = report.at_start) {
+    fmt::print("at first   {} and {:.3g} s a step; the figures above are for the finest grids\n",
+               describe_bytes(at_start->plan.bytes), at_start->seconds_per_step);
+  }
+  print_table(report.table);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,47 @@
+#include "batchelor/planning/summary.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "batchelor/io/field_file.hpp"
+
+namespace batchelor {
+namespace {
+
+std::string extents(const Index3& points) { return fmt::format("{}", fmt::join(points, " x ")); }
+
+}  // namespace
+
+std::string describe_bytes(Index bytes) {
+  const double mebibytes = double(bytes) / (1 << 20);
+  if (mebibytes < 1024) return fmt::format("{:.1f} MiB", mebibytes);
+  return fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+std::string describe_plan(const SimulationSettings& settings, const Plan& plan) {
+  std::string text = fmt::format("flow       {} points\n", extents(settings.grid.points));
+  for (const ScalarSettings& scalar : settings.scalars) {
+    text += fmt::format("scalar     {}: {} points, Sc {}{}{}", scalar.name,
+                        extents(settings.grid.refined(scalar.refine).points), scalar.schmidt,
+                        scalar.precision == Precision::fp32 ? ", single precision" : "",
+                        scalar.is_buoyant() ? ", buoyant" : "");
+    if (const auto& limits = scalar.adaptation) {
+      text += fmt::format("; refine adapts between {} and {}", limits->lowest, limits->highest);
+    }
+    text += "\n";
+  }
+  text += plan.description;
+  text += fmt::format("ranks      {}, with the flow on {}{}\n", plan.ranks, plan.flow_ranks,
+                      settings.parallel.flow_ranks > 0 ? " of its own" : "");
+  text += fmt::format("layout     {}\n", extents(plan.layout));
+  text += fmt::format("memory     {} on the fullest rank\n", describe_bytes(plan.bytes));
+  return text;
+}
+
+std::string heading(const SimulationSettings& settings, const Runtime& runtime, const Plan& plan) {
+  return fmt::format("batchelor {}\ndevice     {}\ntransport  {}\n{}", code_version(),
+                     runtime.device_report(), runtime.transport_report(),
+                     describe_plan(settings, plan));
+}
+
+}  // namespace batchelor

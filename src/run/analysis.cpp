@@ -1,0 +1,115 @@
+#include "batchelor/run/analysis.hpp"
+
+#include <fmt/format.h>
+
+#include "batchelor/comm/log.hpp"
+#include "batchelor/diagnostics/series.hpp"
+#include "batchelor/diagnostics/statistics.hpp"
+#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/stored_fields.hpp"
+#include "batchelor/planning/requirements.hpp"
+#include "batchelor/planning/summary.hpp"
+#include "batchelor/run/file_output.hpp"
+
+namespace batchelor {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Far above what rounding the velocity to single precision can do.
+constexpr double noticeable_energy_loss = 1e-10;
+
+// Sums depend on the layout in their last bits, so the run's is kept where these ranks allow it.
+ParallelSettings layout_like(const SimulationSettings& run, int ranks) {
+  const ParallelSettings same{.layout = run.parallel.layout, .flow_ranks = run.parallel.flow_ranks};
+  try {
+    const Decomposition trial(run.grid.points, ranks, same);
+  } catch (const InputError&) {
+    return {};
+  }
+  return same;
+}
+
+SimulationSettings settings_of(FieldFileReader& file, const AnalyzeOptions& options, int ranks) {
+  if (!file.is_checkpoint()) {
+    SimulationSettings settings = describe_stored_fields(file);
+    settings.flow.dealias = options.dealias.value_or(settings.flow.dealias);
+    return settings;
+  }
+  if (options.dealias) file.refuse("--dealias does not apply to a checkpoint, which has its own");
+  SimulationSettings settings = parse_deck(stored_deck(file), options.file + " (deck)").simulation;
+  settings.couplings.tracers.reset();
+  for (ScalarSettings& scalar : settings.scalars) {
+    scalar.refine = stored_refine(file, scalar);
+    scalar.initial = {};  // which might not fit that grid
+  }
+  settings.parallel = layout_like(settings, ranks);
+  return settings;
+}
+
+void check_target(const fs::path& target, const AnalyzeOptions& options) {
+  for (const fs::path& directory : {fs::path(options.output), target.parent_path()}) {
+    const std::string why = why_unusable_directory(directory, true);
+    if (!why.empty()) throw InputError("--output: " + why);
+  }
+  if (!fs::exists(target)) return;
+  if (fs::equivalent(target, options.file)) {
+    throw InputError(fmt::format("--output: the statistics would replace {}", options.file));
+  }
+  if (!options.overwrite) {
+    throw InputError(
+        fmt::format("{} exists. Choose another directory, or give --overwrite", target.string()));
+  }
+}
+
+// The solver holds only the solenoidal part of the velocity, on the modes that dealiasing keeps.
+void warn_of_lost_energy(const World& world, FieldFileReader& file, Simulation& simulation) {
+  const double stored = stored_energy(world, file, simulation.flow().site().grid);
+  const std::vector<Column> row = measure_series(simulation);
+  const double lost = stored - std::ranges::find(row, "energy", &Column::name)->value;
+  if (!world.is_root() || lost <= noticeable_energy_loss * stored) return;
+  fmt::print(stderr,
+             "warning: the statistics leave out {:.2g} of the velocity's energy, which is not "
+             "solenoidal or lies in modes that dealiasing removes (see --dealias)\n",
+             lost / stored);
+}
+
+}  // namespace
+
+void analyze_file(const World& world, const AnalyzeOptions& options) {
+  FieldFileReader file(world, options.file, "");
+  const SimulationSettings settings = settings_of(file, options, world.size());
+  const Index step = file.read_integer("/", "step");
+  const double time = file.read_real("/", "time");
+  if (step < 0) file.refuse("attribute 'step' of / must be at least 0");
+  const fs::path target = OutputDirectory(options.output).statistics(step);
+  on_root(world, [&] {
+    check_target(target, options);
+    return "";
+  });
+
+  const Plan plan = plan_simulation(settings, world.size(),
+                                    {.statistics_interval = 1, .statistics = options.statistics});
+  Runtime runtime(world, options.device, settings.parallel);
+  check_memory(world, settings, plan, runtime.available_bytes());
+  Simulation simulation(runtime, settings);
+  Statistics statistics(simulation, options.statistics);
+  if (file.is_checkpoint()) {
+    simulation.restore(file);
+  } else {
+    simulation.initialise(field_file_opener(world));
+    warn_of_lost_energy(world, file, simulation);
+  }
+  simulation.synchronise();
+  say(world, heading(settings, runtime, plan));
+
+  Sample sample = make_sample(simulation, statistics.sample());
+  sample.step = step;  // the clock of a plain file's simulation stands at zero
+  sample.time = time;
+  if (world.is_root()) fs::create_directories(target.parent_path());
+  world.barrier();
+  write_statistics(world, target, sample);
+  say(world, fmt::format("wrote {}\n", target.string()));
+}
+
+}  // namespace batchelor

@@ -1,0 +1,204 @@
+#include "batchelor/run/file_output.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "batchelor/diagnostics/statistics.hpp"
+#include "batchelor/io/archive_size.hpp"
+#include "batchelor/io/files.hpp"
+#include "batchelor/io/host_memory.hpp"
+
+namespace batchelor {
+namespace {
+
+// The rest is left to the page cache, MPI-IO's buffers and the statistics.
+constexpr double share_for_host_copies = 0.75;
+
+double gigabytes(Index bytes) { return 1e-9 * double(bytes); }
+
+std::vector<Index> refines_of(const SimulationSettings& settings) {
+  std::vector<Index> refines(settings.scalars.size());
+  std::ranges::transform(settings.scalars, refines.begin(), &ScalarSettings::refine);
+  return refines;
+}
+
+}  // namespace
+
+Sample make_sample(Simulation& simulation, std::vector<Dataset> datasets) {
+  Sample sample{.step = simulation.clock().step(),
+                .time = simulation.clock().time(),
+                .length = simulation.flow().site().grid.length,
+                .viscosity = simulation.flow().settings().viscosity,
+                .datasets = std::move(datasets)};
+  for (const Scalar& scalar : simulation.scalars()) {
+    if (scalar.started()) sample.scalars.push_back(scalar.settings());
+  }
+  return sample;
+}
+
+FileOutput::FileOutput(const World& world, const Deck& deck, Simulation& simulation,
+                       Progress& progress)
+    : world_(world),
+      deck_(deck),
+      simulation_(simulation),
+      progress_(progress),
+      directory_(deck.output.directory),
+      last_write_bytes_(stored_bytes()),
+      io_(world) {
+  if (deck.checkpoint.enabled || deck.output.snapshot_interval) make_host_copy();
+}
+
+Index FileOutput::stored_bytes() const { return measure_archive(checkpoint_content()).whole; }
+
+double FileOutput::seconds_to_save() const {
+  if (last_write_seconds_ == 0) return 0;
+  const int writes = 1 + (writing_.valid() ? 1 : 0) + (deck_.output.snapshot_interval ? 1 : 0);
+  const double growth = std::max(1.0, double(stored_bytes()) / double(last_write_bytes_));
+  return writes * growth * last_write_seconds_;
+}
+
+void FileOutput::make_host_copy() {
+  simulation_.synchronise();  // no exchange may be in flight while memory is pinned
+  copy_refines_ = refines_of(simulation_.settings());
+  copy_.reset();
+  // No array of a snapshot is larger than the checkpoint's.
+  const Save largest = deck_.checkpoint.enabled ? checkpoint_content() : snapshot_content({});
+  if (!choose_host_copy(largest)) return;
+  copy_.emplace(simulation_.runtime().device(), largest);
+  world_.barrier();  // pinning is slow, and exchanges have a time limit
+}
+
+bool FileOutput::choose_host_copy(const Save& content) {
+  // A CPU's fields count as available until they are first written to.
+  const Device& device = simulation_.runtime().device();
+  const Index fields = device.is_gpu() ? 0 : device.bytes_in_use();
+  std::array room{share_for_host_copies *
+                  double(std::max<Index>(0, available_host_bytes() / world_.node_size() - fields))};
+  world_.all_reduce(room, Combine::minimum);
+  std::array most{double(measure_archive(content).on_rank)};
+  world_.all_reduce(most, Combine::maximum);
+  const auto needed = Index(most[0]);
+  const HostCopyChoice choice = deck_.checkpoint.host_copy;
+  const bool copies = choice == HostCopyChoice::automatic ? double(needed) <= room[0]
+                                                          : choice == HostCopyChoice::always;
+  if (std::exchange(announced_copy_, copies) == copies) return copies;
+  progress_.note(fmt::format(
+      "writing    {}; a host copy takes {:.3g} GB of the {:.3g} GB that a rank can spare",
+      copies ? "in the background" : "in line", gigabytes(needed), gigabytes(Index(room[0]))));
+  return copies;
+}
+
+void FileOutput::open() {
+  if (world_.is_root()) {
+    index_.emplace(directory_);
+    if (std::filesystem::exists(directory_.timing())) {
+      last_write_seconds_ = read_timing(directory_.timing()).last_write_seconds;
+    }
+  }
+  if (deck_.checkpoint.enabled) {
+    checkpoints_.emplace(world_, directory_, deck_.text, deck_.checkpoint.keep,
+                         FieldFileOptions{.mpi_hints = deck_.checkpoint.mpi_hints});
+  }
+  world_.barrier();
+  since_checkpoint_.restart();
+}
+
+Save FileOutput::checkpoint_content() const {
+  return [this](ArchiveWriter& archive) { simulation_.save(archive); };
+}
+
+Save FileOutput::snapshot_content(const std::set<std::string>& left_out) {
+  return as_snapshot(checkpoint_content(),
+                     {deck_.output.snapshot_stride, deck_.output.single_precision_snapshots},
+                     left_out);
+}
+
+void FileOutput::write_sample(Sample sample) {
+  const std::filesystem::path path = directory_.statistics(sample.step);
+  io_.submit([path, sample = std::move(sample)](const World& world) {
+    write_statistics(world, path, sample);
+  });
+}
+
+// They can be as large as a field, so no more than one waits in memory for the disk.
+void FileOutput::write_tracers() {
+  if (writing_tracers_.valid()) writing_tracers_.get();
+  world_.barrier();  // exchanges have a time limit
+  const auto sample =
+      std::make_shared<Sample>(make_sample(simulation_, sample_particles(simulation_)));
+  const auto written = std::make_shared<std::promise<void>>();
+  writing_tracers_ = written->get_future();
+  io_.submit([path = directory_.tracers(sample->step), sample, written](const World& world) {
+    write_statistics(world, path, *sample);
+    written->set_value();
+  });
+}
+
+void FileOutput::write_snapshot() {
+  std::set<std::string> waiting;
+  for (const Scalar& scalar : simulation_.scalars()) {
+    if (!scalar.started()) waiting.insert("/scalars/" + scalar.settings().name);
+  }
+  const Index step = simulation_.clock().step();
+  write_fields(snapshot_content(waiting), [this, step](const World& world, const Save& save) {
+    FieldFileWriter file(
+        world, directory_.snapshot(step),
+        {.mpi_hints = deck_.checkpoint.mpi_hints, .stride = deck_.output.snapshot_stride});
+    save(file);
+    file.commit();
+    if (index_) index_->add(step);
+    world.barrier();
+  });
+}
+
+void FileOutput::write_checkpoint(Retention retention) {
+  const Stopwatch stalled;
+  const Index step = simulation_.clock().step();
+  const auto written = std::make_shared<std::promise<CheckpointTiming>>();
+  write_fields(checkpoint_content(), [=, this](const World& world, const Save& save) {
+    const Stopwatch writing;
+    // A resumed run cannot make the rows before its checkpoint again.
+    if (world.is_root()) sync_to_disk(directory_.series());
+    const Index bytes = checkpoints_.value().write(world, step, retention, save);
+    written->set_value({.step = step, .bytes = bytes, .write_seconds = writing.seconds()});
+  });
+  writing_ = written->get_future();
+  writing_bytes_ = stored_bytes();
+  stall_seconds_ = stalled.seconds();
+  look_at_progress();
+}
+
+void FileOutput::write_fields(const Save& content, const MakeFile& make_file) {
+  wait();
+  if (copy_refines_ != refines_of(simulation_.settings())) make_host_copy();
+  if (!copy_) return make_file(world_, content);
+  copy_->take(content);
+  io_.submit([this, make_file](const World& world) {
+    make_file(world, [this](ArchiveWriter& archive) { copy_->replay(archive); });
+  });
+}
+
+void FileOutput::look_at_progress() {
+  if (!writing_.valid() ||
+      writing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    return;
+  }
+  CheckpointTiming& timing = timings_.emplace_back(writing_.get());
+  timing.stall_seconds = stall_seconds_;
+  timing.in_background = copy_.has_value();
+  last_write_seconds_ = timing.write_seconds + (copy_ ? stall_seconds_ : 0);
+  last_write_bytes_ = writing_bytes_;
+  since_checkpoint_.restart();
+  progress_.note(fmt::format(
+      "wrote {} in {:.2f} s: {:.3g} GB at {:.3g} GB/s; the solver stalled for {:.3f} s",
+      directory_.checkpoint(timing.step).string(), timing.write_seconds, gigabytes(timing.bytes),
+      gigabytes(timing.bytes) / timing.write_seconds, timing.stall_seconds));
+}
+
+void FileOutput::wait() {
+  io_.drain();
+  look_at_progress();
+}
+
+}  // namespace batchelor

@@ -1,0 +1,207 @@
+#include "batchelor/run/job.hpp"
+
+#include <fmt/format.h>
+
+#include "batchelor/diagnostics/series.hpp"
+#include "batchelor/io/files.hpp"
+
+namespace batchelor {
+namespace {
+
+// The first steps load kernels and open connections.
+constexpr Index warm_up_steps = 2;
+
+}  // namespace
+
+bool reached_end(const Clock& clock, const TimeSettings& time) {
+  return clock.reached(time.end) || (time.max_steps && clock.step() >= *time.max_steps);
+}
+
+Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridControl& grids,
+         Statistics* statistics, const Beginning& beginning)
+    : deck_(deck),
+      runtime_(simulation.runtime()),
+      simulation_(simulation),
+      grids_(grids),
+      statistics_(statistics),
+      clock_(simulation.clock()),
+      resumed_(beginning.resumed),
+      directory_(deck.output.directory),
+      progress_(deck.time, clock_, world.is_root()),
+      files_(world, deck, simulation, progress_),
+      watcher_(deck.time, world.is_root() ? directory_.stop_file() : ""),
+      timing_{.first_step = clock_.step()} {
+  simulation.synchronise();
+  const SeriesRow row = measure_row();
+  on_root(world, [&] {
+    take_over_directory(beginning, row);
+    return "";
+  });
+  files_.open();
+  follow_grids();
+  if (resumed_) return;
+  if (deck.output.tracer_interval && tracers_move()) write_tracers();
+  if (statistics_ != nullptr) write_sample();
+  if (deck.output.snapshot_interval) write_snapshot();
+}
+
+void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) {
+  namespace fs = std::filesystem;
+  directory_.remove_partial_files();  // first, because they may be what filled the disk
+  if (!resumed_) {
+    directory_.remove_results();
+    write_text(directory_.deck(), deck_.text);
+    if (beginning.origin) write_origin(directory_.origin(), *beginning.origin);
+  }
+  // A row that is there only because the last job ended on it goes: an unbroken run has none.
+  const bool row_stays = row_is_regular() || (fs::exists(directory_.origin()) &&
+                                              origin_step(directory_.origin()) == row.step);
+  series_.emplace(directory_.series(), row.columns, row_stays ? row.step : row.step - 1);
+  if (row_stays) series_->append(row);
+  if (resumed_) write_text(directory_.deck(), deck_.text);
+  for (const fs::path& damaged : beginning.damaged) {
+    progress_.warn("a damaged checkpoint is set aside as " +
+                   directory_.set_aside(damaged).string());
+  }
+  directory_.remove_samples_after(row.step);
+  if (statistics_ != nullptr) fs::create_directories(directory_.statistics(0).parent_path());
+  if (deck_.output.snapshot_interval) fs::create_directories(directory_.snapshot(0).parent_path());
+  if (deck_.output.tracer_interval && deck_.simulation.couplings.tracers) {
+    fs::create_directories(directory_.tracers(0).parent_path());
+  }
+}
+
+JobTiming Job::run() {
+  start_timing();
+  consult_ranks();
+  // A run of no steps saves its initial state.
+  if (!resumed_ && deck_.checkpoint.enabled && (finished() || stopping())) {
+    write_checkpoint(finished() ? Retention::permanent : Retention::rolling);
+  }
+  while (!finished() && !stopping()) {
+    if (clock_.step() == timing_.first_step + warm_up_steps) start_timing();
+    for (const Scalar& scalar : simulation_.scalars()) {
+      if (scalar.started()) timing_.scalar_point_steps += double(scalar.grid().size());
+    }
+    simulation_.step(deck_.time.end);
+    grids_.after_step();
+    ++timing_.steps;
+    follow_grids();
+    consult_ranks();
+    write_outputs();
+    if (!finished() && !stopping()) progress_.update(false);
+  }
+  const Stopwatch writing;
+  files_.wait();
+  if (clock_.step() > timing_.first_step) progress_.update(true);
+  timing_.output_seconds += writing.seconds();
+  timing_.seconds = since_warm_up_.seconds();
+  timing_.phases = runtime_.timers().collect();
+  timing_.stopped_by = name_of(stop_);
+  timing_.checkpoints = files_.checkpoint_timings();
+  return timing_;
+}
+
+void Job::start_timing() {
+  simulation_.synchronise();
+  runtime_.timers().collect();
+  timing_ = {.first_step = timing_.first_step, .warm_up_steps = timing_.steps};
+  since_warm_up_.restart();
+}
+
+void Job::write_outputs() {
+  const bool row_due = row_is_regular() || finished();
+  const std::optional<Retention> checkpoint = checkpoint_due();
+  const bool sample_due = due(deck_.output.statistics_interval);
+  const bool snapshot_due = due(deck_.output.snapshot_interval);
+  if (!row_due && !sample_due && !snapshot_due && !tracers_due() && !checkpoint) return;
+  simulation_.synchronise();  // raises if the solution is not finite, so that none of it is written
+  const Stopwatch writing;
+  if (row_due) write_row();
+  if (sample_due) write_sample();
+  if (tracers_due()) write_tracers();
+  if (snapshot_due) write_snapshot();
+  if (checkpoint) write_checkpoint(*checkpoint);
+  timing_.output_seconds += writing.seconds();
+}
+
+bool Job::due(const std::optional<double>& interval) const {
+  return interval && clock_.crossed_multiple_of(*interval);
+}
+
+bool Job::tracers_move() const {
+  const std::optional<TracerSettings>& tracers = deck_.simulation.couplings.tracers;
+  return tracers && clock_.reached(tracers->start_time);
+}
+
+bool Job::tracers_due() const {
+  return deck_.output.tracer_interval && tracers_move() &&
+         (due(deck_.output.tracer_interval) ||
+          clock_.just_reached(deck_.simulation.couplings.tracers->start_time));
+}
+
+void Job::follow_grids() {
+  for (const GridNotice& notice : grids_.take_notices()) {
+    if (notice.is_warning) {
+      progress_.warn(notice.text);
+    } else {
+      progress_.note("regridded  " + notice.text);
+    }
+  }
+  if (statistics_ != nullptr) statistics_->follow_grids();
+}
+
+// The ranks' clocks and signals differ, so all go by the one that is furthest on.
+void Job::consult_ranks() {
+  if (finished()) return;
+  files_.look_at_progress();
+  std::array seen{double(watcher_.look(files_.seconds_to_save())),
+                  files_.seconds_since_checkpoint()};
+  runtime_.comm().all_reduce(seen, Combine::maximum);
+  stop_ = StopCause(int(seen[0]));
+  wall_checkpoint_due_ = seen[1] >= deck_.checkpoint.wall_interval;
+}
+
+std::optional<Retention> Job::checkpoint_due() const {
+  if (!deck_.checkpoint.enabled) return {};
+  if (finished() || due(deck_.checkpoint.interval)) return Retention::permanent;
+  if (stopping() || wall_checkpoint_due_) return Retention::rolling;
+  return {};
+}
+
+SeriesRow Job::measure_row() {
+  const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
+  SeriesRow row{clock_.step(), clock_.time(), clock_.dt(), measure_series(simulation_)};
+  for (const auto& warning : resolution_warnings(simulation_, row.columns)) {
+    if (!under_resolved_.insert(warning.field).second) continue;
+    progress_.warn(fmt::format("at step {}, {}", row.step, warning.text));
+  }
+  return row;
+}
+
+void Job::write_row() {
+  const SeriesRow row = measure_row();
+  if (series_) series_->append(row);
+}
+
+void Job::write_sample() {
+  const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
+  files_.write_sample(make_sample(simulation_, statistics_->sample()));
+}
+
+void Job::write_tracers() {
+  const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
+  files_.write_tracers();
+}
+
+void Job::write_snapshot() {
+  const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
+  files_.write_snapshot();
+}
+
+void Job::write_checkpoint(Retention retention) {
+  const auto lap = runtime_.timers().time(Phase::checkpoint, simulation_.stream());
+  files_.write_checkpoint(retention);
+}
+
+}  // namespace batchelor

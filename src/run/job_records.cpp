@@ -1,0 +1,146 @@
+#include "batchelor/run/job_records.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "batchelor/core/error.hpp"
+#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/files.hpp"
+
+namespace batchelor {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double over_ranks(const World& world, double value, Combine how) {
+  world.all_reduce({&value, 1}, how);
+  return value;
+}
+
+Json spread(const World& world, double seconds) {
+  const double least = over_ranks(world, seconds, Combine::minimum);
+  const double most = over_ranks(world, seconds, Combine::maximum);
+  const double mean = over_ranks(world, seconds, Combine::sum) / world.size();
+  return {{"min", least}, {"mean", std::clamp(mean, least, most)}, {"max", most}};
+}
+
+// Each exchange phase is followed by its exposed part, and here by its hidden part too.
+Json describe_phases(const World& world, const PhaseSeconds& seconds) {
+  const auto hidden = [&](Phase exchange, Phase exposed) {
+    return std::max(0.0, seconds[std::size_t(exchange)] - seconds[std::size_t(exposed)]);
+  };
+  Json phases;
+  for (std::size_t i = 0; i < seconds.size(); ++i) {
+    phases[phase_names[i]] = spread(world, seconds[i]);
+    if (Phase(i) == Phase::face_exposed) {
+      phases["face_hidden"] = spread(world, hidden(Phase::face_exchange, Phase::face_exposed));
+    } else if (Phase(i) == Phase::flow_exposed) {
+      phases["flow_hidden"] = spread(world, hidden(Phase::flow_exchange, Phase::flow_exposed));
+    }
+  }
+  return phases;
+}
+
+Json describe_hardware(const World& world, const Device& device) {
+  const std::vector<std::string> models = world.all_gather(device.description());
+  const double nodes = over_ranks(world, world.node_rank() == 0 ? 1 : 0, Combine::sum);
+  const double peak = over_ranks(world, double(device.peak_bytes()), Combine::maximum);
+  return {{"device", device.is_gpu() ? "gpu" : "cpu"},
+          {"models", std::set(models.begin(), models.end())},
+          {"nodes", int(nodes)},
+          {"peak_bytes", Index(peak)}};
+}
+
+Json describe_grids(const SimulationSettings& settings) {
+  Json scalars = Json::object();
+  for (const ScalarSettings& scalar : settings.scalars) {
+    scalars[scalar.name] = settings.grid.refined(scalar.refine).points;
+  }
+  return {{"flow", settings.grid.points}, {"scalars", scalars}};
+}
+
+Json describe_changes(const std::vector<KeyChange>& changes) {
+  Json keys = Json::object();
+  for (const auto& [key, before, after] : changes)
+    keys[key] = {{"before", before}, {"after", after}};
+  return keys;
+}
+
+Json describe_checkpoints(const std::vector<CheckpointTiming>& timings) {
+  Json list = Json::array();
+  for (const CheckpointTiming& timing : timings) {
+    list.push_back({{"step", timing.step},
+                    {"bytes", timing.bytes},
+                    {"in_background", timing.in_background},
+                    {"stall_seconds", timing.stall_seconds},
+                    {"write_seconds", timing.write_seconds},
+                    {"bytes_per_second", double(timing.bytes) / timing.write_seconds}});
+  }
+  return list;
+}
+
+// A path need not be UTF-8, but JSON must.
+void write_json(const std::filesystem::path& path, const Json& content) {
+  write_text(path, content.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace
+
+void write_timing(const World& world, const OutputDirectory& directory, const JobTiming& timing,
+                  const Runtime& runtime, const SimulationSettings& settings, const Plan& plan) {
+  std::map<std::string, std::string> libraries = runtime.library_versions();
+  libraries["hdf5"] = hdf5::library_version();
+  const double per_step = over_ranks(world, timing.seconds_per_step(), Combine::maximum);
+  const Json report{
+      {"code_version", code_version()},
+      {"ranks", world.size()},
+      {"layout", plan.layout},
+      {"flow_ranks", settings.parallel.flow_ranks},
+      {"transport", runtime.transport_name()},
+      {"overlap", settings.parallel.overlap},
+      {"points", describe_grids(settings)},
+      {"first_step", timing.first_step},
+      {"warm_up_steps", timing.warm_up_steps},
+      {"steps", timing.steps},
+      {"stopped_by", timing.stopped_by.empty() ? Json() : Json(timing.stopped_by)},
+      {"seconds", over_ranks(world, timing.seconds, Combine::maximum)},
+      {"seconds_per_step", timing.steps > 0 ? Json(per_step) : Json()},
+      {"phases", describe_phases(world, timing.phases)},
+      {"checkpoints", describe_checkpoints(timing.checkpoints)},
+      {"changes", describe_changes(timing.changes)},
+      {"hardware", describe_hardware(world, runtime.device())},
+      {"libraries", libraries},
+  };
+  if (!world.is_root()) return;
+  directory.shelve_timing();
+  write_json(directory.timing(), report);
+}
+
+EarlierJob read_timing(const std::filesystem::path& path) {
+  try {
+    const Json job = Json::parse(read_text(path));
+    const Json checkpoints = job.value("checkpoints", Json::array());
+    return {.last_step = job.at("first_step").get<Index>() + job.at("warm_up_steps").get<Index>() +
+                         job.at("steps").get<Index>(),
+            .last_write_seconds =
+                checkpoints.empty() ? 0 : checkpoints.back().at("write_seconds").get<double>()};
+  } catch (const Json::exception& error) {
+    throw InputError(
+        fmt::format("{} is damaged; remove it to go on. {}", path.string(), error.what()));
+  }
+}
+
+void write_origin(const std::filesystem::path& path, const Origin& origin) {
+  write_json(path, {{"file", origin.file},
+                    {"step", origin.step},
+                    {"time", origin.time},
+                    {"changes", describe_changes(origin.changes)}});
+}
+
+Index origin_step(const std::filesystem::path& path) {
+  return Json::parse(read_text(path)).at("step").get<Index>();
+}
+
+}  // namespace batchelor

@@ -1,0 +1,223 @@
+#include "batchelor/run/launch.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "batchelor/bench/self_tests.hpp"
+#include "batchelor/comm/log.hpp"
+#include "batchelor/planning/input_files.hpp"
+#include "batchelor/planning/requirements.hpp"
+#include "batchelor/planning/summary.hpp"
+#include "batchelor/run/directory_checks.hpp"
+#include "batchelor/run/job.hpp"
+
+namespace batchelor {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string moment(const Clock& clock) {
+  return fmt::format("at step {} and time {:.6g}", clock.step(), clock.time());
+}
+
+// Points are those of the scalars that each step advanced, or the flow's if none did.
+std::string closing_line(Simulation& simulation, const JobTiming& timing) {
+  const std::string line =
+      fmt::format("{} at step {}, time {:.6g}",
+                  timing.stopped_by.empty() ? "finished" : "stopped by " + timing.stopped_by,
+                  simulation.clock().step(), simulation.clock().time());
+  if (timing.steps == 0) return line + "\n";
+  const double points = timing.scalar_point_steps / double(timing.steps);
+  const double rate = 1 / timing.seconds_per_step();
+  return fmt::format("{}: {:.4g} steps/s, {:.3g} {} point-steps/s, {:.2f} s on output\n", line,
+                     rate,
+                     rate * (points > 0 ? points : double(simulation.flow().site().grid.size())),
+                     points > 0 ? "scalar" : "flow", timing.output_seconds);
+}
+
+// One launch of `run`. Nothing is written or removed until the Job is made, and so until all else
+// has been accepted.
+class Launch {
+ public:
+  Launch(const World& world, const Deck& deck, const RunOptions& options)
+      : world_(world),
+        deck_(deck),
+        options_(options),
+        plan_(plan_simulation(deck.simulation, world.size(), deck.output)),
+        lock_(lock_directory(world, deck)) {}
+
+  Outcome run() {
+    const std::vector<fs::path> checkpoints = find_checkpoints(world_, deck_, plan_, options_);
+    if (!checkpoints.empty()) return resume_from_newest_good(checkpoints);
+    if (options_.from) return continue_from(*options_.from);
+    check_input_files(world_, deck_.simulation, plan_);
+    return simulate([&](Simulation& simulation, GridControl& grids) {
+      simulation.initialise(field_file_opener(world_), &grids);
+    });
+  }
+
+ private:
+  std::unique_ptr<FieldFileReader> open(const fs::path& path) const {
+    return std::make_unique<FieldFileReader>(
+        world_, path, "", FieldFileOptions{.mpi_hints = deck_.checkpoint.mpi_hints});
+  }
+
+  Outcome resume_from_newest_good(const std::vector<fs::path>& newest_first);
+  Outcome resume(const fs::path& path);
+  Outcome continue_from(const fs::path& path);
+  void note_changes(const std::vector<DeckChange>& changes);
+  void note_carried(const SimulationSettings& before, const Carried& carried);
+  Outcome simulate(const std::function<void(Simulation&, GridControl&)>& load);
+  Outcome conclude(Simulation& simulation, const JobTiming& timing) const;
+
+  const World& world_;
+  const Deck& deck_;
+  const RunOptions& options_;
+  Plan plan_;
+  std::unique_ptr<DirectoryLock> lock_;
+  Beginning beginning_;
+  std::vector<KeyChange> changes_;
+  std::string report_;  // for the log
+};
+
+Outcome Launch::resume_from_newest_good(const std::vector<fs::path>& newest_first) {
+  beginning_.resumed = true;
+  std::vector<std::string> faults;
+  for (const fs::path& path : newest_first) {
+    if (!faults.empty()) warn(world_, fmt::format("{}. Trying the one before", faults.back()));
+    try {
+      return resume(path);
+    } catch (const DamagedFile& damage) {
+      faults.emplace_back(damage.what());
+      beginning_.damaged.push_back(path);
+    }
+  }
+  throw InputError(
+      fmt::format("no checkpoint is good, so the run cannot resume: {}", fmt::join(faults, "; ")));
+}
+
+Outcome Launch::resume(const fs::path& path) {
+  std::unique_ptr<FieldFileReader> checkpoint = open(path);
+  const std::vector<DeckChange> changes = check_resumable(deck_, *checkpoint);
+  Clock clock;
+  clock.restore(*checkpoint);
+  if (reached_end(clock, deck_.time)) {
+    checkpoint->verify_unread();
+    say(world_, fmt::format("nothing to do: {} has reached the end, {}\n",
+                            deck_.output.directory.string(), moment(clock)));
+    return Outcome::finished;
+  }
+  report_ = fmt::format("resuming   {}, {}{}\n", path.string(), moment(clock),
+                        options_.from ? "; --from no longer applies" : "");
+  note_changes(changes);
+  return simulate([&](Simulation& simulation, GridControl& grids) {
+    simulation.restore(*checkpoint, &grids);
+    checkpoint->verify_unread();
+    checkpoint.reset();
+  });
+}
+
+Outcome Launch::continue_from(const fs::path& path) {
+  std::unique_ptr<FieldFileReader> checkpoint = open(path);
+  const Deck before = parse_deck(stored_deck(*checkpoint), path.string() + " (deck)");
+  const std::vector<DeckChange> changes = deck_changes(before.text, deck_.text);
+  Clock clock;
+  clock.restore(*checkpoint);
+  if (reached_end(clock, deck_.time)) {
+    warn(world_, fmt::format("the run continues {}, where the deck has ended, so it takes no step",
+                             moment(clock)));
+  }
+  report_ = fmt::format("from       {}, {}\n", path.string(), moment(clock));
+  note_changes(changes);
+  beginning_.origin = {fs::absolute(path), clock.step(), clock.time(), changes_};
+  return simulate([&](Simulation& simulation, GridControl& grids) {
+    if (std::ranges::all_of(changes, &DeckChange::allowed_in_place)) {
+      simulation.restore(*checkpoint, &grids);
+    } else {
+      note_carried(before.simulation, simulation.continue_from(*checkpoint, before.simulation,
+                                                               field_file_opener(world_), &grids));
+    }
+    checkpoint->verify_unread();
+    checkpoint.reset();
+  });
+}
+
+void Launch::note_changes(const std::vector<DeckChange>& changes) {
+  changes_.clear();
+  for (const DeckChange& change : changes) {
+    changes_.push_back({change.key, change.before, change.after});
+    report_ += fmt::format("changed    {}: {} -> {}\n", change.key, change.before, change.after);
+  }
+}
+
+void Launch::note_carried(const SimulationSettings& before, const Carried& carried) {
+  const std::vector<ScalarSettings>& now = deck_.simulation.scalars;
+  for (const ScalarSettings& scalar : now) {
+    report_ +=
+        std::ranges::count(carried.scalars, scalar.name) > 0
+            ? fmt::format("carried    {}\n", scalar.name)
+            : fmt::format(
+                  "new        {} has no field in the checkpoint, so it starts from its `initial`\n",
+                  scalar.name);
+  }
+  for (const ScalarSettings& scalar : before.scalars) {
+    if (std::ranges::count(now, scalar.name, &ScalarSettings::name) > 0) continue;
+    report_ += fmt::format("dropped    {}\n", scalar.name);
+  }
+  if (std::ranges::count(carried.couplings, "tracers") > 0) {
+    report_ += "carried    the tracers\n";
+    return;
+  }
+  if (before.couplings.tracers) report_ += "dropped    the checkpoint's tracers\n";
+  if (deck_.simulation.couplings.tracers)
+    report_ += "new        the tracers start from their `initial`\n";
+}
+
+Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& load) {
+  Runtime runtime(world_, options_.device, deck_.simulation.parallel);
+  check_memory(world_, deck_.simulation, plan_, runtime.available_bytes());
+  ParallelSettings parallel = deck_.simulation.parallel;
+  parallel.layout = plan_.layout;
+  const std::string trial =
+      runtime.device().is_gpu() ? try_at_start(world_, runtime, parallel) : "";
+
+  Simulation simulation(runtime, deck_.simulation);
+  GridControl grids(simulation, deck_.output);
+  std::unique_ptr<Statistics> statistics;
+  if (deck_.output.statistics_interval) {
+    statistics = std::make_unique<Statistics>(simulation, deck_.output.statistics);
+  }
+  load(simulation, grids);
+  if (deck_.simulation.any_adapts()) plan_ = grids.present_plan();
+
+  say(world_, fmt::format("{}{}output     {}\n{}", heading(simulation.settings(), runtime, plan_),
+                          trial, deck_.output.directory.string(), report_));
+  if (lock_) lock_->claim();
+  if (lock_ && !lock_->holds()) {
+    warn(world_, "this file system has no locks, so nothing keeps other runs out of the directory");
+  }
+  JobTiming timing = Job(world_, deck_, simulation, grids, statistics.get(), beginning_).run();
+  timing.changes = changes_;
+  return conclude(simulation, timing);
+}
+
+Outcome Launch::conclude(Simulation& simulation, const JobTiming& timing) const {
+  const bool stopped = !timing.stopped_by.empty();
+  if (stopped && !deck_.checkpoint.enabled) {
+    throw SharedError(fmt::format(
+        "stopped by {} at step {} with no checkpoint, because checkpoint.enabled is false",
+        timing.stopped_by, simulation.clock().step()));
+  }
+  write_timing(world_, OutputDirectory(deck_.output.directory), timing, simulation.runtime(),
+               simulation.settings(), plan_);
+  say(world_, closing_line(simulation, timing));
+  return stopped ? Outcome::stopped_early : Outcome::finished;
+}
+
+}  // namespace
+
+Outcome launch_run(const World& world, const Deck& deck, const RunOptions& options) {
+  return Launch(world, deck, options).run();
+}
+
+}  // namespace batchelor

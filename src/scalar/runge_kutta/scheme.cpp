@@ -1,0 +1,175 @@
+#include "batchelor/scalar/runge_kutta/scheme.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <ranges>
+
+namespace batchelor {
+
+RungeKuttaScheme::RungeKuttaScheme(std::span<Scalar> scalars) : site_(scalars.front().site()) {
+  for (const Scalar& scalar : scalars) {
+    members_[scalar.number()] = {.scalar = &scalar, .first_sum = sums_per_stage_};
+    sums_per_stage_ +=
+        Index{sizeof(StageSums) / sizeof(double)} + 2 * std::ssize(scalar.sources().others);
+    allocate_arrays(scalar);
+  }
+}
+
+RungeKuttaScheme::GridKind RungeKuttaScheme::kind_of(const Member& member) {
+  return {member.scalar->settings().refine, member.scalar->settings().precision};
+}
+
+void RungeKuttaScheme::release_arrays(const Scalar& scalar) {
+  Member& member = members_.at(scalar.number());
+  member.lender.require_free("a change of grid");
+  member.q = {};
+  member.sweeper.reset();
+  velocities_.clear();
+}
+
+void RungeKuttaScheme::allocate_arrays(const Scalar& scalar) {
+  const ScalarSettings& settings = scalar.settings();
+  Member& member = members_.at(scalar.number());
+  member.q = {site_.runtime.device(), scalar.theta().box, settings.precision};
+  member.sweeper = std::make_unique<Sweeper>(site_.runtime, site_.decomposition, settings.refine,
+                                             settings.precision, site_.stream);
+  allocate_velocities();
+}
+
+void RungeKuttaScheme::allocate_velocities() {
+  const Box cells = site_.decomposition.block(site_.runtime.rank());
+  for (const auto& [number, member] : members_) {
+    const GridKind kind = kind_of(member);
+    if (velocities_.contains(kind)) continue;
+    const auto interpolate = [this, kind] {
+      velocities_.at(kind).velocity.update(coarse_velocity_, site_.stream);
+    };
+    velocities_.emplace(kind, FineVelocity{{site_.runtime.device(), cells, kind.first, kind.second},
+                                           site_.runtime.make_graph(site_.stream, interpolate)});
+  }
+}
+
+Loan<ScalarWorkspace> RungeKuttaScheme::lend_workspace(const Scalar& scalar, const char* purpose) {
+  Member& member = members_.at(scalar.number());
+  return {member.lender, purpose, {member.q.view(), member.sweeper.get()}};
+}
+
+// The deck's cfl bounds how far a step carries the fluid and how far it takes a reaction. For
+// stability, the shares that advection, diffusion, waves and reactions take of the scheme's limits
+// must also add up to no more than one.
+double RungeKuttaScheme::longest_substep(const Scalar& scalar, const StepBounds& bounds) const {
+  const double speed = bounds.speed * double(scalar.settings().refine);
+  double diffusion = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    diffusion += scalar.diffusivity() * ccd::largest_second_symbol /
+                 std::pow(scalar.grid().spacing(axis), 2);
+  }
+  // At a diffusion number above 3.8 the shortest waves change sign at every step and hardly decay.
+  // A reaction that grows would feed on their positive halves, ahead of a front.
+  const bool grows = scalar.sources().reactions && scalar.sources().reactions->growth > 0;
+  const double shares = speed / stable_cfl(ccd::largest_first_symbol) +
+                        diffusion / (grows ? 3.5 : runge_kutta_real_limit) +
+                        bounds.frequency / runge_kutta_imaginary_limit +
+                        bounds.rate / runge_kutta_real_limit;
+  return std::min(bounds.cfl / std::max(speed, bounds.rate), 1 / shares);
+}
+
+// Beside the sweeps, the knots of each component of the velocity are written and read, and each
+// axis that is cut between ranks reads the points within the poles' reach of its two faces. A GPU
+// also spends that many points' time on starting each line, of which the measured time of a sweep
+// already includes the share that lines of 512 points have.
+Cost RungeKuttaScheme::cost() const {
+  Cost cost{.reads_spline = needs_spline()};
+  for (const auto& [number, member] : members_) {
+    const auto [refine, precision] = kind_of(member);
+    const auto bytes = double(member.q.view().bytes());
+    (precision == Precision::fp32 ? cost.single_sweep_bytes : cost.double_sweep_bytes) += bytes;
+    cost.copied_bytes += 3 * bytes / double(refine * std::gcd(refine, segment_points));
+    for (int axis = 0; axis < 3; ++axis) {
+      const double in_reach = std::min(0.5, ccd::slow_reach / double(member.q.box().count[axis]));
+      if (site_.decomposition.layout()[axis] > 1) cost.copied_bytes += in_reach * bytes;
+      cost.gpu_copied_bytes += (in_reach - ccd::slow_reach / 512.0) * bytes;
+    }
+    cost.faces += member.sweeper->stage_load();
+  }
+  return cost;
+}
+
+bool RungeKuttaScheme::needs_spline() const {
+  return std::ranges::any_of(velocities_, [](const auto& entry) { return entry.first.first > 1; });
+}
+
+VelocityForm RungeKuttaScheme::velocity_needed(const Stage& /*stage*/,
+                                               const Substep& /*substep*/) const {
+  const auto has_started = [](const auto& entry) { return entry.second.scalar->started(); };
+  if (std::ranges::none_of(members_, has_started)) return VelocityForm::none;
+  return needs_spline() ? VelocityForm::spline : VelocityForm::values;
+}
+
+void RungeKuttaScheme::take_velocity(const VectorView& velocity, VelocityForm form) {
+  const auto lap = site_.runtime.timers().time(Phase::interpolation, site_.stream);
+  coarse_velocity_ = velocity;
+  for (auto& entry : velocities_) {
+    const auto uses_it = [&](const auto& each) {
+      return each.second.scalar->started() && kind_of(each.second) == entry.first;
+    };
+    if (std::ranges::none_of(members_, uses_it)) continue;
+    if (form == VelocityForm::spline) {
+      entry.second.interpolate->launch();
+    } else {
+      entry.second.velocity.take_values(velocity, site_.stream);
+    }
+  }
+}
+
+// Reactions and sources read other scalars, so every scalar gets as far as its last sweep before
+// any is moved by it.
+void RungeKuttaScheme::advance_stage(const Stage& stage, const Substep& substep, double* sums) {
+  if (sums != nullptr) sums += stage.number * sums_per_stage_;
+  for (auto& [number, member] : members_) {
+    if (!member.scalar->started()) continue;
+    begin_stage(member, stage, substep,
+                sums != nullptr ? reinterpret_cast<StageSums*>(sums + member.first_sum) : nullptr);
+  }
+  for (auto& [number, member] : members_) {
+    if (!member.scalar->started()) continue;
+    member.sweeper->finish_update();
+    if (stage.is_last()) member.scalar->fetch_failure();
+  }
+}
+
+void RungeKuttaScheme::begin_stage(Member& member, const Stage& stage, const Substep& substep,
+                                   StageSums* sums) {
+  member.lender.require_free("a Runge-Kutta stage");
+  const Scalar& scalar = *member.scalar;
+  const double dt = substep.dt;
+  const double offset = scalar.rounded_offset();
+  if (sums != nullptr && site_.runtime.rank() == 0) sums->offset = offset;
+
+  SourceSum sources{site_.stream, scalar.theta(), offset, member.q.view(), stage.a, dt};
+  for (std::size_t i = 0; i < scalar.sources().others.size(); ++i) {
+    if (sums != nullptr) sources.budget = reinterpret_cast<Sums<2>*>(sums + 1) + i;
+    scalar.sources().others[i]->add_to(sources, substep.time_at(stage));
+  }
+
+  std::array<AdvectionDiffusion, 3> terms{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const double h = scalar.grid().spacing(axis);
+    terms[axis] = {.advection = -dt / (2 * h),
+                   .diffusion = scalar.diffusivity() * dt / (h * h),
+                   .source = -scalar.settings().mean_gradient[axis] * dt};
+  }
+  member.sweeper->begin_update(
+      {scalar.theta().data, member.q.data(), offset, scalar.settings().precision},
+      velocities_.at(kind_of(member)).velocity, terms,
+      scalar.sources().reactions.value_or(Kinetics{}).times(dt),
+      {.keep = sources.keep,
+       .move = stage.b,
+       .store_q = !stage.is_last(),
+       .failed_step = scalar.failure_flag(),
+       .step = substep.step},
+      sums != nullptr ? &sums->sweeps : nullptr);
+}
+
+}  // namespace batchelor

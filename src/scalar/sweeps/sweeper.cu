@@ -1,0 +1,152 @@
+#include "batchelor/scalar/sweeps/sweeper.hpp"
+
+#include <algorithm>
+
+#include "batchelor/device/reduce.hpp"
+
+namespace batchelor {
+namespace {
+
+// Derivatives are timed as a whole, by whoever asks for them.
+template <class Work>
+void timed(Timers* timers, Phase phase, Stream& stream, const Work& work) {
+  std::optional<Timers::Lap> lap;
+  if (timers != nullptr) lap.emplace(*timers, phase, stream);
+  work();
+}
+
+struct BudgetPart {
+  const BudgetSums* parts;
+
+  BATCHELOR_PORTABLE BudgetSums operator()(const Index3& i) const { return parts[i[0]]; }
+};
+
+// A face that travels in slabs is also hidden behind its own sweep. A large one gains by that if
+// the link is slow, and so does any that no earlier sweep covers.
+Index slab_count(Index lines, bool uncovered) {
+  constexpr Index lines_worth_a_slab = Index{1} << 17;
+  return std::clamp<Index>(lines / lines_worth_a_slab, uncovered ? 4 : 1, 8);
+}
+
+Index parts_of_three_sweeps(const Index3& points) {
+  Index parts = 0;
+  for (int axis = 0; axis < 3; ++axis) parts += most_budget_parts(by_lines(axis, points));
+  return parts;
+}
+
+}  // namespace
+
+Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index refine,
+                 Precision precision, Stream& stream)
+    : timers_(runtime.timers()),
+      stream_(stream),
+      block_(decomposition.block(runtime.rank(), refine)),
+      budget_parts_(runtime.device(), parts_of_three_sweeps(block_.count)),
+      sums_by_axis_(runtime.device(), 3, Memory::host) {
+  if (block_.empty()) return;
+  const auto whole = [&](int axis) {
+    return decomposition.layout()[axis] == 1 && !decomposition.loopback(axis);
+  };
+  std::ranges::stable_partition(order_, whole);
+  for (const int axis : order_) {
+    if (whole(axis) && block_.count[axis] >= ccd::slow_reach) continue;
+    const bool uncovered = axis == order_[0] && !whole(axis);
+    faces_.at(axis).emplace(runtime, decomposition, refine, axis,
+                            slab_count(block_.with(axis, 0, 1).volume(), uncovered), precision);
+  }
+}
+
+Load Sweeper::stage_load() const {
+  Load load;
+  for (const std::optional<FaceExchange>& faces : faces_) {
+    if (faces) load += faces->load();
+  }
+  return load;
+}
+
+Sweep Sweeper::describe(const ScalarArrays& arrays, int axis) const {
+  return {.axis = axis,
+          .count = by_lines(axis, block_.count),
+          .stride = by_lines(axis, View<double>(nullptr, block_).stride),
+          .arrays = arrays};
+}
+
+template <class Terms>
+void Sweeper::send_faces(int axis, Sweep sweep, Timers* timers) {
+  std::optional<FaceExchange>& faces = faces_.at(axis);
+  for (Index slab = 0; faces && slab < faces->slabs(); ++slab) {
+    sweep.first_plane = faces->first_plane(slab);
+    sweep.count.plane = faces->planes(slab);
+    timed(timers, Phase::face_sums, stream_,
+          [&] { sum_faces<Terms>(stream_, sweep, faces->outgoing()); });
+    faces->post(slab, stream_);
+  }
+}
+
+template <class Terms>
+Index Sweeper::sweep_slabs(int axis, Sweep sweep, const Terms& terms, Timers* timers) {
+  std::optional<FaceExchange>& faces = faces_.at(axis);
+  BudgetSums* const budget_parts = sweep.budget_parts;
+  Index parts = 0;
+  for (Index slab = 0; slab < (faces ? faces->slabs() : 1); ++slab) {
+    if (faces) {
+      faces->wait(slab, stream_);
+      sweep.first_plane = faces->first_plane(slab);
+      sweep.count.plane = faces->planes(slab);
+      sweep.incoming = faces->incoming();
+    }
+    if (budget_parts != nullptr) sweep.budget_parts = budget_parts + parts;
+    timed(timers, Phase::sweeps, stream_, [&] { parts += run_sweep(stream_, sweep, terms); });
+  }
+  return parts;
+}
+
+void Sweeper::merge_budget_parts(Index parts, BudgetSums* budget) {
+  if (budget == nullptr) return;
+  reduce_into(stream_, {{}, {parts, 1, 1}}, BudgetPart{budget_parts_.data()}, budget);
+}
+
+void Sweeper::begin_update(const ScalarArrays& arrays, const SplineVelocity& velocity,
+                           const std::array<AdvectionDiffusion, 3>& terms, const Kinetics& kinetics,
+                           const Update& update, BudgetSums* budget) {
+  last_ = {.terms = terms.at(order_.back()), .budget = budget};
+  if (block_.empty()) return;
+  std::array<Sweep, 3> sweeps;
+  for (const int axis : order_) {
+    Sweep& sweep = sweeps.at(axis) = describe(arrays, axis);
+    sweep.velocity = velocity.knots(axis);
+    if (axis == order_.back()) sweep.update = update;
+    sweep.update.keep = axis == order_.front() ? update.keep : 1;
+    send_faces<AdvectionDiffusion>(axis, sweep, &timers_);
+  }
+  const int reacting_axis = order_[1] != 0 ? order_[1] : order_[0];
+  Index& parts = last_.earlier_parts;
+  for (const int axis : order_) {
+    Sweep& sweep = sweeps.at(axis);
+    if (budget != nullptr) sweep.budget_parts = budget_parts_.data() + parts;
+    if (axis == order_.back()) {
+      last_.sweep = sweep;
+    } else if (axis == reacting_axis && kinetics.any()) {
+      parts += sweep_slabs(axis, sweep, Reacting{terms.at(axis), kinetics}, &timers_);
+    } else {
+      parts += sweep_slabs(axis, sweep, terms.at(axis), &timers_);
+    }
+  }
+}
+
+void Sweeper::finish_update() {
+  const Index parts =
+      block_.empty() ? 0 : sweep_slabs(order_.back(), last_.sweep, last_.terms, &timers_);
+  merge_budget_parts(last_.earlier_parts + parts, last_.budget);
+}
+
+void Sweeper::differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,
+                            const Update& update, BudgetSums* budget) {
+  Sweep sweep = describe(arrays, axis);
+  sweep.update = update;
+  if (budget != nullptr) sweep.budget_parts = budget_parts_.data();
+  send_faces<Derivative>(axis, sweep, nullptr);
+  merge_budget_parts(block_.empty() ? 0 : sweep_slabs(axis, sweep, terms, nullptr), budget);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,64 @@
+// What happens to scalars between steps: they start, and they change their grids.
+#include <algorithm>
+
+#include "batchelor/numerics/resample.hpp"
+#include "batchelor/simulation/simulation.hpp"
+
+namespace batchelor {
+
+void Simulation::start_scalars_due(GridChooser* grids) {
+  for (Scalar& scalar : scalars_) {
+    if (clock_.reached(scalar.settings().start_time)) start(scalar, grids);
+  }
+  if (ledger_) ledger_->open_budgets();
+}
+
+void Simulation::start(Scalar& scalar, GridChooser* grids) {
+  if (scalar.started()) return;
+  if (const auto* copy = std::get_if<scalar_initial::Copy>(&scalar.settings().initial)) {
+    Scalar& original =
+        *std::ranges::find(scalars_, copy->of, [](const Scalar& s) { return s.settings().name; });
+    start(original, grids);
+    if (grids != nullptr) grids->prepare_for_copy(scalar.number(), original.settings().refine);
+    wait_for_streams();
+    const Scalar& finer = original.settings().refine > scalar.settings().refine ? original : scalar;
+    resample(runtime_, decomposition_, {original.theta(), original.settings().refine},
+             {scalar.theta(), scalar.settings().refine},
+             scheme_of(finer).lend_workspace(finer, "the copy of a scalar")->array, *stream_);
+  }
+  scalar.start();
+  for (const auto& coupling : couplings_) coupling->scalar_started(scalar);
+}
+
+// This comes before any allocation, during which no exchange may be in flight.
+void Simulation::wait_for_streams() {
+  flow_.site().stream.synchronise();
+  stream_->synchronise();
+}
+
+void Simulation::change_grid(Scalar& scalar, const std::function<void()>& change) {
+  wait_for_streams();
+  scheme_of(scalar).release_arrays(scalar);
+  for (const auto& coupling : couplings_) coupling->release_arrays();
+  change();
+  settings_.scalars.at(scalar.number()) = scalar.settings();
+  scheme_of(scalar).allocate_arrays(scalar);
+  for (const auto& coupling : couplings_) coupling->allocate_arrays();
+}
+
+void Simulation::regrid(std::size_t scalar, Index refine) {
+  synchronise();
+  const auto lap = runtime_.timers().time(Phase::regridding, *stream_);
+  if (ledger_) ledger_->settle();  // now, because its pending sums are over the old grid
+  Scalar& moved = scalars_.at(scalar);
+  const double before = ledger_ ? moved.variance() : 0;
+  change_grid(moved, [&] { moved.regrid(refine); });
+  if (ledger_) ledger_->book_regridding(moved, moved.variance() - before);
+}
+
+void Simulation::reallocate(std::size_t scalar, Index refine) {
+  Scalar& moved = scalars_.at(scalar);
+  if (refine != moved.settings().refine) change_grid(moved, [&] { moved.reallocate(refine); });
+}
+
+}  // namespace batchelor

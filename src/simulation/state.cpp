@@ -1,0 +1,101 @@
+// How a simulation gets its state, and saves it: from initial conditions, from its own checkpoint,
+// or from that of a run with other settings.
+#include <algorithm>
+
+#include "batchelor/numerics/resample.hpp"
+#include "batchelor/scalar/initial.hpp"
+#include "batchelor/simulation/simulation.hpp"
+
+namespace batchelor {
+
+void Simulation::initialise(const ArchiveOpener& open, GridChooser* grids) {
+  flow_.initialise(open);
+  for (Scalar& scalar : scalars_) {
+    set_initial(scalar, open);
+    scalar.require_range();  // now, so that a scalar that starts late is not refused hours later
+  }
+  if (grids != nullptr) grids->fit_initial_conditions();
+  for (const auto& coupling : couplings_) coupling->initialise(open);
+  start_scalars_due(grids);
+}
+
+void Simulation::save(ArchiveWriter& archive) {
+  clock_.save(archive);
+  archive.write_reals("/", "length", flow_.site().grid.length);
+  flow_.save(archive);
+  for (const Scalar& scalar : scalars_) scalar.save(archive);
+  for (const auto& coupling : couplings_) {
+    if (archive.wants_values()) coupling->settle();
+    coupling->save(archive);
+  }
+  archive.write_integer("/restart", "budgets", ledger_ ? 1 : 0);
+  if (ledger_) ledger_->save(archive);
+}
+
+void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
+  clock_.restore(archive);
+  flow_.restore(archive);
+  local_speed_.reset();
+  for (Scalar& scalar : scalars_) {
+    if (grids != nullptr) {
+      grids->prepare_for_stored(scalar.number(), stored_refine(archive, scalar.settings()));
+    }
+    scalar.restore(archive);
+  }
+  for (const auto& coupling : couplings_) coupling->restore(archive);
+  if (!ledger_) return;
+  if (archive.read_integer("/restart", "budgets") != 0) ledger_->restore(archive);
+  ledger_->open_budgets();
+}
+
+Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettings& before,
+                                  const ArchiveOpener& open, GridChooser* grids) {
+  clock_.restore(archive);
+  flow_.continue_from(archive, before.grid, before.flow);
+  flow_.site().stream.synchronise();
+  Carried carried;
+  for (Scalar& scalar : scalars_) {
+    const std::string& name = scalar.settings().name;
+    const auto stored = std::ranges::find(before.scalars, name, &ScalarSettings::name);
+    if (stored != before.scalars.end() && stored_as_started(archive, *stored)) {
+      carried.scalars.push_back(name);
+      carry_over(scalar, archive, *stored, before.grid, grids);
+    } else {
+      set_initial(scalar, open);
+      scalar.require_range();
+    }
+  }
+  if (grids != nullptr) grids->fit_initial_conditions();
+  for (const auto& coupling : couplings_) {
+    if (coupling->continue_from({archive, before.grid, before.couplings}, open)) {
+      carried.couplings.push_back(coupling->name());
+    }
+  }
+  start_scalars_due(grids);
+  return carried;
+}
+
+void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const ScalarSettings& stored,
+                            const Grid& stored_flow_grid, GridChooser* grids) {
+  const Index3 points = stored_flow_grid.refined(stored_refine(archive, stored)).points;
+  if (const auto limits = scalar.settings().adaptation; limits && grids != nullptr) {
+    Index refine = 1;  // the least that loses nothing
+    for (int d = 0; d < 3; ++d) {
+      refine = std::max(refine, ceil_div(points.at(d), settings_.grid.points.at(d)));
+    }
+    grids->prepare_for_stored(scalar.number(), std::clamp(refine, limits->lowest, limits->highest));
+  }
+  if (points == scalar.grid().points) {
+    scalar.restore(archive);
+    if (stored.precision != scalar.settings().precision) scalar.require_range();
+  } else {
+    resample_stored(runtime_, decomposition_,
+                    {archive, "/scalars/" + stored.name + "/theta", points},
+                    {scalar.theta(), scalar.settings().refine},
+                    scheme_of(scalar).lend_workspace(scalar, "a stored field")->array, *stream_);
+    scalar.start();
+  }
+  for (const auto& coupling : couplings_) coupling->scalar_started(scalar);
+}
+
+}  // namespace batchelor

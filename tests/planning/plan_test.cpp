@@ -1,0 +1,102 @@
+#include "batchelor/planning/time_model.hpp"
+#include "support/state.hpp"
+
+namespace batchelor::testing {
+namespace {
+
+SimulationSettings cube(Index cells, Precision precision = Precision::fp64) {
+  return {.grid = {{cells, cells, cells}},
+          .flow = {.initial = flow_initial::Random{}},
+          .scalars = {{.schmidt = 64, .refine = 8, .precision = precision}}};
+}
+
+TEST(Plan, CountsWhatTheSolverAllocates) {
+  SimulationSettings settings = mixing({12, 10, 8}, 2, 3);
+  settings.scalars[0].initial = scalar_initial::Zero{};
+  Runtime cpu(world(), DeviceChoice::cpu, {});
+  state_after(1, settings, cpu);
+  EXPECT_EQ(plan_simulation(settings, 1).bytes, cpu.device().peak_bytes());
+}
+
+TEST(Plan, MemoryFallsWithTheRanksAndStaysNearTwoFields) {
+  for (const Index cells : {128, 1024, 4096}) {
+    const SimulationSettings settings{
+        .grid = {{cells, cells, cells}},
+        .flow = {.initial = flow_initial::Random{}, .forcing = forcing::ConstantPower{1}},
+        .scalars = {{.schmidt = 64, .refine = 8}}};
+    const auto ranks = int(cells * cells * cells >> 21);  // 1024^3 points each
+    const double per_point = double(plan_simulation(settings, ranks).bytes) / double(1 << 30);
+    EXPECT_GT(per_point, 16);
+    EXPECT_LT(per_point, 18);
+  }
+}
+
+TEST(Plan, FindsTheFewestRanksThatFit) {
+  const SimulationSettings settings = cube(50);
+  for (const Index bytes : {Index{40} << 20, Index{100} << 20, Index{400} << 20, Index{2} << 30}) {
+    const int fewest = fewest_ranks(settings, bytes).value_or(0);
+    for (int ranks = 1; ranks <= fewest; ++ranks) {
+      EXPECT_EQ(plan_simulation(settings, ranks).bytes <= bytes, ranks == fewest) << ranks;
+    }
+    EXPECT_GT(fewest, 0);
+  }
+  EXPECT_FALSE(fewest_ranks(cube(4), 1000));
+}
+
+// Each cut axis sends six sums a line through each of two faces.
+TEST(Plan, CountsTheFacesInTheScalarsPrecision) {
+  EXPECT_EQ(plan_simulation(cube(32), 8).cost.faces.bytes, 3 * 2 * 6 * 128 * 128 * 8);
+  EXPECT_EQ(plan_simulation(cube(32, Precision::fp32), 8).cost.faces.bytes,
+            3 * 2 * 6 * 128 * 128 * 4);
+  EXPECT_EQ(plan_simulation(cube(32), 1).cost.faces.bytes, 0);
+}
+
+TEST(Plan, CountsTheReductionsOfAStep) {
+  const auto expect_counted = [](const SimulationSettings& settings, Index expected) {
+    Simulation simulation(runtime(), settings);
+    simulation.initialise({});
+    simulation.step(endless);
+    const Index before = runtime().comm().collectives();
+    simulation.step(endless);
+    EXPECT_EQ(runtime().comm().collectives() - before, expected);
+    EXPECT_EQ(plan_simulation(settings, 1).cost.collectives, expected);
+  };
+  SimulationSettings settings = mixing({8, 6, 6}, 1, 1);
+  expect_counted(settings, 4);
+  settings.scalars[0].buoyancy = {0, 0, 1};
+  settings.scalars[1].mean_gradient = {};
+  settings.couplings = {.reactions = {{"r", ReactionKind::fisher_kpp, 1, {"b"}}},
+                        .tracers = TracerSettings{10}};
+  expect_counted(settings, 8);
+  settings.stepping.dt = 0.01;
+  settings.budgets = false;
+  expect_counted(settings, 3);
+}
+
+TEST(Model, AddsOrHidesTheLinkAsStated) {
+  SimulationSettings settings = cube(16);
+  Machine machine{.memory_bandwidth = 16,
+                  .double_copies = 6,
+                  .flow_copies = 30,
+                  .hand_over_copies = 10,
+                  .stage_latency = 7,
+                  .link_bandwidth = 1,
+                  .link_latency = 0};
+  // At this bandwidth a copy takes a second for each point.
+  const double sweeps = (6 + 3.0 / 64 + 3 * (64.0 / 128 - 64.0 / 512)) * 128 * 128 * 128;
+  Plan plan = plan_simulation(settings, 1);
+  const auto stage = [&] { return expected_step_seconds(settings, plan, machine) / 5 - 7; };
+  EXPECT_DOUBLE_EQ(stage(), sweeps + 40 * 4096);
+
+  plan.cost.flow.bytes = 8000;
+  const double flow = 40 * 4096 + 2000;
+  EXPECT_DOUBLE_EQ(stage(), sweeps + flow);
+  settings.parallel.overlap = false;
+  EXPECT_DOUBLE_EQ(stage(), sweeps + flow + 8000);
+  settings.parallel.overlap = true;
+  machine.link_bandwidth = 1e-4;
+  EXPECT_DOUBLE_EQ(stage(), flow + 8e7);
+}
+
+}  // namespace
+}  // namespace batchelor::testing
