@@ -5,8 +5,9 @@
 
 namespace batchelor {
 
-// Paces a polling loop, and says when its time is up. It yields at first, for latency, and then
-// sleeps, so that a rank that waits does not take the core from one that works.
+// Paces a polling loop, and reports when its time limit has passed. At first it only yields, to
+// keep the latency low. Later it sleeps, so that a waiting rank does not take the core from a
+// working one.
 class Backoff {
  public:
   explicit Backoff(double seconds) : limit_(seconds) {}

@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::size_t queue_length = 256;
 
-// Times its scope under one of two phases, by the kind of traffic.
+// Times its scope under the phase `faces` or `flow`, according to the kind of traffic. Other
+// traffic is not timed.
 class TrafficLap {
  public:
   TrafficLap(Timers& timers, Traffic traffic, Phase faces, Phase flow, Stream& stream) {

@@ -13,7 +13,7 @@
 namespace batchelor {
 namespace {
 
-// The faces that the largest block sends across, in cells.
+// Returns the area, in cells, of the largest block's faces, counting one for each axis that is cut.
 Index face_traffic(const Index3& cells, const Index3& layout) {
   Index area = 0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -24,7 +24,8 @@ Index face_traffic(const Index3& cells, const Index3& layout) {
   return area;
 }
 
-// Every layout that gives each rank a cell, least traffic first. Ties leave the rows long.
+// Lists every layout that gives each rank at least one cell, with the least traffic first. Ties go
+// to the layout with the fewest cuts along x, which keeps the rows in memory long.
 std::vector<Index3> valid_layouts(const Index3& cells, Index ranks) {
   std::vector<Index3> layouts;
   for (Index x = 1; x <= std::min(ranks, cells[0]); ++x) {

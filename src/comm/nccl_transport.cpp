@@ -27,8 +27,9 @@ void check_nccl(ncclResult_t status, const char* call) {
   }
 }
 
-// Exchanges are only queued on the stream. After a network error one may never finish, and the
-// first to a peer blocks until that peer connects, so a watchdog thread keeps the time limit.
+// An exchange is only queued on the stream, so the caller cannot time it out. Yet it may never
+// finish after a network error, and the first exchange with a peer blocks until that peer connects.
+// So a watchdog thread enforces the time limit.
 class NcclTransport final : public Transport {
  public:
   NcclTransport(const World& world, Device& device, double timeout) : timeout_(timeout) {
@@ -83,6 +84,7 @@ class NcclTransport final : public Transport {
   }
 
  private:
+  // An exchange that has been started, and that the watchdog follows until it finishes.
   struct Flight {
     std::vector<int> peers;
     std::unique_ptr<Event> landed;
@@ -104,7 +106,8 @@ class NcclTransport final : public Transport {
     return next;
   }
 
-  // The time limit runs for the oldest flight, from when it became the oldest.
+  // Drops the exchanges that have finished. The time limit applies to the oldest unfinished one,
+  // counted from when it became the oldest.
   void retire() {
     if (retired_ == started_) oldest_ = Backoff(timeout_);
     while (retired_ < started_ && flight(retired_).queued && flight(retired_).landed->passed()) {

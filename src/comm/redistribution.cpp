@@ -18,7 +18,8 @@ std::vector<Index> shifts(const Box& source, const Box& target, int axis, Index 
   return found;
 }
 
-// The share of an overlap that travels in one round. Both ends work it out alike.
+// Returns the part of an overlap that travels in one round. The sender and the receiver compute the
+// same part independently.
 Box share(const Box& box, Index round, Index rounds) {
   const int axis =
       box.count[2] >= 4 * rounds ? 2 : int(std::ranges::max_element(box.count) - box.count.begin());
@@ -53,7 +54,8 @@ Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources
   const Index rounds =
       ceil_div(std::max(largest_volume(sources), largest_volume(targets)), round_size);
 
-  // One side of one round: its parcels, and one message for each peer's run of them.
+  // What this rank sends, or receives, in one round. A parcel is one packed box, and all the
+  // parcels for one peer form one message.
   struct Side {
     std::vector<Parcel> parcels;
     std::vector<std::pair<int, Index>> peer_counts;

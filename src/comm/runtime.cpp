@@ -13,7 +13,7 @@
 namespace batchelor {
 namespace {
 
-// All ranks take the same kind of device, or their bits and their speeds would differ.
+// All ranks must use the same kind of device, or their round-off and their speeds would differ.
 std::unique_ptr<Device> open_device(const World& world, DeviceChoice choice, std::string& report) {
   std::string obstacle;
   if (choice != DeviceChoice::cpu) {

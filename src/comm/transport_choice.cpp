@@ -13,8 +13,8 @@
 namespace batchelor {
 namespace {
 
-// GB/s sent by the slowest rank when each sends to the rank half the job away, which under the
-// usual placements is on another node.
+// Measures the GB/s of the slowest rank while each rank r sends to rank r + size / 2, which under
+// the usual placements is on another node.
 double measure_bandwidth(const World& world, Device& device, Transport& transport) {
   constexpr Index bytes = Index{32} << 20;
   constexpr int repeats = 3;
@@ -27,7 +27,7 @@ double measure_bandwidth(const World& world, Device& device, Transport& transpor
   const auto stream = device.make_stream(Priority::normal);
   stream->zero(outgoing.data(), bytes);
   transport.prepare(messages);
-  transport.exchange(messages, *stream);  // connects
+  transport.exchange(messages, *stream);  // untimed, because the first exchange connects
   stream->synchronise();
   world.barrier();
   const Backoff clock(World::forever);
@@ -73,7 +73,8 @@ ChosenTransport choose_transport(const World& world, Device& device, const Place
   if (const std::string obstacle = why_no_nccl(placement); !obstacle.empty()) return mpi(obstacle);
   if (!placement.several_nodes) return nccl("every rank has a GPU of its own");
 
-  // Without a site's network plugin NCCL falls back to sockets in silence.
+  // Without the cluster's network plugin, NCCL silently falls back to slow sockets. So both
+  // transports are timed, and the faster is kept.
   std::array candidates{nccl(""), mpi("")};
   const std::array rates{measure_bandwidth(world, device, *candidates[0].transport),
                          measure_bandwidth(world, device, *candidates[1].transport)};

@@ -5,7 +5,8 @@
 namespace batchelor {
 namespace {
 
-// i is (lane, row). The lanes of a row, which on a GPU are a warp, take its points in turn.
+// Copies one row of one box. i is (lane, row), and the lanes take the row's points in turn. A GPU
+// has a warp of 32 lanes for each row, and a CPU has one lane.
 template <CopyMode How>
 struct CopyRow {
   std::array<BoxCopies::Copy, BoxCopies::most_in_launch> copies;
@@ -27,7 +28,8 @@ struct CopyRow {
       place = How == CopyMode::accumulate ? place + value : value;
     };
 
-    constexpr int in_flight = 4;  // reads before the first write
+    // Several reads are issued before the first write, to hide the latency of memory.
+    constexpr int in_flight = 4;
     Index x = i[0];
     for (; x + (in_flight - 1) * lanes < length; x += in_flight * lanes) {
       std::array<double, in_flight> values{};

@@ -1,3 +1,5 @@
+// The CPU as a Device, whose streams do their work at once with OpenMP threads. The planner, which
+// only counts memory, is derived from it.
 #include <fmt/format.h>
 #include <omp.h>
 #include <unistd.h>
@@ -30,7 +32,8 @@ class CpuEvent final : public Event {
   std::chrono::steady_clock::time_point when;
 };
 
-// Gives each thread one stretch of `bytes`, as the kernels do, so that pages lie near their users.
+// Gives each thread one contiguous part of `bytes`, as the kernels do, so that each page of memory
+// is placed near the thread that will use it.
 template <class Work>
 void share_out(Index bytes, const Work& work) {
   constexpr Index bytes_worth_threads = Index{1} << 16;

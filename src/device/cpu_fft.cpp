@@ -1,3 +1,4 @@
+// Fourier transforms on the CPU, by FFTW.
 #include <fftw3.h>
 #include <omp.h>
 
@@ -25,8 +26,8 @@ void plan_with_threads(int threads) {
   fftw_plan_with_nthreads(threads);
 }
 
-// Each thread transforms a few lines at a time in its cache, with one estimated plan. So a line's
-// bits depend neither on timing, nor on the threads, nor on which rank holds it.
+// Each thread transforms a few lines at a time in its cache, using one plan that FFTW chose without
+// timing. So a line's result is the same, bit for bit, whichever thread or rank transforms it.
 class FftwLines final : public Fft {
  public:
   explicit FftwLines(const LineFftShape& shape)

@@ -16,7 +16,8 @@ class Graph final : public LaunchGraph {
   Graph& operator=(const Graph&) = delete;
 
   void launch() override {
-    // The first run loads the kernels. A later plan may move the work area that the graph names.
+    // The first launch runs the work directly, which loads its kernels. The graph is recorded again
+    // whenever a later FFT plan has reallocated the work area that it refers to.
     if (!std::exchange(loaded_, true)) {
       run_work();
       return;

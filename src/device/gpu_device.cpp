@@ -1,3 +1,4 @@
+// An NVIDIA GPU as a Device, built on the CUDA runtime's streams, events and memory.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -12,7 +13,7 @@
 namespace batchelor {
 namespace {
 
-// For destructors, which cannot throw.
+// Reports a failed call as a warning. Destructors use this, because they cannot throw.
 void warn_cuda(cudaError_t status, const char* call) noexcept {
   if (status != cudaSuccess) {
     std::fprintf(stderr, "warning: %s: %s\n", call, cudaGetErrorString(status));

@@ -1,3 +1,4 @@
+// Fourier transforms on the GPU, by cuFFT.
 #include <cufft.h>
 #include <fmt/format.h>
 

@@ -24,8 +24,8 @@ Timers::Lap::~Lap() noexcept(false) {
 }
 
 Timers::Timers(Device& device) : on_gpu_(device.is_gpu()) {
-  // More laps than a step of a few scalars queues, so that an interval has long passed when its
-  // turn comes again.
+  // The ring holds more laps than one step of a few scalars queues, so an interval's events have
+  // long passed by the time that it is reused.
   constexpr std::size_t laps_in_flight = 128;
   for (Ring& ring : rings_) {
     while (ring.intervals.size() < laps_in_flight) {
@@ -45,7 +45,7 @@ void Timers::Ring::settle(Interval& interval) {
 
 Timers::Interval* Timers::claim(Phase phase) {
   constexpr double short_lap = 2e-4;
-  constexpr int one_in = 13;  // a prime, so that every lap of a step has its turn
+  constexpr int one_in = 13;  // a prime, so that the sample visits every lap of a step in turn
   Ring& ring = rings_.at(std::size_t(phase));
   const bool sampled =
       on_gpu_ && phase <= Phase::sweeps && ring.usual_lap > 0 && ring.usual_lap < short_lap;

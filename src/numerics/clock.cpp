@@ -5,7 +5,7 @@
 namespace batchelor {
 namespace {
 
-// Times that agree to this fraction are the same: a deck's 0.3 is not three times its 0.1.
+// Times that agree to this fraction count as equal, because in floating point 3 * 0.1 is not 0.3.
 constexpr double round_off = 1e-13;
 
 }  // namespace

@@ -1,9 +1,10 @@
-// Each transform reads its modes from the slowest axis and writes its points along the fastest,
-// so the array turns as it goes. On the way to the points, with c for the component, it is
+// Each one-dimensional transform reads its modes along the slowest axis in memory and writes its
+// points along the fastest, so the order of the axes rotates. With c for the component, an inverse
+// transform goes through the layouts
 //
 //   [m_z][m_y][m_x c] -> [m_y][m_x c][z] -> [m_x c][z][y] -> [c][z][y][x],
 //
-// and the modes not kept are always one contiguous gap along the slowest axis.
+// and the modes that are not kept always form one contiguous gap along the slowest axis.
 #include "batchelor/numerics/distributed_fft.hpp"
 
 #include <algorithm>
@@ -14,7 +15,8 @@ namespace batchelor {
 
 Pencils::Pencils(const Team& team, const Index3& points, const Box& modes)
     : team_(team), points_(points), modes_(modes) {
-  // A small team takes slabs, with one transpose. A large one takes two, with far fewer messages.
+  // A small team is cut into slabs, which need only one transpose. A large team is cut into
+  // pencils, which need two transposes but far fewer messages.
   const Index most_rows =
       std::min(modes.count[1], std::max<Index>(32, Index(std::sqrt(team.size))));
   for (Index rows = 1; rows <= most_rows; ++rows) {
@@ -43,7 +45,7 @@ std::vector<Box> Pencils::everyones_points(int ranks) const {
 
 namespace {
 
-// The boxes, in the array's own order of axes, on the two sides of a transpose.
+// Every rank's box before and after a transpose, with the axes in the order of memory.
 struct Sides {
   std::vector<Box> transformed;
   std::vector<Box> padded;
@@ -98,7 +100,7 @@ DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3&
   };
   if (pencils_.rows() > 1) {
     add_batch(passes_[0], 2, 0, lines_[2], 0);
-  } else {  // with every m_y at hand, the lines land on either side of the gap
+  } else {  // this rank has every m_y, so it writes the lines straight to either side of the gap
     const Index negative = -modes.first[1] * columns;
     add_batch(passes_[0], 2, 0, negative, points[1] * columns - negative);
     add_batch(passes_[0], 2, negative, lines_[2] - negative, 0);
@@ -112,7 +114,8 @@ DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3&
     if ((pass == 0 ? pencils_.rows() : pencils_.columns()) == 1) continue;
     const std::vector<Box> transformed = in_doubles(sides[pass].transformed);
     const std::vector<Box> padded = in_doubles(sides[pass].padded);
-    const Index3 period{0, 0, pass == 0 ? points[1] : 0};  // takes m_y < 0 beyond the gap
+    // The period wraps the modes with m_y < 0 round to the far side of the gap.
+    const Index3 period{0, 0, pass == 0 ? points[1] : 0};
     passes_[pass].transpose.emplace(
         Transpose{transformed[runtime.rank()],
                   padded[runtime.rank()],
@@ -165,7 +168,8 @@ void DistributedFft::inverse(double* points) {
 }
 
 void DistributedFft::forward(const double* points) {
-  // Starts in the array in which an inverse ends, so as to end in the one that holds the spectrum.
+  // Each pass and each transpose swaps the two buffers. The first buffer is chosen so that the
+  // result ends in work_[0], where `spectrum` looks for it.
   const bool odd = passes_[0].transpose.has_value() != passes_[1].transpose.has_value();
   Complex* held = work_[odd ? 1 : 0].data();
   Complex* spare = work_[odd ? 0 : 1].data();

@@ -9,7 +9,8 @@
 namespace batchelor {
 namespace {
 
-// The coarser grid's Nyquist mode is a cosine, which on the finer grid is a pair of modes.
+// Normalises the modes, and zeroes those that the coarser grid lacks. The coarser grid's Nyquist
+// mode is a cosine, which on the finer grid is a pair of modes, so it is halved or doubled.
 struct PadOrTruncate {
   View<Complex> modes;  // x: line, y: mode
   Index from_length;

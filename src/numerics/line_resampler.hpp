@@ -14,7 +14,7 @@ using BoxOfRank = std::function<Box(int rank)>;
 // Some lines of a field whose points are spread over the ranks.
 struct SpreadLines {
   RealView values;
-  BoxOfRank held;   // where the points are kept
+  BoxOfRank held;   // the points that each rank stores
   BoxOfRank whole;  // the whole lines that each rank resamples
 };
 
@@ -24,7 +24,8 @@ class LineResampler {
  public:
   LineResampler(Device& device, Index from_length, Index to_length, Index count, Stream& stream);
 
-  // Where the lines along `axis` of a box are put before a run, and found after it.
+  // Returns a view of the internal buffer as the lines of `box` along `axis`. The caller fills it
+  // before a run, and reads the result from it afterwards.
   View<double> lines(const Box& box, int axis) const;
   void run();
 

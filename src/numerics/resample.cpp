@@ -17,8 +17,9 @@ struct PartlyRefined {
   Index3 refine;
 };
 
-// The blocks along an axis give each other whole lines, a chunk of planes at a time. A chunk is
-// read before it is written, so `from` and `to` may be the same memory.
+// Resamples along one axis. The ranks along that axis exchange their pieces to form whole lines, a
+// chunk of planes at a time. A chunk is read before it is written, so `from` and `to` may be the
+// same memory.
 void resample_axis(Runtime& runtime, const Decomposition& decomposition, int axis,
                    const PartlyRefined& from, const PartlyRefined& to, Stream& stream) {
   const LineAxes axes(axis);
@@ -49,7 +50,7 @@ void resample_axis(Runtime& runtime, const Decomposition& decomposition, int axi
   }
 }
 
-// One rank's share, along an axis, of a box that a team holds.
+// Cuts a box along an axis among the ranks of a team, and returns the part of `rank`.
 Box share_of(const Team& team, const Box& box, int axis, int rank) {
   return team.has(rank) ? box.part(axis, rank - team.first, team.size) : Box{};
 }
@@ -104,8 +105,8 @@ Index resample_bytes(const Box& finer_block) {
   return arrays * std::min(finer_block.volume(), chunk_points + plane) * Index{sizeof(double)};
 }
 
-// Each rank reads a slab of the stored planes and resamples it along x and y. The ranks then trade
-// whole lines along z, in chunks that are small beside a rank's block.
+// Each rank reads a slab of the stored planes and resamples it along x and y. The ranks then
+// exchange whole lines along z, in chunks that are much smaller than a rank's block.
 void resample_stored(Runtime& runtime, const Decomposition& decomposition,
                      const StoredArray& source, const RefinedBlock& target, const RealView& scratch,
                      Stream& stream) {

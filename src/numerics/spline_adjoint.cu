@@ -6,7 +6,8 @@
 namespace batchelor {
 namespace {
 
-// Marches along one line, with the sums of the four coefficients that the present cell feeds.
+// Applies the adjoint along one line. It keeps running sums for the four coefficients to which the
+// present cell contributes, and writes out one of them at the end of each cell.
 template <class T>
 struct GatherLine {
   View<const T> from;
@@ -15,7 +16,8 @@ struct GatherLine {
   int refine;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
-    constexpr int in_flight = 8;  // reads before the first is needed
+    // Several reads are issued together, to hide the latency of memory.
+    constexpr int in_flight = 8;
     const T* in = &from[i];
     double* out = &to[i] + (to.box.first[axis] - i[axis]) * to.stride[axis];
     const Index length = from.box.count[axis];
@@ -48,7 +50,8 @@ struct GatherLine {
 
 }  // namespace
 
-// The first pass reads the most. A GPU wants neighbouring lines for it, and a CPU contiguous ones.
+// The first pass reads the most data, so its axis suits the device. A GPU is fastest along z, where
+// neighbouring threads read neighbouring memory, and a CPU along x, where each line is contiguous.
 SplineAdjoint::SplineAdjoint(Device& device, const Box& cells, Index refine, Stream& stream)
     : stream_(stream),
       refine_(refine),

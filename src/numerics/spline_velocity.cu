@@ -8,10 +8,10 @@
 namespace batchelor {
 namespace {
 
-// Takes one knot of one coarse lane through the `refine` planes of one cell.
+// For one knot of one coarse lane, evaluates the spline on the `refine` fine planes of one cell.
 template <int Axis>
 struct RefinePlanes {
-  View<const double> coefficients;  // from index zero, which is one before the first cell
+  View<const double> coefficients;  // index zero is the one before the first cell
   RealView knots;
   int refine;
   int spacing;
@@ -33,7 +33,8 @@ struct RefinePlanes {
     }
   }
 
-  // What falls outside the coefficients has no weight, or only fills out the last segment.
+  // Returns one knot of the subdivided spline along the line. Clamping the index is harmless: a
+  // coefficient out of range either has no weight, or only affects the padding of the last segment.
   BATCHELOR_PORTABLE double subdivide(Index3 i) const {
     const auto coefficient = [&](Index number) {
       i[Axis] = std::clamp<Index>(number, 0, coefficients.box.count[Axis] - 1);
@@ -50,7 +51,7 @@ struct RefinePlanes {
   }
 };
 
-// The spline at a point of the flow's own grid.
+// Evaluates the spline at a point of the flow's own grid.
 struct EvaluateAtKnot {
   View<const double> coefficients;
   RealView values;

@@ -15,9 +15,10 @@
 
 namespace batchelor {
 
+// The kind of an exchange, which decides the phase under which it is timed.
 enum class Traffic : std::uint8_t { faces, flow, other };
 
-// A fixed set of messages that is posted again and again, once at a time.
+// A fixed set of messages that is posted repeatedly. It must finish before it is posted again.
 class Exchange {
  public:
   Load load() const { return messages_.load(); }
@@ -38,13 +39,13 @@ class CommunicationThread {
  public:
   CommunicationThread(const World& world, std::unique_ptr<Transport> transport, Device& device,
                       Timers& timers, const ParallelSettings& settings);
-  // For a job that is only being planned, in which nothing is posted.
+  // Makes a stand-in with no thread, for a job that is only being planned and so posts nothing.
   CommunicationThread(Device& device, Timers& timers) : device_(device), timers_(timers) {}
   ~CommunicationThread();
   CommunicationThread(const CommunicationThread&) = delete;
   CommunicationThread& operator=(const CommunicationThread&) = delete;
 
-  // Waits for the exchanges in flight, since it may allocate.
+  // Makes an Exchange of the messages. It may allocate, so it first waits for those in flight.
   Exchange prepare(Traffic traffic, Messages messages);
 
   // The exchange starts once the work now queued on `stream` is done.
@@ -54,7 +55,8 @@ class CommunicationThread {
 
   // Combines host values over all ranks, after every exchange posted so far has been started.
   void all_reduce(std::span<double> values, Combine how);
-  void all_to_all(std::span<double> counts);  // as World's, at the same moment
+  // Does World::all_to_all, likewise after every exchange posted so far has been started.
+  void all_to_all(std::span<double> counts);
   // Waits for the exchanges in flight.
   void drain();
   // How many reductions and all-to-alls have been asked for so far.

@@ -6,7 +6,7 @@
 
 namespace batchelor {
 
-// The ranks first, first + 1, ... of a job.
+// A range of `size` consecutive ranks, starting at `first`.
 struct Team {
   int first = 0;
   int size = 1;
@@ -14,8 +14,9 @@ struct Team {
   bool has(int rank) const { return rank >= first && rank < first + size; }
 };
 
-// Who holds what. The scalars' team cuts the cells of the flow's grid into blocks, so that a rank
-// holds the same region of every scalar. The flow has the same team, or the ranks after it.
+// Says which rank holds which part of the grids. The scalars' team cuts the cells of the flow's
+// grid into blocks, so a rank holds the same region of every scalar. The flow is held by the same
+// team, or by the ranks that follow it.
 class Decomposition {
  public:
   // Raises an InputError for an impossible layout, with the valid ones nearest to it.
@@ -24,16 +25,19 @@ class Decomposition {
   int ranks() const { return ranks_; }
   const Index3& cells() const { return cells_; }
   const Index3& layout() const { return layout_; }
-  // Whether the faces along an axis go through the transport even to the rank itself.
+  // Whether the face sums along an axis go through the transport even when a rank is its own
+  // neighbour.
   bool loopback(int axis) const { return loopback_.at(axis); }
   const Team& scalar_team() const { return scalar_team_; }
   const Team& flow_team() const { return flow_team_; }
 
-  // A rank's points on the grid `refine` times the flow's; none if it holds no scalars.
+  // Returns a rank's points on the grid that is `refine` times finer than the flow's. The box is
+  // empty if the rank holds no scalars.
   Box block(int rank, Index refine = 1) const;
-  std::vector<Box> blocks(Index refine = 1) const;  // of every rank
+  std::vector<Box> blocks(Index refine = 1) const;  // indexed by rank
 
-  // Where a rank of the scalars' team lies in the layout, and who lies `steps` blocks further on.
+  // These give the position of a rank's block in the layout, and the rank that lies `steps` blocks
+  // further along an axis. The rank must be in the scalars' team.
   Index3 position(int rank) const;
   int neighbour(int rank, int axis, Index steps) const;
 

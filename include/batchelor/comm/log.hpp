@@ -9,7 +9,8 @@
 
 namespace batchelor {
 
-// Prints on the root alone, and at once: a batch log must not lag behind a job that is killed.
+// Prints on the root rank only. It flushes at once, so that the log is up to date if the job is
+// killed.
 inline void say(const World& world, const std::string& text) {
   if (!world.is_root()) return;
   fmt::print("{}", text);

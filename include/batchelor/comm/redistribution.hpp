@@ -14,7 +14,8 @@ struct Overlap {
   Index3 shift{};
 };
 
-// An axis with a period other than zero wraps round, as often as the boxes call for.
+// Lists the overlaps of `target` with `source` and with its periodic images. An axis whose period
+// is zero is not periodic.
 std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3& period);
 
 // The list of box_of(rank) for all the ranks.
@@ -36,11 +37,12 @@ class Redistribution {
   Redistribution(Runtime& runtime, const std::vector<Box>& sources, const std::vector<Box>& targets,
                  const Index3& period, Traffic traffic, Index round_size = default_round_size);
 
-  // The views hold at least this rank's boxes, in any order of axes.
-  // To add, the source boxes may overlap too: that is the adjoint of filling halos.
+  // Moves the array. The views must cover this rank's boxes, and may have any strides. With
+  // CopyMode::accumulate the source boxes may overlap too, which gives the adjoint of filling
+  // halos.
   void run(const ConstRealView& source, const RealView& target, Stream& stream,
            CopyMode mode = CopyMode::overwrite);
-  Load load() const;  // of one run
+  Load load() const;  // what this rank sends in one run
 
  private:
   struct Parcel {

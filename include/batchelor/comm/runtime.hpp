@@ -11,11 +11,11 @@
 
 namespace batchelor {
 
-// What one rank computes and communicates with.
+// The resources of one rank: its device, its timers and its communication thread.
 class Runtime {
  public:
-  // Collective. Raises an InputError if the device or the transport asked for cannot be had.
-  // `wrap`, if given, puts another transport round the chosen one.
+  // Collective. Raises an InputError if the device or the transport asked for is not available.
+  // `wrap`, if given, replaces the chosen transport by a wrapper around it.
   Runtime(const World& world, DeviceChoice choice, const ParallelSettings& settings,
           const TransportWrapper& wrap = {});
 
@@ -33,12 +33,12 @@ class Runtime {
     return ranks_ == 1 ? device_->make_graph(stream, work) : std::make_unique<LaunchGraph>(work);
   }
 
-  // For the log: what was chosen, and why.
+  // These describe, for the log, which device and transport were chosen and why.
   const std::string& device_report() const { return device_report_; }
   const std::string& transport_report() const { return transport_report_; }
   const std::string& transport_name() const { return transport_name_; }  // "nccl" or "mpi"
 
-  // The device's libraries, MPI, and NCCL if it is in use.
+  // Returns the versions of the device's libraries, of MPI, and of NCCL if it is in use.
   std::map<std::string, std::string> library_versions() const;
 
   // This rank's share of the free memory of its device, when the runtime was made.

@@ -10,6 +10,7 @@ namespace batchelor {
 
 enum class TransportChoice : std::uint8_t { automatic, nccl, mpi };
 
+// The deck's [parallel] table.
 struct ParallelSettings {
   std::optional<Index3> layout;  // ranks along x, y, z on the scalar grids
   TransportChoice transport = TransportChoice::automatic;
@@ -18,8 +19,8 @@ struct ParallelSettings {
   double timeout = 600;              // seconds that one exchange may take
   std::optional<double> memory_gib;  // the most that a rank's grids may grow to
 
-  // Axes along which a lone rank sends its periodic faces to itself through the transport. Only
-  // the benchmark and the tests set this; it is no deck key.
+  // Axes along which a lone rank sends its periodic faces to itself through the transport. Only the
+  // benchmark and the tests set this, and the deck has no key for it.
   std::array<bool, 3> loopback{};
 };
 

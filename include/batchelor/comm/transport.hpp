@@ -1,3 +1,4 @@
+// The interface through which ranks exchange messages, and its two implementations, MPI and NCCL.
 #pragma once
 
 #include <functional>
@@ -16,10 +17,10 @@ struct Message {
   Index bytes = 0;
 };
 
-// What a rank sends.
+// The amount of communication that a rank sends, from which the time model estimates its cost.
 struct Load {
   Index bytes = 0;
-  Index exchanges = 0;  // each of which waits for a latency
+  Index exchanges = 0;  // each one costs the network's latency
 
   Load& operator+=(const Load& other) {
     bytes += other.bytes;
@@ -43,8 +44,8 @@ struct Messages {
   }
 };
 
-// Moves messages between the device memories of ranks. All ranks make their exchanges in one
-// order, each from one thread at a time.
+// Moves messages between the device memories of ranks. All ranks must make their exchanges in the
+// same order, and only one thread of a rank may use the transport at a time.
 class Transport {
  public:
   virtual ~Transport() = default;
@@ -70,7 +71,7 @@ bool mpi_is_gpu_aware();
 std::unique_ptr<Transport> make_mpi_transport(const World& world, Device& device,
                                               const MpiTransportOptions& options);
 
-// Empty in a build without NCCL, where make_nccl_transport must not be called.
+// Returns an empty string in a build without NCCL, where make_nccl_transport must not be called.
 std::string nccl_version();
 std::unique_ptr<Transport> make_nccl_transport(const World& world, Device& device, double timeout);
 

@@ -1,3 +1,4 @@
+// Chooses between NCCL and MPI for the exchanges of a job.
 #pragma once
 
 #include <memory>
@@ -14,7 +15,8 @@ struct ChosenTransport {
   std::string reason;  // for the log
 };
 
-// What the choice depends on, the same on every rank.
+// How the ranks are placed on GPUs and nodes, which decides the transport. All ranks must pass the
+// same values.
 struct Placement {
   bool on_gpus = false;
   bool gpus_shared = false;

@@ -1,3 +1,4 @@
+// A thin layer over MPI, for starting it and for collective operations on host memory.
 #pragma once
 
 #include <mpi.h>
@@ -25,8 +26,9 @@ class MpiLifetime {
 
 enum class Combine : std::uint8_t { sum, minimum, maximum };
 
-// A group of ranks with a communicator of its own, and its collectives on host memory. They give
-// up the core while they wait, because blocking MPI calls spin. One thread uses a World at a time.
+// A group of ranks with its own MPI communicator, and their collective operations on host memory.
+// Blocking MPI calls keep a core busy while they wait, so these poll and sleep instead. Only one
+// thread may use a World at a time.
 class World {
  public:
   static constexpr double forever = std::numeric_limits<double>::infinity();

@@ -14,8 +14,9 @@
 
 namespace batchelor {
 
-// Receives a dense host view of a piece of the local box. Pieces are whole z planes of that box,
-// bounded in size, never empty, and together cover it once.
+// A callback that fills or reads one piece of the local box, given as a dense view in host memory.
+// A piece is one or more whole z planes of that box, of bounded size and never empty. Together the
+// pieces cover the box once.
 template <class T>
 using PieceHandler = std::function<void(const View<T>& piece)>;
 
@@ -27,16 +28,16 @@ class ArchiveWriter {
   // can skip the work of preparing them.
   virtual bool wants_values() const { return true; }
 
-  // Attributes of a group, which is created if need be.
+  // These three write an attribute of a group, and create the group if need be.
   virtual void write_integer(const std::string& group, const std::string& name, Index value) = 0;
   virtual void write_real(const std::string& group, const std::string& name, double value) = 0;
   virtual void write_reals(const std::string& group, const std::string& name,
                            std::span<const double> values) = 0;
 
-  // An array of `shape` (x, y, z), of which this rank supplies the `local` box.
+  // Writes an array of `shape` (x, y, z), of which this rank supplies the `local` box.
   virtual void write_array(const std::string& path, const Index3& shape, const Box& local,
                            const PieceHandler<double>& fill) = 0;
-  // The same in single precision. A reader hands it out as doubles, like any other.
+  // Writes the array in single precision. A reader still returns its values as doubles.
   virtual void write_array(const std::string& path, const Index3& shape, const Box& local,
                            const PieceHandler<float>& fill) = 0;
 
@@ -44,7 +45,8 @@ class ArchiveWriter {
   virtual void attach_coordinates(const std::string& path, const Grid& grid) = 0;
 };
 
-// What is missing, misshapen, damaged or not finite raises an InputError on every rank.
+// Reads an archive. Data that is missing, of the wrong shape, damaged or not finite raises an
+// InputError on every rank.
 class ArchiveReader {
  public:
   virtual ~ArchiveReader() = default;
@@ -61,7 +63,7 @@ struct InputFile {
   std::string path;
   std::vector<std::string> arrays;
   Index3 shape{};
-  std::string advice;  // for a file that does not hold them
+  std::string advice;  // added to the error if the file lacks these arrays
 };
 
 // Opens the file of a `file` initial condition. `key` is the deck key that errors are to name.

@@ -1,3 +1,4 @@
+// Integer indices and rectangular boxes of grid points, with which every array is addressed.
 #pragma once
 
 #include <algorithm>
@@ -41,7 +42,8 @@ struct Box {
     return box;
   }
 
-  // One of `parts` slices along an axis, whose thicknesses differ by at most one.
+  // Cuts the box into `parts` slices along an axis, and returns slice number `index`. Their
+  // thicknesses differ by at most one.
   constexpr Box part(int axis, Index index, Index parts) const {
     const Index base = count[axis] / parts;
     const Index thicker = count[axis] % parts;

@@ -1,4 +1,5 @@
-// std::complex cannot be used in GPU code, and libcu++ is absent from builds without CUDA.
+// A complex number for kernels. std::complex cannot be used in GPU code, and libcu++ is absent from
+// builds without CUDA.
 #pragma once
 
 #include <cmath>

@@ -1,3 +1,4 @@
+// The three kinds of exception. They differ in which ranks raise them, and in how the job ends.
 #pragma once
 
 #include <stdexcept>

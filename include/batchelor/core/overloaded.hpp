@@ -2,7 +2,7 @@
 
 namespace batchelor {
 
-// Several lambdas as one visitor of a std::variant.
+// Combines several lambdas into one visitor of a std::variant.
 template <class... Cases>
 struct Overloaded : Cases... {
   using Cases::operator()...;

@@ -1,4 +1,4 @@
-// Marks for code that is written once and compiled for both the host and the GPU.
+// Macros for code that is written once and compiled for both the host and the GPU.
 #pragma once
 
 #ifdef __CUDACC__

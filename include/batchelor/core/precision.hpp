@@ -17,7 +17,8 @@ inline constexpr Precision precision_of =
 
 constexpr Index word_bytes(Precision precision) { return precision == Precision::fp32 ? 4 : 8; }
 
-// Calls work(0.0) or work(0.0F).
+// Calls work(0.0F) for single precision and work(0.0) for double, so that a generic lambda can take
+// its floating-point type from the argument.
 template <class Work>
 auto with_precision(Precision precision, const Work& work) {
   return precision == Precision::fp32 ? work(0.0F) : work(0.0);
@@ -43,7 +44,8 @@ struct RealReference {
   RealReference& operator=(const RealReference&) = delete;  // it would copy no value
 };
 
-// A View of floats or of doubles. Void is `void`, or `const void` for one that is only read.
+// A View whose choice of float or double is made at run time. Void is `void`, or `const void` for a
+// view that is only read.
 template <class Void>
 struct BasicRealView {
   template <class T>
@@ -82,15 +84,15 @@ struct BasicRealView {
   }
   BATCHELOR_PORTABLE auto operator[](const Index3& i) const { return at(place(i)); }
 
-  Index bytes() const { return box.volume() * word_bytes(precision); }  // if it is dense
+  Index bytes() const { return box.volume() * word_bytes(precision); }  // assumes a dense view
 
-  // The same memory under the indices of another box, which must be no larger.
+  // Returns a view of the same memory, addressed by the indices of another box that is no larger.
   BasicRealView relabelled(const Box& other) const {
     BasicRealView view = *this;
     view.box = other;
     return view;
   }
-  // Some of its points, under the same indices.
+  // Returns a view of the points in `inner`, which keep their indices.
   BasicRealView part(const Box& inner) const {
     BasicRealView view = relabelled(inner);
     view.data = address(place(inner.first));

@@ -6,6 +6,7 @@
 
 namespace batchelor {
 
+// Several sums that a reduction computes together.
 template <int Count>
 struct Sums {
   std::array<double, Count> value{};

@@ -16,11 +16,11 @@ struct View {
   View() = default;
   View(T* values, const Box& extent, const Index3& strides)
       : data(values), box(extent), stride(strides) {}
-  // Dense, with x varying fastest.
+  // Makes a dense view, in which x varies fastest.
   View(T* values, const Box& extent)
       : View(values, extent, {1, extent.count[0], extent.count[0] * extent.count[1]}) {}
 
-  // Converts as T* does to const T*.
+  // A writable view converts to a read-only one, as T* does to const T*.
   template <class Writable>
     requires std::is_same_v<const Writable, T>
   View(const View<Writable>& other) : View(other.data, other.box, other.stride) {}
@@ -30,7 +30,7 @@ struct View {
                 (i[2] - box.first[2]) * stride[2]];
   }
 
-  // The same memory under the indices of another box, which must be no larger.
+  // Returns a view of the same memory, addressed by the indices of another box that is no larger.
   View relabelled(const Box& other) const { return {data, other, stride}; }
 };
 

@@ -26,7 +26,8 @@ class Lender {
   const char* purpose_ = nullptr;
 };
 
-// Gives access to views of that memory, and returns it to its lender when it goes out of scope.
+// Gives access to views of borrowed scratch memory, and returns the memory to its Lender when it
+// goes out of scope.
 template <class Views>
 class [[nodiscard]] Loan {
  public:

@@ -6,7 +6,7 @@
 
 namespace batchelor {
 
-// Adds one to a counter that a kernel's threads share, and returns what it held.
+// Atomically adds one to a counter that a kernel's threads share, and returns its old value.
 BATCHELOR_PORTABLE Index take_number(Index& counter) {
 #ifdef __CUDA_ARCH__
   return Index(atomicAdd(reinterpret_cast<unsigned long long*>(&counter), 1ULL));

@@ -9,11 +9,11 @@
 
 namespace batchelor {
 
-// What becomes of the values that a copy lands on.
+// Whether a copy replaces the values at its destination or adds to them.
 enum class CopyMode : std::uint8_t { overwrite, accumulate };
 
-// Gathers copies, none of which reads what another writes, so that many share one launch. Those
-// that add to the same points do so in the order in which they were given.
+// Collects copies so that many share one kernel launch. No copy may read what another writes.
+// Copies that add to the same points do so in the order in which they were given.
 class BoxCopies {
  public:
   explicit BoxCopies(Stream& stream, CopyMode mode = CopyMode::overwrite)
@@ -21,7 +21,7 @@ class BoxCopies {
 
   // to[i + shift] = from[i] for every i in `box`.
   void add(const ConstRealView& from, const RealView& to, const Box& box, const Index3& shift = {});
-  // Queues those that are still waiting.
+  // Queues the copies that have been added but not yet launched.
   void launch();
 
   struct Copy {
@@ -38,7 +38,7 @@ class BoxCopies {
   int count_ = 0;
 };
 
-// One such copy.
+// Queues a single copy: to[i + shift] = from[i] for every i in `box`.
 void copy_box(Stream& stream, const ConstRealView& from, const RealView& to, const Box& box,
               const Index3& shift = {});
 

@@ -1,3 +1,4 @@
+// Arrays that own their memory on a device.
 #pragma once
 
 #include <utility>
@@ -61,7 +62,7 @@ class Field {
   Buffer<T> buffer_;
 };
 
-// The same, for real numbers in either precision.
+// Owns a dense box of real numbers, whose precision is chosen at run time.
 class RealField {
  public:
   RealField() = default;
@@ -80,7 +81,8 @@ class RealField {
   RealView view_;
 };
 
-// A dense box of records of doubles, seen as doubles: the x axis runs over the records' members.
+// Views a dense box of structs of doubles as plain doubles. The x axis grows by a factor of the
+// number of members.
 template <class T>
 View<double> as_doubles(const View<T>& records) {
   return {reinterpret_cast<double*>(records.data),

@@ -1,3 +1,4 @@
+// Helpers for code that calls the CUDA runtime directly.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -20,7 +20,7 @@ enum class Memory : std::uint8_t {
   host,    // page-locked, so that copies to and from a GPU are asynchronous
 };
 
-// An urgent stream's kernels take the place of others' as their thread blocks retire.
+// On a GPU, the waiting thread blocks of an urgent stream start before those of a normal one.
 enum class Priority : std::uint8_t { normal, urgent };
 
 class Device {
@@ -42,12 +42,12 @@ class Device {
     return std::make_unique<LaunchGraph>(work);
   }
   virtual std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& stream) = 0;
-  // The library's own real 3-D transform at its best, which is the benchmark's baseline.
+  // Plans the FFT library's own real 3-D transform, tuned for speed, as the benchmark's baseline.
   virtual std::unique_ptr<Fft> make_volume_fft(const Index3& points, Stream& stream) = 0;
 
   void* allocate(Index bytes, Memory where);
   void release(void* data, Index bytes, Memory where) noexcept;
-  // Of Memory::device.
+  // These two count Memory::device only, not pinned host memory.
   Index bytes_in_use() const { return bytes_in_use_; }
   Index peak_bytes() const { return peak_bytes_; }
 
@@ -59,10 +59,11 @@ class Device {
   Index peak_bytes_ = 0;
 };
 
-// Why no GPU can be used, or nothing if one can.
+// Returns the reason why no GPU can be used, or an empty string if one can.
 std::string why_no_gpu();
 
-// A rank takes the GPU of its rank within the node, or its share of the node's cores.
+// A rank opens the GPU that matches its rank within the node, or takes its share of the node's
+// cores.
 std::unique_ptr<Device> open_gpu(int node_rank);
 std::unique_ptr<Device> open_cpu(int node_ranks);
 

@@ -1,3 +1,4 @@
+// The interface to the Fourier transforms of FFTW on the CPU and cuFFT on the GPU.
 #pragma once
 
 #include "batchelor/core/box.hpp"
@@ -16,7 +17,8 @@ struct LineFftShape {
   Index modes() const { return real ? length / 2 + 1 : length; }
 };
 
-// Out of place and not normalised. A real inverse may overwrite its modes.
+// A planned transform. It is out of place and not normalised, and a real inverse may overwrite its
+// modes.
 class Fft {
  public:
   virtual ~Fft() = default;

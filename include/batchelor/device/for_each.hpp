@@ -44,8 +44,8 @@ struct Numbered {
 
 }  // namespace launch
 
-// Calls kernel(i) for every point i of a box, in any order. The CPU gives fewer points than
-// `worth_threads` to one thread.
+// Calls kernel(i) for every point i of a box, in any order. On the CPU, a box of fewer than
+// `worth_threads` points runs on a single thread.
 template <class Kernel>
 void for_each([[maybe_unused]] Stream& stream, const Box& box, const Kernel& kernel,
               Index worth_threads = launch::points_worth_threads) {

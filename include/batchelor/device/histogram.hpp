@@ -1,4 +1,5 @@
-// Histograms and binned sums. They are kept in integers, so the order of the points is immaterial.
+// Histograms and binned sums. They are kept in integers, so the results do not depend on the order
+// in which the points are visited.
 #pragma once
 
 #include <cstdint>
@@ -20,19 +21,21 @@ class Histogram {
 
   BATCHELOR_PORTABLE void count(int slot) const { carries(slot, 1); }
 
-  // Adds a number in [0, 1], cut off at 2^-62, to the sum that starts at `slot`.
+  // Adds a number in [0, 1] to a fixed-point sum, with a resolution of 2^-62. The sum occupies
+  // three slots from `slot` on, with the least significant first.
   BATCHELOR_PORTABLE void add(int slot, double fraction) const {
     const auto fixed = std::uint64_t(fraction * 0x1p62);
     const auto high = std::uint32_t(fixed >> 32) + (carries(slot, std::uint32_t(fixed)) ? 1 : 0);
     if (carries(slot + 1, high)) count(slot + 2);
   }
 
-  // That sum, from the totals of its slots.
+  // Converts the totals of those three slots back into the sum that `add` built.
   static double sum(const std::vector<double>& totals, int slot) {
     return totals[slot] * 0x1p-62 + totals[slot + 1] * 0x1p-30 + totals[slot + 2] * 4;
   }
 
  private:
+  // Adds `amount` to a slot, and returns whether the slot overflowed.
   BATCHELOR_PORTABLE bool carries(int slot, std::uint32_t amount) const {
 #ifdef __CUDA_ARCH__
     return atomicAdd(slots_ + slot, amount) + amount < amount;

@@ -18,8 +18,9 @@ class LaunchGraph {
 
   virtual void launch() { run_work(); }
 
-  // Work whose arguments change calls this first. Inside a graph it would be right on the CPU and
-  // frozen on a GPU, so this raises an Error there on every device.
+  // Code whose kernel arguments change from call to call starts with this check. Inside a graph
+  // such code would work on the CPU, but a GPU would replay stale arguments. So the check raises an
+  // Error inside a graph on every device.
   static void require_outside(const char* what) {
     if (inside_) throw Error(std::string(what) + " changes with time and cannot be in a graph");
   }

@@ -12,7 +12,7 @@
 
 namespace batchelor {
 
-// The largest of numbers that are not negative. NaN counts as infinite.
+// A reduction to the largest of some non-negative numbers. NaN counts as infinite.
 struct Largest {
   double value = 0;
 
@@ -22,7 +22,8 @@ struct Largest {
   }
 };
 
-// The least and the greatest of numbers. Both merge as maxima, across ranks too.
+// A reduction to the least and the greatest value. The least is stored negated, so that one maximum
+// merges both, also across ranks.
 struct Extremes {
   std::array<double, 2> maxima{-std::numeric_limits<double>::infinity(),
                                -std::numeric_limits<double>::infinity()};
@@ -43,7 +44,7 @@ namespace launch {
 inline constexpr Index most_parts = 1024;
 
 #ifdef __CUDACC__
-// The first lane of a warp gets its first `Lanes` merged.
+// Merges the results of the first `Lanes` threads of a warp into its first thread.
 template <int Lanes, class Result>
 __device__ Result merge_warp(Result result) {
 #pragma unroll
@@ -141,7 +142,7 @@ void reduce_into(Stream& stream, const Box& box, const Kernel& kernel, Result* t
   std::construct_at(total, result);
 }
 
-// The same, but waits for the result.
+// Merges kernel(i) over the points of a box, waits for the result, and returns it.
 template <class Kernel>
 auto reduce(Stream& stream, const Box& box, const Kernel& kernel) {
   decltype(kernel(Index3{})) result;

@@ -1,10 +1,11 @@
+// Streams and events, which order the work on a device as they do in CUDA.
 #pragma once
 
 #include "batchelor/core/box.hpp"
 
 namespace batchelor {
 
-// A point in a stream's work. One that was never recorded has passed.
+// Marks a point in a stream's work. An event that was never recorded counts as passed.
 class Event {
  public:
   virtual ~Event() = default;

@@ -9,8 +9,9 @@
 
 namespace batchelor {
 
-// An `_exchange` phase is the time that messages took; the `_exposed` phase after it is the time
-// for which a stream stood idle waiting for them. The difference was hidden.
+// The phases of a run that are timed. An `_exchange` phase is the time that messages took, and the
+// `_exposed` phase after it is the time for which a stream stood idle waiting for them. The
+// difference is the communication that was hidden behind computation.
 enum class Phase : std::uint8_t {
   flow,
   hand_over,
@@ -35,14 +36,15 @@ inline constexpr std::array phase_names{
 
 using PhaseSeconds = std::array<double, phase_names.size()>;
 
-// Adds up the time of each phase from events in the streams, without holding them up, and marks
-// the phases as NVTX ranges. One thread times a given phase. Events cost a GPU as much as a small
-// kernel, so where a phase of computing has short laps only some are timed, and stand for the rest.
+// Adds up the time of each phase from events in the streams, without stalling them, and marks the
+// phases as NVTX ranges. A lap is one occurrence of a phase, and only one thread may time a given
+// phase. An event costs a GPU as much as a small kernel, so where a phase of computation has short
+// laps, only a sample of them is timed.
 class Timers {
   struct Interval {
     std::unique_ptr<Event> start;
     std::unique_ptr<Event> stop;
-    int laps = 0;  // that it stands for; none once it has been counted
+    int laps = 0;  // how many laps this timing represents; zero once it is in the total
   };
 
  public:

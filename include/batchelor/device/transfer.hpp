@@ -1,4 +1,4 @@
-// Moving fields between a device and an archive.
+// Moves fields between a device and an archive.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace batchelor {
 
-// `field` is this rank's dense box of an array of `shape`. It is stored in its own precision, and
-// loaded from either.
+// `field` is this rank's dense box of an array of `shape`. It is saved in its own precision, and
+// can be loaded from an array of either precision.
 void save_field(ArchiveWriter& archive, const std::string& path, const Index3& shape,
                 const ConstRealView& field, Stream& stream);
 void load_field(ArchiveReader& archive, const std::string& path, const Index3& shape,

@@ -11,7 +11,8 @@
 
 namespace batchelor::ccd {
 
-// The roots of 3r^4 + 33r^3 + 68r^2 + 33r + 3 inside the unit circle. The third pole is zero.
+// The poles are the roots of 3r^4 + 33r^3 + 68r^2 + 33r + 3 that lie inside the unit circle. The
+// third pole is zero.
 inline constexpr double slow_pole = -0.53494178957611007826;
 inline constexpr double fast_pole = -0.11795596507215430847;
 inline constexpr double centre = -3.39651721964676955071;
@@ -19,7 +20,7 @@ inline constexpr double centre = -3.39651721964676955071;
 // Points further away than these add less than 1e-17 of their value to a pole's sum.
 inline constexpr int slow_reach = 64;
 inline constexpr int fast_reach = 24;
-// For floats 1e-8 is enough.
+// In single precision 1e-8 is small enough, so the reaches are shorter.
 inline constexpr int single_slow_reach = 32;
 inline constexpr int single_fast_reach = 16;
 
@@ -27,14 +28,15 @@ inline constexpr int single_fast_reach = 16;
 inline constexpr double largest_first_symbol = 2.282;
 inline constexpr double largest_second_symbol = 88.0 / 9;
 
-// L or R for the three poles. T is a number, or a vector of numbers on neighbouring lines.
+// The sums L or R for the three poles. `near` belongs to the pole at zero, so it is just the
+// neighbouring value. T is a number, or a SIMD vector of numbers from neighbouring lines.
 template <class T>
 struct PoleSums {
   T slow{};
   T fast{};
   T near{};
 
-  // Moves past a point that holds `value`.
+  // Advances the sums past a point that holds `value`.
   BATCHELOR_PORTABLE void add(T value) {
     slow = multiply_add(as<T>(slow_pole), slow, value);
     fast = multiply_add(as<T>(fast_pole), fast, value);

@@ -4,7 +4,8 @@
 
 namespace batchelor {
 
-// Simulated time. Steps are added with compensation, so that n equal steps make n dt.
+// The simulated time. Steps are added by compensated (Kahan) summation, so that round-off does not
+// build up and n equal steps make n dt.
 class Clock {
  public:
   Index step() const { return step_; }
@@ -13,12 +14,14 @@ class Clock {
 
   // Whether `moment` has come, allowing for round-off.
   bool reached(double moment) const;
-  bool just_reached(double moment) const;                 // by the last step
-  static double multiples(double interval, double time);  // how many are reached by then
+  // Whether the last step was the first to reach `moment`.
+  bool just_reached(double moment) const;
+  // Returns how many multiples of `interval` have been reached at `time`.
+  static double multiples(double interval, double time);
   // Whether the last step was the first to reach some positive multiple of `interval`.
   bool crossed_multiple_of(double interval) const;
 
-  // `dt`, shortened if it would pass `end` by more than round-off.
+  // Returns `dt`, shortened if the step would pass `end` by more than round-off.
   double limit(double dt, double end) const;
   void advance(double dt);
 
@@ -30,7 +33,7 @@ class Clock {
   double time_ = 0;
   double previous_time_ = 0;
   double dt_ = 0;
-  double lost_ = 0;  // the part of the sum that `time_` could not hold
+  double lost_ = 0;  // the round-off that `time_` has lost, which the next step adds back
 };
 
 }  // namespace batchelor

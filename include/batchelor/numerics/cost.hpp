@@ -11,11 +11,11 @@ struct Cost {
   double double_sweep_bytes = 0;  // of the scalars that are swept in double precision
   double single_sweep_bytes = 0;
   double copied_bytes = 0;      // other work, which takes as long as copying this many bytes
-  double gpu_copied_bytes = 0;  // the same, for work that only a GPU has to do
+  double gpu_copied_bytes = 0;  // like copied_bytes, but only a GPU has to do it
 
   // Work on the flow's stream, in units that do not depend on the size of its grid.
   double flow_stages = 0;  // multiples of the flow's stage with two-thirds dealiasing
-  double hand_overs = 0;   // a transform of a vector field and its journey to or from the blocks
+  double hand_overs = 0;   // transforms of a vector field, each sent to or from the blocks
   double flow_copies = 0;  // other work, in copies of one component of the velocity
   bool reads_spline = false;
 

@@ -1,3 +1,4 @@
+// The three-dimensional FFT of a field that is distributed over the ranks in pencils.
 #pragma once
 
 #include <memory>
@@ -10,12 +11,14 @@
 
 namespace batchelor {
 
-// Modes are indexed by their signed numbers m, with m_x >= 0 since the fields are real.
+// Returns the box of the modes with |m_d| <= highest[d]. Modes are indexed by their signed numbers
+// m, and only those with m_x >= 0 are stored, because the fields are real.
 constexpr Box modes_up_to(const Index3& highest) {
   return {{0, -highest[1], -highest[2]}, {highest[0] + 1, 2 * highest[1] + 1, 2 * highest[2] + 1}};
 }
 
-// How many modes of the whole spectrum a stored one stands for: itself, and for m_x > 0 its mirror.
+// Returns how many modes of the full spectrum a stored mode represents. One with m_x > 0 also
+// represents its complex conjugate at -m.
 BATCHELOR_PORTABLE double multiplicity(const Index3& m) { return m[0] == 0 ? 1 : 2; }
 
 BATCHELOR_PORTABLE Real3 wavevector(const Index3& m, const Real3& fundamental) {
@@ -27,8 +30,9 @@ BATCHELOR_PORTABLE double squared_length(const Real3& k) {
   return k[0] * k[0] + k[1] * k[1] + k[2] * k[2];
 }
 
-// How a team shares a transform out. Its ranks form rows, which cut z and m_y, by columns, which
-// cut y and m_x. Ranks that are left over, or outside the team, hold empty boxes.
+// Divides the points and the modes of a transform among a team. The ranks form a grid, whose rows
+// cut z and m_y and whose columns cut y and m_x. Ranks that are left over, or outside the team,
+// hold empty boxes.
 class Pencils {
  public:
   Pencils(const Team& team, const Index3& points, const Box& modes);
@@ -47,7 +51,8 @@ class Pencils {
   Index columns_ = 1;
 };
 
-// A rank's modes where the transform reads and leaves them, with a gap for the m_z not kept.
+// A view of this rank's modes inside the transform's own buffer. Along m_z they are in FFT order:
+// the non-negative ones, a gap for those that are not kept, and then the negative ones.
 template <class T>
 struct Spectrum {
   View<T> planes;
@@ -71,7 +76,8 @@ class DistributedFft {
   const Box& local_points() const { return local_points_; }
   const Box& local_modes() const { return local_modes_; }
 
-  // T is a record of `components` complex numbers. Set every local mode before an inverse.
+  // Returns the modes that `forward` writes and `inverse` reads. T is a struct of `components`
+  // complex numbers. Set every local mode before an inverse.
   template <class T>
   Spectrum<T> spectrum() const {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): one component is a plain Complex
@@ -83,18 +89,19 @@ class DistributedFft {
 
   void forward(const double* points);
   void inverse(double* points);
-  // What this rank sends in one of each.
+  // These return what this rank sends in one forward or one inverse transform.
   Load forward_load() const;
   Load inverse_load() const;
 
  private:
-  // A batch of lines, and where it starts in the arrays on either side of it.
+  // A batch of line transforms, and its offsets in the array of modes and the array of points.
   struct Batch {
     std::unique_ptr<Fft> fft;
     Index modes_offset = 0;
     Index points_offset = 0;
   };
-  // Gives each rank whole lines along the next axis. Absent if it has them already.
+  // Redistributes the array so that each rank has whole lines along the next axis. A pass has no
+  // transpose if the ranks have such lines already.
   struct Transpose {
     Box transformed;
     Box padded;
@@ -107,8 +114,9 @@ class DistributedFft {
     std::optional<Transpose> transpose;
   };
 
-  // Without transposes only a forward transform writes into the gap along y. So it, not each of the
-  // more frequent inverses, zeroes that gap.
+  // An inverse needs zeros in the gap of modes that are not kept. Without transposes, only a
+  // forward transform writes into the gap along y. The forward transform then zeroes it afterwards,
+  // which spares the more frequent inverses.
   bool keeps_y_gap() const { return !passes_[0].transpose && !passes_[1].transpose; }
   void zero_gap(Complex* array, int axis);
 
@@ -119,7 +127,7 @@ class DistributedFft {
   Box local_points_;
   Box local_modes_;
   Index3 lines_{};  // of the transforms along each axis
-  Index3 pitch_{};  // from one of a line's modes to the next
+  Index3 pitch_{};  // the stride from one mode of a line to the next
   std::array<Buffer<Complex>, 2> work_;
   std::array<Pass, 2> passes_;  // z, then y
   std::unique_ptr<Fft> along_x_;

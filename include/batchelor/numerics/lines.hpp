@@ -4,7 +4,8 @@
 
 namespace batchelor {
 
-// A block seen as lines along one axis. Lines that are neighbours in memory are lanes of a plane.
+// Names the axes of a block that is swept as lines. The lines run in the direction `along`. Of the
+// other two axes, `lane` is the one that varies faster in memory, and `plane` is the slower.
 struct LineAxes {
   int along;
   int lane;
@@ -14,7 +15,7 @@ struct LineAxes {
       : along(axis), lane(axis == 0 ? 1 : 0), plane(axis == 2 ? 1 : 2) {}
 };
 
-// Counts, strides or a position, in those terms.
+// Counts, strides or a position, ordered by the axes of LineAxes instead of x, y and z.
 struct LineIndex {
   Index along = 0;
   Index lane = 0;
@@ -26,7 +27,7 @@ constexpr LineIndex by_lines(int axis, const Index3& xyz) {
   return {xyz[axes.along], xyz[axes.lane], xyz[axes.plane]};
 }
 
-// The points of a line that are worked on together, in registers.
+// A segment is this many consecutive points of a line, which are worked on together in registers.
 inline constexpr int segment_points = 8;
 
 }  // namespace batchelor

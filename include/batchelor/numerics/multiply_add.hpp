@@ -7,7 +7,7 @@
 
 namespace batchelor {
 
-// A number as a T, which is a float, a double or a vector of either.
+// Converts a number to T, which is a float, a double or a SIMD vector of either.
 template <class T, class Number>
 BATCHELOR_PORTABLE T as(Number number) {
   if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, Number>) {
@@ -17,8 +17,8 @@ BATCHELOR_PORTABLE T as(Number number) {
   }
 }
 
-// a b + c in one instruction. Compilers often split the fma of a vector into its lanes, so code
-// that uses vectors is compiled with contraction on instead.
+// Computes a b + c in one fused instruction. Compilers often split std::fma of a SIMD vector into
+// scalar operations, so for vectors this relies on compiling with floating-point contraction on.
 template <class T>
 BATCHELOR_PORTABLE T multiply_add(T a, T b, T c) {
   if constexpr (std::is_floating_point_v<T>) {

@@ -1,5 +1,5 @@
-// Random numbers that are a function of seed, wavevector, step and stream alone, so that a field
-// depends neither on the ranks nor, at its large scales, on the grid.
+// Random numbers that depend only on the seed, the wavevector, the step and their use. So a random
+// field does not depend on the number of ranks, and its large scales do not depend on the grid.
 #pragma once
 
 #include <array>
@@ -27,7 +27,7 @@ BATCHELOR_PORTABLE PhiloxWords philox(PhiloxWords counter, std::array<std::uint3
 
 enum class RandomUse : std::uint8_t { initial_flow, forcing, initial_scalar, tracers };
 
-// Two numbers in (0, 1), which depend on the arguments alone.
+// Returns two uniform random numbers in (0, 1), which depend on the arguments alone.
 BATCHELOR_PORTABLE std::array<double, 2> uniform_pair(Index seed, RandomUse use, Index step,
                                                       std::uint64_t where, int component) {
   const auto low = [](std::uint64_t x) { return std::uint32_t(x); };
@@ -46,7 +46,8 @@ struct ModeNoise {
   RandomUse use{};
   Index step = 0;
 
-  // A complex Gaussian of mean square one, conjugate at m and -m as a real field's modes are.
+  // Returns a complex Gaussian number of mean square one. Those at m and -m are conjugates, as the
+  // modes of a real field must be.
   BATCHELOR_PORTABLE Complex operator()(const Index3& m, int component) const {
     const bool mirrored = m[0] == 0 && (m[1] < 0 || (m[1] == 0 && m[2] < 0));
     std::uint64_t where = 0;
@@ -59,7 +60,8 @@ struct ModeNoise {
   }
 };
 
-// The size of a mode under the shell spectrum k^4 exp(-2 (k / peak)^2), up to a factor.
+// Returns, up to a constant factor, the amplitude of a mode in a field whose shell spectrum is k^4
+// exp(-2 (k / peak)^2).
 BATCHELOR_PORTABLE double peaked_amplitude(double wavenumber, double peak) {
   const double ratio = wavenumber / peak;
   return ratio * std::exp(-ratio * ratio);

@@ -16,12 +16,13 @@ struct RefinedBlock {
   Index refine = 1;
 };
 
-// Works along one axis and on a few planes at a time. If the grids are the same, it copies the
-// field exactly. `scratch` is a block of the finer grid, and may be the target. Collective.
+// Resamples `source` into `target`, along one axis and on a few planes at a time. If the grids are
+// the same, it copies the field exactly. `scratch` is a block of the finer grid, and may be the
+// target. Collective.
 void resample(Runtime& runtime, const Decomposition& decomposition, const RefinedBlock& source,
               const RefinedBlock& target, const RealView& scratch, Stream& stream);
 
-// The most device memory that `resample` takes meanwhile, given the block of the finer grid.
+// Returns the most device memory that `resample` allocates, given the block of the finer grid.
 Index resample_bytes(const Box& finer_block);
 
 struct StoredArray {
@@ -30,8 +31,9 @@ struct StoredArray {
   Index3 points{};
 };
 
-// Reads a stored field of any grid into the target. The stored grid need not fit the layout of the
-// ranks, or their memory. `scratch` is a block like the target's. Collective.
+// Reads a stored field of any grid, and resamples it into the target. The stored grid need not suit
+// the layout of the ranks or fit in their memory. `scratch` is a block of the target's size.
+// Collective.
 void resample_stored(Runtime& runtime, const Decomposition& decomposition,
                      const StoredArray& source, const RefinedBlock& target, const RealView& scratch,
                      Stream& stream);

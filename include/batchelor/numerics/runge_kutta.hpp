@@ -1,3 +1,4 @@
+// The low-storage Runge-Kutta scheme that advances the fields, and its limits of stability.
 #pragma once
 
 #include <array>
@@ -6,8 +7,8 @@
 
 namespace batchelor {
 
-// q <- a q + dt rate(y), then y <- y + b q. The stage takes y from time `from` to time `to`, in
-// units of dt. The first stage never reads q, and what the last leaves in it is never used.
+// One stage does q <- a q + dt rate(y), and then y <- y + b q. It takes y from time `from` to time
+// `to`, in units of dt. The first stage never reads q, and what the last leaves in q is never used.
 struct Stage {
   double a;
   double b;
@@ -36,7 +37,8 @@ inline constexpr std::array<Stage, 5> carpenter_kennedy = [] {
   }};
 }();
 
-// How far its region of stability reaches along the negative real axis, and the imaginary one.
+// The scheme's region of stability reaches this far along the negative real axis, and along the
+// imaginary axis.
 inline constexpr double runge_kutta_real_limit = 4.65;
 inline constexpr double runge_kutta_imaginary_limit = 3.34;
 

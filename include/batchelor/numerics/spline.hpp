@@ -12,7 +12,7 @@ namespace batchelor::spline {
 
 using Weights = std::array<double, 4>;
 
-// The value at fraction t of cell i weighs the coefficients i - 1 to i + 2 by these.
+// Returns the weights of coefficients i - 1 to i + 2 in the value at fraction t of cell i.
 BATCHELOR_PORTABLE constexpr Weights weights(double t) {
   const double s = 1 - t;
   constexpr double sixth = 1.0 / 6;
@@ -20,8 +20,9 @@ BATCHELOR_PORTABLE constexpr Weights weights(double t) {
           sixth * t * t * t};
 }
 
-// The same curve is also a spline on knots `delta` cells apart, if 1 / delta is whole. Its
-// coefficient at t is the value less delta^2 / 6 times the second derivative.
+// If 1 / delta is a whole number, the same curve is also a spline on finer knots, `delta` cells
+// apart. This returns the weights that give the finer spline's coefficient at t, which is the value
+// minus delta^2 / 6 times the second derivative.
 BATCHELOR_PORTABLE constexpr Weights subdivision_weights(double t, double delta) {
   const Weights second{1 - t, 3 * t - 2, 1 - 3 * t, t};
   Weights w = weights(t);
@@ -36,10 +37,11 @@ BATCHELOR_PORTABLE T weigh(const std::array<Weight, 4>& w, T c0, T c1, T c2, T c
       multiply_add(as<T>(w[1]), c1, multiply_add(as<T>(w[2]), c2, as<T>(w[3]) * c3)));
 }
 
-// A mode's values at the knots over its coefficients, where `angle` is k h.
+// Returns the ratio of a Fourier mode's values at the grid points to its spline coefficients.
+// `angle` is k h.
 BATCHELOR_PORTABLE double symbol(double angle) { return (4 + 2 * std::cos(angle)) / 6; }
 
-// The coefficients that the points in these cells depend on.
+// Returns the box of the coefficients on which the spline in these cells depends.
 constexpr Box support(const Box& cells) {
   if (cells.empty()) return {};
   return {cells.shifted({-1, -1, -1}).first,

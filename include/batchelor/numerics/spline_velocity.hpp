@@ -1,3 +1,5 @@
+// Prepares the velocity's spline for the sweeps, which finish interpolating it in registers. So the
+// velocity is never stored at every point of a scalar's grid.
 #pragma once
 
 #include <array>
@@ -9,11 +11,11 @@
 
 namespace batchelor {
 
-// One component of the velocity, ready for the sweep along its own axis. From plane to plane it
-// is already on the fine grid; from lane to lane it is still the coarse spline; along a line it is
-// a spline with knots `spacing` = gcd(refine, 8) points apart, so that every segment of a line
-// has the same weights. With a spacing of one the knots are the values along the line, and with a
-// `refine` of one they are the values from lane to lane too.
+// One component of the velocity, partly interpolated for the sweep along its own axis. Across
+// planes it is already evaluated on the fine grid. Across lanes it still holds the coarse spline's
+// coefficients. Along a line it is a spline with knots `spacing` = gcd(refine, 8) points apart, so
+// that every segment of a line uses the same weights. If `spacing` is one, no interpolation along
+// the line remains, and if `refine` is one, none across the lanes remains either.
 struct Knots {
   const void* data = nullptr;  // in the scalar's precision
   LineIndex stride;
@@ -50,7 +52,8 @@ struct Knots {
   }
 };
 
-// The values on a segment that starts at point p, given the knots from number p / Spacing on.
+// Evaluates the spline on one segment. If the segment starts at point p, `knots` must point to knot
+// number p / Spacing.
 template <int Spacing, class T>
 BATCHELOR_PORTABLE void refine_segment(const T* knots, T* values) {
   BATCHELOR_UNROLL
@@ -65,7 +68,7 @@ BATCHELOR_PORTABLE void refine_segment(const T* knots, T* values) {
   }
 }
 
-// Calls work(std::integral_constant<int, spacing>).
+// Calls work(std::integral_constant<int, spacing>), so that the spacing is known at compile time.
 template <class Work>
 void with_spacing(int spacing, const Work& work) {
   if (spacing == 8) {
@@ -79,15 +82,16 @@ void with_spacing(int spacing, const Work& work) {
   }
 }
 
-// The velocity on one block of a fine grid. For refine 8 it takes 3/64 of a field.
+// Holds the knots of all three components on one block of a fine grid. For refine 8 they take 3/64
+// of the memory of one field.
 class SplineVelocity {
  public:
   SplineVelocity(Device& device, const Box& cells, Index refine,
                  Precision precision = Precision::fp64);
 
-  // Each component's coefficients cover spline::support(cells).
+  // Makes the knots from the spline's coefficients, which must cover spline::support(cells).
   void update(const std::array<View<const double>, 3>& coefficients, Stream& stream);
-  // For a `refine` of one, the values on the cells will do instead.
+  // If `refine` is one, this can replace `update`. It copies the velocity's values on the cells.
   void take_values(const std::array<View<const double>, 3>& values, Stream& stream);
   Knots knots(int axis) const;
 
