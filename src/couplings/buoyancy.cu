@@ -1,6 +1,6 @@
-// The force theta b of the buoyant scalars on the flow, less its mean. It goes from a scalar's grid
-// to the flow's modes through the adjoint of each step by which the velocity comes the other way.
-// So the work that it does is exactly b . <u theta> on the scalar's own grid.
+// The force theta b of the buoyant scalars on the flow, minus its mean. It is carried from a
+// scalar's grid to the flow's modes by the adjoint of each operation that carries the velocity the
+// other way. So the work that it does is exactly b . <u theta> on the scalar's own grid.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -113,7 +113,7 @@ void Buoyancy::limit_step(FastestRates& rates) {
   rates.add_waves(std::sqrt(squared));
 }
 
-// Gathers the scalars' weight onto the flow's grid, still in the scalars' blocks.
+// Computes the force at the resolution of the flow's grid, but still on the scalars' blocks.
 void Buoyancy::read_fields() {
   if (!acts()) return;
   Stream& stream = site_.stream;
@@ -131,7 +131,7 @@ void Buoyancy::read_fields() {
   stream.record(*made_);
 }
 
-// Sends that to the flow's pencils, and transforms it.
+// Sends the force that read_fields computed to the flow's pencils, transforms it, and adds it.
 void Buoyancy::add_to(ForceSum& sum, double /*time*/) {
   if (!acts()) return;
   Stream& stream = sum.site.stream;

@@ -13,7 +13,7 @@
 namespace batchelor {
 namespace {
 
-// What a reaction of unit rate does, in the terms of Kinetics.
+// The coefficients that a reaction of unit rate contributes to a scalar's Kinetics.
 struct RateLaw {
   double decay = 0;
   double growth = 0;
@@ -35,8 +35,9 @@ RateLaw law_of(ReactionKind kind) {
   throw Error(fmt::format("reactions of kind {} have no rate law", int(kind)));
 }
 
-// The step treats growth as this much faster than it is. When the rate times dt is above 0.1, the
-// scheme's errors run ahead of a front that is a point or two thick, and speed it up.
+// The limit on the step treats growth as at least this many times faster than its rate. When the
+// rate times dt is above 0.1, the scheme's errors run ahead of a front that is a point or two
+// thick, and speed it up.
 constexpr double least_growth_factor = 8;
 
 std::string grid_keys(const ScalarSettings& scalar) {
@@ -50,7 +51,8 @@ std::array<Index, 3> grid_kind(const ScalarSettings& scalar) {
   return {1, scalar.adaptation->lowest, scalar.adaptation->highest};
 }
 
-// Adds the scalar that `key` names to those of a reaction.
+// Checks that the scalar `name` can take part in a reaction, and appends its number to `members`.
+// `key` is the deck key that errors name.
 void enlist(const std::string& key, const std::string& name, std::span<const Scalar> scalars,
             std::vector<std::size_t>& members) {
   const auto found =
@@ -75,10 +77,11 @@ void enlist(const std::string& key, const std::string& name, std::span<const Sca
   }
 }
 
-// If the offsets of two reactants were their means, they would react even where the reactants are
-// apart, and give an offset to a product that does not exist. So they are lowered until one is
-// zero, or until neither exceeds its field's least value. Both fall by the same amount, so that A -
-// B keeps the offset that a passive scalar would have.
+// Offsets react as uniform fields would. If the offsets of two reactants were their means, they
+// would react even while the reactants are apart, and the product would gain an offset although
+// none of it exists. So they are lowered until one is zero, or until neither exceeds its field's
+// least value. Both fall by the same amount, so that their difference keeps the offset that a
+// passive scalar would have.
 void lower_offsets(Scalar& a, Scalar& b) {
   const double a_above_least = a.offset() - a.extremes()[0];
   const double b_above_least = b.offset() - b.extremes()[0];
@@ -172,7 +175,8 @@ std::vector<std::vector<std::size_t>> Reactions::scalars_sharing_a_grid() const 
 }
 
 // Where theta differs from its offset, the slight divergence of the interpolated velocity acts as a
-// source. Growth would amplify that where the field is emptiest, so the offset takes that value.
+// spurious source. Growth would amplify that error most where theta is smallest, so a growing
+// scalar takes its least value as its offset, or zero if that is negative.
 void Reactions::scalar_started(Scalar& scalar) {
   const auto grows = [&](const Reaction& reaction) {
     return reaction.law.growth > 0 && reaction.scalars[0] == scalar.number();
@@ -186,7 +190,8 @@ void Reactions::scalar_started(Scalar& scalar) {
   }
 }
 
-// Since the last step a reaction may have begun, or a field may have moved in memory.
+// Rebuilds each scalar's kinetics, because since the last step a reaction may have begun, or a
+// field may have moved in memory.
 void Reactions::begin_step() {
   const auto field_of = [&](std::size_t i) {
     return Kinetics::Reactant{scalars_[i].theta().data, scalars_[i].theta().precision};

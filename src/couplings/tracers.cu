@@ -1,4 +1,5 @@
-// Tracers ride on the flow, and record its velocity and the scalars along their paths.
+// Connects the tracers to the simulation. They move with the flow, and record its velocity and the
+// scalars along their paths.
 #include <fmt/format.h>
 
 #include "batchelor/particles/tracers.hpp"
@@ -7,11 +8,12 @@
 namespace batchelor {
 namespace {
 
-// A tracer's stage and its share of the sorting take as long as a copy of this many bytes.
+// For the time model: one stage of one tracer, with its share of the sorting, takes as long as
+// copying this many bytes.
 constexpr double bytes_like_a_tracer = 200;
 
-// Two releases are the same if they have the same seed, or files of the same name. A file may have
-// been moved to another folder.
+// Returns a key that identifies the tracers' initial positions: the seed, or the name of the file.
+// The folder is left out, because the file may have been moved.
 std::pair<Index, std::string> release_of(const TracerInitial& initial) {
   if (const auto* file = std::get_if<tracer_initial::File>(&initial)) {
     return {-1, file->path.substr(file->path.rfind('/') + 1)};
@@ -35,7 +37,8 @@ class TracerCoupling final : public Coupling {
   void restore(ArchiveReader& archive) override { tracers_.restore(archive); }
   void save(ArchiveWriter& archive) override { tracers_.save(archive); }
 
-  // The tracers that were moving are carried on if the new settings describe the same ones.
+  // Keeps the earlier run's tracers if they were already moving, and if the new settings describe
+  // the same tracers.
   bool continue_from(const EarlierRun& earlier, const ArchiveOpener& open) override {
     const std::optional<TracerSettings>& before = earlier.settings.tracers;
     const bool same = before && earlier.grid.length == context_.flow.site().grid.length &&
@@ -77,7 +80,8 @@ class TracerCoupling final : public Coupling {
     return datasets;
   }
 
-  // Settling takes an all-to-all of the counts and a reduction of the news of strays.
+  // `settle` takes two collectives: an all-to-all of the counts, and a reduction that tells whether
+  // any tracer has left its halo.
   Cost cost() const override {
     const Box block = context_.site.decomposition.block(context_.site.runtime.rank());
     const double share = double(block.volume()) / double(context_.flow.site().grid.size());
@@ -107,7 +111,7 @@ class TracerCoupling final : public Coupling {
   CouplingContext context_;
   TracerSettings settings_;
   Tracers tracers_;
-  Index last_step_ = 0;  // in which they moved
+  Index last_step_ = 0;  // the last step in which the tracers moved
 };
 
 }  // namespace

@@ -14,13 +14,13 @@ namespace {
 
 struct ForcedMode {
   Mode velocity;
-  double squared = 0;  // |u|^2, counting the mirror mode too
-  double growth = 0;   // half the rate at which that would grow without the forcing
+  double squared = 0;  // |u|^2, counting the conjugate mode at -m too
+  double growth = 0;   // half the rate of change of `squared` without the forcing
 };
 
 struct Rule {
   ForcedModes forced;
-  double shell_width;  // zero for one factor
+  double shell_width;  // zero for constant power, where all modes share one factor
   double power;
   double viscosity;
 
@@ -81,8 +81,9 @@ struct FindFactor {
   }
 };
 
-// The plane m_x = 0 holds both a mode and its mirror. Their round-off difference is invisible in
-// space, so nothing would check its growth if it were forced too.
+// Sets f = factor u. The plane m_x = 0 stores both a mode and its conjugate, which round-off makes
+// slightly inconsistent. That error does not appear in physical space, so nothing would limit its
+// growth if it were forced too. The two are therefore averaged first.
 struct ScaleVelocity {
   View<Mode> force;
   View<const ForcedMode> gathered;
@@ -166,14 +167,14 @@ class FeedbackForcing final : public Forcing {
     return {.flow = gather_.load(), .collectives = adaptive_step && rule_.power != 0 ? 1 : 0};
   }
 
-  // A step adds at most a quarter to the forced modes' energy.
+  // Limits the step so that it adds at most a quarter to the energy of the forced modes.
   double longest_step(const View<const Mode>& velocity) const override {
     if (rule_.power == 0) return Forcing::longest_step(velocity);
     return energies(velocity, force_.box())[0] / (4 * rule_.power);
   }
 
  private:
-  // Of the forced modes and of all, among `modes` on every rank.
+  // Returns the energy of the forced modes and that of all modes, summed over every rank's `modes`.
   std::array<double, 2> energies(const View<const Mode>& velocity, const Box& modes) const {
     Sums<2> sums =
         reduce(site_.stream, modes, ForcedAndAll{velocity, rule_.forced, rule_.forced.box()});

@@ -15,8 +15,9 @@ namespace {
 
 constexpr const char* modes_path = "/restart/velocity_modes";
 
-// Readies one component of one mode for the inverse transform, so that neighbouring threads write
-// neighbouring memory. i is (3 m_x + component, m_y, m_z).
+// Writes one component of one mode into the input of the inverse transform. There is a thread for
+// each component, so that neighbouring threads write neighbouring memory. i is (3 m_x + component,
+// m_y, m_z).
 template <class Value>
 struct LoadComponent {
   Spectrum<Mode> spectrum;
@@ -59,7 +60,8 @@ struct SplineCoefficient {
   }
 };
 
-// The velocity or the vorticity half a cell off the grid.
+// Writes the modes of the velocity or the vorticity, shifted by half a cell, into the input of the
+// inverse transform.
 struct LoadShifted {
   Spectrum<Mode> spectrum;
   View<const Mode> velocity;
@@ -71,7 +73,7 @@ struct LoadShifted {
   }
 };
 
-// Replaces the vorticity by scale u x vorticity. Components are `size` values apart.
+// Replaces the vorticity by scale * (u x vorticity). Components are `size` values apart.
 struct CrossProduct {
   View<const double> velocity;
   View<double> vorticity;
@@ -160,7 +162,8 @@ struct Speed {
   }
 };
 
-// A box of other proportions turns the wavevectors, so the field must be projected again.
+// Copies a mode from a saved run. If the box's lengths have changed, the wavevectors may point in
+// new directions, so the mode is projected again to keep it divergence-free.
 struct AdoptMode {
   View<Mode> velocity;
   View<const Mode> stored;
@@ -388,8 +391,8 @@ double Flow::local_speed() {
 double Flow::longest_step(double speed) const {
   const double dt =
       std::min(stable_cfl(site_.modes.largest_kh()) / speed, forcing_->longest_step(modes()));
-  // The integrating factor is exact for decay alone, not for the force or for the scalars, so a
-  // step may lose at most a quarter of the energy.
+  // The integrating factor is exact for viscous decay alone, but not for the force or for the
+  // scalars. So a step is also limited to dissipating a quarter of the energy.
   const auto [energy, enstrophy] = energy_and_enstrophy();
   const double dissipation = 2 * settings_.viscosity * enstrophy;
   return std::isnormal(dissipation) ? std::min(dt, energy / (4 * dissipation)) : dt;

@@ -4,7 +4,7 @@
 
 namespace batchelor {
 
-// The modes kept with 0 < |k| <= max_wavenumber, and the box round them.
+// The modes with 0 < |k| <= max_wavenumber that dealiasing keeps, and their bounding box.
 class ForcedModes {
  public:
   // Raises an InputError if there are none.
@@ -14,7 +14,7 @@ class ForcedModes {
   BATCHELOR_PORTABLE Real3 k(const Index3& m) const { return set_.k(m); }
   double largest_wavenumber() const;
 
-  // For m in the box.
+  // Whether mode m is forced. It must be in the box.
   BATCHELOR_PORTABLE bool has(const Index3& m) const {
     const double k2 = squared_length(k(m));
     return k2 > 0 && k2 <= limit_ * limit_ && set_.keeps(m);

@@ -9,7 +9,7 @@
 
 namespace batchelor {
 
-// The margin lets a limit that lies on a mode's wavenumber take that mode in.
+// The small margin includes a mode whose wavenumber equals max_wavenumber, despite round-off.
 ForcedModes::ForcedModes(const FlowSite& site, double max_wavenumber)
     : set_(site.modes), limit_(max_wavenumber * (1 + 1e-12)) {
   if (limit_ < site.grid.shell_width()) {

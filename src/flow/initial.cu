@@ -1,3 +1,4 @@
+// The initial conditions of the flow. Each overload of mode_of gives the Fourier modes of one kind.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -25,7 +26,8 @@ BATCHELOR_PORTABLE Mode mode_of(const kind::TaylorGreen& vortex, const Index3& m
   return vortex.amplitude / 8 * Mode{{{{0, -1}, {0, double(m[1])}, {}}}};
 }
 
-// Along each axis, the next component is a sine and the one after it a cosine.
+// In the ABC flow each coordinate contributes a sine to the next component of the velocity, in
+// cyclic order, and a cosine to the one after that.
 BATCHELOR_PORTABLE Mode mode_of(const kind::Abc& abc, const Index3& m, const Real3& /*k*/) {
   const Real3 amplitudes{abc.b, abc.c, abc.a};
   Mode mode;

@@ -7,7 +7,8 @@ namespace batchelor {
 // Raises an InputError if the grid cannot hold the initial condition.
 void check_initial(const FlowSite& site, const FlowInitial& initial);
 
-// Sets this rank's modes, truncated and projected. `points` is room for a velocity in space.
+// Sets this rank's modes, dealiased and made divergence-free. `points` is scratch memory for a
+// velocity in physical space.
 void set_initial(const FlowSite& site, const FlowInitial& initial, const ArchiveOpener& open,
                  DistributedFft& fft, const std::array<View<double>, 3>& points,
                  const View<Mode>& modes);

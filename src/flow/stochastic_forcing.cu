@@ -1,4 +1,5 @@
-// Solenoidal Ornstein-Uhlenbeck amplitudes, after Eswaran and Pope (1988), held through a step.
+// Stochastic forcing, after Eswaran and Pope (1988). The amplitudes are divergence-free
+// Ornstein-Uhlenbeck processes, and are held constant through each substep.
 #include <algorithm>
 #include <cmath>
 
@@ -11,7 +12,8 @@ namespace {
 
 constexpr const char* amplitudes_path = "/restart/forcing_amplitudes";
 
-// The process's exact step: it keeps `memory` of each amplitude, and the variance as it was.
+// Advances the Ornstein-Uhlenbeck process exactly. Each amplitude is multiplied by `memory`, and
+// gains just enough noise to keep its variance constant.
 struct Renew {
   View<Mode> amplitudes;
   ForcedModes forced;
@@ -45,7 +47,7 @@ class StochasticForcing final : public Forcing {
       : site_(site),
         settings_(settings),
         forced_(site, settings.max_wavenumber),
-        // Projection leaves each mode two of its three components.
+        // Projection leaves each mode with two independent components out of three.
         deviation_(rms_force() / std::sqrt(2 * count_modes(forced_))),
         amplitudes_(site.runtime.device(), intersect(site.local_modes(), forced_.box())) {}
 
@@ -60,7 +62,8 @@ class StochasticForcing final : public Forcing {
     renew(std::exp(-substep.dt / settings_.correlation_time), substep.number);
   }
 
-  // Resolves the correlation time, and gives fluid at rest no more than about a cell per step.
+  // The step must resolve the correlation time, and must be short enough that the force moves fluid
+  // at rest by no more than about a cell.
   double longest_step(const View<const Mode>& /*velocity*/) const override {
     const Grid& grid = site_.grid;
     const double cells = 1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2);

@@ -10,7 +10,7 @@ namespace batchelor {
 namespace {
 
 constexpr int stencil_points = 6;
-constexpr int stencil_behind = 2;  // of the cell's first point
+constexpr int stencil_behind = 2;  // points of the stencil before the cell's first point
 
 Box with_stencil(Box box) {
   if (box.empty()) return {};
@@ -42,7 +42,8 @@ struct RecordValue {
   Index refine;
 
   BATCHELOR_PORTABLE void operator()(Index n) const {
-    // From the flow's cell, so that rounding cannot put the point in another rank's block.
+    // The fine point is derived from the flow's cell, which decided the tracer's rank, so that
+    // rounding cannot put it in another rank's block.
     auto [point, fraction, found] = box.find(tracers[n].value);
     for (int d = 0; d < 3; ++d) {
       const Index phase = std::min(Index(fraction[d] * double(refine)), refine - 1);

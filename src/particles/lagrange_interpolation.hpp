@@ -6,14 +6,15 @@
 
 namespace batchelor {
 
-// Interpolates a field on a fine grid to the tracers. A block has no halo, so it is copied into one
-// that has, a slab of planes at a time.
+// Interpolates a field on a fine grid to the tracers. The stencil needs a halo, which a block does
+// not have, so the block is copied into a buffer with a halo, a slab of planes at a time.
 class LagrangeInterpolation {
  public:
   LagrangeInterpolation(Runtime& runtime, const Decomposition& decomposition, const Grid& flow_grid,
                         Index refine);
 
-  // Gives each of the settled tracers a record whose first number is the value. Collective; waits.
+  // Writes a record for each tracer, whose first number is the interpolated value. The tracers must
+  // have been settled. It is collective, and waits for the stream.
   void interpolate(const ConstRealView& block, const ParticleList& tracers, ParticleRecord* records,
                    Stream& stream);
 

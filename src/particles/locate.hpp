@@ -1,4 +1,4 @@
-// Where a tracer is: in which cell, and on which rank.
+// Finds the cell in which a tracer lies, and the rank to which it belongs.
 #pragma once
 
 #include <cmath>
@@ -12,7 +12,7 @@ namespace batchelor {
 struct Place {
   Index3 cell{};
   Real3 fraction{};
-  bool found = true;  // if not, it is the window's first point
+  bool found = true;  // if false, the position is outside the window, but `cell` is still inside
 };
 
 // Finds the periodic image of a position in a window of the flow's cells.
@@ -45,14 +45,15 @@ class Window {
   Real3 per_length_{};
 };
 
-// Which of the `parts` that Box::part makes of `count` points holds point i.
+// Returns which slice holds point i, when Box::part cuts `count` points into `parts` slices.
 BATCHELOR_PORTABLE Index part_holding(Index i, Index count, Index parts) {
   const Index base = count / parts;
   const Index in_thicker = count % parts * (base + 1);
   return i < in_thicker ? i / (base + 1) : count % parts + (i - in_thicker) / base;
 }
 
-// To the block that holds the position. Neighbours in a block's order read the same coefficients.
+// Addresses a record to the rank whose block holds its position. Records that stay are ordered by
+// cell, so that neighbours in the list read the same spline coefficients.
 struct ByPosition {
   Window box;
   Index3 cells;
@@ -73,11 +74,11 @@ struct ByPosition {
   }
 };
 
-// To the rank that writes the identity.
+// Addresses a record to the rank that writes its identity to the output files.
 struct ByIdentity {
   Index count;
   int ranks;
-  Box rows;  // this rank's
+  Box rows;  // the identities that this rank writes
 
   BATCHELOR_PORTABLE Address operator()(const ParticleRecord& record) const {
     return {int(part_holding(record.identity, count, ranks)),

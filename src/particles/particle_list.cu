@@ -10,7 +10,8 @@ namespace {
 
 constexpr Index records_per_bin = 16;
 
-// Far more than the count of a uniform swarm in a block fluctuates by.
+// Adds a margin that far exceeds the fluctuations of the number of uniformly spread particles in a
+// block.
 Index with_margin(Index size) { return size + size / 32 + 8 * Index(std::sqrt(size)); }
 
 struct PickStart {
@@ -59,7 +60,8 @@ std::vector<Index> ParticleList::find_starts() {
   return starts;
 }
 
-// The spare array holds the sorted records. Those that arrive go after those that stay.
+// Sends the records that leave, and receives those that arrive, which go after those that stay. On
+// entry the sorted records are in the spare array.
 void ParticleList::exchange(const std::vector<Index>& starts) {
   constexpr auto record_bytes = Index{sizeof(ParticleRecord)};
   CommunicationThread& comm = runtime_.comm();

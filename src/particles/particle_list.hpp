@@ -16,7 +16,7 @@ struct alignas(32) ParticleRecord {
   Index identity;
 };
 
-// Where a record belongs: its rank, and how far along that rank's order, from 0 to below 1.
+// Where a record belongs: its rank, and its place in that rank's list as a fraction in [0, 1).
 struct Address {
   int rank;
   double place;
@@ -26,8 +26,9 @@ struct Address {
 // count them do not all wait for one counter.
 inline constexpr Index bins_per_rank = 256;
 
-// Either pass of a counting sort. The bins of the records that stay come first, and then those of
-// each rank. CUB's radix sort would need keys and indices, which take a third more memory.
+// The kernel of a counting sort, which runs once to count and once to move the records. The bins of
+// the records that stay come first, followed by those for each rank. CUB's radix sort would need
+// keys and indices, which take a third more memory.
 template <class AddressOf>
 struct SortRecords {
   AddressOf address_of;
@@ -56,12 +57,13 @@ class ParticleList {
 
   Index size() const { return size_; }
   ParticleRecord* records() const { return records_.data(); }
-  // Room for as many records again, which is free except during a migration.
+  // Returns a second array of the same size, which is free for other uses except during `migrate`.
   ParticleRecord* spare() const { return spare_.data(); }
-  // The records are lost.
+  // Sets the number of records, without preserving their contents.
   void resize(Index size);
 
-  // Takes every record to address_of(record). Collective; waits.
+  // Sends every record to the rank and place given by address_of(record). It is collective, and
+  // waits for the stream.
   template <class AddressOf>
   void migrate(const AddressOf& address_of) {
     SortRecords<AddressOf> sort{address_of,   runtime_.rank(), own_bins_,

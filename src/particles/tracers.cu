@@ -192,7 +192,8 @@ void Tracers::load(ArchiveReader& archive, const std::string& path) {
   settled_ = false;
 }
 
-// A point's three components lie together, since a tracer reads them all.
+// Fetches the spline's coefficients from the flow's pencils. The three components of a point are
+// stored together, because a tracer reads them all.
 void Tracers::take_velocity(const VectorView& coefficients) {
   const View<Real3> all = coefficients_.view();
   for (int d = 0; d < 3; ++d) {
@@ -246,7 +247,8 @@ std::vector<double> Tracers::by_identity(ParticleList& list, Index width) {
   return values;
 }
 
-// Allocating waits for the exchanges in flight.
+// Returns a new list of the same size as the tracers'. It allocates, so it first waits for the
+// exchanges in flight.
 ParticleList Tracers::list_alike() {
   runtime_.comm().drain();
   ParticleList list(runtime_, std::max(list_->size(), rows(1).volume()), stream_);

@@ -1,3 +1,4 @@
+// Derivatives of a scalar for the statistics and the budgets, and the estimate of its grid error.
 #include "batchelor/scalar/derivatives.hpp"
 
 #include <limits>
@@ -18,7 +19,8 @@ struct GradientAndSquares {
   }
 };
 
-// The arguments are the means of -phi D2 phi, |D1 phi|^2, theta^2 and phi^2.
+// Returns the grid error, which is the relative excess of <-phi D2 phi> over <|D1 phi|^2>. The last
+// four arguments are the means of -phi D2 phi, |D1 phi|^2, theta^2 and phi^2.
 double error_of_means(const Scalar& scalar, double sink, double gradient, double theta_squared,
                       double phi_squared) {
   double per_area = 0;

@@ -1,3 +1,4 @@
+// The initial conditions of the scalars: formulas, random fields and files.
 #include "batchelor/scalar/initial.hpp"
 
 #include <fmt/format.h>
@@ -79,8 +80,8 @@ struct DrawMode {
   }
 };
 
-// theta <- mean + amplitude g, or mean + amplitude tanh(g / smoothing) if that is not zero, where
-// g = scale theta.
+// Rescales a random field. With g = scale theta, it sets theta to mean + amplitude g if `smoothing`
+// is zero, and otherwise to mean + amplitude tanh(g / smoothing).
 struct Shape {
   RealView theta;
   double mean;

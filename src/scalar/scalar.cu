@@ -29,7 +29,8 @@ struct Span {
 
 }  // namespace
 
-// The sweeps square the field, and a float ends near 1e-38 and 1e38.
+// The sweeps square the field, and the squares must stay well inside the range of a float, which is
+// about 1e-38 to 1e38.
 bool fits_single(double mean, double variance) {
   const double size = std::hypot(mean, std::sqrt(variance));
   return size == 0 || (size >= 1e-12 && size <= 1e12);
@@ -121,7 +122,7 @@ void Scalar::save(ArchiveWriter& archive) const {
   save_field(archive, group + "/theta", grid_.points, theta(), site_.stream);
   archive.attach_coordinates(group + "/theta", grid_);
   archive.write_integer("/restart" + group, "started", started_ ? 1 : 0);
-  // The file's name for the offset is that of its usual value.
+  // The file calls the offset "initial_mean", because that is its usual value.
   archive.write_real("/restart" + group, "initial_mean", offset_);
   if (settings_.adaptation) archive.write_integer("/restart" + group, "refine", settings_.refine);
 }

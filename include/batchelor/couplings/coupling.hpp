@@ -1,6 +1,6 @@
-// A coupling is a part that joins equations, or rides on them: buoyancy, reactions, rotation or
-// tracers. The simulation knows the couplings only through this interface. A new one is a file in
-// src/couplings and a line in registry.hpp there.
+// A coupling is a part that joins equations or depends on their fields, such as buoyancy,
+// reactions, rotation or tracers. The simulation knows the couplings only through this interface.
+// To add one, write a file in src/couplings and add a line to registry.hpp there.
 #pragma once
 
 #include <cmath>
@@ -33,7 +33,7 @@ struct FastestRates {
   double frequency = 0;            // of waves, in radians per unit of time
   std::vector<double> of_scalars;  // of each scalar's reactions and sources, which add up
 
-  // The squares add, as they do for inertia-gravity waves.
+  // Adds a kind of wave. The squares of the frequencies add, as they do for inertia-gravity waves.
   void add_waves(double their_frequency) { frequency = std::hypot(frequency, their_frequency); }
 };
 
@@ -53,10 +53,11 @@ class Coupling {
 
   virtual std::string name() const = 0;
 
-  // Its state. One of the first three is called once, after the fields have their values.
+  // These set up and save the coupling's state. Exactly one of initialise, restore and
+  // continue_from is called, once, after the fields have their values.
   virtual void initialise(const ArchiveOpener& /*open*/) {}
   virtual void restore(ArchiveReader& /*archive*/) {}
-  // Returns whether it took its state from that run.
+  // Returns true if it took its state from the earlier run, and false if it started afresh.
   virtual bool continue_from(const EarlierRun& /*earlier*/, const ArchiveOpener& open) {
     initialise(open);
     return false;
@@ -66,7 +67,7 @@ class Coupling {
 
   // Sets of scalars, by their numbers, that must stay on one grid.
   virtual std::vector<std::vector<std::size_t>> scalars_sharing_a_grid() const { return {}; }
-  // These come before and after any scalar changes its grid. No exchange is in flight.
+  // These are called before and after any scalar changes its grid, with no exchange in flight.
   virtual void release_arrays() {}
   virtual void allocate_arrays() {}
 
@@ -75,13 +76,14 @@ class Coupling {
   virtual void limit_step(FastestRates& /*rates*/) {}
   // Finishes whatever earlier substeps left pending. It comes before each substep and each output.
   virtual void settle() {}
-  // At each stage, before any field moves. It must not change the coupling's state, since it is
-  // also called to measure the present forces.
+  // Called at each stage, before any field is advanced. It must not change the coupling's state,
+  // since it is also called to measure the present forces.
   virtual void read_fields() {}
-  // At each stage, after the scalars have moved and before the flow does.
+  // Called at each stage, after the scalars have been advanced and before the flow is.
   virtual void advance(const Stage& /*stage*/, const Substep& /*substep*/) {}
 
-  // Its columns of the series, and its datasets in a file of particles. It has been settled.
+  // These return the coupling's columns of the series, and its datasets for a file of particles.
+  // `settle` has been called before them.
   virtual std::vector<Column> columns() { return {}; }
   virtual std::vector<Dataset> sample_particles() { return {}; }
 
@@ -90,7 +92,7 @@ class Coupling {
   virtual std::string description() const { return ""; }  // whole lines for the log
   virtual std::vector<InputFile> input_files() const { return {}; }
   virtual Index particle_file_bytes() const { return 0; }  // of all ranks together
-  // Allocates and frees as much memory as it ever takes for a moment, so that the plan counts it.
+  // Allocates and frees the most temporary memory that it ever needs, so that the plan counts it.
   virtual void count_peak_memory() {}
 };
 

@@ -11,7 +11,7 @@
 namespace batchelor {
 
 enum class ReactionKind : std::uint8_t {
-  decay,       // one scalar falls at the rate theta
+  decay,       // one scalar decays at the rate theta
   fisher_kpp,  // one scalar grows at the rate max(theta, 0) (1 - theta)
   binary,      // A + B -> P at the rate A B
 };

@@ -1,5 +1,5 @@
-// Couplings push the flow through forces. The forces add up, and each has its own term in the
-// budget of the energy.
+// The interface by which couplings apply body forces to the flow. The forces add up, and each has
+// its own term in the budget of the energy.
 #pragma once
 
 #include <string>

@@ -27,18 +27,20 @@ class Flow {
   const FlowSite& site() const { return site_; }
   View<const Mode> modes() const { return modes_.view(); }
 
-  // From now on the force is part of the rate. It must outlive the flow's last step.
+  // Adds a body force to the equation. The force must outlive the flow's last step.
   void attach(Force& force);
 
   void initialise(const ArchiveOpener& open);
-  // If `sums` is not null, it is pinned memory for budget_sum_count() numbers, zero at the start of
-  // the substep, in which the stages leave this rank's share of the budget's terms.
+  // Advances the modes by one stage. If `sums` is not null, the stage writes this rank's share of
+  // the budget's terms there. It must be pinned memory for budget_sum_count() numbers, and be zero
+  // at the start of the substep.
   void advance(const Stage& stage, const Substep& substep, double* sums = nullptr);
   void finish_substep(const Substep& substep) { forcing_->finish_substep(substep); }
 
-  // The largest sum of |u_d| / h_d over this rank's points; infinite if one is not finite. Waits.
+  // Returns the largest sum of |u_d| / h_d over this rank's points, or infinity if a value is not
+  // finite. It waits for the stream.
   double local_speed();
-  // The longest step that the flow alone allows, given that speed over all ranks.
+  // Returns the longest step that the flow alone allows, given the largest local_speed of any rank.
   double longest_step(double speed) const;
   Cost cost(bool adaptive_step) const;
 
@@ -49,26 +51,28 @@ class Flow {
   void book(const double* sums, double dt, Budget& energy) const;
   std::array<Real3, stage_count> mean_velocities(const double* sums) const;
 
-  // The velocity at this rank's points. It lasts until the next stage.
+  // Returns the velocity at this rank's points, which is valid until the next stage.
   VectorView velocity();
-  // The nonlinear term of the present state, not yet projected. It lasts until the next transform.
+  // Returns the nonlinear term of the present state, not yet projected. It is valid until the next
+  // transform.
   Spectrum<const Mode> nonlinear_term();
   // The forcing of the present state, which is zero outside its box. If the forcing balances the
   // other terms, the couplings must first have read the fields.
   View<const Mode> forcing(double time);
   bool forcing_balances_other_terms() const { return forcing_->balances_other_terms(); }
 
-  // The workspace is room for one vector field at this rank's points. The nonlinear term, the
-  // coefficients of the velocity's spline and any borrower take turns in it.
+  // The workspace has room for one vector field at this rank's points. The nonlinear term, the
+  // coefficients of the velocity's spline and other borrowers share it, one at a time.
   Loan<std::array<View<double>, 3>> borrow_workspace(const char* purpose);
   Loan<VectorView> spline_coefficients();
-  // The transform is free between stages, and for the forces.
+  // Other code may use the transform between stages, and inside Force::add_to.
   DistributedFft& fft() { return fft_; }
   const DistributedFft& fft() const { return fft_; }
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
-  // Takes the modes that this flow shares with a saved one, whose grid and settings may differ.
+  // Loads the modes that this flow has in common with a saved one, whose grid and settings may
+  // differ. The other modes become zero.
   void continue_from(ArchiveReader& archive, const Grid& grid, const FlowSettings& before);
 
  private:
@@ -98,7 +102,7 @@ class Flow {
   bool spline_is_current_ = false;  // the workspace still holds it
   std::unique_ptr<Forcing> forcing_;
   std::vector<Force*> forces_;
-  Field<Mode> body_force_;  // their sum
+  Field<Mode> body_force_;  // the sum of forces_
   std::unique_ptr<LaunchGraph> velocity_graph_;
   std::unique_ptr<LaunchGraph> spline_graph_;
   std::unique_ptr<LaunchGraph> nonlinear_graph_;

@@ -13,14 +13,14 @@ namespace batchelor {
 struct ForcingInputs {
   double time = 0;
   View<const Mode> velocity;
-  // These two are given only to a forcing that says that it balances them. The second has an empty
-  // box if there is no body force.
+  // These two are set only if the forcing's balances_other_terms() is true. `body_force` has an
+  // empty box if there is no body force.
   Spectrum<const Mode> nonlinear;
   View<const Mode> body_force;
 };
 
-// The force that keeps the turbulence going, which acts on the lowest modes. This base class is no
-// force at all. Every member that does work is collective.
+// The force that keeps the turbulence going, which acts on the lowest modes. The base class applies
+// no force, and serves unforced runs. Every member that does work is collective.
 class Forcing {
  public:
   virtual ~Forcing() = default;
@@ -28,10 +28,11 @@ class Forcing {
   // Raises an InputError if it cannot act on this initial velocity.
   virtual void initialise(const View<const Mode>& /*velocity*/) {}
   virtual bool balances_other_terms() const { return false; }
-  // The force at one stage, on a box of this rank's modes outside which it is zero.
+  // Returns the force at one stage, on a box of this rank's modes. It is zero outside that box.
   virtual View<const Mode> force(const ForcingInputs& /*inputs*/) { return {}; }
   virtual void finish_substep(const Substep& /*substep*/) {}
-  // A bound on an adaptive step, which matters where the flow is still weak.
+  // Returns a bound on an adaptive step. It matters while the flow is too weak for the CFL limit to
+  // restrict the step.
   virtual double longest_step(const View<const Mode>& /*velocity*/) const {
     return std::numeric_limits<double>::infinity();
   }
@@ -44,7 +45,8 @@ class Forcing {
 // Raises an InputError if no mode would be forced.
 std::unique_ptr<Forcing> make_forcing(const FlowSite& site, const FlowSettings& settings);
 
-// Whether both forcings are stochastic, and the amplitudes of one are a fair sample of the other's.
+// Whether both forcings are stochastic with the same statistics on the same modes, so that a run
+// can keep the saved amplitudes of the other.
 bool same_random_process(const FlowSite& site, const ForcingSettings& settings,
                          const FlowSite& other_site, const ForcingSettings& other_settings);
 

@@ -1,3 +1,5 @@
+// The Fourier modes of the velocity: their arithmetic, the set that dealiasing keeps, and their
+// storage in archives.
 #pragma once
 
 #include <array>
@@ -39,7 +41,7 @@ BATCHELOR_PORTABLE Mode curl(const Real3& k, const Mode& a) {
   return {{times_i(product[0]), times_i(product[1]), times_i(product[2])}};
 }
 
-// The part with no divergence. The mean, at k = 0, is left alone.
+// Returns the divergence-free part of a mode. The mean, at k = 0, is left alone.
 BATCHELOR_PORTABLE Mode project(const Real3& k, const Mode& a) {
   const double k2 = squared_length(k);
   if (k2 == 0) return a;
@@ -47,7 +49,7 @@ BATCHELOR_PORTABLE Mode project(const Real3& k, const Mode& a) {
   return {{a[0] - k[0] * along, a[1] - k[1] * along, a[2] - k[2] * along}};
 }
 
-// The modes that a dealiasing rule keeps, and the box round them, which is all that is stored.
+// The modes that a dealiasing rule keeps. Only the modes in their bounding box are stored.
 class ModeSet {
  public:
   ModeSet(const Grid& grid, Dealias rule) : rule_(rule), fundamental_(grid.fundamental()) {
@@ -69,13 +71,14 @@ class ModeSet {
   }
   BATCHELOR_PORTABLE Real3 k(const Index3& m) const { return wavevector(m, fundamental_); }
 
-  // For m in the box. The margin keeps out the modes that lie exactly on the sphere.
+  // Whether the rule keeps mode m, which must be in the box. The margin excludes the modes that lie
+  // exactly on the phase-shift rule's sphere.
   BATCHELOR_PORTABLE bool keeps(const Index3& m) const {
     return rule_ == Dealias::two_thirds ||
            squared_length(wavevector(m, per_point_)) < 2.0 / 9 - 1e-15;
   }
 
-  // What moves a mode half a cell in all three directions.
+  // Returns the phase factor that shifts a mode by half a cell in all three directions.
   BATCHELOR_PORTABLE Complex half_cell_shift(const Index3& m) const {
     const Real3 turns = wavevector(m, per_point_);
     return unit_phase(two_pi / 2 * (turns[0] + turns[1] + turns[2]));
@@ -99,8 +102,8 @@ struct FlowSite {
   Box local_modes() const { return pencils.modes(runtime.rank()); }
 };
 
-// Store and load a rank's part of a box of modes, as an array [m_z][m_y][m_x component part] that
-// starts from the box's lowest mode numbers.
+// These save and load a rank's part of a box of modes. The stored array is indexed [m_z][m_y][m_x,
+// component, real or imaginary part], starting from the box's lowest mode numbers.
 void save_modes(ArchiveWriter& archive, const std::string& path, const Box& all,
                 const View<Mode>& local, Stream& stream);
 void load_modes(ArchiveReader& archive, const std::string& path, const Box& all,

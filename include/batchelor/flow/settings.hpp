@@ -1,4 +1,5 @@
-// Wavenumbers are physical, k = 2 pi m / L. Members with no default are required in a deck.
+// The deck's settings of the flow. Wavenumbers are physical, k = 2 pi m / L. Members with no
+// default are required in a deck.
 #pragma once
 
 #include <cstdint>
@@ -28,14 +29,14 @@ struct Abc {
   Index mode = 1;
 };
 
-// Random phases under E(k) ~ k^4 exp(-2 (k / peak_wavenumber)^2).
+// A field with random phases and the spectrum E(k) ~ k^4 exp(-2 (k / peak_wavenumber)^2).
 struct Random {
   double energy = 0.5;
   double peak_wavenumber = 2;
   Index seed = 1;
 };
 
-// /velocity/u, v and w of a field file on the flow's grid.
+// Reads /velocity/u, v and w from a field file on the flow's grid.
 struct File {
   std::string path;
 };

@@ -1,3 +1,4 @@
+// The deck's settings of the tracers.
 #pragma once
 
 #include <string>
@@ -9,12 +10,13 @@ namespace batchelor {
 
 namespace tracer_initial {
 
-// Uniform in the box, as a function of the seed and the identity alone.
+// Places the tracers uniformly in the box. A position depends only on the seed and the tracer's
+// identity.
 struct Random {
   Index seed = 1;
 };
 
-// The rows of a file's /tracers/position.
+// Reads the positions from the rows of a file's /tracers/position.
 struct File {
   std::string path;
 };

@@ -14,8 +14,9 @@ namespace batchelor {
 
 class ParticleList;
 
-// Points that move with the spline of the velocity, on the scalars' ranks. A rank holds those that
-// were in its block when they last settled. Members that do work are collective, on the stream.
+// Points that move with the flow, whose velocity is interpolated from its spline. They live on the
+// scalars' ranks, and a rank holds those that were in its block at the last call of `settle`.
+// Members that do work are collective, and queue it on the given stream.
 class Tracers {
  public:
   // `pencils` are the boxes in which each rank holds the spline's coefficients.
@@ -27,20 +28,23 @@ class Tracers {
 
   void initialise(const ArchiveOpener& open);
   void advance(const Stage& stage, double dt, const VectorView& coefficients);
-  // Between steps, and before any of the members below. Passes on those that have left the block,
-  // and sorts the rest. Raises a SharedError if one went further in `step` than the halo reaches.
+  // Sends the tracers that have left this rank's block to their new ranks, and sorts the rest. Call
+  // it between steps, and before any of the members below. It raises a SharedError if a tracer
+  // moved beyond the halo during `step`.
   void settle(Index step);
 
   Load stage_load() const { return to_blocks_.load() * 3; }
-  Index count_held() const;  // by all the ranks
+  Index count_held() const;  // summed over all ranks
 
-  // These give this rank's range of the identities, in order; a vector has three numbers for each.
+  // For output, each rank takes a contiguous range of the identities, which `rows` gives. The
+  // members after it return values for that range, in order, with three numbers for each vector.
   Box rows(Index width) const;
   std::vector<double> positions();  // not wrapped into the box
   std::vector<double> velocities(const VectorView& coefficients);
-  // Of a field on the grid `refine` times the flow's, by six-point Lagrange interpolation.
+  // Interpolates a field to the tracers with six-point Lagrange polynomials. The field is on the
+  // grid `refine` times finer than the flow's.
   std::vector<double> values(const ConstRealView& block, Index refine);
-  // Takes, for a moment, as much memory as those do. For planning.
+  // Allocates and frees as much memory as the output members need, so that the plan counts it.
   void count_peak_memory(Index finest_refine);
 
   void save(ArchiveWriter& archive);
@@ -61,7 +65,7 @@ class Tracers {
   Field<Real3> coefficients_;
   Redistribution to_blocks_;
   std::unique_ptr<ParticleList> list_;
-  Buffer<Index> strayed_;  // in pinned memory
+  Buffer<Index> strayed_;  // set to 1 if a tracer leaves `reach_`; in pinned memory
   bool settled_ = true;
 };
 

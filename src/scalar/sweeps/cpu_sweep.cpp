@@ -1,5 +1,6 @@
-// A thread copies a tile of neighbouring lines into its cache, where each vector holds one point
-// of several lines, walks them there and back, and updates the block's arrays from the result.
+// The CPU's driver of the sweeps. A thread copies a tile of neighbouring lines into its cache, so
+// that each SIMD vector holds one point of several lines. It passes along the lines forwards and
+// then backwards, and updates the block's arrays from the result.
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -14,7 +15,8 @@ namespace {
 
 namespace stdx = std::experimental;
 
-// Up to a vector of neighbouring values. Lanes past `count` read as zero and are not written.
+// These load and store a SIMD vector of neighbouring values. Lanes past `count` read as zero and
+// are not written.
 template <class T>
 stdx::native_simd<T> load(const T* from, Index count) {
   using Pack = stdx::native_simd<T>;
@@ -37,7 +39,7 @@ struct Stretch {
   Index end;
 };
 
-// Asks for the rows of a tile in the order of memory, a vector at a time.
+// Prefetches the rows of a tile in the order of memory, one SIMD vector at each call.
 template <class T>
 struct Prefetcher {
   const T* array = nullptr;
@@ -53,14 +55,16 @@ struct Prefetcher {
   }
 };
 
-// Some lanes of one plane, as bundles of `width` lines.
+// A group of neighbouring lines of one plane, copied into the cache. It is divided into bundles of
+// `width` lines, which fill one SIMD vector.
 template <class T>
 class Tile {
  public:
   using Pack = stdx::native_simd<T>;
   static constexpr Index width = Pack::size();
 
-  // Along x one bundle is enough. Across x, rows are as long as the cache allows.
+  // Returns the number of lines in a tile. A sweep along x needs only one bundle. The other sweeps
+  // take as many lines as fit in the cache, so that they read long contiguous rows.
   static Index lanes_in(const Sweep& sweep) {
     constexpr Index cached_values = (Index{1} << 18) / sizeof(T);
     if (sweep.axis == 0) return width;
@@ -74,7 +78,8 @@ class Tile {
     first_lane_ = first_lane;
     lanes_ = std::min(lanes_in(sweep), sweep.count.lane - first_lane);
     origin_ = plane * sweep.stride.plane + first_lane * sweep.stride.lane;
-    // Whole vectors along the line, and two more to keep bundles out of each other's cache sets.
+    // Each bundle is padded to a multiple of `width` points, plus two so that different bundles do
+    // not map to the same cache sets.
     pitch_ = ceil_div(sweep.count.along, width) * width + 2;
     const bool along_x = sweep.axis == 0;
     ahead_q_ = {static_cast<T*>(sweep.arrays.q), origin_,
@@ -110,7 +115,8 @@ class Tile {
                  [=](Pack& phi, Index at, Index count) { phi = load(theta + at, count) - offset; });
   }
 
-  // `points.first` starts a segment.
+  // Interpolates the velocity on a stretch of a bundle's lines. `points.first` must be the start of
+  // a segment.
   void refine_velocity(Index bundle, Stretch points) {
     std::array<Knots::Line<T>, width> lines{};
     for (Index l = 0; l < width; ++l) {
@@ -139,7 +145,7 @@ class Tile {
     });
   }
 
-  // The sums that the points beyond one end of the line see.
+  // Returns the sums over one end of the lines, as seen from the points beyond that end.
   LineSums<Pack> end_sums(Index bundle, Side seen_as) const {
     const Pack* phi = &phi_[bundle * pitch_];
     const Index length = sweep_->count.along;
@@ -165,8 +171,9 @@ class Tile {
     }
   }
 
-  // Replaces a bundle's phi by the result, and returns its budget. There is no variant without
-  // that, since with contraction on it might round differently.
+  // Replaces a bundle's phi by the result of the terms, and returns its sums for the budget. They
+  // are computed even if unwanted, because the compiler might fuse the operations of a variant
+  // without them differently, which would change the round-off.
   template <class Terms>
   Sums<3> solve(Index bundle, const Terms terms, const std::array<LineSums<Pack>, 2>& beyond) {
     Pack* phi = &phi_[bundle * pitch_];
@@ -180,7 +187,8 @@ class Tile {
                                     stdx::reduce(real * budget.advection),
                                     stdx::reduce(real * budget.flux)});
     };
-    const Index run = std::is_same_v<T, float> ? 32 : length;  // of points tallied as T
+    // Floats are summed over only this many points before the sum is added to a double.
+    const Index run = std::is_same_v<T, float> ? 32 : length;
     LineSums<Pack> sums = beyond[0];
     Prefetcher<T> ahead = ahead_q_;
     for (Index i = 0; i < length;) {
@@ -212,7 +220,8 @@ class Tile {
     return terms.weigh(total);
   }
 
-  // Adds the reactions to the q that has just been written, across x, and returns their budget.
+  // Adds the reactions to the q that has just been written, and returns their sums for the budget.
+  // The sweep must be along y or z.
   Sums<2> react(const Kinetics kinetics) const {
     const T* theta = static_cast<T*>(sweep_->arrays.theta);
     T* q = static_cast<T*>(sweep_->arrays.q);
@@ -228,7 +237,7 @@ class Tile {
     return budget;
   }
 
-  // Returns whether the new phi is finite.
+  // Applies the sweep's Update to q and theta, and returns whether the new phi is finite.
   [[gnu::flatten]] bool write() {
     const Update update = sweep_->update;
     T* theta = static_cast<T*>(sweep_->arrays.theta) + origin_;
@@ -285,15 +294,15 @@ class Tile {
   Index lanes_ = 0;
   Index origin_ = 0;
   Index pitch_ = 0;
-  Prefetcher<T> ahead_q_;      // this tile's, which is read last
-  Prefetcher<T> ahead_theta_;  // the next tile's
+  Prefetcher<T> ahead_q_;      // prefetches this tile's q, which `write` reads
+  Prefetcher<T> ahead_theta_;  // prefetches the next tile's theta
   std::vector<Pack> phi_;      // [bundle][point]
   std::vector<Pack> u_;
   std::vector<Pack> knots_;
   std::vector<Pack> begun_;
 };
 
-// Calls work(tile, its number), and returns how many there are.
+// Calls work(tile, its number) for every tile, and returns the number of tiles.
 template <class T, class Work>
 Index for_each_tile(const Sweep& sweep, const Work& work) {
   const Index lanes = Tile<T>::lanes_in(sweep);

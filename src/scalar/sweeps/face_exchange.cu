@@ -8,7 +8,8 @@
 namespace batchelor {
 namespace {
 
-// For the slow and the fast pole. The third sees no further than the nearest block.
+// Factors for the slow and the fast pole. The third pole is zero, so only the nearest block
+// contributes to its sum.
 using PoleFactors = std::array<double, 2>;
 
 PoleFactors decay_over(Index points) {
@@ -26,7 +27,8 @@ struct AddDecayed {
   }
 };
 
-// How many blocks it takes to cover the poles' reach, going no more than once round.
+// Returns how many blocks it takes to cover the poles' reach, but at most the number along the
+// axis.
 Index blocks_in_reach(const Decomposition& decomposition, Index refine, int axis) {
   const Index blocks = decomposition.layout()[axis];
   const Index thinnest = decomposition.cells()[axis] / blocks * refine;
@@ -58,7 +60,8 @@ FaceExchange::FaceExchange(Runtime& runtime, const Decomposition& decomposition,
   const Index length = decomposition.cells()[axis] * refine;
   if (length < ccd::slow_reach) period_ = length;
 
-  // Sends and receives are listed alike, so they match even when both neighbours are one rank.
+  // Every rank lists its sends and receives in the same order, so they match even when both
+  // neighbours are the same rank.
   slabs = std::min(slabs, count.plane);
   for (Index slab = 0; slab < slabs; ++slab) {
     const Box box = face_.part(2, slab, slabs);

@@ -1,4 +1,4 @@
-// One thread sums one end of one line.
+// Computes the face sums on the GPU. Each thread sums one end of one line.
 #include "batchelor/device/cuda_check.hpp"
 #include "drivers.hpp"
 #include "gpu_segment.cuh"

@@ -1,4 +1,5 @@
-// What one GPU thread does with the eight points of a line that it holds in registers.
+// The work of one GPU thread on a segment, which is the eight points of a line that it holds in
+// registers.
 #pragma once
 
 #include "batchelor/scalar/sweeps/sweep.hpp"
@@ -13,8 +14,8 @@ struct Segment {
   Values<T> phi{};
   Values<T> u{};
 
-  // Moves `sums` over the first `count` points, away from the side on which they were gathered,
-  // and calls visit(i, sums) on coming to each.
+  // Advances `sums` over the first `count` points of the segment, starting from the side `From`. It
+  // calls visit(i, sums) at each point, before adding that point to the sums.
   template <Side From, class Visit>
   __device__ __forceinline__ void walk(LineSums<T>& sums, int count, const Visit& visit) const {
 #pragma unroll
@@ -40,7 +41,8 @@ struct Picks {
   int count;
 };
 
-// One line's place in memory. Spacing is that of the velocity's knots, or zero for no velocity.
+// Reads and writes the points of one line. Spacing is that of the velocity's knots, or zero if the
+// sweep needs no velocity.
 template <class T, int Spacing, bool AlongX>
 class Line {
  public:
@@ -67,7 +69,8 @@ class Line {
     return values;
   }
 
-  // Across x, from another scalar's block.
+  // Reads this line of a reactant, which may have the other precision. The sweep must be along y or
+  // z.
   __device__ __forceinline__ Values<T> read(const Kinetics::Reactant& other,
                                             const Picks& picks) const {
     if (other.precision == precision_of<T>) return read(other.theta, picks);
@@ -101,7 +104,8 @@ class Line {
     return theta;
   }
 
-  // On the segment that starts at a multiple of Spacing, if it has any points.
+  // Returns the velocity on the segment at `start`, which must be a multiple of Spacing. It returns
+  // zeros if `count` is zero.
   __device__ __forceinline__ Values<T> velocity(int start, int count) const {
     Values<T> u{};
     if constexpr (Spacing > 0) {
@@ -120,8 +124,8 @@ class Line {
     return u;
   }
 
-  // Start bringing memory into the L2 cache. Neighbouring lines share cache lines, so each asks
-  // for a different part of its segment, by its `turn` among them.
+  // These start to bring memory into the L2 cache. Neighbouring lines share cache lines, so each
+  // line asks for a different part of the segment. `turn` is its number in the thread block.
   __device__ __forceinline__ void prefetch(const void* array, int start, int turn) const {
     fetch(static_cast<const T*>(array) + place(AlongX ? start : start + turn % segment_points));
   }
@@ -142,7 +146,7 @@ class Line {
   }
 
  private:
-  // Along x a segment of floats is one sector of memory.
+  // Along x, a segment of floats is one 32-byte sector of memory, and is moved as two float4s.
   static constexpr bool in_vectors = AlongX && std::is_same_v<T, float>;
   __device__ __forceinline__ bool fits_vectors(const Picks& picks) const {
     return picks.count == segment_points && sweep_.count.along % 4 == 0;
@@ -159,11 +163,11 @@ class Line {
   Knots::Line<T> knots_{};
 };
 
-// The sums that `Terms` needs: without a velocity there is no flux.
+// The number of sums that `Terms` needs. Without a velocity, the three of the flux are left out.
 template <class Terms>
 inline constexpr int sums_used = Terms::advects ? LineSums<double>::size : 3;
 
-// Calls work(spacing, along_x) with constants.
+// Calls work(spacing, along_x), with both as compile-time constants.
 template <class Terms, class Work>
 void with_line_kind(const Sweep& sweep, const Work& work) {
   const auto with_axis = [&](auto spacing) {

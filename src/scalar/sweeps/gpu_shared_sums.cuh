@@ -1,4 +1,4 @@
-// The shared memory through which the threads on one line tell each other their sums.
+// The shared memory through which the GPU threads that work on one line exchange their pole sums.
 #pragma once
 
 #include "gpu_segment.cuh"
@@ -16,13 +16,15 @@ constexpr double over_segment(double pole) {
   return decay;
 }
 
-// One line's postings: for each side, a ring with a place for every segment of two chunks.
+// One line's sums in shared memory. For each side there is a ring buffer, with a place for every
+// segment of two chunks.
 template <class T, int Used, bool AlongX>
 class SharedSums {
  public:
   static constexpr int block_lines = lines_in_block<T>;
   static constexpr bool single = std::is_same_v<T, float>;
-  // Along x, threads move doubles to and from memory in another order than they work on them.
+  // Along x, each thread reads and writes every eighth double of a chunk, so that the accesses are
+  // coalesced. The values must then be transposed to give each thread its own segment.
   static constexpr bool transposes = AlongX && !single;
   static constexpr int ring = 2 * chunk_segments;
 
@@ -30,12 +32,12 @@ class SharedSums {
     T rings[2][Used][ring * block_lines];
     T beyond_end[Used][block_lines];
     T chunk[transposes ? block_lines : 1]
-           [chunk_segments * (segment_points + 1)];  // padded for the banks
+           [chunk_segments * (segment_points + 1)];  // padded against bank conflicts
   };
 
   __device__ SharedSums(Storage& storage, int line) : storage_(storage), line_(line) {}
 
-  // Along x a line's threads are in one warp.
+  // Synchronises the threads of a line. Along x they are all in one warp, so no more need wait.
   __device__ __forceinline__ static void meet() { AlongX ? __syncwarp() : __syncthreads(); }
 
   template <Side From>
@@ -44,7 +46,8 @@ class SharedSums {
     for (int k = 0; k < Used; ++k) cell<From>(k, segment) = sums[k];
   }
 
-  // The sums over the points within reach on one side of a segment.
+  // Combines the sums of the neighbouring segments into the sums over all the points within the
+  // poles' reach on one side of `segment`.
   template <Side From>
   __device__ __forceinline__ LineSums<T> gather(int segment) const {
     constexpr T slow_decay = over_segment(ccd::slow_pole);
@@ -78,7 +81,8 @@ class SharedSums {
     return sums;
   }
 
-  // Turns every eighth point of a chunk into a segment, or back again.
+  // Converts between a thread holding every eighth point of a chunk and holding one segment. The
+  // same operation works in both directions.
   __device__ __forceinline__ Values<T> transpose(Values<T> values, int thread) const {
     if constexpr (transposes) {
       T* chunk = storage_.chunk[line_];
@@ -93,7 +97,8 @@ class SharedSums {
   }
 
  private:
-  // Neighbouring threads take neighbouring banks.
+  // The layout puts neighbouring threads in neighbouring banks of shared memory, to avoid
+  // conflicts.
   template <Side From>
   __device__ __forceinline__ T& cell(int k, int segment) const {
     const int turned = segment + (single ? line_ / 2 : line_) * chunk_segments;

@@ -1,7 +1,8 @@
-// A thread block marches neighbouring lines, a chunk of 64 points at a time, with eight threads on
-// each line. A thread posts the sums over its own segment on a board in shared memory, and builds
-// the sums over all that lies to either side from its neighbours' postings. It holds the next
-// chunk's segment too, because the sums from the far side reach into that chunk.
+// The GPU's driver of the sweeps. A thread block advances along a group of neighbouring lines, a
+// chunk of 64 points at a time, with eight threads on each line. Each thread writes the pole sums
+// of its own segment to shared memory, and combines those of its neighbours into the sums over all
+// the points on either side. It also holds its segment of the next chunk, because the sums over the
+// points ahead reach into that chunk.
 #pragma once
 
 #include "batchelor/device/cuda_check.hpp"
@@ -14,8 +15,8 @@ namespace gpu {
 
 template <class T>
 constexpr int block_threads = lines_in_block<T> * chunk_segments;
-// A third block would spill registers, which costs more than it gains. Prefetching keeps the memory
-// busy with two.
+// Two thread blocks run on each multiprocessor. A third would make registers spill, which costs
+// more than it gains, and prefetching lets two keep the memory busy.
 constexpr int resident_blocks = 2;
 
 template <class T, class Terms, int Spacing, bool AlongX>
@@ -59,7 +60,8 @@ class March {
     return number(turn) < sweep_.count.lane * sweep_.count.plane;
   }
 
-  // Chunks go by their first point. `Whole` promises that one has all its points, on every line.
+  // A chunk is identified by the index of its first point. `Whole` promises that the chunk has all
+  // its points on every line, so that no bounds need be checked.
   __device__ __forceinline__ int start(int chunk) const { return chunk + thread_ * segment_points; }
   __device__ __forceinline__ int segment(int chunk) const {
     return chunk / segment_points + thread_;
@@ -69,7 +71,8 @@ class March {
     return Whole ? segment_points : min(max(length_ - start(chunk), 0), int{segment_points});
   }
 
-  // The points that this thread moves to and from memory, such that a warp's are contiguous.
+  // Returns the points that this thread reads and writes, chosen so that a warp's accesses are
+  // contiguous in memory.
   template <bool Whole>
   __device__ __forceinline__ Picks picks(int chunk) const {
     if constexpr (!Shared::transposes) return {start(chunk), 1, count<Whole>(chunk)};
@@ -84,7 +87,7 @@ class March {
     return {line_.phi(shared_.transpose(theta, thread_)), u};
   }
 
-  // Asks for what the step after this chunk's will load.
+  // Prefetches the data that the next call of `step` will load.
   __device__ __forceinline__ void prefetch(int chunk) const {
     const int next = start(chunk + chunk_points);
     if (next + segment_points <= length_ && sweep_.update.keep != 0) {
@@ -113,7 +116,8 @@ class March {
     return sums;
   }
 
-  // The first segment that is not whole, which may be empty, stands for all beyond the end too.
+  // Shares the sums that the points before this segment need. The first segment that is not whole,
+  // which may be empty, also includes the sums over everything beyond the end of the line.
   template <bool Whole>
   __device__ __forceinline__ void post_after(int chunk, const Segment& held) const {
     const bool tail = !Whole && segment(chunk) == length_ / segment_points;
@@ -122,8 +126,9 @@ class March {
         segment(chunk), held.template pass<Side::after>(beyond, count<Whole>(chunk)));
   }
 
-  // Posts what lies before the line, and the first chunk, and keeps what lies beyond the end. For
-  // a whole period that is its own start, which will have been overwritten by then.
+  // Prepares the two ends of the line. It shares the sums over the points before the line and those
+  // of the first chunk, and stores the sums over the points beyond the end. If the line is a whole
+  // period, those points are its own start, which may be overwritten before the end is reached.
   __device__ __forceinline__ void open_ends(const Segment& held) const {
     const bool wraps = sweep_.incoming.before == nullptr;
     LineSums<T> before;
@@ -144,7 +149,7 @@ class March {
     Shared::meet();
   }
 
-  // Here `Whole` speaks for the next chunk too.
+  // Computes and writes one chunk. Here `Whole` promises that the next chunk is whole too.
   template <bool Whole>
   __device__ __forceinline__ void step(int chunk, Segment& held) {
     prefetch(chunk);
@@ -244,14 +249,15 @@ class March {
   Shared shared_;
   Index lane_;
   Index plane_;
-  int length_;  // zero for the lines that only fill out the last block
+  int length_;  // zero for the lines that only pad the last thread block
   Line<T, Spacing, AlongX> line_;
   LineBudgetSums<double> budget_;
   Sums<2> reaction_sums_;
   T squares_ = 0;
 };
 
-// Without `WithBudgets` the compiler drops the budget's arithmetic, and no other bit changes.
+// Without `WithBudgets` the compiler drops the arithmetic of the budgets. The fields come out the
+// same, bit for bit.
 template <class T, class Terms, int Spacing, bool AlongX, bool WithBudgets>
 __global__ void __launch_bounds__(block_threads<T>, resident_blocks)
     sweep_lines(const __grid_constant__ Sweep sweep, const __grid_constant__ Terms terms) {
@@ -271,7 +277,8 @@ __global__ void __launch_bounds__(block_threads<T>, resident_blocks)
 template <class T, class Terms>
 Index sweep_on_gpu(Stream& stream, const Sweep& sweep, const Terms& terms) {
   const Index blocks = ceil_div(sweep.count.lane * sweep.count.plane, gpu::lines_in_block<T>);
-  // For these a variant would gain next to nothing.
+  // In single precision or with reactions, a kernel without the budgets would be hardly any faster,
+  // so none is compiled.
   constexpr bool always_with_budgets = std::is_same_v<T, float> || Terms::reacts;
   gpu::with_line_kind<Terms>(sweep, [&](auto spacing, auto along_x) {
     constexpr int Spacing = decltype(spacing)::value;

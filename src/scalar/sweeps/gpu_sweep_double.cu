@@ -1,4 +1,5 @@
-// Each precision has a file of its own, so that they compile side by side.
+// Instantiates the GPU sweeps in double precision. Each precision has its own file, so that they
+// compile in parallel.
 #include "gpu_sweep.cuh"
 
 namespace batchelor {

@@ -1,3 +1,4 @@
+// Instantiates the GPU sweeps that include reactions.
 #include "gpu_sweep.cuh"
 
 namespace batchelor {

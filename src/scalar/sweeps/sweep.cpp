@@ -1,3 +1,4 @@
+// Passes each sweep to the driver for its device and its precision.
 #include "drivers.hpp"
 
 namespace batchelor {

@@ -7,7 +7,8 @@
 namespace batchelor {
 namespace {
 
-// Derivatives are timed as a whole, by whoever asks for them.
+// Runs `work`, and times it unless `timers` is null. Derivatives pass null, because their caller
+// times them as a whole.
 template <class Work>
 void timed(Timers* timers, Phase phase, Stream& stream, const Work& work) {
   std::optional<Timers::Lap> lap;
@@ -21,8 +22,9 @@ struct BudgetPart {
   BATCHELOR_PORTABLE BudgetSums operator()(const Index3& i) const { return parts[i[0]]; }
 };
 
-// A face that travels in slabs is also hidden behind its own sweep. A large one gains by that if
-// the link is slow, and so does any that no earlier sweep covers.
+// Chooses the number of slabs in which the face sums travel. With several, the sweep of one slab
+// overlaps the exchange of the next. That helps a large face on a slow link, and any face that is
+// `uncovered`, which means that no earlier sweep overlaps its exchange.
 Index slab_count(Index lines, bool uncovered) {
   constexpr Index lines_worth_a_slab = Index{1} << 17;
   return std::clamp<Index>(lines / lines_worth_a_slab, uncovered ? 4 : 1, 8);

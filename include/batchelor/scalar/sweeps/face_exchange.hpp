@@ -9,9 +9,10 @@
 
 namespace batchelor {
 
-// Trades a block's face sums along one axis for the sums over everything beyond its two faces.
-// Where blocks are thinner than the poles' reach, it adds in the sums of the blocks further off,
-// each decayed over the points between, round the period as often as they matter.
+// Sends a block's face sums along one axis to its neighbours, and receives the sums over all the
+// points beyond its two faces. If blocks are thinner than the reach of the CCD poles, the sums of
+// more distant blocks are added too, each multiplied by the pole's decay over the points in
+// between. On a very short line this includes the line's own periodic images.
 class FaceExchange {
  public:
   // The planes travel in `slabs` exchanges, so that a sweep can start on the first to arrive.
@@ -25,22 +26,23 @@ class FaceExchange {
   Index first_plane(Index slab) const { return slabs_[slab].box.first[2]; }
   Index planes(Index slab) const { return slabs_[slab].box.count[2]; }
 
-  Load load() const;  // of all the slabs
+  Load load() const;  // what this rank sends for all the slabs
 
   // Sends a slab's outgoing sums, once the work now on the stream has made them.
   void post(Index slab, Stream& stream);
-  // Later work on the stream finds that slab's incoming sums complete.
+  // Makes later work on the stream wait until that slab's incoming sums are complete.
   void wait(Index slab, Stream& stream);
 
  private:
-  // The sums of the blocks a given number of steps back and on, and the points in between.
+  // The sums from the two blocks that lie a given number of blocks before and after this one, and
+  // the number of points between each of them and this block.
   struct Source {
     Faces faces;
     Index gap_before = 0;
     Index gap_after = 0;
   };
   struct Slab {
-    Box box;  // of a face's array: lanes, sums, planes
+    Box box;  // its part of a face's array; the axes are lanes, sums and planes
     Exchange exchange;
   };
 
@@ -50,7 +52,7 @@ class FaceExchange {
   CommunicationThread& comm_;
   Precision precision_;
   Box face_;
-  Index period_ = 0;  // zero unless the poles reach all the way round
+  Index period_ = 0;  // the length of a line if it is shorter than the poles' reach, or else zero
   std::vector<RealField> buffers_;
   Faces outgoing_;
   std::vector<Source> sources_;

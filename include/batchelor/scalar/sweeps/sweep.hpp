@@ -1,5 +1,6 @@
-// A sweep takes every line of a block along one axis through the CCD operator, once over memory.
-// The arithmetic is here; the two drivers, for the GPU and the CPU, differ in how they walk.
+// A sweep applies the CCD operator to every line of a block along one axis, in one pass over
+// memory. This file has the arithmetic. The drivers for the GPU and the CPU share it, and differ
+// only in the order in which they visit the points.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,8 @@
 
 namespace batchelor {
 
-// All that one side of a point contributes to it: the pole sums of phi and of the flux u phi.
+// All that a point needs to know of the points on one side of it: the pole sums of phi, and of the
+// flux u phi. Here phi is theta minus its offset.
 template <class T>
 struct LineSums {
   ccd::PoleSums<T> plain;
@@ -25,7 +27,7 @@ struct LineSums {
     flux.add(u * phi);
   }
 
-  // In the order of the face sums' arrays.
+  // Indexes the six sums in the order in which the arrays of face sums store them.
   BATCHELOR_PORTABLE T& operator[](int i) {
     ccd::PoleSums<T>& sums = i < 3 ? plain : flux;
     return i % 3 == 0 ? sums.slow : i % 3 == 1 ? sums.fast : sums.near;
@@ -36,8 +38,11 @@ enum class Side : std::int8_t { before = -1, after = 1 };
 
 // Sums over the points of a sweep, for the budgets.
 struct BudgetSums {
-  Sums<3> transport;  // phi times the diffusion term, the advection term, phi times the gradient's
-  Sums<2> reaction;   // that term, and phi times it
+  // The sums of phi times the diffusion term, of the advection term, and of phi times the mean
+  // gradient's term.
+  Sums<3> transport;
+  // The sums of the reaction term, and of phi times that term.
+  Sums<2> reaction;
 
   BATCHELOR_PORTABLE void merge(const BudgetSums& other) {
     transport.merge(other.transport);
@@ -45,8 +50,8 @@ struct BudgetSums {
   }
 };
 
-// Its first three, before the terms' coefficients. A driver sums only a few hundred points in
-// floats.
+// The three sums of BudgetSums::transport, before they are multiplied by the terms' coefficients.
+// To limit round-off, a driver adds up at most a few hundred points in floats.
 template <class T>
 struct LineBudgetSums {
   T diffusion{};
@@ -61,7 +66,8 @@ struct LineBudgetSums {
   }
 };
 
-// dt times one axis's share of the rate: -(u D1 phi + D1(u phi)) / 2 + kappa D2 phi - G u.
+// Computes dt times one axis's share of the rate, -(u D1 phi + D1(u phi)) / 2 + kappa D2 phi - G u,
+// where G is the mean gradient.
 struct AdvectionDiffusion {
   static constexpr bool advects = true;
   static constexpr bool reacts = false;
@@ -70,7 +76,8 @@ struct AdvectionDiffusion {
   double diffusion;  // kappa dt / h^2
   double source;     // -G dt
 
-  // A driver takes each point through these two in turn.
+  // A driver calls `begin` for each point with the sums over the points before it, and then
+  // `finish` with the sums over the points after it.
   template <class T>
   BATCHELOR_PORTABLE T begin(const LineSums<T>& before, T phi, T u,
                              LineBudgetSums<T>& budget) const {
@@ -96,15 +103,16 @@ struct AdvectionDiffusion {
   }
 };
 
-// The same, with dt times the reactions' rate. Not along x, nor in a sweep that moves theta: the
-// other reactants have yet to read it.
+// Adds dt times the reactions' rate to advection and diffusion. It cannot be used along x. Nor can
+// it be used in the sweep that updates theta, because the other reactants have yet to read theta.
 struct Reacting : AdvectionDiffusion {
   static constexpr bool reacts = true;
 
   Kinetics kinetics;
 };
 
-// D1 phi, or its square. Its budget is that of diffusion at unit rate.
+// Computes D1 phi, or its square. For the budget it sums phi D2 phi, which is the diffusion term at
+// unit diffusivity.
 struct Derivative {
   static constexpr bool advects = false;
   static constexpr bool reacts = false;
@@ -140,7 +148,8 @@ struct ScalarArrays {
   Precision precision = Precision::fp64;  // also of its velocity, its face sums and its arithmetic
 };
 
-// q <- keep q + result, then phi <- phi + move q. A zero skips that read, or that write.
+// Says what a sweep does with its result: q <- keep q + result, and then phi <- phi + move q. If
+// `keep` is zero, q is not read, and if `move` is zero, theta is not written.
 struct Update {
   double keep = 0;
   double move = 0;
@@ -159,6 +168,7 @@ struct Faces {
   }
 };
 
+// All that a driver needs to know for one sweep, apart from the terms.
 struct Sweep {
   int axis = 0;
   LineIndex count;
@@ -171,15 +181,17 @@ struct Sweep {
   BudgetSums* budget_parts = nullptr;  // if not null, room for most_budget_parts
 };
 
-// A part covers at least as many lines of a plane as a CPU's vector has doubles.
+// Returns a bound on the number of partial budget sums that a sweep writes. Each of them covers at
+// least as many lines of a plane as a CPU's SIMD vector has doubles.
 Index most_budget_parts(const LineIndex& count);
 
-// Terms is one of the three above. Returns the number of parts of the budget.
+// Runs a sweep, and returns the number of partial budget sums. Terms is AdvectionDiffusion,
+// Reacting or Derivative.
 template <class Terms>
 Index run_sweep(Stream& stream, const Sweep& sweep, const Terms& terms);
 
-// What the neighbours need from this block: `outgoing.before` for the next one along the lines,
-// and `outgoing.after` for the previous one.
+// Computes the face sums that the neighbours need from this block: `outgoing.before` for the next
+// block along the lines, and `outgoing.after` for the previous one.
 template <class Terms>
 void sum_faces(Stream& stream, const Sweep& sweep, const Faces& outgoing);
 

@@ -17,8 +17,9 @@ class Sweeper {
 
   Load stage_load() const;  // what this rank sends in one update
 
-  // Make one update with the sum of the three axes' terms and the reactions. Only the first reads
-  // other scalars, and only the second moves theta.
+  // Together these two make one update with the terms of all three axes and the reactions. Only
+  // begin_update reads other scalars, and only finish_update changes theta. So scalars that react
+  // must all begin before any of them finishes.
   void begin_update(const ScalarArrays& arrays, const SplineVelocity& velocity,
                     const std::array<AdvectionDiffusion, 3>& terms, const Kinetics& kinetics,
                     const Update& update, BudgetSums* budget);
@@ -52,7 +53,8 @@ class Sweeper {
   Buffer<BudgetSums> sums_by_axis_;
   LastSweep last_;
   std::array<int, 3> order_{0, 1, 2};
-  std::array<std::optional<FaceExchange>, 3> faces_;  // absent where the sweep wraps round itself
+  // An axis has no exchange if the sweep can handle its periodicity within the block.
+  std::array<std::optional<FaceExchange>, 3> faces_;
 };
 
 }  // namespace batchelor
