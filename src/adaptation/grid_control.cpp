@@ -14,12 +14,13 @@
 namespace batchelor {
 namespace {
 
-// No wave's grid error grows faster than this power of the spacing. So a grid is left only for one
-// on which the error will be at most half the tolerance, and does not swing to and fro.
+// No wave's grid error grows faster than this power of the spacing. A grid is coarsened only if, by
+// that bound, the error will stay below half the tolerance. So it does not swing to and fro.
 constexpr double steepest_growth = 10.6;
 constexpr double hysteresis = 2;
 
-// A step is as much shorter as the grid is finer, so the looks are evenly spaced in time.
+// The grid error is checked every steps_between_looks * refine steps. The time step shrinks in
+// proportion as the grid is refined, so the checks are evenly spaced in time.
 constexpr Index steps_between_looks = 2;  // times refine
 
 constexpr double gibibyte = 1 << 30;
@@ -70,7 +71,7 @@ const ScalarSettings& GridControl::settings_of(const Family& family) const {
   return simulation_.scalars()[family.front()].settings();
 }
 
-// The largest grid error over its tolerance.
+// Returns the largest ratio of grid error to tolerance among the family's scalars.
 double GridControl::excess(const Family& family) {
   const auto lap = simulation_.runtime().timers().time(Phase::regridding, simulation_.stream());
   double largest = 0;
@@ -86,7 +87,8 @@ Plan GridControl::plan_with(const Family& family, Index refine) const {
   SimulationSettings trial = simulation_.settings();
   for (const std::size_t i : family) trial.scalars[i].refine = refine;
   for (std::size_t i = 0; i < trial.scalars.size(); ++i) {
-    // Those are made already, and a sine might not fit the present grid.
+    // The plan leaves out the initial condition of a scalar that has started, which is no longer
+    // needed. It also leaves out a sine, whose mode might not fit the trial grid.
     ScalarInitial& initial = trial.scalars[i].initial;
     if (simulation_.scalars()[i].started() ||
         std::holds_alternative<scalar_initial::Sine>(initial)) {
@@ -108,7 +110,8 @@ bool GridControl::can_refine(const Family& family, Index refine) {
     warn_once(family, fmt::format("max_refine is {}", refine));
     return false;
   }
-  // On a CPU the copy from which files are written shares the memory. It is at most half the plan.
+  // On a CPU, the host copy from which files are written uses the same memory as the fields. It
+  // takes at most half as much as the plan.
   const Index host_copy = simulation_.runtime().device().is_gpu() ? 0 : present_plan().bytes / 2;
   const double limit =
       memory_limit(bytes_free() - double(host_copy), simulation_.settings().parallel);

@@ -1,3 +1,4 @@
+// `batchelor bench` times the solver, or calibrates the time model for this machine.
 #include <fmt/format.h>
 
 #include "batchelor/app/commands.hpp"

@@ -1,3 +1,4 @@
+// `batchelor check` validates a deck and prints its plan, without running it.
 #include <cmath>
 
 #include "batchelor/app/commands.hpp"

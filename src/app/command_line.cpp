@@ -1,3 +1,4 @@
+// Defines the commands and their options with CLI11, and runs the command that was given.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -19,7 +20,8 @@ void add_deck_options(CLI::App& command, std::string& deck, std::vector<std::str
       ->allow_extra_args(false);
 }
 
-// CLI11's own transformers would take, and show, the enumerators' numbers too.
+// Adds an option that takes one of several words. CLI11's own transformers would also accept, and
+// show, the enumerators' numbers.
 template <class Choice, class Target>
 void add_choice(CLI::App& command, const std::string& flag, Target& target,
                 const std::map<std::string, Choice>& choices, const std::string& help) {
@@ -161,7 +163,7 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   } catch (const CLI::Success& request) {  // --help or --version
     if (world.is_root()) app.exit(request);
     return outcome;
-  } catch (const CLI::ExtrasError&) {  // whose own message lists them backwards
+  } catch (const CLI::ExtrasError&) {  // CLI11's own message lists the arguments backwards
     throw InputError(
         fmt::format("unexpected: {} (see --help)", fmt::join(app.remaining(true), " ")));
   } catch (const CLI::ParseError& error) {

@@ -21,7 +21,8 @@ struct Place {
   int ranks = 1;
 };
 
-// That of a lone rank if MPI is not running. No failure here could be reported.
+// Returns this process's rank and the number of ranks, or rank 0 of 1 if MPI is not running. MPI's
+// errors are ignored, because they could not be reported from here.
 Place place_in_job() {
   int started = 0;
   int ended = 0;
@@ -40,10 +41,11 @@ Place place_in_job() {
   first_thread_only.lock();
   const Place place = place_in_job();
   std::fflush(stdout);
-  // Not fmt::print, which throws if the stream is closed.
+  // This avoids fmt::print, which throws if the stream is closed.
   std::fprintf(stderr, "batchelor: rank %d: %s\n", place.rank, cause);
   if (place.ranks > 1) {
-    // The launcher drops what it has not yet passed on when the job is aborted.
+    // The pause lets the MPI launcher pass the message on. It drops pending output when the job
+    // aborts.
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     MPI_Abort(MPI_COMM_WORLD, status);
   }

@@ -1,7 +1,8 @@
 #include "batchelor/app/commands.hpp"
 #include "batchelor/app/failure.hpp"
 
-// Any other exception is left to the terminate handler.
+// Only errors that all ranks share are caught here. Any other exception goes to the terminate
+// handler, which aborts the job.
 int main(int argc, char** argv) {
   using namespace batchelor;
   abort_on_uncaught_errors();

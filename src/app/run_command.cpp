@@ -9,7 +9,7 @@ namespace {
 
 Deck read_deck_of(const RunOptions& options) {
   std::vector<std::string> overrides = options.overrides;
-  // Quoted, or a directory named 1600 would be a number.
+  // The value is quoted, or TOML would read a directory named 1600 as a number.
   if (options.output) overrides.push_back(fmt::format("output.directory={:?}", *options.output));
   Deck deck = read_deck(options.deck, overrides);
   if (options.output) deck.origins["output.directory"] = "--output";

@@ -1,3 +1,5 @@
+// `batchelor selftest` checks that the GPU, the transports, HDF5 and the solver work on this
+// machine.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,7 +11,7 @@
 namespace batchelor {
 namespace {
 
-// A message of several of the MPI transport's chunks, the last of them partly filled.
+// The test message spans several of the MPI transport's chunks, and only partly fills the last.
 constexpr Index message_values = 1'200'000;
 constexpr double seconds_to_deliver = 60;
 

@@ -1,3 +1,4 @@
+// `batchelor verify` checks every array of a checkpoint against its checksum.
 #include <fmt/format.h>
 
 #include "batchelor/app/commands.hpp"

@@ -28,7 +28,8 @@ deck::FilledDeck fill(const Source& source, Deck& deck) {
   }
 }
 
-// A filled-in deck holds every default, so only another value shows an intention.
+// Returns warnings about keys that have no effect. A filled-in deck lists every default, so a key
+// only draws a warning if its value differs from the default.
 std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& filled) {
   std::vector<std::string> warnings;
   const auto note = [&](bool idle, const std::string& key, const std::string& needed) {
@@ -53,9 +54,10 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   return warnings;
 }
 
-// The leading edge sets a front's speed, and no measure of the field's resolution sees that far.
+// Warns if the grid is too coarse for a Fisher-KPP front. The front's speed is set by its leading
+// edge, where theta is too small for any measure of the field's resolution to notice an error.
 void warn_of_thin_fronts(Deck& deck) {
-  constexpr double widest_spacing = 0.9;  // in thicknesses; at 1 a front is over 1% too fast
+  constexpr double widest_spacing = 0.9;  // in front thicknesses; at 1 it is over 1% too fast
   const SimulationSettings& simulation = deck.simulation;
   for (const ReactionSettings& reaction : simulation.couplings.reactions) {
     if (reaction.kind != ReactionKind::fisher_kpp || reaction.rate == 0) continue;
@@ -76,7 +78,8 @@ void warn_of_thin_fronts(Deck& deck) {
 
 using Values = std::vector<std::pair<std::string, std::string>>;
 
-// The scalars' order is a value too, because it is the order of the columns of the series.
+// Lists a deck's keys and values for comparison. The order of the scalars counts as a value too,
+// because it is the order of the columns of the series.
 Values values_of(const std::string& text, const std::string& label) {
   Deck deck;
   Values values = fill(deck::parse_source(text, label), deck).values;
@@ -92,9 +95,9 @@ bool allowed_in_place(const DeckChange& change) {
   if (table == "time" || table == "output" || table == "checkpoint" || table == "parallel") {
     return true;
   }
-  // Paths are absolute, so moving a deck's folder changes them. A field in a checkpoint never
-  // looks at its file again, and a scalar that has yet to start needs the new place. Another file
-  // name is more likely another campaign's deck.
+  // Paths are absolute, so moving a deck's folder changes them. That is allowed: a field in a
+  // checkpoint never reads its file again, and a scalar that has yet to start needs the new path. A
+  // different file name is refused, because it more likely means the deck of another study.
   const auto file_name = [](const std::string& path) {
     return std::filesystem::path(path).filename();
   };

@@ -1,3 +1,4 @@
+// Reads each table of the deck into its settings. The tables that have a `kind` are in kinds.cpp.
 #include "batchelor/deck/keys.hpp"
 
 #include <fmt/format.h>
@@ -210,7 +211,8 @@ void read_keys(Table top, Deck& deck) {
   read_output(top.table("output"), deck.output, simulation.budgets);
   read_checkpoint(top.table("checkpoint"), deck.checkpoint);
   read_parallel(top.table("parallel"), simulation.parallel);
-  // A misspelt `start_time` is better named as such than by what it does to a copy.
+  // Unknown keys are reported first. Otherwise a misspelt `start_time` could show up as a confusing
+  // error about a copy.
   top.refuse_unknown_keys();
   for (const ScalarSettings& scalar : simulation.scalars) check_copy(scalar, simulation.scalars);
 }

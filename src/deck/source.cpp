@@ -17,7 +17,8 @@ namespace batchelor::deck {
 namespace {
 
 constexpr size_t max_deck_bytes = 1 << 20;
-// toml++ recurses once for each part of a dotted key, and std::regex for each character.
+// These limits prevent a stack overflow. toml++ recurses once for each part of a dotted key, and
+// std::regex once for each character.
 constexpr size_t max_line_bytes = 8192;
 constexpr int max_key_parts = 8;
 
@@ -69,7 +70,8 @@ void note_origins(Source& source, const toml::table& table, const std::string& k
   throw InputError(fmt::format("{}: {}: {}", command_line, key, cause));
 }
 
-// A table whose one key, `value`, holds `text` as TOML or else as a bare word.
+// Parses the value of an override into a table with the single key `value`. Text that is not valid
+// TOML is taken as a string without quotes.
 toml::table parse_override(const std::string& key, const std::string& text) {
   if (text.empty()) refuse_override(key, "no value follows the =");
   if (text.size() > max_line_bytes || text.find('\n') != std::string::npos) {
@@ -87,7 +89,8 @@ toml::table parse_override(const std::string& key, const std::string& text) {
   }
 }
 
-// A key that sorts after all the others in its table.
+// Makes a key with a line number after all the others in its table, so that names_in_order lists it
+// last.
 toml::key last_key(const toml::table& table, const std::string& name) {
   toml::source_region region{};
   for (const auto& [key, node] : table) {

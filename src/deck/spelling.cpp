@@ -13,7 +13,8 @@ namespace {
 
 bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
 
-// The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
+// Counts the fewest insertions, deletions, replacements and swaps of neighbouring letters that turn
+// `a` into `b`.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> older(b.size() + 1);
   std::vector<size_t> old(b.size() + 1);
@@ -62,7 +63,8 @@ std::optional<double> parse_duration(const std::string& text) {
 }
 
 std::string nearest(std::string_view word, const std::vector<std::string>& words) {
-  // A part of a key, as in `peak` for `peak_wavenumber`, says more than a short key nearby.
+  // An abbreviation, such as `peak` for `peak_wavenumber`, counts as at most two edits. Otherwise
+  // an unrelated short key would often be nearer.
   return *std::ranges::min_element(words, {}, [&](const std::string& candidate) {
     const size_t distance = edit_distance(word, candidate);
     const bool abbreviates = word.size() > 1 && distance + word.size() == candidate.size();

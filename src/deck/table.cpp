@@ -37,7 +37,7 @@ namespace {
 
 using Section = Table::Section;
 
-// `section` and all below it, each before its own tables.
+// Appends `section` and all the tables nested in it to `all`, with parents before their children.
 void flatten(const Section& section, std::vector<const Section*>& all) {
   all.push_back(&section);
   for (const auto& table : section.tables) flatten(*table, all);
@@ -58,7 +58,7 @@ std::string why_unknown(const std::string& name, const Section& section,
                        fmt::join(section.known, ", "));
   }
   for (const Section* other : all) {
-    // The keys of these two are the user's own words.
+    // The keys of these two tables are names that the user chose, so they are never suggested.
     if (other->key == "scalars" || other->key == "reactions" || !other->knows(name)) continue;
     return fmt::format("unknown key in this table; the nearest valid one is `{}`",
                        dotted(other->key, name));

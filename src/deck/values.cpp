@@ -37,7 +37,8 @@ void check_range(const Value& value, double number, const Range& range) {
 }
 
 [[noreturn]] void refuse_number(const Value& value, const std::string& expected) {
-  // An override that is no TOML arrives as a string.
+  // An override that is not valid TOML arrives as a string, which may be a number in the wrong
+  // notation.
   const std::string text = value.node.value_or(std::string()).substr(0, 100);
   if (text.find_first_of("+-.0123456789") == 0) {
     if (const auto cause = foreign_notation("= " + text)) throw InputError(value.key, *cause);
@@ -130,7 +131,7 @@ double Value::seconds() const {
   std::optional<double> seconds;
   if (node.is_number()) into(seconds.emplace(), durations);
   if (const auto* text = node.as_string()) seconds = parse_duration(text->get());
-  // Without quotes, as a shell leaves it, HH:MM:SS is TOML's time of day.
+  // A shell strips the quotes from an override, and TOML then reads HH:MM:SS as a time of day.
   if (node.is_time()) seconds = parse_duration(describe(node));
   if (!seconds) refuse_number(*this, R"("HH:MM:SS", "D-HH:MM:SS" or a number of seconds)");
   check_range(*this, *seconds, durations);

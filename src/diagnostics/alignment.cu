@@ -1,3 +1,5 @@
+// The statistics group `alignment`: the angles between a scalar's gradient and the principal axes
+// of the strain rate.
 #include "averages.hpp"
 #include "batchelor/device/histogram.hpp"
 #include "fine_spline.hpp"
@@ -6,12 +8,13 @@
 namespace batchelor {
 namespace {
 
-// The three components of the gradient are needed at once, which only a subsample has room for.
+// All three components of the gradient are needed at once, and there is memory for that only on a
+// subsample. It takes every fourth point along each axis.
 constexpr Index stride = 4;
 constexpr int bins = 50;
 constexpr int first_sum = 3 * bins;
 
-// The points of a block whose indices are all multiples of the stride, divided by it.
+// Returns the subsample's points in a block, as grid indices divided by the stride.
 Box lattice(const Box& block) {
   Box box;
   for (int d = 0; d < 3; ++d) {
@@ -32,7 +35,8 @@ struct Subsample {
   BATCHELOR_PORTABLE void operator()(const Index3& j) const { kept[j] = field[on_grid(j)]; }
 };
 
-// A symmetric tensor and a vector, seen from axes that Jacobi's rotations turn into the tensor's.
+// A symmetric tensor and a vector in a common frame. Jacobi rotations turn the frame until the
+// tensor is diagonal, which leaves the vector's components along the principal axes.
 struct Frame {
   Real3 diagonal;
   Real3 opposite;  // element d couples the two axes other than d
@@ -67,7 +71,7 @@ struct Frame {
     turn(vector[p], vector[q]);
   }
 
-  // How many of the eigenvalues come before this one, from the largest down.
+  // Returns the place of eigenvalue d in decreasing order, so that the largest has rank 0.
   BATCHELOR_PORTABLE int rank(int d) const {
     int before = 0;
     BATCHELOR_UNROLL

@@ -1,3 +1,4 @@
+// Helpers for volume averages and moments.
 #pragma once
 
 #include <limits>
@@ -14,7 +15,7 @@ inline double ratio(double numerator, double denominator) {
   return denominator == 0 ? undefined : numerator / denominator;
 }
 
-// The sums of a kernel over every rank's box, divided by `points`.
+// Sums a kernel over every rank's box, and divides the sums by `points`. Collective.
 template <class Kernel>
 auto average(CommunicationThread& comm, Stream& stream, const Box& box, Index points,
              const Kernel& kernel) {

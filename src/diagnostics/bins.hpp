@@ -1,5 +1,6 @@
-// The bins of the PDFs. They never change, so each variable is first divided by its scale in the
-// sample. The likeliest exact values, zero and the scale itself, lie inside bins and not on edges.
+// The bins of the PDFs. They are fixed, so each variable is first divided by its scale in the
+// sample, such as its r.m.s. The values most likely to occur exactly, zero and the scale itself,
+// lie inside bins, so that round-off cannot move them across an edge.
 #pragma once
 
 #include <cmath>
@@ -13,7 +14,7 @@ namespace batchelor {
 struct Bins {
   enum class Spacing : std::uint8_t {
     linear,
-    sinh,     // even near zero, and geometric in the tails
+    sinh,     // uniform near zero, and geometric in the tails
     decades,  // the edges are those of the variable's logarithm
   };
 

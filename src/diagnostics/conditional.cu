@@ -1,3 +1,4 @@
+// The statistics group `conditional`: the mean dissipation of a scalar, conditioned on its value.
 #include "averages.hpp"
 #include "batchelor/device/histogram.hpp"
 #include "bins.hpp"

@@ -1,3 +1,4 @@
+// The statistics group `cuts`: theta and its dissipation on three planes through the box.
 #include "batchelor/device/box_copy.hpp"
 #include "groups.hpp"
 

@@ -18,7 +18,7 @@ namespace batchelor {
 class WholeLines;
 class ScalarTransform;
 
-// The datasets under one group of the file.
+// Collects the datasets under one group of the statistics file. `report / name` gives a subgroup.
 class Report {
  public:
   Report(std::vector<Dataset>& datasets, bool is_root, std::string path = "")
@@ -28,14 +28,14 @@ class Report {
     return {datasets_, is_root_, path_ + "/" + name};
   }
 
-  // Values that every rank knows. `extents` are in the file's order, slowest first.
+  // Adds an array whose values every rank knows. `extents` are in the file's order, slowest first.
   void array(const std::string& name, std::span<const double> values,
              const std::vector<Index>& extents) const;
   void list(const std::string& name, std::span<const double> values) const {
     array(name, values, {std::ssize(values)});
   }
   void number(const std::string& name, double value) const { array(name, {&value, 1}, {}); }
-  // This rank's part of a two-dimensional array.
+  // Adds a two-dimensional array, of which this rank supplies the `local` part.
   void plane(const std::string& name, const Index3& shape, const Box& local,
              std::vector<double> values) const;
 
@@ -45,8 +45,8 @@ class Report {
   std::string path_;
 };
 
-// The simulation, and the tools that the groups share. A tool is made when it is first asked for,
-// so a group asks in its constructor.
+// Gives the groups the simulation, and the tools that they share. A tool is allocated when it is
+// first asked for, so a group must ask in its constructor for those that it will use.
 class StatisticsContext {
  public:
   explicit StatisticsContext(Simulation& simulation);
@@ -55,12 +55,12 @@ class StatisticsContext {
   Simulation& simulation() const { return simulation_; }
   Device& device() const { return simulation_.runtime().device(); }
   CommunicationThread& comm() const { return simulation_.runtime().comm(); }
-  Stream& stream() const { return simulation_.stream(); }  // the scalars'
+  Stream& stream() const { return simulation_.stream(); }  // the scalars' stream
 
   WholeLines& lines(const Scalar& scalar);
   ScalarTransform& transform(const Scalar& scalar);
 
-  // The most that `size` gives for any scalar.
+  // Returns the largest size(scalar) over all the scalars.
   template <class Size>
   Index most(const Size& size) const {
     Index largest = 0;
@@ -70,13 +70,13 @@ class StatisticsContext {
 
  private:
   Simulation& simulation_;
-  std::map<Index, std::unique_ptr<WholeLines>> lines_;  // both by refine
+  std::map<Index, std::unique_ptr<WholeLines>> lines_;  // both maps are keyed by refine
   std::map<Index, std::unique_ptr<ScalarTransform>> transforms_;
 };
 
-// One scalar at one time. What several groups need is computed once, when first asked for, which
-// is collective. The derived fields take turns in the scalar's workspace, which is on loan
-// for as long as this lasts.
+// The quantities derived from one scalar at one time. Each is computed when it is first asked for,
+// which is collective, and is then reused. The derived fields all share the scalar's workspace, so
+// asking for one overwrites the last. The workspace is borrowed for the life of this object.
 class DerivedFields {
  public:
   using Moments = std::array<double, 9>;
@@ -101,7 +101,7 @@ class DerivedFields {
 
   ConstRealView derivative(int axis);
   const SquaredGradient& squared_gradient();
-  ConstRealView coefficients();  // of ScalarTransform
+  ConstRealView coefficients();  // see ScalarTransform
   RealView scratch();
 
  private:
@@ -118,9 +118,10 @@ class DerivedFields {
   SquaredGradient squared_gradient_;
 };
 
-// Every chosen group passes through one stage before any enters the next, so that each derived
-// field is made once. A constructor takes a StatisticsContext, allocates, and launches nothing. The
-// stages are collective, and wait for the work that they queue.
+// The base class of a group of statistics. Each member is called for every chosen group before the
+// next member is called for any, so that each derived field is computed only once. A constructor
+// takes a StatisticsContext and allocates, but launches no kernel. The members are collective, and
+// wait for the work that they queue.
 class Diagnostic {
  public:
   virtual ~Diagnostic() = default;
@@ -132,13 +133,13 @@ class Diagnostic {
   virtual void of_dissipation(DerivedFields& /*fields*/, const Report& /*report*/) {}
   virtual void of_coefficients(DerivedFields& /*fields*/, const Report& /*report*/) {}
 
-  // Two scalars on one grid.
+  // Called for each pair of scalars that have the same grid.
   virtual void of_pair(DerivedFields& /*a*/, DerivedFields& /*b*/, const Report& /*report*/) {}
 };
 
 inline std::string axis_name(int axis) { return {char('x' + axis)}; }
 
-// Waits for the stream.
+// Copies values from the device to the host, and waits for the stream.
 inline std::vector<double> to_host(Stream& stream, const double* values, Index count) {
   std::vector<double> host(count);
   stream.copy(host.data(), values, count * Index{sizeof(double)});

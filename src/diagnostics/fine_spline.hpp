@@ -5,8 +5,9 @@
 
 namespace batchelor {
 
-// A component of the velocity that a scalar feels, or its derivative, at that scalar's points. The
-// points of a column, which share x, y and a cell along z, share nearly all the work.
+// Evaluates one component of the velocity's spline, or its derivative, at the points of a scalar's
+// grid. A column is the `refine` points that have the same x and y and lie in one cell along z.
+// They share nearly all the work, so kernels take a column at a time.
 class FineSpline {
  public:
   FineSpline(const VectorView& velocity, int component, const Scalar& scalar)

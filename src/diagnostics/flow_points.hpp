@@ -17,7 +17,8 @@ struct ApplyToModes {
   }
 };
 
-// The vector field whose modes are apply(k, u), in the flow's workspace and on its stream.
+// Returns, at the flow's points, the vector field whose modes are apply(k, u). It borrows the
+// flow's workspace for the result, and works on the flow's stream.
 template <class Operator>
 auto at_flow_points(Flow& flow, const Operator& apply) {
   for_each(

@@ -1,3 +1,5 @@
+// The statistics group `moments`: moments of the scalars, and of the gradients of the scalars and
+// the velocity.
 #include "averages.hpp"
 #include "fine_spline.hpp"
 #include "flow_points.hpp"
@@ -15,7 +17,7 @@ struct GradientOfComponent {
   }
 };
 
-// With s = d u_d / d x_d and g = D1_d theta: s g^2 and s^2.
+// Sums s g^2 and s^2 over a column, where s = d u_d / d x_d and g = D1_d theta.
 struct Stretching {
   FineSpline strain;
   ConstRealView gradient;

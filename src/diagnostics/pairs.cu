@@ -1,3 +1,4 @@
+// The statistics group `pairs`: the covariance and the cospectrum of two scalars on one grid.
 #include <numeric>
 
 #include "averages.hpp"

@@ -1,3 +1,5 @@
+// The statistics group `pdfs`: histograms of the flow's dissipation and enstrophy, and of each
+// scalar, its gradient and its dissipation.
 #include "averages.hpp"
 #include "batchelor/device/histogram.hpp"
 #include "bins.hpp"
@@ -36,7 +38,7 @@ struct Shears {
   }
 };
 
-// Sets a field to weight |v|^2, or adds that to it, and gives the result.
+// Sets a field to weight |v|^2, or adds that to it, and returns the new value for summing.
 struct Square {
   View<double> field;
   VectorView v;
@@ -88,7 +90,8 @@ class Pdfs final : public Diagnostic {
   }
 
  private:
-  // The variable is `unit` times the field.
+  // Reports the histogram of (field - origin) / scale. The physical variable is `unit` times the
+  // field, so the scale is reported multiplied by `unit`.
   void count(const Report& pdf, Stream& stream, const ConstRealView& field, const Bins& bins,
              double scale, double origin = 0, double unit = 1) const {
     std::vector<double> slots(bins.slots(), undefined);

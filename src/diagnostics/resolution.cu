@@ -1,3 +1,5 @@
+// The statistics group `resolution`: a coarse map of how much grid-scale ripple a scalar has in
+// each part of the box.
 #include "averages.hpp"
 #include "groups.hpp"
 #include "whole_lines.hpp"
@@ -5,8 +7,9 @@
 namespace batchelor {
 namespace {
 
-// The eighth difference over 256. It passes sin^8(k h / 2) of a wave: all of the shortest one, 1/16
-// of one with four points to its period, and 1/2174 of one with eight.
+// Measures ripple as the eighth difference divided by 256. That multiplies a wave by sin^8(k h /
+// 2), which is 1 for the shortest wave, 1/16 for one with four points per wavelength, and 1/2174
+// for one with eight.
 struct Ripple {
   PackedLines theta;
 
@@ -25,7 +28,8 @@ struct Ripple {
   }
 };
 
-// Point i of n lies in tile floor(i tiles / n), whichever rank holds it.
+// Divides the grid into the tiles of the map. Along each axis, point i of n lies in tile floor(i
+// tiles / n), whichever rank holds it.
 struct Tiling {
   Index3 points;
   Index3 tiles{};
@@ -35,13 +39,14 @@ struct Tiling {
     for (int d = 0; d < 3; ++d) tiles.at(d) = std::clamp<Index>(points.at(d) / 8, 1, 32);
   }
 
-  // The block's points in a tile, along one axis.
+  // These give the range of the block's points that lie in a tile, along axis d.
   BATCHELOR_PORTABLE Index begin(int d, Index tile) const {
     return std::clamp(ceil_div(tile * points[d], tiles[d]), block.first[d], block.end(d));
   }
   BATCHELOR_PORTABLE Index end(int d, Index tile) const { return begin(d, tile + 1); }
 
-  // The tiles that the block touches, and the same with its points in place of the tiles along x.
+  // Returns the tiles that the block touches. A sheet is the part of a tile at one x, and `sheets`
+  // returns the block's sheets.
   Box local() const {
     Box box;
     for (int d = 0; d < 3 && !block.empty(); ++d) {

@@ -36,7 +36,7 @@ struct ProductOfMode {
   }
 };
 
-// The modes of which a block holds a sine or a cosine.
+// Returns the modes for which a block holds the coefficient of a sine or a cosine.
 Box modes_of(const Box& block) {
   if (block.empty()) return {};
   Box modes;
@@ -69,7 +69,8 @@ void ScalarTransform::run(const ConstRealView& theta, double mean, const RealVie
     const Index capacity = lines_.capacity(axis);
     for (Index chunk = 0; chunk < lines_.chunks(axis); ++chunk) {
       lines_.gather(axis, chunk, from, axis == 0 ? mean : 0, lines_.front());
-      // A library may transform real lines in pairs, so those left over must not hold rubbish.
+      // An FFT library may transform real lines in pairs, so garbage in an unused line could spoil
+      // a used one. The unused lines are therefore zeroed.
       const Index held = lines_.held(axis, chunk);
       stream_.zero(lines_.front() + held * length,
                    (capacity - held) * length * Index{sizeof(double)});

@@ -15,7 +15,7 @@ class ScalarTransform {
   void run(const ConstRealView& theta, double mean, const RealView& coefficients);
 
   std::vector<double> wavenumbers() const { return shells_.wavenumbers(); }
-  // Of two sets of coefficients, without their means.
+  // Returns the cospectrum of two sets of coefficients, leaving out the mean mode.
   std::vector<double> cospectrum(const ConstRealView& a, const ConstRealView& b) const;
 
  private:

@@ -15,7 +15,7 @@ namespace {
 constexpr double least_kmax_eta = 1;
 constexpr double least_kmax_eta_b = 1.5;
 
-// Energy, enstrophy, the energy over |k|, and the force's power.
+// Sums the energy, the enstrophy, the energy divided by |k|, and the forcing's power.
 struct FlowSums {
   View<const Mode> velocity;
   View<const Mode> force;
@@ -59,7 +59,7 @@ struct ScalarSums {
   }
 };
 
-// What the scalars' columns need of the flow.
+// The scales of the flow that the scalars' columns need.
 struct FlowScales {
   double kolmogorov_scale;
   double turnover_time;  // <u.u> / dissipation
@@ -84,7 +84,8 @@ double cfl(Simulation& simulation) {
 }
 
 FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
-  const double courant_number = cfl(simulation);  // first, while the velocity's points are at hand
+  // This comes first, while the velocity at the grid points is still valid.
+  const double courant_number = cfl(simulation);
   Flow& flow = simulation.flow();
   const FlowSite& site = flow.site();
   const FlowSums kernel{flow.modes(), simulation.forcing(), site.modes};
@@ -150,7 +151,8 @@ void add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& veloci
   }
 }
 
-// The smallest even counts that give each axis at least the wavenumber `wanted`.
+// Returns, as text for the deck, the smallest even grid.points whose largest kept wavenumber is at
+// least `wanted` along each axis.
 std::string points_to_reach(const FlowSite& site, double wanted) {
   const double spacing =
       std::numbers::pi / nyquist_wavenumber(site.grid) * largest_wavenumber(site) / wanted;
@@ -162,7 +164,7 @@ std::string points_to_reach(const FlowSite& site, double wanted) {
                                       : fmt::format("[{}, {}, {}]", n[0], n[1], n[2]);
 }
 
-// So that a value just under its limit is not printed as the limit.
+// Keeps a value that is just under its limit from being rounded up to the limit when printed.
 double shown_below(double reach, double least) { return std::min(reach, 0.995 * least); }
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Sums over spherical shells of wavenumber, from which the spectra are made.
 #pragma once
 
 #include <algorithm>
@@ -8,8 +9,9 @@
 
 namespace batchelor {
 
-// One thread sums one shell over one m_y. It finds its own modes in each row, so that nothing is
-// scattered, the order is fixed, and a faint shell loses no digits to a strong one.
+// Each thread sums one shell at one m_y, and works out which modes of each row lie in that shell.
+// So no atomic additions are needed, the order of summation is fixed, and a shell with little
+// energy loses no digits to one with much.
 template <int Count, class Term>
 struct SumShell {
   View<Sums<Count>> partial;  // x: shell, y: m_y
@@ -79,7 +81,7 @@ class Shells {
     return k;
   }
 
-  // Each shell's sums of term(m) on all ranks, per unit of wavenumber.
+  // Returns the sums of term(m) over each shell and all ranks, divided by the shell's width.
   template <class Term>
   std::array<std::vector<double>, Count> spectra(Stream& stream, const Term& term) const {
     for_each(stream, partial_.box(), SumShell<Count, Term>{partial_.view(), modes_, step_, term});

@@ -1,3 +1,5 @@
+// The statistics group `spectra`: the flow's spectra of energy, dissipation and transfer, and the
+// spectrum of each scalar.
 #include "groups.hpp"
 #include "scalar_transform.hpp"
 

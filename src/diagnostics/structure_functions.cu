@@ -1,3 +1,5 @@
+// The statistics group `structure_functions`: moments of a scalar's increments along each axis, and
+// the mixed moment of Yaglom's law.
 #include "averages.hpp"
 #include "fine_spline.hpp"
 #include "groups.hpp"
@@ -9,9 +11,10 @@ namespace {
 using Increments = Sums<orders + 1>;  // the powers of d theta, then d u (d theta)^2
 
 constexpr Index warp = 32;
-constexpr int together = 3;  // separations in one thread, which reads its own place once for all
+// A thread handles this many separations, so that they share one read of the first point.
+constexpr int together = 3;
 
-// In points: 1, 2, 3, 4, 6, 8, 12, 16 and so on.
+// Returns a separation in grid points, from the sequence 1, 2, 3, 4, 6, 8, 12, 16 and so on.
 BATCHELOR_PORTABLE Index separation(Index number) {
   return number == 0 ? 1 : (3 - number % 2) << (number - 1) / 2;
 }
@@ -22,8 +25,9 @@ Index separations(Index length) {
   return count;
 }
 
-// A thread keeps a few separations and one place on the lines, and takes every `teams`-th line.
-// The threads of a place run side by side, and so share its values in the cache.
+// Divides the work among the threads. Each takes a few separations and one position along the
+// lines, and visits every `teams`-th line. Threads with the same position run close together in
+// time, so they share its values in the cache.
 struct Threads {
   Index tiles;
   Index teams;

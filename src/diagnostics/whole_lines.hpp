@@ -1,3 +1,5 @@
+// Gathers whole periodic lines of a scalar's grid onto single ranks, for the statistics that need
+// them.
 #pragma once
 
 #include <array>
@@ -10,7 +12,7 @@
 
 namespace batchelor {
 
-// Lines one after another.
+// Lines that are stored contiguously, one after another.
 struct PackedLines {
   double* data;
   Index length;
@@ -40,7 +42,8 @@ struct BlockLines {
   }
 };
 
-// A warp takes 8 points of 4 lines, which are whole sectors of memory whichever index is fastest.
+// Copies lines, subtracting the constant `less`. A warp takes 8 points of 4 lines, so that it reads
+// and writes whole 32-byte sectors of memory, whichever index varies fastest.
 template <class From, class To>
 struct MoveLines {
   static constexpr Index tile = 8;
@@ -60,9 +63,9 @@ struct MoveLines {
   }
 };
 
-// Gives the ranks of one scalar grid whole periodic lines along an axis, about 1/64 of a block at a
-// time. The ranks that a line passes through deal each chunk's lines out among themselves, so all
-// of them take every chunk, in order. Work is queued on the scalars' stream.
+// Gives the ranks of one scalar grid whole periodic lines along an axis, in chunks of about 1/64 of
+// a block. The ranks that a line passes through divide each chunk's lines among themselves, so all
+// of them must process every chunk, in order. Work is queued on the scalars' stream.
 class WholeLines {
  public:
   WholeLines(Simulation& simulation, Index refine);
@@ -70,16 +73,18 @@ class WholeLines {
   Index length(int axis) const { return axes_.at(axis).length; }
   Index chunks(int axis) const;
   Index capacity(int axis) const { return axes_.at(axis).capacity; }  // this rank's lines at a time
-  Index held(int axis, Index chunk) const;  // fewer than that in the last chunk
+  // Returns how many lines this rank has in a chunk. The last may have fewer than the capacity.
+  Index held(int axis, Index chunk) const;
 
-  // Each has room for the lines or for their real transforms.
+  // Two buffers, each with room for this rank's lines or for their real Fourier transforms.
   double* front() const { return buffers_[0].data(); }
   double* back() const { return buffers_[1].data(); }
 
-  // Packs the lines of `field`, less a constant, into one of the two buffers.
+  // Gathers a chunk's lines of `field`, minus the constant `less`, into front() or back().
   void gather(int axis, Index chunk, const ConstRealView& field, double less, double* buffer);
 
-  // Stores source(along, line) where those lines came from. It overwrites the front buffer.
+  // The reverse of `gather`: it stores source(along, line) at the points of `field` from which
+  // those lines came. It overwrites the front buffer.
   template <class Source>
   void scatter(int axis, Index chunk, const Source& source, const RealView& field) {
     Axis& a = axes_.at(axis);
@@ -102,8 +107,8 @@ class WholeLines {
     Index length = 0;
     Index lines = 0;  // through this rank's block
     Index capacity = 0;
-    // A chunk before and after it is dealt out: x runs along the lines, y counts them, and z tells
-    // one row of ranks from another.
+    // This rank's part of a chunk before and after the lines are gathered. x runs along the lines,
+    // y numbers them, and z identifies the row of ranks that share them.
     Box pieces;
     Box whole;
     std::optional<Redistribution> to_lines;  // both absent if the axis is not cut

@@ -44,7 +44,8 @@ Index Checkpoints::write(const World& world, Index step, Retention retention,
     write_text(directory_.checkpointed(), "");
     remove_surplus();
   }
-  // Removing a large file is slow, and the others must not start an exchange that could time out.
+  // Removing a large file is slow. The other ranks wait here, or their next exchange could time
+  // out.
   world.barrier();
   return bytes;
 }

@@ -42,7 +42,8 @@ DirectoryLock::DirectoryLock(const fs::path& directory, const std::string& key)
   while (!try_to_lock(key)) close(descriptor_);
 }
 
-// Returns false if the last holder removed the file between its opening and its locking here.
+// Returns false if the attempt must be repeated, because the previous holder removed the file after
+// this process opened it and before it took the lock.
 bool DirectoryLock::try_to_lock(const std::string& key) {
   fs::create_directories(path_.parent_path(), unwritable_);
   if (unwritable_) return true;
@@ -77,7 +78,8 @@ void DirectoryLock::claim() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   const std::string holder = fmt::format("process {} on {}", getpid(), host.data());
-  // The name only serves a message. A full disk may yet be eased by clearing away partial files.
+  // A failure to record the holder is ignored, because the name is only used in a message. If the
+  // disk is full, the run may yet free some space by removing partial files.
   [[maybe_unused]] const bool recorded =
       ftruncate(descriptor_, 0) == 0 && pwrite(descriptor_, holder.data(), holder.size(), 0) > 0;
 }

@@ -19,7 +19,7 @@ using hdf5::Handle;
 
 namespace {
 
-// The fault that `action` finds in the file, if any.
+// Runs `action`, and returns the message of any HDF5 failure, or an empty string if there is none.
 template <class Action>
 std::string fault_of(const Action& action) {
   try {
@@ -82,7 +82,7 @@ class Attribute {
     return numbers<T>(type)[0];
   }
 
-  // HDF5 would round a real number in silence.
+  // Reads a whole number. The check is needed because HDF5 would silently round a real one.
   Index integer() const {
     const auto value = number<Index>(H5T_NATIVE_INT64);
     if (double(value) != number<double>(H5T_NATIVE_DOUBLE)) {
@@ -113,7 +113,7 @@ Index root_integer_or(hid_t file, const std::string& name, Index absent) {
   return Attribute(file, "/", name).integer();
 }
 
-// Of a dataset of real numbers, in the file's order.
+// Returns the extents of a dataset of real numbers, in the file's order.
 std::vector<hsize_t> extents_of(hid_t file, const std::string& path) {
   if (!hdf5::exists(file, path)) throw Failure("there is no dataset " + path);
   const std::string unreadable = path + " is not a readable dataset";
@@ -143,7 +143,8 @@ void check_array(hid_t file, const std::string& path, const Index3& shape) {
                   reversed ? ": its axes are reversed; arrays are indexed [z][y][x]" : ""));
 }
 
-// Chunks are read by each rank alone, so that one that will not decompress strands no other rank.
+// Each rank reads a chunked dataset independently. In a collective read, a chunk that fails to
+// decompress on one rank would leave the others waiting.
 Handle transfer_mode_for(hid_t dataset) {
   const Handle creation(H5Dget_create_plist(dataset), "H5Dget_create_plist");
   const bool contiguous = check(H5Pget_layout(creation), "H5Pget_layout") == H5D_CONTIGUOUS;
@@ -164,7 +165,7 @@ void check_finite(const std::string& path, int dimensions, const View<const doub
 
 }  // namespace
 
-// That of the lowest rank that has one.
+// Returns, on every rank, the fault of the lowest rank that has one.
 std::string FieldFileReader::first_of(const std::string& fault) const {
   std::array faulty{fault.empty() ? double(world_.size()) : double(world_.rank())};
   world_.all_reduce(faulty, Combine::minimum);
@@ -275,7 +276,8 @@ void FieldFileReader::read_array(const std::string& path, const Index3& shape, c
   });
   verified_.insert(path);
   if (found == stored) return;
-  // Either the array is damaged, or the ranks' boxes did not cover it once. Slabs do.
+  // Either the array is damaged, or the ranks' boxes did not cover it exactly once. To tell which,
+  // it is read again in slabs, which do.
   const Box slab = Box{{}, shape}.part(2, world_.rank(), world_.size());
   if (scan(path, shape, slab, [](const View<const double>&) {}) == stored) return;
   refuse(path +

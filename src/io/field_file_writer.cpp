@@ -23,7 +23,8 @@ Handle making_parents() {
   return links;
 }
 
-// Otherwise the checksum would not be that of the file, which could then never be loaded.
+// Whether the volumes of the ranks' boxes add up to the array's. If they did not, the stored
+// checksum would be wrong, and the file could never be loaded.
 bool boxes_add_up(const World& world, const Index3& shape, const Box& local) {
   std::array points{double(local.volume())};
   world.all_reduce(points, Combine::sum);
@@ -165,7 +166,8 @@ Handle FieldFileWriter::create_dataset(const std::string& path, hid_t space, hid
           failure(path)};
 }
 
-// The arrays of a group share its scales, which the first of them creates.
+// Opens the coordinates along an axis, as an HDF5 dimension scale. The arrays of a group share
+// them, and the first array creates them.
 Handle FieldFileWriter::open_scale(const std::string& group, const Grid& grid, int axis) {
   const std::string name(1, "xyz"[axis]);
   const std::string path = group + "/" + name;
@@ -183,7 +185,8 @@ Handle FieldFileWriter::open_scale(const std::string& group, const Grid& grid, i
   return scale;
 }
 
-// With no `count` it is a scalar, which the high-level library cannot make of a number.
+// With no `count` the attribute is a single value, not an array. HDF5's high-level library cannot
+// write a number in that form.
 void FieldFileWriter::write_attribute(hid_t owner, const std::string& name, hid_t type,
                                       const void* data, std::optional<hsize_t> count) {
   const Handle space(count ? H5Screate_simple(1, &*count, nullptr) : H5Screate(H5S_SCALAR),

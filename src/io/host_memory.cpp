@@ -20,7 +20,8 @@ std::optional<Index> number_in(const fs::path& path, const std::string& label = 
   return {};
 }
 
-// How one version of control groups names things. The page cache gives way, so it is not counted.
+// The names of the files in one version of Linux control groups. The page cache is not counted as
+// used, because the kernel frees it on demand.
 struct Hierarchy {
   std::string_view tag;  // in /proc/self/cgroup, before the group's path
   const char* mount;

@@ -5,7 +5,8 @@
 namespace batchelor::hdf5 {
 namespace {
 
-// Calls visit(path) for everything below `group`. It returns whether that is a group to enter.
+// Calls visit(path) for everything below `group`. `visit` returns true if the path is a group whose
+// members should be visited too.
 void walk(hid_t file, const std::string& group,
           const std::function<bool(const std::string&)>& visit) {
   for (const std::string& name : members(file, group)) {
@@ -53,7 +54,7 @@ std::vector<std::string> cut_off(const std::filesystem::path& path) {
   const std::uintmax_t size = std::filesystem::file_size(path);
   try {
     const Handle access = serial_access();
-    hbool_t skip = true;  // as h5clear opens such a file
+    hbool_t skip = true;  // opens a truncated file, as h5clear does
     check(H5Pset(access, "skip_eof_check", &skip), "H5Pset");
     const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), "H5Fopen");
     walk(file, "/", [&](const std::string& name) {

@@ -108,7 +108,8 @@ void OutputDirectory::remove_samples_after(Index step) const {
   }
 }
 
-// timing.json goes first, since it would tell of results beyond the newest checkpoint.
+// timing.json is moved away first, because it would describe results beyond the newest remaining
+// checkpoint.
 fs::path OutputDirectory::set_aside(const fs::path& checkpoint) const {
   shelve_timing();
   fs::path aside = checkpoint;

@@ -21,7 +21,7 @@ constexpr const char* no_value = ",nan";
   throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
 }
 
-// The step of a line that has `commas` commas.
+// Returns the step of a row, or nothing if the line is not a row with `commas` commas.
 std::optional<Index> step_of(const std::string& line, Index commas) {
   Index step = 0;
   const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), step);

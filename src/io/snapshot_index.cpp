@@ -1,4 +1,5 @@
-// XDMF 2, which ParaView and VisIt both read. A scalar's name needs no escaping.
+// Writes the index of the snapshots in XDMF 2, which ParaView and VisIt both read. The characters
+// allowed in a scalar's name need no escaping in XML.
 #include <fmt/format.h>
 #include <hdf5_hl.h>
 
@@ -35,7 +36,8 @@ struct Array {
   std::string item;
 };
 
-// The fields of one group, each as its name for the viewer and its dataset.
+// Returns the XML for the fields of one group. `fields` maps each name that the viewer shows to its
+// dataset.
 std::string describe_grid(const Snapshot& snapshot, const std::string& name,
                           const std::string& group,
                           const std::map<std::string, std::string>& fields) {
@@ -93,7 +95,7 @@ void SnapshotIndex::add(Index step) {
   write();
 }
 
-// A damaged picture must not hold up the run.
+// A damaged snapshot only causes a warning, because it must not stop the run.
 void SnapshotIndex::describe(const std::filesystem::path& snapshot) {
   try {
     grids_ += describe_snapshot(snapshot);

@@ -16,7 +16,8 @@ Box strided(const Box& box, Index stride) {
   return kept;
 }
 
-// Asks only for the planes that are kept, one at a time.
+// Wraps `fill` so that it gives only the points that the stride keeps. It asks `fill` for the kept
+// planes alone, one at a time.
 template <class From, class To>
 PieceHandler<To> thinned(const PieceHandler<From>& fill, const Box& local, Index stride) {
   return [&fill, local, stride](const View<To>& piece) {

@@ -16,10 +16,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Far above what rounding the velocity to single precision can do.
+// A relative loss of energy above this draws a warning. It is far above the loss from rounding the
+// velocity to single precision.
 constexpr double noticeable_energy_loss = 1e-10;
 
-// Sums depend on the layout in their last bits, so the run's is kept where these ranks allow it.
+// The last bits of a sum depend on the layout, so the run's own layout is used if it suits this
+// number of ranks.
 ParallelSettings layout_like(const SimulationSettings& run, int ranks) {
   const ParallelSettings same{.layout = run.parallel.layout, .flow_ranks = run.parallel.flow_ranks};
   try {
@@ -41,7 +43,7 @@ SimulationSettings settings_of(FieldFileReader& file, const AnalyzeOptions& opti
   settings.couplings.tracers.reset();
   for (ScalarSettings& scalar : settings.scalars) {
     scalar.refine = stored_refine(file, scalar);
-    scalar.initial = {};  // which might not fit that grid
+    scalar.initial = {};  // the deck's initial condition might not fit the stored grid
   }
   settings.parallel = layout_like(settings, ranks);
   return settings;

@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 constexpr const char* directory_key = "output.directory";
 constexpr const char* way_out = "Choose another directory, or give --overwrite";
 
-// Whether the deck in the directory describes the same run. One that is no deck at all does not.
+// Whether the deck in the directory describes the same run. A file that is not a valid deck does
+// not.
 bool holds_this_run(const OutputDirectory& directory, const Deck& deck) {
   if (!fs::is_regular_file(directory.deck())) return false;
   // The user's own deck, not yet filled in, is not a run's and must not be replaced.
@@ -31,7 +32,8 @@ bool holds_this_run(const OutputDirectory& directory, const Deck& deck) {
   }
 }
 
-// With no checkpoint, only what this same run left when it was killed may be written over.
+// Checks a directory that has no checkpoint. Its files may be overwritten only if they were left by
+// this same run when it was killed.
 void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck, bool continues) {
   if (directory.holds_nothing()) return;
   const char* content = nullptr;
@@ -96,7 +98,8 @@ void check_origin_survives(const OutputDirectory& directory, const fs::path& fil
                   directory.root().string(), file.string()));
 }
 
-// The names of the checkpoints, newest first, a line each.
+// Checks the directory, and returns the names of its checkpoints, newest first and one on each
+// line.
 std::string survey(const Deck& deck, const Plan& plan, const RunOptions& options) {
   const OutputDirectory directory(deck.output.directory);
   if (options.from) check_origin_survives(directory, *options.from, options.overwrite);

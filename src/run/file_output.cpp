@@ -12,7 +12,8 @@
 namespace batchelor {
 namespace {
 
-// The rest is left to the page cache, MPI-IO's buffers and the statistics.
+// Host copies may take this share of the available memory. The rest is left to the page cache,
+// MPI-IO's buffers and the statistics.
 constexpr double share_for_host_copies = 0.75;
 
 double gigabytes(Index bytes) { return 1e-9 * double(bytes); }
@@ -66,11 +67,13 @@ void FileOutput::make_host_copy() {
   const Save largest = deck_.checkpoint.enabled ? checkpoint_content() : snapshot_content({});
   if (!choose_host_copy(largest)) return;
   copy_.emplace(simulation_.runtime().device(), largest);
-  world_.barrier();  // pinning is slow, and exchanges have a time limit
+  // Pinning is slow. The ranks wait for each other here, so that no exchange times out.
+  world_.barrier();
 }
 
 bool FileOutput::choose_host_copy(const Save& content) {
-  // A CPU's fields count as available until they are first written to.
+  // On a CPU the fields are in host memory, which the system reports as available until it is first
+  // written. So their size is subtracted.
   const Device& device = simulation_.runtime().device();
   const Index fields = device.is_gpu() ? 0 : device.bytes_in_use();
   std::array room{share_for_host_copies *
@@ -121,10 +124,11 @@ void FileOutput::write_sample(Sample sample) {
   });
 }
 
-// They can be as large as a field, so no more than one waits in memory for the disk.
+// A sample of the tracers can be as large as a field, so at most one is held in memory while it
+// waits for the disk.
 void FileOutput::write_tracers() {
   if (writing_tracers_.valid()) writing_tracers_.get();
-  world_.barrier();  // exchanges have a time limit
+  world_.barrier();  // the ranks wait here, so that no exchange times out
   const auto sample =
       std::make_shared<Sample>(make_sample(simulation_, sample_particles(simulation_)));
   const auto written = std::make_shared<std::promise<void>>();
@@ -158,7 +162,8 @@ void FileOutput::write_checkpoint(Retention retention) {
   const auto written = std::make_shared<std::promise<CheckpointTiming>>();
   write_fields(checkpoint_content(), [=, this](const World& world, const Save& save) {
     const Stopwatch writing;
-    // A resumed run cannot make the rows before its checkpoint again.
+    // The series must be on disk first, because a resumed run cannot recompute the rows before its
+    // checkpoint.
     if (world.is_root()) sync_to_disk(directory_.series());
     const Index bytes = checkpoints_.value().write(world, step, retention, save);
     written->set_value({.step = step, .bytes = bytes, .write_seconds = writing.seconds()});

@@ -8,7 +8,7 @@
 namespace batchelor {
 namespace {
 
-// The first steps load kernels and open connections.
+// The first steps are left out of the timing, because they load kernels and open connections.
 constexpr Index warm_up_steps = 2;
 
 }  // namespace
@@ -53,7 +53,8 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
     write_text(directory_.deck(), deck_.text);
     if (beginning.origin) write_origin(directory_.origin(), *beginning.origin);
   }
-  // A row that is there only because the last job ended on it goes: an unbroken run has none.
+  // A row that was written only because the last job ended at that step is dropped, so that the
+  // series matches that of an uninterrupted run.
   const bool row_stays = row_is_regular() || (fs::exists(directory_.origin()) &&
                                               origin_step(directory_.origin()) == row.step);
   series_.emplace(directory_.series(), row.columns, row_stays ? row.step : row.step - 1);
@@ -151,7 +152,8 @@ void Job::follow_grids() {
   if (statistics_ != nullptr) statistics_->follow_grids();
 }
 
-// The ranks' clocks and signals differ, so all go by the one that is furthest on.
+// Makes all ranks agree on whether to stop and whether a checkpoint is due. Their clocks and
+// signals differ, so they take the maximum of each.
 void Job::consult_ranks() {
   if (finished()) return;
   files_.look_at_progress();

@@ -26,7 +26,8 @@ Json spread(const World& world, double seconds) {
   return {{"min", least}, {"mean", std::clamp(mean, least, most)}, {"max", most}};
 }
 
-// Each exchange phase is followed by its exposed part, and here by its hidden part too.
+// Lists the time of each phase. After the exposed part of each exchange it adds the hidden part,
+// which overlapped computation.
 Json describe_phases(const World& world, const PhaseSeconds& seconds) {
   const auto hidden = [&](Phase exchange, Phase exposed) {
     return std::max(0.0, seconds[std::size_t(exchange)] - seconds[std::size_t(exposed)]);

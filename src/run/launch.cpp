@@ -20,7 +20,8 @@ std::string moment(const Clock& clock) {
   return fmt::format("at step {} and time {:.6g}", clock.step(), clock.time());
 }
 
-// Points are those of the scalars that each step advanced, or the flow's if none did.
+// Returns the last line of the log. Its throughput counts the points of the scalars that each step
+// advanced, or the flow's points if there were none.
 std::string closing_line(Simulation& simulation, const JobTiming& timing) {
   const std::string line =
       fmt::format("{} at step {}, time {:.6g}",
@@ -35,8 +36,8 @@ std::string closing_line(Simulation& simulation, const JobTiming& timing) {
                      points > 0 ? "scalar" : "flow", timing.output_seconds);
 }
 
-// One launch of `run`. Nothing is written or removed until the Job is made, and so until all else
-// has been accepted.
+// One launch of `batchelor run`. No result is written or removed until the Job is constructed,
+// which happens only after all the checks have passed.
 class Launch {
  public:
   Launch(const World& world, const Deck& deck, const RunOptions& options)

@@ -17,7 +17,8 @@ constexpr double most_seconds_between_lines = 60;
 constexpr double rate_window_seconds = 5;
 
 constexpr const char* clear_line = "\r\x1b[K";
-// A bar that wrapped in a narrow window could not be drawn over.
+// Line wrapping is turned off for the bar, because a bar that wrapped in a narrow window could not
+// be redrawn in place.
 constexpr const char* wrapping_off = "\x1b[?7l";
 constexpr const char* wrapping_on = "\x1b[?7h";
 

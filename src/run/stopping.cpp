@@ -9,7 +9,7 @@ namespace batchelor {
 namespace {
 
 constexpr double seconds_between_looks_for_file = 0.1;
-constexpr double usual_reserve = 0.1;  // of the limit
+constexpr double usual_reserve = 0.1;  // as a fraction of the wall-clock limit
 constexpr double margin_on_writing = 1.5;
 
 const Stopwatch since_launch;

@@ -1,3 +1,4 @@
+// Refines and coarsens the grids of the scalars that have refine = "auto".
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,8 @@
 
 namespace batchelor {
 
-// The rungs on which an adapting grid stands: 1, 2, 3, 4, 6, 8, 12, 16 and so on, and its limits.
+// An adapting grid's `refine` is one of the rungs 1, 2, 3, 4, 6, 8, 12, 16 and so on, or one of its
+// limits. These return the next such value up or down.
 Index next_finer(Index refine, const Adaptation& limits);
 Index next_coarser(Index refine, const Adaptation& limits);
 
@@ -23,7 +25,7 @@ struct GridNotice {
 // and the memory alone. Members are collective.
 class GridControl final : public GridChooser {
  public:
-  // The numbers of scalars that change their grids together, such as those that react.
+  // A family lists, by number, scalars that change their grids together, such as those that react.
   using Family = std::vector<std::size_t>;
 
   // `output` says which statistics will need memory on the new grids.
@@ -31,11 +33,14 @@ class GridControl final : public GridChooser {
 
   Plan present_plan() const { return plan_with({}, 0); }
 
-  // Refines until the fields are resolved. Initial conditions that are formulas are made again.
+  // Refines the grids until the initial fields are resolved. An initial condition that is a formula
+  // is evaluated again on each new grid.
   void fit_initial_conditions() override;
-  // Raises an InputError if that grid does not fit in memory.
+  // Puts a scalar on the grid of its stored field. Raises an InputError if that does not fit in
+  // memory.
   void prepare_for_stored(std::size_t scalar, Index refine) override;
-  // Refines the copy towards that grid, as far as its limits and the memory allow.
+  // Refines a scalar that is about to start as a copy towards its original's `refine`, as far as
+  // its limits and the memory allow.
   void prepare_for_copy(std::size_t copy, Index refine) override;
 
   // The run loop calls this after each step. It adapts the grids, and then starts the scalars that
@@ -60,7 +65,8 @@ class GridControl final : public GridChooser {
   std::vector<Family> families_;  // those that adapt
   OutputSettings output_;
   std::vector<GridNotice> notices_;
-  std::vector<std::size_t> warned_;  // the first scalars of families that are held back
+  // The first scalar of each family that has been warned that it cannot be refined further.
+  std::vector<std::size_t> warned_;
 };
 
 }  // namespace batchelor

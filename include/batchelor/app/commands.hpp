@@ -1,3 +1,4 @@
+// The program's commands and their options. Each command has its own file in src/app.
 #pragma once
 
 #include <optional>
@@ -41,7 +42,8 @@ struct BenchOptions {
   bool json = false;
 };
 
-// All are collective, and raise only InputErrors that are located already.
+// Every command is collective. An InputError that it raises already names its file and line, if it
+// has any.
 Outcome run_command(const World& world, const RunOptions& options);
 void check_command(const World& world, const CheckOptions& options);
 void analyze_command(const World& world, const AnalyzeOptions& options);

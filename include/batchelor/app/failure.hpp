@@ -1,4 +1,4 @@
-// How a job ends when something goes wrong: soon, with one message, and on every rank.
+// Ends a job when something goes wrong: promptly, with one message, and on every rank.
 #pragma once
 
 #include "batchelor/comm/world.hpp"
@@ -10,9 +10,9 @@ namespace batchelor {
 // the job. Nothing is unwound, so no collective destructor waits for ranks that will never come.
 void abort_on_uncaught_errors();
 
-// Prints the error once and returns the exit status, if the other ranks have raised it too. If
-// they have not, ends the job. `spare` is a World that nothing else uses, because they may be
-// inside a collective on any other.
+// If the other ranks have raised the error too, this prints it once and returns the exit status. If
+// they have not, it aborts the job. `spare` must be a World that nothing else uses, because the
+// other ranks may be inside a collective on any other.
 int report(const SharedError& error, const World& spare);
 
 }  // namespace batchelor

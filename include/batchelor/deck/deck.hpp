@@ -1,3 +1,5 @@
+// The deck is the TOML file that describes a run. This file has its settings, and the functions
+// that read and compare decks.
 #pragma once
 
 #include <filesystem>
@@ -15,7 +17,7 @@ struct TimeSettings {
   double end{};
   std::optional<Index> max_steps;
   std::optional<double> wall_limit;    // seconds from the start of the process
-  std::optional<double> wall_reserve;  // the least that is kept of them for the checkpoint
+  std::optional<double> wall_reserve;  // the least time that is kept for the last checkpoint
 };
 
 struct OutputSettings {
@@ -50,25 +52,28 @@ struct Deck {
   std::string text;  // as TOML, with every default and override filled in; it runs as it stands
   std::filesystem::path path;
   std::map<std::string, std::string> origins;  // dotted key to "file:line" or "--set"
-  std::vector<std::string> warnings;           // of keys that have no effect
+  // Warnings about keys that have no effect, and about reaction fronts that are too thin.
+  std::vector<std::string> warnings;
 
   // Every dotted key that this deck could hold, with the valid words of those that are choices.
   std::map<std::string, std::vector<std::string>> vocabulary;
 
-  // The same error as one line with file, line, key and cause. A key that the deck leaves out
-  // takes the line of its table. An error with no key, as every located one is, stays as it is.
+  // Returns the error with the deck's file, the line and the key put before its cause. A key that
+  // the deck leaves out takes the line of its table. An error with no key is returned unchanged,
+  // and the result has no key, so locating an error twice is harmless.
   InputError locate(const InputError& error) const;
 };
 
-// `overrides` are the KEY=VALUE of --set. Errors are InputErrors that are already located.
+// Reads and validates a deck. `overrides` are the KEY=VALUE of --set. Errors are InputErrors that
+// already name their file and line.
 Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>& overrides = {});
 
-// A filled-in deck (Deck::text), such as a checkpoint holds. `label` stands for it in messages.
+// Parses a filled-in deck (Deck::text), such as a checkpoint holds. `label` names it in messages.
 Deck parse_deck(const std::string& text, const std::string& label);
 
-// The groups of statistics that `names` asks for, once each and in the order in which they are
-// computed. Raises an InputError with `key` if there is none, or with the nearest to an unknown
-// one.
+// Returns the groups of statistics in `names`, once each and in the order in which they are
+// computed. It raises an InputError with `key` if the list is empty or a name is unknown, and then
+// suggests the nearest valid name.
 std::vector<std::string> choose_statistics(const std::vector<std::string>& names,
                                            const std::string& key);
 
@@ -76,12 +81,13 @@ struct DeckChange {
   std::string key;     // dotted
   std::string before;  // as TOML, or "absent"
   std::string after;
-  bool allowed_in_place = false;  // by a run that resumes in its own directory
+  bool allowed_in_place = false;  // whether a run may resume in its own directory despite it
 };
 
-// The keys in which two filled-in decks (Deck::text) differ. Both are filled in again first, so a
-// key that is newer than one of them counts as its default. If the scalars' names or their order
-// differ, the key `scalars` lists them. An input file may move in place if it keeps its name.
+// Returns the keys in which two filled-in decks (Deck::text) differ. Both are filled in again
+// first, so a key that an older deck lacks counts as its default. If the scalars' names or their
+// order differ, the key `scalars` lists them. A change to the path of an input file is allowed in
+// place if the file keeps its name.
 std::vector<DeckChange> deck_changes(const std::string& before, const std::string& after);
 
 }  // namespace batchelor

@@ -11,7 +11,7 @@ namespace batchelor::deck {
 
 inline constexpr Index max_points_per_axis = Index(1) << 20;
 
-// Fills the settings. `deck.output.directory` holds its default.
+// Reads every key into the settings. On entry `deck.output.directory` must hold its default.
 void read_keys(Table top, Deck& deck);
 
 FlowInitial read_flow_initial(Table flow);

@@ -1,4 +1,5 @@
-// A deck as the user wrote it: parsed and overridden, but not yet understood.
+// A deck as the user wrote it, parsed as TOML and with the overrides applied, but not yet
+// validated.
 #pragma once
 
 #include <toml++/toml.h>
@@ -24,7 +25,7 @@ struct Source {
   bool overridden(const std::string& key) const;
 };
 
-// Errors are already located. `label` stands for the file in messages.
+// Errors from these three already say where the fault is. `label` names the file in messages.
 Source parse_source(const std::string& text, const std::string& label);
 Source load_source(const std::filesystem::path& path);
 void apply_override(Source& source, const std::string& assignment);
@@ -32,7 +33,7 @@ void apply_override(Source& source, const std::string& assignment);
 // The origin of `key` or of the nearest table around it; empty if there is none.
 std::string origin_of(const std::map<std::string, std::string>& origins, std::string key);
 
-// The table's keys as they were written; toml++ itself sorts them.
+// Returns the table's keys in the order in which they were written, which toml++ does not keep.
 std::vector<std::string> names_in_order(const toml::table& table);
 
 }  // namespace batchelor::deck

@@ -15,12 +15,14 @@ std::string dotted(const std::string& table, std::string_view name);
 
 std::optional<double> parse_duration(const std::string& text);  // [D-]HH:MM:SS into seconds
 
-// Both ignore case. `words` is not empty.
+// `nearest` returns the one of `words` that is most like `word`, and `words` must not be empty. All
+// three functions ignore case.
 std::string nearest(std::string_view word, const std::vector<std::string>& words);
 bool is_misspelling(std::string_view word, std::string_view of);
 bool same_but_for_case(std::string_view a, std::string_view b);
 
-// The habit from another language that explains a `key = value` line, or nothing.
+// If a `key = value` line uses a notation that TOML lacks, such as Fortran's 1d-3 or a decimal
+// comma, returns a message that says how to write it.
 std::optional<std::string> foreign_notation(const std::string& line);
 
 }  // namespace batchelor::deck

@@ -35,7 +35,8 @@ struct FilledDeck {
   std::vector<std::pair<std::string, std::string>> ignored;  // dotted key, and what it needs
 };
 
-// A handle: copies share what has been read. Errors are InputErrors with a key, not yet located.
+// One table of the deck. It is a handle, so its copies share the record of what has been read.
+// Errors are InputErrors with a key, to which Deck::locate later adds the file and line.
 class Table {
  public:
   explicit Table(const Source& source);  // the top level; `source` must outlive it
@@ -45,15 +46,15 @@ class Table {
   std::vector<std::string> names() const;  // as the deck orders them
 
   bool has(const std::string& name);
-  bool has_word(const std::string& name);  // and not a number, say
+  bool has_word(const std::string& name);  // whether the key is there and is a string
   void demand(const std::string& name);    // refuses a deck that leaves the key out
   // Accepts a key that has no effect without what is `needed`, and leaves it out of the filled
   // deck.
   void ignore(const std::string& name, const std::string& needed);
   [[noreturn]] void refuse(const std::string& name, const std::string& cause) const;
 
-  // `value` holds the default. T is bool, int, Index, double, Index3, Real3, or one or a vector of
-  // std::string.
+  // Reads a key into `value`, which holds the default on entry. T is bool, int, Index, double,
+  // Index3, Real3, std::string or a vector of strings.
   template <class T>
   void read(const std::string& name, T& value, const Range& range = {});
 
@@ -68,7 +69,7 @@ class Table {
     read(name, value, range);
   }
 
-  // Three numbers, or one for all three axes.
+  // Reads three numbers, or one number that applies to all three axes.
   template <class T>
   void read_per_axis(const std::string& name, std::array<T, 3>& value, const Range& range);
 
@@ -79,7 +80,8 @@ class Table {
   void read_pairs(const std::string& name, std::map<std::string, std::string>& pairs);
   void require_input_path(const std::string& name, std::string& path);  // makes it absolute
 
-  // One of `choices`, by its word. `value` holds the default, which is among them.
+  // Reads a word, and sets `value` to the choice that it names. On entry `value` holds the default,
+  // which must be among the choices.
   template <class T>
   void choose(const std::string& name, T& value,
               std::initializer_list<std::pair<const char*, T>> choices) {
@@ -92,7 +94,7 @@ class Table {
   // The index of the key's word among `words`.
   Index read_word(const std::string& name, const std::vector<std::string>& words, Index usual = 0);
 
-  // Once everything has been read. Both cover the tables below this one too.
+  // Call these two once everything has been read. Both also cover the tables nested in this one.
   void refuse_unknown_keys() const;
   FilledDeck filled() const;
 

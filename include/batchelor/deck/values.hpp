@@ -1,4 +1,4 @@
-// Single values, from TOML into C++ and back.
+// Converts single values from TOML into C++ and back.
 #pragma once
 
 #include <toml++/toml.h>

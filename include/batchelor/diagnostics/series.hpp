@@ -1,3 +1,4 @@
+// The rows of series.csv, and the warnings about resolution that follow from them.
 #pragma once
 
 #include <string>
@@ -16,7 +17,8 @@ struct ResolutionWarning {
   std::string text;   // a whole message, which names the field and any grid that would do
 };
 
-// The fields that a row of measure_series shows to be under-resolved, or beyond their precision.
+// Returns a warning for each field that a row of measure_series shows to be under-resolved, or
+// outside the range of its precision.
 std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
                                                    const std::vector<Column>& row);
 

@@ -16,17 +16,18 @@ class Statistics {
   Statistics(Simulation& simulation, const std::vector<std::string>& groups);
   ~Statistics();
 
-  // Makes its tools again if a scalar's grid has changed.
+  // Rebuilds the groups and their buffers if a scalar's grid has changed.
   void follow_grids();
 
-  // Of the flow, and of the scalars that have started. Collective; between steps.
+  // Computes the statistics of the flow, and of the scalars that have started. It is collective,
+  // and is called between steps.
   std::vector<Dataset> sample();
 
  private:
   struct Parts;
   Simulation& simulation_;
   std::vector<std::string> groups_;
-  std::vector<Index> refines_;  // that the parts were made for
+  std::vector<Index> refines_;  // the scalars' refines when parts_ was made
   std::unique_ptr<Parts> parts_;
 };
 

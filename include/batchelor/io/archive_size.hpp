@@ -4,7 +4,7 @@
 
 namespace batchelor {
 
-// The bytes of a file's arrays.
+// The total size of a file's arrays, and this rank's share of it, in bytes.
 struct ArchiveSize {
   Index whole = 0;
   Index on_rank = 0;

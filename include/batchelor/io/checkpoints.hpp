@@ -9,7 +9,8 @@
 
 namespace batchelor {
 
-// Recorded in the file, so that later jobs know which checkpoints they may remove.
+// A permanent checkpoint is kept, and a rolling one is removed once there are enough newer ones.
+// The file records which it is, so that later jobs know what they may remove.
 enum class Retention : std::uint8_t { permanent, rolling };
 
 // Writes a run's checkpoints and removes the rolling ones that are no longer wanted. Collective.
@@ -19,7 +20,8 @@ class Checkpoints {
   Checkpoints(const World& world, OutputDirectory directory, std::string deck, Index keep,
               FieldFileOptions options);
 
-  // Nothing is removed before the new file is complete and on disk. Returns its size on the root.
+  // Writes a checkpoint, and returns its size in bytes on the root. No older checkpoint is removed
+  // before the new one is complete and on disk.
   Index write(const World& world, Index step, Retention retention,
               const std::function<void(ArchiveWriter&)>& save) const;
 
@@ -32,7 +34,7 @@ class Checkpoints {
   FieldFileOptions options_;
 };
 
-// The filled-in deck of the job that wrote a checkpoint. Any other file is refused.
+// Returns the filled-in deck of the job that wrote a checkpoint. Any other file is refused.
 std::string stored_deck(FieldFileReader& checkpoint);
 
 }  // namespace batchelor

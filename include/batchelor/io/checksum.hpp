@@ -7,10 +7,11 @@
 
 namespace batchelor {
 
-// The sum modulo 2^64, over the points of an array, of mix(bits + n * 0x9e3779b97f4a7c15), where
-// `bits` are those of the value as a double, n counts the points from 1 in the file's order, and
-// mix is SplitMix64's output function. A sum does not depend on who adds which terms; mix is a
-// bijection, so a change to one value always shows. This is part of format 1 and can never change.
+// The checksum of an array is the sum modulo 2^64, over its points, of mix(bits + n *
+// 0x9e3779b97f4a7c15). Here `bits` are those of the value as a double, n counts the points from 1
+// in the file's order, and mix is SplitMix64's output function. The sum does not depend on which
+// rank adds which terms. Since mix is a bijection, a change to one value always changes the sum.
+// This is part of format 1 and can never change.
 class Checksum {
  public:
   explicit Checksum(const Index3& shape) : shape_(shape) {}

@@ -13,12 +13,13 @@ class DirectoryLock {
  public:
   // Makes the directory if need be. Raises an InputError with `key` if another process holds it.
   DirectoryLock(const std::filesystem::path& directory, const std::string& key);
-  // Unless it was claimed, the file system is left as it was found.
+  // Releases the lock. If `claim` was never called, the file system is left as it was found.
   ~DirectoryLock();
   DirectoryLock(const DirectoryLock&) = delete;
   DirectoryLock& operator=(const DirectoryLock&) = delete;
 
-  // Before the first write: records who holds the lock, or throws if nothing can be written there.
+  // Call this before the first write. It records which process holds the lock, or throws if nothing
+  // can be written in the directory.
   void claim();
   // False on a file system that has no locks.
   bool holds() const { return holds_; }
@@ -27,7 +28,7 @@ class DirectoryLock {
   bool try_to_lock(const std::string& key);
 
   std::filesystem::path path_;
-  std::vector<std::filesystem::path> made_;  // the directories, innermost first
+  std::vector<std::filesystem::path> made_;  // the directories that it created, innermost first
   int descriptor_ = -1;
   std::error_code unwritable_;
   bool holds_ = false;

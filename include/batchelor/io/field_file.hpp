@@ -25,16 +25,18 @@ std::string code_version();
 struct FieldFileOptions {
   std::map<std::string, std::string> mpi_hints;
   Index piece_points = usual_piece_points;  // the most that a rank moves in one call
-  Index stride = 1;                         // that a writer records
+  Index stride = 1;                         // a snapshot's stride, which a writer records
 };
 
-// A fault in what a file holds, rather than in the way to it or in its being of a later format.
+// Raised when a file's contents are faulty. A file that cannot be reached, or that has a later
+// format, raises a plain InputError instead.
 class DamagedFile : public InputError {
  public:
   using InputError::InputError;
 };
 
-// The ranks' boxes of an array must cover it once. A failure is an Error on the rank that meets it.
+// Writes a field file. The ranks' boxes of an array must cover it exactly once. A failure raises an
+// Error only on the rank that meets it.
 class FieldFileWriter final : public ArchiveWriter {
  public:
   FieldFileWriter(const World& world, std::filesystem::path path,
@@ -52,11 +54,12 @@ class FieldFileWriter final : public ArchiveWriter {
   void write_array(const std::string& path, const Index3& shape, const Box& local,
                    const PieceHandler<float>& fill) override;
   void attach_coordinates(const std::string& path, const Grid& grid) override;
-  // An array of 0 to 3 dimensions that is on the host already, dense over `local`. No checksum.
+  // Writes an array of 0 to 3 dimensions, without a checksum. `values` is in host memory, and dense
+  // over `local`.
   void write_values(const std::string& path, int dimensions, const Index3& shape, const Box& local,
                     std::span<const double> values);
 
-  // Flushes the file and gives it its name.
+  // Flushes and closes the file, and renames it from its partial name to its final one.
   void commit();
 
  private:
@@ -102,7 +105,7 @@ class FieldFileReader final : public ArchiveReader {
 
   const std::filesystem::path& path() const { return path_; }
   bool is_checkpoint() const { return is_checkpoint_; }
-  // For a fault that all ranks find in what they have read.
+  // Raises a DamagedFile. All ranks must call it, having found the same fault in what they read.
   [[noreturn]] void refuse(const std::string& fault) const;
 
  private:
@@ -122,7 +125,7 @@ class FieldFileReader final : public ArchiveReader {
   std::set<std::string> verified_;
 };
 
-// For `file` initial conditions.
+// Returns the opener with which `file` initial conditions read their files.
 ArchiveOpener field_file_opener(const World& world);
 
 }  // namespace batchelor

@@ -10,9 +10,9 @@ namespace batchelor {
 
 inline constexpr std::string_view partial_extension = ".partial";
 
-// The name under which `path` is written.
+// Returns the temporary name under which `path` is written.
 std::filesystem::path partial_name(const std::filesystem::path& path);
-// Gives that file its final name.
+// Flushes the file at partial_name(path) to disk, and renames it to `path`.
 void publish(const std::filesystem::path& path);
 
 // Returns once a file's bytes, or a directory's entries, are on disk.

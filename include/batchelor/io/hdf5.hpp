@@ -1,4 +1,5 @@
-// The owning handle and the one check for HDF5, and the calls that its readers and writers share.
+// A thin layer over HDF5: an owning handle, the check of errors, and the calls that the readers and
+// the writers share.
 #pragma once
 
 #include <hdf5.h>
@@ -46,7 +47,8 @@ class Handle {
   operator hid_t() const { return id_; }
   bool is_open() const { return id_ >= 0; }
 
-  // For what was written to, where a failure to close loses data.
+  // Closes the object, and checks for failure. Use it after writing, when a failure would lose
+  // data.
   void close(const std::string& what) {
     check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), what);
   }
@@ -74,7 +76,7 @@ struct Selection {
 
 bool exists(hid_t file, const std::string& path);
 
-// Why MPI-IO cannot open `path`, or nothing if its name is no obstacle.
+// Returns the reason why MPI-IO cannot open a file with this name, or an empty string if it can.
 std::string why_unusable_name(const std::string& path);
 
 std::string library_version();

@@ -11,13 +11,15 @@ namespace batchelor {
 
 using Save = std::function<void(ArchiveWriter&)>;
 
-// Holds what was saved into it in pinned memory, until another thread passes it on to a file.
+// A copy, in pinned host memory, of all that a part saves. Another thread can then write it to a
+// file while the solver goes on.
 class HostCopy final : private ArchiveWriter {
  public:
   // Allocates for the arrays that `save` writes, without asking for their values.
   HostCopy(Device& device, const Save& save);
 
-  // Replaces the content. No array may be new, or larger than it was at first.
+  // Replaces the contents by what `save` writes. No array may be new, or larger than it was when
+  // the copy was constructed.
   void take(const Save& save);
   void replay(ArchiveWriter& archive) const;
 

@@ -22,8 +22,9 @@ class OutputDirectory {
   Path timing() const { return root_ / "timing.json"; }
   Path origin() const { return root_ / "origin.json"; }
   Path snapshot_index() const { return root_ / "snapshots.xmf"; }
-  Path stop_file() const { return root_ / "STOP"; }  // the user's
-  // Exists once there has been a checkpoint, wherever that is now.
+  Path stop_file() const { return root_ / "STOP"; }  // the user creates it to stop the run
+  // A marker file that shows that the run has written a checkpoint, even if that has since been
+  // moved or removed.
   Path checkpointed() const { return root_ / "checkpointed"; }
   Path checkpoint(Index step) const;
   Path statistics(Index step) const;
@@ -41,7 +42,7 @@ class OutputDirectory {
 
   void remove_results() const;
   void remove_samples_after(Index step) const;  // statistics, snapshots and tracers
-  // Gives a checkpoint a name that no run reads or removes, and returns that.
+  // Renames a damaged checkpoint so that no run reads or removes it, and returns the new name.
   Path set_aside(const Path& checkpoint) const;
   void remove_partial_files() const;
   // Moves timing.json, if there is one, to the next free number in timing/.
@@ -53,7 +54,8 @@ class OutputDirectory {
   Path root_;
 };
 
-// What stands in the way of files in `directory`, which need not exist yet; or nothing.
+// Returns the reason why files cannot be written in `directory`, or an empty string if there is
+// none. The directory need not exist yet.
 std::string why_unusable_directory(const std::filesystem::path& directory, bool for_hdf5);
 
 }  // namespace batchelor

@@ -17,17 +17,18 @@ struct SeriesRow {
   std::vector<Column> columns;
 };
 
-// series.csv, written by one rank. Steps rise from row to row. Its columns are all that any job has
-// given it, and a row has `nan` in those for which it has no value.
+// Writes series.csv, on one rank. The step increases from row to row. The file has every column
+// that any job of the run has written, and a row has `nan` where it has no value.
 class SeriesFile {
  public:
-  // Keeps the whole rows up to step `keep_through` and cuts off the rest, or starts the file if
-  // there is none. One that no run wrote raises an InputError and is left as it is.
+  // Opens the file, or creates it. It keeps the complete rows up to step `keep_through`, and cuts
+  // off the rest. A file that no run wrote raises an InputError and is left as it is.
   SeriesFile(std::filesystem::path path, const std::vector<Column>& columns, Index keep_through);
 
-  // The row outlives a kill of the process. One for a step that the file has already is skipped.
+  // Appends a row and flushes it, so that it survives if the process is killed. A row with the same
+  // step as the file's last is skipped.
   void append(const SeriesRow& row);
-  // The rows so far outlive a failure of the machine.
+  // Forces the rows onto the disk, so that they survive a failure of the machine.
   void sync() const;
 
  private:

@@ -1,3 +1,4 @@
+// Snapshots of the fields for viewing, and the XDMF index through which viewers open them.
 #pragma once
 
 #include <set>
@@ -13,14 +14,15 @@ struct SnapshotForm {
   bool single_precision = false;
 };
 
-// Saves what `save` does, in that form, without /restart and the groups that are `left_out`.
+// Wraps `save` so that it writes a snapshot of the given form, without /restart and the groups in
+// `left_out`.
 Save as_snapshot(Save save, const SnapshotForm& form, std::set<std::string> left_out);
 
-// snapshots.xmf, kept by one rank. It is made from the files themselves, whose form may differ
-// from job to job, so its members make HDF5 calls.
+// Maintains snapshots.xmf, on one rank. The snapshots' form may differ from job to job, so the
+// index is built by reading the files themselves, and its members make HDF5 calls.
 class SnapshotIndex {
  public:
-  // Rewrites it for the snapshots that are there, or removes it if there are none.
+  // Rewrites the index for the snapshots in the directory, or removes it if there are none.
   explicit SnapshotIndex(OutputDirectory directory);
 
   void add(Index step);

@@ -10,7 +10,8 @@
 
 namespace batchelor {
 
-// All that one statistics file holds. It refers to nothing in the solver.
+// All that one statistics file holds. It owns its data, so it can be written while the solver goes
+// on.
 struct Sample {
   Index step = 0;
   double time = 0;
@@ -20,7 +21,7 @@ struct Sample {
   std::vector<Dataset> datasets;
 };
 
-// Collective. The file gets its name once it is complete.
+// Writes a sample. The file gets its final name only once it is complete. Collective.
 void write_statistics(const World& world, const std::filesystem::path& path, const Sample& sample,
                       const FieldFileOptions& options = {});
 

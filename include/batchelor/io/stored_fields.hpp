@@ -5,9 +5,9 @@
 
 namespace batchelor {
 
-// The simulation whose `file` initial conditions are all the fields of a plain field file, as its
-// shapes and attributes describe them. Collective. Raises an InputError that names what is missing
-// or impossible.
+// Returns the settings of a simulation that loads all the fields of a plain field file as its
+// initial conditions. They are deduced from the file's shapes and attributes. It is collective, and
+// raises an InputError that names what is missing or impossible.
 SimulationSettings describe_stored_fields(FieldFileReader& file);
 
 // <u.u> / 2 of the file's own values, before dealiasing and projection. Collective.

@@ -1,4 +1,5 @@
-// MPI-IO fails on calls over 2 GB, and a rank has no room for a host copy of its whole box.
+// Splits the reading or writing of a box into HDF5 calls of bounded size. MPI-IO fails on calls
+// over 2 GB, and a rank may have no room for a host copy of its whole box.
 #pragma once
 
 #include <vector>
@@ -10,8 +11,9 @@ namespace batchelor {
 
 inline constexpr Index usual_piece_points = Index{1} << 23;
 
-// One call to HDF5. A piece is some whole z planes of a box. It moves in one part, unless it is a
-// single plane over the limit: then each part is some whole rows of it, or a stretch of one.
+// One call to HDF5, which moves `part` of `piece`. A piece is one or more whole z planes of a box,
+// and usually moves in one call. If a single plane exceeds the limit, it is split into parts that
+// are whole rows, or stretches of one row.
 struct Transfer {
   Box piece;
   Box part;
@@ -25,7 +27,8 @@ struct Transfer {
 // The transfers that cover `box` in order, each of at most `limit` points.
 std::vector<Transfer> plan_transfers(const Box& box, Index limit);
 
-// The same, followed by empty ones until every rank has as many. Collective.
+// Plans this rank's transfers, and appends empty ones until all ranks have the same number, as
+// collective HDF5 calls require. Collective.
 std::vector<Transfer> plan_transfers(const World& world, const Box& box, Index limit);
 
 }  // namespace batchelor

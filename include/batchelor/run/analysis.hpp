@@ -1,3 +1,4 @@
+// The work of `batchelor analyze`, which computes statistics from a stored file.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// What a run may do with the directory that it finds. Nothing here changes its results.
+// Checks of the output directory that a run finds when it starts. They change none of the results
+// in it.
 #pragma once
 
 #include <filesystem>
@@ -15,14 +16,16 @@ namespace batchelor {
 
 // These are collective, and raise an InputError where going on would lose or mix up results.
 
-// Null on all ranks but the root.
+// Locks the output directory. The root holds the lock, and the other ranks get null.
 std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& deck);
 
-// Those to resume from, newest first; none if the run is to begin.
+// Returns the checkpoints from which the run could resume, newest first, or none if it is to start
+// afresh.
 std::vector<std::filesystem::path> find_checkpoints(const World& world, const Deck& deck,
                                                     const Plan& plan, const RunOptions& options);
 
-// The keys in which `deck` differs from the checkpoint's, all of which may change in place.
+// Returns the keys in which `deck` differs from the checkpoint's. It raises an InputError if any of
+// them may not change when a run resumes.
 std::vector<DeckChange> check_resumable(const Deck& deck, FieldFileReader& checkpoint);
 
 }  // namespace batchelor

@@ -16,16 +16,17 @@
 
 namespace batchelor {
 
-// Puts the datasets together with what a file of results says of the simulation.
+// Makes a Sample from the datasets and the simulation's step, time and parameters.
 Sample make_sample(Simulation& simulation, std::vector<Dataset> datasets);
 
-// A job's HDF5 files. They reach the disk in the order in which they were asked for, so no
-// checkpoint is newer than a missing sample or snapshot. Members that write are collective.
+// Writes a job's HDF5 files. They reach the disk in the order in which they were asked for, so a
+// checkpoint is never complete before an earlier sample or snapshot. Members that write are
+// collective.
 class FileOutput {
  public:
   // Allocates the host copy, if there is to be one. Writes nothing.
   FileOutput(const World& world, const Deck& deck, Simulation& simulation, Progress& progress);
-  // Once the directory is the job's.
+  // Call this once the job has taken over the directory, and before any write.
   void open();
 
   void write_sample(Sample sample);
@@ -36,12 +37,13 @@ class FileOutput {
   void look_at_progress();
   void wait();
 
-  // On this rank's clock. Zero while one is being written.
+  // Returns the wall-clock time on this rank since the last checkpoint, or zero while one is being
+  // written.
   double seconds_since_checkpoint() const {
     return writing_.valid() ? 0 : since_checkpoint_.seconds();
   }
-  // How long it would take, going by the last, until a checkpoint begun now was complete. It may
-  // have to wait for another, and for a snapshot, and the grids may have grown.
+  // Estimates, from the last checkpoint, how long one begun now would take to complete. It allows
+  // for waiting on another checkpoint and on a snapshot, and for grids that have grown.
   double seconds_to_save() const;
   const std::vector<CheckpointTiming>& checkpoint_timings() const { return timings_; }
 
@@ -62,16 +64,17 @@ class FileOutput {
   OutputDirectory directory_;
   Stopwatch since_checkpoint_;
   double last_write_seconds_ = 0;
-  Index last_write_bytes_;           // of a checkpoint on the grids of that write
-  std::vector<Index> copy_refines_;  // for which the host copy was chosen
+  Index last_write_bytes_;           // the size of the checkpoint that took that time
+  std::vector<Index> copy_refines_;  // the scalars' refines when the host copy was chosen
   std::optional<bool> announced_copy_;
   std::future<void> writing_tracers_;
   std::vector<CheckpointTiming> timings_;
   std::future<CheckpointTiming> writing_;
-  double stall_seconds_ = 0;  // these two are of the one being written
+  double stall_seconds_ = 0;  // these two describe the checkpoint being written
   Index writing_bytes_ = 0;
 
-  // These are the I/O thread's while it has a task. It comes last, so that it ends before them.
+  // The I/O thread uses these three while it has a task. It is declared last, so that it is joined
+  // before they are destroyed.
   std::optional<HostCopy> copy_;
   std::optional<Checkpoints> checkpoints_;
   std::optional<SnapshotIndex> index_;  // on the root

@@ -14,17 +14,18 @@ namespace batchelor {
 
 bool reached_end(const Clock& clock, const TimeSettings& time);
 
-// How a job came by its state.
+// Says where a job's initial state came from.
 struct Beginning {
   bool resumed = false;                        // from a checkpoint in its own directory
-  std::optional<Origin> origin;                // or from another run's
+  std::optional<Origin> origin;                // set if it continues another run's checkpoint
   std::vector<std::filesystem::path> damaged;  // newer checkpoints, which are to be set aside
 };
 
-// The steps that one launch of the program takes, and what it writes of them. Collective.
+// A job is one launch of the program. This class takes its steps, and writes the output that is
+// due. Its members are collective.
 class Job {
  public:
-  // Takes over the output directory. Unless it resumes, that removes the results in it.
+  // Takes over the output directory, and removes the results in it unless the job resumes.
   // `statistics` is null if the deck asks for none.
   Job(const World& world, const Deck& deck, Simulation& simulation, GridControl& grids,
       Statistics* statistics, const Beginning& beginning);
@@ -65,7 +66,7 @@ class Job {
   FileOutput files_;
   std::set<std::string> under_resolved_;  // the fields that have been warned of
   StopWatcher watcher_;
-  StopCause stop_ = StopCause::none;  // this and the next are as all ranks have agreed
+  StopCause stop_ = StopCause::none;  // all ranks agree on this and the next
   bool wall_checkpoint_due_ = false;
   Stopwatch since_warm_up_;
   JobTiming timing_;

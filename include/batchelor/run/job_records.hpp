@@ -38,7 +38,7 @@ struct JobTiming {
   double seconds_per_step() const { return (seconds - output_seconds) / double(steps); }
 };
 
-// Writes timing.json from all ranks' times, after shelving the last job's. Collective.
+// Writes timing.json from all ranks' times, after moving the last job's into timing/. Collective.
 void write_timing(const World& world, const OutputDirectory& directory, const JobTiming& timing,
                   const Runtime& runtime, const SimulationSettings& settings, const Plan& plan);
 
@@ -48,7 +48,7 @@ struct EarlierJob {
   double last_write_seconds = 0;
 };
 
-// Raises an InputError that names the file if it is not a job's.
+// Raises an InputError that names the file if it is not a valid timing.json.
 EarlierJob read_timing(const std::filesystem::path& path);
 
 // The checkpoint of another run that a run continues.

@@ -1,3 +1,5 @@
+// Starts a run: it decides whether to begin, resume or continue, builds the simulation, and hands
+// it to a Job.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +22,8 @@ struct RunOptions {
   bool overwrite = false;
 };
 
-// As the exit status. 75 is EX_TEMPFAIL: submit the job again.
+// The values are the program's exit status. 75 is EX_TEMPFAIL, and means that the job should be
+// submitted again.
 enum class Outcome : std::uint8_t { finished = 0, stopped_early = 75 };
 
 // Begins, resumes or continues the deck's run, whichever its directory and the options call for,

@@ -8,8 +8,9 @@
 
 namespace batchelor {
 
-// Step, time, steps per second and time left on standard output: a bar on a terminal, and in a
-// log plain lines that grow rarer, down to one a minute. Only the rank that `speaks` prints.
+// Prints the step, the time, the steps per second and the time left on standard output. A terminal
+// gets a progress bar, and a log gets plain lines that grow rarer, down to one a minute. Only the
+// rank that `speaks` prints.
 class Progress {
  public:
   Progress(const TimeSettings& time, const Clock& clock, bool speaks);
@@ -18,9 +19,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   void update(bool is_last);
-  // Prints a line that stays, above the bar.
+  // Prints a permanent line above the bar.
   void note(const std::string& line);
-  // The same on standard error.
+  // Prints a warning above the bar, on standard error.
   void warn(const std::string& text);
 
  private:
@@ -41,7 +42,8 @@ class Progress {
   bool bar_is_showing_ = false;
   Stopwatch watch_;
   double next_report_ = 0;
-  // The rate is a recent one, taken since `older_`, because a late scalar changes it.
+  // The rate is measured over recent steps only, since `older_`, because it changes when a scalar
+  // starts late.
   Mark older_;
   Mark newer_;
 };

@@ -9,21 +9,25 @@
 
 namespace batchelor {
 
-// Ranks that see different causes agree on the last of them.
+// If ranks see different causes, they all adopt the one that comes last in this list.
 enum class StopCause : std::uint8_t { none, wall_limit, usr1, term, interrupt, stop_file };
 
 const char* name_of(StopCause cause);
 
-// From now on USR1, TERM and INT only ask for a stop. MPI_Init sets handlers, so this follows it.
+// Makes SIGUSR1, SIGTERM and SIGINT ask for an orderly stop instead of ending the process. Call it
+// after MPI_Init, which sets handlers of its own.
 void catch_stop_signals();
 
-// What one rank sees. It makes no MPI call and does not wait for the device.
+// Watches on one rank for a signal, the stop file or the wall-clock limit. It makes no MPI call and
+// does not wait for the device.
 class StopWatcher {
  public:
-  // Only one rank need look for the file, and an empty path spares the file system the others.
+  // Only one rank need look for the stop file. The others pass an empty path, to spare the file
+  // system.
   StopWatcher(const TimeSettings& time, std::filesystem::path stop_file);
 
-  // Once before each step. `writing_seconds` is the time that a checkpoint is expected to take.
+  // Call this once before each step. `writing_seconds` is the time that a checkpoint is expected to
+  // take.
   StopCause look(double writing_seconds);
 
  private:
