@@ -37,12 +37,12 @@ class NcclTransport final : public Transport {
     if (world.is_root()) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
     const std::string bytes = world.broadcast({&id.internal[0], sizeof(id.internal)});
     std::memcpy(&id.internal[0], bytes.data(), sizeof(id.internal));
-    for (Flight& flight : flights_) flight.landed = device.make_event();
+    for (PendingExchange& pending : pending_) pending.finished = device.make_event();
     watchdog_ = std::thread([this, &device] {
       device.bind_thread();
       watch();
     });
-    Flight& joining = take_off({});
+    PendingExchange& joining = begin_exchange({});
     ncclComm_t communicator = nullptr;
     check_nccl(ncclCommInitRank(&communicator, world.size(), id, world.rank()), "ncclCommInitRank");
     const std::scoped_lock lock(mutex_);
@@ -67,7 +67,7 @@ class NcclTransport final : public Transport {
   void prepare(const Messages& /*messages*/) override {}
 
   void exchange(const Messages& messages, Stream& stream) override {
-    Flight& flight = take_off(messages);
+    PendingExchange& pending = begin_exchange(messages);
     check_nccl(ncclGroupStart(), "ncclGroupStart");
     for (const Message& m : messages.sends) {
       check_nccl(ncclSend(m.data, m.bytes, ncclChar, m.peer, communicator_, cuda_stream(stream)),
@@ -78,24 +78,24 @@ class NcclTransport final : public Transport {
                  "ncclRecv");
     }
     check_nccl(ncclGroupEnd(), "ncclGroupEnd");
-    stream.record(*flight.landed);
+    stream.record(*pending.finished);
     const std::scoped_lock lock(mutex_);
-    flight.queued = true;
+    pending.queued = true;
   }
 
  private:
   // An exchange that has been started, and that the watchdog follows until it finishes.
-  struct Flight {
+  struct PendingExchange {
     std::vector<int> peers;
-    std::unique_ptr<Event> landed;
+    std::unique_ptr<Event> finished;
     bool queued = false;
   };
 
-  Flight& flight(Index number) { return flights_[number % flights_.size()]; }
+  PendingExchange& pending(Index number) { return pending_[number % pending_.size()]; }
 
-  Flight& take_off(const Messages& messages) {
-    Flight& next = flight(started_);
-    next.landed->synchronise();
+  PendingExchange& begin_exchange(const Messages& messages) {
+    PendingExchange& next = pending(started_);
+    next.finished->synchronise();
     const std::scoped_lock lock(mutex_);
     retire();
     next.queued = false;
@@ -110,7 +110,8 @@ class NcclTransport final : public Transport {
   // counted from when it became the oldest.
   void retire() {
     if (retired_ == started_) oldest_ = Backoff(timeout_);
-    while (retired_ < started_ && flight(retired_).queued && flight(retired_).landed->passed()) {
+    while (retired_ < started_ && pending(retired_).queued &&
+           pending(retired_).finished->passed()) {
       ++retired_;
       oldest_ = Backoff(timeout_);
     }
@@ -134,7 +135,7 @@ class NcclTransport final : public Transport {
   }
 
   std::string oldest_flight() {
-    const std::vector<int>& peers = flight(retired_).peers;
+    const std::vector<int>& peers = pending(retired_).peers;
     if (retired_ == started_ || peers.empty()) return "NCCL";
     return fmt::format("an NCCL exchange with rank {}",
                        fmt::join(std::set(peers.begin(), peers.end()), ", "));
@@ -144,7 +145,7 @@ class NcclTransport final : public Transport {
   ncclComm_t communicator_ = nullptr;
   std::mutex mutex_;
   std::condition_variable closed_;
-  std::array<Flight, 128> flights_;
+  std::array<PendingExchange, 128> pending_;
   Index started_ = 0;
   Index retired_ = 0;
   Backoff oldest_{timeout_};

@@ -62,6 +62,8 @@ class TracerCoupling final : public Coupling {
     return {{"tracer_count", double(tracers_.count_held())}};
   }
 
+  std::optional<double> release_time() const override { return settings_.start_time; }
+
   std::vector<Dataset> sample_particles() override {
     const Index3 shape{3, settings_.count, 1};
     const Box rows = tracers_.rows(3);

@@ -44,7 +44,7 @@ struct SortRecords {
     const Index bin = address.rank == me ? Index(address.place * double(own_bins))
                                          : own_bins + address.rank * bins_per_rank +
                                                record.identity % bins_per_rank;
-    const Index number = take_number(bins[bin]);
+    const Index number = fetch_and_increment(bins[bin]);
     if (to != nullptr) to[number] = record;
   }
 };

@@ -87,7 +87,7 @@ struct RecordVelocity {
   }
 };
 
-struct Scatter {
+struct PlaceAtRandom {
   ParticleRecord* tracers;
   Index first_identity;
   Index seed;
@@ -176,9 +176,10 @@ void Tracers::initialise(const ArchiveOpener& open) {
     return;
   }
   list_->resize(rows(1).volume());
-  for_each_number(stream_, list_->size(),
-                  Scatter{list_->records(), rows(1).first[1],
-                          std::get<tracer_initial::Random>(settings_.initial).seed, grid_.length});
+  for_each_number(
+      stream_, list_->size(),
+      PlaceAtRandom{list_->records(), rows(1).first[1],
+                    std::get<tracer_initial::Random>(settings_.initial).seed, grid_.length});
   *strayed_.data() = 0;
   settled_ = false;
 }

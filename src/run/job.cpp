@@ -11,6 +11,16 @@ namespace {
 // The first steps are left out of the timing, because they load kernels and open connections.
 constexpr Index warm_up_steps = 2;
 
+// The earliest time at which any coupling has particles to write.
+std::optional<double> first_release(Simulation& simulation) {
+  std::optional<double> first;
+  for (const auto& coupling : simulation.couplings()) {
+    const std::optional<double> time = coupling->release_time();
+    if (time && (!first || *time < *first)) first = time;
+  }
+  return first;
+}
+
 }  // namespace
 
 bool reached_end(const Clock& clock, const TimeSettings& time) {
@@ -67,7 +77,7 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
   directory_.remove_samples_after(row.step);
   if (statistics_ != nullptr) fs::create_directories(directory_.statistics(0).parent_path());
   if (deck_.output.snapshot_interval) fs::create_directories(directory_.snapshot(0).parent_path());
-  if (deck_.output.tracer_interval && deck_.simulation.couplings.tracers) {
+  if (deck_.output.tracer_interval && first_release(simulation_)) {
     fs::create_directories(directory_.tracers(0).parent_path());
   }
 }
@@ -131,14 +141,14 @@ bool Job::due(const std::optional<double>& interval) const {
 }
 
 bool Job::tracers_move() const {
-  const std::optional<TracerSettings>& tracers = deck_.simulation.couplings.tracers;
-  return tracers && clock_.reached(tracers->start_time);
+  const std::optional<double> release = first_release(simulation_);
+  return release && clock_.reached(*release);
 }
 
 bool Job::tracers_due() const {
-  return deck_.output.tracer_interval && tracers_move() &&
-         (due(deck_.output.tracer_interval) ||
-          clock_.just_reached(deck_.simulation.couplings.tracers->start_time));
+  const std::optional<double> release = first_release(simulation_);
+  return deck_.output.tracer_interval && release && clock_.reached(*release) &&
+         (due(deck_.output.tracer_interval) || clock_.just_reached(*release));
 }
 
 void Job::follow_grids() {

@@ -141,7 +141,11 @@ void write_origin(const std::filesystem::path& path, const Origin& origin) {
 }
 
 Index origin_step(const std::filesystem::path& path) {
-  return Json::parse(read_text(path)).at("step").get<Index>();
+  try {
+    return Json::parse(read_text(path)).at("step").get<Index>();
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{} is damaged. {}", path.string(), error.what()));
+  }
 }
 
 }  // namespace batchelor

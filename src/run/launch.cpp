@@ -165,10 +165,8 @@ void Launch::note_carried(const SimulationSettings& before, const Carried& carri
     if (std::ranges::count(now, scalar.name, &ScalarSettings::name) > 0) continue;
     report_ += fmt::format("dropped    {}\n", scalar.name);
   }
-  if (std::ranges::count(carried.couplings, "tracers") > 0) {
-    report_ += "carried    the tracers\n";
-    return;
-  }
+  for (const std::string& name : carried.couplings) report_ += "carried    the " + name + "\n";
+  if (std::ranges::count(carried.couplings, "tracers") > 0) return;
   if (before.couplings.tracers) report_ += "dropped    the checkpoint's tracers\n";
   if (deck_.simulation.couplings.tracers)
     report_ += "new        the tracers start from their `initial`\n";

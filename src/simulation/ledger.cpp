@@ -92,7 +92,7 @@ void Ledger::for_each_entry(const Visit& visit) {
 }
 
 void Ledger::save(ArchiveWriter& archive) {
-  settle();
+  if (archive.wants_values()) settle();
   for_each_entry([&](const std::string& group, const std::string& name, double number) {
     archive.write_real(group, name, number);
   });

@@ -290,3 +290,15 @@ def test_an_example_runs_on_a_small_grid(name: str, flags: list[str], column: st
     run(deck, "grid.points=8", "time.max_steps=4", *flags)
     assert series()["step"][-1] == 4
     assert abs(series()[column][-1]) > 0
+
+
+def test_a_rotating_run_resumes_bit_for_bit_and_the_force_does_no_work() -> None:
+    rotating = "flow.rotation=[0.5, 0, 2]"
+    run(STIRRED, rotating, "--output", str(UNBROKEN), ranks=2)
+    run(STIRRED, rotating, "time.max_steps=7", ranks=2)
+    assert "flow.rotation" in refusal(STIRRED, ranks=2)
+    run(STIRRED, rotating, ranks=2)
+    assert_as_if_unbroken(16)
+    assert np.abs(series()["energy_by_rotation"]).max() < 1e-15
+    run(STIRRED, "--output", "still", ranks=2)
+    assert "velocity/u" in differences(checkpoint(16), checkpoint(16, Path("still")))

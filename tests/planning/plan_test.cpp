@@ -51,6 +51,19 @@ TEST(Plan, CountsTheFacesInTheScalarsPrecision) {
   EXPECT_EQ(plan_simulation(cube(32), 1).cost.faces.bytes, 0);
 }
 
+// A job measures its checkpoint on some ranks only, so that must not be collective.
+TEST(Plan, MeasuresACheckpointWithoutAReduction) {
+  SimulationSettings settings = mixing({12, 10, 8}, 1, 2);
+  settings.couplings.tracers = {10};
+  Simulation simulation(runtime(), settings);
+  simulation.initialise({});
+  simulation.step(endless);
+  const Index before = runtime().comm().collectives();
+  measure_archive([&](ArchiveWriter& archive) { simulation.save(archive); });
+  EXPECT_EQ(runtime().comm().collectives(), before);
+  simulation.synchronise();
+}
+
 TEST(Plan, CountsTheReductionsOfAStep) {
   const auto expect_counted = [](const SimulationSettings& settings, Index expected) {
     Simulation simulation(runtime(), settings);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -86,6 +87,8 @@ class Coupling {
   // `settle` has been called before them.
   virtual std::vector<Column> columns() { return {}; }
   virtual std::vector<Dataset> sample_particles() { return {}; }
+  // The time from which it has particles to write, if it has any.
+  virtual std::optional<double> release_time() const { return {}; }
 
   // What the plan of a job needs to know.
   virtual Cost cost() const { return {}; }
