@@ -27,6 +27,7 @@ length = 6.283185307179586
 [flow]
 viscosity = 0.1
 dealias = "two-thirds"
+rotation = [0, 0, 0]
 
 [flow.initial]
 kind = "random"

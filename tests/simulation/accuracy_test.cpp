@@ -138,6 +138,7 @@ TEST(Simulation, AdaptiveStepsFollowAWeakFlow) {
   simulation.initialise({});
   simulation.step(30);
   EXPECT_EQ(simulation.clock().time(), 2);
+  simulation.start_scalars_due();
   EXPECT_TRUE(simulation.scalars()[0].started());
 }
 

@@ -27,6 +27,7 @@ inline State state_after(int steps, const SimulationSettings& settings, Runtime&
   Simulation simulation(on, settings);
   simulation.initialise(open_arrays(file));
   for (int n = 0; n < steps; ++n) simulation.step(endless);
+  simulation.start_scalars_due();
   return state_of(simulation);
 }
 
