@@ -19,9 +19,12 @@ namespace {
 constexpr double steepest_growth = 10.6;
 constexpr double hysteresis = 2;
 
-// The grid error is checked every steps_between_looks * refine steps. The time step shrinks in
-// proportion as the grid is refined, so the checks are evenly spaced in time.
-constexpr Index steps_between_looks = 2;  // times refine
+// The grid error is measured each time that the fluid has crossed a few cells of the flow's grid. A
+// Runge-Kutta step is as much shorter as its grid is finer, and a long step is not.
+Index steps_between_looks(const SimulationSettings& simulation, const ScalarSettings& scalar) {
+  if (!simulation.takes_long_steps()) return 2 * scalar.refine;
+  return scalar.takes_long_steps() ? 2 : 1;
+}
 
 constexpr double gibibyte = 1 << 30;
 
@@ -207,7 +210,9 @@ void GridControl::prepare_for_stored(std::size_t scalar, Index refine) {
 void GridControl::after_step() {
   for (const Family& family : families_) {
     const auto has_started = [&](std::size_t i) { return simulation_.scalars()[i].started(); };
-    if (simulation_.clock().step() % (steps_between_looks * settings_of(family).refine) == 0 &&
+    if (simulation_.clock().step() %
+                steps_between_looks(simulation_.settings(), settings_of(family)) ==
+            0 &&
         std::ranges::any_of(family, has_started)) {
       adapt(family);
     }

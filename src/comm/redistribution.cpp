@@ -108,8 +108,14 @@ void Redistribution::run(const ConstRealView& source, const RealView& target, St
                          CopyMode mode) {
   BoxCopies packing(stream);
   BoxCopies unpacking(stream, mode);
+  // An array that only fills its own halos leaves its inner points where they are.
+  const bool in_place = mode == CopyMode::overwrite && source.data == target.data &&
+                        source.box == target.box && source.stride == target.stride;
   const auto copy_local = [&] {
-    for (const Overlap& piece : local_) unpacking.add(source, target, piece.box, piece.shift);
+    for (const Overlap& piece : local_) {
+      if (in_place && piece.shift == Index3{}) continue;
+      unpacking.add(source, target, piece.box, piece.shift);
+    }
     unpacking.launch();
   };
   if (rounds_.empty()) copy_local();

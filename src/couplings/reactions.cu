@@ -75,6 +75,12 @@ void enlist(const std::string& key, const std::string& name, std::span<const Sca
     throw InputError(key, fmt::format("scalars on different grids cannot react: {}, and {}",
                                       grid_keys(first), grid_keys(scalar)));
   }
+  if (first.scheme != scalar.scheme) {
+    throw InputError(key,
+                     fmt::format("the scalars of a reaction must share a scheme, but {} and {} "
+                                 "have different ones",
+                                 first.name, scalar.name));
+  }
 }
 
 // Offsets react as uniform fields would. If the offsets of two reactants were their means, they
@@ -143,6 +149,7 @@ Reactions::Reactions(const CouplingContext& context)
       adaptive_step_(context.adaptive_step),
       offset_changes_(scalars_.size()) {
   std::vector<int> binary_counts(scalars_.size());
+  std::set<std::size_t> split;  // the semi-Lagrangian scalars in binary reactions
   for (const ReactionSettings& settings : context.settings.reactions) {
     const std::string table = "reactions." + settings.name;
     auto& [unused, law, members] =
@@ -164,6 +171,12 @@ Reactions::Reactions(const CouplingContext& context)
                          fmt::format("{} is in more than {} binary reactions",
                                      scalars_[i].settings().name, Kinetics::most_binary_terms));
       }
+      if (law.binary && scalars_[i].settings().takes_long_steps()) split.insert(i);
+    }
+    if (std::ssize(split) > Kinetics::most_split_scalars) {
+      throw InputError(table,
+                       fmt::format("at most {} semi-Lagrangian scalars may be in binary reactions",
+                                   Kinetics::most_split_scalars));
     }
   }
 }
@@ -265,6 +278,7 @@ Cost Reactions::cost() const {
     for (const std::size_t i : reaction.nonlinear_in()) {
       if (adaptive_step_ && measured.insert(i).second) cost += scalars_[i].cost_of_extremes();
     }
+    if (scalars_[reaction.scalars[0]].settings().takes_long_steps()) continue;
     for (std::size_t n = 0; reaction.law.binary && n < reaction.scalars.size(); ++n) {
       cost.copied_bytes +=
           (n < 2 ? 0.5 : 1) * double(scalars_[reaction.scalars[n]].theta().bytes());

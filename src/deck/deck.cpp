@@ -76,6 +76,14 @@ void warn_of_thin_fronts(Deck& deck) {
   }
 }
 
+void warn_of_large_deformation(Deck& deck) {
+  if (deck.simulation.stepping.deformation <= most_safe_deformation) return;
+  const std::string cause =
+      fmt::format("above {} long steps lose accuracy, and can be unstable in a steady flow",
+                  most_safe_deformation);
+  deck.warnings.emplace_back(deck.locate({"time.deformation", cause}).what());
+}
+
 using Values = std::vector<std::pair<std::string, std::string>>;
 
 // Lists a deck's keys and values for comparison. The order of the scalars counts as a value too,
@@ -123,6 +131,7 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
   deck.vocabulary = std::move(filled.vocabulary);
   deck.warnings = idle_keys(deck, filled);
   warn_of_thin_fronts(deck);
+  warn_of_large_deformation(deck);
   return deck;
 }
 

@@ -14,6 +14,7 @@ namespace {
 constexpr Index max_points_per_grid = Index(1) << 48;
 constexpr size_t max_scalars = 1000;
 constexpr Index max_tracers = Index(1) << 48;
+constexpr Index max_substeps = 1 << 20;
 constexpr size_t max_name_length = 64;
 constexpr int max_ranks = std::numeric_limits<int>::max();
 
@@ -71,6 +72,23 @@ void read_refine(Table& table, const Grid& flow_grid, ScalarSettings& scalar) {
   table.read("refine_tolerance", limits.tolerance, {.low = 0, .high = 1, .excludes_low = true});
 }
 
+void read_scheme(Table& table, ScalarSettings& scalar) {
+  table.choose(
+      "scheme", scalar.scheme,
+      {{"runge-kutta", SchemeKind::runge_kutta}, {"semi-lagrangian", SchemeKind::semi_lagrangian}});
+  if (!scalar.takes_long_steps()) return;
+  if (scalar.is_buoyant()) {
+    table.refuse("scheme",
+                 "a buoyant scalar cannot be semi-Lagrangian. It pushes the flow at every stage, "
+                 R"(but this scheme moves it only after the flow's substeps; use "runge-kutta")");
+  }
+  if ((scalar.adaptation ? scalar.adaptation->highest : scalar.refine) > most_long_step_refine) {
+    table.refuse(
+        scalar.adaptation ? "max_refine" : "refine",
+        fmt::format("the semi-Lagrangian scheme allows at most {}", most_long_step_refine));
+  }
+}
+
 ScalarSettings read_scalar(Table table, const Grid& flow_grid, const std::string& name) {
   ScalarSettings scalar{.name = name};
   table.require("schmidt", scalar.schmidt, positive);
@@ -80,6 +98,7 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const std::string
   table.choose("precision", scalar.precision,
                {{"double", Precision::fp64}, {"single", Precision::fp32}});
   table.read("buoyancy", scalar.buoyancy);
+  read_scheme(table, scalar);
   scalar.initial = read_scalar_initial(table, flow_grid.refined(scalar.refine), name);
   return scalar;
 }
@@ -109,11 +128,33 @@ void read_tracers(Table table, TracerSettings& tracers) {
   tracers.initial = read_tracer_initial(table);
 }
 
-void read_time(Table table, TimeSettings& time, StepControl& stepping) {
+void read_long_steps(Table& table, bool takes_long_steps, StepControl& stepping) {
+  const auto read_if = [&](bool has_effect, const char* key, auto& value, const Range& range,
+                           const char* needed) {
+    if (takes_long_steps && has_effect) {
+      table.read(key, value, range);
+    } else if (table.has(key)) {
+      table.ignore(key, takes_long_steps ? needed : R"(scheme = "semi-lagrangian")");
+    }
+  };
+  read_if(!stepping.dt, "deformation", stepping.deformation, positive, "an adaptive step");
+  read_if(stepping.dt.has_value(), "substeps", stepping.substeps, {.low = 2, .high = max_substeps},
+          "time.dt");
+  if (stepping.substeps % 2 != 0) {
+    table.refuse("substeps", fmt::format("must be even, not {}, because a long step needs the "
+                                         "velocity at its middle",
+                                         stepping.substeps));
+  }
+}
+
+void read_time(Table table, TimeSettings& time, SimulationSettings& simulation) {
+  StepControl& stepping = simulation.stepping;
+  if (simulation.takes_long_steps()) stepping.cfl = default_substep_cfl;
   table.require("end", time.end, non_negative);
   table.read("dt", stepping.dt, positive);
   if (table.has("cfl") && stepping.dt) table.refuse("dt", "give either `dt` or `cfl`, not both");
   if (!stepping.dt) table.read("cfl", stepping.cfl, positive);
+  read_long_steps(table, simulation.takes_long_steps(), stepping);
   table.read("max_steps", time.max_steps, non_negative);
   table.read_duration("wall_limit", time.wall_limit);
   table.read_duration("wall_reserve", time.wall_reserve);
@@ -207,7 +248,7 @@ void read_keys(Table top, Deck& deck) {
   read_reactions(top.table("reactions"), simulation.couplings.reactions);
   if (top.has("tracers"))
     read_tracers(top.table("tracers"), simulation.couplings.tracers.emplace());
-  read_time(top.required_table("time"), deck.time, simulation.stepping);
+  read_time(top.required_table("time"), deck.time, simulation);
   read_output(top.table("output"), deck.output, simulation.budgets);
   read_checkpoint(top.table("checkpoint"), deck.checkpoint);
   read_parallel(top.table("parallel"), simulation.parallel);

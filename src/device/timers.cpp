@@ -47,8 +47,8 @@ Timers::Interval* Timers::claim(Phase phase) {
   constexpr double short_lap = 2e-4;
   constexpr int one_in = 13;  // a prime, so that the sample visits every lap of a step in turn
   Ring& ring = rings_.at(std::size_t(phase));
-  const bool sampled =
-      on_gpu_ && phase <= Phase::sweeps && ring.usual_lap > 0 && ring.usual_lap < short_lap;
+  const bool computes = phase <= Phase::sweeps || phase == Phase::passes;
+  const bool sampled = on_gpu_ && computes && ring.usual_lap > 0 && ring.usual_lap < short_lap;
   if (++ring.untimed < one_in && sampled) return nullptr;
   Interval& interval = ring.intervals[ring.next++ % ring.intervals.size()];
   ring.settle(interval);

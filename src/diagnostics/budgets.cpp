@@ -30,8 +30,11 @@ void add_budget_columns(Simulation& simulation, std::vector<Column>& row) {
     add_budget(name + ".variance", ledger->scalar(i).variance, row);
     const double chi = value_of(row, name + ".dissipation");
     const double otherwise = scalar.started() ? std::numeric_limits<double>::quiet_NaN() : 0;
-    const double sink = chi > 0 ? simulation.derivatives(scalar).variance_sink() : 0;
-    row.push_back({name + ".sink_over_dissipation", chi > 0 ? sink / chi : otherwise});
+    const std::optional<double> from_losses = ledger->scalar(i).recent_loss_over_dissipation();
+    const bool needs_sink = chi > 0 && (!from_losses || scalar.settings().adaptation);
+    const double sink = needs_sink ? simulation.derivatives(scalar).variance_sink() : 0;
+    row.push_back(
+        {name + ".sink_over_dissipation", chi > 0 ? from_losses.value_or(sink / chi) : otherwise});
     if (!scalar.settings().adaptation) continue;
     const double mean = value_of(row, name + ".mean");
     const double variance = value_of(row, name + ".variance");

@@ -78,9 +78,12 @@ double largest_wavenumber(const FlowSite& site) {
 double cfl(Simulation& simulation) {
   Index finest = 1;
   for (const Scalar& scalar : simulation.scalars()) {
-    if (scalar.started()) finest = std::max(finest, scalar.settings().refine);
+    if (!scalar.started() || scalar.settings().takes_long_steps()) continue;
+    finest = std::max(finest, scalar.settings().refine);
   }
-  return simulation.clock().dt() * simulation.speed() * double(finest);
+  const Clock& clock = simulation.clock();
+  return clock.dt() / double(std::max<Index>(1, clock.substeps())) * simulation.speed() *
+         double(finest);
 }
 
 FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
@@ -105,6 +108,10 @@ FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
                          {"kolmogorov_scale", eta},
                          {"kmax_eta", largest_wavenumber(site) * eta},
                          {"cfl", courant_number}});
+  if (simulation.settings().takes_long_steps()) {
+    row.push_back({"substeps", double(simulation.clock().substeps())});
+    row.push_back({"deformation", simulation.clock().deformation()});
+  }
   return {eta, ratio(2 * energy, dissipation)};
 }
 

@@ -388,9 +388,12 @@ double Flow::local_speed() {
       .value;
 }
 
-double Flow::longest_step(double speed) const {
-  const double dt =
-      std::min(stable_cfl(site_.modes.largest_kh()) / speed, forcing_->longest_step(modes()));
+double Flow::longest_stable_substep(double speed) const {
+  return stable_cfl(site_.modes.largest_kh()) / speed;
+}
+
+double Flow::longest_step() const {
+  const double dt = forcing_->longest_step(modes());
   // The integrating factor is exact for viscous decay alone, but not for the force or for the
   // scalars. So a step is also limited to dissipating a quarter of the energy.
   const auto [energy, enstrophy] = energy_and_enstrophy();

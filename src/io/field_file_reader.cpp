@@ -51,15 +51,18 @@ void check_opens(const std::filesystem::path& path) {
                             std::filesystem::file_size(path), fmt::join(lost, ", ")));
 }
 
+bool attribute_exists(hid_t file, const std::string& owner, const std::string& name) {
+  return hdf5::exists(file, owner) &&
+         check(H5Aexists_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT),
+               fmt::format("cannot read attribute '{}' of {}", name, owner)) != 0;
+}
+
 class Attribute {
  public:
   Attribute(hid_t file, const std::string& owner, const std::string& name)
       : what_(fmt::format("attribute '{}' of {}", name, owner)) {
     const std::string unreadable = "cannot read " + what_;
-    if (!hdf5::exists(file, owner) ||
-        check(H5Aexists_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT), unreadable) == 0) {
-      throw Failure("there is no " + what_);
-    }
+    if (!attribute_exists(file, owner, name)) throw Failure("there is no " + what_);
     handle_ = Handle(H5Aopen_by_name(file, owner.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT),
                      unreadable);
     size_ =
@@ -220,6 +223,12 @@ void FieldFileReader::check_header() {
       throw Failure(fmt::format("its stride is {}, so it does not hold every point", stride));
     }
   });
+}
+
+bool FieldFileReader::has_attribute(const std::string& group, const std::string& name) {
+  bool found = false;
+  attempt([&] { found = attribute_exists(file_, group, name); });
+  return found;
 }
 
 Index FieldFileReader::read_integer(const std::string& group, const std::string& name) {

@@ -15,6 +15,7 @@ struct RefinePlanes {
   RealView knots;
   int refine;
   int spacing;
+  bool values_along;
 
   static constexpr int plane_axis = LineAxes(Axis).plane;
 
@@ -41,11 +42,11 @@ struct RefinePlanes {
       return coefficients[i];
     };
     const int knot = int(i[Axis]);
-    if (spacing > 1 && spacing == refine) return coefficient(knot);
-    const int point = (spacing == 1 ? knot : (knot - 1) * spacing) + refine;
+    if (!values_along && spacing == refine) return coefficient(knot);
+    const int point = (values_along ? knot : (knot - 1) * spacing) + refine;
     const int first = point / refine - 1;
     const spline::Weights w = spline::subdivision_weights(
-        double(point % refine) / refine, spacing == 1 ? 0 : double(spacing) / refine);
+        double(point % refine) / refine, values_along ? 0 : double(spacing) / refine);
     return spline::weigh(w, coefficient(first), coefficient(first + 1), coefficient(first + 2),
                          coefficient(first + 3));
   }
@@ -70,13 +71,20 @@ struct EvaluateAtKnot {
 
 }  // namespace
 
-SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine, Precision precision)
-    : cells_(cells), refine_(int(refine)), spacing_(std::gcd(refine_, segment_points)) {
+SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine, Precision precision,
+                               KnotForm form)
+    : cells_(cells),
+      refine_(int(refine)),
+      spacing_(std::gcd(refine_, segment_points)),
+      values_along_(spacing_ == 1 && form == KnotForm::values_if_dense) {
   for (int axis = 0; axis < 3 && !cells.empty(); ++axis) {
     const LineAxes axes(axis);
     Box box;
-    box.count[axes.along] = Knots::needed(cells.count[axes.along] * refine, spacing_);
-    box.count[axes.lane] = (refine == 1 ? cells : spline::support(cells)).count[axes.lane];
+    const Index points = cells.count[axes.along] * refine;
+    box.count[axes.along] = values_along_ ? Knots::needed(points, spacing_)
+                                          : Knots::coefficients_needed(points, spacing_);
+    box.count[axes.lane] =
+        (values_along_ && refine == 1 ? cells : spline::support(cells)).count[axes.lane];
     box.count[axes.plane] = cells.count[axes.plane] * refine;
     knots_[axis] = {device, box, precision};
   }
@@ -86,13 +94,13 @@ void SplineVelocity::update(const std::array<View<const double>, 3>& coefficient
   const auto refine_component = [&]<int Axis>(std::integral_constant<int, Axis>) {
     const int plane = LineAxes(Axis).plane;
     const View<const double>& from = coefficients[Axis];
-    if (refine_ == 1) {
+    if (values_along_ && refine_ == 1) {
       for_each(stream, cells_, EvaluateAtKnot{from, knots_[Axis].view().relabelled(cells_)});
       return;
     }
     for_each(stream, knots_[Axis].box().with(plane, 0, cells_.count[plane]),
              RefinePlanes<Axis>{from.relabelled({{}, from.box.count}), knots_[Axis].view(), refine_,
-                                spacing_});
+                                spacing_, values_along_});
   };
   refine_component(std::integral_constant<int, 0>{});
   refine_component(std::integral_constant<int, 1>{});

@@ -25,6 +25,7 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
                         extents(settings.grid.refined(scalar.refine).points), scalar.schmidt,
                         scalar.precision == Precision::fp32 ? ", single precision" : "",
                         scalar.is_buoyant() ? ", buoyant" : "");
+    if (scalar.takes_long_steps()) text += ", semi-Lagrangian";
     if (const auto& limits = scalar.adaptation) {
       text += fmt::format("; refine adapts between {} and {}", limits->lowest, limits->highest);
     }

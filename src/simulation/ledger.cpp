@@ -43,8 +43,9 @@ void Ledger::open_budgets() {
 void Ledger::finish_substep(double dt) {
   present_.dt = dt;
   flow_.site().stream.record(*present_.flow_done);
-  site_.stream.record(*present_.scalars_done);
-  settle();
+  // If no scheme leaves sums, the flow need not wait for the scalars.
+  if (present_.sums.size() > flow_.budget_sum_count()) site_.stream.record(*present_.scalars_done);
+  book_previous_substep();
   std::swap(present_, previous_);
 }
 
@@ -54,6 +55,11 @@ void Ledger::book_regridding(const Scalar& scalar, double variance_gained) {
 }
 
 void Ledger::settle() {
+  book_previous_substep();
+  for (const auto& scheme : schemes_) scheme->settle();
+}
+
+void Ledger::book_previous_substep() {
   const double dt = std::exchange(previous_.dt, 0);
   if (dt == 0) return;
   previous_.flow_done->synchronise();
@@ -88,6 +94,11 @@ void Ledger::for_each_entry(const Visit& visit) {
     const std::string group = "/restart/scalars/" + scalars_[i].settings().name;
     visit_budget(group, "mean", scalar_budgets_[i].mean);
     visit_budget(group, "variance", scalar_budgets_[i].variance);
+    for (std::size_t n = 0; n < scalar_budgets_[i].recent_losses.size(); ++n) {
+      ScalarBudgets::Loss& loss = scalar_budgets_[i].recent_losses[n];
+      visit(group, "recently_dissipated_" + std::to_string(n), loss.dissipated);
+      visit(group, "recently_unexplained_" + std::to_string(n), loss.unexplained);
+    }
   }
 }
 

@@ -19,12 +19,18 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
     check_initial(scalars_.emplace_back(scalar_site(), settings.grid, settings.flow.viscosity,
                                         scalar, scalars_.size()));
   }
-  const CouplingContext context{settings_.couplings,  clock_, flow_, scalars_, scalar_site(),
-                                !settings.stepping.dt};
+  const CouplingContext context{settings_.couplings,
+                                clock_,
+                                flow_,
+                                scalars_,
+                                scalar_site(),
+                                !settings.stepping.dt || settings.takes_long_steps()};
   for (const MakeCoupling& make : couplings) {
     if (auto coupling = make(context)) couplings_.push_back(std::move(coupling));
   }
-  schemes_ = make_schemes(scalars_);
+  schemes_ =
+      make_schemes(scalars_, {settings.grid, flow_.site().pencils.everyones_points(runtime.ranks()),
+                              flow_.site().stream, [this] { return flow_.spline_coefficients(); }});
   if (!scalars_.empty()) hand_over_.emplace(scalar_site(), flow_);
   if (settings.budgets) ledger_.emplace(scalar_site(), flow_, scalars_, schemes_);
 }
@@ -32,25 +38,32 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
 void Simulation::step(double end) {
   start_scalars_due();
   for (const auto& coupling : couplings_) coupling->begin_step();
-  double elapsed = 0;
-  for (const Substep& substep : plan_step(end)) {
-    for (const auto& coupling : couplings_) coupling->settle();
-    for (const Stage& stage : carpenter_kennedy) {
-      hand_over_velocity(stage, substep);
-      for (const auto& coupling : couplings_) coupling->read_fields();
-      for (const auto& scheme : schemes_) {
-        scheme->advance_stage(stage, substep, ledger_ ? ledger_->scheme_sums(*scheme) : nullptr);
-      }
-      for (const auto& coupling : couplings_) coupling->advance(stage, substep);
-      // The flow has its own stream, so it runs beside the scalars.
-      flow_.advance(stage, substep, ledger_ ? ledger_->flow_sums() : nullptr);
-    }
-    flow_.finish_substep(substep);
-    if (ledger_) ledger_->finish_substep(substep.dt);
-    elapsed += substep.dt;
+  const Step step = plan_step(end);
+  for (Index n = 0; n < step.substeps; ++n) {
+    advance_substep(step.substep(n));
+    for (const auto& scheme : schemes_) scheme->finish_substeps(step, n + 1);
+  }
+  for (const auto& scheme : schemes_) {
+    scheme->finish_step(step, ledger_ ? ledger_->scalar_budgets() : std::span<ScalarBudgets>{});
   }
   local_speed_.reset();
-  clock_.advance(elapsed);
+  clock_.advance(step);
+}
+
+void Simulation::advance_substep(const Substep& substep) {
+  for (const auto& coupling : couplings_) coupling->settle();
+  for (const Stage& stage : carpenter_kennedy) {
+    hand_over_velocity(stage, substep);
+    for (const auto& coupling : couplings_) coupling->read_fields();
+    for (const auto& scheme : schemes_) {
+      scheme->advance_stage(stage, substep, ledger_ ? ledger_->scheme_sums(*scheme) : nullptr);
+    }
+    for (const auto& coupling : couplings_) coupling->advance(stage, substep);
+    // The flow has its own stream, so it runs beside the scalars.
+    flow_.advance(stage, substep, ledger_ ? ledger_->flow_sums() : nullptr);
+  }
+  flow_.finish_substep(substep);
+  if (ledger_) ledger_->finish_substep(substep.dt);
 }
 
 void Simulation::hand_over_velocity(const Stage& stage, const Substep& substep) {
@@ -69,6 +82,7 @@ void Simulation::hand_over_velocity(const Stage& stage, const Substep& substep) 
 void Simulation::synchronise() {
   stream_->synchronise();
   speed();
+  for (const auto& scheme : schemes_) scheme->settle();
   for (const auto& coupling : couplings_) coupling->settle();
   flow_.site().stream.synchronise();
 }
@@ -97,10 +111,11 @@ Cost Simulation::cost() const {
   cost += flow_.cost(!settings_.stepping.dt);
   for (const auto& scheme : schemes_) cost += scheme->cost();
   for (const auto& coupling : couplings_) cost += coupling->cost();
-  if (hand_over_) cost.flow += hand_over_->load();
+  const bool sweeps = !std::ranges::all_of(settings_.scalars, &ScalarSettings::takes_long_steps);
+  if (sweeps) cost.flow += hand_over_->load();
   if (cost.reads_spline) {
     cost += {.hand_overs = 1, .flow = flow_.fft().inverse_load()};
-  } else if (hand_over_) {
+  } else if (sweeps) {
     cost.flow_copies += 6;  // each component is copied to the blocks, and then for the sweeps
   }
   return cost;

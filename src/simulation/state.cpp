@@ -24,6 +24,7 @@ void Simulation::save(ArchiveWriter& archive) {
   archive.write_reals("/", "length", flow_.site().grid.length);
   flow_.save(archive);
   for (const Scalar& scalar : scalars_) scalar.save(archive);
+  for (const auto& scheme : schemes_) scheme->save(archive);
   for (const auto& coupling : couplings_) {
     if (archive.wants_values()) coupling->settle();
     coupling->save(archive);
@@ -42,6 +43,7 @@ void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
     }
     scalar.restore(archive);
   }
+  for (const auto& scheme : schemes_) scheme->restore(archive);
   for (const auto& coupling : couplings_) coupling->restore(archive);
   if (!ledger_) return;
   if (archive.read_integer("/restart", "budgets") != 0) ledger_->restore(archive);
@@ -53,6 +55,7 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
   clock_.restore(archive);
   flow_.continue_from(archive, before.grid, before.flow);
   flow_.site().stream.synchronise();
+  for (const auto& scheme : schemes_) scheme->restore(archive);
   Carried carried;
   for (Scalar& scalar : scalars_) {
     const std::string& name = scalar.settings().name;

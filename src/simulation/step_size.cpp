@@ -1,6 +1,4 @@
 // What the ranks agree on before a step: that the solution is finite, and how long the step is.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -9,6 +7,12 @@
 #include "batchelor/simulation/simulation.hpp"
 
 namespace batchelor {
+namespace {
+
+// A run can stop or write output only between steps, so a step is kept to this many substeps.
+constexpr double most_adaptive_substeps = 128;
+
+}  // namespace
 
 // One reduction finds both the speed and any scalar that is no longer finite. It waits only for the
 // flow, which runs ahead of the scalars, so news of a failed scalar may come a step late. After any
@@ -35,40 +39,73 @@ double Simulation::speed() {
   agreed[0] = std::isfinite(agreed[0] * agreed[0]) ? never : -double(clock_.step());
   const auto first = std::ranges::max_element(agreed);
   const auto field = first - agreed.begin();
-  throw SharedError(fmt::format(
-      "{} stopped being finite at step {}; a smaller time step or a finer grid may help",
-      field == 0 ? "the velocity" : "scalar " + scalars_[field - 1].settings().name,
-      Index(-*first)));
+  throw not_finite(field == 0 ? "the velocity" : "scalar " + scalars_[field - 1].settings().name,
+                   Index(-*first));
 }
 
-std::vector<Substep> Simulation::plan_step(double end) {
-  const double largest_speed = speed();
-  const std::optional<double>& fixed = settings_.stepping.dt;
-  const Index number = clock_.step() + 1;
-  return {{.dt = clock_.limit(fixed ? *fixed : longest_step(largest_speed), end),
-           .time = clock_.time(),
-           .step = number,
-           .number = number}};
-}
-
-// The deck's cfl bounds how far a step carries the fluid, and the angle by which it turns a wave.
-// For stability, the shares that the two take of the scheme's limit must also add up to no more
-// than one.
-double Simulation::longest_step(double speed) {
-  const double cfl = settings_.stepping.cfl;
-  double dt = std::min(cfl / speed, flow_.longest_step(speed));
+// Fills in what the flow and the deck say about the step, and returns the bounds of each scalar. A
+// fixed step needs the couplings' rates only if it is long, because only then is it checked.
+std::vector<StepBounds> Simulation::measure_bounds(StepBounds& flow) {
+  const StepControl& control = settings_.stepping;
+  flow = {.cfl = control.cfl, .deformation = control.deformation, .speed = speed()};
+  for (const auto& scheme : schemes_) {
+    flow.gradient = std::max(flow.gradient, scheme->velocity_gradient());
+  }
   FastestRates rates{.of_scalars = std::vector<double>(scalars_.size())};
-  for (const auto& coupling : couplings_) coupling->limit_step(rates);
-  if (rates.frequency > 0) {
-    dt = std::min(cfl / rates.frequency,
-                  1 / (1 / dt + rates.frequency / runge_kutta_imaginary_limit));
+  if (!control.dt || settings_.takes_long_steps()) {
+    for (const auto& coupling : couplings_) coupling->limit_step(rates);
+  }
+  flow.frequency = rates.frequency;
+
+  std::vector bounds(scalars_.size(), flow);
+  for (const Scalar& scalar : scalars_) {
+    StepBounds& own = bounds[scalar.number()];
+    own.rate = rates.of_scalars[scalar.number()];
+    own.waiting = scalar.started() ? 0 : scalar.settings().start_time - clock_.time();
+  }
+  return bounds;
+}
+
+// A long step needs the velocity at its middle, so its substeps are even in number.
+Step Simulation::plan_step(double end) {
+  StepBounds flow;
+  const std::vector<StepBounds> bounds = measure_bounds(flow);
+  const bool is_long = settings_.takes_long_steps();
+  Step step;
+  if (const std::optional<double>& fixed = settings_.stepping.dt) {
+    step = clock_.next_step(*fixed, end);
+    step.is_fixed = true;
+    if (is_long) step.substeps = settings_.stepping.substeps;
+  } else if (is_long) {
+    const double substep = longest_substep(flow, bounds, Scheme::no_limit);
+    double dt = std::min(flow_.longest_step(), most_adaptive_substeps * substep);
+    for (const Scalar& scalar : scalars_) {
+      dt = std::min(dt, scheme_of(scalar).longest_step(scalar, bounds[scalar.number()]));
+    }
+    step = clock_.next_step(dt, end);
+    step.substeps = 2 * Index(std::max(1.0, std::ceil(step.dt / (2 * substep) * (1 - 1e-12))));
+  } else {
+    step = clock_.next_step(longest_substep(flow, bounds, flow_.longest_step()), end);
+  }
+  step.deformation = step.dt * flow.gradient;
+  for (const auto& scheme : schemes_) scheme->begin_step(step, bounds);
+  return step;
+}
+
+// The deck's cfl bounds how far a substep carries the fluid, and the angle by which it turns a
+// wave. For stability, the shares that the two take of the scheme's limit must also add up to no
+// more than one. The result is no longer than `dt`.
+double Simulation::longest_substep(const StepBounds& flow, std::span<const StepBounds> scalars,
+                                   double dt) const {
+  dt = std::min({dt, flow.cfl / flow.speed, flow_.longest_stable_substep(flow.speed)});
+  if (flow.frequency > 0) {
+    dt = std::min(flow.cfl / flow.frequency,
+                  1 / (1 / dt + flow.frequency / runge_kutta_imaginary_limit));
   }
   for (const Scalar& scalar : scalars_) {
-    const double own = scheme_of(scalar).longest_substep(
-        scalar, {cfl, speed, rates.frequency, rates.of_scalars[scalar.number()]});
-    // A step may pass a scalar's start time by no more than one of that scalar's own steps.
-    const double waiting = scalar.started() ? 0 : scalar.settings().start_time - clock_.time();
-    dt = std::min(dt, std::max(own, waiting));
+    dt = std::min(
+        dt,
+        batchelor::scheme_of(schemes_, scalar).longest_substep(scalar, scalars[scalar.number()]));
   }
   return dt;
 }

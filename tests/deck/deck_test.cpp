@@ -45,6 +45,7 @@ mean_gradient = [0, 0, 0]
 start_time = 0
 precision = "double"
 buoyancy = [0, 0, 0]
+scheme = "runge-kutta"
 
 [scalars.dye.initial]
 kind = "zero"

@@ -63,7 +63,7 @@ class RandomStage {
     Scalar scalar(
         {runtime(), cut, *stream}, coarse_, diffusivity,
         {.schmidt = 1, .refine = case_.refine, .mean_gradient = gradient, .precision = precision});
-    RungeKuttaScheme scheme({&scalar, 1});
+    RungeKuttaScheme scheme(std::array{&scalar});
     const RealView q_array = scheme.lend_workspace(scalar, "a look")->array;
     const Box block = scalar.theta().box;
     upload(scalar.theta(), *stream, [&](const Index3& i) { return theta_[i]; });
@@ -162,7 +162,7 @@ TEST(Sweep, ConvergesAtEighthOrder) {
     const Decomposition cut(grid.points, world().size(), {});
     const auto stream = runtime().device().make_stream(Priority::normal);
     Scalar scalar({runtime(), cut, *stream}, grid, 1, {.schmidt = 1});
-    RungeKuttaScheme scheme({&scalar, 1});
+    RungeKuttaScheme scheme(std::array{&scalar});
     const auto phase = [&](const Index3& i) {
       const auto [x, y, z] = position(grid, i);
       return 2 * (x + y - z) + 1;

@@ -232,7 +232,7 @@ TEST(Clock, AddsStepsExactlyAndShortensOnlyTheLast) {
   Clock clock;
   int marks = 0;
   while (!clock.reached(300)) {
-    clock.advance(clock.limit(0.1, 300));
+    clock.advance(clock.next_step(0.1, 300));
     ASSERT_EQ(clock.dt(), 0.1);
     ASSERT_EQ(clock.crossed_multiple_of(0.3), clock.step() % 3 == 0);
     marks += clock.crossed_multiple_of(0.25) ? 1 : 0;
@@ -240,7 +240,7 @@ TEST(Clock, AddsStepsExactlyAndShortensOnlyTheLast) {
   EXPECT_EQ(clock.step(), 3000);
   EXPECT_EQ(clock.time(), 300);
   EXPECT_EQ(marks, 1200);
-  clock.advance(clock.limit(0.1, 300.04));
+  clock.advance(clock.next_step(0.1, 300.04));
   EXPECT_EQ(clock.time(), 300.04);
 }
 

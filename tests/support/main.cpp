@@ -47,6 +47,9 @@ class ArrayReader final : public ArchiveReader {
  public:
   explicit ArrayReader(Arrays arrays) : arrays_(std::move(arrays)) {}
 
+  bool has_attribute(const std::string& /*group*/, const std::string& /*name*/) override {
+    return false;
+  }
   Index read_integer(const std::string& /*group*/, const std::string& name) override {
     throw Error("no attribute " + name);
   }

@@ -51,6 +51,7 @@ class ArchiveReader {
  public:
   virtual ~ArchiveReader() = default;
 
+  virtual bool has_attribute(const std::string& group, const std::string& name) = 0;
   virtual Index read_integer(const std::string& group, const std::string& name) = 0;
   virtual double read_real(const std::string& group, const std::string& name) = 0;
   virtual void read_array(const std::string& path, const Index3& shape, const Box& local,

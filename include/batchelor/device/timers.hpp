@@ -27,12 +27,14 @@ enum class Phase : std::uint8_t {
   buoyancy,
   tracers,
   regridding,
+  trajectories,
+  passes,
 };
 
 inline constexpr std::array phase_names{
-    "flow",          "hand_over",    "interpolation", "face_sums",    "sweeps",
-    "face_exchange", "face_exposed", "flow_exchange", "flow_exposed", "diagnostics",
-    "checkpoint",    "buoyancy",     "tracers",       "regridding"};
+    "flow",         "hand_over",     "interpolation", "face_sums",   "sweeps",     "face_exchange",
+    "face_exposed", "flow_exchange", "flow_exposed",  "diagnostics", "checkpoint", "buoyancy",
+    "tracers",      "regridding",    "trajectories",  "passes"};
 
 using PhaseSeconds = std::array<double, phase_names.size()>;
 

@@ -40,8 +40,11 @@ class Flow {
   // Returns the largest sum of |u_d| / h_d over this rank's points, or infinity if a value is not
   // finite. It waits for the stream.
   double local_speed();
-  // Returns the longest step that the flow alone allows, given the largest local_speed of any rank.
-  double longest_step(double speed) const;
+  // The longest substep that is stable, given that speed over all ranks.
+  double longest_stable_substep(double speed) const;
+  // The longest step over which the forcing and the viscosity change the flow only a little. It
+  // matters while the flow is weak.
+  double longest_step() const;
   Cost cost(bool adaptive_step) const;
 
   double energy() const { return energy_and_enstrophy()[0]; }

@@ -87,6 +87,7 @@ class FieldFileReader final : public ArchiveReader {
   FieldFileReader(const World& world, std::filesystem::path path, std::string key,
                   const FieldFileOptions& options = {});
 
+  bool has_attribute(const std::string& group, const std::string& name) override;
   Index read_integer(const std::string& group, const std::string& name) override;
   double read_real(const std::string& group, const std::string& name) override;
   std::vector<double> read_reals(const std::string& group, const std::string& name);

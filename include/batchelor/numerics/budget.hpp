@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,6 +19,10 @@ struct Budget {
   double opening = 0;
   std::vector<std::string> names;
   std::vector<double> terms;
+
+  double& term(const std::string& name) {
+    return terms.at(std::ranges::find(names, name) - names.begin());
+  }
 
   // The part of the quantity's change that the terms do not explain.
   double residual(double present) const {

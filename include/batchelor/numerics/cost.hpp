@@ -4,6 +4,29 @@
 
 namespace batchelor {
 
+// The work that the semi-Lagrangian scheme does once in each step, on one rank.
+struct LongStepCost {
+  double double_pass_bytes = 0;  // of the scalars that are moved in double precision
+  double single_pass_bytes = 0;
+  double copied_bytes = 0;  // other work on the fine grids, as a copy of this many bytes
+  double cells = 0;         // the points of the flow's grid whose trajectories are followed
+  double hand_overs = 0;    // of the velocity's spline
+
+  Load ghosts;  // what is sent for the passes
+  Load flow;    // what is sent on the flow's grid, apart from the transposes
+
+  LongStepCost& operator+=(const LongStepCost& other) {
+    double_pass_bytes += other.double_pass_bytes;
+    single_pass_bytes += other.single_pass_bytes;
+    copied_bytes += other.copied_bytes;
+    cells += other.cells;
+    hand_overs += other.hand_overs;
+    ghosts += other.ghosts;
+    flow += other.flow;
+    return *this;
+  }
+};
+
 // The work of one Runge-Kutta stage on one rank, once every scalar has started. Each part of the
 // solver reports its own, and the time model turns the sum into seconds.
 struct Cost {
@@ -23,6 +46,7 @@ struct Cost {
   Load flow;   // what is sent to and from the flow's pencils
 
   Index collectives = 0;  // the reductions and all-to-alls of a whole step
+  LongStepCost long_step;
 
   Cost& operator+=(const Cost& other) {
     double_sweep_bytes += other.double_sweep_bytes;
@@ -36,6 +60,7 @@ struct Cost {
     faces += other.faces;
     flow += other.flow;
     collectives += other.collectives;
+    long_step += other.long_step;
     return *this;
   }
 };

@@ -35,20 +35,25 @@ struct Knots {
     }
   };
 
+  // The knots of one line, times `scale`.
   template <class T>
-  BATCHELOR_PORTABLE Line<T> line(int lane, Index plane) const {
+  BATCHELOR_PORTABLE Line<T> line(int lane, Index plane, int scale = 1) const {
     const spline::Weights w = spline::weights(double(lane % refine) / refine);
     return {static_cast<const T*>(data) + plane * stride.plane + lane / refine * stride.lane,
             stride.along,
             stride.lane,
-            {T(w[0]), T(w[1]), T(w[2]), T(w[3])}};
+            {T(scale * w[0]), T(scale * w[1]), T(scale * w[2]), T(scale * w[3])}};
   }
 
   BATCHELOR_PORTABLE bool are_values() const { return refine == 1; }
 
   // How many knots the first `points` of a line need, counted in whole segments.
   static constexpr Index needed(Index points, int spacing) {
-    return ceil_div(points, segment_points) * segment_points / spacing + (spacing == 1 ? 0 : 3);
+    return coefficients_needed(points, spacing) - (spacing == 1 ? 3 : 0);
+  }
+  // The same for knots in KnotForm::coefficients.
+  static constexpr Index coefficients_needed(Index points, int spacing) {
+    return ceil_div(points, segment_points) * segment_points / spacing + 3;
   }
 };
 
@@ -82,12 +87,16 @@ void with_spacing(int spacing, const Work& work) {
   }
 }
 
+// Where the knots are one point apart, the sweeps want the spline's values there. The passes of a
+// long step need its derivatives too, so they want its coefficients whatever the spacing.
+enum class KnotForm : std::uint8_t { values_if_dense, coefficients };
+
 // Holds the knots of all three components on one block of a fine grid. For refine 8 they take 3/64
 // of the memory of one field.
 class SplineVelocity {
  public:
   SplineVelocity(Device& device, const Box& cells, Index refine,
-                 Precision precision = Precision::fp64);
+                 Precision precision = Precision::fp64, KnotForm form = KnotForm::values_if_dense);
 
   // Makes the knots from the spline's coefficients, which must cover spline::support(cells).
   void update(const std::array<View<const double>, 3>& coefficients, Stream& stream);
@@ -99,6 +108,7 @@ class SplineVelocity {
   Box cells_;
   int refine_;
   int spacing_;
+  bool values_along_;  // and not coefficients
   std::array<RealField, 3> knots_;
 };
 

@@ -22,6 +22,9 @@ struct Kinetics {
     Reactant b;
   };
   static constexpr int most_binary_terms = 8;
+  // The semi-Lagrangian scalars in binary reactions are advanced in one kernel, which holds this
+  // many.
+  static constexpr int most_split_scalars = 12;
 
   double decay = 0;
   double growth = 0;
@@ -41,6 +44,10 @@ struct Kinetics {
   // The first two terms.
   template <class T>
   BATCHELOR_PORTABLE T alone(T theta) const {
+    return unary(decay, growth, theta);
+  }
+  template <class T>
+  BATCHELOR_PORTABLE static T unary(double decay, double growth, T theta) {
     return multiply_add(T(growth) * (theta > 0 ? theta : 0), 1 - theta, T(-decay) * theta);
   }
 

@@ -1,45 +1,50 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "batchelor/numerics/budget.hpp"
+#include "batchelor/numerics/clock.hpp"
 #include "batchelor/numerics/cost.hpp"
+#include "batchelor/scalar/budgets.hpp"
 #include "batchelor/scalar/derivatives.hpp"
 
 namespace batchelor {
 
-// What the length of an adaptive step depends on, for one scalar.
+// What the length of a step depends on, for one scalar.
 struct StepBounds {
-  double cfl = 0;        // the deck's
+  double cfl = 0;  // these two are the deck's
+  double deformation = 0;
   double speed = 0;      // the largest sum of |u_d| / h_d on the flow's grid
+  double gradient = 0;   // the largest |du_i / dx_j|, if a scheme measures it
   double frequency = 0;  // of the fastest waves that the couplings make
   double rate = 0;       // of this scalar's fastest reaction or source
+  // The time until the scalar starts. Its own limits need not make a step shorter than that.
+  double waiting = 0;
 };
 
 // How the velocity on the flow's grid is given to the blocks. A spline serves for values too.
 enum class VelocityForm : std::uint8_t { none, values, spline };
 
-struct ScalarBudgets {
-  bool open = false;
-  Budget mean;
-  Budget variance;
-};
-
-// A finished substep, as a scheme needs it to keep its budgets.
-struct FinishedSubstep {
-  double dt = 0;
-  const double* sums = nullptr;  // what the scheme left there, added up over the ranks
-  std::array<Real3, stage_count> mean_velocity{};
+// The flow, for a scheme that fetches the velocity itself between substeps.
+struct FlowAccess {
+  Grid grid;
+  std::vector<Box> pencils;  // the points that each rank holds
+  Stream& stream;
+  std::function<Loan<VectorView>()> spline;  // of the present velocity, on this rank's pencil
 };
 
 // One way of advancing scalars in time. It serves all the scalars whose settings choose it, and
-// owns the arrays that it needs beside their fields. Members that do work are collective, and queue
-// it on the scalars' stream.
+// owns the arrays that it needs beside their fields. A scheme moves them either stage by stage with
+// the flow, or once at the end of each step, and overrides only the members that it needs. Those
+// that do work are collective, and queue it on the scalars' stream.
 class Scheme {
  public:
+  static constexpr double no_limit = std::numeric_limits<double>::infinity();
+
   virtual ~Scheme() = default;
 
   virtual bool advances(const Scalar& scalar) const = 0;
@@ -48,30 +53,60 @@ class Scheme {
   // never held together. No exchange is in flight.
   virtual void release_arrays(const Scalar& scalar) = 0;
   virtual void allocate_arrays(const Scalar& scalar) = 0;
-  // Between steps. The loan must end before the next.
+  // This is called between steps, and the loan must end before the next step.
   virtual Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) = 0;
 
-  // The longest substep that is stable and accurate for this scalar.
-  virtual double longest_substep(const Scalar& scalar, const StepBounds& bounds) const = 0;
+  // The longest substep, and the longest whole step, that is stable and accurate for this scalar.
+  virtual double longest_substep(const Scalar& /*scalar*/, const StepBounds& /*bounds*/) const {
+    return no_limit;
+  }
+  virtual double longest_step(const Scalar& /*scalar*/, const StepBounds& /*bounds*/) const {
+    return no_limit;
+  }
+  // A scheme whose limits depend on the velocity's gradient measures it here, before each step.
+  virtual double velocity_gradient() { return 0; }
   virtual Cost cost() const = 0;
+
+  // Raises a SharedError if the deck fixes a step that would give a wrong answer. The bounds are
+  // listed by the scalars' numbers.
+  virtual void begin_step(const Step& /*step*/, std::span<const StepBounds> /*bounds*/) {}
 
   // A stage calls these three in turn. The velocity covers spline::support of the rank's block, and
   // may be overwritten as soon as the work that take_velocity queues is done.
-  virtual VelocityForm velocity_needed(const Stage& stage, const Substep& substep) const = 0;
-  virtual void take_velocity(const VectorView& velocity, VelocityForm form) = 0;
+  virtual VelocityForm velocity_needed(const Stage& /*stage*/, const Substep& /*substep*/) const {
+    return VelocityForm::none;
+  }
+  virtual void take_velocity(const VectorView& /*velocity*/, VelocityForm /*form*/) {}
   // If `sums` is not null, it is pinned memory for budget_sum_count() numbers, zero at the start of
   // the substep, in which the scheme leaves this rank's share of what `book` will need.
-  virtual void advance_stage(const Stage& stage, const Substep& substep, double* sums) = 0;
+  virtual void advance_stage(const Stage& /*stage*/, const Substep& /*substep*/, double* /*sums*/) {
+  }
 
-  virtual Index budget_sum_count() const = 0;
-  // Budgets with the scheme's terms for this scalar, which `book` adds to.
+  // This follows each substep, with the number of them that the flow has taken in this step.
+  virtual void finish_substeps(const Step& /*step*/, Index /*done*/) {}
+  // Brings the scalars to the end of the step. `budgets` is empty if none are kept. Otherwise the
+  // scheme may add to its scalars' budgets, which are listed by number, until `settle` returns.
+  virtual void finish_step(const Step& /*step*/, std::span<ScalarBudgets> /*budgets*/) {}
+  // Waits for whatever finish_step left pending. Raises a SharedError if a scalar went wrong in it.
+  virtual void settle() {}
+
+  virtual Index budget_sum_count() const { return 0; }
+  // Budgets with the scheme's terms for this scalar, which `book` adds to after each substep.
   virtual ScalarBudgets empty_budgets(const Scalar& scalar) const = 0;
   virtual void book(const Scalar& scalar, const FinishedSubstep& substep,
                     ScalarBudgets& budgets) const = 0;
+
+  // The archive may come from a run that did not use this scheme.
+  virtual void save(ArchiveWriter& /*archive*/) const {}
+  virtual void restore(ArchiveReader& /*archive*/) {}
 };
 
 // The schemes that these scalars choose. Their sources must have been attached.
-std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars);
+std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars,
+                                                  const FlowAccess& flow);
 Scheme& scheme_of(std::span<const std::unique_ptr<Scheme>> schemes, const Scalar& scalar);
+
+// The error for a field, such as "the velocity", that stopped being finite at that step.
+SharedError not_finite(const std::string& field, Index step);
 
 }  // namespace batchelor

@@ -84,6 +84,14 @@ struct Adaptation {
   bool operator==(const Adaptation&) const = default;
 };
 
+enum class SchemeKind : std::uint8_t { runge_kutta, semi_lagrangian };
+
+// These concern the semi-Lagrangian scheme and its long steps.
+inline constexpr Index most_long_step_refine = 32;
+inline constexpr double default_deformation = 0.5;
+inline constexpr double most_safe_deformation = 0.7;  // a steady flow has been seen to blow up at 1
+inline constexpr double default_substep_cfl = 1.2;
+
 struct ScalarSettings {
   std::string name;
   double schmidt{};
@@ -94,7 +102,9 @@ struct ScalarSettings {
   Precision precision = Precision::fp64;
   Real3 buoyancy{};  // the force on the flow, per unit of theta
   std::optional<Adaptation> adaptation;
+  SchemeKind scheme = SchemeKind::runge_kutta;
 
+  bool takes_long_steps() const { return scheme == SchemeKind::semi_lagrangian; }
   bool is_buoyant() const { return buoyancy != Real3{}; }
 };
 

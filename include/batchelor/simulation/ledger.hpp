@@ -28,6 +28,8 @@ class Ledger {
     return present_.sums.data() + first_sums_.at(&scheme);
   }
   void finish_substep(double dt);
+  // A scheme that works once a step adds to these itself.
+  std::span<ScalarBudgets> scalar_budgets() { return scalar_budgets_; }
   void book_regridding(const Scalar& scalar, double variance_gained);
 
   // Books every finished substep. The budgets are up to date after this.
@@ -46,6 +48,7 @@ class Ledger {
     double dt = 0;  // zero once it has been booked
   };
 
+  void book_previous_substep();
   template <class Visit>
   void for_each_entry(const Visit& visit);
 

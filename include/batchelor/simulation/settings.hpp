@@ -15,6 +15,10 @@ namespace batchelor {
 struct StepControl {
   std::optional<double> dt;  // fixed; if absent, `cfl` governs
   double cfl = 0.8;
+  // These two matter only with long steps. The first bounds an adaptive step, and the second is the
+  // number of substeps in a fixed one.
+  double deformation = default_deformation;
+  Index substeps = 2;
 };
 
 struct SimulationSettings {
@@ -25,6 +29,10 @@ struct SimulationSettings {
   ParallelSettings parallel;
   bool budgets = true;
   CouplingSettings couplings;
+
+  bool takes_long_steps() const {
+    return std::ranges::any_of(scalars, &ScalarSettings::takes_long_steps);
+  }
 
   bool any_adapts() const {
     return std::ranges::any_of(scalars,

@@ -95,8 +95,11 @@ class Simulation {
 
  private:
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
-  std::vector<Substep> plan_step(double end);
-  double longest_step(double speed);
+  std::vector<StepBounds> measure_bounds(StepBounds& flow);
+  Step plan_step(double end);
+  double longest_substep(const StepBounds& flow, std::span<const StepBounds> scalars,
+                         double dt) const;
+  void advance_substep(const Substep& substep);
   void hand_over_velocity(const Stage& stage, const Substep& substep);
   void wait_for_streams();
   void change_grid(Scalar& scalar, const std::function<void()>& change);

@@ -4,13 +4,7 @@
 namespace batchelor {
 
 ScalarBudgets RungeKuttaScheme::empty_budgets(const Scalar& scalar) const {
-  std::vector<std::string> mean{"gradient", "advection"};
-  std::vector<std::string> variance{"gradient", "advection", "diffusion"};
-  for (const std::string& name : scalar.sources().names()) {
-    mean.push_back(name);
-    variance.push_back(name);
-  }
-  return {.mean = Budget(mean), .variance = Budget(variance)};
+  return ScalarBudgets::with_terms_of(scalar);
 }
 
 // The sweeps sum over phi = theta - offset. With m the mean of phi, the variance is <phi^2> - m^2,
@@ -21,13 +15,11 @@ void RungeKuttaScheme::book(const Scalar& scalar, const FinishedSubstep& substep
   BudgetIntegral mean(budgets.mean);
   BudgetIntegral variance(budgets.variance);
   const auto points = double(scalar.grid().size());
-  const Real3& gradient = scalar.settings().mean_gradient;
   for (const Stage& stage : carpenter_kennedy) {
     const auto* sums = reinterpret_cast<const StageSums*>(
         substep.sums + stage.number * sums_per_stage_ + members_.at(scalar.number()).first_sum);
     const auto [diffusion, advection, production] = sums->sweeps.transport.value;
-    const auto [u, v, w] = substep.mean_velocity.at(stage.number);
-    const double drift = -substep.dt * (gradient[0] * u + gradient[1] * v + gradient[2] * w);
+    const double drift = substep.drift(scalar, stage);
     // The budget of the mean closes to round-off, so it gives the mean without another pass.
     const double m = -budgets.mean.residual(sums->offset);
 

@@ -7,12 +7,13 @@
 
 namespace batchelor {
 
-RungeKuttaScheme::RungeKuttaScheme(std::span<Scalar> scalars) : site_(scalars.front().site()) {
-  for (const Scalar& scalar : scalars) {
-    members_[scalar.number()] = {.scalar = &scalar, .first_sum = sums_per_stage_};
+RungeKuttaScheme::RungeKuttaScheme(std::span<Scalar* const> scalars)
+    : site_(scalars.front()->site()) {
+  for (const Scalar* scalar : scalars) {
+    members_[scalar->number()] = {.scalar = scalar, .first_sum = sums_per_stage_};
     sums_per_stage_ +=
-        Index{sizeof(StageSums) / sizeof(double)} + 2 * std::ssize(scalar.sources().others);
-    allocate_arrays(scalar);
+        Index{sizeof(StageSums) / sizeof(double)} + 2 * std::ssize(scalar->sources().others);
+    allocate_arrays(*scalar);
   }
 }
 
@@ -72,7 +73,7 @@ double RungeKuttaScheme::longest_substep(const Scalar& scalar, const StepBounds&
                         diffusion / (grows ? 3.5 : runge_kutta_real_limit) +
                         bounds.frequency / runge_kutta_imaginary_limit +
                         bounds.rate / runge_kutta_real_limit;
-  return std::min(bounds.cfl / std::max(speed, bounds.rate), 1 / shares);
+  return std::max(std::min(bounds.cfl / std::max(speed, bounds.rate), 1 / shares), bounds.waiting);
 }
 
 // Beside the sweeps, the knots of each component of the velocity are written and read, and each

@@ -15,7 +15,7 @@ namespace batchelor {
 // where D1 and D2 are CCD's derivatives. A stage is three sweeps, one along each axis.
 class RungeKuttaScheme final : public Scheme {
  public:
-  explicit RungeKuttaScheme(std::span<Scalar> scalars);
+  explicit RungeKuttaScheme(std::span<Scalar* const> scalars);
 
   bool advances(const Scalar& scalar) const override { return members_.contains(scalar.number()); }
 

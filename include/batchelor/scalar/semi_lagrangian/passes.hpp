@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "batchelor/scalar/derivatives.hpp"
+#include "batchelor/scalar/semi_lagrangian/ghost_exchange.hpp"
+
+namespace batchelor {
+
+// Makes the passes of one scalar on its present grid. They work in place, so the only other large
+// array is the workspace, which holds the ghosts during a step and is lent between steps. Members
+// that do work are collective, and queue it on the scalar's stream.
+class Passes {
+ public:
+  explicit Passes(const Scalar& scalar);
+
+  // Makes the pass along one axis for a step of dt. No shift exceeds `largest_shift` cells on any
+  // rank. `sums`, in pinned memory, gets this rank's.
+  void run(int axis, const Knots& shift, double largest_shift, double dt, bool with_budgets,
+           PassSums<double>* sums);
+
+  Loan<ScalarWorkspace> lend_workspace(const char* purpose);
+  void require_free(const char* purpose) const { lender_.require_free(purpose); }
+
+  // What this rank sends in three passes, with shifts of up to that many cells.
+  Load load(double largest_shift) const;
+
+ private:
+  const Scalar& scalar_;
+  Buffer<char> workspace_;
+  Lender lender_;
+  Sweeper sweeper_;  // for the derivatives that a borrower takes
+  Buffer<PassSums<double>> parts_;
+  std::array<std::optional<GhostExchange>, 3> ghosts_;  // absent where the block is empty
+};
+
+// kappa dt / h^2 along an axis.
+inline double diffusion_number(const Scalar& scalar, int axis, double dt) {
+  const double h = scalar.grid().spacing(axis);
+  return scalar.diffusivity() * dt / (h * h);
+}
+
+// The mean gradient times h along an axis.
+inline double rise_per_point(const Scalar& scalar, int axis) {
+  return scalar.settings().mean_gradient.at(axis) * scalar.grid().spacing(axis);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "batchelor/scalar/semi_lagrangian/passes.hpp"
+#include "batchelor/scalar/semi_lagrangian/split_reactions.hpp"
+#include "batchelor/scalar/semi_lagrangian/trajectories.hpp"
+
+namespace batchelor {
+
+// Advances scalars along the fluid's trajectories, once the flow has taken all the substeps of a
+// step. The step's length is then set by the strain, and does not shrink as the scalar's grid is
+// refined. A step is three passes, one along each axis, between two halves of the reactions. The
+// order of the passes is reversed at every step, which makes diffusion of second order.
+class SemiLagrangianScheme final : public Scheme {
+ public:
+  SemiLagrangianScheme(std::span<Scalar* const> scalars, const FlowAccess& flow);
+
+  bool advances(const Scalar& scalar) const override { return members_.contains(scalar.number()); }
+
+  void release_arrays(const Scalar& scalar) override;
+  void allocate_arrays(const Scalar& scalar) override;
+  Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
+
+  double velocity_gradient() override;
+  double longest_step(const Scalar& scalar, const StepBounds& bounds) const override;
+  Cost cost() const override;
+
+  void begin_step(const Step& step, std::span<const StepBounds> bounds) override;
+  void finish_substeps(const Step& step, Index done) override;
+  void finish_step(const Step& step, std::span<ScalarBudgets> budgets) override;
+  void settle() override;
+
+  ScalarBudgets empty_budgets(const Scalar& scalar) const override;
+  void book(const Scalar& scalar, const FinishedSubstep& substep,
+            ScalarBudgets& budgets) const override;
+
+  void save(ArchiveWriter& archive) const override;
+  void restore(ArchiveReader& archive) override;
+
+ private:
+  struct Member {
+    const Scalar* scalar = nullptr;
+    Index first_sum =
+        0;  // the place in `sums_` of its three passes, which are in the order x, y, z
+    std::unique_ptr<Passes> passes;
+    // More than its r.m.s. can be if the scheme is stable. It is absent while that is unknown.
+    std::optional<double> ceiling;
+  };
+
+  // Passes that have been queued, and whose sums have yet to be read.
+  struct Pending {
+    Index step = 0;
+    double dt = 0;
+    int last_axis = 0;
+    ShiftBounds shifts;
+    std::vector<const Scalar*> scalars;
+    std::span<ScalarBudgets> budgets;
+  };
+
+  // Scalars of the same `refine` and precision share the knots of their shifts.
+  using GridKind = std::pair<Index, Precision>;
+
+  std::vector<const Scalar*> started_scalars() const;
+  PassOrder order() const { return reversed_ ? PassOrder{2, 1, 0} : PassOrder{0, 1, 2}; }
+  void advance_part(const Step& step, double from, double to, std::span<ScalarBudgets> budgets);
+  std::string limit_passed_by(const ShiftBounds& shifts, double dt) const;
+  [[noreturn]] void refuse_fixed_step(const Step& step, const std::string& limit) const;
+  void queue_passes(const Pending& part);
+  void require_stable(Member& member, const Pending& part, double mean, double variance);
+  void book_passes(const Scalar& scalar, const Pending& part, double variance) const;
+
+  ScalarSite site_;
+  Trajectories trajectories_;
+  bool has_starting_velocity_ = false;
+  bool reversed_ = false;
+  double safe_fixed_step_ = 0;             // at the start of the present step
+  std::map<std::size_t, Member> members_;  // by the scalar's number
+  std::map<GridKind, SplineVelocity> shifts_;
+  std::array<SplitReactions, 2> reactions_;  // before the passes, and after them
+  Buffer<PassSums<double>> sums_;            // in pinned memory
+  std::optional<Pending> pending_;
+  std::unique_ptr<Event> passes_done_;
+};
+
+}  // namespace batchelor

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "batchelor/comm/redistribution.hpp"
+#include "batchelor/scalar/scheme.hpp"
+
+namespace batchelor {
+
+// No fluid may travel further than this along an axis in one step, in cells of the flow's grid. It
+// sets the width of the halos there.
+inline constexpr double longest_travel = 3.5;
+
+// The axes in the order of their passes.
+using PassOrder = std::array<int, 3>;
+
+// The extremes of a set of shifts over all the ranks. A value that could not be found is infinite.
+struct ShiftBounds {
+  double travel = 0;  // of the fluid along any axis, in cells
+  // For the pass along each axis, bounds on the size of the shift in cells, and on the factor J by
+  // which it stretches a line.
+  Real3 shift{};
+  Real3 least_stretch{};
+  Real3 most_stretch{};
+};
+
+// Finds where the fluid at each point of the flow's grid came from during a step, and factors that
+// map into three shifts, each along one axis. They serve all the scalars. The work is done on the
+// scalars' blocks but on the flow's stream, so it does not wait for the passes of the step before.
+// Members that do work are collective.
+class Trajectories {
+ public:
+  enum class Moment : std::uint8_t { start, middle, end };
+
+  Trajectories(const ScalarSite& site, FlowAccess flow);
+
+  // Keeps the flow's present velocity as that of one moment of the step.
+  void take_velocity(Moment moment);
+  // Makes the velocity at the end of one step that at the start of the next.
+  void carry_velocity_over();
+  // The largest |du_i / dx_j| at the start of the step. Waits.
+  double largest_gradient();
+
+  // Makes the shifts for the part of a step of length dt that lies between the fractions `from` and
+  // `to`. Between the three moments, the velocity is taken as quadratic in time. Waits.
+  ShiftBounds make_shifts(double dt, double from, double to, const PassOrder& order);
+  // The coefficients of their splines, in cells, on spline::support of this rank's block. Work on
+  // the scalars' stream may read them until release_shifts is called.
+  VectorView shifts() const { return shifts_; }
+  void release_shifts() { site_.stream.record(*shifts_released_); }
+
+  Load load() const;  // of a step
+
+ private:
+  using Components = std::array<View<double>, 3>;
+
+  void depart(double dt, double from, double to, const Components& displacement);
+  void fill_halos(const View<double>& field) { halos_.run(field, field, flow_.stream); }
+  void make_splines(const Components& values, const Components& spare);
+  ShiftBounds survey();
+
+  ScalarSite site_;
+  FlowAccess flow_;
+  Box cells_;
+  std::array<Buffer<double>, 3> velocities_;  // the three components of its spline at each moment
+  Redistribution velocity_to_blocks_;
+  std::array<Field<double>, 6> work_;
+  Redistribution halos_;
+  Buffer<double> travel_;  // in pinned memory
+  VectorView shifts_;
+  std::unique_ptr<Event> shifts_released_;
+};
+
+}  // namespace batchelor

@@ -1,0 +1,326 @@
+// The GPU's driver of a pass. A thread block marches along a few neighbouring lines, a chunk of
+// eight segments at a time, with one thread for each segment of each line. At each turn it filters
+// one chunk into a ring of CCD's coefficients in shared memory. Then it makes the new values of an
+// earlier chunk, which lies far enough behind that all its departure points are in the ring. Those
+// values overwrite points that have already been read, so the pass works in place.
+#pragma once
+
+#include "batchelor/device/cuda_check.hpp"
+#include "batchelor/device/reduce.hpp"
+#include "segment.hpp"
+
+namespace batchelor {
+namespace gpu_pass {
+
+constexpr int chunk_segments = 8;
+constexpr int chunk_points = chunk_segments * segment_points;
+
+// A row of the ring holds one point of each line. It fills the 32 banks of shared memory, so no two
+// lines conflict, however differently they are shifted.
+template <class T>
+constexpr int lines = 128 / sizeof(T);
+template <class T>
+constexpr int threads = lines<T> * chunk_segments;
+
+// The ring's first rows are repeated after its end, so that no stencil has to wrap round.
+constexpr int repeated_rows = 2 * segment_points;
+
+constexpr int chunks_behind(const Ghosts& ghosts) { return ceil_div(ghosts.depth, chunk_points); }
+constexpr int ring_rows(const Ghosts& ghosts) {
+  return (2 * chunks_behind(ghosts) + 1) * chunk_points;
+}
+
+// The ring, as SegmentPass reads it.
+template <class T>
+struct RingCoefficients {
+  const T* column;  // this line's place in the first row
+  int rows;
+  int start;  // the row of the segment's first point
+
+  template <std::size_t Count>
+  __device__ void read(int first, std::array<T, Count>& c) const {
+    static_assert(Count <= repeated_rows);
+    // A row that is out of range is, as an unsigned number, larger than the same row wrapped round.
+    const auto row = unsigned(start + first);
+    const T* from = column + min(min(row, row + rows), row - rows) * lines<T>;
+#pragma unroll
+    for (int j = 0; j < int(Count); ++j) c[j] = from[j * lines<T>];
+  }
+  template <std::size_t Count>
+  __device__ void read(int first, T shift, std::array<T, Count>& c) const {
+    read(first + int(shift), c);
+  }
+};
+
+// The pole sums over each segment of two chunks, from which a thread finds the sums over all that
+// lies on either side of its own. The even chunk's are held twice, before and after the odd one's,
+// so that a run of neighbours never wraps round.
+template <class T>
+struct SegmentSums {
+  T slow[3 * chunk_segments][lines<T>];
+  T fast[3 * chunk_segments][lines<T>];
+
+  __device__ void write(int chunk, int segment, int line, const ccd::FilterSums<T>& sums) {
+    for (int row = (chunk & 1) * chunk_segments + segment; row < 3 * chunk_segments;
+         row += 2 * chunk_segments) {
+      slow[row][line] = sums.slow;
+      fast[row][line] = sums.fast;
+    }
+  }
+
+  // Combines the segments within the poles' reach, on the side given by the sign of Direction.
+  template <int Direction>
+  __device__ ccd::FilterSums<T> beside(int chunk, int segment, int line) const {
+    constexpr bool single = std::is_same_v<T, float>;
+    const int own = ((chunk & 1) == 1 ? 1 : 1 - Direction) * chunk_segments + segment;
+    const auto combine = [&](const auto& sums, double pole, int reach) {
+      const double squared = pole * pole;
+      const T decay = T(squared * squared * squared * squared);
+      T total = sums[own + Direction * (reach / segment_points)][line];
+#pragma unroll
+      for (int n = reach / segment_points - 1; n > 0; --n) {
+        total = fma(decay, total, sums[own + Direction * n][line]);
+      }
+      return total;
+    };
+    return {combine(slow, ccd::slow_pole, single ? ccd::single_slow_reach : ccd::slow_reach),
+            combine(fast, ccd::fast_pole, single ? ccd::single_fast_reach : ccd::fast_reach)};
+  }
+};
+
+// One thread's share of the march.
+template <class T, int Spacing, bool AlongX>
+class March {
+ public:
+  using Values = std::array<T, segment_points>;
+
+  struct Shared {
+    SegmentSums<T> forward;
+    SegmentSums<T> backward;
+    // Along x, neighbouring threads must touch neighbouring points of a line in global memory. So
+    // each chunk passes through this tile, on its way in and on its way out.
+    T tile[AlongX ? lines<T> : 1][chunk_points + 1];
+  };
+
+  __device__ March(const Pass& pass, const PassWeights<T>& weights, Shared& shared, T* ring)
+      : pass_(pass),
+        weights_(weights),
+        shared_(shared),
+        line_(threadIdx.x % lines<T>),
+        segment_(threadIdx.x / lines<T>),
+        column_(ring + line_),
+        length_(int(pass.count.along)),
+        first_lane_(int(blockIdx.x) * lines<T>),
+        lanes_(min(lines<T>, int(pass.count.lane) - first_lane_)),
+        plane_(int(pass.first_plane + blockIdx.y)),
+        theta_(static_cast<T*>(pass.theta) + plane_ * pass.stride.plane + first_in_plane()),
+        knots_(pass.shift.line<T>(lane(), plane_, pass.shift.refine)) {}
+
+  __device__ PassSums<T> run() {
+    const int behind = chunks_behind(pass_.ghosts);
+    const int rows = ring_rows(pass_.ghosts);
+    const int last = int(ceil_div(length_, chunk_points)) - 1 + behind;
+    Values present{};  // phi on the chunk that is being filtered,
+    Values next{};     // and on the one after it
+    Values arriving{};
+    add_ghosts(-behind, next);
+    if constexpr (AlongX) load(1 - behind, arriving);
+    int row = segment_ * segment_points;  // of the present segment in the ring
+    for (int chunk = -behind - 1; chunk <= last; ++chunk) {
+      share_sums(chunk, present, next);
+      __syncthreads();
+      if constexpr (AlongX) turn_tile(chunk - behind - 1, arriving);
+      filter(chunk, present, row, rows);
+      present = next;
+      load(chunk + (AlongX ? 3 : 2), arriving);
+      __syncthreads();
+
+      const int row_behind = row - behind * chunk_points;
+      const Values theta = move(chunk - behind, row_behind + (row_behind < 0 ? rows : 0), rows);
+      if constexpr (AlongX) {
+        T* own = &shared_.tile[line_][segment_ * segment_points];
+#pragma unroll
+        for (int i = 0; i < segment_points; ++i) next[i] = std::exchange(own[i], theta[i]);
+      } else {
+        store(chunk - behind, theta);
+        next = arriving;
+      }
+#pragma unroll
+      for (T& value : next) value -= weights_.offset;
+      add_ghosts(chunk + 2, next);
+      row += chunk_points - (row + chunk_points >= rows ? rows : 0);
+    }
+    if constexpr (AlongX) {
+      __syncthreads();
+      turn_tile(last - behind, arriving);
+    }
+    return line_ < lanes_ ? sums_ : PassSums<T>{};
+  }
+
+ private:
+  // Along x, a thread moves one point of every so many lines to and from global memory. Across x it
+  // moves its own segment.
+  static constexpr int tile_lines_apart = threads<T> / chunk_points;
+
+  __device__ int tile_line() const { return threadIdx.x / chunk_points; }
+  __device__ int first_moved() const {
+    return AlongX ? threadIdx.x % chunk_points : segment_ * segment_points;
+  }
+  __device__ Index first_in_plane() const {
+    return AlongX ? (first_lane_ + tile_line()) * pass_.stride.lane + first_moved()
+                  : first_lane_ + line_ + first_moved() * pass_.stride.along;
+  }
+  // Threads past the block's last line repeat it, and their results are dropped.
+  __device__ int lane() const { return first_lane_ + min(line_, lanes_ - 1); }
+  __device__ int start_of(int chunk) const {
+    return chunk * chunk_points + segment_ * segment_points;
+  }
+
+  // Calls work(i, place in global memory) for those of this thread's eight values that exist.
+  template <class Work>
+  __device__ void for_each_moved(int chunk, const Work& work) const {
+    const int left = length_ - chunk * chunk_points - first_moved();
+    const int count = AlongX ? (left > 0 ? ceil_div(lanes_ - tile_line(), tile_lines_apart) : 0)
+                             : (line_ < lanes_ ? left : 0);
+    if (chunk < 0) return;
+    const Index stride = AlongX ? tile_lines_apart * pass_.stride.lane : pass_.stride.along;
+    T* first = theta_ + chunk * chunk_points * (AlongX ? 1 : stride);
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) {
+      if (i < count) work(i, first[i * stride]);
+    }
+  }
+  __device__ void load(int chunk, Values& values) const {
+    for_each_moved(chunk, [&](int i, const T& place) { values[i] = place; });
+  }
+  __device__ void store(int chunk, const Values& values) const {
+    for_each_moved(chunk, [&](int i, T& place) { place = values[i]; });
+  }
+
+  // Stores the finished chunk that the tile holds, and puts an arriving one in its place.
+  __device__ void turn_tile(int finished_chunk, Values values) const {
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) {
+      T& place = shared_.tile[tile_line() + i * tile_lines_apart][first_moved()];
+      values[i] = std::exchange(place, values[i]);
+    }
+    store(finished_chunk, values);
+  }
+
+  // Gives their values to those points of this thread's segment that lie outside the block.
+  __device__ void add_ghosts(int chunk, Values& phi) const {
+    const int start = start_of(chunk);
+    if (start >= 0 && start + segment_points <= length_) return;
+    const Ghosts& ghosts = pass_.ghosts;
+    const T* side = static_cast<const T*>(start < 0 ? ghosts.before : ghosts.after) +
+                    ghosts.place(plane_, 0, lane(), pass_.count.lane);
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) {
+      const int distance = start < 0 ? -1 - (start + i) : start + i - length_;
+      if (distance >= 0) phi[i] = distance < ghosts.depth ? side[distance * pass_.count.lane] : 0;
+    }
+  }
+
+  __device__ void share_sums(int chunk, const Values& present, const Values& next) const {
+    ccd::FilterSums<T> forward{present.front(), present.front()};
+    ccd::FilterSums<T> backward{next.back(), next.back()};
+#pragma unroll
+    for (int i = 1; i < segment_points; ++i) {
+      forward.add(present[i]);
+      backward.add(next[segment_points - 1 - i]);
+    }
+    shared_.forward.write(chunk, segment_, line_, forward);
+    shared_.backward.write(chunk + 1, segment_, line_, backward);
+  }
+
+  __device__ void filter(int chunk, const Values& phi, int row, int rows) const {
+    const int start = start_of(chunk);
+    if (start + segment_points <= -pass_.ghosts.depth || start >= length_ + pass_.ghosts.depth) {
+      return;
+    }
+    Values c;
+    ccd::FilterSums<T> sums = shared_.forward.template beside<-1>(chunk, segment_, line_);
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) {
+      sums.add(phi[i]);
+      c[i] = sums.begin_coefficient();
+    }
+    sums = shared_.backward.template beside<1>(chunk, segment_, line_);
+#pragma unroll
+    for (int i = segment_points - 1; i >= 0; --i) {
+      c[i] = sums.finish_coefficient(c[i]);
+      sums.add(phi[i]);
+      column_[(row + i) * lines<T>] = c[i];
+    }
+    if (row >= repeated_rows) return;
+#pragma unroll
+    for (int i = 0; i < segment_points; ++i) column_[(rows + row + i) * lines<T>] = c[i];
+  }
+
+  __device__ Values move(int chunk, int row, int rows) {
+    using Segment = SegmentPass<T, T, Spacing>;
+    const int start = start_of(chunk);
+    if (start < 0 || start >= length_) return {};
+    std::array<T, Segment::knot_count> knots;
+#pragma unroll
+    for (int k = 0; k < Segment::knot_count; ++k) knots[k] = knots_[start / Spacing + k];
+    return Segment(weights_, knots, length_ - start)
+        .run(RingCoefficients<T>{column_, rows, row}, pass_.with_budgets, sums_);
+  }
+
+  const Pass& pass_;
+  const PassWeights<T>& weights_;
+  Shared& shared_;
+  int line_;
+  int segment_;
+  T* column_;  // this line's place in the ring's first row
+  int length_;
+  int first_lane_;
+  int lanes_;
+  int plane_;
+  T* theta_;  // the first value that this thread moves
+  Knots::Line<T> knots_;
+  PassSums<T> sums_;
+};
+
+template <class T, int Spacing, bool AlongX>
+__global__ void __launch_bounds__(threads<T>, sizeof(T) == 8 ? 4 : 3)
+    move_lines(const __grid_constant__ Pass pass, const __grid_constant__ PassWeights<T> weights) {
+  using Marcher = March<T, Spacing, AlongX>;
+  __shared__ typename Marcher::Shared shared;
+  extern __shared__ double ring[];
+  PassSums<double> total;
+  total.merge(Marcher(pass, weights, shared, reinterpret_cast<T*>(ring)).run());
+  total = launch::merge_block<threads<T>>(total);
+  if (threadIdx.x == 0) pass.parts[Index{blockIdx.y} * gridDim.x + blockIdx.x] = total;
+}
+
+}  // namespace gpu_pass
+
+template <class Real>
+Index pass_on_gpu(Stream& stream, const Pass& whole) {
+  using namespace gpu_pass;
+  constexpr Index most_planes = 65535;  // in one launch
+  const Index per_plane = ceil_div(whole.count.lane, lines<Real>);
+  const int ring_bytes = (ring_rows(whole.ghosts) + repeated_rows) * lines<Real> * sizeof(Real);
+  with_spacing(whole.shift.spacing, [&](auto spacing) {
+    constexpr int Spacing = decltype(spacing)::value;
+    const auto kernel =
+        whole.axis == 0 ? move_lines<Real, Spacing, true> : move_lines<Real, Spacing, false>;
+    check_cuda(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, ring_bytes),
+        "reserving shared memory for a pass");
+    for (Index done = 0; done < whole.count.plane; done += most_planes) {
+      Pass pass = whole;
+      pass.first_plane += done;
+      pass.parts += done * per_plane;
+      const dim3 blocks(per_plane, std::min(most_planes, whole.count.plane - done));
+      kernel<<<blocks, threads<Real>, ring_bytes, cuda_stream(stream)>>>(pass,
+                                                                         PassWeights<Real>(pass));
+      check_cuda(cudaGetLastError(), "launching a pass");
+    }
+  });
+  return whole.count.plane * per_plane;
+}
+
+}  // namespace batchelor

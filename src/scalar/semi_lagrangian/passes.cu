@@ -1,0 +1,89 @@
+#include "batchelor/scalar/semi_lagrangian/passes.hpp"
+
+#include <algorithm>
+
+#include "batchelor/device/reduce.hpp"
+
+namespace batchelor {
+namespace {
+
+struct PassPart {
+  const PassSums<double>* parts;
+
+  BATCHELOR_PORTABLE PassSums<double> operator()(const Index3& i) const { return parts[i[0]]; }
+};
+
+Index workspace_bytes(const Scalar& scalar) {
+  const ScalarSite& site = scalar.site();
+  Index bytes = scalar.theta().bytes();
+  for (int axis = 0; axis < 3; ++axis) {
+    bytes = std::max(bytes, GhostExchange::bytes_needed(site.decomposition, site.runtime.rank(),
+                                                        scalar.settings().refine, axis,
+                                                        scalar.settings().precision));
+  }
+  return bytes;
+}
+
+Index most_parts_on_any_axis(const Index3& points) {
+  return std::max({most_pass_parts(by_lines(0, points)), most_pass_parts(by_lines(1, points)),
+                   most_pass_parts(by_lines(2, points))});
+}
+
+}  // namespace
+
+Passes::Passes(const Scalar& scalar)
+    : scalar_(scalar),
+      workspace_(scalar.site().runtime.device(), workspace_bytes(scalar)),
+      sweeper_(scalar.site().runtime, scalar.site().decomposition, scalar.settings().refine,
+               scalar.settings().precision, scalar.site().stream),
+      parts_(scalar.site().runtime.device(), most_parts_on_any_axis(scalar.theta().box.count)) {
+  for (int axis = 0; axis < 3 && !scalar.theta().box.empty(); ++axis) {
+    ghosts_.at(axis).emplace(scalar.site().runtime, scalar.site().decomposition,
+                             scalar.settings().refine, axis, scalar.theta(), workspace_.data());
+  }
+}
+
+void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, bool with_budgets,
+                 PassSums<double>* sums) {
+  lender_.require_free("the ghosts of a pass");
+  Stream& stream = scalar_.site().stream;
+  const RealView theta = scalar_.theta();
+  Pass pass{.axis = axis,
+            .count = by_lines(axis, theta.box.count),
+            .stride = by_lines(axis, theta.stride),
+            .theta = theta.data,
+            .precision = theta.precision,
+            .offset = scalar_.rounded_offset(),
+            .shift = shift,
+            .diffusion = diffusion_number(scalar_, axis, dt),
+            .rise = rise_per_point(scalar_, axis),
+            .with_budgets = with_budgets};
+  std::optional<GhostExchange>& ghosts = ghosts_.at(axis);
+  if (ghosts) ghosts->post(largest_shift, pass.offset, stream);
+  Index parts = 0;
+  for (Index slab = 0; ghosts && slab < ghosts->slabs(); ++slab) {
+    pass.ghosts = ghosts->wait(slab, stream);
+    pass.first_plane = ghosts->first_plane(slab);
+    pass.count.plane = ghosts->planes(slab);
+    pass.parts = parts_.data() + parts;
+    const auto lap = scalar_.site().runtime.timers().time(Phase::passes, stream);
+    parts += run_pass(stream, pass);
+  }
+  reduce_into(stream, {{}, {parts, 1, 1}}, PassPart{parts_.data()}, sums);
+}
+
+Loan<ScalarWorkspace> Passes::lend_workspace(const char* purpose) {
+  RealView array = scalar_.theta();
+  array.data = workspace_.data();
+  return {lender_, purpose, {array, &sweeper_}};
+}
+
+Load Passes::load(double largest_shift) const {
+  Load load;
+  for (const std::optional<GhostExchange>& ghosts : ghosts_) {
+    if (ghosts) load += ghosts->load(largest_shift);
+  }
+  return load;
+}
+
+}  // namespace batchelor

@@ -1,0 +1,215 @@
+// The semi-Lagrangian scheme's arrays, and its step.
+#include "batchelor/scalar/semi_lagrangian/scheme.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "batchelor/scalar/semi_lagrangian/limits.hpp"
+
+namespace batchelor {
+namespace {
+
+// An adaptive step is halved until its parts are sound, but not into parts shorter than this.
+constexpr double least_part_of_step = 1.0 / 256;
+
+// Rounds down to two significant figures.
+double rounded_down(double value) {
+  const double unit = std::pow(10.0, std::floor(std::log10(value)) - 1);
+  return std::floor(value / unit) * unit;
+}
+
+}  // namespace
+
+SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, const FlowAccess& flow)
+    : site_(scalars.front()->site()),
+      trajectories_(site_, flow),
+      reactions_{{{site_, std::ssize(scalars)}, {site_, std::ssize(scalars)}}},
+      sums_(site_.runtime.device(), 3 * std::ssize(scalars), Memory::host),
+      passes_done_(site_.runtime.device().make_event()) {
+  for (const Scalar* scalar : scalars) {
+    if (!scalar->sources().others.empty()) {
+      throw InputError("scalars." + scalar->settings().name + ".scheme",
+                       "the semi-Lagrangian scheme has no source other than reactions");
+    }
+    members_.emplace(scalar->number(), Member{scalar, 3 * std::ssize(members_)});
+    allocate_arrays(*scalar);
+  }
+}
+
+void SemiLagrangianScheme::release_arrays(const Scalar& scalar) {
+  Member& member = members_.at(scalar.number());
+  member.passes->require_free("a change of grid");
+  member.passes.reset();
+  shifts_.clear();
+}
+
+void SemiLagrangianScheme::allocate_arrays(const Scalar& scalar) {
+  members_.at(scalar.number()).passes = std::make_unique<Passes>(scalar);
+  for (const auto& [number, member] : members_) {
+    const ScalarSettings& settings = member.scalar->settings();
+    shifts_.try_emplace({settings.refine, settings.precision}, site_.runtime.device(),
+                        site_.decomposition.block(site_.runtime.rank()), settings.refine,
+                        settings.precision, KnotForm::coefficients);
+  }
+}
+
+Loan<ScalarWorkspace> SemiLagrangianScheme::lend_workspace(const Scalar& scalar,
+                                                           const char* purpose) {
+  return members_.at(scalar.number()).passes->lend_workspace(purpose);
+}
+
+double SemiLagrangianScheme::velocity_gradient() {
+  if (!std::exchange(has_starting_velocity_, true)) {
+    trajectories_.take_velocity(Trajectories::Moment::start);
+  }
+  return trajectories_.largest_gradient();
+}
+
+double SemiLagrangianScheme::longest_step(const Scalar& scalar, const StepBounds& bounds) const {
+  return longest_long_step(scalar, bounds);
+}
+
+// Beside the passes, the knots of each shift are written and read, and each axis reads the points
+// within reach of its two faces to make the ghosts. A reaction reads and writes its field twice.
+Cost SemiLagrangianScheme::cost() const {
+  constexpr double usual_shift = 1.5;  // cells, in turbulence at the default deformation
+  LongStepCost cost{.cells = double(site_.decomposition.block(site_.runtime.rank()).volume()),
+                    .hand_overs = 2,
+                    .flow = trajectories_.load()};
+  bool reacts = false;
+  for (const auto& [number, member] : members_) {
+    const Index refine = member.scalar->settings().refine;
+    const RealView theta = member.scalar->theta();
+    const auto bytes = double(theta.bytes());
+    (theta.precision == Precision::fp32 ? cost.single_pass_bytes : cost.double_pass_bytes) += bytes;
+    cost.copied_bytes += 3 * bytes / double(refine * std::gcd(refine, segment_points));
+    const double depth = Ghosts::depth_for(int(usual_shift * double(refine)));
+    for (int axis = 0; axis < 3 && bytes > 0; ++axis) {
+      cost.copied_bytes += (3 * depth + ccd::slow_reach) / double(theta.box.count.at(axis)) * bytes;
+    }
+    if (member.scalar->sources().reactions) {
+      cost.copied_bytes += 2 * bytes;
+      reacts = true;
+    }
+    cost.ghosts += member.passes->load(usual_shift);
+  }
+  // The reductions are of the gradient, the bounds on the shifts, and the sums of the passes and of
+  // each half of the reactions.
+  return {.collectives = reacts ? 5 : 3, .long_step = cost};
+}
+
+std::vector<const Scalar*> SemiLagrangianScheme::started_scalars() const {
+  std::vector<const Scalar*> started;
+  for (const auto& [number, member] : members_) {
+    if (member.scalar->started()) started.push_back(member.scalar);
+  }
+  return started;
+}
+
+// A scalar that starts late is judged now too, so that the run does not fail hours later.
+void SemiLagrangianScheme::begin_step(const Step& step, std::span<const StepBounds> bounds) {
+  if (!step.is_fixed) return;
+  safe_fixed_step_ = std::numeric_limits<double>::infinity();
+  for (const auto& [number, member] : members_) {
+    safe_fixed_step_ =
+        std::min(safe_fixed_step_, safe_fixed_step(*member.scalar, bounds[number], step.substeps));
+  }
+  for (const auto& [number, member] : members_) {
+    const std::string limit = limit_passed(*member.scalar, bounds[number], step.dt);
+    if (!limit.empty()) refuse_fixed_step(step, limit);
+  }
+}
+
+// If the flow changed so fast that the state at the start of the step allowed it, half is advised.
+void SemiLagrangianScheme::refuse_fixed_step(const Step& step, const std::string& limit) const {
+  const double advice = safe_fixed_step_ < step.dt ? safe_fixed_step_ : step.dt / 2;
+  throw SharedError(fmt::format(
+      "the fixed step of {:.6g} is too long for the semi-Lagrangian scheme at step {}: {}. "
+      "time.dt = {:.2g} would do for the present flow, or leave time.dt out to let the step adapt",
+      step.dt, step.number, limit, rounded_down(advice)));
+}
+
+void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {
+  if (2 * done != step.substeps || started_scalars().empty()) return;
+  trajectories_.take_velocity(Trajectories::Moment::middle);
+}
+
+void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets> budgets) {
+  trajectories_.take_velocity(Trajectories::Moment::end);
+  if (!started_scalars().empty()) advance_part(step, 0, 1, budgets);
+  trajectories_.carry_velocity_over();
+}
+
+// Advances the scalars between two fractions of the step. The flow has already taken the whole of
+// it and cannot go back. So if an adaptive step proves too long, the scalars take it in halves.
+void SemiLagrangianScheme::advance_part(const Step& step, double from, double to,
+                                        std::span<ScalarBudgets> budgets) {
+  const double dt = (to - from) * step.dt;
+  const ShiftBounds shifts = trajectories_.make_shifts(step.dt, from, to, order());
+  settle();
+  if (!std::isfinite(shifts.travel)) throw not_finite("the velocity", step.number);
+  const std::string limit = limit_passed_by(shifts, dt);
+  if (limit.empty()) {
+    queue_passes(pending_.emplace(
+        Pending{step.number, dt, order().back(), shifts, started_scalars(), budgets}));
+    reversed_ = !reversed_;
+    return;
+  }
+  if (step.is_fixed) refuse_fixed_step(step, limit);
+  if (to - from <= least_part_of_step) {
+    throw SharedError(fmt::format(
+        "the flow became unstable at step {}: even in a small part of that step, {}. A smaller "
+        "time.cfl may help",
+        step.number, limit));
+  }
+  advance_part(step, from, (from + to) / 2, budgets);
+  advance_part(step, (from + to) / 2, to, budgets);
+}
+
+std::string SemiLagrangianScheme::limit_passed_by(const ShiftBounds& shifts, double dt) const {
+  std::string limit = limit_passed(shifts);
+  for (const Scalar* scalar : started_scalars()) {
+    if (limit.empty()) limit = limit_passed(*scalar, shifts, dt);
+  }
+  return limit;
+}
+
+// The host has waited for the shifts, so the scalars' stream need not.
+void SemiLagrangianScheme::queue_passes(const Pending& part) {
+  const auto kind_of = [](const Scalar* scalar) {
+    return GridKind{scalar->settings().refine, scalar->settings().precision};
+  };
+  for (auto& [kind, knots] : shifts_) {
+    if (std::ranges::count(part.scalars, kind, kind_of) == 0) continue;
+    const auto lap = site_.runtime.timers().time(Phase::interpolation, site_.stream);
+    knots.update(trajectories_.shifts(), site_.stream);
+  }
+  trajectories_.release_shifts();
+
+  std::fill_n(sums_.data(), sums_.size(), PassSums<double>{});
+  reactions_[0].advance(part.scalars, part.dt / 2);
+  for (const Scalar* scalar : part.scalars) {
+    const Member& member = members_.at(scalar->number());
+    for (const int axis : order()) {
+      member.passes->run(axis, shifts_.at(kind_of(scalar)).knots(axis), part.shifts.shift.at(axis),
+                         part.dt, !part.budgets.empty(), sums_.data() + member.first_sum + axis);
+    }
+  }
+  reactions_[1].advance(part.scalars, part.dt / 2);
+  site_.stream.record(*passes_done_);
+}
+
+void SemiLagrangianScheme::save(ArchiveWriter& archive) const {
+  archive.write_integer("/restart", "passes_reversed", reversed_ ? 1 : 0);
+}
+
+void SemiLagrangianScheme::restore(ArchiveReader& archive) {
+  has_starting_velocity_ = false;
+  reversed_ = archive.has_attribute("/restart", "passes_reversed") &&
+              archive.read_integer("/restart", "passes_reversed") != 0;
+}
+
+}  // namespace batchelor

@@ -1,0 +1,196 @@
+// The arithmetic of a pass, on one segment of a line. The drivers for the GPU and the CPU share it,
+// and differ in how they make and hold CCD's coefficients. T is the number, or the vector of
+// numbers on neighbouring lines, that a driver computes with, and Real is the scalar's precision.
+#pragma once
+
+#include <cmath>
+
+#include "batchelor/numerics/ccd_interpolation.hpp"
+#include "batchelor/scalar/semi_lagrangian/pass.hpp"
+
+namespace batchelor {
+
+// The two tuned drivers behind run_pass.
+template <class Real>
+Index pass_on_cpu(const Pass& pass);
+template <class Real>
+Index pass_on_gpu(Stream& stream, const Pass& pass);
+
+// A pass's constants, in the scalar's precision.
+template <class Real>
+struct PassWeights {
+  // For each point between two knots, the weights of the three differences of the four nearest.
+  using Table = std::array<std::array<Real, 3>, segment_points>;
+
+  // Half of the diffusion belongs after the shift s. Seen from the departure point, that half
+  // drifts by (a / 2) s'', where a is the diffusion number. So the drift is added to the shift.
+  Table shift;
+  Table slope;
+  // The budget of the production must leave out both that drift and half of the diffusion in the
+  // result. Summed by parts, the second is equal to the first.
+  Table production_shift;
+  Real diffusion;
+  Real rise;
+  Real offset;
+  Real calm_difference;  // no ripples are removed where no two knots differ by more than this
+
+  explicit PassWeights(const Pass& pass)
+      : diffusion(Real(pass.diffusion)),
+        rise(Real(pass.rise)),
+        offset(Real(pass.offset)),
+        calm_difference(Real(2.5 * pass.diffusion * pass.shift.spacing)) {
+    const double spacing = pass.shift.spacing;
+    for (int i = 0; i < segment_points; ++i) {
+      const double t = (i % pass.shift.spacing) / spacing;
+      const spline::Weights w = spline::weights(t);
+      const std::array value{-w[0], w[2] + w[3], w[3]};
+      const std::array first{(1 - t) * (1 - t) / 2, 0.5 + t * (1 - t), t * t / 2};
+      const std::array second{t - 1, 1 - 2 * t, t};
+      for (int j = 0; j < 3; ++j) {
+        const double drift = pass.diffusion / 2 * second[j] / (spacing * spacing);
+        shift[i][j] = Real(value[j] + drift);
+        slope[i][j] = Real(first[j] / spacing);
+        production_shift[i][j] = Real(value[j] - drift);
+      }
+    }
+  }
+};
+
+BATCHELOR_PORTABLE bool any_of(bool condition) { return condition; }
+
+// Makes the new values of one segment. `Line` gives CCD's coefficients along the line:
+// `line.read(first, c)` fills the array c from `first` points after the segment's start, and
+// `line.read(first, shift, c)` adds a shift, which is a T that holds whole numbers.
+template <class T, class Real, int Spacing>
+class SegmentPass {
+ public:
+  using Values = std::array<T, segment_points>;
+  static constexpr int knot_count = segment_points / Spacing + 3;
+
+  // The knots are in points of the scalar's grid. Only the first `points` of the segment count in
+  // the sums, since the rest lie beyond the end of the line.
+  BATCHELOR_PORTABLE SegmentPass(const PassWeights<Real>& weights,
+                                 const std::array<T, knot_count>& knots, int points)
+      : weights_(weights), knots_(knots), points_(points) {
+    BATCHELOR_UNROLL
+    for (int k = 0; k + 1 < knot_count; ++k) differences_[k] = knots[k + 1] - knots[k];
+  }
+
+  // Returns theta, and adds to the sums.
+  template <class Line>
+  BATCHELOR_PORTABLE Values run(const Line& line, bool with_budgets, PassSums<T>& sums) const {
+    if (with_budgets) sum_dissipation(line, sums);
+    Values phi;
+    BATCHELOR_UNROLL
+    for (int i = 0; i < segment_points; ++i) phi[i] = departure_value(line, i);
+    if (is_strained()) remove_ripples(line, phi);
+    if (with_budgets && weights_.rise != 0) sum_production(phi, sums);
+    BATCHELOR_UNROLL
+    for (int i = 0; i < segment_points; ++i) {
+      if (i < points_) {
+        sums.phi += phi[i];
+        sums.phi_squared = multiply_add(phi[i], phi[i], sums.phi_squared);
+      }
+      phi[i] += as<T>(weights_.offset);
+    }
+    return phi;
+  }
+
+ private:
+  using Table = typename PassWeights<Real>::Table;
+
+  BATCHELOR_PORTABLE T weigh(const Table& table, int i, T start) const {
+    BATCHELOR_UNROLL
+    for (int j = 0; j < 3; ++j) {
+      start = multiply_add(as<T>(table[i % Spacing][j]), differences_[i / Spacing + j], start);
+    }
+    return start;
+  }
+  BATCHELOR_PORTABLE T shift(int i) const {
+    return weigh(weights_.shift, i, knots_[i / Spacing + 1]);
+  }
+  // The slope of the shift, which is J - 1 if the pass stretches the line by the factor J.
+  BATCHELOR_PORTABLE T strain(int i) const { return weigh(weights_.slope, i, T{}); }
+
+  // The half of the diffusion that belongs after the shift is stretched by J^2.
+  template <class Line>
+  BATCHELOR_PORTABLE T departure_value(const Line& line, int i) const {
+    using std::floor;
+    const T s = shift(i);
+    const T whole = floor(s);
+    const T stretch = weigh(weights_.slope, i, as<T>(1));
+    const T a = as<T>(weights_.diffusion);
+    std::array<T, 8> c;
+    line.read(i - 3, whole, c);
+    const T value =
+        ccd::interpolate(c, s - whole - as<T>(0.5), multiply_add(a * stretch, stretch, a));
+    return multiply_add(as<T>(weights_.rise), s, value);
+  }
+
+  BATCHELOR_PORTABLE bool is_strained() const {
+    using std::abs;
+    bool strained = false;
+    BATCHELOR_UNROLL
+    for (const T& difference : differences_) {
+      strained |= any_of(abs(difference) > as<T>(weights_.calm_difference));
+    }
+    return strained;
+  }
+
+  // A stagnation point that stays in one place amplifies the shortest waves. So where the strain
+  // outruns the diffusion, a share 4 |J - 1| - 10 a of them is removed. The share fades to zero
+  // half-way between two points, which keeps the result continuous in the shift.
+  template <class Line>
+  BATCHELOR_PORTABLE void remove_ripples(const Line& line, Values& phi) const {
+    using std::abs, std::floor, std::max, std::min;
+    BATCHELOR_UNROLL
+    for (int i = 0; i < segment_points; ++i) {
+      const T share = multiply_add(as<T>(4), abs(strain(i)), as<T>(-10 * weights_.diffusion));
+      if (!any_of(share > T{})) continue;
+      const T s = shift(i);
+      const T nearest = floor(s + as<T>(0.5));
+      const T fade = multiply_add(as<T>(-2), abs(s - nearest), as<T>(1));
+      std::array<T, 9> c;
+      line.read(i - 4, nearest, c);
+      phi[i] -= min(max(share, T{}), as<T>(1)) * fade * ccd::shortest_waves(&c[4]);
+    }
+  }
+
+  // A pass turns the slope f' into J f' + rise (J - 1), on a line that is 1 / J times as long.
+  template <class Line>
+  BATCHELOR_PORTABLE void sum_dissipation(const Line& line, PassSums<T>& sums) const {
+    std::array<T, segment_points + 6> c;
+    line.read(-3, c);
+    BATCHELOR_UNROLL
+    for (int i = 0; i < segment_points; ++i) {
+      const T slope = ccd::first_derivative(&c[i + 3]);
+      const T curvature = ccd::second_derivative(&c[i + 3]);
+      const T gain = multiply_add(as<T>(0.5), slope, as<T>(weights_.rise));
+      const T stretched = multiply_add(strain(i), gain, slope);
+      if (i >= points_) continue;
+      sums.slope_squared = multiply_add(slope, stretched, sums.slope_squared);
+      sums.curvature_squared = multiply_add(curvature, curvature, sums.curvature_squared);
+    }
+  }
+
+  // Half-way along its path, the fluid of a point fills (1 + J) / 2 of a cell.
+  BATCHELOR_PORTABLE void sum_production(const Values& phi, PassSums<T>& sums) const {
+    BATCHELOR_UNROLL
+    for (int i = 0; i < segment_points; ++i) {
+      const T s = weigh(weights_.production_shift, i, knots_[i / Spacing + 1]);
+      const T length = multiply_add(as<T>(0.5), strain(i), as<T>(1));
+      const T midway = length * multiply_add(as<T>(weights_.rise / -2), s, phi[i]);
+      if (i >= points_) continue;
+      sums.shift_times_phi = multiply_add(s, midway, sums.shift_times_phi);
+      sums.shift = multiply_add(s, length, sums.shift);
+      sums.midway_phi += midway;
+    }
+  }
+
+  const PassWeights<Real>& weights_;
+  const std::array<T, knot_count>& knots_;
+  std::array<T, knot_count - 1> differences_;
+  int points_;
+};
+
+}  // namespace batchelor
