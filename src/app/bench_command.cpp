@@ -15,7 +15,8 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
                     .machine = options.machine ? read_machine(*options.machine) : Machine{},
                     .repeats = options.repeats,
                     .diagnostics = options.diagnostics,
-                    .couplings = options.couplings};
+                    .couplings = options.couplings,
+                    .long_steps = options.long_steps};
   request.parallel.transport = options.transport;
   for (const char axis : options.loopback) request.parallel.loopback.at(axis - 'x') = true;
   if (options.points.empty()) {
@@ -30,6 +31,10 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
         throw InputError(
             fmt::format("--points {} is not --refine {} times an even flow grid of at least 4",
                         points, refine));
+      }
+      if (options.long_steps && refine > most_long_step_refine) {
+        throw InputError(
+            fmt::format("--long-steps allows a --refine of at most {}", most_long_step_refine));
       }
       request.points = points;
       request.refine = refine;

@@ -131,9 +131,11 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
       ->check(CLI::Range(1, std::numeric_limits<int>::max()));
   bench.add_flag("--diagnostics", options.diagnostics, "Also time the budgets and the statistics");
   bench.add_flag("--couplings", options.couplings, "Also time buoyancy, reactions and tracers");
+  bench.add_flag("--long-steps", options.long_steps,
+                 "Also time a long step, and a unit of time under each scheme");
   bench.add_flag("--calibrate", options.calibrate, "Print the model's figures for this machine")
       ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics",
-                 "--couplings");
+                 "--couplings", "--long-steps");
   bench.add_flag("--json", options.json, "Print the results as JSON");
   bench.callback([&] { bench_command(world, options); });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "batchelor/bench/long_steps.hpp"
 #include "batchelor/core/stopwatch.hpp"
 #include "batchelor/device/buffer.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
@@ -54,6 +55,17 @@ void measure_device(Runtime& runtime, BenchCase request, Machine& machine) {
   constexpr double least_hand_over = 6;  // two copies of each component
   machine.hand_over_copies =
       std::max(least_hand_over, (coarse.stage.whole - coarse.scalar - coarse.flow) / flow_copy);
+
+  const auto time_long_step = [&](Index refine, Precision precision) {
+    request.refine = refine;
+    request.precision = precision;
+    return time_one_long_step(runtime, request);
+  };
+  machine.double_pass_copies = time_long_step(8, Precision::fp64).phase(Phase::passes) / fine.copy;
+  machine.single_pass_copies =
+      time_long_step(8, Precision::fp32).phase(Phase::passes) / (fine.copy / 2);
+  machine.trajectory_copies =
+      time_long_step(2, Precision::fp64).phase(Phase::trajectories) / flow_copy;
 
   constexpr Index tiny = 16;
   machine.stage_latency = time(machine.is_gpu ? 4 * tiny : tiny, 4, Precision::fp64).stage.whole;

@@ -4,54 +4,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
+#include "batchelor/bench/long_steps.hpp"
 #include "batchelor/core/error.hpp"
-#include "batchelor/core/stopwatch.hpp"
 #include "batchelor/diagnostics/registry.hpp"
 #include "batchelor/diagnostics/series.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/planning/time_model.hpp"
 #include "batchelor/scalar/initial.hpp"
 #include "batchelor/simulation/simulation.hpp"
+#include "cases.hpp"
 
 namespace batchelor {
 namespace {
 
 constexpr double stages = stage_count;
-constexpr double endless = std::numeric_limits<double>::infinity();
-
-// A production case: forced turbulence, an adaptive step and a scalar with a mean gradient. No
-// field is zero, since zeros can run faster than real data.
-SimulationSettings settings_of(const BenchCase& request) {
-  const Index cells = request.points / request.refine;
-  const auto [x, y, z] = request.cubes;
-  return {.grid = {{cells * x, cells * y, cells * z},
-                   {two_pi * double(x), two_pi * double(y), two_pi * double(z)}},
-          .flow = {.viscosity = 0.7 / double(cells),
-                   .initial = flow_initial::Random{},
-                   .forcing = forcing::ConstantPower{.power = 0.1}},
-          .scalars = {{.name = "dye",
-                       .schmidt = double(request.refine * request.refine),
-                       .refine = request.refine,
-                       .mean_gradient = {0, 0, 1},
-                       .initial = scalar_initial::Sine{.mode = {1, 1, 1}},
-                       .precision = request.precision}},
-          .parallel = request.parallel};
-}
-
-template <class Work>
-double seconds_of(const Work& work) {
-  const Stopwatch watch;
-  work();
-  return watch.seconds();
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
 
 // `work` waits for what it queues. Its first call warms up.
 template <class Work>
@@ -300,6 +268,7 @@ BenchResult run_benchmark(const World& world, const BenchCase& request) {
   if (std::ranges::count(request.parallel.loopback, true) > 0) {
     result.loopback = time_loopback(world, request);
   }
+  if (request.long_steps) result.long_steps = time_long_steps(world, request);
   return result;
 }
 

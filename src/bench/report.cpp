@@ -64,6 +64,18 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
                          {"in_line", stage(loop->in_line)},
                          {"hidden_fraction", hidden_fraction(loop->overlapped)}};
   }
+  if (const auto& times = result.long_steps) {
+    entry["long_steps"] = {{"step", stage(times->step)},
+                           {"substeps", times->substeps},
+                           {"bytes_per_point", double(times->bytes) / points},
+                           {"planned_bytes_per_point", double(times->planned_bytes) / points},
+                           {"modelled_step", result.modelled ? timing(times->modelled) : Json()},
+                           {"loopback_step", times->loopback ? stage(*times->loopback) : Json()},
+                           {"seconds_per_unit_time",
+                            {{"semi-lagrangian", times->semi_lagrangian_pace},
+                             {"runge-kutta", times->runge_kutta_pace}}},
+                           {"times_sooner", times->runge_kutta_pace / times->semi_lagrangian_pace}};
+  }
   if (const auto& extra = result.diagnostics) {
     Json& section = entry["diagnostics"];
     section = {{"budgets_add", extra->budgets_over_none - 1},
@@ -74,16 +86,47 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
   return entry;
 }
 
+// Prints one line of the table.
+struct TableRow {
+  double points;
+  double copy;
+
+  void operator()(const std::string& name, double seconds, const std::string& note = "") const {
+    fmt::print("  {:<22}{:>10.3f} {:>8.2f}{:>11.3g}{}\n", name, 1e3 * seconds, seconds / copy,
+               points / seconds, note);
+  }
+};
+
+void print_long_steps(const TableRow& row, const LongStepTimes& times, bool with_model) {
+  const double step = times.step.whole;
+  row("long step", step,
+      fmt::format("  {:.1f} substeps, {:.2f} bytes per point", times.substeps,
+                  double(times.bytes) / row.points));
+  row("  its passes", times.step.phase(Phase::passes));
+  row("  its ghosts", times.step.phase(Phase::face_sums));
+  row("  its trajectories", times.step.phase(Phase::trajectories));
+  if (with_model) {
+    row("  by the model", times.modelled,
+        fmt::format("  {:.3f} of the step", times.modelled / step));
+  }
+  if (times.loopback) {
+    row("  with loopback", times.loopback->whole,
+        fmt::format("  {:.3f} of the step", times.loopback->whole / step));
+  }
+  fmt::print(
+      "  a unit of time takes {:.4g} s in long steps and {:.4g} s by Runge-Kutta, which is "
+      "{:.1f} times as long\n",
+      times.semi_lagrangian_pace, times.runge_kutta_pace,
+      times.runge_kutta_pace / times.semi_lagrangian_pace);
+}
+
 }  // namespace
 
 void print_bench_table(const BenchCase& request, const BenchResult& result) {
   const double points = request.volume();
   const Index side = request.points;
   const Index3 shape = Box{{}, request.cubes}.scaled({side, side, side}).count;
-  const auto row = [&](const std::string& name, double seconds, const std::string& note = "") {
-    fmt::print("  {:<22}{:>10.3f} {:>8.2f}{:>11.3g}{}\n", name, 1e3 * seconds,
-               seconds / result.copy, points / seconds, note);
-  };
+  const TableRow row{points, result.copy};
   fmt::print("{}, refine {}, {}, {:.2f} bytes per point, on {}\n  {:<22}{:>10}{:>9}{:>11}\n",
              fmt::join(shape, " x "), request.refine, precision_name(request),
              double(result.bytes) / points, result.device, "", "ms", "copies", "points/s");
@@ -129,6 +172,7 @@ void print_bench_table(const BenchCase& request, const BenchResult& result) {
     looped("loopback, in line", loop->in_line);
     fmt::print("  through {}\n", loop->transport);
   }
+  if (result.long_steps) print_long_steps(row, *result.long_steps, result.modelled.has_value());
   if (const auto& extra = result.diagnostics) {
     const auto in_steps = [&](const std::string& name, double seconds) {
       row(name, seconds,

@@ -59,6 +59,7 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks, const Output
     }
     if (rank == decomposition.flow_team().first) {
       plan.cost.flow = simulation.cost().flow;
+      plan.cost.long_step.flow = simulation.cost().long_step.flow;
       plan.flow_points = simulation.flow().fft().local_points().volume();
     }
   }

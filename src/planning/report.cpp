@@ -37,6 +37,11 @@ Json as_json(const SimulationSettings& settings, const Requirements& needs, cons
       {"seconds_per_step", needs.seconds_per_step},
       {"machine", Json::parse(machine_as_json(machine))},
   };
+  if (settings.takes_long_steps()) {
+    const LongStepCost& cost = plan.cost.long_step;
+    report["substeps"] = expected_substeps(settings);
+    report["sent_bytes_per_long_step"] = {{"ghosts", cost.ghosts.bytes}, {"flow", cost.flow.bytes}};
+  }
   for (const SizeRow& row : table) {
     report["table"].push_back({{"points", row.points},
                                {"double", or_null(row.fewest_double)},
@@ -49,7 +54,8 @@ std::string or_none(const std::optional<int>& count) {
   return count ? std::to_string(*count) : "none found";
 }
 
-void print_requirements(const Requirements& needs, const Machine& machine) {
+void print_requirements(const SimulationSettings& settings, const Requirements& needs,
+                        const Machine& machine) {
   const Plan& plan = needs.plan;
   fmt::print("host       {} a rank, to write fields in the background\n",
              describe_bytes(needs.host_bytes));
@@ -57,6 +63,11 @@ void print_requirements(const Requirements& needs, const Machine& machine) {
              describe_bytes(needs.disk_bytes), describe_bytes(needs.plan.checkpoint.whole));
   fmt::print("sent       {} of faces and {} of flow, by a rank in a stage\n",
              describe_bytes(plan.cost.faces.bytes), describe_bytes(plan.cost.flow.bytes));
+  if (settings.takes_long_steps()) {
+    fmt::print("long step  {} substeps, and then {} of ghosts and {} of flow are sent by a rank\n",
+               expected_substeps(settings), describe_bytes(plan.cost.long_step.ghosts.bytes),
+               describe_bytes(plan.cost.long_step.flow.bytes));
+  }
   fmt::print("machine    {}, with {} free and {} link of {:.3g} GB/s\n", machine.name,
              describe_bytes(Index(machine.memory_bytes)),
              machine.link_measured ? "a measured" : "an assumed", 1e-9 * machine.link_bandwidth);
@@ -104,7 +115,7 @@ void print_as_json(const PlanReport& report) {
 void print_as_text(const PlanReport& report, const Deck& deck) {
   fmt::print("{}output     {}\n", describe_plan(report.finest, report.needs.plan),
              deck.output.directory.string());
-  print_requirements(report.needs, report.machine);
+  print_requirements(report.finest, report.needs, report.machine);
   if (const auto& at_start = report.at_start) {
     fmt::print("at first   {} and {:.3g} s a step; the figures above are for the finest grids\n",
                describe_bytes(at_start->plan.bytes), at_start->seconds_per_step);

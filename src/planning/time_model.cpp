@@ -6,40 +6,91 @@
 #include "batchelor/numerics/runge_kutta.hpp"
 
 namespace batchelor {
+namespace {
+
+// In forced turbulence a long step's CFL number on the flow's grid is about this many times its
+// deformation.
+constexpr double cfl_per_deformation = 4.2;
+
+double copy_seconds(const Machine& machine, double bytes) {
+  return 2 * bytes / machine.memory_bandwidth;
+}
+
+double link_seconds(const Machine& machine, const Load& load) {
+  return double(load.bytes) / machine.link_bandwidth +
+         double(load.exchanges) * machine.link_latency;
+}
+
+// Work on the flow's stream. What it sends is also packed and unpacked.
+double flow_seconds(const Machine& machine, const Plan& plan, double copies, const Load& sent) {
+  return copy_seconds(machine,
+                      copies * double(plan.flow_points) * sizeof(double) + 2 * double(sent.bytes));
+}
+
+double stage_seconds(const ParallelSettings& parallel, const Plan& plan, const Machine& machine) {
+  const Cost& cost = plan.cost;
+  const double sweeps = copy_seconds(
+      machine, machine.double_copies * cost.double_sweep_bytes +
+                   machine.single_copies * cost.single_sweep_bytes + cost.copied_bytes +
+                   (machine.is_gpu ? cost.gpu_copied_bytes : 0) + double(cost.faces.bytes));
+  const double flow =
+      flow_seconds(machine, plan,
+                   machine.flow_copies * cost.flow_stages +
+                       machine.hand_over_copies * cost.hand_overs + cost.flow_copies,
+                   cost.flow);
+  const double flow_link = link_seconds(machine, cost.flow);
+  const double face_link = link_seconds(machine, cost.faces);
+
+  // The flow waits for its own messages. A GPU can sweep meanwhile, and the CPU cannot.
+  const double flow_chain = flow + flow_link;
+  const double scalar_chain = parallel.overlap ? std::max(sweeps, face_link) : sweeps + face_link;
+  if (parallel.flow_ranks > 0) return std::max(flow_chain, scalar_chain);
+  if (parallel.overlap && machine.is_gpu) {
+    return std::max({flow + sweeps, flow_chain, flow_link + face_link});
+  }
+  return flow_chain + scalar_chain;
+}
+
+// The work that follows the substeps of a long step. Only the ghosts' messages are taken as hidden,
+// behind the passes that they serve.
+double long_step_seconds(const ParallelSettings& parallel, const Plan& plan,
+                         const Machine& machine) {
+  const LongStepCost& cost = plan.cost.long_step;
+  const double passes =
+      copy_seconds(machine, machine.double_pass_copies * cost.double_pass_bytes +
+                                machine.single_pass_copies * cost.single_pass_bytes +
+                                cost.copied_bytes + double(cost.ghosts.bytes));
+  const double ghost_link = link_seconds(machine, cost.ghosts);
+  return flow_seconds(machine, plan, machine.hand_over_copies * cost.hand_overs, cost.flow) +
+         link_seconds(machine, cost.flow) +
+         copy_seconds(machine, machine.trajectory_copies * cost.cells * sizeof(double)) +
+         (parallel.overlap ? std::max(passes, ghost_link) : passes + ghost_link) +
+         stage_count * machine.stage_latency;
+}
+
+}  // namespace
+
+Index expected_substeps(const SimulationSettings& settings) {
+  if (!settings.takes_long_steps()) return 1;
+  if (settings.stepping.dt) return settings.stepping.substeps;
+  Index finest = 1;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    if (!scalar.takes_long_steps()) finest = std::max(finest, scalar.refine);
+  }
+  const double cfl = cfl_per_deformation * settings.stepping.deformation * double(finest);
+  return 2 * Index(std::ceil(std::min(64.0, cfl / (2 * settings.stepping.cfl))));
+}
 
 double expected_step_seconds(const SimulationSettings& settings, const Plan& plan,
                              const Machine& machine) {
-  const auto copy = [&](double bytes) { return 2 * bytes / machine.memory_bandwidth; };
-  const auto link = [&](const Load& load) {
-    return double(load.bytes) / machine.link_bandwidth +
-           double(load.exchanges) * machine.link_latency;
-  };
-  const Cost& cost = plan.cost;
-
-  const double sweeps =
-      copy(machine.double_copies * cost.double_sweep_bytes +
-           machine.single_copies * cost.single_sweep_bytes + cost.copied_bytes +
-           (machine.is_gpu ? cost.gpu_copied_bytes : 0) + double(cost.faces.bytes));
-  // What the flow sends is also packed and unpacked.
-  const double flow_copies = machine.flow_copies * cost.flow_stages +
-                             machine.hand_over_copies * cost.hand_overs + cost.flow_copies;
-  const double flow =
-      copy(flow_copies * double(plan.flow_points) * sizeof(double) + 2 * double(cost.flow.bytes));
-
-  // The flow waits for its own messages. A GPU can sweep meanwhile, and the CPU cannot.
-  const bool overlap = settings.parallel.overlap;
-  const double flow_chain = flow + link(cost.flow);
-  const double scalar_chain =
-      overlap ? std::max(sweeps, link(cost.faces)) : sweeps + link(cost.faces);
-  double stage = flow_chain + scalar_chain;
-  if (settings.parallel.flow_ranks > 0) {
-    stage = std::max(flow_chain, scalar_chain);
-  } else if (overlap && machine.is_gpu) {
-    stage = std::max({flow + sweeps, flow_chain, link(cost.flow) + link(cost.faces)});
-  }
+  const Index substeps = expected_substeps(settings);
   // The run loop makes one more reduction, to agree on whether to stop or to write a checkpoint.
-  return stage_count * (machine.stage_latency + stage) +
-         double(cost.collectives + 1) * std::log2(plan.ranks) * machine.link_latency;
+  // The budgets make one in every substep.
+  const Index reductions = plan.cost.collectives + 1 + (settings.budgets ? substeps - 1 : 0);
+  return double(substeps * stage_count) *
+             (machine.stage_latency + stage_seconds(settings.parallel, plan, machine)) +
+         (settings.takes_long_steps() ? long_step_seconds(settings.parallel, plan, machine) : 0) +
+         double(reductions) * std::log2(plan.ranks) * machine.link_latency;
 }
 
 }  // namespace batchelor

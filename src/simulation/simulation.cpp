@@ -113,6 +113,7 @@ Cost Simulation::cost() const {
   for (const auto& coupling : couplings_) cost += coupling->cost();
   const bool sweeps = !std::ranges::all_of(settings_.scalars, &ScalarSettings::takes_long_steps);
   if (sweeps) cost.flow += hand_over_->load();
+  cost.long_step.flow += flow_.fft().inverse_load() * Index(cost.long_step.hand_overs);
   if (cost.reads_spline) {
     cost += {.hand_overs = 1, .flow = flow_.fft().inverse_load()};
   } else if (sweeps) {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "batchelor/planning/plan.hpp"
-#include "support/state.hpp"
+#include "support/long_steps.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -19,7 +19,7 @@ class Parallel : public ::testing::Test {
 };
 
 // The first rank runs alone, and tells the others what it found.
-State on_one_rank(SimulationSettings settings) {
+State on_one_rank(SimulationSettings settings, const Arrays& file = {}, int count = steps) {
   State state(3, HostField<double>(settings.grid.box()));
   for (const ScalarSettings& scalar : settings.scalars) {
     state.emplace_back(settings.grid.refined(scalar.refine).box());
@@ -28,20 +28,21 @@ State on_one_rank(SimulationSettings settings) {
     const World alone(MPI_COMM_SELF);
     Runtime runtime(alone, device_choice(), {});
     settings.parallel = {};
-    state = state_after(steps, settings, runtime);
+    state = state_after(count, settings, runtime, file);
   }
   for (HostField<double>& field : state) world().all_reduce(field.values, Combine::sum);
   return state;
 }
 
-void expect_one_rank_fields(SimulationSettings settings,
-                            const std::vector<ParallelSettings>& cuts) {
-  const State whole = on_one_rank(settings);
+void expect_one_rank_fields(SimulationSettings settings, const std::vector<ParallelSettings>& cuts,
+                            const Arrays& file = {}, int count = steps) {
+  const State whole = on_one_rank(settings, file, count);
   for (const ParallelSettings& cut : cuts) {
     settings.parallel = cut;
     const Decomposition made(settings.grid.points, world().size(), cut);
-    EXPECT_LT(largest_difference(state_after(steps, settings), whole), 1e-12) << fmt::format(
-        "cells {}, layout {}, flow_ranks {}", made.cells(), made.layout(), cut.flow_ranks);
+    EXPECT_LT(largest_difference(state_after(count, settings, runtime(), file), whole), 1e-12)
+        << fmt::format("cells {}, layout {}, flow_ranks {}", made.cells(), made.layout(),
+                       cut.flow_ranks);
   }
 }
 
@@ -87,6 +88,25 @@ TEST_F(Parallel, SinglePrecisionAgreesToItsRoundOff) {
   SimulationSettings settings = mixing({10, 6, 8}, 1, 3);
   for (ScalarSettings& scalar : settings.scalars) scalar.precision = Precision::fp32;
   EXPECT_LT(largest_difference(state_after(steps, settings), on_one_rank(settings)), 2e-5);
+}
+
+// The mean flow carries the fluid over blocks that are one or two cells thick.
+TEST_F(Parallel, LongStepsWithShiftsThatCrossBlocks) {
+  const Index ranks = world().size();
+  SimulationSettings settings = with_long_steps(mixing({10, 8, 8}, 1, 4));
+  settings.flow.initial = flow_initial::File{};
+  std::vector<ParallelSettings> cuts{
+      {}, {.layout = Index3{ranks, 1, 1}}, {.layout = Index3{1, 1, ranks}}, {.flow_ranks = 1}};
+  if (ranks % 2 == 0) cuts.push_back({.layout = Index3{1, ranks / 2, 2}});
+  expect_one_rank_fields(settings, cuts, swept_flow(settings.grid), 4);
+}
+
+TEST_F(Parallel, LongStepsOnThickBlocksBesideRungeKutta) {
+  const Index ranks = world().size();
+  SimulationSettings settings = with_long_steps(mixing({4, 24 * ranks + 2, 4}, 1, 4));
+  settings.flow.forcing = forcing::Stochastic{0.1, 0.5};
+  settings.scalars[0].scheme = SchemeKind::runge_kutta;
+  expect_one_rank_fields(settings, {{.layout = Index3{1, ranks, 1}}}, {}, 4);
 }
 
 class CountingTransport final : public Transport {

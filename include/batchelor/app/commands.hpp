@@ -38,6 +38,7 @@ struct BenchOptions {
   int repeats = 5;
   bool diagnostics = false;
   bool couplings = false;
+  bool long_steps = false;
   bool calibrate = false;
   bool json = false;
 };

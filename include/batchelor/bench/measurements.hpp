@@ -22,6 +22,7 @@ struct BenchCase {
   int repeats = 0;
   bool diagnostics = false;  // whether to time the budgets and the statistics too
   bool couplings = false;    // and buoyancy, the reactions and the tracers
+  bool long_steps = false;   // and the semi-Lagrangian scheme
 
   double volume() const { return double(Box{{}, cubes}.scaled({points, points, points}).volume()); }
 };
@@ -56,6 +57,19 @@ struct CouplingTimes {
   double modelled = 0;  // the first over the second, by the model
 };
 
+// Unlike the other times, these are of whole steps.
+struct LongStepTimes {
+  StageTimes step;
+  double substeps = 0;  // the mean number in a step
+  Index bytes = 0;      // of device memory that the solver took
+  Index planned_bytes = 0;
+  double modelled = 0;
+  std::optional<StageTimes> loopback;
+  // The wall time for a unit of simulated time, with each scheme's largest usual step.
+  double semi_lagrangian_pace = 0;
+  double runge_kutta_pace = 0;
+};
+
 struct BenchResult {
   std::string device;
   double copy = 0;                 // of one field
@@ -70,6 +84,7 @@ struct BenchResult {
   std::optional<double> modelled;  // if the model is of this kind of device
   std::optional<LoopbackTimes> loopback;
   std::optional<DiagnosticsTimes> diagnostics;
+  std::optional<LongStepTimes> long_steps;
   std::vector<CouplingTimes> couplings;  // those that fit in memory
 };
 

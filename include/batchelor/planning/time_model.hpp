@@ -23,22 +23,32 @@ struct Machine {
   double single_copies = 6.2;
   double flow_copies = 32;
   double hand_over_copies = 20;
+  // The same for a long step's three passes, and for its work on the flow's grid.
+  double double_pass_copies = 6;
+  double single_pass_copies = 6.5;
+  double trajectory_copies = 100;
   double stage_latency = 1.2e-4;  // seconds that even the smallest stage takes
   double link_bandwidth = 2.5e10;
   double link_latency = 2e-5;
 };
 
-inline constexpr std::array<std::pair<const char*, double Machine::*>, 9> machine_figures{{
+inline constexpr std::array<std::pair<const char*, double Machine::*>, 12> machine_figures{{
     {"memory_bytes", &Machine::memory_bytes},
     {"memory_bandwidth", &Machine::memory_bandwidth},
     {"double_copies", &Machine::double_copies},
     {"single_copies", &Machine::single_copies},
     {"flow_copies", &Machine::flow_copies},
     {"hand_over_copies", &Machine::hand_over_copies},
+    {"double_pass_copies", &Machine::double_pass_copies},
+    {"single_pass_copies", &Machine::single_pass_copies},
+    {"trajectory_copies", &Machine::trajectory_copies},
     {"stage_latency", &Machine::stage_latency},
     {"link_bandwidth", &Machine::link_bandwidth},
     {"link_latency", &Machine::link_latency},
 }};
+
+// How many substeps a step will have in developed turbulence.
+Index expected_substeps(const SimulationSettings& settings);
 
 // With every scalar started, and no output.
 double expected_step_seconds(const SimulationSettings& settings, const Plan& plan,

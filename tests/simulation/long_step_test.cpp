@@ -1,0 +1,305 @@
+// The semi-Lagrangian scheme as a whole: its accuracy, its stability, its limits and its budgets.
+#include <gmock/gmock.h>
+
+#include <regex>
+
+#include "support/long_steps.hpp"
+
+namespace batchelor::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+Arrays with_noise(Arrays file) {
+  file["/scalars/dye/theta"] = [](const Index3& i) { return scramble(i); };
+  return file;
+}
+
+SimulationSettings noise_in(const Grid& grid, Index refine, StepControl stepping = {}) {
+  return with_long_steps({.grid = grid,
+                          .flow = {.initial = flow_initial::File{}},
+                          .scalars = {{"dye", 1, refine, {}, scalar_initial::File{"", "dye"}}},
+                          .stepping = stepping});
+}
+
+// A steady solution of Euler's equations, whose largest gradient is 1.
+Arrays cellular_flow(const Grid& grid, double phase = 0) {
+  return velocity_file(grid, [=](const Real3& x) {
+    return Real3{std::sin(x[0] + phase) * std::cos(x[1] + 2 * phase),
+                 -std::cos(x[0] + phase) * std::sin(x[1] + 2 * phase), 0};
+  });
+}
+
+std::string failure_of(const SimulationSettings& settings, const Arrays& file, int steps = 2) {
+  try {
+    state_after(steps, settings, runtime(), file);
+  } catch (const SharedError& error) {
+    return error.what();
+  }
+  return "none";
+}
+
+double order_of(const std::array<State, 3>& runs, std::size_t field) {
+  return std::log2(largest_difference({runs[0][field]}, {runs[1][field]}) /
+                   largest_difference({runs[1][field]}, {runs[2][field]}));
+}
+
+// Turbulence, and a smooth scalar that the grid resolves well for a short time.
+SimulationSettings smooth_mixing(double dt) {
+  SimulationSettings settings = mixing({12, 10, 8}, 1, 1);
+  settings.scalars = {{"dye", 3, 4, {1, 0.5, -2}, scalar_initial::Sine{1, {1, 1, -1}, 0.3, 2}}};
+  settings.stepping.dt = dt;
+  return with_long_steps(settings);
+}
+
+TEST(LongSteps, AreOfSecondOrderWithDiffusion) {
+  const auto run = [](int steps) { return state_after(steps, smooth_mixing(0.8 / steps)); };
+  EXPECT_NEAR(order_of({run(8), run(16), run(32)}, 3), 2, 0.15);
+}
+
+// Twice the steps leave a quarter of the difference, so the two schemes solve the same equation.
+TEST(LongSteps, ConvergeOnRungeKutta) {
+  const auto difference = [](int steps) {
+    SimulationSettings settings = smooth_mixing(0.8 / steps);
+    settings.grid.points = {24, 20, 16};
+    settings.flow.initial = flow_initial::Abc{0.5, 0.4, 0.3};
+    settings.grid.length = {two_pi, two_pi, two_pi};
+    settings.scalars[0].refine = 2;
+    settings.scalars.push_back(settings.scalars[0]);
+    settings.scalars[1].name = "reference";
+    settings.scalars[1].scheme = SchemeKind::runge_kutta;
+    settings.stepping.substeps = 64 / steps;
+    const State state = state_after(steps, settings);
+    return largest_difference({state[3]}, {state[4]});
+  };
+  const double coarse = difference(4);
+  EXPECT_LT(coarse, 2e-3);
+  EXPECT_LT(difference(8), coarse / 3);
+}
+
+TEST(LongSteps, KeepAUniformScalarUniform) {
+  for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+    SimulationSettings settings = mixing({12, 10, 8}, 1, 1);
+    settings.scalars = {
+        {"dye", 4, 3, {}, scalar_initial::Sine{.amplitude = 0, .mean = 0.75}, 0, precision}};
+    const auto theta = state_after(20, with_long_steps(settings)).back();
+    EXPECT_LT(worst(theta.box, [&](const Index3& i) { return theta[i] - 0.75; }), 1e-15);
+  }
+}
+
+TEST(LongSteps, MoveNoiseByWholePointsUnchanged) {
+  for (const Index refine : {1, 3, 32}) {
+    const Grid grid{{6, 4, 4}, {6.0 * double(refine), 4.0 * double(refine), 4.0 * double(refine)}};
+    const Index3 points = refine == 32 ? Index3{100, -7, 3} : Index3{refine, -1, refine};
+    const Arrays file = with_noise(velocity_file(grid, [&](const Real3& /*x*/) {
+      return Real3{double(points[0]), double(points[1]), double(points[2])};
+    }));
+    const auto theta = state_after(2, noise_in(grid, refine, {.dt = 1}), runtime(), file).back();
+    const auto error = [&](const Index3& i) {
+      Index3 from{};
+      for (int d = 0; d < 3; ++d) from[d] = wrap(i[d] - 2 * points[d], theta.box.count[d]);
+      return theta[i] - scramble(from);
+    };
+    EXPECT_LT(worst(theta.box, error), 1e-12) << "refine " << refine;
+  }
+}
+
+// The worst case for stability. With a phase of zero the stagnation points lie on the grid.
+TEST(LongSteps, NeverAmplifyWhiteNoiseInASteadyCellularFlow) {
+  const Grid grid{{8, 8, 4}};
+  for (const double phase : {0.0, 0.13}) {
+    SimulationSettings settings = noise_in(grid, 4);
+    settings.budgets = false;
+    Simulation simulation(runtime(), settings);
+    simulation.initialise(open_arrays(with_noise(cellular_flow(grid, phase))));
+    const double start = simulation.scalars()[0].variance();
+    double most = 0;
+    for (int n = 1; n <= 10000; ++n) {
+      simulation.step(endless);
+      if (n % 10 == 0) most = std::max(most, simulation.scalars()[0].variance());
+    }
+    simulation.synchronise();
+    EXPECT_NEAR(simulation.clock().deformation(), default_deformation, 1e-12);
+    EXPECT_LT(most, start);
+  }
+}
+
+TEST(LongSteps, EndWhenTheVarianceGrowsWithoutASource) {
+  const Grid grid{{8, 8, 4}};
+  EXPECT_THAT(failure_of(noise_in(grid, 4, {.dt = 1.2, .substeps = 4}),
+                         with_noise(cellular_flow(grid)), 5000),
+              HasSubstr("its variance grew without a source"));
+}
+
+TEST(LongSteps, KeepEachOfTheirLimits) {
+  const Grid grid{{16, 16, 4}};
+  const auto first_step = [&](const SimulationSettings& settings, const Arrays& flow) {
+    Simulation simulation(runtime(), settings);
+    simulation.initialise(open_arrays(with_noise(flow)));
+    simulation.step(endless);
+    simulation.synchronise();
+    return std::pair(simulation.clock().dt(), simulation.clock().substeps());
+  };
+  const double h = grid.spacing(0);
+  const Arrays drift = velocity_file(grid, [](const Real3& /*x*/) { return Real3{2, 0, 0}; });
+  SimulationSettings settings = noise_in(grid, 2);
+  // The spline's slope is within (kh)^4 / 180 of the true one.
+  EXPECT_NEAR(first_step(settings, cellular_flow(grid)).first, 0.5, 1e-4);
+  EXPECT_NEAR(first_step(settings, drift).first, 3 * h / 2, 1e-12);
+  EXPECT_EQ(first_step(settings, drift).second, 4);
+  settings.couplings.rotation = {0, 0, 5};
+  EXPECT_NEAR(first_step(settings, drift).first, 0.5 / 10, 1e-12);
+  settings.couplings = {.reactions = {{"r", ReactionKind::decay, 20, {"dye"}}}};
+  EXPECT_NEAR(first_step(settings, drift).first, 0.5 / 20, 1e-12);
+  settings.couplings = {};
+  settings.flow.viscosity = 1;
+  EXPECT_NEAR(first_step(settings, drift).first, 0.15 * h * h / 4, 1e-12);
+  settings.scalars[0].start_time = 10;
+  EXPECT_NEAR(first_step(settings, drift).first, 3 * h / 2, 1e-12);
+  settings.flow.viscosity = 0;
+  settings.scalars.push_back({"swept", 1, 3});
+  EXPECT_EQ(first_step(settings, drift).second, 8);  // 3 cells of 3 points, at 1.2 points a substep
+}
+
+TEST(LongSteps, RefuseAFixedStepPastALimitAndAdviseOneThatWorks) {
+  const auto expect_refusal = [](SimulationSettings settings, const Arrays& flow,
+                                 const char* limit) {
+    const std::string message = failure_of(settings, with_noise(flow));
+    EXPECT_THAT(message, HasSubstr(limit));
+    std::smatch advice;
+    ASSERT_TRUE(std::regex_search(message, advice, std::regex("time.dt = (\\S+)"))) << message;
+    settings.stepping.dt = std::stod(advice[1]);
+    EXPECT_EQ(failure_of(settings, with_noise(flow), 10), "none");
+  };
+  const Grid grid{{8, 8, 4}};
+  const Arrays drift = velocity_file(grid, [](const Real3& /*x*/) { return Real3{2, 0, 0}; });
+  expect_refusal(noise_in(grid, 2, {.dt = 2.2, .substeps = 8}), cellular_flow(grid), "folds");
+  expect_refusal(noise_in(grid, 2, {.dt = 1.5, .substeps = 8}), drift, "the halo allows 3.5");
+  SimulationSettings settings = noise_in(grid, 2, {.dt = 0.9});
+  settings.flow.viscosity = 0.02;
+  expect_refusal(settings, cellular_flow(grid), "where the flow stretches it");
+  settings.flow.viscosity = 0.03;
+  expect_refusal(settings, drift, "the limit is 0.15");
+  settings.flow.viscosity = 0;
+  settings.couplings.reactions = {{"r", ReactionKind::decay, 5, {"dye"}}};
+  expect_refusal(settings, drift, "reactions");
+}
+
+// In a steady flow, a step that is taken in halves is the same as two steps of half the length.
+TEST(LongSteps, HalveAnAdaptiveStepThatWouldFold) {
+  const Grid grid{{8, 8, 4}};
+  const Arrays file = with_noise(cellular_flow(grid));
+  Simulation simulation(runtime(), noise_in(grid, 2, {.deformation = 3}));
+  simulation.initialise(open_arrays(file));
+  simulation.step(2.2);
+  ASSERT_EQ(simulation.clock().dt(), 2.2);
+  EXPECT_LT(largest_difference(state_of(simulation),
+                               state_after(2, noise_in(grid, 2, {.dt = 1.1}), runtime(), file)),
+            1e-12);
+}
+
+// The references are the budgets of a Runge-Kutta scalar, which are of fourth order.
+TEST(LongSteps, KeepBudgetsOfSecondOrder) {
+  const auto errors = [](int steps) {
+    SimulationSettings settings = smooth_mixing(0.8 / steps);
+    settings.grid = {{24, 20, 16}};
+    settings.flow.initial = flow_initial::Abc{0.5, 0.4, 0.3};
+    settings.scalars[0].refine = 2;
+    settings.scalars.push_back(settings.scalars[0]);
+    settings.scalars[1].name = "reference";
+    settings.scalars[1].scheme = SchemeKind::runge_kutta;
+    settings.stepping.substeps = 32 / steps;
+    Simulation simulation(runtime(), settings);
+    simulation.initialise({});
+    run_until(simulation, 0.8);
+    Budget found = simulation.settled_ledger()->scalar(0).variance;
+    Budget expected = simulation.settled_ledger()->scalar(1).variance;
+    return Real3{found.term("gradient") / expected.term("gradient") - 1,
+                 found.term("diffusion") / expected.term("diffusion") - 1,
+                 found.residual(simulation.scalars()[0].variance()) / expected.term("gradient")};
+  };
+  const Real3 coarse = errors(4);
+  const Real3 fine = errors(8);
+  for (int n = 0; n < 3; ++n) {
+    EXPECT_LT(std::abs(coarse[n]), 0.02) << n;
+    EXPECT_LT(std::abs(fine[n]), std::abs(coarse[n]) / 3) << n;
+  }
+}
+
+// Without diffusion or a gradient, all that the noise loses must be in the residual.
+TEST(LongSteps, ShowWhatTheyDampInTheResidual) {
+  const Grid grid{{8, 8, 4}};
+  Simulation simulation(runtime(), noise_in(grid, 2));
+  simulation.initialise(open_arrays(with_noise(cellular_flow(grid))));
+  run_until(simulation, 5);
+  const Budget& budget = simulation.settled_ledger()->scalar(0).variance;
+  EXPECT_THAT(budget.terms, ::testing::Each(0));
+  EXPECT_LT(budget.residual(simulation.scalars()[0].variance()), -budget.opening / 2);
+}
+
+TEST(LongSteps, GiveTheSameFieldsWithoutBudgets) {
+  SimulationSettings settings = with_long_steps(mixing({12, 10, 8}, 2, 3));
+  settings.scalars[1].precision = Precision::fp32;
+  const State with = state_after(4, settings);
+  settings.budgets = false;
+  EXPECT_EQ(largest_difference(state_after(4, settings), with), 0);
+}
+
+SimulationSettings reacting(double dt, int binary_reactions) {
+  SimulationSettings settings = smooth_mixing(dt);
+  settings.scalars.clear();
+  for (const std::string name : {"a", "b", "p", "q"}) {
+    const auto n = Index(settings.scalars.size());
+    settings.scalars.push_back(
+        {name, 3, 3, {}, scalar_initial::Sine{0.3, {1, n % 2, n / 2}, 0.3, 0.5}});
+  }
+  settings.couplings.reactions = {{"fade", ReactionKind::decay, 0.7, {"p"}},
+                                  {"grow", ReactionKind::fisher_kpp, 0.9, {"q"}},
+                                  {"burn", ReactionKind::binary, 2, {"a", "b"}, "p"},
+                                  {"again", ReactionKind::binary, 1, {"p", "q"}}};
+  settings.couplings.reactions.resize(2 + binary_reactions);
+  return settings;
+}
+
+TEST(LongSteps, SplitReactionsToSecondOrderAndBookThem) {
+  for (const int binary_reactions : {1, 2}) {
+    const State reference = state_after(32, reacting(0.025, binary_reactions));
+    const auto error = [&](int steps) {
+      Simulation simulation(runtime(), with_long_steps(reacting(0.8 / steps, binary_reactions)));
+      simulation.initialise({});
+      run_until(simulation, 0.8);
+      for (const Scalar& scalar : simulation.scalars()) {
+        ScalarBudgets budgets = simulation.settled_ledger()->scalar(scalar.number());
+        EXPECT_LT(std::abs(budgets.mean.residual(scalar.mean()) / budgets.mean.term("reaction")),
+                  0.01);
+        EXPECT_LT(std::abs(budgets.variance.residual(scalar.variance())),
+                  0.01 * budgets.variance.opening);
+      }
+      State state = state_of(simulation);
+      return largest_difference({state.begin() + 3, state.end()},
+                                {reference.begin() + 3, reference.end()});
+    };
+    const double coarse = error(2);
+    EXPECT_LT(coarse, 0.01);
+    EXPECT_LT(error(4), coarse / 3);
+  }
+}
+
+TEST(LongSteps, AgreeOnTheGpuAndTheCpu) {
+  if (!runtime().device().is_gpu()) GTEST_SKIP() << "needs a GPU";
+  Runtime cpu(world(), DeviceChoice::cpu, {});
+  for (const auto& [first, second] : {std::pair(1, 2), {3, 4}, {8, 16}}) {
+    SimulationSettings settings = with_long_steps(mixing({12, 10, 8}, first, second));
+    settings.scalars[0].schmidt = first * first;
+    settings.scalars[1].schmidt = second * second;
+    EXPECT_LT(largest_difference(state_after(6, settings), state_after(6, settings, cpu)), 1e-12);
+    settings.flow.initial = flow_initial::File{};
+    const Arrays file = swept_flow(settings.grid);
+    EXPECT_LT(largest_difference(state_after(6, settings, runtime(), file),
+                                 state_after(6, settings, cpu, file)),
+              1e-12);
+  }
+}
+
+}  // namespace
+}  // namespace batchelor::testing
