@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "batchelor/diagnostics/series.hpp"
 #include "batchelor/io/files.hpp"
 
@@ -98,6 +100,7 @@ JobTiming Job::run() {
     grids_.after_step();
     ++timing_.steps;
     follow_grids();
+    watch_deformation();
     consult_ranks();
     write_outputs();
     if (!finished() && !stopping()) progress_.update(false);
@@ -162,6 +165,28 @@ void Job::follow_grids() {
   if (statistics_ != nullptr) statistics_->follow_grids();
 }
 
+void Job::warn_once(const std::string& subject, const std::string& text) {
+  if (!warned_of_.insert(subject).second) return;
+  progress_.warn(fmt::format("at step {}, {}", clock_.step(), text));
+}
+
+// An adaptive step keeps to time.deformation, which the deck's own warning covers.
+void Job::watch_deformation() {
+  const auto is_carried = [](const Scalar& scalar) {
+    return scalar.started() && scalar.settings().takes_long_steps();
+  };
+  if (!deck_.simulation.stepping.dt || clock_.deformation() <= most_safe_deformation ||
+      std::ranges::none_of(simulation_.scalars(), is_carried)) {
+    return;
+  }
+  warn_once("deformation",
+            fmt::format("the deformation is {:.3g}. Above {} long steps lose accuracy, and can be "
+                        "unstable in a steady flow; time.dt = {:.2g} would keep it near {}",
+                        clock_.deformation(), most_safe_deformation,
+                        clock_.dt() * default_deformation / clock_.deformation(),
+                        default_deformation));
+}
+
 // Makes all ranks agree on whether to stop and whether a checkpoint is due. Their clocks and
 // signals differ, so they take the maximum of each.
 void Job::consult_ranks() {
@@ -185,8 +210,7 @@ SeriesRow Job::measure_row() {
   const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
   SeriesRow row{clock_.step(), clock_.time(), clock_.dt(), measure_series(simulation_)};
   for (const auto& warning : resolution_warnings(simulation_, row.columns)) {
-    if (!under_resolved_.insert(warning.field).second) continue;
-    progress_.warn(fmt::format("at step {}, {}", row.step, warning.text));
+    warn_once(warning.field, warning.text);
   }
   return row;
 }

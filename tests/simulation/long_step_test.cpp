@@ -44,12 +44,22 @@ double order_of(const std::array<State, 3>& runs, std::size_t field) {
                    largest_difference({runs[1][field]}, {runs[2][field]}));
 }
 
-// Turbulence, and a smooth scalar that the grid resolves well for a short time.
+// A flow and a scalar that their grids resolve well, so that the error is that of the step.
 SimulationSettings smooth_mixing(double dt) {
   SimulationSettings settings = mixing({12, 10, 8}, 1, 1);
-  settings.scalars = {{"dye", 3, 4, {1, 0.5, -2}, scalar_initial::Sine{1, {1, 1, -1}, 0.3, 2}}};
+  settings.grid = {{24, 20, 16}};
+  settings.flow.initial = flow_initial::Abc{0.5, 0.4, 0.3};
+  settings.scalars = {{"dye", 3, 2, {1, 0.5, -2}, scalar_initial::Sine{1, {1, 1, -1}, 0.3, 2}}};
   settings.stepping.dt = dt;
   return with_long_steps(settings);
+}
+
+SimulationSettings beside_runge_kutta(SimulationSettings settings, Index substeps) {
+  settings.scalars.push_back(settings.scalars[0]);
+  settings.scalars[1].name = "reference";
+  settings.scalars[1].scheme = SchemeKind::runge_kutta;
+  settings.stepping.substeps = substeps;
+  return settings;
 }
 
 TEST(LongSteps, AreOfSecondOrderWithDiffusion) {
@@ -60,16 +70,8 @@ TEST(LongSteps, AreOfSecondOrderWithDiffusion) {
 // Twice the steps leave a quarter of the difference, so the two schemes solve the same equation.
 TEST(LongSteps, ConvergeOnRungeKutta) {
   const auto difference = [](int steps) {
-    SimulationSettings settings = smooth_mixing(0.8 / steps);
-    settings.grid.points = {24, 20, 16};
-    settings.flow.initial = flow_initial::Abc{0.5, 0.4, 0.3};
-    settings.grid.length = {two_pi, two_pi, two_pi};
-    settings.scalars[0].refine = 2;
-    settings.scalars.push_back(settings.scalars[0]);
-    settings.scalars[1].name = "reference";
-    settings.scalars[1].scheme = SchemeKind::runge_kutta;
-    settings.stepping.substeps = 64 / steps;
-    const State state = state_after(steps, settings);
+    const State state =
+        state_after(steps, beside_runge_kutta(smooth_mixing(0.8 / steps), 64 / steps));
     return largest_difference({state[3]}, {state[4]});
   };
   const double coarse = difference(4);
@@ -108,7 +110,7 @@ TEST(LongSteps, MoveNoiseByWholePointsUnchanged) {
 TEST(LongSteps, NeverAmplifyWhiteNoiseInASteadyCellularFlow) {
   const Grid grid{{8, 8, 4}};
   for (const double phase : {0.0, 0.13}) {
-    SimulationSettings settings = noise_in(grid, 4);
+    SimulationSettings settings = noise_in(grid, 2);
     settings.budgets = false;
     Simulation simulation(runtime(), settings);
     simulation.initialise(open_arrays(with_noise(cellular_flow(grid, phase))));
@@ -126,7 +128,7 @@ TEST(LongSteps, NeverAmplifyWhiteNoiseInASteadyCellularFlow) {
 
 TEST(LongSteps, EndWhenTheVarianceGrowsWithoutASource) {
   const Grid grid{{8, 8, 4}};
-  EXPECT_THAT(failure_of(noise_in(grid, 4, {.dt = 1.2, .substeps = 4}),
+  EXPECT_THAT(failure_of(noise_in(grid, 4, {.dt = 1, .substeps = 4}),
                          with_noise(cellular_flow(grid)), 5000),
               HasSubstr("its variance grew without a source"));
 }
@@ -191,25 +193,17 @@ TEST(LongSteps, HalveAnAdaptiveStepThatWouldFold) {
   const Arrays file = with_noise(cellular_flow(grid));
   Simulation simulation(runtime(), noise_in(grid, 2, {.deformation = 3}));
   simulation.initialise(open_arrays(file));
-  simulation.step(2.2);
-  ASSERT_EQ(simulation.clock().dt(), 2.2);
+  simulation.step(1.6);
+  ASSERT_EQ(simulation.clock().dt(), 1.6);
   EXPECT_LT(largest_difference(state_of(simulation),
-                               state_after(2, noise_in(grid, 2, {.dt = 1.1}), runtime(), file)),
+                               state_after(2, noise_in(grid, 2, {.dt = 0.8}), runtime(), file)),
             1e-12);
 }
 
 // The references are the budgets of a Runge-Kutta scalar, which are of fourth order.
 TEST(LongSteps, KeepBudgetsOfSecondOrder) {
   const auto errors = [](int steps) {
-    SimulationSettings settings = smooth_mixing(0.8 / steps);
-    settings.grid = {{24, 20, 16}};
-    settings.flow.initial = flow_initial::Abc{0.5, 0.4, 0.3};
-    settings.scalars[0].refine = 2;
-    settings.scalars.push_back(settings.scalars[0]);
-    settings.scalars[1].name = "reference";
-    settings.scalars[1].scheme = SchemeKind::runge_kutta;
-    settings.stepping.substeps = 32 / steps;
-    Simulation simulation(runtime(), settings);
+    Simulation simulation(runtime(), beside_runge_kutta(smooth_mixing(0.8 / steps), 32 / steps));
     simulation.initialise({});
     run_until(simulation, 0.8);
     Budget found = simulation.settled_ledger()->scalar(0).variance;
@@ -251,7 +245,7 @@ SimulationSettings reacting(double dt, int binary_reactions) {
   for (const std::string name : {"a", "b", "p", "q"}) {
     const auto n = Index(settings.scalars.size());
     settings.scalars.push_back(
-        {name, 3, 3, {}, scalar_initial::Sine{0.3, {1, n % 2, n / 2}, 0.3, 0.5}});
+        {name, 6, 2, {}, scalar_initial::Sine{0.3, {1, n % 2, n / 2}, 0.3, 0.5}});
   }
   settings.couplings.reactions = {{"fade", ReactionKind::decay, 0.7, {"p"}},
                                   {"grow", ReactionKind::fisher_kpp, 0.9, {"q"}},

@@ -72,7 +72,7 @@ class Coupling {
   virtual void release_arrays() {}
   virtual void allocate_arrays() {}
 
-  // A step calls these in this order. The second is skipped if the deck fixes the step.
+  // A step calls these in this order. The second is skipped for a fixed step that is not long.
   virtual void begin_step() {}
   virtual void limit_step(FastestRates& /*rates*/) {}
   // Finishes whatever earlier substeps left pending. It comes before each substep and each output.

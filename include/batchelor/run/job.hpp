@@ -45,6 +45,8 @@ class Job {
   void take_over_directory(const Beginning& beginning, const SeriesRow& row);
   void start_timing();
   void follow_grids();
+  void warn_once(const std::string& subject, const std::string& text);
+  void watch_deformation();
   void consult_ranks();
   void write_outputs();
   void write_row();
@@ -64,7 +66,7 @@ class Job {
   std::optional<SeriesFile> series_;  // on the root
   Progress progress_;
   FileOutput files_;
-  std::set<std::string> under_resolved_;  // the fields that have been warned of
+  std::set<std::string> warned_of_;
   StopWatcher watcher_;
   StopCause stop_ = StopCause::none;  // all ranks agree on this and the next
   bool wall_checkpoint_due_ = false;
