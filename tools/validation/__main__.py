@@ -7,11 +7,11 @@ from pathlib import Path
 
 from batchelor import InputError, Run
 
-from . import adaptive, mixing, taylor_green
+from . import adaptive, long_steps, mixing, taylor_green
 from .results import Result
 from .running import GRIDS, Runner
 
-CASES = ("taylor-green", "schmidt", "refine", "adaptive")
+CASES = ("taylor-green", "schmidt", "refine", "adaptive", "long-steps")
 PROGRAM = Path(__file__).parents[2] / "build" / "batchelor"
 
 
@@ -53,6 +53,8 @@ def _result(case: str, options: argparse.Namespace) -> Result:
     if case == "adaptive":
         return adaptive.assess(options.directory / case)
     run = Run(options.directory / case)
+    if case == "long-steps":
+        return long_steps.assess(run)
     if case != "taylor-green":
         return mixing.assess_schmidt(run) if case == "schmidt" else mixing.assess_refine(run)
     if not options.reference:

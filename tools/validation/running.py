@@ -9,6 +9,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+import h5py
 import numpy as np
 
 from batchelor import InputError, Run
@@ -17,6 +18,8 @@ from batchelor._samples import numbered_files
 
 DECKS = Path(__file__).parents[2] / "inputs" / "validation"
 PLANES = "planes.npz"
+ERRORS = "errors.json"
+FINER = "finer"  # the scalar from which the others' errors are measured
 GRIDS = ("auto", "refine-2", "refine-3", "refine-4", "refine-6", "refine-8")
 
 
@@ -37,10 +40,13 @@ class Runner:
         if case == "adaptive":
             self._time_grids(case)
             return
-        self._finish("spin-up")
-        self._finish(case, "--from", str(self._last_checkpoint("spin-up")))
+        spin_up = "long-steps-spin-up" if case == "long-steps" else "spin-up"
+        self._finish(spin_up)
+        self._finish(case, "--from", str(self._last_checkpoint(spin_up)))
         if case == "schmidt":
             self._save_planes(case)
+        if case == "long-steps":
+            save_errors(self._last_checkpoint(case), self.directory / case)
 
     def _time_grids(self, deck: str) -> None:
         """These have no checkpoints, so one that was stopped starts again, and is not chained."""
@@ -104,6 +110,25 @@ class Runner:
         names = ("time", "x", "z", "theta_y", "dissipation_y")
         planes = {name: cuts[name].squeeze().to_numpy().astype(np.float32) for name in names}
         np.savez(run.directory / PLANES, **planes)  # type: ignore[arg-type]
+
+
+def save_errors(checkpoint: Path, directory: Path) -> None:
+    """Compares the fields now, so that assessing the case needs no checkpoint."""
+    with reading(checkpoint), h5py.File(checkpoint) as file:
+        fields = {name: group["theta"] for name, group in file["scalars"].items()}
+        finer = fields.pop(FINER)
+        errors = {name: rms_error(theta, finer) for name, theta in fields.items()}
+    (directory / ERRORS).write_text(json.dumps(errors, indent=2) + "\n", "utf-8")
+
+
+def rms_error(theta: h5py.Dataset, finer: h5py.Dataset) -> float:
+    """The r.m.s. difference at the points that two grids share, over the finer field's r.m.s."""
+    stride, left_over = divmod(len(finer), len(theta))
+    if left_over:
+        raise InputError(f"the refine of scalar {FINER} must be a multiple of the others'")
+    # HDF5 reads a whole plane much faster than every other point of it.
+    exact = np.array([finer[z][::stride, ::stride].copy() for z in range(0, len(finer), stride)])
+    return float(np.sqrt(np.mean((theta[()] - exact) ** 2) / exact.var()))
 
 
 def _grid_overrides(grid: str) -> list[str]:

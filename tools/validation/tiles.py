@@ -56,7 +56,10 @@ def _maps(run: Run, name: str) -> list[Map]:
     series = run.series()
     step, refine = series["step"].to_numpy(), series[f"{name}.refine"].to_numpy()
     with reading(run.directory / "series.csv"):
-        error = series[f"{name}.sink_over_dissipation"].to_numpy() - 1
+        if "substeps" in series:  # the sink of a long step is not the measure that moves its grid
+            error = series[f"{name}.grid_error"].to_numpy()
+        else:
+            error = series[f"{name}.sink_over_dissipation"].to_numpy() - 1
     excess = np.maximum(error, 0) / run.deck["scalars"][name]["refine_tolerance"]
     maps = []
     for at, path in numbered_files(run.directory / "statistics").items():
