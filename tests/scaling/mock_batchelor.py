@@ -5,6 +5,9 @@
 
 With p points on a rank, the model's step takes p / speed + (ranks - 1) seconds, where speed is
 the number in the machine's file, or 1000. A measured step takes p / 500 + 4 (ranks - 1).
+
+The model's long step takes that time for each substep. A measured long step has a length of
+0.5 / ranks, and 2 (ranks + 1) substeps.
 """
 
 import json
@@ -38,7 +41,8 @@ if arguments[0] == "check":
     machine = take("--machine")
     plan, points = check(*arguments[1:])
     speed = float(Path(machine).read_text()) if machine else 1000
-    print(json.dumps(plan | {"seconds_per_step": points / speed + plan["ranks"] - 1}))
+    seconds = plan.get("substeps", 1) * (points / speed + plan["ranks"] - 1)
+    print(json.dumps(plan | {"seconds_per_step": seconds}))
 else:
     ranks, device, output = take("-n"), take("--device"), Path(take("--output"))
     if ranks == os.environ.get("FAIL_ON_RANKS"):
@@ -54,3 +58,6 @@ else:
     }
     output.mkdir()
     (output / "timing.json").write_text(json.dumps(timing))
+    if "substeps" in plan:
+        last = f"{steps + 2},{(steps + 2) * 0.5 / int(ranks)},{2 * (int(ranks) + 1)}"
+        (output / "series.csv").write_text(f"step,time,substeps\n0,0,0\n{last}\n")

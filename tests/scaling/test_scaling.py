@@ -20,6 +20,7 @@ Result = subprocess.CompletedProcess[str]
 
 # The dye has 16 x 16 x 24 points. It starts after the end, and both kinds of file are due at once.
 POINTS = 6144
+LONG = "--set scalars.dye.scheme=semi-lagrangian"
 DECK = """
 grid = { points = [8, 8, 12], length = [4, 4, 6] }
 flow = { viscosity = 0.2, initial = { kind = "random" } }
@@ -68,8 +69,8 @@ def numbers(name: str) -> object:
     return pytest.approx([float(cell) if cell else None for cell in column(name)])
 
 
-def drawn(monkeypatch: pytest.MonkeyPatch) -> tuple[str, dict]:
-    """The plot's title, and the curves of its efficiency panel by their labels."""
+def drawn(monkeypatch: pytest.MonkeyPatch, panel: int = 1) -> tuple[str, dict]:
+    """The plot's title, and by their labels the curves of a panel: 0 is time, and 1 efficiency."""
     pytest.importorskip("matplotlib")
     monkeypatch.syspath_prepend(TOOL)
     from plot import draw
@@ -78,7 +79,8 @@ def drawn(monkeypatch: pytest.MonkeyPatch) -> tuple[str, dict]:
 
     saved = Study.load(Path("study"))
     figure = draw(saved, read_rows(saved, Path("study")))
-    curves = {line.get_label(): line.get_xydata().T.tolist() for line in figure.axes[1].lines}
+    lines = figure.axes[panel].lines
+    curves = {line.get_label(): line.get_xydata().T.tolist() for line in lines}
     return figure.texts[0].get_text(), curves
 
 
@@ -100,6 +102,8 @@ def test_real_runs_hold_the_spacing_and_write_only_their_timings() -> None:
     assert (timing["ranks"], timing["warm_up_steps"], timing["steps"]) == (2, 2, 3)
     assert timing["phases"]["sweeps"]["min"] > 0
     assert float(column("seconds_per_step")[1]) == timing["seconds_per_step"]
+    pace = float(column("seconds_per_unit_time")[1])
+    assert pace == pytest.approx(timing["seconds_per_step"] / 0.01)
     check = [EXECUTABLE, "check", directory / "deck.toml", "--ranks", "2", "--json"]
     expected = json.loads(subprocess.check_output(check))["seconds_per_step"]
     assert float(column("model_seconds_per_step")[1]) == expected > 0
@@ -241,3 +245,58 @@ def test_a_damaged_timing_spoils_only_its_row(lost: str) -> None:
     timing.write_text(timing.read_text().replace(lost, ""))
     scaling("collect study")
     assert column("status") == ["measured", "damaged"]
+
+
+def test_real_long_steps_keep_their_keys_and_are_costed_by_simulated_time() -> None:
+    line = f"run --ranks 1,2 --steps 3 --device cpu --launcher {shlex.quote(MPIEXEC)} {LONG}"
+    line += " --set time.deformation=0.1 --set time.cfl=0.05"
+    result = scaling(f"{line} --program {shlex.quote(EXECUTABLE)} --output study strong deck.toml")
+    assert "s/time" in result.stdout and column("status") == ["measured", "measured"]
+    directory = Path("study/ranks-00002")
+    timing = json.loads((directory / "timing.json").read_text())
+    assert timing["steps"] == 3 and timing["phases"]["passes"]["min"] > 0
+    with (directory / "series.csv").open() as file:
+        *_, last = csv.DictReader(file)
+    assert 0 < float(last["deformation"]) <= 0.1 * (1 + 1e-12)
+    pace = timing["seconds_per_step"] * 5 / float(last["time"])
+    assert float(column("seconds_per_unit_time")[1]) == pytest.approx(pace)
+
+    # The model's time is for the substeps that were taken, which are not those that it expected.
+    check = [EXECUTABLE, "check", directory / "deck.toml", "--ranks", "2", "--json"]
+    substeps = column("substeps")[1]
+    assert float(last["substeps"]) == int(substeps)
+    assert json.loads(subprocess.check_output(check))["substeps"] != int(substeps)
+    check += ["--set", "time.dt=1", "--set", f"time.substeps={substeps}"]
+    expected = json.loads(subprocess.check_output(check))["seconds_per_step"]
+    assert float(column("model_seconds_per_step")[1]) == pytest.approx(expected, rel=0.01)
+
+
+def test_long_steps_are_compared_by_the_cost_of_simulated_time(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    monkeypatch.setenv("FAIL_ON_RANKS", "4")
+    study(f"run --ranks 1,2,4 --launcher ./mock {LONG} weak", status=1)
+    assert numbers("dt") == [0.5, 0.25, 0.5] and column("substeps") == ["4", "6", "4"]
+    assert numbers("seconds_per_step") == [12.288, 16.288, None]
+    assert numbers("seconds_per_unit_time") == [24.576, 65.152, None]
+    assert numbers("efficiency") == [1, 24.576 / 65.152, None]
+    assert numbers("model_seconds_per_step") == [4 * 6.144, 6 * 7.144, 4 * 9.144]
+    model = [8 * 6.144, 24 * 7.144, 8 * 9.144]
+    assert numbers("model_seconds_per_unit_time") == model
+    assert numbers("model_efficiency") == [model[0] / seconds for seconds in model]
+    _, curves = drawn(monkeypatch, panel=0)
+    assert curves["measured (mock gpu)"] == [[1, 2], pytest.approx([24.576, 65.152])]
+
+    Path("study/ranks-00002/series.csv").unlink()
+    scaling("collect study")
+    assert column("status") == ["measured", "damaged", "missing"]
+
+
+def test_a_projection_of_long_steps_needs_a_fixed_step_to_cost_simulated_time() -> None:
+    assert "time.dt" in study(f"project --ranks 1,2 {LONG} --set time.cfl=1.2 weak").stdout
+    assert numbers("model_seconds_per_step") == [2 * 6.144, 2 * 7.144]
+    assert column("model_seconds_per_unit_time") == ["", ""]
+    Path("study").rename("adaptive")
+    study(f"project --ranks 1,2 {LONG} --set time.dt=0.1 --set time.substeps=4 weak")
+    assert numbers("model_seconds_per_unit_time") == [40 * 6.144, 40 * 7.144]
+    assert numbers("model_efficiency") == [1, 6.144 / 7.144]

@@ -98,7 +98,7 @@ def collect(directory: Path) -> bool:
     study = Study.load(directory)
     rows = read_rows(study, directory)
     write_table(rows, directory / "scaling.csv")
-    print(f"{summary(rows)}\nwrote {directory / 'scaling.csv'}")
+    print(f"{summary(study, rows)}\nwrote {directory / 'scaling.csv'}")
     try:
         from plot import write_plot  # compute nodes often lack Matplotlib
     except ModuleNotFoundError as error:

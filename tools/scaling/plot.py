@@ -1,11 +1,11 @@
-"""Draws a study's time per step and efficiency: measurements as points, the model as a curve."""
+"""Draws a study's time and efficiency: measurements as points, the model as a curve."""
 
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 from study import Study
-from table import Row, reference
+from table import Row, by_unit_time, costs, reference
 
 
 def title(study: Study, rows: list[Row]) -> str:
@@ -25,11 +25,14 @@ def draw(study: Study, rows: list[Row]) -> Figure:
     measured = [row for row in rows if row.seconds_per_step]
     base = reference(rows)
 
-    per_point = (base.seconds_per_step or base.model_seconds_per_step) / base.points_per_rank
+    per_unit_time = by_unit_time(study, rows)
+    seconds, model_seconds = costs(base, per_unit_time)
+    per_point = (seconds or model_seconds) / base.points_per_rank
     time.plot(ranks, [per_point * row.points_per_rank for row in rows], ":", color="grey")
     efficiency.plot(ranks, [1] * len(rows), ":", color="grey", label="ideal")
     model = f"{'projection' if study.projection else 'model'} ({study.model})"
-    for axes, column in ((time, "seconds_per_step"), (efficiency, "efficiency")):
+    cost = "seconds_per_unit_time" if per_unit_time else "seconds_per_step"
+    for axes, column in ((time, cost), (efficiency, "efficiency")):
         axes.plot(ranks, [getattr(row, f"model_{column}") for row in rows], "C1--", label=model)
         if measured:
             values = [getattr(row, column) for row in measured]
@@ -41,7 +44,8 @@ def draw(study: Study, rows: list[Row]) -> Figure:
         axes.set_xlabel("ranks")
         axes.grid(alpha=0.3)
 
-    time.set_ylabel("seconds per step")
+    step = "long step" if study.takes_long_steps else "step"
+    time.set_ylabel(f"seconds per {'unit of simulated time' if per_unit_time else step}")
     if study.kind == "strong":
         time.set_yscale("log")
         time.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))

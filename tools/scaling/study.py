@@ -4,7 +4,7 @@ import json
 import math
 import subprocess
 import tomllib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +21,17 @@ class Case:
     ranks: int
     arguments: list[str]  # the deck and its overrides, for `run` and `check` alike
     plan: Table  # the report of `check --json`
+    fixed_dt: float | None = None
+    substep_seconds: float = 0  # what the model adds to a long step for each further substep
 
     @property
     def name(self) -> str:
         return f"ranks-{self.ranks:05}"
+
+    def model_seconds(self, substeps: int) -> float:
+        """The model's time for a step that has this many substeps."""
+        further = substeps - self.plan.get("substeps", 1)
+        return float(self.plan["seconds_per_step"] + further * self.substep_seconds)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,10 @@ class Study:
     model: str  # where the model's figures came from
     projection: bool
     cases: list[Case]
+
+    @property
+    def takes_long_steps(self) -> bool:
+        return "substeps" in self.cases[0].plan
 
     def save(self, directory: Path) -> None:
         if directory.is_file() or (directory.exists() and any(directory.iterdir())):
@@ -67,15 +78,30 @@ class Planner:
         for name, scalar in deck.get("scalars", {}).items():
             if scalar.get("refine") == "auto":
                 raise InputError(f"a study needs fixed grids; give --set scalars.{name}.refine=N")
-        timing = timing_overrides(deck, steps)
+        timing, dt = timing_overrides(deck, steps), deck["time"].get("dt")
         if kind == "strong":
-            return [self.check(ranks, timing) for ranks in rank_counts]
+            return [self.case(ranks, timing, dt) for ranks in rank_counts]
         if uneven := [ranks for ranks in rank_counts if ranks % base]:
             raise InputError(f"a weak study needs multiples of {base} ranks, not {uneven[0]}")
         return [
-            self.check(ranks, timing + grid_overrides(deck, points, ranks // base))
+            self.case(ranks, timing + grid_overrides(deck, points, ranks // base), dt)
             for ranks in rank_counts
         ]
+
+    def case(self, ranks: int, overrides: list[str], dt: float | None) -> Case:
+        """An adaptive long step may not have the substeps that the model expects of it.
+
+        So the model is also asked what one substep costs, by planning two fixed steps.
+        """
+        case = replace(self.check(ranks, overrides), fixed_dt=dt)
+        if dt or "substeps" not in case.plan:
+            return case
+        two, four = (
+            self.check(ranks, [*overrides, "time.dt=1", f"time.substeps={count}"]).plan
+            for count in (2, 4)
+        )
+        added = four["seconds_per_step"] - two["seconds_per_step"]
+        return replace(case, substep_seconds=added / 2)
 
     def check(self, ranks: int, overrides: list[str]) -> Case:
         arguments = [str(self.deck.absolute())]
@@ -119,7 +145,7 @@ def timing_overrides(deck: Table, steps: int) -> list[str]:
 
     last_step = WARM_UP_STEPS + steps
     return [
-        table("time", ["cfl", "dt"], end=1e30, max_steps=last_step),
+        table("time", ["cfl", "dt", "deformation", "substeps"], end=1e30, max_steps=last_step),
         table("output", ["budgets"], series_every=last_step),
         table("checkpoint", [], enabled=False),
         *(f"scalars.{name}.start_time=0" for name in deck.get("scalars", {})),

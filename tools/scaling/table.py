@@ -1,4 +1,4 @@
-"""Gathers the timing.json files that a study has so far into scaling.csv."""
+"""Gathers the timings that a study has so far into scaling.csv."""
 
 import csv
 import json
@@ -25,6 +25,10 @@ class Row:
     nodes: int | None = None
     transport: str | None = None
     hardware: str | None = None
+    dt: float | None = None
+    substeps: int = 1
+    seconds_per_unit_time: float | None = None
+    model_seconds_per_unit_time: float | None = None
 
 
 def objection(study: Study, case: Case, timing: Table) -> str | None:
@@ -38,6 +42,13 @@ def objection(study: Study, case: Case, timing: Table) -> str | None:
     return None
 
 
+def read_steps(path: Path) -> tuple[float, int]:
+    """Returns the mean length of a case's steps, and the substeps of its last one."""
+    with path.open(newline="") as file:
+        *_, last = csv.DictReader(file)
+    return float(last["time"]) / int(last["step"]), int(float(last.get("substeps", 1)))
+
+
 def read_row(study: Study, case: Case, directory: Path) -> Row:
     grids = case.plan["points"]
     points = sum(math.prod(grid) for grid in grids["scalars"].values() or [grids["flow"]])
@@ -48,6 +59,8 @@ def read_row(study: Study, case: Case, directory: Path) -> Row:
         layout="x".join(map(str, case.plan["layout"])),
         points_per_rank=points / case.ranks,
         model_seconds_per_step=case.plan["seconds_per_step"],
+        dt=case.fixed_dt,
+        substeps=case.plan.get("substeps", 1),
     )
     path = directory / case.name / "timing.json"
     if not path.exists():
@@ -57,17 +70,24 @@ def read_row(study: Study, case: Case, directory: Path) -> Row:
         if cause := objection(study, case, timing):
             return replace(row, status=cause)
         exposed = sum(timing["phases"][name]["mean"] for name in ("face_exposed", "flow_exposed"))
+        series = path.with_name("series.csv")
+        has_steps = study.takes_long_steps or series.exists()
+        dt, substeps = read_steps(series) if has_steps else (row.dt, 1)
         return replace(
             row,
             status="measured",
+            model_seconds_per_step=case.model_seconds(substeps),
             seconds_per_step=timing["seconds_per_step"],
             point_steps_per_second=points / timing["seconds_per_step"],
             exposed_fraction=exposed / (timing["steps"] * timing["seconds_per_step"]),
             nodes=timing["hardware"]["nodes"],
             transport=timing["transport"],
             hardware="; ".join(timing["hardware"]["models"]),
+            dt=dt,
+            substeps=substeps,
+            seconds_per_unit_time=timing["seconds_per_step"] / dt if dt else None,
         )
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, ZeroDivisionError, FileNotFoundError):
         return replace(row, status="damaged")
 
 
@@ -76,14 +96,39 @@ def reference(rows: list[Row]) -> Row:
     return next((row for row in rows if row.seconds_per_step), rows[0])
 
 
+def by_unit_time(study: Study, rows: list[Row]) -> bool:
+    """Whether the cases are compared by the cost of a unit of simulated time, and not of a step.
+
+    A long step's cost depends on its length, through its substeps, so the cost of a step would
+    mislead. But a projection knows that length only if the deck fixes it.
+    """
+    return study.takes_long_steps and reference(rows).dt is not None
+
+
+def costs(row: Row, per_unit_time: bool) -> tuple[float | None, float]:
+    """Returns the measured and the modelled seconds by which a case is compared."""
+    if per_unit_time and row.model_seconds_per_unit_time:
+        return row.seconds_per_unit_time, row.model_seconds_per_unit_time
+    return row.seconds_per_step, row.model_seconds_per_step
+
+
 def read_rows(study: Study, directory: Path) -> list[Row]:
     rows = [read_row(study, case, directory) for case in study.cases]
     base = reference(rows)
+    for case, row in zip(study.cases, rows, strict=True):
+        if row.status != "measured":  # so the model takes it to step as the reference did
+            row.dt, row.substeps = base.dt, base.substeps
+            row.model_seconds_per_step = case.model_seconds(row.substeps)
+        if row.dt:
+            row.model_seconds_per_unit_time = row.model_seconds_per_step / row.dt
+    per_unit_time = by_unit_time(study, rows)
+    base_seconds, base_model = costs(base, per_unit_time)
     for row in rows:
         load = row.points_per_rank / base.points_per_rank
-        row.model_efficiency = load * base.model_seconds_per_step / row.model_seconds_per_step
-        if row.seconds_per_step and base.seconds_per_step:
-            row.efficiency = load * base.seconds_per_step / row.seconds_per_step
+        seconds, model = costs(row, per_unit_time)
+        row.model_efficiency = load * base_model / model
+        if seconds and base_seconds:
+            row.efficiency = load * base_seconds / seconds
     return rows
 
 
@@ -94,13 +139,19 @@ def write_table(rows: list[Row], path: Path) -> None:
         writer.writerows(asdict(row) for row in rows)
 
 
-def summary(rows: list[Row]) -> str:
+def summary(study: Study, rows: list[Row]) -> str:
     def cells(seconds: float | None, efficiency: float | None) -> str:
         return f"{seconds:14.4g}{efficiency:12.1%}" if seconds else f"{'-':>14}{'-':>12}"
 
-    lines = [f"{'ranks':>7}  {'status':12}        s/step  efficiency  model s/step  efficiency"]
+    per_unit_time = by_unit_time(study, rows)
+    unit = "s/time" if per_unit_time else "s/step"
+    lines = [f"{'ranks':>7}  {'status':12}        {unit}  efficiency  model {unit}  efficiency"]
     for row in rows:
-        measured = cells(row.seconds_per_step, row.efficiency)
-        model = cells(row.model_seconds_per_step, row.model_efficiency)
+        seconds, model_seconds = costs(row, per_unit_time)
+        measured, model = cells(seconds, row.efficiency), cells(model_seconds, row.model_efficiency)
         lines.append(f"{row.ranks:7}  {row.status:12}{measured}{model}")
+    if per_unit_time:
+        lines.append("s/time is the seconds that a unit of simulated time takes.")
+    elif study.takes_long_steps:
+        lines.append("A step is a long step. With --set time.dt=DT a unit of time is costed too.")
     return "\n".join(lines)
