@@ -65,6 +65,12 @@ class Window:
         self.span = self.start, end
         self._groups: dict[str, xr.Dataset] = {}
 
+    @property
+    def takes_long_steps(self) -> bool:
+        """Whether a step is a long one, which it is even before the scalar that needs it starts."""
+        scalars = self.run.deck.get("scalars", {}).values()
+        return any(scalar.get("scheme") == "semi-lagrangian" for scalar in scalars)
+
     def samples(self, group: str, *names: str) -> xr.Dataset:
         if group not in self._groups:
             self._groups[group] = self.run.statistics(group, *self.span)
@@ -148,6 +154,7 @@ class Scalar:
         self.schmidt = float(settings["schmidt"])
         self.settings = settings
         self.adapts = settings["refine"] == "auto"
+        self.takes_long_steps = settings.get("scheme") == "semi-lagrangian"
         self.refine = int(settings["max_refine" if self.adapts else "refine"])
         self.reacts = any(
             name
@@ -187,6 +194,20 @@ class Scalar:
         with suppress(NotRecorded):
             found["kraichnan_constant"] = self._kraichnan_constant()
         return found
+
+    def unexplained_loss(self) -> float:
+        """The variance that the scheme lost in the window, over what diffusion destroyed there.
+
+        It is NaN without budgets, or if nothing was dissipated.
+        """
+        columns = [f"{self.name}.variance_residual", f"{self.name}.variance_by_diffusion"]
+        if not set(columns) <= set(self.window.series):
+            return math.nan
+        books = self.window.series[columns].dropna("time")
+        if books.sizes["time"] < 2:
+            return math.nan
+        residual, diffusion = (float(books[column][-1] - books[column][0]) for column in columns)
+        return residual / diffusion if diffusion < 0 else math.nan
 
     def grid_error(self) -> xr.DataArray:
         """At every row of the run, if the grid adapts."""

@@ -23,6 +23,7 @@ def gather_plots(study: Study, against_schmidt: Sequence[str] = ()) -> list[Plot
         *histories.budgets(study),
         *parts.budget_terms(study),
         *histories.resolution(study),
+        *histories.long_steps(study),
         *parts.grids(study),
         *statistics.energy_spectrum(study),
         *statistics.scalar_spectrum(study),

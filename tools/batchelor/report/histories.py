@@ -13,6 +13,8 @@ from .drawing import Bars, Chart, Curve, Panel, Plot
 from .study import Study
 from .verdicts import FLOW_LIMIT, SCALAR_LIMIT
 
+LONG_STEP_COLUMNS = ("dt", "deformation", "substeps")
+
 
 def _flows(study: Study, column: str, suffix: str = "", style: str = "-") -> list[Curve]:
     return [
@@ -91,6 +93,11 @@ def budgets(study: Study) -> Iterator[Plot]:
         "The change since the start that sources and sinks do not explain. It is the error of the"
         " time step alone, and falls as dt⁴."
     )
+    if any(scalar.field.takes_long_steps for scalar in study.scalars):
+        caption += (
+            " A semi-Lagrangian scalar's is larger, because it also holds the variance that the"
+            " scheme damps at the scale of the grid. Its error in time falls as dt²."
+        )
     if any(scalar.field.reacts for scalar in study.scalars):
         caption += " For a scalar that reacts, the scale is its mean square about its first mean."
     if panels:
@@ -114,7 +121,31 @@ def resolution(study: Study) -> Iterator[Plot]:
         "Below the dotted limits the solver warns of a fixed grid. A scalar's sink rises above χ as"
         " its variance collects at the scale of the grid."
     )
+    if any(scalar.field.takes_long_steps for scalar in study.scalars):
+        caption += (
+            " A semi-Lagrangian scalar's sink is all the variance that it lost in the last two"
+            " steps, so the excess is what the scheme damped."
+        )
     yield Chart("resolution", "Resolution", caption, panels)
+
+
+def long_steps(study: Study) -> Iterator[Plot]:
+    def curves(column: str) -> list[Curve]:
+        return [
+            Curve(flow.label, taken["time"], taken[column], colour=flow.colour)
+            for flow in study.flows
+            if flow.field.takes_long_steps
+            for taken in [flow.field.history.isel(time=flow.field.history["step"].to_numpy() > 0)]
+            if taken.sizes["time"]
+        ]
+
+    panels = _against_time(*((name, name, curves(name)) for name in LONG_STEP_COLUMNS))
+    caption = (
+        "The step that led to each row of the series. Where an adaptive step's deformation stays"
+        " below time.deformation, another limit sets its length, such as diffusion or the halo."
+    )
+    if panels:
+        yield Chart("long-steps", "Long steps", caption, panels)
 
 
 def _phases(window: Window) -> tuple[str, dict[str, tuple[float, float, float]]]:
@@ -139,12 +170,16 @@ def _phases(window: Window) -> tuple[str, dict[str, tuple[float, float, float]]]
 
 def timing(study: Study) -> Iterator[Plot]:
     values = {
-        f"{flow.label}, on {hardware}": phases
+        f"{flow.label}, {'long steps ' if flow.field.takes_long_steps else ''}on {hardware}": phases
         for flow, (hardware, phases) in study.each(study.flows, _phases)
     }
     caption = (
         "For the latest job that ended: the mean over ranks, with their range. Phases may run side"
         " by side, so they need not add up to the whole step."
     )
+    if any(flow.field.takes_long_steps for flow in study.flows):
+        caption += (
+            " A long step spans many Runge-Kutta steps, so divide by dt to compare two schemes."
+        )
     if values:
         yield Bars("timing", "Where the time went", caption, "milliseconds per step", values)

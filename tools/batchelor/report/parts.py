@@ -55,6 +55,7 @@ def grids(study: Study) -> Iterator[Plot]:
 def budget_terms(study: Study) -> Iterator[Plot]:
     fields = [(flow.label, flow.field.history, "energy") for flow in study.flows]
     fields += [(s.label, s.field.window.history, f"{s.field.name}.variance") for s in study.scalars]
+    lossy = {scalar.label for scalar in study.scalars if scalar.field.takes_long_steps}
     panels = []
     for label, history, content in fields:
         prefix = f"{content}_by_"
@@ -62,9 +63,12 @@ def budget_terms(study: Study) -> Iterator[Plot]:
         curves = [
             Curve(term, history["time"], history[prefix + term], colour=colour(index))
             for index, term in enumerate(dict.fromkeys([*TERMS, *found]))
-            if term in found
+            if term in found and not (label in lossy and term == "advection")
         ]
         if set(found) - PLAIN_TERMS:
+            if label in lossy:  # its advection term is zero, and its residual is a true sink
+                lost, shade = history[f"{content}_residual"], colour(TERMS.index("advection"))
+                curves.append(Curve("lost by the scheme", history["time"], lost, colour=shade))
             values = history[content].dropna("time")
             curves.append(Curve("change", values["time"], values - values[0], style=":"))
             panels.append(Panel(label, "$t$", content.rpartition(".")[2], curves, title=label))

@@ -1,7 +1,7 @@
 """Whether the fields were resolved and stationary in the averaging window."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import xarray as xr
 
@@ -62,6 +62,21 @@ def _judge_adapting(label: str, scalar: Scalar) -> Verdict:
     return Verdict(label, True, f"resolved on refine {span}: {text}.")
 
 
+def _judge_losses(verdict: Verdict, scalar: Scalar) -> Verdict:
+    """Long steps damp what the grid cannot carry, so their loss may overrule a good verdict."""
+    loss = scalar.unexplained_loss()
+    if math.isnan(loss):
+        return verdict
+    text = f"the scheme {'loses' if loss >= 0 else 'gains'} {abs(loss):.2%} of what χ dissipates"
+    if not verdict.good or abs(loss) <= ERROR_LIMIT:
+        return replace(verdict, text=f"{verdict.text} Beside that, {text}.")
+    text += f", and the limit is {ERROR_LIMIT:.0%}"
+    if loss < 0:
+        return Verdict(verdict.label, False, f"inaccurate: {text}; the steps must be shorter.")
+    advice = "refine_tolerance must be smaller" if scalar.adapts else "refine must be larger"
+    return Verdict(verdict.label, False, f"under-resolved: {text}; {advice}.")
+
+
 def _imbalance(label: str, name: str, ratio: Estimate | None) -> list[Verdict]:
     if ratio is None or not abs(ratio.mean - 1) > IMBALANCE:
         return []
@@ -82,10 +97,11 @@ def verdicts(study: Study) -> list[Verdict]:
     for entry in study.scalars:
         label, scalar, averages = entry.label, entry.field, entry.field.averages
         if scalar.adapts:
-            found.append(_judge_adapting(label, scalar))
+            verdict = _judge_adapting(label, scalar)
         else:
             values = scalar.window.series[f"{scalar.name}.kmax_eta_b"]
-            found.append(_judge(label, "kmax·η_B", values, SCALAR_LIMIT, "refine"))
+            verdict = _judge(label, "kmax·η_B", values, SCALAR_LIMIT, "refine")
+        found.append(_judge_losses(verdict, scalar) if scalar.takes_long_steps else verdict)
         if scalar.reacts:
             ratio = averages.get("sources_over_dissipation")
             found += _imbalance(label, "production by reaction / χ", ratio)
