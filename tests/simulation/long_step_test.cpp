@@ -127,8 +127,8 @@ TEST(LongSteps, NeverAmplifyWhiteNoiseInASteadyCellularFlow) {
 }
 
 TEST(LongSteps, EndWhenTheVarianceGrowsWithoutASource) {
-  const Grid grid{{8, 8, 4}};
-  EXPECT_THAT(failure_of(noise_in(grid, 4, {.dt = 1, .substeps = 4}),
+  const Grid grid{{16, 16, 4}};
+  EXPECT_THAT(failure_of(noise_in(grid, 2, {.dt = 1, .substeps = 4}),
                          with_noise(cellular_flow(grid)), 5000),
               HasSubstr("its variance grew without a source"));
 }

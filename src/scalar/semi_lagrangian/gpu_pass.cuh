@@ -94,7 +94,15 @@ class March {
  public:
   using Values = std::array<T, segment_points>;
 
+  using Segment = SegmentPass<T, T, Spacing>;
+
+  // The segments of a line share its knots, through a ring that holds those of two chunks.
+  static constexpr int segment_knots = segment_points / Spacing;
+  static constexpr int knot_rows = 2 * chunk_segments * segment_knots;
+  using OwnKnots = std::array<T, segment_knots>;
+
   struct Shared {
+    T knots[knot_rows][lines<T>];
     SegmentSums<T> forward;
     SegmentSums<T> backward;
     // Along x, neighbouring threads must touch neighbouring points of a line in global memory. So
@@ -127,12 +135,14 @@ class March {
     if constexpr (AlongX) load(1 - behind, arriving);
     int row = segment_ * segment_points;  // of the present segment in the ring
     for (int chunk = -behind - 1; chunk <= last; ++chunk) {
+      const OwnKnots knots = load_knots(chunk - behind);
       share_sums(chunk, present, next);
       __syncthreads();
       if constexpr (AlongX) turn_tile(chunk - behind - 1, arriving);
       filter(chunk, present, row, rows);
       present = next;
       load(chunk + (AlongX ? 3 : 2), arriving);
+      share_knots(chunk - behind, knots);
       __syncthreads();
 
       const int row_behind = row - behind * chunk_points;
@@ -184,10 +194,15 @@ class March {
                              : (line_ < lanes_ ? left : 0);
     if (chunk < 0) return;
     const Index stride = AlongX ? tile_lines_apart * pass_.stride.lane : pass_.stride.along;
-    T* first = theta_ + chunk * chunk_points * (AlongX ? 1 : stride);
+    T* place = theta_ + chunk * chunk_points * (AlongX ? 1 : stride);
+    if (count >= segment_points) {
 #pragma unroll
-    for (int i = 0; i < segment_points; ++i) {
-      if (i < count) work(i, first[i * stride]);
+      for (int i = 0; i < segment_points; ++i, place += stride) work(i, *place);
+    } else if (count > 0) {
+#pragma unroll
+      for (int i = 0; i < segment_points; ++i, place += stride) {
+        if (i < count) work(i, *place);
+      }
     }
   }
   __device__ void load(int chunk, Values& values) const {
@@ -257,13 +272,34 @@ class March {
     for (int i = 0; i < segment_points; ++i) column_[(rows + row + i) * lines<T>] = c[i];
   }
 
+  // A segment fetches those of its knots that the segments before it do not need.
+  __device__ int first_own_knot(int chunk) const {
+    return (chunk * chunk_segments + segment_) * segment_knots + 3;
+  }
+  __device__ OwnKnots load_knots(int chunk) const {
+    OwnKnots knots{};
+#pragma unroll
+    for (int k = 0; k < segment_knots; ++k) {
+      const int knot = first_own_knot(chunk) + k;
+      if (knot >= 0 && start_of(chunk) < length_) knots[k] = knots_[knot];
+    }
+    return knots;
+  }
+  __device__ void share_knots(int chunk, const OwnKnots& knots) const {
+#pragma unroll
+    for (int k = 0; k < segment_knots; ++k) {
+      shared_.knots[unsigned(first_own_knot(chunk) + k) % knot_rows][line_] = knots[k];
+    }
+  }
+
   __device__ Values move(int chunk, int row, int rows) {
-    using Segment = SegmentPass<T, T, Spacing>;
     const int start = start_of(chunk);
     if (start < 0 || start >= length_) return {};
     std::array<T, Segment::knot_count> knots;
 #pragma unroll
-    for (int k = 0; k < Segment::knot_count; ++k) knots[k] = knots_[start / Spacing + k];
+    for (int k = 0; k < Segment::knot_count; ++k) {
+      knots[k] = shared_.knots[(unsigned(start) / Spacing + k) % knot_rows][line_];
+    }
     return Segment(weights_, knots, length_ - start)
         .run(RingCoefficients<T>{column_, rows, row}, pass_.with_budgets, sums_);
   }

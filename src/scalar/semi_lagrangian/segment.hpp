@@ -79,25 +79,40 @@ class SegmentPass {
   // Returns theta, and adds to the sums.
   template <class Line>
   BATCHELOR_PORTABLE Values run(const Line& line, bool with_budgets, PassSums<T>& sums) const {
-    if (with_budgets) sum_dissipation(line, sums);
+    Values strain;
+    BATCHELOR_UNROLL
+    for (int i = 0; i < segment_points; ++i) strain[i] = strain_at(i);
+    if (with_budgets) sum_dissipation(line, strain, sums);
     Values phi;
     BATCHELOR_UNROLL
-    for (int i = 0; i < segment_points; ++i) phi[i] = departure_value(line, i);
+    for (int i = 0; i < segment_points; ++i) phi[i] = departure_value(line, i, strain[i]);
     if (is_strained()) remove_ripples(line, phi);
     if (with_budgets && weights_.rise != 0) sum_production(phi, sums);
+    for_points_on_line([&](int i) {
+      sums.phi += phi[i];
+      sums.phi_squared = multiply_add(phi[i], phi[i], sums.phi_squared);
+    });
     BATCHELOR_UNROLL
-    for (int i = 0; i < segment_points; ++i) {
-      if (i < points_) {
-        sums.phi += phi[i];
-        sums.phi_squared = multiply_add(phi[i], phi[i], sums.phi_squared);
-      }
-      phi[i] += as<T>(weights_.offset);
-    }
+    for (T& value : phi) value += as<T>(weights_.offset);
     return phi;
   }
 
  private:
   using Table = typename PassWeights<Real>::Table;
+
+  // Nearly all segments are whole, and they are spared a branch at each point.
+  template <class Work>
+  BATCHELOR_PORTABLE void for_points_on_line(const Work& work) const {
+    if (points_ >= segment_points) {
+      BATCHELOR_UNROLL
+      for (int i = 0; i < segment_points; ++i) work(i);
+    } else {
+      BATCHELOR_UNROLL
+      for (int i = 0; i < segment_points - 1; ++i) {
+        if (i < points_) work(i);
+      }
+    }
+  }
 
   BATCHELOR_PORTABLE T weigh(const Table& table, int i, T start) const {
     BATCHELOR_UNROLL
@@ -110,21 +125,21 @@ class SegmentPass {
     return weigh(weights_.shift, i, knots_[i / Spacing + 1]);
   }
   // The slope of the shift, which is J - 1 if the pass stretches the line by the factor J.
-  BATCHELOR_PORTABLE T strain(int i) const { return weigh(weights_.slope, i, T{}); }
+  BATCHELOR_PORTABLE T strain_at(int i) const { return weigh(weights_.slope, i, T{}); }
 
-  // The half of the diffusion that belongs after the shift is stretched by J^2.
+  // The half of the diffusion that belongs after the shift is stretched by J^2, so the spread is
+  // a (1 + J^2).
   template <class Line>
-  BATCHELOR_PORTABLE T departure_value(const Line& line, int i) const {
+  BATCHELOR_PORTABLE T departure_value(const Line& line, int i, T strain) const {
     using std::floor;
     const T s = shift(i);
     const T whole = floor(s);
-    const T stretch = weigh(weights_.slope, i, as<T>(1));
-    const T a = as<T>(weights_.diffusion);
+    const T twice_a = as<T>(2 * weights_.diffusion);
+    const T spread =
+        multiply_add(multiply_add(as<T>(weights_.diffusion), strain, twice_a), strain, twice_a);
     std::array<T, 8> c;
     line.read(i - 3, whole, c);
-    const T value =
-        ccd::interpolate(c, s - whole - as<T>(0.5), multiply_add(a * stretch, stretch, a));
-    return multiply_add(as<T>(weights_.rise), s, value);
+    return multiply_add(as<T>(weights_.rise), s, ccd::interpolate(c, s - whole, spread));
   }
 
   BATCHELOR_PORTABLE bool is_strained() const {
@@ -145,7 +160,7 @@ class SegmentPass {
     using std::abs, std::floor, std::max, std::min;
     BATCHELOR_UNROLL
     for (int i = 0; i < segment_points; ++i) {
-      const T share = multiply_add(as<T>(4), abs(strain(i)), as<T>(-10 * weights_.diffusion));
+      const T share = multiply_add(as<T>(4), abs(strain_at(i)), as<T>(-10 * weights_.diffusion));
       if (!any_of(share > T{})) continue;
       const T s = shift(i);
       const T nearest = floor(s + as<T>(0.5));
@@ -158,33 +173,30 @@ class SegmentPass {
 
   // A pass turns the slope f' into J f' + rise (J - 1), on a line that is 1 / J times as long.
   template <class Line>
-  BATCHELOR_PORTABLE void sum_dissipation(const Line& line, PassSums<T>& sums) const {
+  BATCHELOR_PORTABLE void sum_dissipation(const Line& line, const Values& strain,
+                                          PassSums<T>& sums) const {
     std::array<T, segment_points + 6> c;
     line.read(-3, c);
-    BATCHELOR_UNROLL
-    for (int i = 0; i < segment_points; ++i) {
+    for_points_on_line([&](int i) {
       const T slope = ccd::first_derivative(&c[i + 3]);
       const T curvature = ccd::second_derivative(&c[i + 3]);
       const T gain = multiply_add(as<T>(0.5), slope, as<T>(weights_.rise));
-      const T stretched = multiply_add(strain(i), gain, slope);
-      if (i >= points_) continue;
+      const T stretched = multiply_add(strain[i], gain, slope);
       sums.slope_squared = multiply_add(slope, stretched, sums.slope_squared);
       sums.curvature_squared = multiply_add(curvature, curvature, sums.curvature_squared);
-    }
+    });
   }
 
   // Half-way along its path, the fluid of a point fills (1 + J) / 2 of a cell.
   BATCHELOR_PORTABLE void sum_production(const Values& phi, PassSums<T>& sums) const {
-    BATCHELOR_UNROLL
-    for (int i = 0; i < segment_points; ++i) {
+    for_points_on_line([&](int i) {
       const T s = weigh(weights_.production_shift, i, knots_[i / Spacing + 1]);
-      const T length = multiply_add(as<T>(0.5), strain(i), as<T>(1));
+      const T length = multiply_add(as<T>(0.5), strain_at(i), as<T>(1));
       const T midway = length * multiply_add(as<T>(weights_.rise / -2), s, phi[i]);
-      if (i >= points_) continue;
       sums.shift_times_phi = multiply_add(s, midway, sums.shift_times_phi);
       sums.shift = multiply_add(s, length, sums.shift);
       sums.midway_phi += midway;
-    }
+    });
   }
 
   const PassWeights<Real>& weights_;
