@@ -11,6 +11,7 @@
 namespace batchelor {
 
 inline constexpr double endless = std::numeric_limits<double>::infinity();
+inline constexpr double forcing_power = 0.1;
 
 // A production case: forced turbulence, an adaptive step and a scalar with a mean gradient. No
 // field is zero, since zeros can run faster than real data.
@@ -21,7 +22,7 @@ inline SimulationSettings settings_of(const BenchCase& request) {
                    {two_pi * double(x), two_pi * double(y), two_pi * double(z)}},
           .flow = {.viscosity = 0.7 / double(cells),
                    .initial = flow_initial::Random{},
-                   .forcing = forcing::ConstantPower{.power = 0.1}},
+                   .forcing = forcing::ConstantPower{.power = forcing_power}},
           .scalars = {{.name = "dye",
                        .schmidt = double(request.refine * request.refine),
                        .refine = request.refine,

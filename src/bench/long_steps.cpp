@@ -1,5 +1,7 @@
 #include "batchelor/bench/long_steps.hpp"
 
+#include <cmath>
+
 #include "batchelor/simulation/simulation.hpp"
 #include "cases.hpp"
 
@@ -23,6 +25,9 @@ struct Pace {
 SimulationSettings with_scheme(const BenchCase& request, SchemeKind scheme, double start_time) {
   SimulationSettings settings = settings_of(request);
   settings.parallel = {};
+  // The length of a long step depends on how well the flow is resolved. This gives kmax eta = 1.3.
+  const double eta = 3.9 / double(request.points / request.refine);
+  settings.flow.viscosity = std::cbrt(forcing_power * std::pow(eta, 4));
   settings.scalars.front().scheme = scheme;
   settings.scalars.front().start_time = start_time;
   settings.stepping.cfl = default_substep_cfl;

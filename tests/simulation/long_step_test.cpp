@@ -106,30 +106,37 @@ TEST(LongSteps, MoveNoiseByWholePointsUnchanged) {
   }
 }
 
-// The worst case for stability. With a phase of zero the stagnation points lie on the grid.
-TEST(LongSteps, NeverAmplifyWhiteNoiseInASteadyCellularFlow) {
-  const Grid grid{{8, 8, 4}};
-  for (const double phase : {0.0, 0.13}) {
-    SimulationSettings settings = noise_in(grid, 2);
-    settings.budgets = false;
-    Simulation simulation(runtime(), settings);
-    simulation.initialise(open_arrays(with_noise(cellular_flow(grid, phase))));
-    const double start = simulation.scalars()[0].variance();
-    double most = 0;
-    for (int n = 1; n <= 10000; ++n) {
-      simulation.step(endless);
-      if (n % 10 == 0) most = std::max(most, simulation.scalars()[0].variance());
-    }
+// Stirs white noise in the cellular flow, and returns its largest variance over its first. The
+// cells are unstable, so the flow is set afresh before its round-off can grow.
+double stir_noise(double phase, int steps) {
+  const Grid grid{{16, 16, 4}};
+  SimulationSettings settings = noise_in(grid, 2);
+  settings.budgets = false;
+  const ArchiveOpener file = open_arrays(with_noise(cellular_flow(grid, phase)));
+  Simulation simulation(runtime(), settings);
+  simulation.initialise(file);
+  const double start = simulation.scalars()[0].variance();
+  double most = 0;
+  for (int n = 1; n <= steps; ++n) {
+    simulation.step(endless);
+    if (n % 25 != 0) continue;
     simulation.synchronise();
-    EXPECT_NEAR(simulation.clock().deformation(), default_deformation, 1e-12);
-    EXPECT_LT(most, start);
+    most = std::max(most, simulation.scalars()[0].variance());
+    simulation.flow().initialise(file);
   }
+  EXPECT_NEAR(simulation.clock().time() / steps, default_deformation, 1e-4);
+  return most / start;
 }
 
+// This is the worst case for stability. With a phase of zero the stagnation points are on the grid.
+TEST(LongSteps, NeverAmplifyWhiteNoiseInASteadyCellularFlow) {
+  for (const double phase : {0.0, 0.13}) EXPECT_LT(stir_noise(phase, 10000), 1);
+}
+
+// On so coarse a flow the splines of the shifts do not preserve area, and the noise slowly grows.
 TEST(LongSteps, EndWhenTheVarianceGrowsWithoutASource) {
-  const Grid grid{{16, 16, 4}};
-  EXPECT_THAT(failure_of(noise_in(grid, 2, {.dt = 1, .substeps = 4}),
-                         with_noise(cellular_flow(grid)), 5000),
+  const Grid grid{{6, 6, 4}};
+  EXPECT_THAT(failure_of(noise_in(grid, 2, {.dt = 0.75}), with_noise(cellular_flow(grid)), 2000),
               HasSubstr("its variance grew without a source"));
 }
 

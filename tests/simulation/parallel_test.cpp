@@ -146,6 +146,26 @@ TEST_F(Parallel, ThePlanKnowsTheBytesSent) {
     }
     simulation.synchronise();
   }
+
+  // The plan of a long step is for shifts of up to 1.5 cells along each axis.
+  SimulationSettings settings = with_long_steps(mixing({10, 6, 8}, 1, 4));
+  settings.flow = {.initial = flow_initial::File{}};
+  settings.stepping.dt = 1;
+  const Grid& grid = settings.grid;
+  Simulation simulation(counted, settings);
+  simulation.initialise(open_arrays(velocity_file(grid, [&](const Real3& /*x*/) {
+    return Real3{1.1 * grid.spacing(0), 1.1 * grid.spacing(1), -1.1 * grid.spacing(2)};
+  })));
+  for (int step = 0; step < 2; ++step) {
+    bytes = 0;
+    simulation.step(endless);
+    simulation.synchronise();
+  }
+  const Cost cost = plan_simulation(settings, world().size()).cost;
+  if (world().is_root()) {
+    EXPECT_EQ(bytes,
+              10 * cost.flow.bytes + cost.long_step.ghosts.bytes + cost.long_step.flow.bytes);
+  }
 }
 
 // Holds each exchange back, before and after, for a time that differs from rank to rank.

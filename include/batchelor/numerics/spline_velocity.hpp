@@ -29,10 +29,15 @@ struct Knots {
     Index lane_stride;
     std::array<T, 4> weights;
 
-    BATCHELOR_PORTABLE T operator[](Index knot) const {
+    // A knot is made from the coefficients of the four nearest coarse lanes, which are its taps.
+    BATCHELOR_PORTABLE std::array<T, 4> taps(Index knot) const {
       const T* c = data + knot * along_stride;
-      return spline::weigh(weights, c[0], c[lane_stride], c[2 * lane_stride], c[3 * lane_stride]);
+      return {c[0], c[lane_stride], c[2 * lane_stride], c[3 * lane_stride]};
     }
+    BATCHELOR_PORTABLE T weigh(const std::array<T, 4>& c) const {
+      return spline::weigh(weights, c[0], c[1], c[2], c[3]);
+    }
+    BATCHELOR_PORTABLE T operator[](Index knot) const { return weigh(taps(knot)); }
   };
 
   // The knots of one line, times `scale`.

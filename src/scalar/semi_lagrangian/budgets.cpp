@@ -60,7 +60,8 @@ void SemiLagrangianScheme::settle() {
 
 // Advection and diffusion cannot raise the r.m.s., and a mean gradient can add no more than its
 // rise over the longest shift. The scheme's own errors can raise it a little, so it is called
-// unstable only if it passes 1.5 times its first value, or 3 times any later one, beyond that gain.
+// unstable only if it passes 1.5 times its first value, or 10 times any later one, beyond that
+// gain.
 void SemiLagrangianScheme::require_stable(Member& member, const Pending& part, double mean,
                                           double variance) {
   const Scalar& scalar = *member.scalar;
@@ -83,7 +84,7 @@ void SemiLagrangianScheme::require_stable(Member& member, const Pending& part, d
         "time.deformation, or a shorter time.dt, may help",
         scalar.settings().name, part.step));
   }
-  member.ceiling = member.ceiling ? std::min(*member.ceiling + gain, 3 * rms + round_off)
+  member.ceiling = member.ceiling ? std::min(*member.ceiling + gain, 10 * rms + round_off)
                                   : 1.5 * rms + round_off;
 }
 

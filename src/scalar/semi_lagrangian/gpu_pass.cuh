@@ -23,7 +23,8 @@ template <class T>
 constexpr int threads = lines<T> * chunk_segments;
 
 // The ring's first rows are repeated after its end, so that no stencil has to wrap round.
-constexpr int repeated_rows = 2 * segment_points;
+constexpr int stencil_reach = 4;
+constexpr int repeated_rows = segment_points + 2 * stencil_reach;
 
 constexpr int chunks_behind(const Ghosts& ghosts) { return ceil_div(ghosts.depth, chunk_points); }
 constexpr int ring_rows(const Ghosts& ghosts) {
@@ -38,17 +39,16 @@ struct RingCoefficients {
   int start;  // the row of the segment's first point
 
   template <std::size_t Count>
-  __device__ void read(int first, std::array<T, Count>& c) const {
-    static_assert(Count <= repeated_rows);
+  __device__ void read(int first, T shift, std::array<T, Count>& c) const {
     // A row that is out of range is, as an unsigned number, larger than the same row wrapped round.
-    const auto row = unsigned(start + first);
+    const auto row = unsigned(start - stencil_reach + int(shift));
     const T* from = column + min(min(row, row + rows), row - rows) * lines<T>;
 #pragma unroll
-    for (int j = 0; j < int(Count); ++j) c[j] = from[j * lines<T>];
+    for (int j = 0; j < int(Count); ++j) c[j] = from[(stencil_reach + first + j) * lines<T>];
   }
   template <std::size_t Count>
-  __device__ void read(int first, T shift, std::array<T, Count>& c) const {
-    read(first + int(shift), c);
+  __device__ void read(int first, std::array<T, Count>& c) const {
+    read(first, T{}, c);
   }
 };
 
@@ -61,11 +61,12 @@ struct SegmentSums {
   T fast[3 * chunk_segments][lines<T>];
 
   __device__ void write(int chunk, int segment, int line, const ccd::FilterSums<T>& sums) {
-    for (int row = (chunk & 1) * chunk_segments + segment; row < 3 * chunk_segments;
-         row += 2 * chunk_segments) {
-      slow[row][line] = sums.slow;
-      fast[row][line] = sums.fast;
-    }
+    const auto put = [&](int copy) {
+      slow[copy * chunk_segments + segment][line] = sums.slow;
+      fast[copy * chunk_segments + segment][line] = sums.fast;
+    };
+    put(chunk & 1);
+    if ((chunk & 1) == 0) put(2);
   }
 
   // Combines the segments within the poles' reach, on the side given by the sign of Direction.
@@ -99,7 +100,7 @@ class March {
   // The segments of a line share its knots, through a ring that holds those of two chunks.
   static constexpr int segment_knots = segment_points / Spacing;
   static constexpr int knot_rows = 2 * chunk_segments * segment_knots;
-  using OwnKnots = std::array<T, segment_knots>;
+  using KnotTaps = std::array<std::array<T, 4>, segment_knots>;
 
   struct Shared {
     T knots[knot_rows][lines<T>];
@@ -135,14 +136,14 @@ class March {
     if constexpr (AlongX) load(1 - behind, arriving);
     int row = segment_ * segment_points;  // of the present segment in the ring
     for (int chunk = -behind - 1; chunk <= last; ++chunk) {
-      const OwnKnots knots = load_knots(chunk - behind);
+      const KnotTaps taps = load_knots(chunk - behind);
       share_sums(chunk, present, next);
       __syncthreads();
       if constexpr (AlongX) turn_tile(chunk - behind - 1, arriving);
       filter(chunk, present, row, rows);
       present = next;
       load(chunk + (AlongX ? 3 : 2), arriving);
-      share_knots(chunk - behind, knots);
+      share_knots(chunk - behind, taps);
       __syncthreads();
 
       const int row_behind = row - behind * chunk_points;
@@ -272,23 +273,24 @@ class March {
     for (int i = 0; i < segment_points; ++i) column_[(rows + row + i) * lines<T>] = c[i];
   }
 
-  // A segment fetches those of its knots that the segments before it do not need.
+  // A segment fetches those of its knots that the segments before it do not need. Weighing
+  // their taps is left until later, so that the thread does not wait for the loads.
   __device__ int first_own_knot(int chunk) const {
     return (chunk * chunk_segments + segment_) * segment_knots + 3;
   }
-  __device__ OwnKnots load_knots(int chunk) const {
-    OwnKnots knots{};
+  __device__ KnotTaps load_knots(int chunk) const {
+    const int last = int(Knots::coefficients_needed(length_, Spacing)) - 1;
+    KnotTaps taps;
 #pragma unroll
     for (int k = 0; k < segment_knots; ++k) {
-      const int knot = first_own_knot(chunk) + k;
-      if (knot >= 0 && start_of(chunk) < length_) knots[k] = knots_[knot];
+      taps[k] = knots_.taps(max(0, min(first_own_knot(chunk) + k, last)));
     }
-    return knots;
+    return taps;
   }
-  __device__ void share_knots(int chunk, const OwnKnots& knots) const {
+  __device__ void share_knots(int chunk, const KnotTaps& taps) const {
 #pragma unroll
     for (int k = 0; k < segment_knots; ++k) {
-      shared_.knots[unsigned(first_own_knot(chunk) + k) % knot_rows][line_] = knots[k];
+      shared_.knots[unsigned(first_own_knot(chunk) + k) % knot_rows][line_] = knots_.weigh(taps[k]);
     }
   }
 
@@ -320,7 +322,7 @@ class March {
 };
 
 template <class T, int Spacing, bool AlongX>
-__global__ void __launch_bounds__(threads<T>, sizeof(T) == 8 ? 4 : 3)
+__global__ void __launch_bounds__(threads<T>, 3)
     move_lines(const __grid_constant__ Pass pass, const __grid_constant__ PassWeights<T> weights) {
   using Marcher = March<T, Spacing, AlongX>;
   __shared__ typename Marcher::Shared shared;
