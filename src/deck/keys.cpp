@@ -69,7 +69,13 @@ void read_refine(Table& table, const Grid& flow_grid, ScalarSettings& scalar) {
   scalar.refine = limits.lowest;
   table.read("initial_refine", scalar.refine,
              {.low = double(limits.lowest), .high = double(limits.highest)});
-  table.read("refine_tolerance", limits.tolerance, {.low = 0, .high = 1, .excludes_low = true});
+}
+
+// Long steps damp the short waves that the grid error measures. So they show a third of the grid
+// error that Runge-Kutta does when chi is equally wrong.
+void read_refine_tolerance(Table& table, SchemeKind scheme, double& tolerance) {
+  if (scheme == SchemeKind::semi_lagrangian) tolerance = 0.003;
+  table.read("refine_tolerance", tolerance, {.low = 0, .high = 1, .excludes_low = true});
 }
 
 void read_scheme(Table& table, ScalarSettings& scalar) {
@@ -99,6 +105,7 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const std::string
                {{"double", Precision::fp64}, {"single", Precision::fp32}});
   table.read("buoyancy", scalar.buoyancy);
   read_scheme(table, scalar);
+  if (scalar.adaptation) read_refine_tolerance(table, scalar.scheme, scalar.adaptation->tolerance);
   scalar.initial = read_scalar_initial(table, flow_grid.refined(scalar.refine), name);
   return scalar;
 }

@@ -15,6 +15,10 @@ namespace {
 constexpr double least_kmax_eta = 1;
 constexpr double least_kmax_eta_b = 1.5;
 
+// In stationary mixing, long steps pass these two when kmax eta_B falls to about 1.35.
+constexpr double most_loss = 0.02;
+constexpr double most_grid_error_with_loss = 0.008;
+
 // Sums the energy, the enstrophy, the energy divided by |k|, and the forcing's power.
 struct FlowSums {
   View<const Mode> velocity;
@@ -214,6 +218,15 @@ std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
                        "would do",
                        settings.name, shown_below(reach, least_kmax_eta_b), least_kmax_eta_b,
                        Index(std::ceil(double(settings.refine) * least_kmax_eta_b / reach)))});
+    }
+    // The loss also holds the error of the step, so the field's own grid error must confirm it.
+    if (const double loss = column(settings.name + ".sink_over_dissipation") - 1;
+        settings.takes_long_steps() && !settings.adaptation && loss > most_loss &&
+        simulation.derivatives(scalar).grid_error() > most_grid_error_with_loss) {
+      warnings.push_back({"scalar " + settings.name,
+                          fmt::format("scalar {} is under-resolved: it loses {:.0f}% more variance "
+                                      "than its dissipation explains; a higher refine would help",
+                                      settings.name, 100 * loss)});
     }
     if (settings.precision == Precision::fp32 &&
         !fits_single(column(settings.name + ".mean"), column(settings.name + ".variance"))) {

@@ -24,9 +24,9 @@ struct Machine {
   double flow_copies = 32;
   double hand_over_copies = 20;
   // The same for a long step's three passes, and for its work on the flow's grid.
-  double double_pass_copies = 6;
-  double single_pass_copies = 6.5;
-  double trajectory_copies = 100;
+  double double_pass_copies = 6.2;
+  double single_pass_copies = 7.4;
+  double trajectory_copies = 145;
   double stage_latency = 1.2e-4;  // seconds that even the smallest stage takes
   double link_bandwidth = 2.5e10;
   double link_latency = 2e-5;
