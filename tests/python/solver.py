@@ -1,6 +1,7 @@
 """Runs the executable, which BATCHELOR names, for the tests of the Python tools."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -46,4 +47,20 @@ def simulate(deck: str, directory: Path, *overrides: str) -> Path:
     flags = [word for override in overrides for word in ("--set", override)]
     result = batchelor("run", path, "--device", "cpu", "--output", directory, *flags)
     directory.with_suffix(".log").write_text(result.stderr)
+    return directory
+
+
+def edit_series(directory: Path, drop: str = "$^", **changes: tuple[int, float]) -> None:
+    """Drops the columns that match a pattern, and sets one row of some others."""
+    path = directory / "series.csv"
+    header, *rows = (line.split(",") for line in path.read_text().splitlines())
+    for name, (row, value) in changes.items():
+        rows[row][header.index(name)] = f"{value:.16e}"
+    kept = [index for index, name in enumerate(header) if not re.search(drop, name)]
+    path.write_text("".join(",".join(row[i] for i in kept) + "\n" for row in [header, *rows]))
+
+
+def as_first_release(directory: Path) -> Path:
+    """Without the columns that were added later."""
+    edit_series(directory, "grid_error|varying_axes|enstrophy_tail|fluctuation_energy")
     return directory

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from solver import STILL, simulate
+from solver import STILL, as_first_release, simulate
 from test_parts import curves, texts
 
 from batchelor import Run, write_initial_condition
@@ -74,7 +74,9 @@ def test_damping_overrules_a_good_kmax_eta_b(tmp_path):
     assert loss == pytest.approx(rate / (2 * 0.01 * 36) - 1, rel=0.2) and loss > 0.1
     assert series["dye.sink_over_dissipation"][2:].values == pytest.approx(1 + loss, rel=1e-3)
     text = verdict_on_dye(directory)
-    assert f"under-resolved: the scheme loses {loss:.2%}" in text and "refine must be" in text
+    assert "under-resolved: the grid error" in text and f"the scheme loses {loss:.2%}" in text
+    text = verdict_on_dye(as_first_release(directory))
+    assert f"under-resolved: the scheme loses {loss:.2%}" in text and "refine = 10 would" in text
 
 
 def test_a_resolved_wave_loses_nothing(tmp_path):
@@ -84,9 +86,12 @@ def test_a_resolved_wave_loses_nothing(tmp_path):
     assert ": resolved" in text and "0.00% of what χ dissipates" in text
 
 
-def test_without_budgets_the_verdict_is_by_kmax_eta_b_alone(tmp_path):
-    text = verdict_on_dye(drifting(tmp_path / "bare", "output.budgets=false"))
-    assert ": resolved: kmax·η_B" in text and "the scheme" not in text
+def test_without_budgets_the_grid_error_still_decides(tmp_path):
+    directory = drifting(tmp_path / "bare", "output.budgets=false")
+    text = verdict_on_dye(directory)
+    assert "under-resolved: the grid error" in text and "the scheme" not in text
+    text = verdict_on_dye(as_first_release(directory))
+    assert ": resolved: kmax·η_B" in text and "which would show a sharp front, is unknown" in text
 
 
 def test_what_the_scheme_loses_is_a_term_of_the_budget(tmp_path):

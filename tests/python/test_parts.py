@@ -143,7 +143,7 @@ def test_report_shows_only_the_parts_that_are_on(adapting):
         ("scalars.dye.max_refine=3", "resolved on refine 2 to 3"),
         ("scalars.dye.max_refine=2", "max_refine must be larger"),
         ("scalars.dye.refine_tolerance=0.2", "refine_tolerance must be smaller"),
-        ("output.budgets=false", "no verdict"),
+        ("output.budgets=false", "resolved on refine 2 to 3"),
     ],
 )
 def test_adapting_grid_is_judged_by_its_error(tmp_path, override, verdict):
@@ -169,8 +169,8 @@ def test_smooth_or_uniform_scalar_is_resolved_on_any_grid(tmp_path):
     grid = 'refine="auto", max_refine=1, schmidt=1000'
     scalars = [
         f'scalars.dye={{{grid}, initial={{kind="sine"}}}}',
-        f'scalars.flat={{{grid}, precision="single",'
-        ' initial={kind="random", mean=1, variance=1e-15, peak_wavenumber=3}}',
+        f"scalars.flat={{{grid},"
+        ' initial={kind="random", mean=1, variance=1e-31, peak_wavenumber=3}}',
     ]
     directory = simulate(STILL, tmp_path / "smooth", "flow.initial={kind='abc'}", *scalars)
     series = Run(directory).series()

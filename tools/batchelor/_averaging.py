@@ -8,11 +8,15 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from ._arguments import shown
 from ._errors import InputError
 
 Array = NDArray[np.float64]
 Samples = TypeVar("Samples", xr.DataArray, xr.Dataset)
 Result = TypeVar("Result", xr.DataArray, xr.Dataset)
+
+# In double precision, what is smaller than this share of a field's r.m.s. is taken for round-off.
+ROUND_OFF = 1e-12
 
 
 @dataclass(frozen=True)
@@ -34,25 +38,59 @@ def average(samples: Any, function: Callable[[Any], Any] = lambda means: means) 
     With `function`, the result is that function of the means, such as `skewness`. It is also called
     on data that still has a `time` dimension, along which it must broadcast.
     """
-    if samples.sizes.get("time", 0) == 0:
+    _require_numbers("samples", samples)
+    if not callable(function):
+        raise InputError(f"function must be callable, and {shown(function)} is not")
+    if "time" not in samples.sizes:
+        raise InputError("there is nothing to average: the samples have no dimension time")
+    if samples.sizes["time"] == 0:
         raise InputError("there is nothing to average: the window holds no samples")
     time = samples["time"].to_numpy()
-    if not np.all(np.diff(time) > 0):
+    if time.dtype.kind not in "fiu" or not np.isfinite(time).all():
+        raise InputError("the samples' times must be finite numbers")
+    if not np.all(time[1:] > time[:-1]):
         raise InputError("the samples' times must increase")
     count = len(time)
     spans = np.gradient(time) if count > 1 else np.ones(1)
     weights = xr.DataArray(spans / spans.sum(), dims="time")
     means = (samples * weights).sum("time", skipna=False)
-    mean = function(means)
+    mean = _apply(function, means)
     if count < 3:
         return Average(mean, mean * np.nan, mean * np.nan)
     # The jackknife: how far each sample pulls the result, which makes any function a linear one.
-    without_each = function(means + (means - samples) * (weights / (1 - weights)))
+    without_each = _apply(function, means + (means - samples) * (weights / (1 - weights)))
+    if any(array.sizes.get("time") != count for array in _arrays(without_each)):
+        raise InputError("function must return a DataArray or a Dataset, and broadcast along time")
     pulls = (mean - without_each) * (count * (1 - weights))
     variance, independent = xr.apply_ufunc(
         _variance_of_mean, pulls, input_core_dims=[["time"]], output_core_dims=[[], []]
     )
     return Average(mean, variance**0.5, independent)
+
+
+def _arrays(data: object) -> list[xr.DataArray]:
+    return list(data.data_vars.values()) if isinstance(data, xr.Dataset) else [xr.DataArray(data)]
+
+
+def _require_numbers(name: str, data: object) -> None:
+    if not isinstance(data, xr.DataArray | xr.Dataset):
+        raise InputError(f"{name} must be an xarray DataArray or Dataset, not {shown(data)}")
+    for array in _arrays(data):
+        if array.dtype.kind not in "fiub":
+            raise InputError(f"{name} must hold real numbers, not values of type {array.dtype}")
+
+
+def _apply(function: Callable[[Samples], Result], means: Samples) -> Result:
+    try:
+        result = function(means)
+    except InputError:
+        raise
+    except (LookupError, AttributeError, TypeError, ValueError) as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise InputError(f"function cannot be applied to the means: {cause}") from error
+    if not isinstance(result, float):
+        _require_numbers("the result of function", result)
+    return result
 
 
 def _variance_of_mean(samples: Array) -> tuple[Array, Array]:
@@ -70,10 +108,27 @@ def _variance_of_mean(samples: Array) -> tuple[Array, Array]:
 
 
 def skewness(moments: xr.DataArray) -> xr.DataArray:
-    """<x³> / <x²>^(3/2), from moments along `order`."""
-    return moments.sel(order=3, drop=True) / moments.sel(order=2, drop=True) ** 1.5
+    """<x³> / <x²>^(3/2), from moments along `order`. See `flatness` for where it is NaN."""
+    return _normalised(moments, 3)
 
 
 def flatness(moments: xr.DataArray) -> xr.DataArray:
-    """<x⁴> / <x²>², from moments along `order`."""
-    return moments.sel(order=4, drop=True) / moments.sel(order=2, drop=True) ** 2
+    """<x⁴> / <x²>², from moments along `order`.
+
+    It is NaN where the coordinate `round_off` is true, and for a derivative that is round-off
+    beside the others along `axis` and `component`.
+    """
+    return _normalised(moments, 4)
+
+
+def _normalised(moments: xr.DataArray, order: int) -> xr.DataArray:
+    _require_numbers("moments", moments)
+    orders = list(moments["order"].to_numpy()) if "order" in moments.dims else []
+    if orders.count(2) != 1 or orders.count(order) != 1:
+        raise InputError(f"moments must have a dimension order, with the orders 2 and {order}")
+    second = moments.sel(order=2, drop=True)
+    whole = second.sum([name for name in ("axis", "component") if name in second.dims])
+    second = second.where(second > ROUND_OFF**2 * whole)
+    if "round_off" in moments.coords:
+        second = second.where(~moments["round_off"])
+    return moments.sel(order=order, drop=True) / second ** (order / 2)

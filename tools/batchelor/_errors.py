@@ -18,6 +18,8 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         cause = "no such file" if isinstance(error, FileNotFoundError) else str(error)
+        if isinstance(error, KeyError) and " " not in cause:
+            cause = f"{cause} is missing"
         raise InputError(f"{path}: cannot be read: {' '.join(cause.split())}") from error

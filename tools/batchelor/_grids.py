@@ -12,9 +12,16 @@ Sample = dict[str, Array]
 
 def align(samples: list[Sample], times: list[float], where: str) -> None:
     """Changes the samples in place. `where` names them in an error."""
-    _pad_spectra([sample for sample in samples if "wavenumber" in sample], where)
-    _merge_separations([sample for sample in samples if "separation" in sample])
-    _retile([sample for sample in samples if "resolution_map" in sample])
+    spectra, increments, maps = (
+        [sample for sample in samples if name in sample]
+        for name in ("wavenumber", "separation", "resolution_map")
+    )
+    if len({sample["wavenumber"].tobytes() for sample in spectra}) > 1:
+        _pad_spectra(spectra, where)
+    if len({sample["separation"].tobytes() for sample in increments}) > 1:
+        _merge_separations(increments)
+    if len({sample["resolution_map"].shape for sample in maps}) > 1:
+        _retile(maps)
     for name in dict.fromkeys(name for sample in samples for name in sample):
         shapes = [
             (s[name].shape, time) for s, time in zip(samples, times, strict=True) if name in s

@@ -3,18 +3,24 @@
 import math
 import os
 import tomllib
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from ._arguments import empty_window, group_path, number, shown, within
 from ._errors import InputError, NotRecorded, reading
-from ._samples import numbered_files, read_attributes, read_samples
+from ._files import Record, numbered_files, read_folder
+from ._pairs import why_no_pair
+from ._samples import read_attributes, stack_samples
+from ._series import missing_rows, read_series
 from ._tracers import read_tracers
+
+STEPS_LISTED = 12
 
 
 class Run:
@@ -24,11 +30,15 @@ class Run:
     """
 
     def __init__(self, directory: str | os.PathLike[str]) -> None:
-        self.directory = Path(directory)
-        if not self.directory.is_dir():
-            raise InputError(f"{directory}: no such directory")
-        if not any((self.directory / name).exists() for name in ("series.csv", "statistics")):
-            raise InputError(f"{directory}: not a run: it has no series.csv and no statistics")
+        try:
+            self.directory = Path(directory)
+        except TypeError:
+            raise InputError(f"directory must be a path, not {shown(directory)}") from None
+        with reading(self.directory):
+            if not self.directory.is_dir():
+                raise InputError(f"{directory}: no such directory")
+            if not any((self.directory / name).exists() for name in ("series.csv", "statistics")):
+                raise InputError(f"{directory}: not a run: it has no series.csv and no statistics")
 
     def __repr__(self) -> str:
         return f"Run({str(self.directory)!r})"
@@ -41,28 +51,22 @@ class Run:
             return tomllib.loads(path.read_text("utf-8"))
 
     def series(self, start: float = -math.inf, end: float = math.inf) -> xr.Dataset:
-        """The columns of series.csv along `time`. A scalar's are NaN until it starts."""
-        path = self.directory / "series.csv"
-        with reading(path):
-            # What follows the last newline is a row that is still being written.
-            lines = path.read_text("utf-8").split("\n")[:-1]
-            if len(lines) < 2:
-                raise InputError(f"{path}: there are no rows yet")
-            table = np.loadtxt(lines[1:], delimiter=",", ndmin=2)
-            columns = dict(zip(lines[0].split(","), table.T, strict=True))
-            time, step = columns.pop("time"), columns.pop("step").astype(np.int64)
-        waiting = {name: values == 0 for name, values in columns.items() if "." in name}
-        for name in waiting:
-            columns[name][waiting.get(f"{name.split('.')[0]}.batchelor_scale", False)] = np.nan
-        inside = [_within(t, start, end) for t in time]
-        if not any(inside):
-            raise InputError(f"{path}: {_empty_window('row', start, end, time[0], time[-1])}")
-        variables = {name: ("time", values) for name, values in columns.items()}
-        return xr.Dataset(variables, {"time": time, "step": ("time", step)}).isel(time=inside)
+        """The columns of series.csv along `time`. A scalar's are NaN until it starts.
+
+        It warns if the window lacks rows because the solver has set a series aside.
+        """
+        start, end = number("start", start), number("end", end)
+        rows, caveat = rows_within(self, read_series(self.directory / "series.csv"), start, end)
+        if caveat:
+            warnings.warn(caveat, stacklevel=2)
+        return rows
 
     def statistics(self, group: str, start: float = -math.inf, end: float = math.inf) -> xr.Dataset:
         """The datasets of one HDF5 group, such as "scalars/dye/theta_pdf", along `time`."""
-        data = read_samples(samples_of(self, group, start, end), group)
+        group = group_path(group, "scalars/dye")
+        start, end = number("start", start), number("end", end)
+        records = read_folder(self.directory / "statistics", {group: None}, start, end)
+        data = stack_samples(samples_of(self, records, group, start, end), group)
         if not data.data_vars:
             raise NotRecorded(f"{self.directory}: no dataset was recorded directly in {group}")
         return data
@@ -74,69 +78,93 @@ class Run:
         identities: slice | ArrayLike = slice(None),
     ) -> xr.Dataset:
         """`position`, `velocity` and each scalar's `NAME.theta`, along `time` and `identity`."""
-        paths = _files_of(self, "tracers", "tracers", start, end, "output.tracer_interval")
-        return read_tracers(paths, identities)
+        start, end = number("start", start), number("end", end)
+        records = read_folder(self.directory / "tracers", {"tracers": ()}, start, end)
+        inside = _holding(self, records, "tracers", start, end, "output.tracer_interval")
+        return read_tracers([records[index].path for index in inside], identities)
 
     def fields(self, group: str, step: int | None = None) -> xr.Dataset:
         """The group "velocity" or "scalars/NAME" of the newest checkpoint or snapshot, or a step's.
 
         Values are read as they are indexed, and the file stays open until the result is closed.
         """
+        group = group_path(group, "scalars/dye")
+        if step is not None:
+            if not number("step", step).is_integer():
+                raise InputError(f"step must be a whole number, not {shown(step)}")
+            step = int(number("step", step))
         paths = numbered_files(self.directory / "snapshots")
         paths |= numbered_files(self.directory / "checkpoints")
         if not paths:
             raise NotRecorded(f"{self.directory}: there is no checkpoint or snapshot")
         if step is not None and step not in paths:
-            steps = ", ".join(map(str, sorted(paths)))
+            nearest = sorted(paths, key=lambda known: abs(known - step))[:STEPS_LISTED]
+            steps = ", ".join(map(str, sorted(nearest)))
+            if len(paths) > len(nearest):
+                steps += f" and {len(paths) - len(nearest)} more"
             raise NotRecorded(f"{self.directory}: no fields at step {step}, only at {steps}")
         path = paths[max(paths) if step is None else step]
         with reading(path):
             with h5py.File(path) as file:
-                if f"{group}/x" not in file:
-                    raise NotRecorded(f"{path}: there are no fields in {group}")
+                groups = ["velocity"] if "velocity" in file else []
+                groups += [f"scalars/{name}" for name in file.get("scalars", ())]
+                if group not in groups:
+                    others = f"only in {', '.join(groups)}" if groups else "or in any other group"
+                    raise NotRecorded(f"{path}: there are no fields in {group}, {others}")
                 attributes = read_attributes(file) | read_attributes(file[group])
             data = xr.open_dataset(path, engine="h5netcdf", group=group)
         data.attrs = attributes
         return data
 
 
-def samples_of(run: Run, group: str, start: float, end: float) -> list[Path]:
+def rows_within(run: Run, series: xr.Dataset, start: float, end: float) -> tuple[xr.Dataset, str]:
+    """The rows in a window, at least one, and a warning if others of it may have been set aside."""
+    time = series["time"].to_numpy()
+    inside = within(time, start, end)
+    caveat = missing_rows(run.directory, series, start, end)
+    if not inside.any():
+        cause = empty_window("row", start, end, time[0], time[-1])
+        raise InputError(f"{run.directory / 'series.csv'}: {cause}{caveat and '; '}{caveat}")
+    return series.isel(time=inside), caveat and f"{run.directory}: {caveat}"
+
+
+def samples_of(
+    run: Run, records: list[Record], group: str, start: float, end: float
+) -> list[Record]:
+    """Those of the statistics files that make up a group's samples in a window."""
     keys = "output.statistics and output.statistics_interval"
+    kind, *names = group.split("/")
+    if kind != "pairs" or not records:
+        return [records[index] for index in _holding(run, records, group, start, end, keys)]
+    path = run.directory / "deck.toml"
+    with reading(path):
+        deck = run.deck if path.exists() else {}  # `analyze` writes none
+        scalars = deck.get("scalars", {})
+        may_part = any(scalars.get(name, {}).get("refine") == "auto" for name in names[:2])
+        sampled = [r for r in records if within(r.time, start, end)]
+        if not any(group in record.groups for record in sampled):
+            recorded = any(group in record.groups for record in records)
+            newest = (sampled or records)[-1].path
+            if (not recorded or (may_part and sampled)) and (
+                cause := why_no_pair(names, deck, newest)
+            ):
+                when = f" from {start:g} to {end:g}" if recorded else ""
+                raise NotRecorded(f"{run.directory}: {group} was not recorded{when}: {cause}")
+    inside = _holding(run, records, group, start, end, keys)
     # A pair is missing whenever its grids differ. An average must not span that time unawares.
-    kind, *names = group.strip("/").split("/")
-    has_deck = (run.directory / "deck.toml").exists()  # `analyze` writes none
-    scalars = run.deck.get("scalars", {}) if kind == "pairs" and has_deck else {}
-    may_part = any(scalars.get(name, {}).get("refine") == "auto" for name in names[:2])
-    return _files_of(run, "statistics", group, start, end, keys, keep_gaps=may_part)
+    return records[inside[0] : inside[-1] + 1] if may_part else [records[i] for i in inside]
 
 
-def _files_of(
-    run: Run, folder: str, group: str, start: float, end: float, keys: str, keep_gaps: bool = False
-) -> list[Path]:
-    """The files in a window that hold a group, at least one; and those between, if asked."""
-    paths, times = list(numbered_files(run.directory / folder).values()), {}
-    for index, path in enumerate(paths):
-        with reading(path), h5py.File(path) as file:
-            if isinstance(file.get(group), h5py.Group):
-                times[index] = float(file.attrs["time"])
+def _holding(
+    run: Run, records: list[Record], group: str, start: float, end: float, keys: str
+) -> list[int]:
+    """The indices of the files in a window that hold a group, at least one."""
+    times = {index: record.time for index, record in enumerate(records) if group in record.groups}
     if not times:
         raise NotRecorded(f"{run.directory}: the group {group} was not recorded; see {keys}")
-    inside = [index for index, time in times.items() if _within(time, start, end)]
+    inside = [index for index, time in times.items() if within(time, start, end)]
     if not inside:
         first, last = min(times.values()), max(times.values())
-        cause = _empty_window(f"sample of {group}", start, end, first, last)
+        cause = empty_window(f"sample of {group}", start, end, first, last)
         raise NotRecorded(f"{run.directory}: {cause}")
-    return [
-        paths[index]
-        for index in range(inside[0], inside[-1] + 1)
-        if index in inside or (keep_gaps and index not in times)
-    ]
-
-
-def _within(time: float, start: float, end: float) -> bool:
-    slack = 1e-9 * abs(time)  # a sum of steps misses a round time
-    return bool(start - slack <= time <= end + slack)
-
-
-def _empty_window(what: str, start: float, end: float, first: float, last: float) -> str:
-    return f"no {what} lies in the window {start:g} to {end:g}; they span {first:g} to {last:g}"
+    return inside

@@ -1,14 +1,14 @@
 """One group of the statistics files, stacked in time and given named dimensions."""
 
-from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import xarray as xr
 
-from ._averaging import Array
+from ._averaging import ROUND_OFF, Array
 from ._errors import reading
+from ._files import Record
 from ._grids import align
 
 # By the name of a dataset, innermost last. Where fields differ, the shorter one takes the tail.
@@ -38,28 +38,24 @@ DIMENSIONS = {
 COORDINATES = ("wavenumber", "separation", "edges")
 
 
-def numbered_files(directory: Path) -> dict[int, Path]:
-    """The complete files of a directory, in the order of their steps."""
-    paths = (path for path in directory.glob("step-*.h5") if path.stem[5:].isdecimal())
-    return dict(sorted((int(path.stem[5:]), path) for path in paths))
-
-
 def read_attributes(group: h5py.Group) -> dict[str, Any]:
     return {k: v.decode() if isinstance(v, bytes) else v for k, v in group.attrs.items()}
 
 
-def read_samples(paths: list[Path], group: str) -> xr.Dataset:
+def stack_samples(records: list[Record], group: str) -> xr.Dataset:
     """A dataset that only some of the files have is NaN in the others. The last has the group."""
-    samples: list[dict[str, Array]] = []
-    times, steps, attributes = [], [], {}
-    for path in paths:
-        with reading(path), h5py.File(path) as file:
-            members = file.get(group, {}).items()
-            samples.append({k: v[()] for k, v in members if isinstance(v, h5py.Dataset)})
-            attributes = read_attributes(file) | read_attributes(file.get(group, file))
-            times.append(attributes.pop("time"))
-            steps.append(attributes.pop("step"))
-    align(samples, times, f"{paths[0].parent}: {group}")
+    last = records[-1].path
+    with reading(last), h5py.File(last) as file:
+        attributes = read_attributes(file) | read_attributes(file[group])
+        del attributes["time"], attributes["step"]
+    with reading(last.parent):
+        return _stack(records, group, attributes)
+
+
+def _stack(records: list[Record], group: str, attributes: dict[str, Any]) -> xr.Dataset:
+    samples = [dict(record.groups.get(group, {})) for record in records]
+    times, steps = [record.time for record in records], [record.step for record in records]
+    align(samples, times, f"{records[0].path.parent}: {group}")
     examples = {name: array for sample in samples for name, array in sample.items()}
     data = xr.Dataset(coords={"time": times, "step": ("time", steps)}, attrs=attributes)
     for name, example in examples.items():
@@ -68,6 +64,7 @@ def read_samples(paths: list[Path], group: str) -> xr.Dataset:
             stack = np.stack([sample.get(name, missing) for sample in samples])
             data[name] = (["time", *_dimensions(name, example.ndim)], stack)
     data = data.assign_coords(_coordinates(data, examples))
+    data = _with_round_off(data) if "gradient_moments" in data else data
     return _with_density(data, examples["edges"]) if "edges" in examples else data
 
 
@@ -83,6 +80,23 @@ def _coordinates(data: xr.Dataset, arrays: dict[str, Array]) -> dict[str, Any]:
     for axis, length in zip("xyz", data.attrs["length"], strict=True):
         known[axis] = np.linspace(0, length, data.sizes.get(axis, 0), endpoint=False)
     return {name: values for name, values in known.items() if name in data.dims}
+
+
+def _with_round_off(data: xr.Dataset) -> xr.Dataset:
+    """Marks the derivatives that are round-off in every sample, if there are any.
+
+    The mark is a coordinate, so that it still reaches `flatness` after selecting and averaging.
+    """
+    if "mean" in data and "moments" in data:
+        varies = data["moments"].sel(order=2) > (ROUND_OFF * data["mean"]) ** 2
+        if not varies.any():
+            return data.assign_coords(round_off=True)
+    squares = data["gradient_moments"].sel(order=2, drop=True)
+    varies = squares > ROUND_OFF**2 * squares.sum([name for name in squares.dims if name != "time"])
+    if "gradient_flatness" in data:  # the solver's own finding, which allows for single precision
+        varies &= data["gradient_flatness"].notnull()
+    marks = ~varies.any("time")
+    return data.assign_coords(round_off=marks.variable) if marks.any() else data
 
 
 def _with_density(data: xr.Dataset, edges: Array) -> xr.Dataset:

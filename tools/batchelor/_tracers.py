@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
+from ._averaging import Array
 from ._errors import InputError, reading
 from ._samples import read_attributes
 
@@ -16,21 +17,28 @@ def read_tracers(paths: list[Path], identities: slice | ArrayLike) -> xr.Dataset
         count = len(file["tracers/position"])
     chosen = _choose(identities, count)
     first, end = chosen.min(), chosen.max() + 1
-    data = xr.Dataset(coords={"identity": chosen, "axis": list("xyz")})
+    arrays: dict[str, Array] = {}
     times, steps = [], []
     for index, path in enumerate(paths):
         with reading(path), h5py.File(path) as file:
-            data.attrs = read_attributes(file)
-            times.append(data.attrs.pop("time"))
-            steps.append(data.attrs.pop("step"))
+            times.append(file.attrs["time"])
+            steps.append(file.attrs["step"])
             for name, dataset in _datasets(file).items():
                 if len(dataset) != count:
                     raise InputError(f"{path}: there are {len(dataset)} tracers, and not {count}")
-                if name not in data:
-                    empty = np.full((len(paths), len(chosen), *dataset.shape[1:]), np.nan)
-                    data[name] = (("time", "identity", "axis")[: empty.ndim], empty)
-                data[name].values[index] = dataset[first:end][chosen - first]
-    return data.assign_coords(time=times, step=("time", steps))
+                if dataset.shape[1:] != (() if name.endswith(".theta") else (3,)):
+                    raise InputError(
+                        f"{path}: {dataset.name} cannot have the shape {dataset.shape}"
+                    )
+                if name not in arrays:
+                    arrays[name] = np.full((len(paths), len(chosen), *dataset.shape[1:]), np.nan)
+                arrays[name][index] = dataset[first:end][chosen - first]
+            if path == paths[-1]:
+                attributes = read_attributes(file)
+                del attributes["time"], attributes["step"]
+    variables = {name: (("time", "identity", "axis")[: a.ndim], a) for name, a in arrays.items()}
+    labels = {"identity": chosen, "axis": list("xyz"), "time": times, "step": ("time", steps)}
+    return xr.Dataset(variables, labels, attributes)
 
 
 def _datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
@@ -39,10 +47,13 @@ def _datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
 
 
 def _choose(identities: slice | ArrayLike, count: int) -> NDArray[np.int64]:
-    if isinstance(identities, slice):
-        identities = np.arange(*identities.indices(count))
-    chosen = np.atleast_1d(identities)
+    try:
+        if isinstance(identities, slice):
+            identities = np.arange(*identities.indices(count))
+        chosen = np.atleast_1d(identities)
+    except (TypeError, ValueError, OverflowError):
+        chosen = np.zeros(0)
     whole = chosen.ndim == 1 and chosen.size and chosen.dtype.kind in "iu"
-    if not whole or chosen.min() < 0 or chosen.max() >= count:
+    if not whole or np.ma.is_masked(chosen) or chosen.min() < 0 or chosen.max() >= count:
         raise InputError(f"identities must be one or more whole numbers from 0 to {count - 1}")
     return chosen.astype(np.int64)

@@ -14,7 +14,7 @@ import numpy as np
 
 from batchelor import InputError, Run
 from batchelor._errors import reading
-from batchelor._samples import numbered_files
+from batchelor._files import numbered_files
 
 DECKS = Path(__file__).parents[2] / "inputs" / "validation"
 PLANES = "planes.npz"

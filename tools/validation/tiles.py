@@ -8,7 +8,7 @@ import numpy as np
 from batchelor import InputError, Run
 from batchelor._averaging import Array
 from batchelor._errors import reading
-from batchelor._samples import numbered_files
+from batchelor._files import numbered_files
 
 from .results import table
 
@@ -61,13 +61,15 @@ def _maps(run: Run, name: str) -> list[Map]:
         else:
             error = series[f"{name}.sink_over_dissipation"].to_numpy() - 1
     excess = np.maximum(error, 0) / run.deck["scalars"][name]["refine_tolerance"]
-    maps = []
-    for at, path in numbered_files(run.directory / "statistics").items():
-        before, after = refine[step <= at][-1:], refine[step >= at][:1]
+    paths, maps = numbered_files(run.directory / "statistics"), []
+    errors = np.interp(list(paths), step, excess)
+    for (at, path), ratio in zip(paths.items(), errors, strict=True):
+        before = refine[: np.searchsorted(step, at, "right")][-1:]
+        after = refine[np.searchsorted(step, at) :][:1]
         if np.array_equal(before, after):
             with reading(path), h5py.File(path) as file:
                 time, ripples = file.attrs["time"], file[f"scalars/{name}/resolution_map"][()]
-            maps.append(Map(time, int(before[0]), ripples, float(np.interp(at, step, excess))))
+            maps.append(Map(time, int(before[0]), ripples, float(ratio)))
     if not maps:
         raise InputError(f"{run.directory}: there is no resolution map")
     return maps
@@ -77,7 +79,8 @@ def savings(run: Run, name: str) -> str:
     """A table. Each row of the series stands for its steps, and takes the nearest map."""
     series, maps = run.series(), _maps(run, name)
     work = np.diff(series["step"]) * series[f"{name}.refine"].to_numpy()[1:] ** 3
-    nearest = abs(series["time"].to_numpy()[1:, None] - [m.time for m in maps]).argmin(1)
+    times = np.array([m.time for m in maps])
+    nearest = np.searchsorted((times[:-1] + times[1:]) / 2, series["time"].to_numpy()[1:])
     weights = np.bincount(nearest, work, len(maps))
     lowest = run.deck["scalars"][name]["min_refine"]
     rows = []

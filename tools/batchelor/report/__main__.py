@@ -63,7 +63,13 @@ def _report(options: argparse.Namespace) -> Path:
         raise InputError("a report of several runs needs --output")
     directory: Path = options.output or options.runs[0] / "report"
     plots = gather_plots(study, options.against_schmidt)
-    directory.mkdir(parents=True, exist_ok=True)
+    for flow in study.flows:
+        if flow.field.caveat:
+            print(f"batchelor-report: warning: {flow.field.caveat}", file=sys.stderr)
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError):
+        raise InputError(f"{directory}: the report's directory cannot be where a file is") from None
     for plot in plots:
         plot.save(directory)
     write_averages(study, directory / "averages.csv")
@@ -74,7 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         # What is undefined, as in a fluid at rest, is NaN and is left out of the figures.
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             print(_report(options))
     except (InputError, OSError) as error:
         print(f"batchelor-report: {error}", file=sys.stderr)

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from .._errors import NotRecorded, reading
+from .._errors import InputError, NotRecorded, reading
 from .._rates import spread
 from .._window import Scalar, Window
 from .drawing import Bars, Chart, Curve, Panel, Plot
@@ -116,10 +118,11 @@ def resolution(study: Study) -> Iterator[Plot]:
         ("kmax_eta", r"$k_{\max}\eta$", limited(_flows(study, "kmax_eta"), FLOW_LIMIT)),
         ("kmax_eta_b", r"$k_{\max}\eta_B$", limited(_scalars(study, "kmax_eta_b"), SCALAR_LIMIT)),
         ("sink_over_dissipation", r"sink of variance / $\chi$", sinks),
+        ("grid_error", "grid error", _scalars(study, "grid_error")),
     )
     caption = (
-        "Below the dotted limits the solver warns of a fixed grid. A scalar's sink rises above χ as"
-        " its variance collects at the scale of the grid."
+        "The dotted limits are for a fixed grid in a three-dimensional flow. A scalar's sink rises"
+        " above χ, and its grid error above 0, as its variance collects at the scale of the grid."
     )
     if any(scalar.field.takes_long_steps for scalar in study.scalars):
         caption += (
@@ -148,11 +151,21 @@ def long_steps(study: Study) -> Iterator[Plot]:
         yield Chart("long-steps", "Long steps", caption, panels)
 
 
+@contextmanager
+def _optional(path: Path) -> Iterator[None]:
+    """A damaged side file is named on the page, and costs only its own figure."""
+    try:
+        with reading(path):
+            yield
+    except InputError as error:
+        raise NotRecorded(str(error)) from error
+
+
 def _phases(window: Window) -> tuple[str, dict[str, tuple[float, float, float]]]:
     path = window.run.directory / "timing.json"
     if not path.exists():
         raise NotRecorded(f"{path} is not written until a job ends")
-    with reading(path):
+    with _optional(path):
         timing = json.loads(path.read_text("utf-8"))
         steps = timing["steps"]
         if not steps:

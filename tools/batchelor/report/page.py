@@ -44,7 +44,7 @@ def _overview(body: Element, study: Study) -> None:
     for flow in study.flows:
         window = flow.field
         last = window.history.isel(time=-1)
-        reached = f"t = {float(last['time']):.4g} of {window.run.deck['time']['end']:g}"
+        reached = f"t = {float(last['time']):.4g} of {window.end_of_run:g}"
         span = f"{window.start:.4g} to {window.end:.4g}"
         reynolds = str(window.averages["taylor_reynolds"])
         rows.append(
@@ -59,6 +59,9 @@ def _overview(body: Element, study: Study) -> None:
         )
     _table(body, ["run", "reached", "step", "averaged over", "large-eddy times", "R_λ"], rows)
     items = _add(body, "ul")
+    for flow in study.flows:
+        if flow.field.caveat:
+            _add(items, "li", flow.field.caveat + ".", class_="doubtful")
     for verdict in verdicts(study):
         kind = "good" if verdict.good else "doubtful"
         _add(items, "li", f"{verdict.label} — {verdict.text}", class_=kind)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from .._errors import reading
 from .._window import Scalar, Window
 from .drawing import Chart, Curve, Panel, Plot, colour
 from .study import Study
@@ -38,7 +39,7 @@ def grids(study: Study) -> Iterator[Plot]:
     ]
     panels = [Panel("refine", "$t$", "refine", refines, ylim=(0, None))]
     errors = [
-        Curve(s.label, error["time"], error / s.field.settings["refine_tolerance"], colour=s.colour)
+        Curve(s.label, error["time"], error / s.field.tolerance, colour=s.colour)
         for s, error in study.each(adapting, Scalar.grid_error)
     ]
     if errors:
@@ -94,12 +95,11 @@ def reactions(study: Study) -> Iterator[Plot]:
 
 def _some_tracers(window: Window) -> xr.Dataset:
     """Random ones are in no order, so the first will do, and those are quick to read."""
-    settings = window.run.deck["tracers"]
-    if settings["initial"]["kind"] == "random":
-        return window.run.tracers(identities=slice(MOST_TRACERS))
-    return window.run.tracers(
-        identities=slice(0, None, math.ceil(settings["count"] / MOST_TRACERS))
-    )
+    with reading(window.run.directory / "deck.toml"):
+        settings = window.run.deck["tracers"]
+        random, stride = settings["initial"]["kind"] == "random", settings["count"] / MOST_TRACERS
+    chosen = slice(MOST_TRACERS) if random else slice(0, None, math.ceil(stride))
+    return window.run.tracers(identities=chosen)
 
 
 def tracers(study: Study) -> Iterator[Plot]:

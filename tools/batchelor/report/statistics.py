@@ -10,8 +10,6 @@ import xarray as xr
 from .._averaging import Array, Average, average
 from .._errors import InputError
 from .._laws import KRAICHNAN_CONSTANT, kraichnan
-from .._run import samples_of
-from .._samples import read_samples
 from .._window import Scalar, Window
 from .drawing import Chart, Curve, Cut, Panel, Plot, colour
 from .study import Field, Labelled, Study
@@ -55,12 +53,6 @@ def _decades(curves: list[Curve], count: int) -> tuple[float | None, float | Non
     return max(values.max() / 10**count, values.min() / 2), 2 * values.max()
 
 
-def latest_cuts(scalar: Scalar) -> xr.Dataset:
-    window, group = scalar.window, f"{scalar.group}/cuts"
-    cuts = read_samples(samples_of(window.run, group, -math.inf, window.span[1])[-1:], group)
-    return window.with_columns(cuts, chi=f"{scalar.name}.dissipation").isel(time=0)
-
-
 def cut(name: str, title: str, cuts: xr.Dataset, normal: str) -> Cut:
     up, across = (axis for axis in "zyx" if axis != normal)
     stride = math.ceil(max(cuts.sizes[up], cuts.sizes[across]) / LARGEST_CUT)
@@ -77,7 +69,7 @@ def cut(name: str, title: str, cuts: xr.Dataset, normal: str) -> Cut:
 
 def cuts(study: Study) -> Iterator[Plot]:
     windows = [flow.field for flow in study.flows]
-    for entry, planes in study.each(study.scalars, latest_cuts):
+    for entry, planes in study.each(study.scalars, Scalar.latest_cuts):
         scalar = entry.field
         # A plane that holds G shows the ramps and cliffs.
         normal = min("yxz", key=lambda axis: abs(scalar.mean_gradient["xyz".index(axis)]))

@@ -1,19 +1,25 @@
-"""Whether the fields were resolved and stationary in the averaging window."""
+"""Whether the fields were sound, resolved and stationary in the averaging window."""
 
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
 import xarray as xr
 
 from .._errors import NotRecorded
-from .._window import Estimate, Scalar
+from .._window import Estimate, Scalar, Window
 from .study import Study
 
-# Those of the solver's own warnings.
-FLOW_LIMIT = 1.0
-SCALAR_LIMIT = 1.5
-# Of the grid error, which is about the relative error in χ: what SCALAR_LIMIT is meant to ensure.
-ERROR_LIMIT = 0.02
+# The limits and the targets of the advice are those of src/diagnostics/resolution_warnings.cpp.
+FLOW_LIMIT, FLOW_TARGET = 1.0, 1.3
+TAIL_LIMIT = 1e-3
+SCALAR_LIMIT, SCALAR_TARGET = 1.5, 2.0
+# Of the grid error, which is about the relative error in χ. Long steps damp what it measures.
+ERROR_LIMIT, LONG_STEP_ERROR_LIMIT, ERROR_TARGET = 0.02, 0.012, 0.005
+ERROR_MARGIN = 1.25
+FEWEST_POINTS, MOST_LONG_STEP_REFINE = 4, 32
+# The grid error that goes with a loss of ERROR_LIMIT. Well below it, the loss is the step's.
+ERROR_WITH_LOSS = 0.008
 # Of a mean source against its sink, which are equal over a long stationary window.
 IMBALANCE = 0.25
 
@@ -25,37 +31,154 @@ class Verdict:
     text: str
 
 
-def _judge(label: str, symbol: str, values: xr.DataArray, limit: float, grid: str) -> Verdict:
-    least = float(values.min())
-    if not 0 < least < math.inf:
-        return Verdict(label, False, f"no verdict: {symbol} is undefined without dissipation.")
-    if least >= limit:
-        return Verdict(
-            label, True, f"resolved: {symbol} ≥ {least:.2f}, and the limit is {limit:g}."
+def _unstable(label: str, sign: str) -> Verdict:
+    """No field of such a run is judged, since they all share its step."""
+    advice = "the time step must be shorter, and a finer grid would need it shorter still"
+    return Verdict(label, False, f"unstable run: {sign}; {advice}.")
+
+
+def _column(series: xr.Dataset, name: str) -> xr.DataArray:
+    """NaN in the rows of a release that did not write it."""
+    return series[name] if name in series else xr.full_like(series["energy"], np.nan)
+
+
+def _defined(reach: xr.DataArray) -> xr.DataArray:
+    return reach.where((reach > 0) & (reach < math.inf))
+
+
+def _in_three_dimensions(series: xr.Dataset) -> xr.DataArray:
+    """Kolmogorov's and Batchelor's scales bound the small scales of such a flow alone."""
+    return _column(series, "varying_axes").fillna(3) == 3
+
+
+def _failing(series: xr.Dataset) -> xr.DataArray:
+    """kmax·η in the rows where the flow is under-resolved, and NaN in the others."""
+    reach, tail = _defined(series["kmax_eta"]), _column(series, "enstrophy_tail")
+    return reach.where((reach < FLOW_LIMIT) & (_in_three_dimensions(series) | (tail > TAIL_LIMIT)))
+
+
+def _so_far(window: Window) -> xr.Dataset:
+    """The rows up to the window's end. Advice must hold for them all, since the run is repeated."""
+    return window.history.sel(time=slice(None, float(window.series["time"][-1])))
+
+
+def _judge_flow(label: str, window: Window) -> Verdict:
+    series = window.series
+    reach, tail = _defined(series["kmax_eta"]), _column(series, "enstrophy_tail")
+    if not reach.count():
+        return Verdict(label, False, "no verdict: kmax·η is undefined without dissipation.")
+    if (failing := _failing(series)).count():
+        text = f"kmax·η falls to {_below(float(failing.min()))}, and the limit is {FLOW_LIMIT:g}"
+        rows = _so_far(window)
+        points = _points_for(window, rows.isel(time=int(np.nanargmin(_failing(rows)))))
+        return Verdict(label, False, f"under-resolved: {text}; grid.points = {points} would do.")
+    least = float(reach.min())
+    if least >= FLOW_LIMIT:
+        text = f"kmax·η ≥ {least:.2f}, and the limit is {FLOW_LIMIT:g}"
+    else:
+        most = float(tail.where(reach < FLOW_LIMIT).max())
+        text = (
+            f"the flow is not three-dimensional, and the top third of its wavenumbers holds at most"
+            f" {most:.2g} of the enstrophy; the limit is {TAIL_LIMIT:g}"
         )
-    advice = f"{grid} must be {math.ceil(100 * limit / least) / 100:.2f} times as large"
-    text = f"under-resolved: {symbol} falls to {least:.2f}, and the limit is {limit:g}; {advice}."
-    return Verdict(label, False, text)
+    return Verdict(label, True, f"resolved: {text}.")
+
+
+def _below(value: float) -> str:
+    """Rounded down, so that what fails a limit is not shown to equal it."""
+    return f"{math.floor(100 * value) / 100:.2f}" if value >= 0.01 else f"{value:.2g}"
+
+
+def _points_for(window: Window, row: xr.Dataset) -> int | list[int]:
+    """The even numbers of points at which the row's kmax·η would be FLOW_TARGET."""
+    phase_shift = window.run.deck["flow"].get("dealias") == "phase-shift"
+    kept = math.pi * (math.sqrt(8) if phase_shift else 2) / 3  # kmax h
+    eta = float(row["kolmogorov_scale"])
+    counted, wanted = kept * eta / float(row["kmax_eta"]), kept * eta / FLOW_TARGET
+    points = []
+    for n, side in zip(window.points, window.length, strict=True):
+        # kmax·η has left out any axis of a wider spacing, so the flow does not vary along it.
+        idle = side / n > 1.001 * counted or n <= FEWEST_POINTS < max(window.points)
+        stays = idle and not _in_three_dimensions(row)
+        points.append(n if stays else max(n, 2 * math.ceil(side / wanted / 2)))
+    return points[0] if len(set(points)) == 1 else points
+
+
+def _refine_for(refine: int, error: float, target: float = ERROR_TARGET) -> int:
+    return math.ceil(refine * ERROR_MARGIN * math.pow(error / target, 0.25))
+
+
+def _advice(scalar: Scalar, refine: int) -> str:
+    key, most = "max_refine" if scalar.adapts else "refine", MOST_LONG_STEP_REFINE
+    # The grid error understates a front that is far thinner than the spacing.
+    refine = max(refine, math.ceil(max(scalar.window.spacing()) / scalar.front_spacing))
+    if scalar.takes_long_steps and refine > most:
+        return f"{key} = {most} would do with {math.ceil(refine / most)} times the grid.points"
+    return f"{key} = {refine} would do"
+
+
+def _error_limit(scalar: Scalar) -> float:
+    return LONG_STEP_ERROR_LIMIT if scalar.takes_long_steps else ERROR_LIMIT
+
+
+def _grid_error(scalar: Scalar) -> xr.DataArray:
+    try:
+        error = scalar.grid_error()
+    except NotRecorded:
+        return xr.full_like(scalar.window.history["energy"], np.nan)
+    return error.where(np.isfinite(error))
+
+
+def _judge_fixed(label: str, scalar: Scalar) -> Verdict:
+    series, rows, limit = scalar.window.series, _so_far(scalar.window), _error_limit(scalar)
+    reach = _defined(rows[f"{scalar.name}.kmax_eta_b"]).where(_in_three_dimensions(rows))
+    errors = _grid_error(scalar).sel(time=rows["time"])
+    least = float(reach.sel(time=series["time"]).min())
+    # What a grid has once failed to carry stays in the field, so earlier rows count as well.
+    most, worst = float(errors.sel(time=series["time"]).max()), float(errors.max())
+    faults, refines = [], []
+    if least < SCALAR_LIMIT:
+        faults.append(f"kmax·η_B falls to {_below(least)}, and the limit is {SCALAR_LIMIT:g}")
+        refines.append(math.ceil(scalar.refine * SCALAR_TARGET / float(reach.min())))
+    if worst > limit:
+        when = "" if most == worst else f" at t = {float(errors.idxmax()):.4g}, before the window"
+        faults.append(f"the grid error reaches {worst:.2g}{when}, and the limit is {limit:g}")
+        refines.append(_refine_for(scalar.refine, worst))
+    if faults:
+        text = f"under-resolved: {'; '.join(faults)}; {_advice(scalar, max(refines))}."
+        return Verdict(label, False, text)
+    grounds = []
+    if not math.isnan(least):
+        grounds.append(f"kmax·η_B ≥ {least:.2f}, and the limit is {SCALAR_LIMIT:g}")
+    if not math.isnan(most):
+        grounds.append(f"the grid error reaches {max(most, 0):.2g}, and the limit is {limit:g}")
+    if not grounds:
+        return Verdict(label, False, "no verdict: kmax·η_B and the grid error are both unknown.")
+    if math.isnan(most):
+        grounds.append("the grid error, which would show a sharp front, is unknown")
+    return Verdict(label, True, f"resolved: {'; '.join(grounds)}.")
 
 
 def _judge_adapting(label: str, scalar: Scalar) -> Verdict:
     """By its grid error. kmax·η_B is no guide before the smallest scales form, or after."""
-    series, tolerance = scalar.window.series, scalar.settings["refine_tolerance"]
-    try:
-        error = scalar.grid_error().sel(time=series["time"])
-    except NotRecorded:
-        return Verdict(label, False, "no verdict: a grid that adapts is judged by output.budgets.")
+    series, tolerance = scalar.window.series, scalar.tolerance
+    errors, limit = _grid_error(scalar), ERROR_LIMIT
+    error = errors.sel(time=series["time"])
     if not error.count():
-        return Verdict(label, False, "no verdict: the grid error is undefined without dissipation.")
+        return Verdict(label, False, "no verdict: the grid error is undefined or was not recorded.")
     refine = series[f"{scalar.name}.refine"]
     held, most = float(error.where(refine == scalar.refine).max()), float(error.max())
-    if held > tolerance:
-        text = (
-            f"the grid error reaches {held:.2g} at max_refine, and the tolerance is {tolerance:g}"
-        )
-        return Verdict(label, False, f"under-resolved: {text}; max_refine must be larger.")
-    text = f"the grid error reaches {most:.2g}, and the limit is {ERROR_LIMIT:g}"
-    if most > ERROR_LIMIT:
+    at_limit = scalar.window.history[f"{scalar.name}.refine"] == scalar.refine
+    earlier = float(errors.where(at_limit & (errors["time"] < series["time"][0])).max())
+    if held > tolerance or earlier > max(tolerance, limit):
+        worst = float(np.fmax(held, earlier))
+        when = "" if worst == held else " before the window"
+        text = f"the grid error reaches {worst:.2g} at max_refine{when}, and the tolerance is"
+        larger = _refine_for(scalar.refine, worst, min(tolerance / 2, ERROR_TARGET))
+        advice = f"max_refine must be larger, and {_advice(scalar, larger)}"
+        return Verdict(label, False, f"under-resolved: {text} {tolerance:g}; {advice}.")
+    text = f"the grid error reaches {most:.2g}, and the limit is {limit:g}"
+    if most > limit:
         advice = "refine_tolerance must be smaller, unless memory held the grid back"
         return Verdict(label, False, f"under-resolved: {text}; {advice}.")
     span = " to ".join(f"{value:g}" for value in sorted({int(refine.min()), int(refine.max())}))
@@ -65,15 +188,18 @@ def _judge_adapting(label: str, scalar: Scalar) -> Verdict:
 def _judge_losses(verdict: Verdict, scalar: Scalar) -> Verdict:
     """Long steps damp what the grid cannot carry, so their loss may overrule a good verdict."""
     loss = scalar.unexplained_loss()
-    if math.isnan(loss):
+    if not math.isfinite(loss):
         return verdict
     text = f"the scheme {'loses' if loss >= 0 else 'gains'} {abs(loss):.2%} of what χ dissipates"
     if not verdict.good or abs(loss) <= ERROR_LIMIT:
         return replace(verdict, text=f"{verdict.text} Beside that, {text}.")
     text += f", and the limit is {ERROR_LIMIT:.0%}"
-    if loss < 0:
+    error = float(_grid_error(scalar).sel(time=scalar.window.series["time"]).max())
+    if loss < 0 or (error < ERROR_WITH_LOSS and not scalar.adapts):
         return Verdict(verdict.label, False, f"inaccurate: {text}; the steps must be shorter.")
-    advice = "refine_tolerance must be smaller" if scalar.adapts else "refine must be larger"
+    advice = "refine_tolerance must be smaller"
+    if not scalar.adapts:
+        advice = _advice(scalar, _refine_for(scalar.refine, loss))
     return Verdict(verdict.label, False, f"under-resolved: {text}; {advice}.")
 
 
@@ -84,27 +210,34 @@ def _imbalance(label: str, name: str, ratio: Estimate | None) -> list[Verdict]:
     return [Verdict(label, False, f"out of balance: {text}")]
 
 
+def _on_flow(label: str, window: Window) -> list[Verdict]:
+    if window.failure:
+        return [_unstable(label, window.failure)]
+    name, ratio = (
+        "(injected power + buoyancy's) / ε",
+        window.averages.get("sources_over_dissipation"),
+    )
+    if ratio is None:
+        name, ratio = "injected power / ε", window.averages["power_over_dissipation"]
+    return [_judge_flow(label, window), *_imbalance(label, name, ratio)]
+
+
+def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
+    if scalar.window.failure:
+        return [_unstable(label, scalar.window.failure)]
+    verdict = _judge_adapting(label, scalar) if scalar.adapts else _judge_fixed(label, scalar)
+    if scalar.takes_long_steps:
+        verdict = _judge_losses(verdict, scalar)
+    name, ratio = "production / χ", scalar.averages.get("production_over_dissipation")
+    if scalar.reacts:
+        name, ratio = "production by reaction / χ", scalar.averages.get("sources_over_dissipation")
+    return [verdict, *_imbalance(label, name, ratio)]
+
+
 def verdicts(study: Study) -> list[Verdict]:
     found = []
     for flow in study.flows:
-        label, averages = f"{flow.label}: flow", flow.field.averages
-        values = flow.field.series["kmax_eta"]
-        found.append(_judge(label, "kmax·η", values, FLOW_LIMIT, "grid.points"))
-        if ratio := averages.get("sources_over_dissipation"):
-            found += _imbalance(label, "(injected power + buoyancy's) / ε", ratio)
-        else:
-            found += _imbalance(label, "injected power / ε", averages["power_over_dissipation"])
+        found += _on_flow(f"{flow.label}: flow", flow.field)
     for entry in study.scalars:
-        label, scalar, averages = entry.label, entry.field, entry.field.averages
-        if scalar.adapts:
-            verdict = _judge_adapting(label, scalar)
-        else:
-            values = scalar.window.series[f"{scalar.name}.kmax_eta_b"]
-            verdict = _judge(label, "kmax·η_B", values, SCALAR_LIMIT, "refine")
-        found.append(_judge_losses(verdict, scalar) if scalar.takes_long_steps else verdict)
-        if scalar.reacts:
-            ratio = averages.get("sources_over_dissipation")
-            found += _imbalance(label, "production by reaction / χ", ratio)
-        else:
-            found += _imbalance(label, "production / χ", averages["production_over_dissipation"])
+        found += _on_scalar(entry.label, entry.field)
     return found
