@@ -3,6 +3,7 @@
 
 #include "batchelor/app/commands.hpp"
 #include "batchelor/comm/log.hpp"
+#include "batchelor/planning/deck_checks.hpp"
 #include "batchelor/planning/input_files.hpp"
 #include "batchelor/planning/machine_file.hpp"
 #include "batchelor/planning/report.hpp"
@@ -24,13 +25,17 @@ void check_command(const World& world, const CheckOptions& options) {
   const Deck deck = read_deck(options.deck, options.overrides);
   const Machine machine = choose_machine(options);
   PlanReport report;
+  std::vector<std::string> step_warnings;
   try {
     report = make_plan_report(deck, options.ranks, machine, options.table);
     check_input_files(world, deck.simulation, report.needs.plan);
+    step_warnings = check_fixed_step(deck, options.ranks);
   } catch (const InputError& error) {
     throw deck.locate(error);
   }
-  for (const std::string& warning : deck.warnings) warn(world, warning);
+  for (const auto& warnings : {deck.warnings, step_warnings, foresee_resolution(deck)}) {
+    for (const std::string& warning : warnings) warn(world, warning);
+  }
   if (!world.is_root()) return;
   if (options.json) {
     print_as_json(report);

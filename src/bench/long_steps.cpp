@@ -26,7 +26,7 @@ SimulationSettings with_scheme(const BenchCase& request, SchemeKind scheme, doub
   SimulationSettings settings = settings_of(request);
   settings.parallel = {};
   // The length of a long step depends on how well the flow is resolved. This gives kmax eta = 1.3.
-  const double eta = 3.9 / double(request.points / request.refine);
+  const double eta = 3.9 * double(request.refine) / double(request.points);
   settings.flow.viscosity = std::cbrt(forcing_power * std::pow(eta, 4));
   settings.scalars.front().scheme = scheme;
   settings.scalars.front().start_time = start_time;

@@ -27,14 +27,30 @@ Box share(const Box& box, Index round, Index rounds) {
 }
 
 Index largest_volume(const std::vector<Box>& boxes) {
-  return std::ranges::max(boxes, {}, &Box::volume).volume();
+  Index largest = 0;
+  for (const Box& box : boxes) largest = std::max(largest, box.volume());
+  return largest;
 }
+
+// Most pairs of ranks share no point, and this tells so without allocating.
+bool lie_apart(const Box& source, const Box& target, const Index3& period) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index least = target.first[axis] - source.end(axis) + 1;
+    const Index most = target.end(axis) - source.first[axis] - 1;
+    if (least <= 0 && most >= 0) continue;
+    if (period[axis] == 0 || least + wrap(-least, period[axis]) > most) return true;
+  }
+  return false;
+}
+
+// No machine holds an array that needs more rounds, but a plan may be asked about one.
+constexpr Index most_rounds = 1024;
 
 }  // namespace
 
 std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3& period) {
   std::vector<Overlap> found;
-  if (source.empty() || target.empty()) return found;
+  if (source.empty() || target.empty() || lie_apart(source, target, period)) return found;
   for (const Index z : shifts(source, target, 2, period[2])) {
     for (const Index y : shifts(source, target, 1, period[1])) {
       for (const Index x : shifts(source, target, 0, period[0])) {
@@ -52,7 +68,8 @@ Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources
       local_(overlaps(sources[runtime.rank()], targets[runtime.rank()], period)) {
   const int me = runtime.rank();
   const Index rounds =
-      ceil_div(std::max(largest_volume(sources), largest_volume(targets)), round_size);
+      std::min(most_rounds,
+               ceil_div(std::max(largest_volume(sources), largest_volume(targets)), round_size));
 
   // What this rank sends, or receives, in one round. A parcel is one packed box, and all the
   // parcels for one peer form one message.

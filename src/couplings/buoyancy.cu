@@ -48,6 +48,7 @@ class Buoyancy final : public Coupling, private Force {
   void release_arrays() override { adjoints_.clear(); }
   void allocate_arrays() override;
   void limit_step(FastestRates& rates) override;
+  void add_constant_rates(FastestRates& rates, double time) const override;
   void read_fields() override;
   Cost cost() const override;
 
@@ -57,7 +58,6 @@ class Buoyancy final : public Coupling, private Force {
 
   ScalarSite site_;
   Flow& flow_;
-  bool adaptive_step_;
   std::vector<const Scalar*> buoyant_;
   Box cells_;
   std::map<Index, SplineAdjoint> adjoints_;  // by refine
@@ -71,7 +71,6 @@ class Buoyancy final : public Coupling, private Force {
 Buoyancy::Buoyancy(const CouplingContext& context)
     : site_(context.site),
       flow_(context.flow),
-      adaptive_step_(context.adaptive_step),
       cells_(site_.decomposition.block(site_.runtime.rank())),
       to_pencils_(site_.runtime, spline::supports(site_.decomposition.blocks()),
                   flow_.site().pencils.everyones_points(site_.runtime.ranks()),
@@ -111,6 +110,19 @@ void Buoyancy::limit_step(FastestRates& rates) {
     squared += std::sqrt(squared_length(scalar->settings().buoyancy)) * steepest;
   }
   rates.add_waves(std::sqrt(squared));
+}
+
+// The mean gradients give a wave along axis d the squared frequency G.b - G_d b_d.
+void Buoyancy::add_constant_rates(FastestRates& rates, double time) const {
+  Real3 products{};
+  for (const Scalar* scalar : buoyant_) {
+    const ScalarSettings& settings = scalar->settings();
+    for (int d = 0; d < 3 && settings.start_time < time; ++d) {
+      products.at(d) += settings.mean_gradient.at(d) * settings.buoyancy.at(d);
+    }
+  }
+  const double squared = products[0] + products[1] + products[2] - std::ranges::min(products);
+  rates.frequency = std::max(rates.frequency, std::sqrt(std::max(squared, 0.0)));
 }
 
 // Computes the force at the resolution of the flow's grid, but still on the scalars' blocks.
@@ -160,7 +172,7 @@ Cost Buoyancy::cost() const {
   for (const Scalar* scalar : buoyant_) {
     cost.copied_bytes +=
         (0.5 + 1 / double(scalar->settings().refine)) * double(scalar->theta().bytes());
-    if (adaptive_step_) cost += scalar->cost_of_extremes();
+    cost += scalar->cost_of_extremes();
   }
   return cost;
 }

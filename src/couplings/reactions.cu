@@ -56,7 +56,7 @@ std::array<Index, 3> grid_kind(const ScalarSettings& scalar) {
 void enlist(const std::string& key, const std::string& name, std::span<const Scalar> scalars,
             std::vector<std::size_t>& members) {
   const auto found =
-      std::ranges::find(scalars, name, [](const Scalar& s) { return s.settings().name; });
+      std::ranges::find_if(scalars, [&](const Scalar& s) { return s.settings().name == name; });
   if (found == scalars.end())
     throw InputError(key, fmt::format("there is no scalar named {:?}", name));
   const ScalarSettings& scalar = found->settings();
@@ -128,6 +128,7 @@ class Reactions final : public Coupling {
   std::vector<std::vector<std::size_t>> scalars_sharing_a_grid() const override;
   void begin_step() override;
   void limit_step(FastestRates& rates) override;
+  void add_constant_rates(FastestRates& rates, double time) const override;
   void advance(const Stage& stage, const Substep& substep) override;
   Cost cost() const override;
   std::string description() const override;
@@ -139,15 +140,12 @@ class Reactions final : public Coupling {
   }
 
   std::span<Scalar> scalars_;
-  bool adaptive_step_;
   std::vector<Reaction> reactions_;
   std::vector<double> offset_changes_;  // the Runge-Kutta register of the offsets
 };
 
 Reactions::Reactions(const CouplingContext& context)
-    : scalars_(context.scalars),
-      adaptive_step_(context.adaptive_step),
-      offset_changes_(scalars_.size()) {
+    : scalars_(context.scalars), offset_changes_(scalars_.size()) {
   std::vector<int> binary_counts(scalars_.size());
   std::set<std::size_t> split;  // the semi-Lagrangian scalars in binary reactions
   for (const ReactionSettings& settings : context.settings.reactions) {
@@ -207,10 +205,11 @@ void Reactions::scalar_started(Scalar& scalar) {
 // field may have moved in memory.
 void Reactions::begin_step() {
   const auto field_of = [&](std::size_t i) {
-    return Kinetics::Reactant{scalars_[i].theta().data, scalars_[i].theta().precision};
+    const RealView theta = scalars_[i].theta();
+    return Kinetics::Reactant{theta.data, theta.precision, theta.base};
   };
   for (Scalar& scalar : scalars_) {
-    if (scalar.sources().reactions) scalar.sources().reactions = Kinetics{};
+    if (scalar.sources().reactions) scalar.sources().reactions = {.base = scalar.theta().base};
   }
   for (const Reaction& reaction : reactions_) {
     if (!runs(reaction)) continue;
@@ -270,13 +269,20 @@ void Reactions::limit_step(FastestRates& rates) {
   }
 }
 
+// A growing scalar approaches 1 at its rate. A binary reaction's rate depends on the fields.
+void Reactions::add_constant_rates(FastestRates& rates, double /*time*/) const {
+  for (const auto& [settings, law, members] : reactions_) {
+    rates.of_scalars[members.front()] += settings.rate * (law.decay + law.growth);
+  }
+}
+
 // In a binary reaction, each scalar's sweep reads the reactants other than itself.
 Cost Reactions::cost() const {
   Cost cost;
   std::set<std::size_t> measured;
   for (const Reaction& reaction : reactions_) {
     for (const std::size_t i : reaction.nonlinear_in()) {
-      if (adaptive_step_ && measured.insert(i).second) cost += scalars_[i].cost_of_extremes();
+      if (measured.insert(i).second) cost += scalars_[i].cost_of_extremes();
     }
     if (scalars_[reaction.scalars[0]].settings().takes_long_steps()) continue;
     for (std::size_t n = 0; reaction.law.binary && n < reaction.scalars.size(); ++n) {

@@ -26,8 +26,9 @@ class Rotation final : public Coupling, private Force {
   std::string name() const override { return "rotation"; }
 
   // An inertial wave has the frequency 2 |Omega . k| / |k|.
-  void limit_step(FastestRates& rates) override {
-    rates.add_waves(2 * std::sqrt(squared_length(omega_)));
+  void limit_step(FastestRates& rates) override { rates.add_waves(frequency()); }
+  void add_constant_rates(FastestRates& rates, double /*time*/) const override {
+    rates.frequency = std::max(rates.frequency, frequency());
   }
 
   // The kept modes of a vector field take as many bytes as one component's points. The force reads
@@ -39,6 +40,8 @@ class Rotation final : public Coupling, private Force {
   }
 
  private:
+  double frequency() const { return 2 * std::sqrt(squared_length(omega_)); }
+
   void add_to(ForceSum& sum, double /*time*/) override {
     add_force(sum, CoriolisForce{sum.velocity, omega_});
   }

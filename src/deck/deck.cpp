@@ -123,6 +123,11 @@ InputError Deck::locate(const InputError& error) const {
 }
 
 Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
+  constexpr size_t max_overrides = 2000;
+  if (overrides.size() > max_overrides) {
+    throw InputError(fmt::format("{}: a command may have at most {} overrides", deck::command_line,
+                                 max_overrides));
+  }
   Source source = deck::load_source(path);
   for (const std::string& assignment : overrides) deck::apply_override(source, assignment);
   Deck deck{.path = source.folder / path.filename()};

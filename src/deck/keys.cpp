@@ -4,6 +4,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+#include <set>
+
 #include "batchelor/deck/spelling.hpp"
 #include "batchelor/diagnostics/registry.hpp"
 
@@ -13,9 +16,12 @@ namespace {
 // Together these two keep the bytes of all fields below 2^63.
 constexpr Index max_points_per_grid = Index(1) << 48;
 constexpr size_t max_scalars = 1000;
+constexpr size_t max_reactions = 4000;
 constexpr Index max_tracers = Index(1) << 48;
 constexpr Index max_substeps = 1 << 20;
 constexpr size_t max_name_length = 64;
+constexpr size_t max_hint_name = 254;  // these two are as much as MPICH takes
+constexpr size_t max_hint_value = 1023;
 constexpr int max_ranks = std::numeric_limits<int>::max();
 
 void check_size(const Table& table, const std::string& key, const Grid& grid) {
@@ -122,6 +128,9 @@ void read_scalars(Table table, const Grid& flow_grid, std::vector<ScalarSettings
 
 void read_reactions(Table table, std::vector<ReactionSettings>& reactions) {
   for (const std::string& name : table.names()) {
+    if (reactions.size() == max_reactions) {
+      table.refuse(name, fmt::format("a deck may have at most {} reactions", max_reactions));
+    }
     if (!is_bare(name)) {
       table.refuse(name, "a reaction's name is made of the characters A-Z, a-z, 0-9, _ and -");
     }
@@ -193,6 +202,12 @@ void read_checkpoint(Table table, CheckpointSettings& checkpoint) {
   table.read_duration("wall_interval", checkpoint.wall_interval);
   table.read("keep", checkpoint.keep, positive);
   table.read_pairs("mpi_hints", checkpoint.mpi_hints);
+  for (const auto& [name, value] : checkpoint.mpi_hints) {
+    if (name.size() <= max_hint_name && value.size() <= max_hint_value) continue;
+    table.refuse("mpi_hints",
+                 fmt::format("a hint may have at most {} bytes in its name and {} in its value",
+                             max_hint_name, max_hint_value));
+  }
   table.choose("host_copy", checkpoint.host_copy,
                {{"auto", HostCopyChoice::automatic},
                 {"always", HostCopyChoice::always},
@@ -214,16 +229,20 @@ void read_parallel(Table table, ParallelSettings& parallel) {
   }
 }
 
-// Follows the copies from `scalar` back to a scalar that has a field of its own.
-void check_copy(const ScalarSettings& scalar, const std::vector<ScalarSettings>& scalars) {
+using ScalarsByName = std::map<std::string, const ScalarSettings*>;
+
+// Follows the copies from `scalar` back to a scalar that has a field of its own, or to one of the
+// `sound`, which are known to lead to such a scalar.
+void check_copy(const ScalarSettings& scalar, const ScalarsByName& scalars,
+                std::set<std::string>& sound) {
   std::vector<std::string> chain{scalar.name};
   const ScalarSettings* link = &scalar;
   while (const auto* copy = std::get_if<scalar_initial::Copy>(&link->initial)) {
     const std::string key = fmt::format("scalars.{}.initial.of", link->name);
-    const auto original = std::ranges::find(scalars, copy->of, &ScalarSettings::name);
-    if (original == scalars.end()) {
+    if (!scalars.contains(copy->of)) {
       throw InputError(key, "there is no scalar named " + in_quotes(copy->of));
     }
+    const ScalarSettings* original = scalars.at(copy->of);
     if (original->start_time > link->start_time) {
       throw InputError(key, fmt::format("{} starts at time {}, after its copy does at {}", copy->of,
                                         original->start_time, link->start_time));
@@ -233,8 +252,17 @@ void check_copy(const ScalarSettings& scalar, const std::vector<ScalarSettings>&
     if (closes_cycle) {
       throw InputError(key, fmt::format("the copies form a cycle: {}", fmt::join(chain, " -> ")));
     }
-    link = &*original;
+    if (sound.contains(copy->of)) break;
+    link = original;
   }
+  sound.insert(chain.begin(), chain.end());
+}
+
+void check_copies(const std::vector<ScalarSettings>& scalars) {
+  ScalarsByName by_name;
+  for (const ScalarSettings& scalar : scalars) by_name[scalar.name] = &scalar;
+  std::set<std::string> sound;
+  for (const ScalarSettings& scalar : scalars) check_copy(scalar, by_name, sound);
 }
 
 }  // namespace
@@ -262,7 +290,7 @@ void read_keys(Table top, Deck& deck) {
   // Unknown keys are reported first. Otherwise a misspelt `start_time` could show up as a confusing
   // error about a copy.
   top.refuse_unknown_keys();
-  for (const ScalarSettings& scalar : simulation.scalars) check_copy(scalar, simulation.scalars);
+  check_copies(simulation.scalars);
 }
 
 }  // namespace batchelor::deck

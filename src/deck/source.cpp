@@ -11,16 +11,14 @@
 #include <tuple>
 
 #include "batchelor/core/error.hpp"
+#include "batchelor/deck/nesting.hpp"
 #include "batchelor/deck/spelling.hpp"
 
 namespace batchelor::deck {
 namespace {
 
 constexpr size_t max_deck_bytes = 1 << 20;
-// These limits prevent a stack overflow. toml++ recurses once for each part of a dotted key, and
-// std::regex once for each character.
-constexpr size_t max_line_bytes = 8192;
-constexpr int max_key_parts = 8;
+constexpr size_t max_key_bytes = 512;
 
 std::vector<std::string> split(const std::string& text, char separator) {
   std::vector<std::string> parts;
@@ -53,6 +51,7 @@ std::string apparent_key(const std::vector<std::string>& lines, size_t index) {
 }
 
 std::string syntax_cause(const toml::parse_error& error, const std::string& line) {
+  if (const auto cause = unquoted_duration(line)) return *cause;
   return foreign_notation(line).value_or(std::string(error.description()));
 }
 
@@ -60,6 +59,10 @@ void note_origins(Source& source, const toml::table& table, const std::string& k
   for (const auto& [name, node] : table) {
     const std::string inner = dotted(key, name.str());
     source.origins[inner] = fmt::format("{}:{}", source.origins[""], name.source().begin.line);
+    if (inner.size() > max_key_bytes) {
+      throw InputError(fmt::format("{}: a key, with its tables' names, may have at most {} bytes",
+                                   source.origins[inner], max_key_bytes));
+    }
     if (node.is_table() && parts < max_key_parts) {
       note_origins(source, *node.as_table(), inner, parts + 1);
     }
@@ -81,6 +84,9 @@ toml::table parse_override(const std::string& key, const std::string& text) {
   // TOML would drop the rest of a word like 1#2 as a comment.
   if (may_be_word && text.find('#') != std::string::npos) return toml::table{{"value", text}};
   const std::string line = "value = " + text;
+  if (const auto excess = may_be_word ? std::nullopt : find_excess(line)) {
+    refuse_override(key, excess->cause);
+  }
   try {
     return toml::parse(line, std::string_view(command_line));
   } catch (const toml::parse_error& error) {
@@ -113,9 +119,10 @@ toml::table& open_tables(Source& source, const std::vector<std::string>& names) 
 }
 
 void forget_origins(Source& source, const std::string& key) {
-  std::erase_if(source.origins, [&](const auto& origin) {
-    return origin.first == key || origin.first.starts_with(key + ".");
-  });
+  source.origins.erase(key);
+  // The keys within this one sort together, because '/' is the character after '.'.
+  source.origins.erase(source.origins.lower_bound(key + "."),
+                       source.origins.lower_bound(key + "/"));
 }
 
 }  // namespace
@@ -130,6 +137,9 @@ Source parse_source(const std::string& text, const std::string& label) {
     if (lines[index].size() <= max_line_bytes) continue;
     throw InputError(
         fmt::format("{}:{}: a line may have at most {} bytes", label, index + 1, max_line_bytes));
+  }
+  if (const auto excess = find_excess(text)) {
+    throw InputError(fmt::format("{}:{}: {}", label, excess->line, excess->cause));
   }
   Source source;
   try {
@@ -165,9 +175,14 @@ void apply_override(Source& source, const std::string& assignment) {
   const size_t equals = assignment.find('=');
   const std::string key = trimmed(assignment.substr(0, equals));
   const std::vector<std::string> names = split(key, '.');
-  if (equals == std::string::npos || !is_dotted_key(key) || names.size() > max_key_parts) {
+  if (equals == std::string::npos || !is_dotted_key(key)) {
     refuse_override(in_quotes(assignment),
                     "expected KEY=VALUE with a dotted key, as in time.end=5");
+  }
+  if (names.size() > max_key_parts || key.size() > max_key_bytes) {
+    refuse_override(key.substr(0, 64),
+                    fmt::format("a dotted key may be nested at most {} deep, and have {} bytes",
+                                max_key_parts, max_key_bytes));
   }
   toml::table parsed = parse_override(key, trimmed(assignment.substr(equals + 1)));
   toml::table& table = open_tables(source, names);

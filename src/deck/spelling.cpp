@@ -35,6 +35,11 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::string without_strings_and_comment(const std::string& line) {
+  static const std::regex strings_and_comment(R"("[^"]*"|'[^']*'|#.*)");
+  return std::regex_replace(line, strings_and_comment, "''");
+}
+
 }  // namespace
 
 bool is_bare(std::string_view name) {
@@ -81,7 +86,6 @@ bool same_but_for_case(std::string_view a, std::string_view b) {
 }
 
 std::optional<std::string> foreign_notation(const std::string& line) {
-  static const std::regex strings_and_comment(R"("[^"]*"|'[^']*'|#.*)");
   static const std::vector<std::pair<std::regex, std::string>> habits{
       {std::regex(R"([=,[]\s*[+-]?[\d.]+[dD][+-]?\d)"),
        "a Fortran exponent is not TOML: write 1e-3, not 1d-3"},
@@ -90,11 +94,22 @@ std::optional<std::string> foreign_notation(const std::string& line) {
        "a decimal point needs a digit on each side: write 0.5 and 1.0, not .5 and 1."},
       {std::regex(R"(=\s*(?!(true|false|inf|nan)\b)[A-Za-z])"),
        R"(a word needs "quotes", unless it is true or false)"}};
-  const std::string code = std::regex_replace(line, strings_and_comment, "''");
+  const std::string code = without_strings_and_comment(line);
   for (const auto& [pattern, cause] : habits) {
     if (std::regex_search(code, pattern)) return cause;
   }
   return std::nullopt;
+}
+
+// TOML reads a duration of under a day as a time of day, so that one is no fault.
+std::optional<std::string> unquoted_duration(const std::string& line) {
+  static const std::regex duration(
+      R"(=\s*(?!([01]\d|2[0-3]):[0-5]\d:[0-5]\d)((\d{1,6}-)?\d{1,6}(:\d{1,6}){1,2}))");
+  const std::string code = without_strings_and_comment(line);
+  std::smatch found;
+  if (!std::regex_search(code, found, duration)) return std::nullopt;
+  return "a duration needs quotes: write " +
+         (parse_duration(found[2]) ? in_quotes(found.str(2)) : R"("HH:MM:SS" or "D-HH:MM:SS")");
 }
 
 }  // namespace batchelor::deck

@@ -14,16 +14,17 @@ struct Table::Section {
   const Source* source{};
   const toml::table* given{};  // null if the deck leaves the table out
   std::string key;
-  std::vector<std::string> known;
+  std::vector<std::string> known;  // in the order in which they were asked for
+  std::set<std::string> known_set;
   std::map<std::string, std::vector<std::string>> words;
   std::vector<std::pair<std::string, std::string>> values;  // name and TOML
   std::vector<std::pair<std::string, std::string>> ignored;
   std::vector<std::shared_ptr<Section>> tables;
 
-  bool knows(const std::string& name) const { return std::ranges::count(known, name) > 0; }
+  bool knows(const std::string& name) const { return known_set.contains(name); }
 
   std::optional<Value> find(const std::string& name) {
-    if (!knows(name)) known.push_back(name);
+    if (known_set.insert(name).second) known.push_back(name);
     if (given == nullptr || !given->contains(name)) return std::nullopt;
     return Value{*given->get(name), dotted(key, name)};
   }
@@ -214,6 +215,11 @@ FilledDeck Table::filled() const {
     if (section->values.empty()) continue;
     deck.text += fmt::format("{}[{}]\n", deck.text.empty() ? "" : "\n", section->key);
     for (const auto& [name, value] : section->values) {
+      // Otherwise the deck in a checkpoint could not be read again.
+      if (name.size() + value.size() + 3 > max_line_bytes) {
+        throw InputError(dotted(section->key, name),
+                         fmt::format("must fit on one line of at most {} bytes", max_line_bytes));
+      }
       deck.text += fmt::format("{} = {}\n", name, value);
       deck.values.emplace_back(dotted(section->key, name), value);
     }

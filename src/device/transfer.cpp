@@ -1,5 +1,6 @@
 #include "batchelor/device/transfer.hpp"
 
+#include <algorithm>
 #include <vector>
 
 namespace batchelor {
@@ -11,22 +12,31 @@ void save_field(ArchiveWriter& archive, const std::string& path, const Index3& s
                           const ConstRealView part = field.part(piece.box);
                           stream.copy(piece.data, part.data, part.bytes());
                           stream.synchronise();
+                          if (field.base == 0) return;
+                          for (T& value : std::span(piece.data, piece.box.volume())) {
+                            value = T(field.base + value);
+                          }
                         }));
   });
 }
 
 void load_field(ArchiveReader& archive, const std::string& path, const Index3& shape,
-                const RealView& field, Stream& stream) {
-  std::vector<float> rounded;
-  archive.read_array(path, shape, field.box, [&](const View<const double>& piece) {
-    const void* values = piece.data;
-    if (field.precision == Precision::fp32) {
-      rounded.assign(piece.data, piece.data + piece.box.volume());
-      values = rounded.data();
-    }
-    const RealView part = field.part(piece.box);
-    stream.copy(part.data, values, part.bytes());
-    stream.synchronise();
+                const RealView& field, Stream& stream, double addend) {
+  const double shift = addend - field.base;
+  with_precision(field.precision, [&]<class T>(T /*zero*/) {
+    std::vector<T> converted;
+    archive.read_array(path, shape, field.box, [&](const View<const double>& piece) {
+      const void* values = piece.data;
+      if (field.precision == Precision::fp32 || shift != 0) {
+        converted.resize(piece.box.volume());
+        std::transform(piece.data, piece.data + piece.box.volume(), converted.begin(),
+                       [=](double value) { return T(shift == 0 ? value : value + shift); });
+        values = converted.data();
+      }
+      const RealView part = field.part(piece.box);
+      stream.copy(part.data, values, part.bytes());
+      stream.synchronise();
+    });
   });
 }
 

@@ -1,6 +1,6 @@
 registered_sources(groups ${PROJECT_SOURCE_DIR}/include/batchelor/diagnostics/registry.hpp GROUP)
 add_layer(
   diagnostics
-  SOURCES budgets.cpp diagnostic.cu scalar_transform.cu series.cu statistics.cpp whole_lines.cu
-          ${groups}
+  SOURCES budgets.cpp diagnostic.cu resolution_warnings.cpp scalar_transform.cu series.cu
+          statistics.cpp whole_lines.cu ${groups}
   USES batchelor_simulation)

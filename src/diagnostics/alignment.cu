@@ -85,6 +85,8 @@ struct Frame {
 struct CountCosines {
   std::array<FineSpline, 3> u;
   VectorView gradient;
+  double least_squared_gradient;  // below these two, a direction is only round-off
+  double least_squared_strain;
 
   BATCHELOR_PORTABLE void operator()(const Index3& j, const Histogram& histogram) const {
     Frame frame{{}, {}, {gradient[0][j], gradient[1][j], gradient[2][j]}};
@@ -97,7 +99,10 @@ struct CountCosines {
     }
     frame.diagonalise();
     const double squared = squared_length(frame.vector);
-    if (!(squared > 0 && squared_length(frame.diagonal) > 0)) return;
+    if (!(squared > least_squared_gradient &&
+          squared_length(frame.diagonal) > least_squared_strain)) {
+      return;
+    }
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d) {
       const double share = frame.vector[d] * frame.vector[d] / squared;
@@ -115,16 +120,23 @@ class Alignment final : public Diagnostic {
           return 3 * lattice(scalar.theta().box).volume();
         })) {}
 
+  void of_flow(Flow& flow, const Report& /*report*/) override {
+    least_squared_strain_ = round_off_in_squared_strain(flow);
+  }
+
   void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
     const Box box = lattice(fields.block());
     const auto kept = [&](int d) { return View(gradient_.data() + d * box.volume(), box); };
     for_each(context_.stream(), box, Subsample{fields.derivative(axis), kept(axis)});
     if (axis < 2) return;
 
+    const double least_gradient = fields.round_off() / least_spacing(fields.grid());
     std::vector<double> totals =
         count_in_bins(context_.stream(), box, first_sum + 3 * Histogram::slots_per_sum,
                       CountCosines{fine_velocity(fields.velocity(), fields.scalar()),
-                                   {kept(0), kept(1), kept(2)}});
+                                   {kept(0), kept(1), kept(2)},
+                                   least_gradient * least_gradient,
+                                   least_squared_strain_});
     context_.comm().all_reduce(totals, Combine::sum);
     double points = 0;
     std::vector<double> edges{0};
@@ -145,6 +157,7 @@ class Alignment final : public Diagnostic {
  private:
   StatisticsContext& context_;
   Buffer<double> gradient_;
+  double least_squared_strain_ = 0;
 };
 
 }  // namespace

@@ -19,27 +19,21 @@ void add_budget(const std::string& content, const Budget& budget, std::vector<Co
 
 }  // namespace
 
-void add_budget_columns(Simulation& simulation, std::vector<Column>& row) {
+void add_budget_columns(Simulation& simulation, std::span<const double> sinks,
+                        std::vector<Column>& row) {
   const Ledger* ledger = simulation.settled_ledger();
   if (ledger == nullptr) return;
   add_budget("energy", ledger->energy(), row);
   for (std::size_t i = 0; i < simulation.scalars().size(); ++i) {
-    Scalar& scalar = simulation.scalars()[i];
+    const Scalar& scalar = simulation.scalars()[i];
     const std::string& name = scalar.settings().name;
     add_budget(name + ".mean", ledger->scalar(i).mean, row);
     add_budget(name + ".variance", ledger->scalar(i).variance, row);
     const double chi = value_of(row, name + ".dissipation");
     const double otherwise = scalar.started() ? std::numeric_limits<double>::quiet_NaN() : 0;
     const std::optional<double> from_losses = ledger->scalar(i).recent_loss_over_dissipation();
-    const bool needs_sink = chi > 0 && (!from_losses || scalar.settings().adaptation);
-    const double sink = needs_sink ? simulation.derivatives(scalar).variance_sink() : 0;
-    row.push_back(
-        {name + ".sink_over_dissipation", chi > 0 ? from_losses.value_or(sink / chi) : otherwise});
-    if (!scalar.settings().adaptation) continue;
-    const double mean = value_of(row, name + ".mean");
-    const double variance = value_of(row, name + ".variance");
-    row.push_back({name + ".grid_error",
-                   chi > 0 ? grid_error(scalar, sink, chi, mean, variance) : otherwise});
+    row.push_back({name + ".sink_over_dissipation",
+                   chi > 0 ? from_losses.value_or(sinks[i] / chi) : otherwise});
   }
 }
 

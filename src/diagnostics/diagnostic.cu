@@ -59,7 +59,18 @@ const DerivedFields::Moments& DerivedFields::moments() {
   return *moments_;
 }
 
-double DerivedFields::deviation() { return std::sqrt(moments()[2]); }
+// Rounding errors pile up in the transforms and from step to step.
+double DerivedFields::round_off() { return 30 * scalar_.round_off(mean_, moments()[2]); }
+
+double DerivedFields::deviation() {
+  const double rms = std::sqrt(moments()[2]);
+  return rms <= round_off() ? 0 : rms;
+}
+
+double DerivedFields::gradient_variance(int axis) {
+  const double variance = gradient_moments(axis)[2];
+  return std::sqrt(variance) * grid().spacing(axis) <= round_off() ? 0 : variance;
+}
 
 const DerivedFields::Moments& DerivedFields::gradient_moments(int axis) {
   std::optional<Moments>& moments = gradient_moments_.at(axis);

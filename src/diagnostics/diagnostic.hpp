@@ -96,7 +96,11 @@ class DerivedFields {
 
   double mean() const { return mean_; }
   const Moments& moments();  // about the mean
+  // The r.m.s. of theta', and the mean square of a derivative. Other statistics are divided by
+  // these, so each is zero if it is no more than round-off.
   double deviation();
+  double gradient_variance(int axis);
+  double round_off();
   const Moments& gradient_moments(int axis);
 
   ConstRealView derivative(int axis);
@@ -145,6 +149,15 @@ inline std::vector<double> to_host(Stream& stream, const double* values, Index c
   stream.copy(host.data(), values, count * Index{sizeof(double)});
   stream.synchronise();
   return host;
+}
+
+inline double least_spacing(const Grid& grid) {
+  return std::min({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
+}
+
+// A squared rate of strain below this is no more than the round-off of the velocity. Collective.
+inline double round_off_in_squared_strain(const Flow& flow) {
+  return 1e-28 * flow.energy() / std::pow(least_spacing(flow.site().grid), 2);
 }
 
 }  // namespace batchelor

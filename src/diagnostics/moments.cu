@@ -40,6 +40,7 @@ class Moments final : public Diagnostic {
 
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
+    least_strain_ = round_off_in_squared_strain(flow);
     std::vector<double> all;
     for (int component = 0; component < 3; ++component) {
       const auto gradient = at_flow_points(flow, GradientOfComponent{component});
@@ -77,9 +78,11 @@ class Moments final : public Diagnostic {
     for (int d = 0; d < 3; ++d) {
       const DerivedFields::Moments& m = fields.gradient_moments(d);
       all.insert(all.end(), m.begin(), m.end());
-      skewness.at(d) = ratio(m[3], m[2] * std::sqrt(m[2]));
-      flatness.at(d) = ratio(m[4], m[2] * m[2]);
-      mixed_skewness.at(d) = ratio(mixed_moment_.at(d), std::sqrt(strain_variance_.at(d)) * m[2]);
+      const double variance = fields.gradient_variance(d);
+      const double strain = strain_variance_.at(d) > least_strain_ ? strain_variance_.at(d) : 0;
+      skewness.at(d) = ratio(m[3], variance * std::sqrt(variance));
+      flatness.at(d) = ratio(m[4], variance * variance);
+      mixed_skewness.at(d) = ratio(mixed_moment_.at(d), std::sqrt(strain) * variance);
     }
     report.array("gradient_moments", all, {3, orders});
     report.list("gradient_skewness", skewness);
@@ -92,6 +95,7 @@ class Moments final : public Diagnostic {
   StatisticsContext& context_;
   Real3 mixed_moment_{};
   Real3 strain_variance_{};
+  double least_strain_ = 0;  // a strain variance below this is round-off
 };
 
 }  // namespace

@@ -13,7 +13,10 @@ class Pairs final : public Diagnostic {
   explicit Pairs(StatisticsContext& context) : context_(context) {
     const auto scalars = context.simulation().scalars();
     for (const Scalar& scalar : scalars) {
-      if (std::ranges::count(scalars, scalar.grid(), &Scalar::grid) > 1) context.transform(scalar);
+      const auto pairs_with_it = [&](const Scalar& other) {
+        return &other != &scalar && other.grid() == scalar.grid();
+      };
+      if (std::ranges::any_of(scalars, pairs_with_it)) context.transform(scalar);
     }
   }
 

@@ -78,7 +78,7 @@ class Pdfs final : public Diagnostic {
   }
 
   void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
-    const double rms = std::sqrt(fields.gradient_moments(axis)[2]);
+    const double rms = std::sqrt(fields.gradient_variance(axis));
     count(report / ("gradient_" + axis_name(axis) + "_pdf"), context_.stream(),
           fields.derivative(axis), gradient_bins, rms);
   }

@@ -1,35 +1,34 @@
 #include "batchelor/diagnostics/series.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numbers>
 
 #include "averages.hpp"
 #include "batchelor/diagnostics/budgets.hpp"
+#include "batchelor/diagnostics/resolution_warnings.hpp"
 #include "fine_spline.hpp"
 
 namespace batchelor {
 namespace {
 
-constexpr double least_kmax_eta = 1;
-constexpr double least_kmax_eta_b = 1.5;
-
-// In stationary mixing, long steps pass these two when kmax eta_B falls to about 1.35.
-constexpr double most_loss = 0.02;
-constexpr double most_grid_error_with_loss = 0.008;
-
-// Sums the energy, the enstrophy, the energy divided by |k|, and the forcing's power.
 struct FlowSums {
   View<const Mode> velocity;
   View<const Mode> force;
   ModeSet set;
+  Real3 tail;  // the wavenumber along each axis at which the top third of those kept begins
 
-  BATCHELOR_PORTABLE Sums<4> operator()(const Index3& m) const {
+  // Sums the energy, the enstrophy, the energy divided by |k|, the forcing's power, the energy
+  // without the mean flow's, the enstrophy in the tail, and its parts k_d^2 E along the three axes.
+  BATCHELOR_PORTABLE Sums<9> operator()(const Index3& m) const {
     const double energy = multiplicity(m) * inner(velocity[m], velocity[m]) / 2;
-    const double k2 = squared_length(set.k(m));
+    const Real3 k = set.k(m);
+    const double k2 = squared_length(k);
+    const bool in_tail =
+        std::fabs(k[0]) > tail[0] || std::fabs(k[1]) > tail[1] || std::fabs(k[2]) > tail[2];
     return {{energy, k2 * energy, k2 > 0 ? energy / std::sqrt(k2) : 0,
-             force.box.contains(m) ? multiplicity(m) * inner(velocity[m], force[m]) : 0}};
+             force.box.contains(m) ? multiplicity(m) * inner(velocity[m], force[m]) : 0,
+             k2 > 0 ? energy : 0, in_tail ? k2 * energy : 0, k[0] * k[0] * energy,
+             k[1] * k[1] * energy, k[2] * k[2] * energy}};
   }
 };
 
@@ -66,18 +65,9 @@ struct ScalarSums {
 // The scales of the flow that the scalars' columns need.
 struct FlowScales {
   double kolmogorov_scale;
-  double turnover_time;  // <u.u> / dissipation
+  double turnover_time;  // <u'.u'> / dissipation
+  AxisSet varies;
 };
-
-double nyquist_wavenumber(const Grid& grid) {
-  return std::numbers::pi / std::max({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
-}
-
-// The radius of the largest sphere that the dealiasing rule keeps.
-double largest_wavenumber(const FlowSite& site) {
-  const double kept = site.modes.rule() == Dealias::two_thirds ? 1 : std::numbers::sqrt2;
-  return kept * 2 / 3 * nyquist_wavenumber(site.grid);
-}
 
 double cfl(Simulation& simulation) {
   Index finest = 1;
@@ -95,47 +85,63 @@ FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
   const double courant_number = cfl(simulation);
   Flow& flow = simulation.flow();
   const FlowSite& site = flow.site();
-  const FlowSums kernel{flow.modes(), simulation.forcing(), site.modes};
-  const auto [energy, enstrophy, energy_over_k, power] =
-      average(site.runtime.comm(), site.stream, flow.modes().box, 1, kernel);
+  const auto kmax = [&](const AxisSet& axes) {
+    return largest_wavenumber(site.grid, site.modes.rule(), axes);
+  };
+  const Real3 tail{kmax({true, false, false}) * 2 / 3, kmax({false, true, false}) * 2 / 3,
+                   kmax({false, false, true}) * 2 / 3};
+  const FlowSums kernel{flow.modes(), simulation.forcing(), site.modes, tail};
+  const auto [energy, enstrophy, energy_over_k, power, fluctuation, in_tail, along_x, along_y,
+              along_z] = average(site.runtime.comm(), site.stream, flow.modes().box, 1, kernel);
   const double nu = flow.settings().viscosity;
   const double dissipation = 2 * nu * enstrophy;
-  const double taylor_scale = std::sqrt(ratio(5 * energy, enstrophy));
+  const double taylor_scale = std::sqrt(ratio(5 * fluctuation, enstrophy));
   const double eta = std::pow(ratio(nu * nu * nu, dissipation), 0.25);
-  row.insert(row.end(), {{"energy", energy},
-                         {"enstrophy", enstrophy},
-                         {"dissipation", dissipation},
-                         {"injected_power", power},
-                         {"taylor_reynolds", ratio(std::sqrt(2 * energy / 3) * taylor_scale, nu)},
-                         {"integral_scale", 0.75 * std::numbers::pi * ratio(energy_over_k, energy)},
-                         {"taylor_scale", taylor_scale},
-                         {"kolmogorov_scale", eta},
-                         {"kmax_eta", largest_wavenumber(site) * eta},
-                         {"cfl", courant_number}});
+  // This share of the enstrophy is far above round-off, and far below any that needs resolving.
+  const double least = 1e-12 * enstrophy;
+  const AxisSet varies{along_x > least, along_y > least, along_z > least};
+  row.insert(row.end(),
+             {{"energy", energy},
+              {"enstrophy", enstrophy},
+              {"dissipation", dissipation},
+              {"injected_power", power},
+              {"taylor_reynolds", ratio(std::sqrt(2 * fluctuation / 3) * taylor_scale, nu)},
+              {"integral_scale", 0.75 * std::numbers::pi * ratio(energy_over_k, fluctuation)},
+              {"taylor_scale", taylor_scale},
+              {"kolmogorov_scale", eta},
+              {"kmax_eta", kmax(varies) * eta},
+              {"cfl", courant_number},
+              {"fluctuation_energy", fluctuation},
+              {"varying_axes", double(std::ranges::count(varies, true))},
+              {"enstrophy_tail", ratio(in_tail, enstrophy)}});
   if (simulation.settings().takes_long_steps()) {
     row.push_back({"substeps", double(simulation.clock().substeps())});
     row.push_back({"deformation", simulation.clock().deformation()});
   }
-  return {eta, ratio(2 * energy, dissipation)};
+  return {eta, ratio(2 * fluctuation, dissipation), varies};
 }
 
-// A scalar that has not started costs nothing, and its columns are zero.
-void add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velocity,
-                const FlowScales& flow, std::vector<Column>& row) {
+// A scalar that has not started costs nothing, and its columns are zero. Returns the rate at which
+// CCD's second derivative destroys its variance.
+double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velocity,
+                  const FlowScales& flow, std::vector<Column>& row) {
   double mean = 0;
   std::array<double, 5> means{};
   std::array<double, 2> extremes{};
+  double sink = 0;
   if (scalar.started()) {
     mean = scalar.mean();
     const Derivatives derivatives = simulation.derivatives(scalar);
-    const ScalarTotals totals = reduce(simulation.stream(), FineSpline::columns(scalar),
-                                       ScalarSums{scalar.theta(), derivatives.squared_gradient(),
-                                                  fine_velocity(velocity, scalar), mean});
+    const ScalarTotals totals =
+        reduce(simulation.stream(), FineSpline::columns(scalar),
+               ScalarSums{scalar.theta(), derivatives.squared_gradient(true),
+                          fine_velocity(velocity, scalar), mean});
     means = totals.sums.value;
     extremes = totals.extremes.maxima;
     simulation.runtime().comm().all_reduce(means, Combine::sum);
     simulation.runtime().comm().all_reduce(extremes, Combine::maximum);
     for (double& sum : means) sum /= double(scalar.grid().size());
+    sink = derivatives.mean_sink();
   }
   const auto [flux_x, flux_y, flux_z, variance, squared_gradient] = means;
   const Real3& g = scalar.settings().mean_gradient;
@@ -153,30 +159,18 @@ void add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& veloci
       {"maximum", extremes[1]},
       {"time_scale_ratio", flow.turnover_time * ratio(chi, variance)},
       {"batchelor_scale", eta_b},
-      {"kmax_eta_b", nyquist_wavenumber(scalar.grid()) * eta_b}};
+      {"kmax_eta_b", nyquist_wavenumber(scalar.grid(), flow.varies) * eta_b},
+      {"grid_error", squared_gradient > 0
+                         ? grid_error(scalar, sink, squared_gradient, mean, variance)
+                         : undefined}};
   for (const auto& [name, value] : columns) {
     row.push_back({scalar.settings().name + "." + name, scalar.started() ? value : 0});
   }
   if (scalar.settings().adaptation) {
     row.push_back({scalar.settings().name + ".refine", double(scalar.settings().refine)});
   }
+  return 2 * scalar.diffusivity() * sink;
 }
-
-// Returns, as text for the deck, the smallest even grid.points whose largest kept wavenumber is at
-// least `wanted` along each axis.
-std::string points_to_reach(const FlowSite& site, double wanted) {
-  const double spacing =
-      std::numbers::pi / nyquist_wavenumber(site.grid) * largest_wavenumber(site) / wanted;
-  Index3 n = site.grid.points;
-  for (int d = 0; d < 3; ++d) {
-    n.at(d) = std::max(n.at(d), 2 * Index(std::ceil(site.grid.length.at(d) / spacing / 2)));
-  }
-  return n[0] == n[1] && n[1] == n[2] ? fmt::format("{}", n[0])
-                                      : fmt::format("[{}, {}, {}]", n[0], n[1], n[2]);
-}
-
-// Keeps a value that is just under its limit from being rounded up to the limit when printed.
-double shown_below(double reach, double least) { return std::min(reach, 0.995 * least); }
 
 }  // namespace
 
@@ -184,59 +178,15 @@ std::vector<Column> measure_series(Simulation& simulation) {
   std::vector<Column> row;
   const FlowScales flow = add_flow(simulation, row);
   const VectorView velocity = simulation.velocity_on_blocks();
-  for (Scalar& scalar : simulation.scalars()) add_scalar(simulation, scalar, velocity, flow, row);
+  std::vector<double> sinks;
+  for (Scalar& scalar : simulation.scalars()) {
+    sinks.push_back(add_scalar(simulation, scalar, velocity, flow, row));
+  }
   for (const auto& coupling : simulation.couplings()) {
     std::ranges::move(coupling->columns(), std::back_inserter(row));
   }
-  add_budget_columns(simulation, row);
+  add_budget_columns(simulation, sinks, row);
   return row;
-}
-
-std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
-                                                   const std::vector<Column>& row) {
-  const auto column = [&](const std::string& name) {
-    const auto found = std::ranges::find(row, name, &Column::name);
-    return found == row.end() ? undefined : found->value;
-  };
-  std::vector<ResolutionWarning> warnings;
-  const FlowSite& site = simulation.flow().site();
-  if (const double reach = column("kmax_eta"); reach > 0 && reach < least_kmax_eta) {
-    warnings.push_back(
-        {"the flow",
-         fmt::format("the flow is under-resolved: kmax_eta is {:.3g}, below {}; grid.points = {} "
-                     "would do",
-                     shown_below(reach, least_kmax_eta), least_kmax_eta,
-                     points_to_reach(site, largest_wavenumber(site) * least_kmax_eta / reach))});
-  }
-  for (const Scalar& scalar : simulation.scalars()) {
-    const ScalarSettings& settings = scalar.settings();
-    const double reach = column(settings.name + ".kmax_eta_b");
-    if (!settings.adaptation && reach > 0 && reach < least_kmax_eta_b) {
-      warnings.push_back(
-          {"scalar " + settings.name,
-           fmt::format("scalar {} is under-resolved: kmax_eta_b is {:.3g}, below {}; refine = {} "
-                       "would do",
-                       settings.name, shown_below(reach, least_kmax_eta_b), least_kmax_eta_b,
-                       Index(std::ceil(double(settings.refine) * least_kmax_eta_b / reach)))});
-    }
-    // The loss also holds the error of the step, so the field's own grid error must confirm it.
-    if (const double loss = column(settings.name + ".sink_over_dissipation") - 1;
-        settings.takes_long_steps() && !settings.adaptation && loss > most_loss &&
-        simulation.derivatives(scalar).grid_error() > most_grid_error_with_loss) {
-      warnings.push_back({"scalar " + settings.name,
-                          fmt::format("scalar {} is under-resolved: it loses {:.0f}% more variance "
-                                      "than its dissipation explains; a higher refine would help",
-                                      settings.name, 100 * loss)});
-    }
-    if (settings.precision == Precision::fp32 &&
-        !fits_single(column(settings.name + ".mean"), column(settings.name + ".variance"))) {
-      warnings.push_back({"the range of scalar " + settings.name,
-                          fmt::format("scalar {} has left the r.m.s. of 1e-12 to 1e12 that single "
-                                      "precision needs; its dissipation and budgets will fail",
-                                      settings.name)});
-    }
-  }
-  return warnings;
 }
 
 }  // namespace batchelor

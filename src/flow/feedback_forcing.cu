@@ -110,7 +110,16 @@ struct ForcedAndAll {
 
 Box in_doubles(const Box& modes) { return as_doubles(View<ForcedMode>(nullptr, modes)).box; }
 
+// Each rank that holds a forced mode gathers the whole box, which at this size takes 16 GiB.
+constexpr Index most_gathered_modes = Index{1} << 28;
+
 Redistribution plan_gathering(const FlowSite& site, const Box& forced) {
+  if (forced.volume() > most_gathered_modes) {
+    throw InputError(
+        "flow.forcing.max_wavenumber",
+        "the box of forced modes exceeds this forcing's limit of 2^28 modes, which is "
+        "about 400 times the lowest wavenumber; lower it, or use the stochastic forcing");
+  }
   std::vector<Box> held;
   std::vector<Box> wanted;
   for (int rank = 0; rank < site.runtime.ranks(); ++rank) {

@@ -152,6 +152,15 @@ struct EnergyAndEnstrophy {
   }
 };
 
+struct FluctuationEnergy {
+  View<const Mode> velocity;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
+    const bool is_mean = m[0] == 0 && m[1] == 0 && m[2] == 0;
+    return {{is_mean ? 0 : multiplicity(m) * inner(velocity[m], velocity[m]) / 2}};
+  }
+};
+
 struct Speed {
   VectorView u;
   Real3 spacing;
@@ -226,8 +235,8 @@ void Flow::attach(Force& force) {
 }
 
 void Flow::initialise(const ArchiveOpener& open) {
-  set_initial(site_, settings_.initial, open, fft_, *borrow_workspace("the initial velocity"),
-              modes_.view());
+  lost_energy_ = set_initial(site_, settings_.initial, open, fft_,
+                             *borrow_workspace("the initial velocity"), modes_.view());
   forget_points();
   forcing_->initialise(modes());
 }
@@ -378,6 +387,12 @@ std::array<double, 2> Flow::energy_and_enstrophy() const {
   Sums<2> sums = reduce(*stream_, modes_.box(), EnergyAndEnstrophy{modes(), site_.modes});
   site_.runtime.comm().all_reduce(sums.value, Combine::sum);
   return sums.value;
+}
+
+double Flow::fluctuation_energy() const {
+  Sums<1> sum = reduce(*stream_, modes_.box(), FluctuationEnergy{modes()});
+  site_.runtime.comm().all_reduce(sum.value, Combine::sum);
+  return sum.value[0];
 }
 
 double Flow::local_speed() {

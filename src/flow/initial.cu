@@ -77,6 +77,32 @@ struct SetMode {
   }
 };
 
+struct EnergyAtPoint {
+  std::array<View<double>, 3> velocity;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& i) const {
+    return {{squared_length(Real3{velocity[0][i], velocity[1][i], velocity[2][i]}) / 2}};
+  }
+};
+
+// A mode's share of the energy after truncation, and before projection.
+struct EnergyOfKeptMode {
+  ModeSet set;
+  Transformed field;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
+    const Mode mode = set.keeps(m) ? mode_of(field, m, set.k(m)) : Mode{};
+    return {{multiplicity(m) * inner(mode, mode) / 2}};
+  }
+};
+
+template <class Kernel>
+double energy_over_ranks(const FlowSite& site, const Box& box, const Kernel& kernel) {
+  Sums<1> energy = reduce(site.stream, box, kernel);
+  site.runtime.comm().all_reduce(energy.value, Combine::sum);
+  return energy.value[0];
+}
+
 }  // namespace
 
 void check_initial(const FlowSite& site, const FlowInitial& initial) {
@@ -91,14 +117,13 @@ void check_initial(const FlowSite& site, const FlowInitial& initial) {
   }
 }
 
-void set_initial(const FlowSite& site, const FlowInitial& initial, const ArchiveOpener& open,
-                 DistributedFft& fft, const std::array<View<double>, 3>& points,
-                 const View<Mode>& modes) {
+LostEnergy set_initial(const FlowSite& site, const FlowInitial& initial, const ArchiveOpener& open,
+                       DistributedFft& fft, const std::array<View<double>, 3>& points,
+                       const View<Mode>& modes) {
   const auto set = [&]<class Source>(const Source& source) {
-    Sums<1> energy = reduce(site.stream, modes.box, SetMode<Source>{modes, site.modes, source});
-    site.runtime.comm().all_reduce(energy.value, Combine::sum);
-    return energy.value[0];
+    return energy_over_ranks(site, modes.box, SetMode<Source>{modes, site.modes, source});
   };
+  LostEnergy lost;
   std::visit(Overloaded{
                  [&](const kind::Random& random) {
                    Drawn drawn{random.peak_wavenumber, {random.seed, RandomUse::initial_flow}, 1};
@@ -117,12 +142,20 @@ void set_initial(const FlowSite& site, const FlowInitial& initial, const Archive
                      load_field(*archive, velocity_paths.at(d), site.grid.points, points.at(d),
                                 site.stream);
                    }
+                   const double scale = 1 / double(site.grid.size());
+                   const double stored =
+                       scale * energy_over_ranks(site, points[0].box, EnergyAtPoint{points});
                    fft.forward(points[0].data);
-                   set(Transformed{fft.spectrum<Mode>(), 1 / double(site.grid.size())});
+                   const Transformed field{fft.spectrum<Mode>(), scale};
+                   const double kept =
+                       energy_over_ranks(site, modes.box, EnergyOfKeptMode{site.modes, field});
+                   const double held = set(field);
+                   if (stored > 0) lost = {(stored - kept) / stored, (kept - held) / stored};
                  },
                  [&](const auto& closed_form) { set(closed_form); },
              },
              initial);
+  return lost;
 }
 
 }  // namespace batchelor

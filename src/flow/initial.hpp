@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batchelor/flow/modes.hpp"
+#include "batchelor/flow/flow.hpp"
 
 namespace batchelor {
 
@@ -8,10 +8,10 @@ namespace batchelor {
 void check_initial(const FlowSite& site, const FlowInitial& initial);
 
 // Sets this rank's modes, dealiased and made divergence-free. `points` is scratch memory for a
-// velocity in physical space.
-void set_initial(const FlowSite& site, const FlowInitial& initial, const ArchiveOpener& open,
-                 DistributedFft& fft, const std::array<View<double>, 3>& points,
-                 const View<Mode>& modes);
+// velocity in physical space. Returns what a velocity from a file lost, and zeros for other kinds.
+LostEnergy set_initial(const FlowSite& site, const FlowInitial& initial, const ArchiveOpener& open,
+                       DistributedFft& fft, const std::array<View<double>, 3>& points,
+                       const View<Mode>& modes);
 
 inline constexpr std::array velocity_paths{"/velocity/u", "/velocity/v", "/velocity/w"};
 

@@ -2,6 +2,7 @@
 // Ornstein-Uhlenbeck processes, and are held constant through each substep.
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "batchelor/device/for_each.hpp"
 #include "batchelor/numerics/random.hpp"
@@ -47,8 +48,6 @@ class StochasticForcing final : public Forcing {
       : site_(site),
         settings_(settings),
         forced_(site, settings.max_wavenumber),
-        // Projection leaves each mode with two independent components out of three.
-        deviation_(rms_force() / std::sqrt(2 * count_modes(forced_))),
         amplitudes_(site.runtime.device(), intersect(site.local_modes(), forced_.box())) {}
 
   void initialise(const View<const Mode>& /*velocity*/) override {
@@ -81,19 +80,22 @@ class StochasticForcing final : public Forcing {
  private:
   double rms_force() const { return std::sqrt(settings_.power / settings_.correlation_time); }
 
+  // The modes are counted at the first use, because a plan has no need of their number.
   void renew(double memory, Index step) {
+    // Projection leaves each mode with two independent components out of three.
+    if (!deviation_) deviation_ = rms_force() / std::sqrt(2 * count_modes(forced_));
     for_each(site_.stream, amplitudes_.box(),
              Renew{amplitudes_.view(),
                    forced_,
                    {settings_.seed, RandomUse::forcing, step},
                    memory,
-                   deviation_});
+                   *deviation_});
   }
 
   const FlowSite& site_;
   forcing::Stochastic settings_;
   ForcedModes forced_;
-  double deviation_;
+  std::optional<double> deviation_;
   Field<Mode> amplitudes_;
 };
 

@@ -23,7 +23,10 @@ Checkpoints::Checkpoints(const World& world, OutputDirectory directory, std::str
       keep_(keep),
       options_(std::move(options)) {
   const std::filesystem::path trial = directory_.checkpoint(0);
-  if (world.is_root()) std::filesystem::create_directories(trial.parent_path());
+  if (world.is_root()) {
+    std::filesystem::create_directories(trial.parent_path());
+    find_rolling();
+  }
   world.barrier();
   {
     const FieldFileWriter never_committed(world, trial, options_);
@@ -42,6 +45,7 @@ Index Checkpoints::write(const World& world, Index step, Retention retention,
   if (world.is_root()) {
     bytes = Index(std::filesystem::file_size(directory_.checkpoint(step)));
     write_text(directory_.checkpointed(), "");
+    if (retention == Retention::rolling) rolling_.push_back(directory_.checkpoint(step));
     remove_surplus();
   }
   // Removing a large file is slow. The other ranks wait here, or their next exchange could time
@@ -50,13 +54,18 @@ Index Checkpoints::write(const World& world, Index step, Retention retention,
   return bytes;
 }
 
+void Checkpoints::find_rolling() {
+  const World alone(MPI_COMM_SELF);
+  for (const std::filesystem::path& path : directory_.checkpoints()) {
+    if (is_rolling(alone, path)) rolling_.push_back(path);
+  }
+}
+
+// Each file is read again before it is removed, in case the user has since made it permanent.
 void Checkpoints::remove_surplus() const {
   const World alone(MPI_COMM_SELF);
-  const std::vector<std::filesystem::path> paths = directory_.checkpoints();
-  Index rolling = 0;
-  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
-    if (!is_rolling(alone, *path)) continue;
-    if (++rolling > keep_ && path != paths.rbegin()) std::filesystem::remove(*path);
+  for (; std::ssize(rolling_) > keep_; rolling_.pop_front()) {
+    if (is_rolling(alone, rolling_.front())) std::filesystem::remove(rolling_.front());
   }
 }
 

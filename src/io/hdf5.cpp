@@ -17,6 +17,13 @@ herr_t keep_deepest(unsigned depth, const H5E_error2_t* entry, void* cause) {
   return 0;
 }
 
+// HDF5 has no error code for a part of a file that a later version wrote, only these words.
+bool tells_of_newer_format(const std::string& cause) {
+  const auto mentions = [&](const char* word) { return cause.find(word) != std::string::npos; };
+  return mentions("version") && !mentions("conversion") &&
+         (mentions("bad") || mentions("wrong") || mentions("unknown") || mentions("unsupported"));
+}
+
 Handle quiet_access() {
   check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), "H5Eset_auto2");
   return {H5Pcreate(H5P_FILE_ACCESS), "H5Pcreate"};
@@ -30,6 +37,12 @@ void fail(const std::string& what) {
     throw Failure(what);
   }
   std::ranges::replace(cause, '\n', ' ');
+  if (tells_of_newer_format(cause)) {
+    throw Failure(fmt::format(
+        "{} ({}): unless the file is damaged, it needs a newer HDF5 than this build's {}. Write it "
+        "in an older format (in h5py, without libver=\"latest\"), or build with a newer HDF5",
+        what, cause, library_version()));
+  }
   throw Failure(fmt::format("{} ({})", what, cause));
 }
 

@@ -75,6 +75,10 @@ std::vector<fs::path> OutputDirectory::checkpoints() const {
 
 std::vector<fs::path> OutputDirectory::snapshots() const { return snapshot_files.in_order(root_); }
 
+std::vector<fs::path> OutputDirectory::shelved_timings() const {
+  return timing_files.in_order(root_);
+}
+
 // The oldest checkpoints come first, so that a removal cut short leaves a run that can resume.
 std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const {
   std::vector<fs::path> paths;
@@ -116,6 +120,24 @@ fs::path OutputDirectory::set_aside(const fs::path& checkpoint) const {
   aside += ".damaged";
   fs::rename(checkpoint, aside);
   return aside;
+}
+
+fs::path OutputDirectory::set_aside_file(const fs::path& path) {
+  fs::path aside = path.string() + ".damaged";
+  for (int number = 2; fs::exists(aside); ++number) {
+    aside = fmt::format("{}.damaged-{}", path.string(), number);
+  }
+  fs::rename(path, aside);
+  return aside;
+}
+
+fs::path OutputDirectory::set_aside_series() const {
+  for (int number = 1;; ++number) {
+    fs::path aside = root_ / fmt::format("series-{}.csv", number);
+    if (fs::exists(aside)) continue;
+    fs::rename(series(), aside);
+    return aside;
+  }
 }
 
 void OutputDirectory::remove_partial_files() const {

@@ -1,6 +1,7 @@
 #include "batchelor/io/series_file.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <charconv>
@@ -27,6 +28,12 @@ std::optional<Index> step_of(const std::string& line, Index commas) {
   const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), step);
   if (error != std::errc() || *end != ',' || std::ranges::count(line, ',') != commas) return {};
   return step;
+}
+
+std::array<Index, 2> inode_and_size(const std::filesystem::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return {Index(status.st_ino), Index(status.st_size)};
 }
 
 }  // namespace
@@ -89,6 +96,7 @@ void SeriesFile::add_columns(const std::vector<Column>& columns) {
   }
   file_ = std::ofstream(path_, std::ios::app);
   if (!file_) fail_to("write", path_);
+  identity_ = inode_and_size(path_);
 }
 
 void SeriesFile::append(const SeriesRow& row) {
@@ -102,7 +110,10 @@ void SeriesFile::append(const SeriesRow& row) {
   }
   if (!(file_ << line << '\n' << std::flush)) fail_to("write", path_);
   last_step_ = row.step;
+  identity_[1] += std::ssize(line) + 1;
 }
+
+bool SeriesFile::was_disturbed() const { return inode_and_size(path_) != identity_; }
 
 void SeriesFile::sync() const { sync_to_disk(path_); }
 

@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 #include <hdf5_hl.h>
 
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
 #include "batchelor/io/files.hpp"
 #include "batchelor/io/inventory.hpp"
 #include "batchelor/io/snapshots.hpp"
@@ -11,6 +15,13 @@ namespace batchelor {
 namespace {
 
 using hdf5::check;
+
+constexpr std::string_view opening_tags = R"(<?xml version="1.0"?>
+<Xdmf Version="2.0">
+ <Domain>
+  <Grid Name="snapshots" GridType="Collection" CollectionType="Temporal">
+)";
+constexpr std::string_view closing_tags = "  </Grid>\n </Domain>\n</Xdmf>\n";
 
 struct Snapshot {
   hdf5::Handle file;
@@ -90,9 +101,34 @@ SnapshotIndex::SnapshotIndex(OutputDirectory directory) : directory_(std::move(d
   write();
 }
 
+// The entry and the closing tags go in one write. If that is cut short, the next job rewrites the
+// index. An index that is not the size that this job left it is rewritten now.
 void SnapshotIndex::add(Index step) {
+  const std::filesystem::path path = directory_.snapshot_index();
+  const std::size_t earlier = grids_.size();
   describe(directory_.snapshot(step));
-  write();
+  std::error_code missing;
+  const std::size_t end_of_entries = opening_tags.size() + earlier;
+  if (std::filesystem::file_size(path, missing) != end_of_entries + closing_tags.size()) {
+    write();
+    return;
+  }
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  file.seekp(std::streamoff(end_of_entries));
+  file << grids_.substr(earlier).append(closing_tags);
+  file.close();
+  if (!file) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
+  sync_to_disk(path);
+}
+
+bool SnapshotIndex::is_whole(const std::filesystem::path& index) {
+  if (!std::filesystem::is_regular_file(index)) return false;
+  std::ifstream file(index, std::ios::binary);
+  std::string last_word;
+  for (std::string word; file >> word;) last_word = word;
+  return last_word.ends_with("</Xdmf>");
 }
 
 // A damaged snapshot only causes a warning, because it must not stop the run.
@@ -110,15 +146,8 @@ void SnapshotIndex::write() const {
     std::filesystem::remove(directory_.snapshot_index());
     return;
   }
-  write_text(directory_.snapshot_index(), fmt::format(R"(<?xml version="1.0"?>
-<Xdmf Version="2.0">
- <Domain>
-  <Grid Name="snapshots" GridType="Collection" CollectionType="Temporal">
-{}  </Grid>
- </Domain>
-</Xdmf>
-)",
-                                                      grids_));
+  write_text(directory_.snapshot_index(),
+             fmt::format("{}{}{}", opening_tags, grids_, closing_tags));
 }
 
 }  // namespace batchelor

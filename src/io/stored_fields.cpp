@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 namespace batchelor {
 namespace {
 
@@ -21,8 +19,10 @@ void require(const FieldFileReader& file, bool holds, const std::string& group,
 Grid read_grid(FieldFileReader& file) {
   Grid grid{file.shape_of(velocity_arrays[0])};
   if (std::ranges::any_of(grid.points, [](Index n) { return n < 4 || n % 2 != 0; })) {
-    file.refuse(fmt::format("{} has shape {}, but each extent must be even and at least 4",
-                            velocity_arrays[0], as_stored(grid.points)));
+    file.refuse(
+        fmt::format("{} has shape {}, but each extent must be even and at least 4. A periodic grid "
+                    "leaves out its end point",
+                    velocity_arrays[0], as_stored(grid.points)));
   }
   for (const char* array : velocity_arrays) file.require_array(array, grid.points);
 
@@ -64,18 +64,6 @@ SimulationSettings describe_stored_fields(FieldFileReader& file) {
     settings.scalars.push_back(read_scalar(file, settings.grid, name));
   }
   return settings;
-}
-
-double stored_energy(const World& world, FieldFileReader& file, const Grid& grid) {
-  const Box slab = grid.box().part(2, world.rank(), world.size());
-  std::array sum{0.0};
-  for (const char* array : velocity_arrays) {
-    file.read_array(array, grid.points, slab, [&](const View<const double>& piece) {
-      sum[0] += std::inner_product(piece.data, piece.data + piece.box.volume(), piece.data, 0.0);
-    });
-  }
-  world.all_reduce(sum, Combine::sum);
-  return sum[0] / (2 * double(grid.size()));
 }
 
 }  // namespace batchelor

@@ -60,13 +60,18 @@ void LineResampler::run() {
   to_points_->inverse(modes_.data(), points_.data());
 }
 
+LineResampler::Exchanges LineResampler::plan_exchanges(Runtime& runtime, const SpreadLines& from,
+                                                       const SpreadLines& to) {
+  const auto between = [&](const BoxOfRank& source, const BoxOfRank& target) {
+    return Redistribution(runtime, boxes_of_ranks(runtime.ranks(), source),
+                          boxes_of_ranks(runtime.ranks(), target), {}, Traffic::other);
+  };
+  return {between(from.held, from.whole), between(to.whole, to.held)};
+}
+
 void LineResampler::run_across_ranks(Runtime& runtime, int axis, const SpreadLines& from,
                                      const SpreadLines& to) {
-  const int ranks = runtime.ranks();
-  Redistribution gather(runtime, boxes_of_ranks(ranks, from.held),
-                        boxes_of_ranks(ranks, from.whole), {}, Traffic::other);
-  Redistribution scatter(runtime, boxes_of_ranks(ranks, to.whole), boxes_of_ranks(ranks, to.held),
-                         {}, Traffic::other);
+  auto [gather, scatter] = plan_exchanges(runtime, from, to);
   gather.run(from.values, lines(from.whole(runtime.rank()), axis), stream_);
   run();
   scatter.run(lines(to.whole(runtime.rank()), axis), to.values, stream_);

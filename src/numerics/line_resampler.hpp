@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "batchelor/comm/redistribution.hpp"
 #include "batchelor/comm/runtime.hpp"
 #include "batchelor/device/buffer.hpp"
 
@@ -31,6 +32,13 @@ class LineResampler {
 
   // Gathers whole lines from the ranks, resamples them, and sends them back. Collective; waits.
   void run_across_ranks(Runtime& runtime, int axis, const SpreadLines& from, const SpreadLines& to);
+
+  struct Exchanges {
+    Redistribution gather;
+    Redistribution scatter;
+  };
+  // Makes the exchanges that run_across_ranks needs, with their buffers.
+  static Exchanges plan_exchanges(Runtime& runtime, const SpreadLines& from, const SpreadLines& to);
 
  private:
   Index from_length_;

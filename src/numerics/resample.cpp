@@ -1,6 +1,8 @@
 #include "batchelor/numerics/resample.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <vector>
 
 #include "batchelor/device/box_copy.hpp"
 #include "batchelor/numerics/lines.hpp"
@@ -17,11 +19,14 @@ struct PartlyRefined {
   Index3 refine;
 };
 
+enum class ResampleWork : std::uint8_t { all, allocation_only };
+
 // Resamples along one axis. The ranks along that axis exchange their pieces to form whole lines, a
 // chunk of planes at a time. A chunk is read before it is written, so `from` and `to` may be the
 // same memory.
 void resample_axis(Runtime& runtime, const Decomposition& decomposition, int axis,
-                   const PartlyRefined& from, const PartlyRefined& to, Stream& stream) {
+                   const PartlyRefined& from, const PartlyRefined& to, Stream& stream,
+                   ResampleWork work = ResampleWork::all) {
   const LineAxes axes(axis);
   const Box largest = decomposition.block(0);
   const Index points =
@@ -45,6 +50,10 @@ void resample_axis(Runtime& runtime, const Decomposition& decomposition, int axi
   const Box widest = chunk_of(from, 0).whole(0);
   LineResampler resampler(runtime.device(), length(from), length(to),
                           widest.count[axes.lane] * widest.count[axes.plane], stream);
+  if (work == ResampleWork::allocation_only) {  // the first chunk is the largest
+    LineResampler::plan_exchanges(runtime, chunk_of(from, 0), chunk_of(to, 0));
+    return;
+  }
   for (Index chunk = 0; chunk < chunks; ++chunk) {
     resampler.run_across_ranks(runtime, axis, chunk_of(from, chunk), chunk_of(to, chunk));
   }
@@ -63,19 +72,21 @@ void resample_planes(Device& device, const StoredArray& source, const RealView& 
   const Box local = slab.box.empty() ? Box{} : slab.box.with(0, 0, stored[0]).with(1, 0, stored[1]);
   LineResampler along_x(device, stored[0], points[0], local.count[1], stream);
   LineResampler along_y(device, stored[1], points[1], local.empty() ? 0 : points[0], stream);
+  std::vector<double> plane(local.count[0] * local.count[1]);
   source.archive.read_array(source.path, stored, local, [&](const View<const double>& piece) {
     for (Index z = piece.box.first[2]; z < piece.box.end(2); ++z) {
       const Box read = local.with(2, z, 1);
       const Box half_done = read.with(0, 0, points[0]);
       const Box done = half_done.with(1, 0, points[1]);
-      stream.copy(along_x.lines(read, 0).data, &piece[read.first],
-                  read.volume() * Index{sizeof(double)});
+      std::transform(&piece[read.first], &piece[read.first] + read.volume(), plane.begin(),
+                     [&](double value) { return value + source.addend; });
+      stream.copy(along_x.lines(read, 0).data, plane.data(), read.volume() * Index{sizeof(double)});
+      stream.synchronise();
       along_x.run();
       copy_box(stream, along_x.lines(half_done, 0), along_y.lines(half_done, 1), half_done);
       along_y.run();
       copy_box(stream, along_y.lines(done, 1), slab, done);
     }
-    stream.synchronise();
   });
 }
 
@@ -87,22 +98,29 @@ void resample(Runtime& runtime, const Decomposition& decomposition, const Refine
     copy_box(stream, source.values, target.values, target.values.box);
     return;
   }
+  const double base = (target.values.precision == Precision::fp32 ? target : source).values.base;
   RealView from = source.values;
   Index3 refine{source.refine, source.refine, source.refine};
   for (int axis = 0; axis < 3; ++axis) {
     const Index3 before = refine;
     refine[axis] = target.refine;
     const Box block = decomposition.block(runtime.rank()).scaled(refine);
-    const RealView to = axis == 2 ? target.values : scratch.relabelled(block);
+    const RealView to = axis == 2 ? target.values : scratch.relabelled(block).with_base(base);
     resample_axis(runtime, decomposition, axis, {from, before}, {to, refine}, stream);
     from = to;
   }
 }
 
-Index resample_bytes(const Box& finer_block) {
-  constexpr Index arrays = 6;  // points, modes, and two buffers each to gather and to scatter
-  const Index plane = finer_block.count[0] * std::max(finer_block.count[1], finer_block.count[2]);
-  return arrays * std::min(finer_block.volume(), chunk_points + plane) * Index{sizeof(double)};
+void count_resample_memory(Runtime& runtime, const Decomposition& decomposition,
+                           Index source_refine, Index target_refine, Stream& stream) {
+  if (source_refine == target_refine) return;
+  Index3 refine{source_refine, source_refine, source_refine};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index3 before = refine;
+    refine[axis] = target_refine;
+    resample_axis(runtime, decomposition, axis, {{}, before}, {{}, refine}, stream,
+                  ResampleWork::allocation_only);
+  }
 }
 
 // Each rank reads a slab of the stored planes and resamples it along x and y. The ranks then
@@ -120,7 +138,8 @@ void resample_stored(Runtime& runtime, const Decomposition& decomposition,
   const bool fits_scratch = slab_box.volume() <= scratch.box.volume();
   const RealField room(runtime.device(), fits_scratch ? Box{} : slab_box, scratch.precision);
   const RealView slab = with_precision(scratch.precision, [&]<class T>(T /*zero*/) {
-    return RealView(View(static_cast<T*>(fits_scratch ? scratch.data : room.data()), slab_box));
+    return RealView(View(static_cast<T*>(fits_scratch ? scratch.data : room.data()), slab_box))
+        .with_base(target.values.base);
   });
   resample_planes(runtime.device(), source, slab, stream);
 

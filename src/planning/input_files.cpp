@@ -30,7 +30,7 @@ std::vector<InputFile> input_files(const SimulationSettings& settings, const Pla
 
 void check_input_files(const World& world, const SimulationSettings& settings, const Plan& plan) {
   for (const InputFile& file : input_files(settings, plan)) {
-    FieldFileReader reader(world, file.path, file.key);
+    FieldFileReader reader(world, file.path, file.key, {.length = settings.grid.length});
     try {
       for (const std::string& array : file.arrays) reader.require_array(array, file.shape);
     } catch (const InputError& error) {

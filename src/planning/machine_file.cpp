@@ -3,16 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <string_view>
 
 #include "batchelor/core/error.hpp"
-#include "batchelor/io/files.hpp"
+#include "batchelor/io/json_file.hpp"
 
 namespace batchelor {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+constexpr std::size_t most_machine_bytes = 1 << 16;
 
 void set(Machine& machine, const std::string& key, const Json& value) {
   const auto* figure = std::ranges::find(machine_figures, std::string_view(key),
@@ -44,7 +45,7 @@ std::string machine_as_json(const Machine& machine) {
 Machine read_machine(const std::filesystem::path& path) {
   Machine machine;
   try {
-    const Json file = Json::parse(read_text(path));
+    const Json file = read_json(path, most_machine_bytes);
     if (!file.is_object()) throw Error("it holds no JSON object");
     for (const auto& item : file.items()) set(machine, item.key(), item.value());
   } catch (const std::exception& error) {

@@ -1,10 +1,8 @@
 #include "batchelor/planning/plan.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
-#include "batchelor/core/error.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/io/snapshots.hpp"
 #include "batchelor/scalar/initial.hpp"
@@ -12,11 +10,32 @@
 namespace batchelor {
 namespace {
 
+// A random field is drawn on the flow's grid, and a copy comes from its original's. If a grid
+// adapts, the two may differ when the copy is made, although they are the same in the plan.
+Index source_refine(const ScalarSettings& scalar, const std::vector<ScalarSettings>& scalars) {
+  const auto* copy = std::get_if<scalar_initial::Copy>(&scalar.initial);
+  if (copy == nullptr) return 1;
+  const ScalarSettings& original = *std::ranges::find(scalars, copy->of, &ScalarSettings::name);
+  const bool may_differ = original.adaptation || scalar.adaptation;
+  return may_differ && original.refine == scalar.refine ? 1 : original.refine;
+}
+
+// Scalars that start in the same way on the same grid need the same memory to do so.
+void count_initial_conditions(Simulation& simulation) {
+  std::set<Index3> counted;
+  for (const Scalar& scalar : simulation.scalars()) {
+    const ScalarSettings& settings = scalar.settings();
+    const Index source = source_refine(settings, simulation.settings().scalars);
+    if (counted.insert({Index(settings.initial.index()), source, settings.refine}).second) {
+      count_initial_memory(scalar, source);
+    }
+  }
+}
+
 Index count_memory(Simulation& simulation, const OutputSettings& output) {
   std::optional<Statistics> statistics;
   if (output.statistics_interval) statistics.emplace(simulation, output.statistics);
-  const Index finest = finest_refine(simulation.scalars());
-  for (const Scalar& scalar : simulation.scalars()) count_initial_memory(scalar, finest);
+  count_initial_conditions(simulation);
   for (const auto& coupling : simulation.couplings()) coupling->count_peak_memory();
   return simulation.runtime().device().peak_bytes();
 }
@@ -70,37 +89,6 @@ double memory_limit(double free, const ParallelSettings& parallel) {
   // The rest is for the work areas of the libraries and of regridding.
   const double usable = 0.95 * free;
   return parallel.memory_gib ? std::min(usable, *parallel.memory_gib * (1 << 30)) : usable;
-}
-
-// Uneven blocks make the memory rise and fall with the count, so counts are tried in turn. Most are
-// ruled out by a lower bound, without a plan: a rank holds its block of each scalar, and at least
-// its share of the flow's twelve arrays of points. If the bound is poor, the search takes longer
-// strides.
-std::optional<int> fewest_ranks(SimulationSettings settings, Index bytes,
-                                const OutputSettings& output) {
-  constexpr int most_ranks = 1 << 16;
-  constexpr int most_plans = 500;
-  settings.parallel.layout.reset();
-  const int own = settings.parallel.flow_ranks;
-  double per_cell = (own > 0 ? 0 : 12.0) * sizeof(double);
-  for (const ScalarSettings& scalar : settings.scalars) {
-    per_cell += 2 * std::pow(double(scalar.refine), 3) * double(word_bytes(scalar.precision));
-  }
-  const double least = per_cell * double(settings.grid.size()) / double(bytes);
-  int plans = 0;
-  for (int ranks = own + int(std::clamp<double>(least, 1, most_ranks)); ranks < most_ranks;
-       ranks += plans < most_plans ? 1 : 1 + ranks / 16) {
-    try {
-      const Index cells =
-          Decomposition(settings.grid.points, ranks, settings.parallel).block(0).volume();
-      if (per_cell * double(cells) > double(bytes)) continue;
-    } catch (const InputError&) {
-      continue;  // no layout has that many ranks
-    }
-    if (plan_simulation(settings, ranks, output).bytes <= bytes) return ranks;
-    if (++plans == 2 * most_plans) break;
-  }
-  return std::nullopt;
 }
 
 }  // namespace batchelor

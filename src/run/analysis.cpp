@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "batchelor/comm/log.hpp"
-#include "batchelor/diagnostics/series.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/io/checkpoints.hpp"
 #include "batchelor/io/stored_fields.hpp"
 #include "batchelor/planning/requirements.hpp"
 #include "batchelor/planning/summary.hpp"
 #include "batchelor/run/file_output.hpp"
+#include "batchelor/run/lost_energy.hpp"
 
 namespace batchelor {
 namespace {
@@ -64,18 +64,6 @@ void check_target(const fs::path& target, const AnalyzeOptions& options) {
   }
 }
 
-// The solver holds only the solenoidal part of the velocity, on the modes that dealiasing keeps.
-void warn_of_lost_energy(const World& world, FieldFileReader& file, Simulation& simulation) {
-  const double stored = stored_energy(world, file, simulation.flow().site().grid);
-  const std::vector<Column> row = measure_series(simulation);
-  const double lost = stored - std::ranges::find(row, "energy", &Column::name)->value;
-  if (!world.is_root() || lost <= noticeable_energy_loss * stored) return;
-  fmt::print(stderr,
-             "warning: the statistics leave out {:.2g} of the velocity's energy, which is not "
-             "solenoidal or lies in modes that dealiasing removes (see --dealias)\n",
-             lost / stored);
-}
-
 }  // namespace
 
 void analyze_file(const World& world, const AnalyzeOptions& options) {
@@ -99,8 +87,10 @@ void analyze_file(const World& world, const AnalyzeOptions& options) {
   if (file.is_checkpoint()) {
     simulation.restore(file);
   } else {
-    simulation.initialise(field_file_opener(world));
-    warn_of_lost_energy(world, file, simulation);
+    simulation.initialise(field_file_opener(world, settings.grid.length));
+    const std::string lost =
+        describe_lost_energy(simulation.flow().lost_energy(), noticeable_energy_loss, "--dealias");
+    if (!lost.empty()) warn(world, "the statistics leave out " + lost);
   }
   simulation.synchronise();
   say(world, heading(settings, runtime, plan));

@@ -9,6 +9,7 @@
 #include "batchelor/io/output_directory.hpp"
 #include "batchelor/planning/input_files.hpp"
 #include "batchelor/run/job_records.hpp"
+#include "batchelor/run/side_files.hpp"
 
 namespace batchelor {
 namespace {
@@ -22,11 +23,11 @@ constexpr const char* way_out = "Choose another directory, or give --overwrite";
 // not.
 bool holds_this_run(const OutputDirectory& directory, const Deck& deck) {
   if (!fs::is_regular_file(directory.deck())) return false;
-  // The user's own deck, not yet filled in, is not a run's and must not be replaced.
-  if (!fs::exists(directory.series())) return read_text(directory.deck()) == deck.text;
+  const std::string text = read_text(directory.deck());
   try {
-    return std::ranges::all_of(deck_changes(read_text(directory.deck()), deck.text),
-                               &DeckChange::allowed_in_place);
+    // The user's own deck, not yet filled in, is not a run's and must not be replaced.
+    if (!fs::exists(directory.series()) && parse_deck(text, "").text != text) return false;
+    return std::ranges::all_of(deck_changes(text, deck.text), &DeckChange::allowed_in_place);
   } catch (const InputError&) {
     return false;
   }
@@ -36,7 +37,7 @@ bool holds_this_run(const OutputDirectory& directory, const Deck& deck) {
 // this same run when it was killed.
 void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck, bool continues) {
   if (directory.holds_nothing()) return;
-  const char* content = nullptr;
+  std::string content;
   if (directory.holds_timing()) {
     content = "a finished run, with no checkpoint to resume from";
   } else if (fs::exists(directory.checkpointed())) {
@@ -47,9 +48,12 @@ void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck, b
                   : "a run that began with --from, and has no checkpoint yet; give --from again";
   } else if (holds_this_run(directory, deck)) {
     return;
+  } else if (!fs::exists(directory.series()) || !fs::exists(directory.deck())) {
+    content = "files with the names of a run's";
+  } else if (const std::string damage = deck_damage(directory.deck()); !damage.empty()) {
+    content = fmt::format("results with no checkpoint, whose deck.toml is damaged: {}", damage);
   } else {
-    content = fs::exists(directory.series()) ? "another deck's results"
-                                             : "files with the names of a run's";
+    content = "another deck's results";
   }
   throw InputError(directory_key,
                    fmt::format("{} holds {}. {}", directory.root().string(), content, way_out));
@@ -58,8 +62,7 @@ void check_nothing_is_lost(const OutputDirectory& directory, const Deck& deck, b
 // Resuming cuts the results back to the checkpoint, which must not undo a job that ended in good
 // order.
 void check_no_job_went_further(const OutputDirectory& directory, const fs::path& newest) {
-  if (!fs::exists(directory.timing())) return;
-  const EarlierJob job = read_timing(directory.timing());
+  const EarlierJob job = read_timing(directory.timing()).value_or(EarlierJob{});
   const auto in_order = [](const fs::path& path) { return std::pair(path.string().size(), path); };
   if (in_order(directory.checkpoint(job.last_step)) <= in_order(newest)) return;
   throw InputError(directory_key,

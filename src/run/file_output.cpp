@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <system_error>
 #include <utility>
 
 #include "batchelor/diagnostics/statistics.hpp"
@@ -18,10 +19,13 @@ constexpr double share_for_host_copies = 0.75;
 
 double gigabytes(Index bytes) { return 1e-9 * double(bytes); }
 
-std::vector<Index> refines_of(const SimulationSettings& settings) {
-  std::vector<Index> refines(settings.scalars.size());
-  std::ranges::transform(settings.scalars, refines.begin(), &ScalarSettings::refine);
-  return refines;
+// A series that the user has removed is no reason to lose a checkpoint.
+void sync_unless_removed(const std::filesystem::path& path) {
+  try {
+    sync_to_disk(path);
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory) throw;
+  }
 }
 
 }  // namespace
@@ -59,9 +63,17 @@ double FileOutput::seconds_to_save() const {
   return writes * growth * last_write_seconds_;
 }
 
+FileOutput::ArrayShapes FileOutput::array_shapes() const {
+  ArrayShapes shapes;
+  for (const Scalar& scalar : simulation_.scalars()) {
+    shapes.emplace_back(scalar.settings().refine, scalar.theta().base != 0);
+  }
+  return shapes;
+}
+
 void FileOutput::make_host_copy() {
   simulation_.synchronise();  // no exchange may be in flight while memory is pinned
-  copy_refines_ = refines_of(simulation_.settings());
+  copy_shapes_ = array_shapes();
   copy_.reset();
   // No array of a snapshot is larger than the checkpoint's.
   const Save largest = deck_.checkpoint.enabled ? checkpoint_content() : snapshot_content({});
@@ -95,9 +107,8 @@ bool FileOutput::choose_host_copy(const Save& content) {
 void FileOutput::open() {
   if (world_.is_root()) {
     index_.emplace(directory_);
-    if (std::filesystem::exists(directory_.timing())) {
-      last_write_seconds_ = read_timing(directory_.timing()).last_write_seconds;
-    }
+    last_write_seconds_ =
+        read_timing(directory_.timing()).value_or(EarlierJob{}).last_write_seconds;
   }
   if (deck_.checkpoint.enabled) {
     checkpoints_.emplace(world_, directory_, deck_.text, deck_.checkpoint.keep,
@@ -164,7 +175,7 @@ void FileOutput::write_checkpoint(Retention retention) {
     const Stopwatch writing;
     // The series must be on disk first, because a resumed run cannot recompute the rows before its
     // checkpoint.
-    if (world.is_root()) sync_to_disk(directory_.series());
+    if (world.is_root()) sync_unless_removed(directory_.series());
     const Index bytes = checkpoints_.value().write(world, step, retention, save);
     written->set_value({.step = step, .bytes = bytes, .write_seconds = writing.seconds()});
   });
@@ -176,7 +187,7 @@ void FileOutput::write_checkpoint(Retention retention) {
 
 void FileOutput::write_fields(const Save& content, const MakeFile& make_file) {
   wait();
-  if (copy_refines_ != refines_of(simulation_.settings())) make_host_copy();
+  if (copy_shapes_ != array_shapes()) make_host_copy();
   if (!copy_) return make_file(world_, content);
   copy_->take(content);
   io_.submit([this, make_file](const World& world) {

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "batchelor/diagnostics/resolution_warnings.hpp"
 #include "batchelor/diagnostics/series.hpp"
 #include "batchelor/io/files.hpp"
+#include "batchelor/run/series_rescue.hpp"
+#include "batchelor/run/side_files.hpp"
 
 namespace batchelor {
 namespace {
@@ -60,6 +63,7 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridContr
 void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) {
   namespace fs = std::filesystem;
   directory_.remove_partial_files();  // first, because they may be what filled the disk
+  const bool is_first_row = rescue_earlier_files(beginning, row);
   if (!resumed_) {
     directory_.remove_results();
     write_text(directory_.deck(), deck_.text);
@@ -67,8 +71,8 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
   }
   // A row that was written only because the last job ended at that step is dropped, so that the
   // series matches that of an uninterrupted run.
-  const bool row_stays = row_is_regular() || (fs::exists(directory_.origin()) &&
-                                              origin_step(directory_.origin()) == row.step);
+  const bool row_stays =
+      row_is_regular() || is_first_row || origin_step(directory_.origin()) == row.step;
   series_.emplace(directory_.series(), row.columns, row_stays ? row.step : row.step - 1);
   if (row_stays) series_->append(row);
   if (resumed_) write_text(directory_.deck(), deck_.text);
@@ -82,6 +86,22 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
   if (deck_.output.tracer_interval && first_release(simulation_)) {
     fs::create_directories(directory_.tracers(0).parent_path());
   }
+}
+
+// Sets aside the files that are not as a run left them, and returns whether the series begins at
+// this job's first step.
+bool Job::rescue_earlier_files(const Beginning& beginning, const SeriesRow& row) {
+  if (beginning.overwrites) return false;
+  const SeriesRescue rescue =
+      resumed_
+          ? rescue_series_before_resuming(directory_, {row.step, row.time}, beginning.series_every)
+          : SeriesRescue{.warning = rescue_series_before_restart(directory_)};
+  if (!rescue.warning.empty()) progress_.warn(rescue.warning);
+  for (const DamagedSideFile& file : damaged_side_files(directory_)) {
+    progress_.warn(fmt::format("{}. It is set aside as {}", file.describe(),
+                               OutputDirectory::set_aside_file(file.path).string()));
+  }
+  return rescue.first_step == row.step;
 }
 
 JobTiming Job::run() {
@@ -101,6 +121,7 @@ JobTiming Job::run() {
     ++timing_.steps;
     follow_grids();
     watch_deformation();
+    watch_advection();
     consult_ranks();
     write_outputs();
     if (!finished() && !stopping()) progress_.update(false);
@@ -170,6 +191,15 @@ void Job::warn_once(const std::string& subject, const std::string& text) {
   progress_.warn(fmt::format("at step {}, {}", clock_.step(), text));
 }
 
+void Job::watch_advection() {
+  const double excess = simulation_.over_advective_limit();
+  if (excess <= 1) return;
+  warn_once("advection",
+            fmt::format("the fixed step is {:.3g} times the advective limit of stability. The run "
+                        "goes on while it stays sound; time.dt = {:.2g} would be within the limit",
+                        std::max(excess, 1.01), as_advised(0.8 * clock_.dt() / excess)));
+}
+
 // An adaptive step keeps to time.deformation, which the deck's own warning covers.
 void Job::watch_deformation() {
   const auto is_carried = [](const Scalar& scalar) {
@@ -179,12 +209,12 @@ void Job::watch_deformation() {
       std::ranges::none_of(simulation_.scalars(), is_carried)) {
     return;
   }
-  warn_once("deformation",
-            fmt::format("the deformation is {:.3g}. Above {} long steps lose accuracy, and can be "
-                        "unstable in a steady flow; time.dt = {:.2g} would keep it near {}",
-                        clock_.deformation(), most_safe_deformation,
-                        clock_.dt() * default_deformation / clock_.deformation(),
-                        default_deformation));
+  warn_once(
+      "deformation",
+      fmt::format("the deformation is {:.3g}. Above {} long steps lose accuracy, and can be "
+                  "unstable in a steady flow; time.dt = {:.2g} would keep it near {}",
+                  clock_.deformation(), most_safe_deformation,
+                  clock_.dt() * default_deformation / clock_.deformation(), default_deformation));
 }
 
 // Makes all ranks agree on whether to stop and whether a checkpoint is due. Their clocks and
@@ -217,7 +247,14 @@ SeriesRow Job::measure_row() {
 
 void Job::write_row() {
   const SeriesRow row = measure_row();
-  if (series_) series_->append(row);
+  if (!series_) return;
+  if (series_->was_disturbed()) {
+    const std::string warning =
+        rescue_disturbed_series(directory_, {row.step, row.time}, series_->last_step());
+    if (!warning.empty()) progress_.warn(warning);
+    series_.emplace(directory_.series(), row.columns, row.step - 1);
+  }
+  series_->append(row);
 }
 
 void Job::write_sample() {

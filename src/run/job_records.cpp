@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "batchelor/core/error.hpp"
 #include "batchelor/io/field_file.hpp"
 #include "batchelor/io/files.hpp"
+#include "batchelor/io/json_file.hpp"
 
 namespace batchelor {
 namespace {
@@ -87,6 +87,54 @@ void write_json(const std::filesystem::path& path, const Json& content) {
   write_text(path, content.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
+Json read_record(const std::filesystem::path& path) {
+  constexpr std::size_t most_bytes = 1 << 30;  // timing.json lists every checkpoint of its job
+  if (!std::filesystem::is_regular_file(path)) throw Error("it is not a regular file");
+  return read_json(path, most_bytes);
+}
+
+Index steps_at(const Json& record, const char* key) {
+  const auto found = record.find(key);
+  if (found == record.end() || !found->is_number_unsigned() || found->get<double>() > 0x1p60) {
+    throw Error(fmt::format("it has no whole number `{}`", key));
+  }
+  return found->get<Index>();
+}
+
+EarlierJob parse_timing(const std::filesystem::path& path) {
+  const Json record = read_record(path);
+  EarlierJob job{.first_step = steps_at(record, "first_step")};
+  job.last_step = job.first_step + steps_at(record, "warm_up_steps") + steps_at(record, "steps");
+  job.stopped_early = !record.value("stopped_by", Json()).is_null();
+  try {
+    const Json checkpoints = record.value("checkpoints", Json::array());
+    if (!checkpoints.empty()) checkpoints.back().at("write_seconds").get_to(job.last_write_seconds);
+  } catch (const Json::exception&) {
+    throw Error("its last checkpoint has no number `write_seconds`");
+  }
+  return job;
+}
+
+Index parse_origin_step(const std::filesystem::path& path) {
+  return steps_at(read_record(path), "step");
+}
+
+template <class Result>
+struct Parsed {
+  std::optional<Result> result;
+  std::string damage;
+};
+
+template <class Result>
+Parsed<Result> try_parsing(Result (*parse)(const std::filesystem::path&),
+                           const std::filesystem::path& path) {
+  try {
+    return {.result = parse(path)};
+  } catch (const Error& error) {
+    return {.damage = error.what()};
+  }
+}
+
 }  // namespace
 
 void write_timing(const World& world, const OutputDirectory& directory, const JobTiming& timing,
@@ -119,18 +167,12 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
   write_json(directory.timing(), report);
 }
 
-EarlierJob read_timing(const std::filesystem::path& path) {
-  try {
-    const Json job = Json::parse(read_text(path));
-    const Json checkpoints = job.value("checkpoints", Json::array());
-    return {.last_step = job.at("first_step").get<Index>() + job.at("warm_up_steps").get<Index>() +
-                         job.at("steps").get<Index>(),
-            .last_write_seconds =
-                checkpoints.empty() ? 0 : checkpoints.back().at("write_seconds").get<double>()};
-  } catch (const Json::exception& error) {
-    throw InputError(
-        fmt::format("{} is damaged; remove it to go on. {}", path.string(), error.what()));
-  }
+std::optional<EarlierJob> read_timing(const std::filesystem::path& path) {
+  return try_parsing(parse_timing, path).result;
+}
+
+std::string timing_damage(const std::filesystem::path& path) {
+  return try_parsing(parse_timing, path).damage;
 }
 
 void write_origin(const std::filesystem::path& path, const Origin& origin) {
@@ -140,12 +182,12 @@ void write_origin(const std::filesystem::path& path, const Origin& origin) {
                     {"changes", describe_changes(origin.changes)}});
 }
 
-Index origin_step(const std::filesystem::path& path) {
-  try {
-    return Json::parse(read_text(path)).at("step").get<Index>();
-  } catch (const Json::exception& error) {
-    throw InputError(fmt::format("{} is damaged. {}", path.string(), error.what()));
-  }
+std::optional<Index> origin_step(const std::filesystem::path& path) {
+  return try_parsing(parse_origin_step, path).result;
+}
+
+std::string origin_damage(const std::filesystem::path& path) {
+  return try_parsing(parse_origin_step, path).damage;
 }
 
 }  // namespace batchelor

@@ -2,14 +2,19 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include "batchelor/bench/self_tests.hpp"
 #include "batchelor/comm/log.hpp"
+#include "batchelor/io/files.hpp"
+#include "batchelor/planning/deck_checks.hpp"
 #include "batchelor/planning/input_files.hpp"
 #include "batchelor/planning/requirements.hpp"
 #include "batchelor/planning/summary.hpp"
 #include "batchelor/run/directory_checks.hpp"
 #include "batchelor/run/job.hpp"
+#include "batchelor/run/lost_energy.hpp"
+#include "batchelor/run/side_files.hpp"
 
 namespace batchelor {
 namespace {
@@ -45,7 +50,8 @@ class Launch {
         deck_(deck),
         options_(options),
         plan_(plan_simulation(deck.simulation, world.size(), deck.output)),
-        lock_(lock_directory(world, deck)) {}
+        lock_(lock_directory(world, deck)),
+        beginning_{.overwrites = options.overwrite} {}
 
   Outcome run() {
     const std::vector<fs::path> checkpoints = find_checkpoints(world_, deck_, plan_, options_);
@@ -53,7 +59,8 @@ class Launch {
     if (options_.from) return continue_from(*options_.from);
     check_input_files(world_, deck_.simulation, plan_);
     return simulate([&](Simulation& simulation, GridControl& grids) {
-      simulation.initialise(field_file_opener(world_), &grids);
+      simulation.initialise(opener(), &grids);
+      warn_of_lost_velocity(simulation.flow().lost_energy());
     });
   }
 
@@ -63,8 +70,17 @@ class Launch {
         world_, path, "", FieldFileOptions{.mpi_hints = deck_.checkpoint.mpi_hints});
   }
 
+  ArchiveOpener opener() const { return field_file_opener(world_, deck_.simulation.grid.length); }
+
+  void warn_of_lost_velocity(const LostEnergy& lost) const {
+    const std::string text = describe_lost_energy(lost, 1e-6, "flow.dealias");
+    if (text.empty()) return;
+    warn(world_, "flow.initial.path: projection and truncation leave out " + text);
+  }
+
   Outcome resume_from_newest_good(const std::vector<fs::path>& newest_first);
   Outcome resume(const fs::path& path);
+  void record_the_end(FieldFileReader& checkpoint, Index step);
   Outcome continue_from(const fs::path& path);
   void note_changes(const std::vector<DeckChange>& changes);
   void note_carried(const SimulationSettings& before, const Carried& carried);
@@ -104,10 +120,13 @@ Outcome Launch::resume(const fs::path& path) {
   clock.restore(*checkpoint);
   if (reached_end(clock, deck_.time)) {
     checkpoint->verify_unread();
+    note_changes(changes);
+    record_the_end(*checkpoint, clock.step());
     say(world_, fmt::format("nothing to do: {} has reached the end, {}\n",
                             deck_.output.directory.string(), moment(clock)));
     return Outcome::finished;
   }
+  beginning_.series_every = parse_deck(stored_deck(*checkpoint), path).output.series_every;
   report_ = fmt::format("resuming   {}, {}{}\n", path.string(), moment(clock),
                         options_.from ? "; --from no longer applies" : "");
   note_changes(changes);
@@ -116,6 +135,28 @@ Outcome Launch::resume(const fs::path& path) {
     checkpoint->verify_unread();
     checkpoint.reset();
   });
+}
+
+// A job that is killed after its last checkpoint leaves an earlier job's timing.json, or none. So a
+// job with nothing to do writes its own, of no steps, unless the file already tells of the end.
+void Launch::record_the_end(FieldFileReader& checkpoint, Index step) {
+  const OutputDirectory directory(deck_.output.directory);
+  const std::string outdated = on_root(world_, [&] {
+    for (const DamagedSideFile& file : damaged_side_files(directory)) warn(world_, file.describe());
+    const std::optional<EarlierJob> job = read_timing(directory.timing());
+    if (job && job->last_step >= step + (job->stopped_early ? 1 : 0)) return "";
+    if (access(directory.root().c_str(), W_OK) != 0) return "";  // such as an archived run
+    directory.remove_partial_files();
+    if (!job && fs::exists(directory.timing())) OutputDirectory::set_aside_file(directory.timing());
+    write_text(directory.checkpointed(), "");
+    return "outdated";
+  });
+  if (outdated.empty()) return;
+  SimulationSettings settings = deck_.simulation;
+  for (ScalarSettings& scalar : settings.scalars) scalar.refine = stored_refine(checkpoint, scalar);
+  const Runtime runtime(world_, options_.device, settings.parallel);
+  write_timing(world_, directory, {.first_step = step, .changes = changes_}, runtime, settings,
+               plan_);
 }
 
 Outcome Launch::continue_from(const fs::path& path) {
@@ -135,8 +176,8 @@ Outcome Launch::continue_from(const fs::path& path) {
     if (std::ranges::all_of(changes, &DeckChange::allowed_in_place)) {
       simulation.restore(*checkpoint, &grids);
     } else {
-      note_carried(before.simulation, simulation.continue_from(*checkpoint, before.simulation,
-                                                               field_file_opener(world_), &grids));
+      note_carried(before.simulation,
+                   simulation.continue_from(*checkpoint, before.simulation, opener(), &grids));
     }
     checkpoint->verify_unread();
     checkpoint.reset();
@@ -216,6 +257,7 @@ Outcome Launch::conclude(Simulation& simulation, const JobTiming& timing) const 
 }  // namespace
 
 Outcome launch_run(const World& world, const Deck& deck, const RunOptions& options) {
+  check_fixed_step(deck, world.size());
   return Launch(world, deck, options).run();
 }
 

@@ -20,7 +20,8 @@ struct GradientAndSquares {
 };
 
 // Returns the grid error, which is the relative excess of <-phi D2 phi> over <|D1 phi|^2>. The last
-// four arguments are the means of -phi D2 phi, |D1 phi|^2, theta^2 and phi^2.
+// four arguments are the means of -phi D2 phi, |D1 phi|^2, the square of what theta's array holds,
+// and phi^2.
 double error_of_means(const Scalar& scalar, double sink, double gradient, double theta_squared,
                       double phi_squared) {
   double per_area = 0;
@@ -42,7 +43,7 @@ double error_of_means(const Scalar& scalar, double sink, double gradient, double
 void Derivatives::sweep(int axis, bool squared, const Update& update, bool with_sums) const {
   Sweeper& sweeper = *workspace_->sweeper;
   sweeper.differentiate(
-      {scalar_.theta().data, array().data, scalar_.rounded_offset(), scalar_.settings().precision},
+      {scalar_.theta().data, array().data, scalar_.stored_offset(), scalar_.settings().precision},
       axis, {1 / scalar_.grid().spacing(axis), squared}, update,
       with_sums ? sweeper.sums_by_axis() + axis : nullptr);
 }
@@ -52,43 +53,38 @@ ConstRealView Derivatives::along(int axis) const {
   return array();
 }
 
-ConstRealView Derivatives::squared_gradient() const {
-  for (int axis = 0; axis < 3; ++axis) sweep(axis, true, {.keep = axis == 0 ? 0.0 : 1.0}, false);
+ConstRealView Derivatives::squared_gradient(bool with_sink) const {
+  for (int axis = 0; axis < 3; ++axis)
+    sweep(axis, true, {.keep = axis == 0 ? 0.0 : 1.0}, with_sink);
   return array();
 }
 
-// The sum of -phi D2 phi over the grid, once all three axes have been swept with their sums.
-double Derivatives::summed_sink() const {
+double Derivatives::mean_sink() const {
   scalar_.site().stream.synchronise();
   std::array sum{0.0};
   for (int axis = 0; axis < 3; ++axis) {
     sum[0] -= workspace_->sweeper->sums_by_axis()[axis].transport.value[0];
   }
   scalar_.site().runtime.comm().all_reduce(sum, Combine::sum);
-  return sum[0];
-}
-
-double Derivatives::variance_sink() const {
-  for (int axis = 0; axis < 3; ++axis) sweep(axis, false, {.store_q = false}, true);
-  return 2 * scalar_.diffusivity() * summed_sink() / double(scalar_.grid().size());
+  return sum[0] / double(scalar_.grid().size());
 }
 
 double Derivatives::grid_error() const {
-  for (int axis = 0; axis < 3; ++axis) sweep(axis, true, {.keep = axis == 0 ? 0.0 : 1.0}, true);
-  Sums<3> sums = reduce(scalar_.site().stream, array().box,
-                        GradientAndSquares{array(), scalar_.theta(), scalar_.rounded_offset()});
+  squared_gradient(true);
+  Sums<3> sums =
+      reduce(scalar_.site().stream, array().box,
+             GradientAndSquares{array(), scalar_.theta().with_base(0), scalar_.stored_offset()});
   scalar_.site().runtime.comm().all_reduce(sums.value, Combine::sum);
   const auto [gradient, theta_squared, phi_squared] = sums.value;
   const auto points = double(scalar_.grid().size());
-  return error_of_means(scalar_, summed_sink() / points, gradient / points, theta_squared / points,
+  return error_of_means(scalar_, mean_sink(), gradient / points, theta_squared / points,
                         phi_squared / points);
 }
 
-double grid_error(const Scalar& scalar, double variance_sink, double chi, double mean,
+double grid_error(const Scalar& scalar, double sink, double squared_gradient, double mean,
                   double variance) {
-  const double twice_kappa = 2 * scalar.diffusivity();
-  return error_of_means(scalar, variance_sink / twice_kappa, chi / twice_kappa,
-                        variance + mean * mean,
+  return error_of_means(scalar, sink, squared_gradient,
+                        variance + std::pow(mean - scalar.theta().base, 2),
                         variance + std::pow(mean - scalar.rounded_offset(), 2));
 }
 

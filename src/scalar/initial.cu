@@ -90,7 +90,7 @@ struct Shape {
   double scale = 1;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
-    const double g = scale * theta[i];
+    const double g = scale * theta.with_base(0)[i];
     theta[i] = mean + amplitude * (smoothing > 0 ? std::tanh(g / smoothing) : g);
   }
 };
@@ -122,8 +122,9 @@ class RandomField {
     }
     fft_.inverse(pencil_.data());
     to_blocks_.run(pencil_.view(), block_.view(), site_.stream);
+    const RealView drawn = scalar.theta().with_base(0);
     resample(site_.runtime, site_.decomposition, {block_.view(), 1},
-             {scalar.theta(), scalar.settings().refine}, scalar.theta(), site_.stream);
+             {drawn, scalar.settings().refine}, drawn, site_.stream);
     shape.scale = 1 / std::sqrt(variance.value[0]);
     for_each(site_.stream, scalar.theta().box, shape);
     site_.stream.synchronise();
@@ -138,9 +139,7 @@ class RandomField {
   Redistribution to_blocks_;
 };
 
-}  // namespace
-
-void set_initial(Scalar& scalar, const ArchiveOpener& open) {
+void write_initial(Scalar& scalar, const ArchiveOpener& open) {
   const ScalarSite& site = scalar.site();
   const RealView theta = scalar.theta();
   const auto zero = [&] { site.stream.zero(theta.data, theta.bytes()); };
@@ -156,9 +155,10 @@ void set_initial(Scalar& scalar, const ArchiveOpener& open) {
                                           {theta, delta.mean, delta.amplitude, delta.smoothing});
                  },
                  [&](const kind::File& file) {
-                   load_field(*open(file.path, initial_key(scalar) + ".path"),
-                              "/scalars/" + file.name + "/theta", scalar.grid().points, theta,
-                              site.stream);
+                   const auto archive = open(file.path, initial_key(scalar) + ".path");
+                   const StoredTheta stored = stored_theta(*archive, file.name);
+                   load_field(*archive, stored.path, scalar.grid().points, theta, site.stream,
+                              stored.addend);
                  },
                  [&]<class Profile>(const Profile& profile) {
                    for_each(site.stream, theta.box,
@@ -166,6 +166,12 @@ void set_initial(Scalar& scalar, const ArchiveOpener& open) {
                  },
              },
              scalar.settings().initial);
+}
+
+}  // namespace
+
+void set_initial(Scalar& scalar, const ArchiveOpener& open) {
+  scalar.fill([&] { write_initial(scalar, open); });
 }
 
 void check_initial(const Scalar& scalar) {
@@ -181,7 +187,7 @@ void check_initial(const Scalar& scalar) {
   }
 }
 
-void count_initial_memory(const Scalar& scalar, Index finest_refine) {
+void count_initial_memory(const Scalar& scalar, Index source_refine) {
   const ScalarSite& site = scalar.site();
   const ScalarInitial& initial = scalar.settings().initial;
   std::optional<RandomField> random;
@@ -190,8 +196,8 @@ void count_initial_memory(const Scalar& scalar, Index finest_refine) {
     random.emplace(site);
   }
   if (random || std::holds_alternative<kind::Copy>(initial)) {
-    const Buffer<char> resampling(site.runtime.device(), resample_bytes(site.decomposition.block(
-                                                             site.runtime.rank(), finest_refine)));
+    count_resample_memory(site.runtime, site.decomposition, source_refine, scalar.settings().refine,
+                          site.stream);
   }
 }
 

@@ -1,9 +1,11 @@
 #include "batchelor/scalar/scalar.hpp"
 
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "batchelor/core/error.hpp"
+#include "batchelor/core/overloaded.hpp"
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/resample.hpp"
@@ -27,6 +29,34 @@ struct Span {
   BATCHELOR_PORTABLE Extremes operator()(const Index3& i) const { return Extremes::of(theta[i]); }
 };
 
+struct Rebase {
+  ConstRealView before;
+  RealView after;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const { after[i] = before[i]; }
+};
+
+// Whether holding a level beside fluctuations of this mean square would cost them over two bits.
+bool is_large(double level, double mean_square) {
+  return std::abs(level) > 4 * std::sqrt(mean_square);
+}
+
+// The base that the deck's initial condition will be given, which a plan must know without it.
+double expected_base(const ScalarSettings& settings) {
+  const auto if_large = [](double mean, double variance) {
+    return is_large(mean, variance) ? mean : 0;
+  };
+  namespace kind = scalar_initial;
+  if (settings.precision == Precision::fp64) return 0;
+  return std::visit(
+      Overloaded{
+          [&](const kind::Sine& s) { return if_large(s.mean, s.amplitude * s.amplitude / 2); },
+          [&](const kind::Random& r) { return if_large(r.mean, r.variance); },
+          [&](const kind::DoubleDelta& d) { return if_large(d.mean, d.amplitude * d.amplitude); },
+          [](const auto& /*other*/) { return 0.0; }},
+      settings.initial);
+}
+
 }  // namespace
 
 // The sweeps square the field, and the squares must stay well inside the range of a float, which is
@@ -43,6 +73,7 @@ Scalar::Scalar(const ScalarSite& site, const Grid& flow_grid, double viscosity,
       number_(number),
       grid_(flow_grid.refined(settings_.refine)),
       diffusivity_(viscosity / settings_.schmidt),
+      base_(expected_base(settings_)),
       theta_(field_on(settings_.refine)),
       failed_step_(site.runtime.device(), 1),
       failed_step_on_host_(site.runtime.device(), 1, Memory::host) {}
@@ -65,8 +96,9 @@ void Scalar::reallocate(Index refine) {
 
 void Scalar::regrid(Index refine) {
   const RealField before = std::exchange(theta_, field_on(refine));
-  resample(site_.runtime, site_.decomposition, {before.view(), settings_.refine}, {theta(), refine},
-           refine > settings_.refine ? theta() : before.view(), site_.stream);
+  const RealView values = before.view().with_base(base_);
+  resample(site_.runtime, site_.decomposition, {values, settings_.refine}, {theta(), refine},
+           refine > settings_.refine ? theta() : values, site_.stream);
   site_.stream.synchronise();
   set_refine(refine);
 }
@@ -75,6 +107,33 @@ void Scalar::require_range() const {
   if (settings_.precision == Precision::fp64 || fits_single(mean(), variance())) return;
   throw InputError("scalars." + settings_.name + ".precision",
                    "single needs a scalar of r.m.s. 1e-12 to 1e12; rescale it, or use double");
+}
+
+void Scalar::fill(const std::function<void()>& write) {
+  base_ = 0;
+  write();
+  if (settings_.precision == Precision::fp64) return;
+  const double level = mean();
+  if (!is_large(level, variance()) || !fits_single(level, 0)) return;
+  base_ = level;
+  write();
+}
+
+void Scalar::follow_offset() {
+  if (settings_.precision == Precision::fp64 || offset_ == base_) return;
+  Sums<2> sum = reduce(site_.stream, theta_.box(), Departure{theta(), offset_});
+  site_.runtime.comm().all_reduce(sum.value, Combine::sum);
+  const double mean_square = sum.value[1] / double(grid_.size());
+  if (!is_large(offset_ - base_, mean_square)) return;
+  const RealView before = theta();
+  base_ = is_large(offset_, mean_square) ? offset_ : 0;
+  for_each(site_.stream, before.box, Rebase{before, theta()});
+}
+
+double Scalar::round_off(double mean, double variance) const {
+  return with_precision(settings_.precision, [&]<class T>(T /*zero*/) {
+    return std::numeric_limits<T>::epsilon() * std::hypot(mean - base_, std::sqrt(variance));
+  });
 }
 
 void Scalar::start() {
@@ -125,6 +184,16 @@ void Scalar::save(ArchiveWriter& archive) const {
   // The file calls the offset "initial_mean", because that is its usual value.
   archive.write_real("/restart" + group, "initial_mean", offset_);
   if (settings_.adaptation) archive.write_integer("/restart" + group, "refine", settings_.refine);
+  if (base_ == 0) return;
+  archive.write_real("/restart" + group, "fluctuation_offset", base_);
+  save_field(archive, "/restart" + group + "/fluctuation", grid_.points, theta().with_base(0),
+             site_.stream);
+}
+
+StoredTheta stored_theta(ArchiveReader& archive, const std::string& name) {
+  const std::string group = "/restart/scalars/" + name;
+  if (!archive.has_attribute(group, "fluctuation_offset")) return {"/scalars/" + name + "/theta"};
+  return {group + "/fluctuation", archive.read_real(group, "fluctuation_offset")};
 }
 
 Index finest_refine(std::span<const Scalar> scalars) {
@@ -148,7 +217,9 @@ bool stored_as_started(ArchiveReader& archive, const ScalarSettings& settings) {
 
 void Scalar::restore(ArchiveReader& archive) {
   const std::string group = "/scalars/" + settings_.name;
-  load_field(archive, group + "/theta", grid_.points, theta(), site_.stream);
+  const StoredTheta stored = stored_theta(archive, settings_.name);
+  base_ = settings_.precision == Precision::fp32 ? stored.addend : 0;
+  load_field(archive, stored.path, grid_.points, theta(), site_.stream, stored.addend);
   offset_ = archive.read_real("/restart" + group, "initial_mean");
   if (stored_as_started(archive, settings_)) mark_started();
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <map>
 
 #include "batchelor/scalar/runge_kutta/scheme.hpp"
@@ -31,10 +32,14 @@ Scheme& scheme_of(std::span<const std::unique_ptr<Scheme>> schemes, const Scalar
   return **std::ranges::find_if(schemes, [&](const auto& each) { return each->advances(scalar); });
 }
 
+double as_advised(double dt) {
+  const double unit = std::pow(10.0, std::floor(std::log10(dt)) - 1);
+  return std::floor(dt / unit) * unit;
+}
+
 SharedError not_finite(const std::string& field, Index step) {
-  return SharedError{fmt::format(
-      "{} stopped being finite at step {}; a smaller time step or a finer grid may help", field,
-      step)};
+  return SharedError{
+      fmt::format("{} stopped being finite at step {}; a smaller time step may help", field, step)};
 }
 
 }  // namespace batchelor

@@ -1,4 +1,5 @@
 add_layer(
   simulation
-  SOURCES hand_over.cpp ledger.cpp scalars.cpp simulation.cpp state.cpp step_size.cpp
+  SOURCES fixed_step.cpp hand_over.cpp ledger.cpp scalars.cpp simulation.cpp stability.cpp state.cpp
+          step_size.cpp
   USES batchelor_couplings)

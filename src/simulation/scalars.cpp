@@ -22,12 +22,25 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
     if (grids != nullptr) grids->prepare_for_copy(scalar.number(), original.settings().refine);
     wait_for_streams();
     const Scalar& finer = original.settings().refine > scalar.settings().refine ? original : scalar;
-    resample(runtime_, decomposition_, {original.theta(), original.settings().refine},
-             {scalar.theta(), scalar.settings().refine},
-             scheme_of(finer).lend_workspace(finer, "the copy of a scalar")->array, *stream_);
+    scalar.fill([&] {
+      resample(runtime_, decomposition_, {original.theta(), original.settings().refine},
+               {scalar.theta(), scalar.settings().refine},
+               scheme_of(finer).lend_workspace(finer, "the copy of a scalar")->array, *stream_);
+    });
   }
   scalar.start();
   for (const auto& coupling : couplings_) coupling->scalar_started(scalar);
+}
+
+// A scalar's fluctuations decay slowly, but a reaction can move its offset far in one step.
+void Simulation::follow_offsets() {
+  constexpr Index steps_between_looks = 16;
+  for (Scalar& scalar : scalars_) {
+    const bool moves_fast = scalar.sources().reactions && scalar.theta().base != 0;
+    if (scalar.started() && (moves_fast || clock_.step() % steps_between_looks == 0)) {
+      scalar.follow_offset();
+    }
+  }
 }
 
 // This comes before any allocation, during which no exchange may be in flight.

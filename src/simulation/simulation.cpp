@@ -19,12 +19,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
     check_initial(scalars_.emplace_back(scalar_site(), settings.grid, settings.flow.viscosity,
                                         scalar, scalars_.size()));
   }
-  const CouplingContext context{settings_.couplings,
-                                clock_,
-                                flow_,
-                                scalars_,
-                                scalar_site(),
-                                !settings.stepping.dt || settings.takes_long_steps()};
+  const CouplingContext context{settings_.couplings, clock_, flow_, scalars_, scalar_site()};
   for (const MakeCoupling& make : couplings) {
     if (auto coupling = make(context)) couplings_.push_back(std::move(coupling));
   }
@@ -32,22 +27,29 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
       make_schemes(scalars_, {settings.grid, flow_.site().pencils.everyones_points(runtime.ranks()),
                               flow_.site().stream, [this] { return flow_.spline_coefficients(); }});
   if (!scalars_.empty()) hand_over_.emplace(scalar_site(), flow_);
-  if (settings.budgets) ledger_.emplace(scalar_site(), flow_, scalars_, schemes_);
+  if (settings.budgets || settings.stepping.dt) {
+    ledger_.emplace(scalar_site(), flow_, scalars_, schemes_);
+  }
+  if (settings.stepping.dt) watch_.emplace(flow_, scalars_, *ledger_);
 }
 
 void Simulation::step(double end) {
   start_scalars_due();
+  follow_offsets();
   for (const auto& coupling : couplings_) coupling->begin_step();
   const Step step = plan_step(end);
+  if (risk_.is_watched) watch_->begin_step(risk_.rates);
   for (Index n = 0; n < step.substeps; ++n) {
     advance_substep(step.substep(n));
     for (const auto& scheme : schemes_) scheme->finish_substeps(step, n + 1);
   }
   for (const auto& scheme : schemes_) {
-    scheme->finish_step(step, ledger_ ? ledger_->scalar_budgets() : std::span<ScalarBudgets>{});
+    scheme->finish_step(step,
+                        settings_.budgets ? ledger_->scalar_budgets() : std::span<ScalarBudgets>{});
   }
   local_speed_.reset();
   clock_.advance(step);
+  if (risk_.is_watched) require_sound();
 }
 
 void Simulation::advance_substep(const Substep& substep) {
@@ -100,7 +102,7 @@ View<const Mode> Simulation::forcing() {
 }
 
 const Ledger* Simulation::settled_ledger() {
-  if (!ledger_) return nullptr;
+  if (!settings_.budgets) return nullptr;
   ledger_->settle();
   return &*ledger_;
 }

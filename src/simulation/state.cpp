@@ -2,6 +2,7 @@
 // or from that of a run with other settings.
 #include <algorithm>
 
+#include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/resample.hpp"
 #include "batchelor/scalar/initial.hpp"
 #include "batchelor/simulation/simulation.hpp"
@@ -29,8 +30,8 @@ void Simulation::save(ArchiveWriter& archive) {
     if (archive.wants_values()) coupling->settle();
     coupling->save(archive);
   }
-  archive.write_integer("/restart", "budgets", ledger_ ? 1 : 0);
-  if (ledger_) ledger_->save(archive);
+  archive.write_integer("/restart", "budgets", settings_.budgets ? 1 : 0);
+  if (settings_.budgets) ledger_->save(archive);
 }
 
 void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
@@ -88,15 +89,21 @@ void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const Scalar
     }
     grids->prepare_for_stored(scalar.number(), std::clamp(refine, limits->lowest, limits->highest));
   }
-  if (points == scalar.grid().points) {
-    scalar.restore(archive);
-    if (stored.precision != scalar.settings().precision) scalar.require_range();
-  } else {
-    resample_stored(runtime_, decomposition_,
-                    {archive, "/scalars/" + stored.name + "/theta", points},
-                    {scalar.theta(), scalar.settings().refine},
-                    scheme_of(scalar).lend_workspace(scalar, "a stored field")->array, *stream_);
+  const StoredTheta theta = stored_theta(archive, stored.name);
+  if (points != scalar.grid().points) {
+    scalar.fill([&] {
+      resample_stored(runtime_, decomposition_, {archive, theta.path, points, theta.addend},
+                      {scalar.theta(), scalar.settings().refine},
+                      scheme_of(scalar).lend_workspace(scalar, "a stored field")->array, *stream_);
+    });
     scalar.start();
+  } else {
+    scalar.restore(archive);
+    if (stored.precision != scalar.settings().precision) {
+      scalar.fill(
+          [&] { load_field(archive, theta.path, points, scalar.theta(), *stream_, theta.addend); });
+      scalar.require_range();
+    }
   }
   for (const auto& coupling : couplings_) coupling->scalar_started(scalar);
 }

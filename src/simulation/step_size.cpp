@@ -43,8 +43,7 @@ double Simulation::speed() {
                    Index(-*first));
 }
 
-// Fills in what the flow and the deck say about the step, and returns the bounds of each scalar. A
-// fixed step needs the couplings' rates only if it is long, because only then is it checked.
+// Fills in what the flow and the deck say about the step, and returns the bounds of each scalar.
 std::vector<StepBounds> Simulation::measure_bounds(StepBounds& flow) {
   const StepControl& control = settings_.stepping;
   flow = {.cfl = control.cfl, .deformation = control.deformation, .speed = speed()};
@@ -52,9 +51,7 @@ std::vector<StepBounds> Simulation::measure_bounds(StepBounds& flow) {
     flow.gradient = std::max(flow.gradient, scheme->velocity_gradient());
   }
   FastestRates rates{.of_scalars = std::vector<double>(scalars_.size())};
-  if (!control.dt || settings_.takes_long_steps()) {
-    for (const auto& coupling : couplings_) coupling->limit_step(rates);
-  }
+  for (const auto& coupling : couplings_) coupling->limit_step(rates);
   flow.frequency = rates.frequency;
 
   std::vector bounds(scalars_.size(), flow);
@@ -76,6 +73,8 @@ Step Simulation::plan_step(double end) {
     step = clock_.next_step(*fixed, end);
     step.is_fixed = true;
     if (is_long) step.substeps = settings_.stepping.substeps;
+    risk_ = judge_fixed_step(step, flow, bounds);
+    step.sound_dt = risk_.sound_step;
   } else if (is_long) {
     const double substep = longest_substep(flow, bounds, Scheme::no_limit);
     double dt = std::min(flow_.longest_step(), most_adaptive_substeps * substep);

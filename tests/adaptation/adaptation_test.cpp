@@ -127,11 +127,10 @@ TEST(Adaptation, ABlobIsRefinedThenCoarsenedAndKeepsItsDissipation) {
   for (int time = 0; time <= 16; ++time) {
     run_until(finest, time);
     adapting.run_until(time);
-    const double chi = finest.derivatives(finest.scalars()[0]).variance_sink();
+    const double chi = variance_sink(finest, finest.scalars()[0]);
     peak = std::max(peak, chi);
-    worst_gap = std::max(
-        worst_gap,
-        std::abs(adapting.simulation.derivatives(adapting.scalar()).variance_sink() - chi));
+    worst_gap =
+        std::max(worst_gap, std::abs(variance_sink(adapting.simulation, adapting.scalar()) - chi));
     refines.push_back(adapting.scalar().settings().refine);
   }
   EXPECT_LT(worst_gap, 0.01 * peak);

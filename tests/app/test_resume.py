@@ -163,12 +163,6 @@ def test_a_stopped_job_whose_checkpoint_was_moved_away_is_kept() -> None:
     assert "beyond its newest checkpoint" in refusal(SMALL, ENDLESS)
 
 
-def test_a_damaged_timing_file_is_named() -> None:
-    run(SMALL)
-    (OUT / "timing.json").write_text("")
-    assert "timing.json is damaged" in refusal(SMALL, "time.end=0.1")
-
-
 def test_a_log_in_the_directory_is_no_obstacle() -> None:
     OUT.mkdir(parents=True)
     (OUT / "job.out").write_text("mine")

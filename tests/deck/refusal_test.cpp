@@ -191,6 +191,63 @@ TEST_F(BadDeck, Limits) {
                   {least_deck + std::string(8193, '#'), ":8: a line may have at most 8192"}});
 }
 
+std::string repeated(const std::string& text, int times) {
+  std::string all;
+  while (times-- > 0) all += text;
+  return all;
+}
+
+TEST_F(BadDeck, Nesting) {
+  const std::string brackets = "lists and inline tables may be nested at most 8 deep";
+  const std::string dots = "a dotted key may be nested at most 8 deep";
+  const std::string long_key = repeated("a.", 4000) + "a";
+  expect_in_file({
+      {"x=" + repeated("[\n{" + long_key + "=", 120) + "[\n1" + repeated("]}\n", 120) + "]",
+       ":2: " + dots},
+      {"x=" + repeated("[\n", 9000), ":9: " + brackets},
+      {"x=" + repeated("{a=", 9), ":1: " + brackets},
+      {"x={b=1.5," + long_key + "=1}", ":1: " + dots},
+      {"x=1\n[" + long_key + "]", ":2: " + dots},
+      {"[[" + repeated("'a'.", 8) + "a]]", ":1: " + dots},
+      {R"(x=['\', """a"""", "\"", )" + repeated("[", 8), ":1: " + brackets},
+  });
+  expect_in_override({{"time.end=" + repeated("[", 4000), brackets},
+                      {"time.end={" + long_key + "=1}", dots},
+                      {"a.a.a.a.a.a.a.a.a=1", dots}});
+  const std::string harmless = repeated("[{.", 20);
+  EXPECT_EQ(
+      refusal(fmt::format("{}# {}\n[output]\ndirectory = '{}'", least_deck, harmless, harmless)),
+      "accepted");
+  EXPECT_EQ(refusal(least_deck, {"output.directory=a" + harmless}), "accepted");
+}
+
+TEST_F(BadDeck, Crowds) {
+  std::string reactions = least_deck + "[reactions]\n";
+  for (int index = 0; index <= 4000; ++index) {
+    reactions += fmt::format("r{} = {{ kind = 'decay', scalar = 'a', rate = 1 }}\n", index);
+  }
+  std::string hints = least_deck + "[checkpoint.mpi_hints]\n";
+  for (int index = 0; index < 1000; ++index) hints += fmt::format("hint{} = 1\n", index);
+  expect_in_file({{reactions, ":4009: reactions.r4000: a deck may have at most 4000"},
+                  {hints, ":8: checkpoint.mpi_hints: must fit on one line"},
+                  {repeated("a=1\n", 50'001), ":50001: a deck may have at most 50000 keys"},
+                  {std::string(513, 'a') + "=1", ":1: a key, with its tables' names, may have"}});
+  expect_in_override({{"checkpoint.mpi_hints={" + std::string(255, 'a') + "=1}", "a hint may"}});
+  expect_start(refusal(least_deck, Overrides(2001, "time.end=1")), "--set: a command may have");
+}
+
+TEST_F(BadDeck, ADurationWithoutQuotes) {
+  const auto limit = [](const char* text) {
+    return edited("end = 1", fmt::format("end = 1\nwall_limit = {}", text));
+  };
+  const std::string start = ":3: time.wall_limit: a duration needs quotes: write ";
+  expect_in_file({{limit("48:00:00"), start + "\"48:00:00\""},
+                  {limit("1:30:00"), start + "\"1:30:00\""},
+                  {limit("2-00:00:00"), start + "\"2-00:00:00\""},
+                  {limit("90:00"), start + "\"HH:MM:SS\""}});
+  EXPECT_EQ(refusal(limit("01:00:00")), "accepted");
+}
+
 TEST_F(BadDeck, NoFile) {
   const auto directory = write("", "directory/case.toml").parent_path();
   expect_start(refusal_of(folder / "none.toml"), "none.toml: cannot read the deck: No such file");

@@ -1,5 +1,7 @@
 #include "batchelor/diagnostics/series.hpp"
 
+#include "batchelor/diagnostics/resolution_warnings.hpp"
+
 #include "support/state.hpp"
 
 namespace batchelor::testing {
@@ -76,14 +78,14 @@ std::vector<ResolutionWarning> warnings_for(Index points, Index refine, double s
 }
 
 // The dissipation is 3 nu / 4, so eta = 0.152: kmax eta = 0.0507 N, and kmax eta_B = 0.0380 N
-// refine.
+// refine. The advice aims at 1.3 and 2.
 TEST(Series, WarnsOfEachUnderResolvedFieldAndSaysWhatWouldDo) {
   const auto warnings = warnings_for(8, 2);
   ASSERT_EQ(warnings.size(), 2);
   EXPECT_EQ(warnings[0].field, "the flow");
-  EXPECT_TRUE(warnings[0].text.ends_with("0.405, below 1; grid.points = 20 would do"));
+  EXPECT_TRUE(warnings[0].text.ends_with("0.405, below 1; grid.points = 26 would do"));
   EXPECT_EQ(warnings[1].field, "scalar dye");
-  EXPECT_TRUE(warnings[1].text.ends_with("0.608, below 1.5; refine = 5 would do"));
+  EXPECT_TRUE(warnings[1].text.ends_with("0.608, below 1.5; refine = 7 would do"));
   EXPECT_EQ(warnings_for(8, 5).size(), 1);
   EXPECT_TRUE(warnings_for(20, 2).empty());
 }

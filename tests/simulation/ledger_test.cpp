@@ -79,7 +79,7 @@ TEST(Ledger, TermsEqualTheirClosedForms) {
   books_after([](const Ledger& books, Simulation& simulation) {
     const double rate = 2 * 0.05 * 3;
     EXPECT_NEAR(books.scalar(0).variance.terms[2], 2 * std::expm1(-rate * 0.05), 1e-13);
-    EXPECT_NEAR(simulation.derivatives(simulation.scalars()[0]).variance_sink(),
+    EXPECT_NEAR(variance_sink(simulation, simulation.scalars()[0]),
                 rate * 2 * std::exp(-rate * 0.05), 1e-12);
   });
 }

@@ -136,8 +136,18 @@ TEST(LongSteps, NeverAmplifyWhiteNoiseInASteadyCellularFlow) {
 // On so coarse a flow the splines of the shifts do not preserve area, and the noise slowly grows.
 TEST(LongSteps, EndWhenTheVarianceGrowsWithoutASource) {
   const Grid grid{{6, 6, 4}};
-  EXPECT_THAT(failure_of(noise_in(grid, 2, {.dt = 0.75}), with_noise(cellular_flow(grid)), 2000),
-              HasSubstr("its variance grew without a source"));
+  const auto expect_end = [&](const SimulationSettings& settings) {
+    EXPECT_THAT(failure_of(settings, with_noise(cellular_flow(grid)), 2000),
+                HasSubstr("its variance grew without a source"));
+  };
+  SimulationSettings settings = noise_in(grid, 2, {.dt = 0.75});
+  settings.budgets = false;
+  expect_end(settings);
+  settings.scalars[0].mean_gradient = {0, 0, 1};
+  expect_end(settings);
+  settings.scalars[0].mean_gradient = {};
+  settings.couplings.reactions = {{"fade", ReactionKind::decay, 1e-6, {"dye"}}};
+  expect_end(settings);
 }
 
 TEST(LongSteps, KeepEachOfTheirLimits) {
@@ -192,6 +202,12 @@ TEST(LongSteps, RefuseAFixedStepPastALimitAndAdviseOneThatWorks) {
   settings.flow.viscosity = 0;
   settings.couplings.reactions = {{"r", ReactionKind::decay, 5, {"dye"}}};
   expect_refusal(settings, drift, "reactions");
+  settings.couplings = {.rotation = {0, 0, 2}};
+  expect_refusal(settings, drift, "the fastest wave would turn by 3.6 radians");
+  // The advice must suit a Runge-Kutta scalar in the same run.
+  settings = noise_in(grid, 2, {.dt = 3});
+  settings.scalars.push_back({"ink", 1, 6, {}, scalar_initial::Random{}});
+  expect_refusal(settings, cellular_flow(grid), "the halo allows 3.5");
 }
 
 // In a steady flow, a step that is taken in halves is the same as two steps of half the length.

@@ -79,4 +79,10 @@ inline SimulationSettings mixing(const Index3& cells, Index first_refine, Index 
                       {"b", 8, second_refine, {0, 0, 1}, scalar_initial::Blob{{1, 2, 3}, 1}}}};
 }
 
+inline double variance_sink(Simulation& simulation, const Scalar& scalar) {
+  const Derivatives derivatives = simulation.derivatives(scalar);
+  derivatives.squared_gradient(true);
+  return 2 * scalar.diffusivity() * derivatives.mean_sink();
+}
+
 }  // namespace batchelor::testing

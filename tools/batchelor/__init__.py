@@ -1,6 +1,7 @@
 """Reads and averages the output of Batchelor. Only the names in `__all__` are public."""
 
 from ._averaging import Average, average, flatness, skewness
+from ._convert import convert_initial_condition
 from ._errors import InputError
 from ._initial import write_initial_condition
 from ._run import Run
@@ -11,6 +12,7 @@ __all__ = [
     "InputError",
     "Run",
     "average",
+    "convert_initial_condition",
     "flatness",
     "skewness",
     "write_initial_condition",

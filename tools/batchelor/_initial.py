@@ -1,14 +1,29 @@
+"""Writes the files of the initial conditions of the kind `file`."""
+
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ._described import describe
+from ._encoding import Numbers
 from ._errors import InputError
+from ._placement import (
+    Lengths,
+    Placed,
+    box_lengths,
+    common_lengths,
+    place,
+    tracer_table,
+    velocity_components,
+)
 
 
 def write_initial_condition(
@@ -17,46 +32,83 @@ def write_initial_condition(
     velocity: Sequence[ArrayLike] | None = None,
     scalars: Mapping[str, ArrayLike] | None = None,
     tracers: ArrayLike | None = None,
+    length: float | Sequence[float] | None = None,
     overwrite: bool = False,
 ) -> None:
     """Writes (u, v, w) and scalars by name, each indexed [z][y][x], for a deck's kind `file`.
 
-    `tracers` has a row of x, y and z for each tracer.
+    `tracers` has a row of x, y and z for each tracer. An array of xarray or h5py is read as its
+    attributes, dimensions and coordinates say. `length` is that of the box, as in a deck.
     """
-    arrays: dict[str, ArrayLike] = {}
-    if velocity is not None:
-        if len(velocity) != 3 or len({np.shape(component) for component in velocity}) != 1:
-            raise InputError("the velocity must be three arrays of one shape")
-        arrays |= {f"velocity/{name}": array for name, array in zip("uvw", velocity, strict=True)}
-    for name, array in (scalars or {}).items():
-        if not re.fullmatch(r"\w[\w-]{0,63}", name, re.ASCII):
+    box = box_lengths(length)
+    arrays = [] if velocity is None else velocity_components(velocity)
+    arrays += [describe(f"scalars/{name}/theta", array) for name, array in named_scalars(scalars)]
+    fields = [place(array, box) for array in arrays]
+    for field in fields:
+        if field.repeats:
+            raise InputError(
+                f"the {field.repeats[-1]} coordinates of {field.name} include the end point of the "
+                "box, which repeats its first point; convert_initial_condition drops it"
+            )
+        for axis, shift in field.shifts.items():
+            raise InputError(
+                f"the {axis} coordinates of {field.name} are shifted by {abs(shift):.2g} of a cell "
+                "from the grid's points, as on a cell-centred or staggered grid; "
+                "convert_initial_condition interpolates such a field"
+            )
+    write_fields(path, fields, None if tracers is None else tracer_table(tracers), box, overwrite)
+
+
+def named_scalars(scalars: object) -> list[tuple[str, Any]]:
+    if scalars is None:
+        return []
+    if not isinstance(scalars, Mapping | xr.Dataset):
+        raise InputError("scalars must be a mapping from names to arrays")
+    for name in scalars:
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]{0,63}", name, re.ASCII):
             raise InputError(f"{name!r} cannot be the name of a scalar")
-        arrays[f"scalars/{name}/theta"] = array
-    if not arrays and tracers is None:
+    return [(str(name), scalars[name]) for name in scalars]
+
+
+def write_fields(
+    path: object, fields: list[Placed], tracers: Numbers | None, box: Lengths, overwrite: bool
+) -> None:
+    """Records the lengths that are known, so that the solver can refuse another box."""
+    if not fields and tracers is None:
         raise InputError("an initial condition needs a velocity or a scalar, or tracers")
-    fields = {name: _as_field(name, array) for name, array in arrays.items()}
-    if tracers is not None:
-        if np.shape(tracers)[1:] != (3,) or not np.size(tracers):
-            raise InputError("tracers must have one or more rows of x, y and z")
-        fields["tracers/position"] = _finite("tracers", np.asarray(tracers))
-    if Path(path).exists() and not overwrite:
+    if len({field.values.shape for field in fields if field.name.startswith("velocity")}) > 1:
+        raise InputError("the velocity must be three arrays of one shape")
+    lengths = box
+    for field in fields:
+        lengths = common_lengths(lengths, field.lengths, field.name)
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):  # HDF5 would cut it there
+        raise InputError("the path must be a string or a Path, without null characters")
+    if os.path.exists(path) and not overwrite:
         raise InputError(f"{path} exists; overwrite=True replaces it")
-    partial = Path(f"{path}.partial")
-    with h5py.File(partial, "w") as file:
-        file.update(fields)
-    partial.replace(path)
+    partial = Path(f"{os.fspath(path)}.partial")
+    try:
+        with h5py.File(partial, "w") as file:
+            if box:
+                file.attrs["length"] = [box[axis] for axis in "xyz"]
+            for field in fields:
+                file[field.name] = field.values
+                _write_coordinates(file[field.name], lengths)
+            if tracers is not None:
+                file["tracers/position"] = tracers
+        partial.replace(path)
+    except (OSError, ValueError, RuntimeError) as error:
+        with suppress(OSError, ValueError):
+            partial.unlink()
+        number = getattr(error, "errno", None)
+        cause = os.strerror(number) if number else " ".join(str(error).split())
+        raise InputError(f"{path}: cannot be written: {cause}") from error
 
 
-def _as_field(name: str, array: ArrayLike) -> NDArray[np.generic]:
-    if isinstance(array, xr.DataArray) and set(array.dims) == set("xyz"):
-        array = array.transpose("z", "y", "x")
-    field = np.asarray(array)
-    if field.ndim != 3:
-        raise InputError(f"{name} must have three dimensions, not {field.ndim}")
-    return _finite(name, field)
-
-
-def _finite(name: str, field: NDArray[np.generic]) -> NDArray[np.generic]:
-    if field.dtype.kind not in "fiu" or not np.isfinite(field).all():
-        raise InputError(f"{name} must hold real, finite numbers")
-    return field
+def _write_coordinates(dataset: h5py.Dataset, lengths: Lengths) -> None:
+    group = dataset.parent
+    for dimension, axis, count in zip(dataset.dims, "zyx", dataset.shape, strict=True):
+        if axis in lengths:
+            if axis not in group:
+                group[axis] = np.arange(count) * (lengths[axis] / count)
+                group[axis].make_scale(axis)
+            dimension.attach_scale(group[axis])

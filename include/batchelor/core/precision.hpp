@@ -28,15 +28,16 @@ auto with_precision(Precision precision, const Work& work) {
 struct RealReference {
   void* address;
   Precision precision;
+  double base = 0;  // a float holds the number less this
 
   BATCHELOR_PORTABLE operator double() const {
-    return precision == Precision::fp32 ? *static_cast<float*>(address)
+    return precision == Precision::fp32 ? base + *static_cast<float*>(address)
                                         : *static_cast<double*>(address);
   }
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): it stands for a number
   BATCHELOR_PORTABLE void operator=(double value) const {
     if (precision == Precision::fp32) {
-      *static_cast<float*>(address) = float(value);
+      *static_cast<float*>(address) = float(value - base);
     } else {
       *static_cast<double*>(address) = value;
     }
@@ -55,6 +56,8 @@ struct BasicRealView {
   Box box;
   Index3 stride{};
   Precision precision = Precision::fp64;
+  // Floats hold the values less this, so that a large mean costs them no digits. Doubles ignore it.
+  double base = 0;
 
   BasicRealView() = default;
   template <class T>
@@ -65,7 +68,11 @@ struct BasicRealView {
   template <class Writable>
     requires std::is_same_v<const Writable, Void>
   BasicRealView(const BasicRealView<Writable>& other)
-      : data(other.data), box(other.box), stride(other.stride), precision(other.precision) {}
+      : data(other.data),
+        box(other.box),
+        stride(other.stride),
+        precision(other.precision),
+        base(other.base) {}
 
   BATCHELOR_PORTABLE Index place(const Index3& i) const {
     return (i[0] - box.first[0]) * stride[0] + (i[1] - box.first[1]) * stride[1] +
@@ -76,10 +83,10 @@ struct BasicRealView {
   }
   BATCHELOR_PORTABLE auto at(Index place) const {
     if constexpr (std::is_const_v<Void>) {
-      return precision == Precision::fp32 ? static_cast<const float*>(data)[place]
+      return precision == Precision::fp32 ? base + static_cast<const float*>(data)[place]
                                           : static_cast<const double*>(data)[place];
     } else {
-      return RealReference{address(place), precision};
+      return RealReference{address(place), precision, base};
     }
   }
   BATCHELOR_PORTABLE auto operator[](const Index3& i) const { return at(place(i)); }
@@ -90,6 +97,11 @@ struct BasicRealView {
   BasicRealView relabelled(const Box& other) const {
     BasicRealView view = *this;
     view.box = other;
+    return view;
+  }
+  BATCHELOR_PORTABLE BasicRealView with_base(double other) const {
+    BasicRealView view = *this;
+    view.base = precision == Precision::fp32 ? other : 0;
     return view;
   }
   // Returns a view of the points in `inner`, which keep their indices.

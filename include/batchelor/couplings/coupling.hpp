@@ -26,10 +26,9 @@ struct CouplingContext {
   Flow& flow;
   std::span<Scalar> scalars;
   ScalarSite site;  // the runtime, the decomposition and the scalars' stream
-  bool adaptive_step;
 };
 
-// The fastest processes of all the couplings, which an adaptive step must resolve.
+// The fastest processes of all the couplings, which a step must resolve.
 struct FastestRates {
   double frequency = 0;            // of waves, in radians per unit of time
   std::vector<double> of_scalars;  // of each scalar's reactions and sources, which add up
@@ -72,7 +71,7 @@ class Coupling {
   virtual void release_arrays() {}
   virtual void allocate_arrays() {}
 
-  // A step calls these in this order. The second is skipped for a fixed step that is not long.
+  // A step calls these in this order.
   virtual void begin_step() {}
   virtual void limit_step(FastestRates& /*rates*/) {}
   // Finishes whatever earlier substeps left pending. It comes before each substep and each output.
@@ -89,6 +88,10 @@ class Coupling {
   virtual std::vector<Dataset> sample_particles() { return {}; }
   // The time from which it has particles to write, if it has any.
   virtual std::optional<double> release_time() const { return {}; }
+
+  // Adds the rates that the deck alone decides, and that the fields are sure to have by that time.
+  // A fixed step that they would make unstable is refused.
+  virtual void add_constant_rates(FastestRates& /*rates*/, double /*time*/) const {}
 
   // What the plan of a job needs to know.
   virtual Cost cost() const { return {}; }

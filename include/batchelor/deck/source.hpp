@@ -14,6 +14,8 @@
 namespace batchelor::deck {
 
 inline constexpr const char* command_line = "--set";
+// This limit prevents a stack overflow, because std::regex recurses once for each character.
+inline constexpr size_t max_line_bytes = 8192;
 
 struct Source {
   toml::table root;

@@ -24,5 +24,7 @@ bool same_but_for_case(std::string_view a, std::string_view b);
 // If a `key = value` line uses a notation that TOML lacks, such as Fortran's 1d-3 or a decimal
 // comma, returns a message that says how to write it.
 std::optional<std::string> foreign_notation(const std::string& line);
+// Does the same for a duration that lacks its quotes.
+std::optional<std::string> unquoted_duration(const std::string& line);
 
 }  // namespace batchelor::deck

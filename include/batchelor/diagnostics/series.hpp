@@ -1,7 +1,6 @@
-// The rows of series.csv, and the warnings about resolution that follow from them.
+// The rows of series.csv.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "batchelor/simulation/simulation.hpp"
@@ -11,15 +10,5 @@ namespace batchelor {
 // The volume averages of the present state, the same on every rank: the columns of series.csv
 // that follow step, time and dt. Collective.
 std::vector<Column> measure_series(Simulation& simulation);
-
-struct ResolutionWarning {
-  std::string field;  // "the flow", "scalar NAME" or "the range of scalar NAME"
-  std::string text;   // a whole message, which names the field and any grid that would do
-};
-
-// Returns a warning for each field that a row of measure_series shows to be under-resolved, or
-// outside the range of its precision.
-std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
-                                                   const std::vector<Column>& row);
 
 }  // namespace batchelor

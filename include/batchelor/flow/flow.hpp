@@ -13,6 +13,13 @@
 
 namespace batchelor {
 
+// The fractions of a stored velocity's energy that the flow cannot hold: that of the modes which
+// dealiasing removes, and that of the part of the others which is not solenoidal.
+struct LostEnergy {
+  double to_truncation = 0;
+  double to_projection = 0;
+};
+
 // The incompressible flow, du/dt = P[u x curl u + f] + nu lap u, by the Fourier pseudo-spectral
 // method with an integrating factor. A rank outside the flow's team holds none of it. Members
 // that do work are collective, and queue it on the flow's own stream.
@@ -31,6 +38,8 @@ class Flow {
   void attach(Force& force);
 
   void initialise(const ArchiveOpener& open);
+  // What `initialise` removed from a velocity that it read from a file.
+  const LostEnergy& lost_energy() const { return lost_energy_; }
   // Advances the modes by one stage. If `sums` is not null, the stage writes this rank's share of
   // the budget's terms there. It must be pinned memory for budget_sum_count() numbers, and be zero
   // at the start of the substep.
@@ -48,6 +57,7 @@ class Flow {
   Cost cost(bool adaptive_step) const;
 
   double energy() const { return energy_and_enstrophy()[0]; }
+  double fluctuation_energy() const;  // which leaves out the mean flow
   std::vector<std::string> budget_terms() const;
   Index budget_sum_count() const { return stage_count * sums_per_stage(); }
   // These two read the sums of a finished substep, added up over the ranks.
@@ -103,6 +113,7 @@ class Flow {
   std::array<Buffer<double>, 3> spline_factors_;  // 1 / symbol, by axis and |m|
   bool velocity_is_current_ = false;
   bool spline_is_current_ = false;  // the workspace still holds it
+  LostEnergy lost_energy_;
   std::unique_ptr<Forcing> forcing_;
   std::vector<Force*> forces_;
   Field<Mode> body_force_;  // the sum of forces_

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <string>
 
@@ -17,6 +18,7 @@ enum class Retention : std::uint8_t { permanent, rolling };
 class Checkpoints {
  public:
   // Makes the folder and tries a write in it, so that a job that cannot save fails at its start.
+  // It also finds the rolling checkpoints of earlier jobs, so that no write need look at them.
   Checkpoints(const World& world, OutputDirectory directory, std::string deck, Index keep,
               FieldFileOptions options);
 
@@ -26,12 +28,16 @@ class Checkpoints {
               const std::function<void(ArchiveWriter&)>& save) const;
 
  private:
+  void find_rolling();
   void remove_surplus() const;
 
   OutputDirectory directory_;
   std::string deck_;
   Index keep_;
   FieldFileOptions options_;
+  // The rolling checkpoints in the directory, oldest first, on the root. It only saves reading
+  // them.
+  mutable std::deque<std::filesystem::path> rolling_;
 };
 
 // Returns the filled-in deck of the job that wrote a checkpoint. Any other file is refused.

@@ -26,6 +26,9 @@ struct FieldFileOptions {
   std::map<std::string, std::string> mpi_hints;
   Index piece_points = usual_piece_points;  // the most that a rank moves in one call
   Index stride = 1;                         // a snapshot's stride, which a writer records
+  // The box of the run that takes the arrays as initial conditions. Given one, a reader places them
+  // by their coordinates, and refuses those that lie in another box or were not written in full.
+  std::optional<Real3> length;
 };
 
 // Raised when a file's contents are faulty. A file that cannot be reached, or that has a later
@@ -79,8 +82,11 @@ class FieldFileWriter final : public ArchiveWriter {
   hdf5::Handle file_;
 };
 
+struct StoredArray;
+
 // Reads any numeric type, byte order and storage. The ranks' boxes may overlap or leave gaps. A
-// file with a /restart group is a checkpoint, whose arrays must match their checksums.
+// file with a /restart group is a checkpoint, whose arrays must match their checksums. In any other
+// file, an array is read as its attributes and the names of its dimensions say.
 class FieldFileReader final : public ArchiveReader {
  public:
   // Every fault of the file raises an InputError with `key`, on all ranks.
@@ -114,19 +120,24 @@ class FieldFileReader final : public ArchiveReader {
   void attempt(const Action& action) const;
   std::string first_of(const std::string& fault) const;
   void check_header();
-  std::uint64_t scan(const std::string& path, const Index3& shape, const Box& local,
+  hid_t contents() const { return serial_file_.is_open() ? serial_file_ : file_; }
+  StoredArray open_array(const std::string& path, const Index3& shape) const;
+  std::uint64_t scan(const StoredArray& array, const Index3& shape, const Box& local,
                      const PieceHandler<const double>& take);
 
   const World& world_;
   std::filesystem::path path_;
   std::string key_;
   Index piece_points_;
+  std::optional<Real3> length_;
   hdf5::Handle file_;
+  hdf5::Handle serial_file_;  // unless it is a checkpoint, the same file opened by this rank alone
   bool is_checkpoint_ = false;
   std::set<std::string> verified_;
 };
 
-// Returns the opener with which `file` initial conditions read their files.
-ArchiveOpener field_file_opener(const World& world);
+// Returns the opener with which `file` initial conditions read their files, for a box of
+// this length.
+ArchiveOpener field_file_opener(const World& world, const Real3& length);
 
 }  // namespace batchelor

@@ -33,6 +33,7 @@ class OutputDirectory {
 
   std::vector<Path> checkpoints() const;  // oldest first
   std::vector<Path> snapshots() const;
+  std::vector<Path> shelved_timings() const;
   // Every complete file that a run wrote, apart from the deck.
   std::vector<Path> results() const;
   // Whether no complete file has a name that a run writes.
@@ -44,6 +45,10 @@ class OutputDirectory {
   void remove_samples_after(Index step) const;  // statistics, snapshots and tracers
   // Renames a damaged checkpoint so that no run reads or removes it, and returns the new name.
   Path set_aside(const Path& checkpoint) const;
+  // Does the same for any other file, under a name that is free.
+  static Path set_aside_file(const Path& path);
+  // Renames series.csv as the first series-N.csv that is free, and returns that name.
+  Path set_aside_series() const;
   void remove_partial_files() const;
   // Moves timing.json, if there is one, to the next free number in timing/.
   void shelve_timing() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -22,7 +23,8 @@ struct SeriesRow {
 class SeriesFile {
  public:
   // Opens the file, or creates it. It keeps the complete rows up to step `keep_through`, and cuts
-  // off the rest. A file that no run wrote raises an InputError and is left as it is.
+  // off the rest, so the caller must first see with survey_series that the file is a run's own. A
+  // file without a run's header raises an InputError and is left as it is.
   SeriesFile(std::filesystem::path path, const std::vector<Column>& columns, Index keep_through);
 
   // Appends a row and flushes it, so that it survives if the process is killed. A row with the same
@@ -30,6 +32,9 @@ class SeriesFile {
   void append(const SeriesRow& row);
   // Forces the rows onto the disk, so that they survive a failure of the machine.
   void sync() const;
+  // Whether something else has removed, replaced or resized the file since the last row.
+  bool was_disturbed() const;
+  std::optional<Index> last_step() const { return last_step_; }
 
  private:
   void cut_back(Index keep_through);
@@ -39,6 +44,7 @@ class SeriesFile {
   std::vector<std::string> names_;  // of the columns after step, time and dt
   std::ofstream file_;
   std::optional<Index> last_step_;
+  std::array<Index, 2> identity_{};  // the inode and the size that the file should have
 };
 
 }  // namespace batchelor

@@ -25,7 +25,11 @@ class SnapshotIndex {
   // Rewrites the index for the snapshots in the directory, or removes it if there are none.
   explicit SnapshotIndex(OutputDirectory directory);
 
+  // Writes only the new snapshot's entry, and the closing tags after it.
   void add(Index step);
+
+  // Whether the file ends as an index does.
+  static bool is_whole(const std::filesystem::path& index);
 
  private:
   void describe(const std::filesystem::path& snapshot);

@@ -10,7 +10,4 @@ namespace batchelor {
 // raises an InputError that names what is missing or impossible.
 SimulationSettings describe_stored_fields(FieldFileReader& file);
 
-// <u.u> / 2 of the file's own values, before dealiasing and projection. Collective.
-double stored_energy(const World& world, FieldFileReader& file, const Grid& grid);
-
 }  // namespace batchelor

@@ -22,13 +22,15 @@ struct RefinedBlock {
 void resample(Runtime& runtime, const Decomposition& decomposition, const RefinedBlock& source,
               const RefinedBlock& target, const RealView& scratch, Stream& stream);
 
-// Returns the most device memory that `resample` allocates, given the block of the finer grid.
-Index resample_bytes(const Box& finer_block);
+// Allocates and frees what `resample` does between these two grids, so that a plan counts it.
+void count_resample_memory(Runtime& runtime, const Decomposition& decomposition,
+                           Index source_refine, Index target_refine, Stream& stream);
 
 struct StoredArray {
   ArchiveReader& archive;
   std::string path;
   Index3 points{};
+  double addend = 0;  // is added to its values
 };
 
 // Reads a stored field of any grid, and resamples it into the target. The stored grid need not suit

@@ -51,6 +51,10 @@ class FileOutput {
   using MakeFile = std::function<void(const World&, const Save&)>;
 
   Index stored_bytes() const;
+  // Each scalar's refine, and whether a checkpoint holds its fluctuation too.
+  using ArrayShapes = std::vector<std::pair<Index, bool>>;
+
+  ArrayShapes array_shapes() const;
   void make_host_copy();
   bool choose_host_copy(const Save& content);
   Save checkpoint_content() const;
@@ -64,8 +68,8 @@ class FileOutput {
   OutputDirectory directory_;
   Stopwatch since_checkpoint_;
   double last_write_seconds_ = 0;
-  Index last_write_bytes_;           // the size of the checkpoint that took that time
-  std::vector<Index> copy_refines_;  // the scalars' refines when the host copy was chosen
+  Index last_write_bytes_;   // the size of the checkpoint that took that time
+  ArrayShapes copy_shapes_;  // when the host copy was chosen
   std::optional<bool> announced_copy_;
   std::future<void> writing_tracers_;
   std::vector<CheckpointTiming> timings_;

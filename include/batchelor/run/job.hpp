@@ -19,6 +19,8 @@ struct Beginning {
   bool resumed = false;                        // from a checkpoint in its own directory
   std::optional<Origin> origin;                // set if it continues another run's checkpoint
   std::vector<std::filesystem::path> damaged;  // newer checkpoints, which are to be set aside
+  bool overwrites = false;                     // whether the user has given up earlier results
+  Index series_every = 1;  // of the job that wrote the checkpoint, if it resumes
 };
 
 // A job is one launch of the program. This class takes its steps, and writes the output that is
@@ -43,9 +45,11 @@ class Job {
 
   SeriesRow measure_row();
   void take_over_directory(const Beginning& beginning, const SeriesRow& row);
+  bool rescue_earlier_files(const Beginning& beginning, const SeriesRow& row);
   void start_timing();
   void follow_grids();
   void warn_once(const std::string& subject, const std::string& text);
+  void watch_advection();
   void watch_deformation();
   void consult_ranks();
   void write_outputs();

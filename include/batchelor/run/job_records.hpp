@@ -44,12 +44,14 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
 
 // What a later job needs of timing.json.
 struct EarlierJob {
+  Index first_step = 0;
   Index last_step = 0;
+  bool stopped_early = false;
   double last_write_seconds = 0;
 };
 
-// Raises an InputError that names the file if it is not a valid timing.json.
-EarlierJob read_timing(const std::filesystem::path& path);
+// Returns nothing if the file is missing or damaged.
+std::optional<EarlierJob> read_timing(const std::filesystem::path& path);
 
 // The checkpoint of another run that a run continues.
 struct Origin {
@@ -60,6 +62,11 @@ struct Origin {
 };
 
 void write_origin(const std::filesystem::path& path, const Origin& origin);
-Index origin_step(const std::filesystem::path& path);
+// Returns nothing if the file is missing or damaged.
+std::optional<Index> origin_step(const std::filesystem::path& path);
+
+// These return what is wrong with a file that exists, or an empty string.
+std::string timing_damage(const std::filesystem::path& path);
+std::string origin_damage(const std::filesystem::path& path);
 
 }  // namespace batchelor

@@ -23,25 +23,23 @@ class Derivatives {
   RealView array() const { return workspace_->array; }
 
   ConstRealView along(int axis) const;
-  ConstRealView squared_gradient() const;
-
-  // -2 kappa <theta D2 theta>, which is the rate at which CCD's diffusion destroys variance. It
-  // leaves the array as it is.
-  double variance_sink() const;
-  // The share by which that exceeds 2 kappa <|D1 theta|^2>, beyond round-off. The two agree on what
+  ConstRealView squared_gradient(bool with_sink = false) const;
+  // <-theta D2 theta>, after a squared gradient that was made with it. Times 2 kappa, it is the
+  // rate at which CCD's diffusion destroys variance.
+  double mean_sink() const;
+  // The share by which that exceeds <|D1 theta|^2>, beyond round-off. The two agree on what
   // the grid resolves, and their difference falls as h^8.
   double grid_error() const;
 
  private:
   void sweep(int axis, bool squared, const Update& update, bool with_sums) const;
-  double summed_sink() const;
 
   const Scalar& scalar_;
   Loan<ScalarWorkspace> workspace_;
 };
 
-// The grid error of a scalar that diffuses, from averages that have been measured already.
-double grid_error(const Scalar& scalar, double variance_sink, double chi, double mean,
+// The grid error of a scalar, from averages that have been measured already.
+double grid_error(const Scalar& scalar, double sink, double squared_gradient, double mean,
                   double variance);
 
 }  // namespace batchelor

@@ -10,7 +10,8 @@ void set_initial(Scalar& scalar, const ArchiveOpener& open);
 // Raises an InputError if the scalar's grid cannot hold its initial condition.
 void check_initial(const Scalar& scalar);
 
-// Allocates and frees as much memory as making the initial condition can, so that a plan counts it.
-void count_initial_memory(const Scalar& scalar, Index finest_refine);
+// Allocates and frees as much memory as making the initial condition does, so that a plan counts
+// it. `source_refine` is that of the grid from which a random field or a copy is resampled.
+void count_initial_memory(const Scalar& scalar, Index source_refine);
 
 }  // namespace batchelor

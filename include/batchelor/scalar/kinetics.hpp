@@ -15,6 +15,7 @@ struct Kinetics {
   struct Reactant {
     const void* theta = nullptr;
     Precision precision = Precision::fp64;
+    double base = 0;  // which the array leaves out, as in a RealView
   };
   struct BinaryTerm {
     double rate = 0;  // negative for a reactant
@@ -28,6 +29,7 @@ struct Kinetics {
 
   double decay = 0;
   double growth = 0;
+  double base = 0;  // of the scalar's own array
   int binary_count = 0;
   std::array<BinaryTerm, most_binary_terms> binary_terms{};
 
@@ -51,15 +53,15 @@ struct Kinetics {
     return multiply_add(T(growth) * (theta > 0 ? theta : 0), 1 - theta, T(-decay) * theta);
   }
 
-  // All the terms at one place of the block, where the scalar's own value is theta.
+  // All the terms at one place of the block, where the scalar's own array holds `stored`.
   template <class T>
-  [[gnu::always_inline]] T at(Index place, T theta) const {
+  [[gnu::always_inline]] T at(Index place, T stored) const {
     const auto value = [place](const Reactant& reactant) {
       return with_precision(reactant.precision, [&]<class Stored>(Stored /*zero*/) {
-        return T(static_cast<const Stored*>(reactant.theta)[place]);
+        return T(static_cast<const Stored*>(reactant.theta)[place]) + T(reactant.base);
       });
     };
-    T sum = alone(theta);
+    T sum = alone(stored + T(base));
     for (int e = 0; e < binary_count; ++e) {
       const BinaryTerm& term = binary_terms[e];
       sum = multiply_add(T(term.rate), value(term.a) * value(term.b), sum);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "batchelor/comm/decomposition.hpp"
 #include "batchelor/comm/runtime.hpp"
@@ -33,11 +34,14 @@ class Scalar {
   std::size_t number() const { return number_; }
   const Grid& grid() const { return grid_; }
   double diffusivity() const { return diffusivity_; }
-  RealView theta() const { return theta_.view(); }
+  RealView theta() const { return theta_.view().with_base(base_); }
   Sources& sources() { return sources_; }
   const Sources& sources() const { return sources_; }
 
   bool started() const { return started_; }
+  // Gives theta its values by calling `write`, which must set all of theta(). If single precision
+  // would lose digits to the mean of those values, it chooses a base and calls `write` again.
+  void fill(const std::function<void()>& write);
   // Takes what theta now holds as the initial condition.
   void start();
   // Raises an InputError if the field is too small or too large for its precision.
@@ -52,10 +56,16 @@ class Scalar {
   // solenoidal and would otherwise disturb a uniform field. The offset starts as the mean, and a
   // coupling may move it between stages.
   double& offset() { return offset_; }
-  // The offset as the scalar's precision holds it.
-  double rounded_offset() const {
-    return settings_.precision == Precision::fp32 ? double(float(offset_)) : offset_;
+  // The offset as theta's array would hold it, for the kernels that read that array directly.
+  double stored_offset() const {
+    return settings_.precision == Precision::fp32 ? double(float(offset_ - base_)) : offset_;
   }
+  double rounded_offset() const { return base_ + stored_offset(); }
+  // In single precision, moves theta's base to the offset if the fluctuations have become small
+  // beside the distance between the two. This is called between steps.
+  void follow_offset();
+  // The size of the rounding errors in a theta of this mean and variance.
+  double round_off(double mean, double variance) const;
 
   double mean() const;
   double variance() const;
@@ -86,12 +96,20 @@ class Scalar {
   Grid grid_;
   double diffusivity_;
   double offset_ = 0;
+  double base_ = 0;  // of theta's view
   bool started_ = false;
   RealField theta_;
   Sources sources_;
   Buffer<Index> failed_step_;
   Buffer<Index> failed_step_on_host_;
 };
+
+// Where a file has a scalar's values in full: theta is `addend` plus the array at `path`.
+struct StoredTheta {
+  std::string path;
+  double addend = 0;
+};
+StoredTheta stored_theta(ArchiveReader& archive, const std::string& name);
 
 // The largest `refine` among them, or 1 if there are none.
 Index finest_refine(std::span<const Scalar> scalars);

@@ -63,6 +63,9 @@ class Scheme {
   virtual double longest_step(const Scalar& /*scalar*/, const StepBounds& /*bounds*/) const {
     return no_limit;
   }
+  // The fixed step, of that many substeps, beyond which the scalar is unstable even in a fluid at
+  // rest, when its reactions have that rate.
+  virtual double longest_step_at_rest(const Scalar& scalar, double rate, Index substeps) const = 0;
   // A scheme whose limits depend on the velocity's gradient measures it here, before each step.
   virtual double velocity_gradient() { return 0; }
   virtual Cost cost() const = 0;
@@ -105,6 +108,9 @@ class Scheme {
 std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars,
                                                   const FlowAccess& flow);
 Scheme& scheme_of(std::span<const std::unique_ptr<Scheme>> schemes, const Scalar& scalar);
+
+// Rounds a step down to two significant figures, for a message that advises it.
+double as_advised(double dt);
 
 // The error for a field, such as "the velocity", that stopped being finite at that step.
 SharedError not_finite(const std::string& field, Index step);

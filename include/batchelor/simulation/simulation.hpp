@@ -10,6 +10,7 @@
 #include "batchelor/simulation/hand_over.hpp"
 #include "batchelor/simulation/ledger.hpp"
 #include "batchelor/simulation/settings.hpp"
+#include "batchelor/simulation/stability.hpp"
 
 namespace batchelor {
 
@@ -33,6 +34,13 @@ struct Carried {
   std::vector<std::string> couplings;
 };
 
+// A limit on a fixed step that the deck alone decides.
+struct DeckLimit {
+  double longest_step = 0;
+  std::string cause;  // such as "the diffusion of scalar dye"
+  bool is_of_long_steps = false;
+};
+
 // The flow, its scalars and their couplings, advanced together. Every member that does work is
 // collective. Where a GridChooser is null, the scalars keep the grids that their settings give.
 class Simulation {
@@ -53,7 +61,8 @@ class Simulation {
   void save(ArchiveWriter& archive);
 
   // Queues the work that brings all the fields to one later time, no later than `end`. Raises a
-  // SharedError that names the field and the step if an earlier step left the solution not finite.
+  // SharedError that names the field and the step if an earlier step left the solution not finite,
+  // or if this one, being fixed, is found to be unstable.
   void step(double end);
   // Waits for the queued work, and raises the same error for any step so far.
   void synchronise();
@@ -92,13 +101,29 @@ class Simulation {
   // Up to date, or null if no budgets are kept.
   const Ledger* settled_ledger();
   Cost cost() const;
+  // The limits on a fixed step in a run to that time.
+  std::vector<DeckLimit> deck_limits(double end) const;
+  // The last step over the longest that advection leaves stable. It is zero if the step adapts.
+  double over_advective_limit() const { return risk_.over_advective_limit; }
 
  private:
+  // How a fixed step stands to the limits of stability, at its start.
+  struct Risk {
+    bool is_watched = false;
+    double courant_number = 0;  // on the flow's grid
+    double over_advective_limit = 0;
+    double sound_step = 0;
+    std::vector<double> rates;  // of each scalar's reactions
+  };
+
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
   std::vector<StepBounds> measure_bounds(StepBounds& flow);
   Step plan_step(double end);
   double longest_substep(const StepBounds& flow, std::span<const StepBounds> scalars,
                          double dt) const;
+  Risk judge_fixed_step(const Step& step, StepBounds flow, std::vector<StepBounds> scalars) const;
+  void require_sound();
+  void follow_offsets();
   void advance_substep(const Substep& substep);
   void hand_over_velocity(const Stage& stage, const Substep& substep);
   void wait_for_streams();
@@ -116,8 +141,10 @@ class Simulation {
   std::vector<Scalar> scalars_;
   std::vector<std::unique_ptr<Coupling>> couplings_;
   std::vector<std::unique_ptr<Scheme>> schemes_;
-  std::optional<HandOver> hand_over_;  // if there are scalars
-  std::optional<Ledger> ledger_;       // if budgets are kept
+  std::optional<HandOver> hand_over_;    // if there are scalars
+  std::optional<Ledger> ledger_;         // if budgets are kept, or the watch needs them
+  std::optional<StabilityWatch> watch_;  // if the step is fixed
+  Risk risk_;
   std::optional<double> local_speed_;  // of the present state, once it has been measured
 };
 

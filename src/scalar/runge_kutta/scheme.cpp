@@ -6,6 +6,19 @@
 #include <ranges>
 
 namespace batchelor {
+namespace {
+
+// The rate at which the shortest wave decays. Times the step, it is the diffusion number.
+double fastest_diffusion(const Scalar& scalar) {
+  double rate = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    rate += scalar.diffusivity() * ccd::largest_second_symbol /
+            std::pow(scalar.grid().spacing(axis), 2);
+  }
+  return rate;
+}
+
+}  // namespace
 
 RungeKuttaScheme::RungeKuttaScheme(std::span<Scalar* const> scalars)
     : site_(scalars.front()->site()) {
@@ -61,11 +74,7 @@ Loan<ScalarWorkspace> RungeKuttaScheme::lend_workspace(const Scalar& scalar, con
 // must also add up to no more than one.
 double RungeKuttaScheme::longest_substep(const Scalar& scalar, const StepBounds& bounds) const {
   const double speed = bounds.speed * double(scalar.settings().refine);
-  double diffusion = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    diffusion += scalar.diffusivity() * ccd::largest_second_symbol /
-                 std::pow(scalar.grid().spacing(axis), 2);
-  }
+  const double diffusion = fastest_diffusion(scalar);
   // At a diffusion number above 3.8 the shortest waves change sign at every step and hardly decay.
   // A reaction that grows would feed on their positive halves, ahead of a front.
   const bool grows = scalar.sources().reactions && scalar.sources().reactions->growth > 0;
@@ -74,6 +83,11 @@ double RungeKuttaScheme::longest_substep(const Scalar& scalar, const StepBounds&
                         bounds.frequency / runge_kutta_imaginary_limit +
                         bounds.rate / runge_kutta_real_limit;
   return std::max(std::min(bounds.cfl / std::max(speed, bounds.rate), 1 / shares), bounds.waiting);
+}
+
+double RungeKuttaScheme::longest_step_at_rest(const Scalar& scalar, double rate,
+                                              Index substeps) const {
+  return double(substeps) * runge_kutta_real_limit / (fastest_diffusion(scalar) + rate);
 }
 
 // Beside the sweeps, the knots of each component of the velocity are written and read, and each
@@ -162,7 +176,7 @@ void RungeKuttaScheme::begin_stage(Member& member, const Stage& stage, const Sub
                    .source = -scalar.settings().mean_gradient[axis] * dt};
   }
   member.sweeper->begin_update(
-      {scalar.theta().data, member.q.data(), offset, scalar.settings().precision},
+      {scalar.theta().data, member.q.data(), scalar.stored_offset(), scalar.settings().precision},
       velocities_.at(kind_of(member)).velocity, terms,
       scalar.sources().reactions.value_or(Kinetics{}).times(dt),
       {.keep = sources.keep,

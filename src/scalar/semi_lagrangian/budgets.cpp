@@ -53,50 +53,64 @@ void SemiLagrangianScheme::settle() {
     const double variance =
         last.phi_squared / points - mean * mean + reactions_[1].change(*scalar).variance;
     if (!std::isfinite(variance)) throw not_finite("scalar " + scalar->settings().name, part.step);
-    if (!scalar->sources().reactions) require_stable(member, part, mean, variance);
+    require_stable(member, part, mean, variance);
     if (!part.budgets.empty()) book_passes(*scalar, part, variance);
   }
 }
 
-// Advection and diffusion cannot raise the r.m.s., and a mean gradient can add no more than its
-// rise over the longest shift. The scheme's own errors can raise it a little, so it is called
-// unstable only if it passes 1.5 times its first value, or 10 times any later one, beyond that
-// gain.
+// The variance that the mean gradient has just added to a scalar.
+double SemiLagrangianScheme::production(const Scalar& scalar) const {
+  const auto points = double(scalar.grid().size());
+  double total = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const PassSums<double>& sums = sums_.data()[members_.at(scalar.number()).first_sum + axis];
+    const double covariance =
+        (sums.shift_times_phi - sums.shift * sums.midway_phi / points) / points;
+    total += 2 * rise_per_point(scalar, axis) * covariance;
+  }
+  return total;
+}
+
+// Advection and diffusion cannot raise the variance, but without diffusion the scheme's errors can
+// slowly give back what they have damped. So a scalar is unstable once half of its variance has
+// come from no source. Below its first variance, that share must be nearly all of it.
 void SemiLagrangianScheme::require_stable(Member& member, const Pending& part, double mean,
                                           double variance) {
   const Scalar& scalar = *member.scalar;
-  const double rms = std::sqrt(std::max(variance, 0.0));
-  double gain = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    gain += std::abs(rise_per_point(scalar, axis)) * double(scalar.settings().refine) *
-            part.shifts.shift.at(axis);
+  const double before = std::exchange(member.variance, variance);
+  if (!member.first_variance) {
+    member.first_variance = variance;
+    return;
   }
+  double supplied = std::max(0.0, production(scalar));
+  for (const SplitReactions& half : reactions_) {
+    supplied += std::max(0.0, half.change(scalar).variance);
+  }
+  constexpr double room_for_sources = 1.05;
+  member.unexplained =
+      std::max(0.0, member.unexplained + variance - before - room_for_sources * supplied);
   // Theta is rounded, and so are the sums of phi^2, from which the square of phi's mean is taken.
   const double round_off = with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
     const double epsilon = std::numeric_limits<T>::epsilon();
-    return 100 *
-           (epsilon * std::abs(scalar.rounded_offset()) + std::sqrt(epsilon) * std::abs(mean) +
-            std::sqrt(double(std::numeric_limits<T>::min())));
+    return 100 * (epsilon * std::abs(scalar.stored_offset()) + std::sqrt(epsilon) * std::abs(mean) +
+                  std::sqrt(double(std::numeric_limits<T>::min())));
   });
-  if (member.ceiling && rms > *member.ceiling + gain + round_off) {
+  if (variance <= round_off * round_off) member.unexplained = 0;
+  if (member.unexplained > (variance > *member.first_variance ? 0.5 : 0.99) * std::abs(variance)) {
     throw SharedError(fmt::format(
         "scalar {} became unstable by step {}: its variance grew without a source. A smaller "
         "time.deformation, or a shorter time.dt, may help",
         scalar.settings().name, part.step));
   }
-  member.ceiling = member.ceiling ? std::min(*member.ceiling + gain, 10 * rms + round_off)
-                                  : 1.5 * rms + round_off;
 }
 
 void SemiLagrangianScheme::book_passes(const Scalar& scalar, const Pending& part,
                                        double variance) const {
   ScalarBudgets& budgets = part.budgets[scalar.number()];
   const auto points = double(scalar.grid().size());
+  budgets.variance.term("gradient") += production(scalar);
   for (int axis = 0; axis < 3; ++axis) {
     const PassSums<double>& sums = sums_.data()[members_.at(scalar.number()).first_sum + axis];
-    const double covariance =
-        (sums.shift_times_phi - sums.shift * sums.midway_phi / points) / points;
-    budgets.variance.term("gradient") += 2 * rise_per_point(scalar, axis) * covariance;
     budgets.variance.term("diffusion") -=
         dissipated(sums, diffusion_number(scalar, axis, part.dt)) / points;
   }

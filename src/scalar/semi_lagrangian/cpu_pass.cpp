@@ -55,7 +55,8 @@ class PassTile {
         static_cast<Real*>(pass.theta) + plane * pass.stride.plane + first_lane * pass.stride.lane;
     // The odd length keeps the bundles out of each other's cache sets.
     pitch_ =
-        (pass.count.along + 2 * pass.ghosts.depth + std::max<Index>(width, segment_points)) | 1;
+        (pass.count.along + 2 * Index{pass.ghosts.depth} + std::max<Index>(width, segment_points)) |
+        1;
     lines_.resize(ceil_div(lanes_, width) * pitch_);
     coefficients_.resize(pitch_);
 

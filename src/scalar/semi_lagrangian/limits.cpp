@@ -24,6 +24,10 @@ constexpr double most_stretch = 6;
 // Half of a step is one Runge-Kutta step of the reactions, which is stable up to 2.78.
 constexpr double most_reaction = 4;
 
+// The trajectories see the velocity at three moments, which cannot follow a wave that turns
+// further.
+constexpr double most_turn = 3;
+
 // A step that was made to meet a limit exactly may pass it by round-off.
 bool exceeds(double value, double limit) { return !(value <= limit * (1 + 1e-12)); }
 
@@ -50,6 +54,10 @@ double longest_long_step(const Scalar& scalar, const StepBounds& bounds) {
   return std::min(of_flow, std::max(own, bounds.waiting));
 }
 
+double longest_long_step_at_rest(const Scalar& scalar, double rate) {
+  return std::min(most_diffusion / diffusion_rate(scalar), most_reaction / rate);
+}
+
 std::string limit_passed(const Scalar& scalar, const StepBounds& bounds, double dt) {
   const std::string& name = scalar.settings().name;
   if (const double number = dt * diffusion_rate(scalar); exceeds(number, most_diffusion)) {
@@ -58,6 +66,10 @@ std::string limit_passed(const Scalar& scalar, const StepBounds& bounds, double 
   }
   if (!scalar.started()) return "";
   if (exceeds(dt * bounds.speed, longest_travel)) return outruns_halo(dt * bounds.speed);
+  if (exceeds(dt * bounds.frequency, most_turn)) {
+    return fmt::format("the fastest wave would turn by {:.3g} radians, and the limit is {}",
+                       dt * bounds.frequency, most_turn);
+  }
   if (exceeds(dt * bounds.rate, most_reaction)) {
     return fmt::format(
         "the rate of scalar {}'s reactions times the step is {:.3g}, and the limit is {}", name,

@@ -53,7 +53,7 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, 
             .stride = by_lines(axis, theta.stride),
             .theta = theta.data,
             .precision = theta.precision,
-            .offset = scalar_.rounded_offset(),
+            .offset = scalar_.stored_offset(),
             .shift = shift,
             .diffusion = diffusion_number(scalar_, axis, dt),
             .rise = rise_per_point(scalar_, axis),
@@ -73,7 +73,7 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, 
 }
 
 Loan<ScalarWorkspace> Passes::lend_workspace(const char* purpose) {
-  RealView array = scalar_.theta();
+  RealView array = scalar_.theta().with_base(0);
   array.data = workspace_.data();
   return {lender_, purpose, {array, &sweeper_}};
 }

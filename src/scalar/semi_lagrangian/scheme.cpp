@@ -15,12 +15,6 @@ namespace {
 // An adaptive step is halved until its parts are sound, but not into parts shorter than this.
 constexpr double least_part_of_step = 1.0 / 256;
 
-// Rounds down to two significant figures.
-double rounded_down(double value) {
-  const double unit = std::pow(10.0, std::floor(std::log10(value)) - 1);
-  return std::floor(value / unit) * unit;
-}
-
 }  // namespace
 
 SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, const FlowAccess& flow)
@@ -72,6 +66,11 @@ double SemiLagrangianScheme::longest_step(const Scalar& scalar, const StepBounds
   return longest_long_step(scalar, bounds);
 }
 
+double SemiLagrangianScheme::longest_step_at_rest(const Scalar& scalar, double rate,
+                                                  Index /*substeps*/) const {
+  return longest_long_step_at_rest(scalar, rate);
+}
+
 // Beside the passes, the knots of each shift are written and read, and each axis reads the points
 // within reach of its two faces to make the ghosts. A reaction reads and writes its field twice.
 Cost SemiLagrangianScheme::cost() const {
@@ -112,7 +111,7 @@ std::vector<const Scalar*> SemiLagrangianScheme::started_scalars() const {
 // A scalar that starts late is judged now too, so that the run does not fail hours later.
 void SemiLagrangianScheme::begin_step(const Step& step, std::span<const StepBounds> bounds) {
   if (!step.is_fixed) return;
-  safe_fixed_step_ = std::numeric_limits<double>::infinity();
+  safe_fixed_step_ = step.sound_dt;
   for (const auto& [number, member] : members_) {
     safe_fixed_step_ =
         std::min(safe_fixed_step_, safe_fixed_step(*member.scalar, bounds[number], step.substeps));
@@ -129,7 +128,7 @@ void SemiLagrangianScheme::refuse_fixed_step(const Step& step, const std::string
   throw SharedError(fmt::format(
       "the fixed step of {:.6g} is too long for the semi-Lagrangian scheme at step {}: {}. "
       "time.dt = {:.2g} would do for the present flow, or leave time.dt out to let the step adapt",
-      step.dt, step.number, limit, rounded_down(advice)));
+      step.dt, step.number, limit, as_advised(advice)));
 }
 
 void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {

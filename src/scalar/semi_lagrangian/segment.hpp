@@ -87,7 +87,7 @@ class SegmentPass {
     BATCHELOR_UNROLL
     for (int i = 0; i < segment_points; ++i) phi[i] = departure_value(line, i, strain[i]);
     if (is_strained()) remove_ripples(line, phi);
-    if (with_budgets && weights_.rise != 0) sum_production(phi, sums);
+    if (weights_.rise != 0) sum_production(phi, sums);
     for_points_on_line([&](int i) {
       sums.phi += phi[i];
       sums.phi_squared = multiply_add(phi[i], phi[i], sums.phi_squared);

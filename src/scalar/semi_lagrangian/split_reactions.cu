@@ -18,6 +18,7 @@ struct ReactingField {
 
   void* theta = nullptr;
   Precision precision = Precision::fp64;
+  double base = 0;
   double offset = 0;
   double decay = 0;
   double growth = 0;
@@ -72,7 +73,8 @@ struct ReactAtPoint {
   }
 
   BATCHELOR_PORTABLE static RealReference value(const ReactingField& field, Index place) {
-    return {static_cast<char*>(field.theta) + place * word_bytes(field.precision), field.precision};
+    return {static_cast<char*>(field.theta) + place * word_bytes(field.precision), field.precision,
+            field.base};
   }
 
   BATCHELOR_PORTABLE Values increments(const Values& theta) const {
@@ -106,8 +108,9 @@ ReactingField reacting_field(const Scalar& scalar, std::span<const Scalar* const
     return int(std::ranges::find_if(partners, holds_it) - partners.begin());
   };
   const Kinetics kinetics = scalar.sources().reactions->times(dt);
-  ReactingField field{scalar.theta().data, scalar.theta().precision, scalar.rounded_offset(),
-                      kinetics.decay,      kinetics.growth,          kinetics.binary_count};
+  ReactingField field{scalar.theta().data,     scalar.theta().precision, scalar.theta().base,
+                      scalar.rounded_offset(), kinetics.decay,           kinetics.growth,
+                      kinetics.binary_count};
   for (int p = 0; p < kinetics.binary_count; ++p) {
     const Kinetics::BinaryTerm& term = kinetics.binary_terms.at(p);
     field.products.at(p) = {term.rate, place_of(term.a), place_of(term.b)};

@@ -198,11 +198,17 @@ class March {
     Values source;
 #pragma unroll
     for (int i = 0; i < segment_points; ++i) {
-      theta[i] = i < picks.count ? phi[i] + T(sweep_.arrays.offset) : 0;
+      theta[i] = i < picks.count ? phi[i] + T(sweep_.arrays.offset) + T(kinetics.base) : 0;
       source[i] = kinetics.alone(theta[i]);
     }
     const auto read = [&](const Kinetics::Reactant& reactant) {
-      return reactant.theta == sweep_.arrays.theta ? theta : line_.read(reactant, picks);
+      if (reactant.theta == sweep_.arrays.theta) return theta;
+      Values values = line_.read(reactant, picks);
+#pragma unroll
+      for (int i = 0; i < segment_points; ++i) {
+        if (i < picks.count) values[i] += T(reactant.base);
+      }
+      return values;
     };
 #pragma unroll 1
     for (int e = 0; e < kinetics.binary_count; ++e) {

@@ -24,6 +24,7 @@ class RungeKuttaScheme final : public Scheme {
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
 
   double longest_substep(const Scalar& scalar, const StepBounds& bounds) const override;
+  double longest_step_at_rest(const Scalar& scalar, double rate, Index substeps) const override;
   Cost cost() const override;
 
   VelocityForm velocity_needed(const Stage& stage, const Substep& substep) const override;

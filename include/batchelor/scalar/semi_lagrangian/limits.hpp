@@ -10,6 +10,9 @@ namespace batchelor {
 // The longest adaptive step for one scalar.
 double longest_long_step(const Scalar& scalar, const StepBounds& bounds);
 
+// The longest step that diffusion and reactions of that rate allow.
+double longest_long_step_at_rest(const Scalar& scalar, double rate);
+
 // These three return the limit that a step of dt would pass, in words, or nothing if it is sound.
 // The first judges by the state at the start of the step. The other two judge by the shifts, before
 // any pass is made with them.

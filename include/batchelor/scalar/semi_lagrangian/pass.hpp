@@ -37,7 +37,7 @@ struct PassSums {
   // second order. The derivatives are those along the line.
   T slope_squared{};      // corrected for half of the stretching
   T curvature_squared{};  // which gives the correction for half of the diffusion
-  T shift_times_phi{};    // these three are made only along a mean gradient
+  T shift_times_phi{};    // these three are made along a mean gradient, with budgets or without
   T shift{};
   T midway_phi{};
 

@@ -26,6 +26,7 @@ class SemiLagrangianScheme final : public Scheme {
 
   double velocity_gradient() override;
   double longest_step(const Scalar& scalar, const StepBounds& bounds) const override;
+  double longest_step_at_rest(const Scalar& scalar, double rate, Index substeps) const override;
   Cost cost() const override;
 
   void begin_step(const Step& step, std::span<const StepBounds> bounds) override;
@@ -46,8 +47,11 @@ class SemiLagrangianScheme final : public Scheme {
     Index first_sum =
         0;  // the place in `sums_` of its three passes, which are in the order x, y, z
     std::unique_ptr<Passes> passes;
-    // More than its r.m.s. can be if the scheme is stable. It is absent while that is unknown.
-    std::optional<double> ceiling;
+    // Its variance after this job's first step and after the last, and the part of that which it
+    // has recently gained from no source.
+    std::optional<double> first_variance;
+    double variance = 0;
+    double unexplained = 0;
   };
 
   // Passes that have been queued, and whose sums have yet to be read.
@@ -69,6 +73,7 @@ class SemiLagrangianScheme final : public Scheme {
   std::string limit_passed_by(const ShiftBounds& shifts, double dt) const;
   [[noreturn]] void refuse_fixed_step(const Step& step, const std::string& limit) const;
   void queue_passes(const Pending& part);
+  double production(const Scalar& scalar) const;
   void require_stable(Member& member, const Pending& part, double mean, double variance);
   void book_passes(const Scalar& scalar, const Pending& part, double variance) const;
 

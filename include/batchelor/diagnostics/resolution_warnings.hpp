@@ -1,0 +1,33 @@
+// Judges whether the grids resolve the fields, from a row of the series or from the deck alone.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "batchelor/simulation/simulation.hpp"
+
+namespace batchelor {
+
+using AxisSet = std::array<bool, 3>;
+
+// These give pi / h for the largest spacing along those axes, and the largest wavenumber that a
+// dealiasing rule keeps along all of them. An empty set counts as all three axes.
+double nyquist_wavenumber(const Grid& grid, AxisSet axes = {});
+double largest_wavenumber(const Grid& grid, Dealias rule, const AxisSet& axes = {});
+
+struct ResolutionWarning {
+  std::string field;  // what it concerns, so that a job can give it only once
+  std::string text;   // a whole message, which names the field and any grid that would do
+};
+
+// Returns a warning for each field that a row of measure_series shows to be under-resolved, or
+// beyond what its precision can hold.
+std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
+                                                   const std::vector<Column>& row);
+
+// Returns a warning for each field that these settings cannot resolve. Its `field` is the deck key
+// to change.
+std::vector<ResolutionWarning> expected_resolution_warnings(const SimulationSettings& settings);
+
+}  // namespace batchelor

@@ -1,0 +1,244 @@
+#include "batchelor/diagnostics/resolution_warnings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "batchelor/core/overloaded.hpp"
+
+namespace batchelor {
+namespace {
+
+// A warning comes below the least value of each measure, and its advice aims at the usual one.
+constexpr double least_kmax_eta = 1;
+constexpr double usual_kmax_eta = 1.3;
+constexpr double least_kmax_eta_b = 1.5;
+constexpr double usual_kmax_eta_b = 2;
+
+// Kolmogorov's and Batchelor's scales are those of three-dimensional turbulence. Another flow is
+// under-resolved only if it also has this share of its enstrophy in the top third of its modes.
+constexpr double most_enstrophy_tail = 1e-3;
+
+// In stationary mixing the grid error reaches these when kmax eta_B falls to about 1.25. Long steps
+// damp the waves that it measures.
+double most_grid_error(const ScalarSettings& scalar) {
+  return scalar.takes_long_steps() ? 0.012 : 0.02;
+}
+constexpr double usual_grid_error = 0.005;
+
+constexpr double unknown = std::numeric_limits<double>::infinity();
+
+double largest_spacing(const Grid& grid) { return std::numbers::pi / nyquist_wavenumber(grid); }
+
+// Kolmogorov's scale at the most dissipation that the deck leads one to expect. That is the power
+// of the forcing, or the peak in the decay of the initial flow.
+double expected_kolmogorov_scale(const SimulationSettings& settings) {
+  const double nu = settings.flow.viscosity;
+  const double power =
+      std::visit(Overloaded{[](const forcing::ConstantPower& forcing) { return forcing.power; },
+                            [](const forcing::Stochastic& forcing) { return forcing.power / 2; },
+                            [](const auto& /*other*/) { return 0.0; }},
+                 settings.flow.forcing);
+  const double of_decay =
+      std::visit(Overloaded{[](const flow_initial::Random& random) {
+                              return 0.08 * std::pow(random.energy, 1.5) * random.peak_wavenumber;
+                            },
+                            [&](const flow_initial::TaylorGreen& vortex) {
+                              return 0.012 * std::pow(std::abs(vortex.amplitude), 3) *
+                                     std::ranges::min(settings.grid.fundamental());
+                            },
+                            [](const auto& /*other*/) { return 0.0; }},
+                 settings.flow.initial);
+  const double dissipation = std::max(power, of_decay);
+  return nu > 0 && dissipation > 0 ? std::pow(nu * nu * nu / dissipation, 0.25) : unknown;
+}
+
+// The spacing that resolves the fronts of a scalar's initial condition. Three times that spacing
+// gives a grid error of several per cent.
+double spacing_for_initial(const ScalarSettings& scalar) {
+  namespace kind = scalar_initial;
+  return std::visit(Overloaded{[](const kind::Slab& slab) { return slab.edge; },
+                               [](const kind::Blob& blob) { return 0.8 * blob.radius; },
+                               [](const kind::DoubleDelta& delta) {
+                                 return 1.2 * delta.smoothing / delta.peak_wavenumber;
+                               },
+                               [](const auto& /*other*/) { return unknown; }},
+                    scalar.initial);
+}
+
+// The refine that gives both the usual kmax eta_B and a resolved initial condition.
+Index refine_for(const Grid& flow_grid, const ScalarSettings& scalar, double eta) {
+  const double spacing =
+      std::min(std::numbers::pi * eta / std::sqrt(scalar.schmidt) / usual_kmax_eta_b,
+               spacing_for_initial(scalar));
+  return Index(std::min(1e9, std::ceil(largest_spacing(flow_grid) / spacing)));
+}
+
+std::string advise_refine(const ScalarSettings& scalar, Index refine) {
+  const std::string key = scalar.adaptation ? "max_refine" : "refine";
+  if (!scalar.takes_long_steps() || refine <= most_long_step_refine) {
+    return fmt::format("{} = {} would do", key, refine);
+  }
+  return fmt::format("{} = {} would do with {} times the grid.points", key, most_long_step_refine,
+                     ceil_div(refine, most_long_step_refine));
+}
+
+// Returns, as text for the deck, the smallest even grid.points that give the usual kmax eta. Axes
+// with four points are left as they are, unless the flow varies along all three.
+std::string points_for(const SimulationSettings& settings, double eta, bool along_all_axes) {
+  const Grid& grid = settings.grid;
+  const double spacing = largest_spacing(grid) * largest_wavenumber(grid, settings.flow.dealias) *
+                         eta / usual_kmax_eta;
+  Index3 n = grid.points;
+  for (int d = 0; d < 3; ++d) {
+    if (!along_all_axes && n.at(d) < std::ranges::max(grid.points) && n.at(d) <= 4) continue;
+    n.at(d) =
+        std::max(n.at(d), 2 * Index(std::min(1e9, std::ceil(grid.length.at(d) / spacing / 2))));
+  }
+  return n[0] == n[1] && n[1] == n[2] ? fmt::format("{}", n[0])
+                                      : fmt::format("[{}, {}, {}]", n[0], n[1], n[2]);
+}
+
+// Keeps a value that is just under its limit from being rounded up to the limit when printed.
+double shown_below(double reach, double least) { return std::min(reach, 0.995 * least); }
+
+class RowJudge {
+ public:
+  RowJudge(const SimulationSettings& settings, const std::vector<Column>& row)
+      : settings_(settings), row_(row), is_turbulent_(column("varying_axes") == 3) {
+    // The flow may not have reached its smallest scales yet, and the advice must still hold then.
+    const double measured = column("kolmogorov_scale");
+    eta_ = std::min(measured > 0 ? measured : unknown, expected_kolmogorov_scale(settings));
+  }
+
+  void judge_flow() {
+    const double reach = column("kmax_eta");
+    if (!(reach > 0 && reach < least_kmax_eta)) return;
+    if (!is_turbulent_ && column("enstrophy_tail") <= most_enstrophy_tail) return;
+    warnings.push_back(
+        {"the flow",
+         fmt::format("the flow is under-resolved: kmax_eta is {:.3g}, below {}; grid.points = {} "
+                     "would do",
+                     shown_below(reach, least_kmax_eta), least_kmax_eta,
+                     points_for(settings_, eta_, is_turbulent_))});
+  }
+
+  void judge_grid(const ScalarSettings& scalar) {
+    const double reach = column(scalar.name + ".kmax_eta_b");
+    const double error = column(scalar.name + ".grid_error");
+    const bool is_coarse = is_turbulent_ && reach > 0 && reach < least_kmax_eta_b;
+    const bool is_rough = error > most_grid_error(scalar);
+    if (scalar.adaptation || !(is_coarse || is_rough)) return;
+    Index refine = refine_for(settings_.grid, scalar, is_turbulent_ ? eta_ : unknown);
+    if (is_rough) {
+      // On a field that is nearly resolved the error falls at least as fast as h^4.
+      const double factor = 1.25 * std::pow(error / usual_grid_error, 0.25);
+      refine = std::max(refine, Index(std::ceil(double(scalar.refine) * factor)));
+    }
+    const std::string cause =
+        is_coarse
+            ? fmt::format("kmax_eta_b is {:.3g}, below {}", shown_below(reach, least_kmax_eta_b),
+                          least_kmax_eta_b)
+            : fmt::format("its grid error is {:.3g}, above {}", error, most_grid_error(scalar));
+    warnings.push_back(
+        {"scalar " + scalar.name, fmt::format("scalar {} is under-resolved: {}; {}", scalar.name,
+                                              cause, advise_refine(scalar, refine))});
+  }
+
+  void judge_precision(const Scalar& scalar) {
+    const std::string& name = scalar.settings().name;
+    const double mean = column(name + ".mean");
+    const double variance = column(name + ".variance");
+    if (scalar.settings().precision == Precision::fp64 || !scalar.started()) return;
+    if (!fits_single(mean, variance)) {
+      warnings.push_back({"the range of scalar " + name,
+                          fmt::format("scalar {} has left the r.m.s. of 1e-12 to 1e12 that single "
+                                      "precision needs; its dissipation and budgets will fail",
+                                      name)});
+    }
+    // The scheme works on theta less its offset, which a mean flow or a reaction can leave behind.
+    if (variance > 0 && std::abs(mean - scalar.rounded_offset()) > 1e4 * std::sqrt(variance) &&
+        scalar.round_off(mean, variance) > 1e-3 * std::sqrt(variance)) {
+      warnings.push_back({"the digits of scalar " + name,
+                          fmt::format("the fluctuations of scalar {} have fallen below 1e-4 of the "
+                                      "change in its mean, and single precision is losing them",
+                                      name)});
+    }
+  }
+
+  std::vector<ResolutionWarning> warnings;
+
+ private:
+  double column(const std::string& name) const {
+    return std::ranges::find(row_, name, &Column::name)->value;
+  }
+
+  const SimulationSettings& settings_;
+  const std::vector<Column>& row_;
+  bool is_turbulent_;
+  double eta_ = 0;
+};
+
+}  // namespace
+
+double nyquist_wavenumber(const Grid& grid, AxisSet axes) {
+  if (axes == AxisSet{}) axes = {true, true, true};
+  double spacing = 0;
+  for (int d = 0; d < 3; ++d) {
+    if (axes.at(d)) spacing = std::max(spacing, grid.spacing(d));
+  }
+  return std::numbers::pi / spacing;
+}
+
+double largest_wavenumber(const Grid& grid, Dealias rule, const AxisSet& axes) {
+  const double kept = rule == Dealias::two_thirds ? 1 : std::numbers::sqrt2;
+  return kept * 2 / 3 * nyquist_wavenumber(grid, axes);
+}
+
+std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
+                                                   const std::vector<Column>& row) {
+  RowJudge judge(simulation.settings(), row);
+  judge.judge_flow();
+  for (const Scalar& scalar : simulation.scalars()) {
+    judge.judge_grid(scalar.settings());
+    judge.judge_precision(scalar);
+  }
+  return judge.warnings;
+}
+
+// A decay's peak is only roughly known, so these warnings leave a margin below the run's limits.
+std::vector<ResolutionWarning> expected_resolution_warnings(const SimulationSettings& settings) {
+  constexpr double margin = 0.9;
+  const double eta = expected_kolmogorov_scale(settings);
+  std::vector<ResolutionWarning> warnings;
+  if (const double reach = largest_wavenumber(settings.grid, settings.flow.dealias) * eta;
+      reach < margin * least_kmax_eta) {
+    warnings.push_back(
+        {"grid.points", fmt::format("the flow will be under-resolved: kmax_eta will be about "
+                                    "{:.2g}, below {}; grid.points = {} would do",
+                                    reach, least_kmax_eta, points_for(settings, eta, true))});
+  }
+  for (const ScalarSettings& scalar : settings.scalars) {
+    const Grid grid = settings.grid.refined(scalar.refine);
+    const double reach = nyquist_wavenumber(grid) * eta / std::sqrt(scalar.schmidt);
+    const bool is_coarse = reach < margin * least_kmax_eta_b;
+    const auto* slab = std::get_if<scalar_initial::Slab>(&scalar.initial);
+    const double spacing = slab != nullptr ? grid.spacing(slab->axis) : largest_spacing(grid);
+    if (!is_coarse && spacing <= 3 * spacing_for_initial(scalar)) continue;
+    const std::string key = scalar.adaptation ? "max_refine" : "refine";
+    const std::string cause =
+        is_coarse
+            ? fmt::format("kmax_eta_b will be about {:.2g}, below {}", reach, least_kmax_eta_b)
+            : "its initial field has fronts that are thinner than the grid's spacing";
+    warnings.push_back(
+        {fmt::format("scalars.{}.{}", scalar.name, key),
+         fmt::format("scalar {} will be under-resolved: {}; {}", scalar.name, cause,
+                     advise_refine(scalar, refine_for(settings.grid, scalar, eta)))});
+  }
+  return warnings;
+}
+
+}  // namespace batchelor
