@@ -244,12 +244,14 @@ void Reactions::advance(const Stage& stage, const Substep& substep) {
 // -rate (A + B) for a binary reaction. A reactant that is the product of another reaction is taken
 // to gain, within the step, all that the other can make.
 void Reactions::limit_step(FastestRates& rates) {
+  std::map<std::size_t, double> smallest;
   std::map<std::size_t, double> largest;
   for (const Reaction& reaction : reactions_) {
     if (!runs(reaction)) continue;
     for (const std::size_t i : reaction.nonlinear_in()) {
       if (largest.contains(i)) continue;
       const auto [lowest, highest] = scalars_[i].extremes();
+      smallest[i] = lowest;
       largest[i] = std::max(-lowest, highest);
     }
   }
@@ -266,6 +268,12 @@ void Reactions::limit_step(FastestRates& rates) {
                           law.growth * std::max(least_growth_factor, 2 * ceiling[members[0]] - 1) +
                           (law.binary ? ceiling[members[0]] + ceiling[members[1]] : 0);
     for (const std::size_t i : members) rates.of_scalars[i] += settings.rate * factor;
+    // The largest values of two reactants may lie apart, but each meets at least the other's least.
+    const std::size_t a = members[0];
+    const std::size_t b = members[law.binary ? 1 : 0];
+    const double least = law.binary ? std::max(largest[a] + smallest[b], smallest[a] + largest[b])
+                                    : law.decay + law.growth * (2 * largest[a] - 1);
+    rates.least_of_scalars[a] = std::max(rates.least_of_scalars[a], settings.rate * least);
   }
 }
 

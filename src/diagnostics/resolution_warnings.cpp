@@ -58,12 +58,14 @@ double expected_kolmogorov_scale(const SimulationSettings& settings) {
 
 // The spacing that resolves the fronts of a scalar's initial condition. Three times that spacing
 // gives a grid error of several per cent.
-double spacing_for_initial(const ScalarSettings& scalar) {
+double spacing_for_initial(const Grid& grid, const ScalarSettings& scalar) {
   namespace kind = scalar_initial;
   return std::visit(Overloaded{[](const kind::Slab& slab) { return slab.edge; },
                                [](const kind::Blob& blob) { return 0.8 * blob.radius; },
-                               [](const kind::DoubleDelta& delta) {
-                                 return 1.2 * delta.smoothing / delta.peak_wavenumber;
+                               [&](const kind::DoubleDelta& delta) {
+                                 const double lowest = std::ranges::min(grid.fundamental());
+                                 return 0.7 * delta.smoothing /
+                                        std::max(delta.peak_wavenumber, lowest);
                                },
                                [](const auto& /*other*/) { return unknown; }},
                     scalar.initial);
@@ -73,7 +75,7 @@ double spacing_for_initial(const ScalarSettings& scalar) {
 Index refine_for(const Grid& flow_grid, const ScalarSettings& scalar, double eta) {
   const double spacing =
       std::min(std::numbers::pi * eta / std::sqrt(scalar.schmidt) / usual_kmax_eta_b,
-               spacing_for_initial(scalar));
+               spacing_for_initial(flow_grid, scalar));
   return Index(std::min(1e9, std::ceil(largest_spacing(flow_grid) / spacing)));
 }
 
@@ -132,7 +134,8 @@ class RowJudge {
     const bool is_coarse = is_turbulent_ && reach > 0 && reach < least_kmax_eta_b;
     const bool is_rough = error > most_grid_error(scalar);
     if (scalar.adaptation || !(is_coarse || is_rough)) return;
-    Index refine = refine_for(settings_.grid, scalar, is_turbulent_ ? eta_ : unknown);
+    // In any flow, a front that has outrun the grid may sharpen until it reaches Batchelor's scale.
+    Index refine = refine_for(settings_.grid, scalar, eta_);
     if (is_rough) {
       // On a field that is nearly resolved the error falls at least as fast as h^4.
       const double factor = 1.25 * std::pow(error / usual_grid_error, 0.25);
@@ -227,7 +230,7 @@ std::vector<ResolutionWarning> expected_resolution_warnings(const SimulationSett
     const bool is_coarse = reach < margin * least_kmax_eta_b;
     const auto* slab = std::get_if<scalar_initial::Slab>(&scalar.initial);
     const double spacing = slab != nullptr ? grid.spacing(slab->axis) : largest_spacing(grid);
-    if (!is_coarse && spacing <= 3 * spacing_for_initial(scalar)) continue;
+    if (!is_coarse && spacing <= 3 * spacing_for_initial(grid, scalar)) continue;
     const std::string key = scalar.adaptation ? "max_refine" : "refine";
     const std::string cause =
         is_coarse

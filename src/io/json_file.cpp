@@ -48,7 +48,7 @@ nlohmann::ordered_json read_json(const std::filesystem::path& path, std::size_t 
   try {
     return nlohmann::ordered_json::parse(text);
   } catch (const nlohmann::json::parse_error& error) {
-    throw Error(fmt::format("it is not valid JSON, at byte {}", error.byte));
+    throw Error(fmt::format("it is not valid JSON: there is a parse error at byte {}", error.byte));
   } catch (const nlohmann::json::out_of_range&) {
     throw Error("it holds a number that is too large");
   }

@@ -216,6 +216,7 @@ void Launch::note_carried(const SimulationSettings& before, const Carried& carri
 Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& load) {
   Runtime runtime(world_, options_.device, deck_.simulation.parallel);
   check_memory(world_, deck_.simulation, plan_, runtime.available_bytes());
+  check_fixed_step(deck_, world_.size());
   ParallelSettings parallel = deck_.simulation.parallel;
   parallel.layout = plan_.layout;
   const std::string trial =
@@ -228,6 +229,7 @@ Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& l
     statistics = std::make_unique<Statistics>(simulation, deck_.output.statistics);
   }
   load(simulation, grids);
+  if (!reached_end(simulation.clock(), deck_.time)) simulation.check_next_step(deck_.time.end);
   if (deck_.simulation.any_adapts()) plan_ = grids.present_plan();
 
   say(world_, fmt::format("{}{}output     {}\n{}", heading(simulation.settings(), runtime, plan_),
@@ -257,7 +259,6 @@ Outcome Launch::conclude(Simulation& simulation, const JobTiming& timing) const 
 }  // namespace
 
 Outcome launch_run(const World& world, const Deck& deck, const RunOptions& options) {
-  check_fixed_step(deck, world.size());
   return Launch(world, deck, options).run();
 }
 

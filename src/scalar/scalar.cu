@@ -110,12 +110,12 @@ void Scalar::require_range() const {
 }
 
 void Scalar::fill(const std::function<void()>& write) {
-  base_ = 0;
+  offset_ = base_ = 0;
   write();
   if (settings_.precision == Precision::fp64) return;
   const double level = mean();
   if (!is_large(level, variance()) || !fits_single(level, 0)) return;
-  base_ = level;
+  offset_ = base_ = level;
   write();
 }
 

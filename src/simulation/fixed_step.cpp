@@ -11,7 +11,7 @@ namespace batchelor {
 
 std::vector<DeckLimit> Simulation::deck_limits(double end) const {
   const Index substeps = settings_.takes_long_steps() ? settings_.stepping.substeps : 1;
-  FastestRates rates{.of_scalars = std::vector<double>(scalars_.size())};
+  FastestRates rates(scalars_.size());
   for (const auto& coupling : couplings_) coupling->add_constant_rates(rates, end);
   std::vector<DeckLimit> limits{{double(substeps) * runge_kutta_imaginary_limit / rates.frequency,
                                  fmt::format("waves of frequency {:.3g}", rates.frequency)}};
@@ -29,6 +29,21 @@ std::vector<DeckLimit> Simulation::deck_limits(double end) const {
   return limits;
 }
 
+Step Simulation::fixed_step(double end) const {
+  Step step = clock_.next_step(settings_.stepping.dt.value(), end);
+  step.is_fixed = true;
+  if (settings_.takes_long_steps()) step.substeps = settings_.stepping.substeps;
+  return step;
+}
+
+void Simulation::check_next_step(double end) {
+  if (!settings_.stepping.dt) return;
+  StepBounds flow;
+  const std::vector<StepBounds> bounds = measure_bounds(flow);
+  const std::string fault = judge_fixed_step(fixed_step(end), flow, bounds).certain_fault;
+  if (!fault.empty()) throw InputError("time.dt", fault);
+}
+
 // The limits are those of an adaptive step, but without the deck's bound on the CFL number.
 Simulation::Risk Simulation::judge_fixed_step(const Step& step, StepBounds flow,
                                               std::vector<StepBounds> scalars) const {
@@ -38,7 +53,8 @@ Simulation::Risk Simulation::judge_fixed_step(const Step& step, StepBounds flow,
       bounds.cfl = cfl;
       if (bounds.waiting > 0) bounds.waiting = Scheme::no_limit;
     }
-    return double(step.substeps) * longest_substep(flow, scalars, Scheme::no_limit);
+    return std::min(flow_.longest_step(),
+                    double(step.substeps) * longest_substep(flow, scalars, Scheme::no_limit));
   };
   Risk risk{.is_watched = step.dt > longest_at(Scheme::no_limit),
             .courant_number = step.dt * flow.speed,
@@ -50,6 +66,14 @@ Simulation::Risk Simulation::judge_fixed_step(const Step& step, StepBounds flow,
     if (!scalar.started() || scalar.settings().takes_long_steps()) continue;
     stable = std::min(stable, stable_cfl(ccd::largest_first_symbol) /
                                   (flow.speed * double(scalar.settings().refine)));
+    const double limit =
+        double(step.substeps) * runge_kutta_real_limit / scalars[scalar.number()].least_rate;
+    if (step.dt <= limit) continue;
+    risk.certain_fault = fmt::format(
+        "a step of {} is unstable, because the limit for the reactions of scalar {} is {:.3g}. "
+        "time.dt = {:.2g} would do for the present fields, or leave time.dt out to let the step "
+        "adapt",
+        step.dt, scalar.settings().name, limit, as_advised(risk.sound_step));
   }
   risk.over_advective_limit = step.dt / (double(step.substeps) * stable);
   return risk;
@@ -57,9 +81,7 @@ Simulation::Risk Simulation::judge_fixed_step(const Step& step, StepBounds flow,
 
 void Simulation::require_sound() {
   synchronise();
-  FastestRates rates{.of_scalars = std::vector<double>(scalars_.size())};
-  for (const auto& coupling : couplings_) coupling->limit_step(rates);
-  const auto fault = watch_->finish_step(rates.of_scalars, risk_.courant_number);
+  const auto fault = watch_->finish_step(measure_rates().of_scalars, risk_.courant_number);
   if (!fault) return;
   throw SharedError(fmt::format(
       "the run became unstable at step {}: {}. The fixed step of {:.6g} is too long, and a finer "

@@ -1,4 +1,6 @@
 // What the ranks agree on before a step: that the solution is finite, and how long the step is.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -43,6 +45,12 @@ double Simulation::speed() {
                    Index(-*first));
 }
 
+FastestRates Simulation::measure_rates() {
+  FastestRates rates(scalars_.size());
+  for (const auto& coupling : couplings_) coupling->limit_step(rates);
+  return rates;
+}
+
 // Fills in what the flow and the deck say about the step, and returns the bounds of each scalar.
 std::vector<StepBounds> Simulation::measure_bounds(StepBounds& flow) {
   const StepControl& control = settings_.stepping;
@@ -50,14 +58,14 @@ std::vector<StepBounds> Simulation::measure_bounds(StepBounds& flow) {
   for (const auto& scheme : schemes_) {
     flow.gradient = std::max(flow.gradient, scheme->velocity_gradient());
   }
-  FastestRates rates{.of_scalars = std::vector<double>(scalars_.size())};
-  for (const auto& coupling : couplings_) coupling->limit_step(rates);
+  const FastestRates rates = measure_rates();
   flow.frequency = rates.frequency;
 
   std::vector bounds(scalars_.size(), flow);
   for (const Scalar& scalar : scalars_) {
     StepBounds& own = bounds[scalar.number()];
     own.rate = rates.of_scalars[scalar.number()];
+    own.least_rate = rates.least_of_scalars[scalar.number()];
     own.waiting = scalar.started() ? 0 : scalar.settings().start_time - clock_.time();
   }
   return bounds;
@@ -69,11 +77,12 @@ Step Simulation::plan_step(double end) {
   const std::vector<StepBounds> bounds = measure_bounds(flow);
   const bool is_long = settings_.takes_long_steps();
   Step step;
-  if (const std::optional<double>& fixed = settings_.stepping.dt) {
-    step = clock_.next_step(*fixed, end);
-    step.is_fixed = true;
-    if (is_long) step.substeps = settings_.stepping.substeps;
+  if (settings_.stepping.dt) {
+    step = fixed_step(end);
     risk_ = judge_fixed_step(step, flow, bounds);
+    if (!risk_.certain_fault.empty()) {
+      throw SharedError(fmt::format("at step {}, {}", clock_.step(), risk_.certain_fault));
+    }
     step.sound_dt = risk_.sound_step;
   } else if (is_long) {
     const double substep = longest_substep(flow, bounds, Scheme::no_limit);

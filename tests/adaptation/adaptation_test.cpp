@@ -68,6 +68,8 @@ TEST(Adaptation, RoundOffIsNoReasonToRefine) {
     settings.flow = {.viscosity = 3, .initial = flow_initial::Abc{}};
     settings.grid.points = {8, 8, 8};
     settings.scalars[0].precision = precision;
+    // At the diffusive limit of the step, the shortest waves would outlast the one that was given.
+    settings.stepping.dt = 0.005;
     Adapting run(settings);
     run.run_until(13);  // the wave has fallen by 1e-17
     EXPECT_EQ(run.scalar().settings().refine, 1);

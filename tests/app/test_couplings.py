@@ -32,7 +32,7 @@ from program import (
 INPUTS = Path(__file__).parents[2] / "inputs"
 FIRST = Path("first")
 COUPLING_COLUMN = re.compile(
-    r"\.refine$|\.grid_error$|^tracer_count$|_by_(buoyancy|reaction|regridding)$"
+    r"\.refine$|^tracer_count$|_by_(buoyancy|reaction|regridding)$"
 )
 
 # Tests name lines of this deck by number.
@@ -108,7 +108,7 @@ def test_resuming_on_other_ranks(unbroken: dict[str, np.ndarray]) -> None:
 def test_only_the_parts_that_are_on_have_columns(unbroken: dict[str, np.ndarray]) -> None:
     expected = {"tracer_count", "energy_by_buoyancy"}
     for name in ["heat", "a", "b"]:
-        expected |= {f"{name}.{c}" for c in ["refine", "grid_error", "variance_by_regridding"]}
+        expected |= {f"{name}.{c}" for c in ["refine", "variance_by_regridding"]}
     expected |= {f"{name}.{part}_by_reaction" for name in "ab" for part in ["mean", "variance"]}
     assert set(filter(COUPLING_COLUMN.search, unbroken)) == expected
     assert set(unbroken["tracer_count"]) == {23}

@@ -145,7 +145,11 @@ def test_a_bad_command_line(command: str, cause: str) -> None:
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_solution_that_blows_up_is_not_saved(ranks: int) -> None:
-    flags = ["scalars.dye.schmidt=1e-16", "time.end=10", "checkpoint.interval=0.01"]
+    # Below zero, a binary reaction feeds itself, and its solution is infinite at a finite time.
+    negative = '{ kind = "sine", mean = -10, amplitude = 0.1 }'
+    flags = ["time.end=10", "checkpoint.interval=0.01", f"scalars.dye.initial={negative}"]
+    flags += [f"scalars.b={{ schmidt = 2, refine = 2, initial = {negative} }}"]
+    flags += ['reactions.r={ kind = "binary", reactants = ["dye", "b"], rate = 1 }']
     result = batchelor(*run_arguments(SMALL, *flags), ranks=ranks)
     assert result.returncode == 1
     step = int(re.search(r"dye.*step (\d+)", message(result))[1])

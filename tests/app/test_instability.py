@@ -102,18 +102,41 @@ def test_a_run_that_goes_unstable_ends_before_it_keeps_that_state(flags, ranks):
 
 
 def test_an_unstable_flow_is_named():
-    flags = ["scalars={}", 'flow.initial={ kind = "random" }', "time.dt=2"]
+    flags = ["scalars={}", 'flow.initial={ kind = "random" }', "time.dt=4"]
     result = batchelor(*run_arguments(SWEPT, *flags))
     assert result.returncode == 1 and "the energy of the flow" in message(result)
 
 
-def test_a_reaction_that_runs_away_is_named():
+@pytest.mark.parametrize(
+    "flow",
+    [
+        ['flow.forcing={ kind = "constant-power", power = 1 }', "flow.initial.energy=1e-8"],
+        [
+            'flow.forcing={ kind = "stochastic", power = 1, correlation_time = 1 }',
+            'flow.initial={ kind = "rest" }',
+            "time.dt=2",
+        ],
+    ],
+)
+def test_a_weak_flow_that_is_forced_too_far_in_one_step_is_named(flow):
+    flags = ["scalars={}", 'flow.initial={ kind = "random" }', "time.dt=0.01", *flow]
+    result = batchelor(*run_arguments(SWEPT, *flags))
+    assert result.returncode == 1 and "the energy of the flow" in message(result)
+    assert checkpoint_steps() == []
+
+
+def test_a_binary_reaction_that_is_too_fast_for_the_step_is_named():
     uniform = '{ schmidt = 100, initial = { kind = "sine", amplitude = 0, mean = %d } }'
     flags = [*SLOW, "time.end=0.5", f"scalars.T={uniform % 1}", f"scalars.B={uniform % 9}"]
     reaction = 'reactions.r={ kind = "binary", reactants = ["T", "B"], rate = 1.5 }'
-    result = batchelor(*run_arguments(STILL, *flags, reaction))
-    assert result.returncode == 1 and "ran away" in message(result)
+    text = refusal(STILL, *flags, reaction)
+    assert "the limit for the reactions of scalar T is 0.31" in text  # 4.657 / (1.5 (1 + 9))
+    late = ["scalars.T.start_time=0.5", "scalars.B.start_time=0.5", "time.end=2"]
+    result = batchelor(*run_arguments(STILL, *flags, reaction, *late))
+    assert result.returncode == 1 and "at step 1, a step of 0.5 is unstable" in message(result)
     assert checkpoint_steps() == []
+    run(STILL, *flags, reaction, advice(text), "--overwrite")
+    assert series()["T.mean"][-1] == pytest.approx(8 / (9 * np.exp(6) - 1), rel=0.01)
 
 
 @pytest.mark.parametrize("budgets", ["true", "false"])

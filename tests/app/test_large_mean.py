@@ -69,7 +69,7 @@ def test_a_faint_sine_decays_at_its_exact_rate():
         [
             'scalars.B={ schmidt = 1, refine = 2, precision = "single", scheme = "SCHEME" }',
             'scalars.B.initial={ kind = "sine", mean = 35, amplitude = 0.01 }',
-            'reactions.r={ kind = "binary", reactants = ["T", "B"], rate = 1e-6 }',
+            'reactions.r={ kind = "binary", reactants = ["T", "B"], rate = 3e-7 }',
         ],
     ],
 )

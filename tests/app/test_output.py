@@ -208,6 +208,7 @@ def test_check_plans_a_large_job_and_writes_nothing() -> None:
     Path("case.toml").write_text(SMALL)
     before = contents()
     flags = ["--set", "grid.points=1024", "--set", "scalars.dye.refine=8", "--ranks", "512"]
+    flags += ["--set", "time.dt=1e-6"]
     plan = json.loads(batchelor("check", *flags, "case.toml", "--json").stdout)
     assert plan["ranks"] == np.prod(plan["layout"]) == 512
     assert plan["points"] == {"flow": [1024] * 3, "scalars": {"dye": [8192] * 3}}

@@ -167,13 +167,14 @@ std::string failure_of(const SimulationSettings& settings, int steps) {
   return "finite";
 }
 
+// These overflow within one step. A slower growth is caught sooner, as an instability.
 TEST(Simulation, NamesTheFieldAndTheStepThatStoppedBeingFinite) {
   SimulationSettings unstable_flow = mixing({8, 8, 8}, 1, 1);
   unstable_flow.scalars.clear();
   unstable_flow.flow.viscosity = 0;
-  unstable_flow.stepping.dt = 10;
+  unstable_flow.stepping.dt = 1e12;
   SimulationSettings unstable_scalar = mixing({8, 8, 8}, 1, 2);
-  unstable_scalar.scalars[1].schmidt = 1e-6;
+  unstable_scalar.scalars[1].schmidt = 1e-80;
   unstable_scalar.stepping.dt = 0.1;
   for (const auto& [settings, field] :
        {std::pair{unstable_flow, "the velocity"}, {unstable_scalar, "scalar b"}}) {

@@ -74,7 +74,7 @@ void upload(const View<T>& field, Stream& stream, const Function& function) {
 inline HostField<double> download(const ConstRealView& field, Stream& stream) {
   return with_precision(field.precision, [&]<class T>(T) {
     const auto host = download(View(static_cast<const T*>(field.data), field.box), stream);
-    return HostField<double>(field.box, [&](const Index3& i) { return host[i]; });
+    return HostField<double>(field.box, [&](const Index3& i) { return host[i] + field.base; });
   });
 }
 

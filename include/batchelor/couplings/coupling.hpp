@@ -32,6 +32,10 @@ struct CouplingContext {
 struct FastestRates {
   double frequency = 0;            // of waves, in radians per unit of time
   std::vector<double> of_scalars;  // of each scalar's reactions and sources, which add up
+  // The rates above err on the safe side. Somewhere in the box, a scalar is sure to relax at these.
+  std::vector<double> least_of_scalars;
+
+  explicit FastestRates(std::size_t scalars) : of_scalars(scalars), least_of_scalars(scalars) {}
 
   // Adds a kind of wave. The squares of the frequencies add, as they do for inertia-gravity waves.
   void add_waves(double their_frequency) { frequency = std::hypot(frequency, their_frequency); }

@@ -18,10 +18,11 @@ namespace batchelor {
 struct StepBounds {
   double cfl = 0;  // these two are the deck's
   double deformation = 0;
-  double speed = 0;      // the largest sum of |u_d| / h_d on the flow's grid
-  double gradient = 0;   // the largest |du_i / dx_j|, if a scheme measures it
-  double frequency = 0;  // of the fastest waves that the couplings make
-  double rate = 0;       // of this scalar's fastest reaction or source
+  double speed = 0;       // the largest sum of |u_d| / h_d on the flow's grid
+  double gradient = 0;    // the largest |du_i / dx_j|, if a scheme measures it
+  double frequency = 0;   // of the fastest waves that the couplings make
+  double rate = 0;        // of this scalar's fastest reaction or source
+  double least_rate = 0;  // at which it is sure to react somewhere
   // The time until the scalar starts. Its own limits need not make a step shorter than that.
   double waiting = 0;
 };

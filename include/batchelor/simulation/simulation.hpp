@@ -103,6 +103,8 @@ class Simulation {
   Cost cost() const;
   // The limits on a fixed step in a run to that time.
   std::vector<DeckLimit> deck_limits(double end) const;
+  // Raises an InputError if the next step is fixed, and the present fields make it sure to fail.
+  void check_next_step(double end);
   // The last step over the longest that advection leaves stable. It is zero if the step adapts.
   double over_advective_limit() const { return risk_.over_advective_limit; }
 
@@ -114,10 +116,13 @@ class Simulation {
     double over_advective_limit = 0;
     double sound_step = 0;
     std::vector<double> rates;  // of each scalar's reactions
+    std::string certain_fault;  // why the step must not be taken at all, if that is so
   };
 
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
+  FastestRates measure_rates();
   std::vector<StepBounds> measure_bounds(StepBounds& flow);
+  Step fixed_step(double end) const;
   Step plan_step(double end);
   double longest_substep(const StepBounds& flow, std::span<const StepBounds> scalars,
                          double dt) const;

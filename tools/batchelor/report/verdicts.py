@@ -144,6 +144,9 @@ def _judge_fixed(label: str, scalar: Scalar) -> Verdict:
         when = "" if most == worst else f" at t = {float(errors.idxmax()):.4g}, before the window"
         faults.append(f"the grid error reaches {worst:.2g}{when}, and the limit is {limit:g}")
         refines.append(_refine_for(scalar.refine, worst))
+        # In any flow, a front that has outrun the grid may sharpen down to Batchelor's scale.
+        if (in_any_flow := _defined(rows[f"{scalar.name}.kmax_eta_b"])).count():
+            refines.append(math.ceil(scalar.refine * SCALAR_TARGET / float(in_any_flow.min())))
     if faults:
         text = f"under-resolved: {'; '.join(faults)}; {_advice(scalar, max(refines))}."
         return Verdict(label, False, text)
