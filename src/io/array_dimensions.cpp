@@ -1,5 +1,7 @@
 #include "array_dimensions.hpp"
 
+#include <fmt/format.h>
+
 #include <cctype>
 #include <filesystem>
 #include <sstream>
@@ -41,6 +43,15 @@ bool holds_class(hid_t dataset, H5T_class_t kind) {
 // attributes from this one, although its name and its values can be read.
 bool has_readable_attributes(hid_t scale) { return H5Aexists(scale, "no such attribute") >= 0; }
 
+// A netCDF dimension that has no coordinates is a scale whose values were never written.
+bool is_bare(hid_t scale) {
+  H5D_space_status_t status{};
+  check(H5Dget_space_status(scale, &status), "H5Dget_space_status");
+  return status == H5D_SPACE_STATUS_NOT_ALLOCATED ||
+         (has_readable_attributes(scale) &&
+          word_in(scale, ".", "NAME").starts_with(bare_dimension));
+}
+
 // A reference leads nowhere once its array has been copied to another file, so a failure to follow
 // it is no fault.
 Handle follow_reference(hid_t dataset, hobj_ref_t reference) {
@@ -80,7 +91,7 @@ void offer_name(Dimension& dimension, const std::string& name) {
 // An attribute is read only while the axis is unknown, since a newer HDF5 may have hidden it.
 void take_names_from_scale(Dimension& dimension) {
   offer_name(dimension, std::filesystem::path(path_of(dimension.scale)).filename());
-  for (const char* attribute : {"NAME", "axis"}) {
+  for (const char* attribute : {"NAME", "axis", "standard_name"}) {
     if (dimension.axis >= 0) return;
     const std::string word = word_in(dimension.scale, ".", attribute);
     if (!word.starts_with(bare_dimension)) offer_name(dimension, word);
@@ -115,7 +126,7 @@ std::vector<Dimension> attached_dimensions(hid_t file, const std::string& path) 
 }
 
 // CF's attribute `coordinates` lists further variables, such as x(i), which may tell the axis of a
-// dimension whose own name does not.
+// dimension whose own name does not, or the positions of one that has none of its own.
 void adopt_listed_coordinates(hid_t file, const std::string& path,
                               std::vector<Dimension>& dimensions) {
   if (word_in(file, path, "coordinates").empty()) return;
@@ -131,30 +142,67 @@ void adopt_listed_coordinates(hid_t file, const std::string& path,
     if (!is_line(line)) continue;
     const Handle along = std::move(attached_dimensions(file, listed)[0].scale);
     const auto same = std::ranges::find_if(dimensions, [&](const Dimension& dimension) {
-      return dimension.axis < 0 && dimension.scale.is_open() && along.is_open() &&
-             path_of(dimension.scale) == path_of(along);
+      return dimension.scale.is_open() && along.is_open() &&
+             path_of(dimension.scale) == path_of(along) &&
+             (dimension.axis < 0 || (dimension.axis == axis && is_bare(dimension.scale)));
     });
     if (same != dimensions.end()) *same = {same->extent, name, axis, std::move(line)};
   }
 }
 
-std::vector<double> read_coordinates(hid_t scale, Index extent) {
-  const bool numeric = holds_class(scale, H5T_FLOAT) || holds_class(scale, H5T_INTEGER);
-  const std::vector<hsize_t> extents = extents_of(scale);
-  if (!numeric || Index(extents[0]) != extent) return {};
-  // A netCDF dimension that has no coordinates is a scale whose values were never written.
-  H5D_space_status_t status{};
-  check(H5Dget_space_status(scale, &status), "H5Dget_space_status");
-  if (status == H5D_SPACE_STATUS_NOT_ALLOCATED) return {};
+bool holds_numbers(hid_t scale) {
+  return (holds_class(scale, H5T_FLOAT) || holds_class(scale, H5T_INTEGER)) && !is_bare(scale);
+}
+
+// Whether these are 0, 1, 2 and so on, or 1, 2, 3 and so on.
+bool are_indices(const std::vector<double>& values) {
+  const auto skips = [](double before, double after) { return after != before + 1; };
+  return !values.empty() && (values[0] == 0 || values[0] == 1) &&
+         std::ranges::adjacent_find(values, skips) == values.end();
+}
+
+// Reads the line that runs from a dataset's first point along its dimension `along`. Integers that
+// only number the points are no coordinates.
+std::vector<double> read_positions(hid_t scale, std::size_t along) {
   const std::string path = path_of(scale);
   const bool described = has_readable_attributes(scale);
-  if (described && word_in(scale, ".", "NAME").starts_with(bare_dimension)) return {};
+  if (described && word_in(scale, ".", "positive") == "down") {
+    throw Failure(path +
+                  " is positive downwards, but z points up. Negate it, and remove its "
+                  "attribute 'positive'");
+  }
   check_supported(scale, path);
-  std::vector<double> positions(extent);
-  check(H5Dread(scale, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, positions.data()),
+  const std::vector<hsize_t> extents = extents_of(scale);
+  const std::vector<hsize_t> first(extents.size(), 0);
+  std::vector<hsize_t> line(extents.size(), 1);
+  line[along] = extents[along];
+  const Handle stored(H5Dget_space(scale), "H5Dget_space");
+  check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, first.data(), nullptr, line.data(), nullptr),
+        "H5Sselect_hyperslab");
+  const Handle in_memory(H5Screate_simple(1, &line[along], nullptr), "H5Screate_simple");
+  std::vector<double> positions(line[along]);
+  check(H5Dread(scale, H5T_NATIVE_DOUBLE, in_memory, stored, H5P_DEFAULT, positions.data()),
         "cannot read " + path);
   const Encoding encoding = described ? Encoding(scale, ".") : Encoding();
-  encoding.decode(positions, path, std::array<hsize_t, 1>{}, extents);
+  encoding.decode(positions, path, first, line);
+  if (holds_class(scale, H5T_INTEGER) && are_indices(positions)) return {};
+  return positions;
+}
+
+std::vector<double> read_coordinates(hid_t scale, Index extent) {
+  if (!holds_numbers(scale) || Index(extents_of(scale)[0]) != extent) return {};
+  return read_positions(scale, 0);
+}
+
+// A mesh holds one coordinate of every point of the array at `path`, as numpy.meshgrid makes it.
+std::vector<double> read_mesh(hid_t mesh, const std::string& path, std::size_t along) {
+  std::vector<double> positions = read_positions(mesh, along);
+  if (positions.size() > 1 && positions.front() == positions.back()) {
+    throw Failure(fmt::format(
+        "{} does not vary along the dimension of {} that it should. Store both as [z][y][x], or "
+        "name the dimensions",
+        path_of(mesh), path));
+  }
   return positions;
 }
 
@@ -175,7 +223,11 @@ int axis_named(const std::string& name) {
     if (among(word, {"lon", "longitude"})) return 0;
     if (among(word, {"lat", "latitude"})) return 1;
     if (among(word, {"lev", "level", "height", "altitude", "depth"})) return 2;
-    if (word.size() == 2 && word[0] == 'n') word.erase(0, 1);
+    if (word.size() > 1 &&
+        among(word.substr(0, word.size() - 1),
+              {"n", "i", "j", "k", "axis", "coord", "dim", "grid", "index", "pos"})) {
+      word.erase(0, word.size() - 1);
+    }
     if (!word.empty() && word[0] >= 'x' && word[0] <= 'z' &&
         (word.size() <= 2 || among(word.substr(1), {"axis", "coord", "dim", "grid", "pos"}))) {
       return word[0] - 'x';
@@ -191,9 +243,13 @@ std::vector<Dimension> dimensions_of(hid_t file, const std::string& path) {
   return dimensions;
 }
 
-std::vector<double> coordinates_of(hid_t file, const std::string& path, const Dimension& dimension,
-                                   int axis) {
-  if (dimension.scale.is_open()) return read_coordinates(dimension.scale, dimension.extent);
+std::vector<double> coordinates_of(hid_t file, const std::string& path,
+                                   const std::vector<Dimension>& dimensions, int along, int axis) {
+  const Dimension& dimension = dimensions[along];
+  if (dimension.scale.is_open() && !is_bare(dimension.scale))
+    return read_coordinates(dimension.scale, dimension.extent);
+  std::vector<hsize_t> whole(dimensions.size());
+  std::ranges::transform(dimensions, whole.begin(), &Dimension::extent);
   for (const std::filesystem::path& group : groups_above(path)) {
     for (const char letter : {"xyz"[axis], "XYZ"[axis]}) {
       const std::string beside = group / std::string(1, letter);
@@ -201,6 +257,10 @@ std::vector<double> coordinates_of(hid_t file, const std::string& path, const Di
       const Handle object(H5Oopen(file, beside.c_str(), H5P_DEFAULT), "cannot read " + beside);
       if (is_line(object) && Index(extents_of(object)[0]) == dimension.extent) {
         return read_coordinates(object, dimension.extent);
+      }
+      if (check(H5Iget_type(object), "H5Iget_type") == H5I_DATASET && extents_of(object) == whole &&
+          holds_numbers(object)) {
+        return read_mesh(object, path, along);
       }
     }
   }

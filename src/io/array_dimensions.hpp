@@ -22,11 +22,11 @@ std::vector<Dimension> dimensions_of(hid_t file, const std::string& path);
 // Returns the axis that a name such as "X", "nx", "x_face" or "lon" stands for, or -1.
 int axis_named(const std::string& name);
 
-// Returns the positions along a dimension that runs along `axis`, or none if the file gives none.
-// They come from its scale, or else from a dataset x, y or z of the right size, in the array's
-// group or in one above it.
-std::vector<double> coordinates_of(hid_t file, const std::string& path, const Dimension& dimension,
-                                   int axis);
+// Returns the positions along dimension number `along`, which runs along `axis`, or none if the
+// file gives none. They come from its scale, or else from a dataset x, y or z in the array's group
+// or in one above it, which has the size of that dimension or the shape of the whole array.
+std::vector<double> coordinates_of(hid_t file, const std::string& path,
+                                   const std::vector<Dimension>& dimensions, int along, int axis);
 
 // Returns the strings of a dimension's scale, or none if it holds none.
 std::vector<std::string> labels_along(const Dimension& dimension);

@@ -14,8 +14,8 @@ namespace batchelor::hdf5 {
 namespace {
 
 // Positions and lengths agree if they differ by less than this fraction of the box. It admits
-// single precision, and numbers that were printed with five digits.
-constexpr double box_tolerance = 2e-5;
+// single precision, and numbers that were printed with four digits.
+constexpr double box_tolerance = 2e-4;
 constexpr const char* converter_name = "Python's batchelor.convert_initial_condition";
 
 ArrayLayout plain_layout(int rank) {
@@ -232,7 +232,7 @@ ArrayLayout described_layout(hid_t file, const std::string& path, const Index3& 
   for (int axis = 0; axis < 3; ++axis) {
     layout.axes[axis].dimension = along[axis];
     if (!length) continue;
-    const std::vector<double> positions = coordinates_of(file, path, dimensions[along[axis]], axis);
+    const std::vector<double> positions = coordinates_of(file, path, dimensions, along[axis], axis);
     if (positions.size() < 2) continue;
     place(layout.axes[axis], positions, (*length)[axis],
           fmt::format("the {} coordinates of {}", "xyz"[axis], path));

@@ -156,7 +156,11 @@ void write_initial(Scalar& scalar, const ArchiveOpener& open) {
                  },
                  [&](const kind::File& file) {
                    const auto archive = open(file.path, initial_key(scalar) + ".path");
+                   // Theta itself is always read, so that its checksum tells if it was edited.
+                   const std::string path = "/scalars/" + file.name + "/theta";
+                   load_field(*archive, path, scalar.grid().points, theta, site.stream);
                    const StoredTheta stored = stored_theta(*archive, file.name);
+                   if (stored.path == path) return;
                    load_field(*archive, stored.path, scalar.grid().points, theta, site.stream,
                               stored.addend);
                  },

@@ -31,9 +31,7 @@ from program import (
 
 INPUTS = Path(__file__).parents[2] / "inputs"
 FIRST = Path("first")
-COUPLING_COLUMN = re.compile(
-    r"\.refine$|^tracer_count$|_by_(buoyancy|reaction|regridding)$"
-)
+COUPLING_COLUMN = re.compile(r"\.refine$|^tracer_count$|_by_(buoyancy|reaction|regridding)$")
 
 # Tests name lines of this deck by number.
 REACTING = """\

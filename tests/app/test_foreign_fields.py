@@ -73,6 +73,19 @@ def scaled(values=FIELD, order="zyx", attach=True, **changed) -> Write:
     return write
 
 
+def meshed(values, *lines, names="zyx") -> Write:
+    def write(file, path):
+        file[path] = values
+        file[path].parent.update(zip(names, np.meshgrid(*lines, indexing="ij"), strict=True))
+
+    return write
+
+
+def with_depth(file, path):
+    scaled()(file, path)
+    file[path].parent["z"].attrs["positive"] = "down"
+
+
 def with_point(value, dtype=float):
     values = FIELD.astype(dtype)
     values[3, 4, 1] = value
@@ -128,6 +141,7 @@ def test_named_dimensions_may_come_in_any_order(ranks: int) -> None:
     cases += [
         scaled(FIELD.T, "XYZ"),
         labelled(FIELD.T, "nx", "y_c", ""),
+        labelled(FIELD.T, "ix", "dimY", "kz"),
         labelled(FIELD.T[None], "time", "lon", "lat", "depth"),
         labelled(FIELD, "phony_dim_0", "phony_dim_1", "phony_dim_2"),
         plain(FIELD[None, ..., None]),
@@ -144,7 +158,9 @@ def test_coordinates_place_the_points(ranks: int, libver: str | None) -> None:
         scaled(np.roll(FIELD, (4, 3, 2), (0, 1, 2)), x=x - 0.5, y=y - 1, z=z - 1.5),
         scaled(np.roll(FIELD, -1, 0)[::-1].T, "xyz", z=3 - z),
         scaled(y=y.astype("f4")),
-        scaled(y=y.round(5)),
+        scaled(y=y.round(3)),
+        scaled(x=np.arange(4), y=np.arange(1, 7)),
+        meshed(FIELD[::-1], z[::-1], y, x),
     ]
     assert_read_as([(write, FIELD) for write in cases], ranks, libver=libver)
 
@@ -209,7 +225,9 @@ def in_box(length) -> Write:
         (scaled(x=np.linspace(0, 1, 4)), ["x coordinates", "include the end point"]),
         (scaled(attach=False, z=np.linspace(3, 0, 8)), ["z coordinates", "end point"]),
         (plain(np.zeros((9, 7, 5))), ["repeat its end point"]),
-        (scaled(y=np.arange(6)), ["a box of length 6, but this box has length 2", "grid.length"]),
+        (scaled(y=np.arange(6.0)), ["a box of length 6, but this box has length 2", "grid.length"]),
+        (meshed(FIELD, *reversed(POSITIONS.values()), names="xyz"), ["x does not vary along"]),
+        (with_depth, ["z is positive downwards"]),
         (in_box([1, 2, 4]), ["a box of 1 x 2 x 4", "grid.length"]),
         (scaled(x=POSITIONS["x"] + 1 / 8), ["0.5 of a cell", "cell-centred"]),
         (scaled(x=[0, 0.2, 0.5, 0.75]), ["not evenly spaced"]),

@@ -12,6 +12,7 @@ from program import (
     checkpoint,
     checkpoint_steps,
     datasets,
+    refusal,
     run,
     run_arguments,
     sample,
@@ -125,6 +126,14 @@ def test_digits_survive_from_a_checkpoint(before, refine):
     run(WARM, *flags)
     run(WARM, *flags, *DOUBLE)
     assert_as_double()
+
+
+def test_an_edit_to_theta_is_not_hidden_by_the_stored_fluctuation():
+    run(WARM, "time.max_steps=0", "--output", "first")
+    path = checkpoint(0, Path("first"))
+    with h5py.File(path, "r+") as file:
+        file["scalars/T/theta"][0] = 300
+    assert "checksum" in refusal(WARM, f'scalars.T.initial={{ kind = "file", path = "{path}" }}')
 
 
 def test_digits_survive_from_a_file_and_into_a_copy():

@@ -51,7 +51,11 @@ def test_the_disk_counts_a_last_interval_and_no_more_files_than_steps():
 
 
 def test_the_fewest_gpus_fit_and_one_fewer_does_not():
-    flags = [*as_flags("grid.points=256", "scalars.dye.refine=8", "time.dt=1e-6"), "--gpu-memory", "40"]
+    flags = [
+        *as_flags("grid.points=256", "scalars.dye.refine=8", "time.dt=1e-6"),
+        "--gpu-memory",
+        "40",
+    ]
     fewest = plan(*flags)["fewest_ranks"]
     enough, short = (plan(*flags, "--ranks", str(n)) for n in (fewest, fewest - 1))
     assert enough["device_bytes"] <= 38 * 2**30 < short["device_bytes"]

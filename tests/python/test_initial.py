@@ -1,6 +1,7 @@
 """Initial conditions from other tools: the two writers, and the solver on what xarray writes."""
 
 import itertools
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -95,6 +96,34 @@ def test_coordinates_name_the_axes_of_dimensions_that_do_not():
     to_netcdf(xr.DataArray(WAVE[::-1].T, coords, ["i", "j", "k"], name="theta"))
     np.testing.assert_array_equal(solver_reads(), WAVE)
     np.testing.assert_array_equal(converted("start.h5"), WAVE)
+
+
+def test_further_coordinates_place_the_points():
+    mesh = np.broadcast_to(axis(8)[::-1, None, None], SHAPE)
+    named = {
+        dimension: (dimension, axis(count), {"standard_name": f"projection_{letter}_coordinate"})
+        for dimension, count, letter in zip("abc", SHAPE, "zyx", strict=True)
+    }
+    arrays = [
+        xr.DataArray(WAVE[::-1], {"zc": ("z", axis(8)[::-1])}, list("zyx")),
+        xr.DataArray(WAVE[::-1], {"Z": (list("kji"), mesh)}, list("kji")),
+        xr.DataArray(WAVE, named, list("abc")).T,
+        xr.DataArray(WAVE.T, dims=["ix", "iy", "iz"]),
+        wave().assign_coords(x=np.arange(4), z=np.arange(1, 9)),
+    ]
+    for array in arrays:
+        to_netcdf(array.rename("theta"))
+        np.testing.assert_array_equal(solver_reads(), WAVE)
+        shutil.rmtree("out")
+        np.testing.assert_array_equal(converted("start.h5"), WAVE)
+        np.testing.assert_array_equal(converted(array), WAVE)
+
+
+def test_a_checkpoint_in_single_precision_is_converted_with_all_its_digits():
+    write_initial_condition("start.h5", scalars={"dye": 300 + WAVE / 1000})
+    deck = DECK.replace("schmidt = 1,", 'schmidt = 1, precision = "single",')
+    stored = simulate(deck, Path("out")) / "checkpoints/step-00000000.h5"
+    np.testing.assert_allclose(converted(stored), 300 + WAVE / 1000, 0, 1e-9)
 
 
 def test_solver_refuses_a_gap_and_a_repeated_end_point_in_netcdf():

@@ -12,6 +12,7 @@ import xarray as xr
 from ._encoding import Attributes, Numbers, check_unpacked, decode, netcdf_fill, real_numbers
 from ._errors import InputError, reading
 
+_PARTS = "axis|coord|dim|grid|pos"  # that may stand before or after an axis's letter
 _AXIS_WORDS = {
     "x": "lon|longitude",
     "y": "lat|latitude",
@@ -34,14 +35,19 @@ class Described:
     name: str
     values: Numbers
     dimensions: list[Dimension]
-    # For each axis, coordinates that lie beside the array in its file, the nearest first.
+    # For each axis, coordinates that lie beside the array in its file, the nearest first. Each is a
+    # line, or a mesh of the array's shape.
     nearby: dict[str, list[Numbers]] = field(default_factory=dict)
     length: Any = None  # of the box, if its file gives one
 
     def take(self, dimension: int, index: int) -> "Described":
         others = self.dimensions[:dimension] + self.dimensions[dimension + 1 :]
         values = np.moveaxis(self.values, dimension, 0)[index]
-        return replace(self, values=values, dimensions=others)
+        nearby = {
+            axis: [one if one.ndim == 1 else one.take(index, dimension) for one in found]
+            for axis, found in self.nearby.items()
+        }
+        return replace(self, values=values, dimensions=others, nearby=nearby)
 
     def squeezed(self, rank: int) -> "Described":
         """Drops dimensions of extent 1, such as a single time, until `rank` remain."""
@@ -57,7 +63,7 @@ def axis_named(name: str) -> str | None:
         return "xyz"[int(name[1]) - 1]
     for word in re.findall("[a-z]+", name.lower()):
         for axis, others in _AXIS_WORDS.items():
-            if re.fullmatch(f"n{axis}|{axis}(.?|axis|coord|dim|grid|pos)|{others}", word):
+            if re.fullmatch(f"([nijk]|index|{_PARTS}){axis}|{axis}(.?|{_PARTS})|{others}", word):
                 return axis
     return None
 
@@ -99,9 +105,26 @@ def _dimension(
     if scale is None:
         return dimension
     if scale.dtype.kind in "fiu":
-        positions = decode(f"the coordinate {name} of {array}", scale, attributes or {})
-        return replace(dimension, positions=positions.astype(float))
+        positions = _positions(f"the coordinate {name} of {array}", scale, attributes or {})
+        return replace(dimension, positions=positions)
     return replace(dimension, labels=tuple(map(_text, scale)))
+
+
+def _positions(name: str, stored: Numbers, attributes: Attributes) -> Numbers | None:
+    """Integers that only number the points, from 0 or from 1, are no coordinates."""
+    if _text(attributes.get("positive", "")).lower() == "down":
+        raise InputError(
+            f"{name} is positive downwards, but z points up. Negate it, and remove its attribute "
+            "'positive'"
+        )
+    values = decode(name, stored, attributes).astype(float)
+    distinct = values if values.ndim == 1 else np.unique(values)
+    counts = any(np.array_equal(distinct, first + np.arange(distinct.size)) for first in (0, 1))
+    return None if stored.dtype.kind in "iu" and counts else values
+
+
+def _names_in(attributes: Attributes) -> list[str]:
+    return [_text(attributes.get(key, "")) for key in ("axis", "standard_name")]
 
 
 def _from_xarray(name: str, array: xr.DataArray) -> Described:
@@ -121,9 +144,14 @@ def _from_xarray(name: str, array: xr.DataArray) -> Described:
             dimensions.append(_dimension(name, [str(own)]))
             continue
         scale = min(along, key=lambda scale: (not axis_named(str(scale.name)), scale.name != own))
-        names = [str(own), _text(scale.attrs.get("axis", "")), str(scale.name)]
+        names = [str(own), *_names_in(scale.attrs), str(scale.name)]
         dimensions.append(_dimension(name, names, scale.values, scale.attrs))
-    return Described(name, values, dimensions)
+    nearby: dict[str, list[Numbers]] = {axis: [] for axis in "xyz"}
+    for key, mesh in array.coords.items():
+        if str(key).lower() in nearby and mesh.ndim == array.ndim > 1:
+            found = _positions(str(key), mesh.transpose(*array.dims).values, mesh.attrs)
+            nearby[str(key).lower()] += [] if found is None else [found]
+    return Described(name, values, dimensions, nearby)
 
 
 def _from_hdf5(name: str, dataset: h5py.Dataset) -> Described:
@@ -147,9 +175,8 @@ def _from_hdf5(name: str, dataset: h5py.Dataset) -> Described:
             dimensions.append(_dimension(name, [stored.label]))
             continue
         scale = _listed_coordinate(dataset, scale) or scale
-        given = _text(scale.attrs.get("NAME", ""))
-        is_bare = given.startswith("This is a netCDF dimension") or not scale.id.get_storage_size()
-        names = [stored.label, Path(scale.name).name, _text(scale.attrs.get("axis", ""))]
+        given, is_bare = _text(scale.attrs.get("NAME", "")), _is_bare(scale)
+        names = [stored.label, Path(scale.name).name, *_names_in(scale.attrs)]
         positions = None if is_bare or scale.shape != (values.shape[number],) else scale[()]
         dimensions.append(
             _dimension(name, [*names, "" if is_bare else given], positions, scale.attrs)
@@ -157,21 +184,30 @@ def _from_hdf5(name: str, dataset: h5py.Dataset) -> Described:
     nearby: dict[str, list[Numbers]] = {axis: [] for axis in "xyz"}
     for group in Path(dataset.name or "/").parents:
         for letter in "xXyYzZ":
-            line = dataset.file.get(str(group / letter))
-            is_line = isinstance(line, h5py.Dataset) and line.ndim == 1 and line.dtype.kind in "fiu"
-            if is_line and line.id.get_storage_size():
-                nearby[letter.lower()].append(decode(line.name, line[()], line.attrs).astype(float))
+            beside = dataset.file.get(str(group / letter))
+            if not isinstance(beside, h5py.Dataset) or beside.dtype.kind not in "fiu":
+                continue
+            if (beside.ndim == 1 or beside.shape == dataset.shape) and not _is_bare(beside):
+                found = _positions(beside.name, beside[()], beside.attrs)
+                nearby[letter.lower()] += [] if found is None else [found]
     length = dataset.file.attrs.get("length")
     return Described(
         name, values, dimensions, nearby, None if isinstance(length, str | bytes) else length
     )
 
 
+def _is_bare(scale: h5py.Dataset) -> bool:
+    """Whether this is a netCDF dimension that has no coordinates."""
+    said = _text(scale.attrs.get("NAME", "")).startswith("This is a netCDF dimension")
+    return said or not scale.id.get_storage_size()
+
+
 def _listed_coordinate(dataset: h5py.Dataset, scale: h5py.Dataset) -> h5py.Dataset | None:
-    """A variable such as x(i), among CF's `coordinates`, for a dimension that names no axis."""
-    if axis_named(Path(scale.name).name):
-        return None
+    """A variable such as x(i), among CF's `coordinates`, for a dimension with no axis or values."""
+    axis = axis_named(Path(scale.name).name)
     for name in filter(axis_named, _text(dataset.attrs.get("coordinates", "")).split()):
+        if axis and not (axis == axis_named(name) and _is_bare(scale)):
+            continue
         for group in Path(dataset.name).parents:
             line = dataset.file.get(str(group / name))
             if isinstance(line, h5py.Dataset) and line.ndim == 1 and scale in line.dims[0].values():

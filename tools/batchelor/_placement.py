@@ -14,7 +14,7 @@ from ._encoding import Numbers
 from ._errors import InputError
 
 # Positions and lengths agree if they differ by less than this fraction of the box.
-BOX_TOLERANCE = 2e-5
+BOX_TOLERANCE = 2e-4
 
 Lengths = dict[str, float]  # of the box, along those axes for which they are known
 
@@ -110,9 +110,7 @@ def place(array: Described, box: Lengths, endpoint: bool = False) -> Placed:
     shifts, repeats = {}, ""
     for number, axis in enumerate("zyx"):
         count = values.shape[number]
-        nearby = (line for line in array.nearby.get(axis, []) if len(line) == count)
-        positions = array.dimensions[order[number]].positions
-        positions = next(nearby, None) if positions is None else positions
+        positions = _positions_along(array, order[number], axis)
         start, repeated = 0.0, endpoint
         if positions is not None and count > 1:
             if positions[-1] < positions[0]:
@@ -157,6 +155,23 @@ def _dimensions_along_zyx(array: Described) -> list[int]:
     raise InputError(
         f"{array.name} has the dimensions {tuple(names)}, {why}. Name them x, y and z, in any order"
     )
+
+
+def _positions_along(array: Described, dimension: int, axis: str) -> Numbers | None:
+    if (own := array.dimensions[dimension].positions) is not None:
+        return own
+    for beside in array.nearby.get(axis, []):
+        if beside.ndim > 1:
+            line: Numbers = np.moveaxis(beside, dimension, -1)[0, 0]
+            if len(line) > 1 and line[0] == line[-1]:
+                raise InputError(
+                    f"the mesh {axis} does not vary along the dimension of {array.name} that it "
+                    "should. Store both as [z][y][x], or name the dimensions"
+                )
+            return line
+        if len(beside) == array.values.shape[dimension]:
+            return beside
+    return None
 
 
 def _measure(

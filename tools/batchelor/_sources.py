@@ -101,13 +101,23 @@ def _from_file(name: str, path: Path, known_as: Sequence[str], stated: Format) -
                 return among(archive)
         case "hdf5":
             with h5py.File(path) as file:
-                return among(file)
+                return _with_all_digits(among(file), file)
         case "classic":
             if not {"scipy", "netcdf4"} & set(xr.backends.list_engines()):
                 raise InputError(f"{path} is a classic netCDF file; install SciPy to read it")
             with xr.open_dataset(path, mask_and_scale=False, decode_times=False) as dataset:
                 return among(dataset)
     return describe(name, _from_raw(path, stated, name == "velocity"))
+
+
+def _with_all_digits(array: Described, file: h5py.File) -> Described:
+    """A checkpoint holds the fluctuation of a scalar too, if its theta has lost digits."""
+    group = file.get(f"restart/{array.name.removesuffix('/theta')}")
+    if not array.name.startswith("scalars/") or group is None or "fluctuation" not in group:
+        return array
+    full = group["fluctuation"][()].astype(float) + group.attrs["fluctuation_offset"]
+    is_unedited = np.array_equal(full.astype(array.values.dtype), array.values)
+    return replace(array, values=full) if is_unedited else array
 
 
 def _from_raw(path: Path, stated: Format, with_components: bool) -> Numbers:

@@ -239,7 +239,7 @@ def _above(moments: xr.DataArray, floor: float) -> xr.DataArray:
     return moments.where(moments.sel(order=2, drop=True) > floor)
 
 
-def _front_spacing(initial: dict[str, Any]) -> float:
+def _front_spacing(initial: dict[str, Any], lengths: list[float]) -> float:
     """The spacing that resolves an initial condition's fronts, by the solver's rule."""
     match initial["kind"]:
         case "slab":
@@ -247,7 +247,8 @@ def _front_spacing(initial: dict[str, Any]) -> float:
         case "blob":
             return 0.8 * float(initial["radius"])
         case "double-delta":
-            return 1.2 * float(initial["smoothing"] / initial["peak_wavenumber"])
+            peak = max(initial["peak_wavenumber"], 2 * math.pi / max(lengths))
+            return 0.7 * float(initial["smoothing"] / peak)
     return math.inf
 
 
@@ -265,7 +266,7 @@ class Scalar:
         self.reacts = name in reacting(window.run.deck)
         self.is_single = settings.get("precision") == "single"
         self.tolerance = float(settings["refine_tolerance"]) if self.adapts else math.nan
-        self.front_spacing = _front_spacing(settings["initial"])
+        self.front_spacing = _front_spacing(settings["initial"], window.length)
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
         self.began = float(window.history[f"{name}.variance"].dropna("time")["time"][0])
 
