@@ -172,8 +172,8 @@ class FeedbackForcing final : public Forcing {
     return force_.view();
   }
 
-  Cost cost(bool adaptive_step) const override {
-    return {.flow = gather_.load(), .collectives = adaptive_step && rule_.power != 0 ? 1 : 0};
+  Cost cost() const override {
+    return {.flow = gather_.load(), .collectives = rule_.power != 0 ? 1 : 0};
   }
 
   // Limits the step so that it adds at most a quarter to the energy of the forced modes.

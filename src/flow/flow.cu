@@ -346,15 +346,13 @@ void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
   }
 }
 
-Cost Flow::cost(bool adaptive_step) const {
+Cost Flow::cost() const {
   Load sent = fft_.inverse_load() * 2;
   sent += fft_.forward_load();
   // The phase-shift rule evaluates the nonlinear term twice, and keeps 3.4 times as many modes.
   const bool shifts = settings_.dealias == Dealias::phase_shift;
-  Cost cost{.flow_stages = shifts ? 3.0 : 1.0,
-            .flow = sent * (shifts ? 2 : 1),
-            .collectives = adaptive_step ? 1 : 0};
-  return cost += forcing_->cost(adaptive_step);
+  Cost cost{.flow_stages = shifts ? 3.0 : 1.0, .flow = sent * (shifts ? 2 : 1), .collectives = 1};
+  return cost += forcing_->cost();
 }
 
 Index Flow::sums_per_stage() const { return own_sums + std::ssize(forces_); }

@@ -47,13 +47,14 @@ void Simulation::check_next_step(double end) {
 // The limits are those of an adaptive step, but without the deck's bound on the CFL number.
 Simulation::Risk Simulation::judge_fixed_step(const Step& step, StepBounds flow,
                                               std::vector<StepBounds> scalars) const {
+  const double for_flow = flow_.longest_step();
   const auto longest_at = [&](double cfl) {
     flow.cfl = cfl;
     for (StepBounds& bounds : scalars) {
       bounds.cfl = cfl;
       if (bounds.waiting > 0) bounds.waiting = Scheme::no_limit;
     }
-    return std::min(flow_.longest_step(),
+    return std::min(for_flow,
                     double(step.substeps) * longest_substep(flow, scalars, Scheme::no_limit));
   };
   Risk risk{.is_watched = step.dt > longest_at(Scheme::no_limit),
@@ -81,7 +82,9 @@ Simulation::Risk Simulation::judge_fixed_step(const Step& step, StepBounds flow,
 
 void Simulation::require_sound() {
   synchronise();
-  const auto fault = watch_->finish_step(measure_rates().of_scalars, risk_.courant_number);
+  // A step may set a flow going from rest, so its speed at the end counts too.
+  const double courant_number = std::max(risk_.courant_number, clock_.dt() * speed());
+  const auto fault = watch_->finish_step(measure_rates().of_scalars, courant_number);
   if (!fault) return;
   throw SharedError(fmt::format(
       "the run became unstable at step {}: {}. The fixed step of {:.6g} is too long, and a finer "

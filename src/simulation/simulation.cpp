@@ -110,7 +110,7 @@ const Ledger* Simulation::settled_ledger() {
 // The simulation's own reductions are those of the speed and of the budgets' sums.
 Cost Simulation::cost() const {
   Cost cost{.collectives = ledger_ ? 2 : 1};
-  cost += flow_.cost(!settings_.stepping.dt);
+  cost += flow_.cost();
   for (const auto& scheme : schemes_) cost += scheme->cost();
   for (const auto& coupling : couplings_) cost += coupling->cost();
   const bool sweeps = !std::ranges::all_of(settings_.scalars, &ScalarSettings::takes_long_steps);

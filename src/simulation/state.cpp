@@ -100,8 +100,10 @@ void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const Scalar
   } else {
     scalar.restore(archive);
     if (stored.precision != scalar.settings().precision) {
+      const double offset = scalar.offset();
       scalar.fill(
           [&] { load_field(archive, theta.path, points, scalar.theta(), *stream_, theta.addend); });
+      scalar.offset() = offset;
       scalar.require_range();
     }
   }

@@ -148,6 +148,7 @@ def test_a_solution_that_blows_up_is_not_saved(ranks: int) -> None:
     # Below zero, a binary reaction feeds itself, and its solution is infinite at a finite time.
     negative = '{ kind = "sine", mean = -10, amplitude = 0.1 }'
     flags = ["time.end=10", "checkpoint.interval=0.01", f"scalars.dye.initial={negative}"]
+    flags += ["scalars.dye.mean_gradient=[0, 0, 0]"]
     flags += [f"scalars.b={{ schmidt = 2, refine = 2, initial = {negative} }}"]
     flags += ['reactions.r={ kind = "binary", reactants = ["dye", "b"], rate = 1 }']
     result = batchelor(*run_arguments(SMALL, *flags), ranks=ranks)

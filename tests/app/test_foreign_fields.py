@@ -158,7 +158,7 @@ def test_coordinates_place_the_points(ranks: int, libver: str | None) -> None:
         scaled(np.roll(FIELD, (4, 3, 2), (0, 1, 2)), x=x - 0.5, y=y - 1, z=z - 1.5),
         scaled(np.roll(FIELD, -1, 0)[::-1].T, "xyz", z=3 - z),
         scaled(y=y.astype("f4")),
-        scaled(y=y.round(3)),
+        scaled(y=y.round(4)),
         scaled(x=np.arange(4), y=np.arange(1, 7)),
         meshed(FIELD[::-1], z[::-1], y, x),
     ]

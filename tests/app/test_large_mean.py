@@ -78,7 +78,8 @@ def test_the_field_and_its_statistics_are_those_of_double_precision(scheme, flag
     flags = [f"scalars.T.scheme={scheme}", *(flag.replace("SCHEME", scheme) for flag in flags)]
     run(WARM, *flags, ranks=2)
     run(WARM, *flags, *DOUBLE)
-    assert_as_double(3e-5)
+    # Each of 60 passes may err by one rounding of theta's range, which is under 8 deviations.
+    assert_as_double(60 * 8 * 2.0**-23)
     found, expected = datasets(sample(20)), datasets(sample(20, Path("double")))
     for name in ("scalars/T/gradient_flatness", "scalars/T/moments"):
         np.testing.assert_allclose(found[name][2], expected[name][2], 1e-4)

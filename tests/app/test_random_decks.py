@@ -119,7 +119,7 @@ def random_deck(seed: int) -> Table:
         deck["tracers"] = {"count": 17, "start_time": dice.pick(0, 0.05)}
     stepping = dice.pick(
         *[{"cfl": dice.between(0.3, 0.8)}] * 8,
-        *[{"dt": dice.between(0.01, 0.03)}] * 4,
+        *[{"dt": dice.between(0.01, 0.03)}] * 6,
         {"dt": dice.between(0.1, 0.5)},
         {"dt": dice.between(0.5, 3)},
     )

@@ -83,7 +83,7 @@ TEST(Plan, CountsTheReductionsOfAStep) {
   expect_counted(settings, 8);
   settings.stepping.dt = 0.01;
   settings.budgets = false;
-  expect_counted(settings, 6);  // a fixed step keeps the budgets and the extremes, to be judged by
+  expect_counted(settings, 8);  // a fixed step keeps the budgets, to be judged by
   settings.stepping.dt.reset();
   expect_counted(settings, 7);
 }

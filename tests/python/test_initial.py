@@ -203,7 +203,7 @@ def dye(array, **others):
         ({"scalars": {1: WAVE}}, "cannot be the name"),
         ({"velocity": 1}, "three arrays"),
         ({"velocity": {"u": WAVE}}, "u, v and w"),
-        ({"velocity": [wave(), wave(), wave(x=np.arange(4))]}, "velocity/w belongs to a box"),
+        ({"velocity": [wave(), wave(), wave(x=np.arange(4.0))]}, "velocity/w belongs to a box"),
     ],
 )
 def test_both_writers_refuse(function, arguments, cause):

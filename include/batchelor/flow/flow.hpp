@@ -54,7 +54,7 @@ class Flow {
   // The longest step over which the forcing and the viscosity change the flow only a little. It
   // matters while the flow is weak.
   double longest_step() const;
-  Cost cost(bool adaptive_step) const;
+  Cost cost() const;
 
   double energy() const { return energy_and_enstrophy()[0]; }
   double fluctuation_energy() const;  // which leaves out the mean flow

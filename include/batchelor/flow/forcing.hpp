@@ -36,7 +36,7 @@ class Forcing {
   virtual double longest_step(const View<const Mode>& /*velocity*/) const {
     return std::numeric_limits<double>::infinity();
   }
-  virtual Cost cost(bool /*adaptive_step*/) const { return {}; }
+  virtual Cost cost() const { return {}; }
 
   virtual void save(ArchiveWriter& /*archive*/) const {}
   virtual void restore(ArchiveReader& /*archive*/) {}
