@@ -153,7 +153,7 @@ def test_a_solution_that_blows_up_is_not_saved(ranks: int) -> None:
     flags += ['reactions.r={ kind = "binary", reactants = ["dye", "b"], rate = 1 }']
     result = batchelor(*run_arguments(SMALL, *flags), ranks=ranks)
     assert result.returncode == 1
-    step = int(re.search(r"dye.*step (\d+)", message(result))[1])
+    step = int(re.search(r"step (\d+).*dye", message(result))[1])
     assert checkpoint_steps() == list(range(1, step))
     assert all(np.isfinite(array).all() for array in datasets(checkpoint(step - 1)).values())
     assert series()["step"][-1] < step
