@@ -1,7 +1,14 @@
 // The CPU's vectors, as the tuned drivers use them.
 #pragma once
 
+// With AVX-512, GCC 12 warns of faults inside its own headers that are not there.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <experimental/simd>
+#pragma GCC diagnostic pop
 
 #include "batchelor/core/box.hpp"
 
