@@ -1,6 +1,7 @@
 // All the couplings, with adapting grids, give the same on any ranks and on either device.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <gmock/gmock.h>
 
 #include "support/adapting.hpp"
 
@@ -126,8 +127,14 @@ TEST(CoupledRanks, ATracerThatOutrunsTheHaloIsAnError) {
   const auto wind = [](const Index3&) { return 1.0; };
   simulation.initialise(
       open_arrays({{"/velocity/u", wind}, {"/velocity/v", wind}, {"/velocity/w", wind}}));
-  simulation.step(endless);
-  EXPECT_THROW(simulation.synchronise(), SharedError);
+  // A step that is watched for instability settles the tracers itself. Any other leaves it to the
+  // next use of them.
+  const auto step_and_settle = [&] {
+    simulation.step(endless);
+    simulation.synchronise();
+  };
+  const auto names_the_cause = ::testing::HasSubstr("a tracer moved more than");
+  EXPECT_THAT(step_and_settle, ::testing::ThrowsMessage<SharedError>(names_the_cause));
 }
 
 }  // namespace
