@@ -10,7 +10,7 @@ import pytest
 from solver import EXECUTABLE, ROOT
 
 from batchelor import Run
-from batchelor._window import Estimate
+from batchelor._estimates import Estimate
 from batchelor.report.drawing import Plot
 from validation.__main__ import main
 from validation.results import Result, exactly, near

@@ -11,7 +11,7 @@ import numpy as np
 from batchelor import InputError, Run
 from batchelor._averaging import Array
 from batchelor._errors import reading
-from batchelor._window import Estimate
+from batchelor._estimates import Estimate
 from batchelor.report.drawing import Chart, Curve, Panel, colour
 
 from . import tiles

@@ -7,7 +7,9 @@ import xarray as xr
 
 from batchelor import InputError, Run
 from batchelor._errors import reading
-from batchelor._window import Estimate, Scalar, Window
+from batchelor._estimates import Estimate
+from batchelor._scalar import Scalar
+from batchelor._window import Window
 from batchelor.report.drawing import Chart, Curve, Panel, colour
 
 from .results import Check, Result, describe, near, table

@@ -9,8 +9,10 @@ import xarray as xr
 
 from batchelor import Run
 from batchelor._errors import reading
+from batchelor._estimates import Estimate, estimate
 from batchelor._laws import FIT_RANGE, KRAICHNAN_CONSTANT, kraichnan
-from batchelor._window import Estimate, Scalar, Window, estimate
+from batchelor._scalar import Scalar
+from batchelor._window import Window
 from batchelor.report import histories, statistics
 from batchelor.report.drawing import Chart, Curve, Panel, Plot, colour
 from batchelor.report.study import Study

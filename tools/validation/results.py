@@ -7,7 +7,7 @@ from pathlib import Path
 
 from batchelor import InputError, Run
 from batchelor._errors import reading
-from batchelor._window import Estimate
+from batchelor._estimates import Estimate
 from batchelor.report.drawing import Plot
 
 

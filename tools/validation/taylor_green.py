@@ -4,7 +4,7 @@ import numpy as np
 
 from batchelor import InputError, Run
 from batchelor._errors import reading
-from batchelor._window import Estimate
+from batchelor._estimates import Estimate
 from batchelor.report.drawing import Chart, Curve, Panel, colour
 
 from .results import Check, Result, describe, near

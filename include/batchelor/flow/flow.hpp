@@ -91,6 +91,7 @@ class Flow {
  private:
   Index sums_per_stage() const;
   std::array<View<double>, 3> components(const Buffer<double>& points) const;
+  VectorView read_only_components(const Buffer<double>& points) const;
   std::array<double, 2> energy_and_enstrophy() const;
   void to_points(const Buffer<double>& points, bool take_curl, bool shifted);
   void transform_to_spline();

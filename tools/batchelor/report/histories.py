@@ -10,7 +10,8 @@ import xarray as xr
 
 from .._errors import InputError, NotRecorded, reading
 from .._rates import spread
-from .._window import Scalar, Window
+from .._scalar import Scalar
+from .._window import Window
 from .drawing import Bars, Chart, Curve, Panel, Plot
 from .study import Study
 from .verdicts import FLOW_LIMIT, SCALAR_LIMIT

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from .._window import Estimate
+from .._estimates import Estimate
 from .drawing import Plot
 from .study import Study
 from .verdicts import verdicts

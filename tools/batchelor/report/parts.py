@@ -7,7 +7,8 @@ import numpy as np
 import xarray as xr
 
 from .._errors import reading
-from .._window import Scalar, Window
+from .._scalar import Scalar
+from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot, colour
 from .study import Study
 

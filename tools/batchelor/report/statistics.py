@@ -10,7 +10,8 @@ import xarray as xr
 from .._averaging import Array, Average, average
 from .._errors import InputError
 from .._laws import KRAICHNAN_CONSTANT, kraichnan
-from .._window import Scalar, Window
+from .._scalar import Scalar
+from .._window import Window
 from .drawing import Chart, Curve, Cut, Panel, Plot, colour
 from .study import Field, Labelled, Study
 

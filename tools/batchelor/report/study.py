@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from .._errors import NotRecorded
-from .._window import Scalar, Window
+from .._scalar import Scalar
+from .._window import Window
 from .drawing import colour
 
 Field = TypeVar("Field", Window, Scalar)

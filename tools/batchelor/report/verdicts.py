@@ -7,7 +7,9 @@ import numpy as np
 import xarray as xr
 
 from .._errors import NotRecorded
-from .._window import Estimate, Scalar, Window
+from .._estimates import Estimate
+from .._scalar import Scalar
+from .._window import Window
 from .study import Study
 
 # The limits and the targets of the advice are those of src/diagnostics/resolution_warnings.cpp.

@@ -1,0 +1,237 @@
+"""The averages of one scalar over a window of a run."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from ._averaging import ROUND_OFF, Array, Average, average, flatness, skewness
+from ._errors import NotRecorded
+from ._estimates import Estimate, Formula, above_round_off, estimate
+from ._files import read_file
+from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
+from ._run import samples_of
+from ._samples import stack_samples
+from ._soundness import reacting
+
+if TYPE_CHECKING:
+    from ._window import Window
+
+MOMENTS = ("moments", "gradient_moments", "mixed_moment", "strain_variance")
+# As ROUND_OFF, for a scalar in single precision. It is the solver's allowance of 30 roundings.
+SINGLE_ROUND_OFF = 30 * 2.0**-23
+
+
+def _front_spacing(initial: dict[str, Any], lengths: list[float]) -> float:
+    """The spacing that resolves an initial condition's fronts, by the solver's rule."""
+    match initial["kind"]:
+        case "slab":
+            return float(initial["edge"])
+        case "blob":
+            return 0.8 * float(initial["radius"])
+        case "double-delta":
+            peak = max(initial["peak_wavenumber"], 2 * math.pi / max(lengths))
+            return 0.7 * float(initial["smoothing"] / peak)
+    return math.inf
+
+
+class Scalar:
+    def __init__(self, window: "Window", name: str) -> None:
+        settings = window.run.deck["scalars"][name]
+        self.window = window
+        self.name = name
+        self.group = f"scalars/{name}"
+        self.schmidt = float(settings["schmidt"])
+        self.settings = settings
+        self.adapts = settings["refine"] == "auto"
+        self.takes_long_steps = settings.get("scheme") == "semi-lagrangian"
+        self.refine = int(settings["max_refine" if self.adapts else "refine"])
+        self.reacts = name in reacting(window.run.deck)
+        self.is_single = settings.get("precision") == "single"
+        self.tolerance = float(settings["refine_tolerance"]) if self.adapts else math.nan
+        self.front_spacing = _front_spacing(settings["initial"], window.length)
+        self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
+        self.began = float(window.history[f"{name}.variance"].dropna("time")["time"][0])
+
+    @property
+    def batchelor_scale(self) -> float:
+        return self.window.kolmogorov_scale / math.sqrt(self.schmidt)
+
+    @property
+    def gradient_axis(self) -> tuple[str, float] | None:
+        """The axis that G lies along and its sign there, if there is one."""
+        (along,) = np.nonzero(self.mean_gradient)
+        return ("xyz"[along[0]], np.sign(self.mean_gradient[along[0]])) if len(along) == 1 else None
+
+    @cached_property
+    def averages(self) -> dict[str, Estimate]:
+        found = self.window.column_averages(self.name)
+        columns = [f"{self.name}.production", f"{self.name}.dissipation"]
+        rates = self.window.series[columns].dropna("time")
+        defined = not self.window.is_uniform(self.name)
+        found["production_over_dissipation"] = estimate(
+            rates, lambda m: (m[columns[0]] / m[columns[1]]).where(defined)
+        )
+        if (source := f"{self.name}.reactive_production") in self.window.series:
+            rates = self.window.series[[source, columns[1]]].dropna("time")
+            if rates.sizes["time"]:  # a scalar that reacts has no mean gradient
+                found["sources_over_dissipation"] = estimate(
+                    rates, lambda m: (m[source] / m[columns[1]]).where(defined)
+                )
+        with suppress(NotRecorded):
+            moments = self.moments()
+            found |= {name: estimate(moments, formula) for name, formula in self.formulas()}
+        with suppress(NotRecorded):
+            found["kraichnan_constant"] = self._kraichnan_constant()
+        return found
+
+    def unexplained_loss(self) -> float:
+        """The variance that the scheme lost in the window, over what diffusion destroyed there.
+
+        It is NaN without budgets, or if nothing was dissipated.
+        """
+        columns = [f"{self.name}.variance_residual", f"{self.name}.variance_by_diffusion"]
+        if not set(columns) <= set(self.window.series):
+            return math.nan
+        books = self.window.series[columns].dropna("time")
+        if books.sizes["time"] < 2 or self.window.is_uniform(self.name):
+            return math.nan
+        residual, diffusion = (float(books[column][-1] - books[column][0]) for column in columns)
+        return residual / diffusion if diffusion < 0 else math.nan
+
+    def grid_error(self) -> xr.DataArray:
+        """At every row of the run.
+
+        Earlier releases wrote it only for a grid that adapts. Under Runge-Kutta their sink gives it
+        too, but with no allowance for round-off.
+        """
+        history, name = self.window.history, self.name
+        error = history.get(f"{name}.grid_error")
+        sink = history.get(f"{name}.sink_over_dissipation")
+        if sink is not None and not self.takes_long_steps and not self.adapts:
+            noise = (30 * SINGLE_ROUND_OFF if self.is_single else ROUND_OFF) * history[
+                f"{name}.mean"
+            ]
+            older = (sink - 1).where(history[f"{name}.variance"] > noise**2)
+            error = older if error is None else error.fillna(older)
+        if error is None:
+            directory = self.window.run.directory
+            raise NotRecorded(f"{directory}: the grid error of {name} was not recorded")
+        return error
+
+    def moments(self) -> xr.Dataset:
+        return self.window.samples(self.group, *MOMENTS)
+
+    def latest_cuts(self) -> xr.Dataset:
+        """At the window's last sample, or else the last before it."""
+        window, group = self.window, f"{self.group}/cuts"
+        last = samples_of(window.run, window.records, group, -math.inf, window.span[1])[-1]
+        cuts = stack_samples([read_file(last.path, {group: None})], group)
+        return window.with_columns(cuts, chi=f"{self.name}.dissipation").isel(time=0)
+
+    def _floors(self) -> tuple[float, float]:
+        """The mean squares of θ′ and of a derivative that round-off alone could give them."""
+        series = self.window.series
+        variance = float(series[f"{self.name}.variance"].mean())
+        square = float((series[f"{self.name}.mean"] ** 2).mean())
+        floor = ROUND_OFF**2 * (square + variance)
+        floor += SINGLE_ROUND_OFF**2 * variance if self.is_single else 0
+        return floor, floor / float(min(self.window.spacing(self.refine))) ** 2
+
+    def formulas(self) -> Iterator[tuple[str, Formula]]:
+        """Functions of the averaged `moments()`. A ratio of round-off is NaN."""
+        floor, gradient_floor = self._floors()
+
+        def gradient(means: xr.Dataset, axes: str = "xyz") -> xr.DataArray:
+            return above_round_off(
+                means.gradient_moments.sel(axis=list(axes)).mean("axis"), gradient_floor
+            )
+
+        def skewness_along(axes: str, sign: float = 1) -> Formula:
+            return lambda m: sign * skewness(gradient(m, axes))
+
+        def mixed_skewness(means: xr.Dataset) -> xr.DataArray:
+            m = means.mean("axis")
+            strain = m["strain_variance"].where(m["strain_variance"] > self.window.gradient_floor)
+            return m["mixed_moment"] / (strain**0.5 * gradient(means).sel(order=2, drop=True))
+
+        yield "skewness", lambda m: skewness(above_round_off(m.moments, floor))
+        yield "flatness", lambda m: flatness(above_round_off(m.moments, floor))
+        for axis in "xyz":
+            yield f"gradient_skewness_{axis}", skewness_along(axis)
+        if self.gradient_axis:
+            axis, sign = self.gradient_axis
+            yield "gradient_skewness_along", skewness_along(axis, sign)
+            yield "gradient_skewness_across", skewness_along("xyz".replace(axis, ""))
+        yield "gradient_flatness", lambda m: flatness(gradient(m))
+        yield "mixed_skewness", mixed_skewness
+
+    def spectrum(self) -> tuple[Array, Average[xr.DataArray]]:
+        """k η_B, and k E_θ / (χ τ_η)."""
+        samples = self._spectra()
+        k = samples["wavenumber"].to_numpy()
+        return k * self.batchelor_scale, average(samples, self._compensated)
+
+    def _spectra(self) -> xr.Dataset:
+        samples = self.window.samples(self.group, "spectrum").isel(wavenumber=slice(1, None))
+        return self.window.with_columns(
+            samples, epsilon="dissipation", chi=f"{self.name}.dissipation"
+        )
+
+    def _compensated(self, means: xr.Dataset) -> xr.DataArray:
+        kolmogorov_time = (self.window.viscosity / means["epsilon"]) ** 0.5
+        return means["spectrum"] * means["wavenumber"] / (means["chi"] * kolmogorov_time)
+
+    def _kraichnan_constant(self) -> Estimate:
+        samples = self._spectra()
+        k = samples["wavenumber"].to_numpy() * self.batchelor_scale
+        samples = samples.isel(wavenumber=(FIT_RANGE[0] <= k) & (k <= FIT_RANGE[1]))
+        if samples.sizes["wavenumber"] < 4:
+            return Estimate(math.nan)
+
+        def constant(means: xr.Dataset) -> xr.DataArray:
+            scale = (self.window.viscosity**3 / means["epsilon"]) ** 0.25 / self.schmidt**0.5
+            arguments = (scale * means["wavenumber"], self._compensated(means))
+            fitted = xr.apply_ufunc(fit_kraichnan, *arguments, input_core_dims=[["wavenumber"]] * 2)
+            return xr.DataArray(fitted)
+
+        return estimate(samples, constant)
+
+    def yaglom(self) -> Average[xr.Dataset]:
+        """-<δu δθ²> and 2κ d<δθ²>/dr over (2/3) χ r, and their sum, as means over the axes."""
+        lines = []
+        for axis in "xyz":
+            group = f"{self.group}/structure_functions_{axis}"
+            data = self.window.samples(group, "yaglom", "moments").sel(order=2, drop=True)
+            spacings = data["moments"].notnull().to_numpy().argmax(1)
+            lines += [data.isel(time=spacings == s).dropna("separation") for s in set(spacings)]
+        # The axes may differ in spacing and length, and a grid that adapts from time to time.
+        own = [line["separation"].to_numpy() for line in lines]
+        shared = max(own, key=lambda r: r[0])
+        shared = shared[shared <= min(r[-1] for r in own) * (1 + 1e-9)]
+        diffusivity = self.window.viscosity / self.schmidt
+
+        def terms_of(line: xr.Dataset) -> xr.Dataset:
+            r, second = line["separation"], line["moments"]
+            slope = logarithmic_slope(second).fillna(0)  # of a uniform field
+            terms = {
+                "advection": -line["yaglom"] / r,
+                "diffusion": 2 * diffusivity * slope * second / r**2,
+            }
+            return xr.Dataset({name: at_separations(term, shared) for name, term in terms.items()})
+
+        # Each time comes once for each axis. xarray's groupby takes a millisecond for each.
+        terms = xr.concat(map(terms_of, lines), "time")
+        times, owners = np.unique(terms["time"], return_inverse=True)
+        sums = xr.Dataset(coords={"time": times, "separation": shared})
+        for name, term in terms.items():
+            total = np.zeros((len(times), len(shared)))
+            np.add.at(total, owners, term.transpose("time", "separation").to_numpy())
+            sums[name] = (("time", "separation"), total)
+        sums["total"] = sums["advection"] + sums["diffusion"]
+        samples = self.window.with_columns(sums, chi=f"{self.name}.dissipation")
+        return average(samples, lambda m: m.drop_vars("chi") / (2 * m["chi"]))
