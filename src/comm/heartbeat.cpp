@@ -7,11 +7,13 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "backoff.hpp"
 #include "batchelor/comm/settings.hpp"
 #include "batchelor/core/error.hpp"
 #include "batchelor/device/device.hpp"
+#include "batchelor/device/device_wait.hpp"
 
 namespace batchelor {
 namespace {
@@ -22,6 +24,8 @@ using namespace std::chrono_literals;
 // which names the lost rank comes first.
 constexpr double neighbour_timeouts = 1.5;
 constexpr double all_ranks_timeouts = 2.5;
+// An exchange that holds up the device reports its own failure sooner than this.
+constexpr double device_timeouts = 2.5;
 // A busy machine can keep a healthy thread waiting for a good part of a second.
 constexpr double shortest_timeout = 1;
 constexpr double seconds_between_beats = 0.1;
@@ -93,11 +97,15 @@ void Watchdog::stand_down() {
 void Watchdog::watch() {
   Backoff clock(World::forever);
   double before = 0;
+  std::optional<Index> device_progress;
+  double device_silent = 0;
   std::unique_lock lock(mutex_);
   while (!stood_down_.wait_for(lock, 50ms, [&] { return !watching_; })) {
     const double now = clock.waited();
     neighbour_silent_ += now - before;
     some_rank_silent_ += now - before;
+    const std::optional<Index> earlier = std::exchange(device_progress, DeviceWait::progress());
+    device_silent = earlier && earlier == device_progress ? device_silent + now - before : 0;
     before = now;
     const auto give_up = [](const std::string& who, double seconds) {
       throw Error(
@@ -116,6 +124,11 @@ void Watchdog::watch() {
     }
     if (some_rank_silent_ > all_ranks_timeouts * watched_timeout) {
       give_up("some rank", some_rank_silent_);
+    }
+    if (device_silent > device_timeouts * watched_timeout) {
+      throw Error(fmt::format(
+          "this rank's device has not answered for {:.3g} s, so it has hung (parallel.timeout)",
+          device_silent));
     }
   }
 }

@@ -14,6 +14,7 @@
 
 #include "batchelor/core/error.hpp"
 #include "batchelor/device/device.hpp"
+#include "batchelor/device/device_wait.hpp"
 #include "library_fft.hpp"
 
 namespace batchelor {
@@ -48,6 +49,7 @@ void share_out(Index bytes, const Work& work) {
 class CpuStream : public Stream {
  public:
   void copy(void* to, const void* from, Index bytes) override {
+    const DeviceWait wait;
     share_out(bytes, [&](Index first, Index count) {
       std::memcpy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first, count);
     });

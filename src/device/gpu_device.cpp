@@ -8,6 +8,7 @@
 
 #include "batchelor/device/cuda_check.hpp"
 #include "batchelor/device/device.hpp"
+#include "batchelor/device/device_wait.hpp"
 #include "cuda_graph.hpp"
 #include "library_fft.hpp"
 #include "nvrtc_kernel.hpp"
@@ -49,6 +50,7 @@ class GpuEvent final : public Event {
     return status == cudaSuccess;
   }
   void synchronise() const override {
+    const DeviceWait wait;
     check_cuda(cudaEventSynchronize(handle_), "cudaEventSynchronize");
   }
   double seconds_since(const Event& earlier) const override {
@@ -79,6 +81,7 @@ class GpuStream final : public Stream {
 
   void copy(void* to, const void* from, Index bytes) override {
     if (bytes == 0) return;
+    const DeviceWait wait;  // a copy to or from memory that is not pinned blocks
     check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, handle_), "cudaMemcpyAsync");
   }
   void zero(void* data, Index bytes) override {
@@ -91,6 +94,7 @@ class GpuStream final : public Stream {
     check_cuda(cudaStreamWaitEvent(handle_, GpuEvent::handle(event)), "cudaStreamWaitEvent");
   }
   void synchronise() override {
+    const DeviceWait wait;
     check_cuda(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
   }
   void* native() const override { return handle_; }
@@ -165,6 +169,7 @@ class GpuDevice final : public Device {
     return data;
   }
   void give_back(void* data, Memory where) noexcept override {
+    const DeviceWait wait;
     warn_cuda(where == Memory::host ? cudaFreeHost(data) : cudaFree(data), "freeing memory");
   }
 

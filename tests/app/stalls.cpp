@@ -1,6 +1,7 @@
 // A library for LD_PRELOAD that makes the file system stall. STALLS lists the stalls, separated by
 // spaces, as CALL:PART_OF_A_PATH:N:SECONDS. The N-th such call on such a file waits that long, or
-// every one does if N is 0.
+// every one does if N is 0. The CALL memcpy stands for a device that hangs, and takes a number of
+// bytes in place of the path.
 #include <dlfcn.h>
 #include <sys/types.h>
 
@@ -8,6 +9,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <deque>
 #include <filesystem>
 #include <sstream>
@@ -76,6 +78,12 @@ STALLING(int, stat, path, (const char* path, void* status), path, status)
 extern "C" int old_stat(int version, const char* path, void* status) asm("__xstat");
 int old_stat(int /*version*/, const char* path, void* status) {
   return stalling_stat(path, status);
+}
+extern "C" void* stalling_memcpy(void* to, const void* from, size_t size) asm("memcpy");
+void* stalling_memcpy(void* to, const void* from, size_t size) {
+  constexpr size_t least_of_a_field = 4096;
+  if (size >= least_of_a_field) hold_up("memcpy", std::to_string(size));
+  return std::memmove(to, from, size);
 }
 STALLING(int, rename, from, (const char* from, const char* to), from, to)
 STALLING(int, fsync, file, (int file), file)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from program import (
+    DEVICE,
     ENDLESS,
     EXECUTABLE,
     HANG_SECONDS,
@@ -99,6 +100,24 @@ def test_a_rank_that_freezes_while_a_read_is_stalled_is_named() -> None:
     with started(job_of(arguments, f"pread:checkpoints:1:{HANG_SECONDS}", "", "")) as job:
         wait_until(lambda: "stalled" in Path("job.log").read_text(), job)
         assert "rank 2: rank 1 has had no heartbeat" in freeze_and_see_the_end(1, job)
+
+
+@pytest.mark.parametrize("host_copy", ["always", "never", "to read"])
+def test_a_device_that_hangs_while_a_file_is_in_use_ends_the_job(host_copy: str) -> None:
+    if DEVICE == "gpu":
+        pytest.skip("only the CPU's copies can be held up")
+    flags = [f"checkpoint.host_copy={host_copy}"]
+    if host_copy == "to read":
+        run(SMALL)
+        flags = []
+    block_bytes = 16 * 20 * 12 * 8
+    hang = f"memcpy:{block_bytes}:1:{HANG_SECONDS}"
+    with started(job_of(run_arguments(SMALL, ENDLESS, *BUSY, *flags), "", hang)) as job:
+        wait_until(lambda: "stalled" in Path("job.log").read_text(), job)
+        assert job.wait(timeout=5 * TIMEOUT) != 0
+    # With a host copy the other rank goes on to an exchange, whose own limit is the shorter.
+    cause = "parallel.timeout" if host_copy == "always" else "this rank's device has not answered"
+    assert cause in Path("job.log").read_text()
 
 
 def test_a_stalled_file_system_ends_no_job() -> None:

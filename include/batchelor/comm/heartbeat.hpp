@@ -12,9 +12,9 @@
 
 namespace batchelor {
 
-// Raises an uncaught Error when the other ranks have been silent for too long. Its thread makes no
-// MPI call, since any of those can block for good once the network is cut. Make it before MPI
-// starts, so that it also watches over MPI_Init and MPI_Finalize.
+// Raises an uncaught Error when the other ranks, or this rank's device, have been silent for too
+// long. Its thread makes no MPI call, since any of those can block for good once the network is
+// cut. Make it before MPI starts, so that it also watches over MPI_Init and MPI_Finalize.
 class Watchdog {
  public:
   Watchdog();
