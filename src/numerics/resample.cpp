@@ -12,7 +12,11 @@
 namespace batchelor {
 namespace {
 
-constexpr Index chunk_points = Index{1} << 21;
+// The buffers for a chunk of lines hold it several times over, so a chunk is a small part of a
+// block, unless that is small anyway.
+Index chunk_points(const Box& block) {
+  return std::clamp(block.volume() / 8, Index{1} << 13, Index{1} << 21);
+}
 
 // A block whose grid is refined by a different factor along each axis.
 struct PartlyRefined {
@@ -30,13 +34,15 @@ void resample_axis(Runtime& runtime, const Decomposition& decomposition, int axi
                    ResampleWork work = ResampleWork::all) {
   const LineAxes axes(axis);
   const Box largest = decomposition.block(0);
-  const Index points =
-      std::max(largest.scaled(from.refine).volume(), largest.scaled(to.refine).volume());
-  const Index chunks =
-      std::min(ceil_div(points, chunk_points), largest.scaled(to.refine).count[axes.plane]);
   const auto length = [&](const PartlyRefined& field) {
     return decomposition.cells()[axis] * field.refine[axis];
   };
+  // With fewer lanes than ranks along the axis, the ranks that get one gather more than they hold.
+  const Box block = largest.scaled(length(from) > length(to) ? from.refine : to.refine);
+  const Box gathered = block.with(axis, 0, std::max(length(from), length(to)))
+                           .part(axes.lane, 0, decomposition.layout()[axis]);
+  const Index chunks =
+      std::min(ceil_div(gathered.volume(), chunk_points(block)), block.count[axes.plane]);
   const auto chunk_of = [&](const PartlyRefined& field, Index chunk) {
     const auto held = [&, chunk](int rank) {
       return decomposition.block(rank).scaled(field.refine).part(axes.plane, chunk, chunks);

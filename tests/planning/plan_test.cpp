@@ -32,7 +32,7 @@ TEST(Plan, MemoryFallsWithTheRanksAndStaysNearTwoFields) {
 }
 
 TEST(Plan, MemoryHardlyDependsOnWhichAxisIsThin) {
-  for (const int ranks : {32, 48, 128, 512}) {
+  for (const int ranks : {32, 37, 48, 101, 128, 512}) {
     std::array<std::vector<double>, 2> bytes;  // without a scalar, and with one
     for (const Index3& points : {Index3{8, 1024, 1024}, {1024, 8, 1024}, {1024, 1024, 8}}) {
       SimulationSettings settings{.grid = {points}};
