@@ -39,7 +39,7 @@ FieldFileWriter::FieldFileWriter(const World& world, std::filesystem::path path,
                                  const FieldFileOptions& options)
     : world_(world), path_(std::move(path)), piece_points_(options.piece_points) {
   MpiHints hints = options.mpi_hints;
-  hints.merge(default_hints(options.mpi_hints, options.expected_bytes));
+  hints.merge(default_hints(world, options.mpi_hints, path_.parent_path(), options.expected_bytes));
   const Handle access = hdf5::parallel_access(world, MpiInfo(hints).get());
   const Index alignment = array_alignment(options.mpi_hints, options.expected_bytes);
   check(H5Pset_alignment(access, alignment, alignment), "H5Pset_alignment");

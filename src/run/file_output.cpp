@@ -119,7 +119,8 @@ void FileOutput::open() {
 }
 
 void FileOutput::note_default_hints() {
-  const MpiHints hints = default_hints(deck_.checkpoint.mpi_hints, stored_bytes());
+  const MpiHints hints = default_hints(world_, deck_.checkpoint.mpi_hints,
+                                       directory_.checkpoint(0).parent_path(), stored_bytes());
   if (hints.empty()) return;
   std::string line = "hints     ";
   for (const auto& [name, value] : hints) line += fmt::format(" {}={}", name, value);

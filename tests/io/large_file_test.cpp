@@ -15,6 +15,9 @@ struct Calls {
   double reads = 0;
 } calls;
 
+// The layouts of the directories of a pretended Lustre. An empty one stands for none.
+std::map<std::string, std::string> lustre;
+
 template <class Result, class... Arguments>
 Result pass_on(const char* call, Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_NEXT, call))(arguments...);
@@ -23,6 +26,13 @@ Result pass_on(const char* call, Arguments... arguments) {
 }  // namespace
 
 extern "C" {
+
+ssize_t getxattr(const char* path, const char* name, void* value, size_t size) {
+  const bool on_lustre = std::string(name) == "lustre.lov" && lustre.contains(path);
+  errno = on_lustre ? ENODATA : EOPNOTSUPP;
+  if (!on_lustre || lustre[path].empty()) return -1;
+  return ssize_t(lustre[path].copy(static_cast<char*>(value), size));
+}
 
 int PMPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
@@ -150,14 +160,30 @@ TEST(Striping, FollowsTheSizeAndGivesWayToTheUser) {
   using ::testing::Pair;
   using ::testing::UnorderedElementsAre;
   constexpr Index gibibyte = Index{1} << 30;
-  EXPECT_TRUE(default_hints({}, gibibyte - 1).empty());
+  EXPECT_TRUE(default_hints(world(), {}, ".", gibibyte - 1).empty());
   EXPECT_EQ(array_alignment({}, gibibyte - 1), 1);
   for (const auto& [size, stripes] : {std::pair{1, "8"}, {20, "32"}, {4096, "64"}}) {
-    EXPECT_THAT(default_hints({{"romio_cb_write", "enable"}}, size * gibibyte),
+    EXPECT_THAT(default_hints(world(), {{"romio_cb_write", "enable"}}, ".", size * gibibyte),
                 UnorderedElementsAre(Pair(_, stripes), Pair(_, "16777216")));
   }
-  EXPECT_TRUE(default_hints({{"striping_factor", "0"}}, 100 * gibibyte).empty());
+  EXPECT_TRUE(default_hints(world(), {{"striping_factor", "0"}}, ".", 100 * gibibyte).empty());
   EXPECT_EQ(array_alignment({{"striping_unit", "1048576"}}, gibibyte), 1 << 20);
+}
+
+using StripedDirectory = InScratch;
+
+TEST_F(StripedDirectory, KeepsALayoutThatIsNotTheFileSystemsDefault) {
+  const auto directory = std::filesystem::canonical(own);
+  const auto has_defaults = [&](const char* of_root, const char* of_directory) {
+    lustre = {{directory.parent_path(), of_root}, {directory, of_directory}};
+    return !default_hints(world(), {}, directory, Index{1} << 30).empty();
+  };
+  EXPECT_TRUE(has_defaults("", ""));
+  EXPECT_TRUE(has_defaults("1 stripe", ""));
+  EXPECT_TRUE(has_defaults("1 stripe", "1 stripe"));
+  EXPECT_FALSE(has_defaults("1 stripe", "256 stripes"));
+  EXPECT_FALSE(has_defaults("", "256 stripes"));
+  lustre.clear();
 }
 
 }  // namespace
