@@ -13,10 +13,21 @@ if(NOT Python3_EXECUTABLE)
   endforeach()
 endif()
 
-set(sanitizer_environment "")
+# A library that the tests preload into the executable, and find beside it.
+function(add_preload source)
+  cmake_path(GET source STEM name)
+  add_library(${name} MODULE ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN} ${CMAKE_DL_LIBS})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endfunction()
+
+add_preload(support/shared_cores.cpp)
+set(mpi_environment "")
 if(BATCHELOR_SANITIZE)
   # The memory hooks of UCX, which MPI may load, crash under a sanitizer's own.
-  set(sanitizer_environment UCX_MEM_EVENTS=no)
+  set(mpi_environment UCX_MEM_EVENTS=no)
+elseif(MPI_CXX_LIBRARIES MATCHES mpich)
+  set(mpi_environment LD_PRELOAD=$<TARGET_FILE:shared_cores>)
 endif()
 
 add_library(batchelor_test_support STATIC support/main.cpp)
@@ -29,8 +40,9 @@ target_compile_options(batchelor_test_support
 
 # A GoogleTest program, run alone and under mpiexec for each of RANKS. With ON_GPU it is run once
 # more with --device=gpu, which reports a skip where there is none; with OVER_NCCL, again on NCCL.
+# ONE_THREAD is for grids too small to gain from a second.
 function(add_layer_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "ON_GPU;OVER_NCCL" "" "SOURCES;USES;RANKS")
+  cmake_parse_arguments(PARSE_ARGV 1 test "ON_GPU;OVER_NCCL;ONE_THREAD" "" "SOURCES;USES;RANKS")
   add_executable(${name}_tests ${test_SOURCES})
   target_link_libraries(${name}_tests PRIVATE batchelor_test_support ${test_USES})
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -54,12 +66,12 @@ function(add_layer_test name)
         set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS})
       endif()
       # ThreadSanitizer cannot see the barriers in libgomp, and would report every parallel loop.
-      if(ranks GREATER 1 OR BATCHELOR_SANITIZE STREQUAL "thread")
+      if(ranks GREATER 1 OR test_ONE_THREAD OR BATCHELOR_SANITIZE STREQUAL "thread")
         set(threads 1)
       endif()
       set(test ${name}.${device}.${ranks})
       add_test(NAME ${test} COMMAND ${launcher} $<TARGET_FILE:${name}_tests> --ranks=${ranks} ${flags})
-      set(environment OMP_NUM_THREADS=${threads} ${sanitizer_environment})
+      set(environment OMP_NUM_THREADS=${threads} ${mpi_environment})
       set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 400 LABELS ${device}
                            PROCESSORS ${ranks} ENVIRONMENT "${environment}")
       if(NOT device STREQUAL "cpu")
@@ -90,7 +102,7 @@ function(add_python_test name)
   endif()
   list(JOIN MPIEXEC_PREFLAGS " " flags)
   set(environment "BATCHELOR=$<TARGET_FILE:batchelor>" "MPIEXEC=${MPIEXEC_EXECUTABLE} ${flags}"
-                  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" OMP_NUM_THREADS=1 ${sanitizer_environment})
+                  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" OMP_NUM_THREADS=1 ${mpi_environment})
   file(GLOB files CONFIGURE_DEPENDS test_*.py)
   foreach(file IN LISTS files)
     string(REGEX REPLACE "^.*/test_(.*)\\.py$" "\\1" topic ${file})

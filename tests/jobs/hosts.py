@@ -91,9 +91,7 @@ def three_hosts(state: Path) -> Iterator[Hosts]:
     if "libmpich" not in subprocess.check_output(["ldd", EXECUTABLE], text=True):
         pytest.skip("only Debian's MPICH is known to start on hosts made of namespaces")
     skip_unless_allowed(TRIAL)
-    source, library = Path(__file__).with_name("shared_cores.cpp"), state / "shared_cores.so"
-    if not library.exists():
-        subprocess.check_call(["c++", "-shared", "-fPIC", source, "-o", library, "-ldl"])
+    shutil.copy(Path(EXECUTABLE).parent / "tests/libshared_cores.so", state / "shared_cores.so")
     with subprocess.Popen(
         [*UNSHARE, SCRIPT, "serve"],
         env={"PATH": PATH, "HOSTS_STATE": str(state)},

@@ -1,4 +1,4 @@
-// Preloaded on the hosts of hosts.py, to let MPICH run over TCP when ranks share their cores.
+// The tests preload this, to let MPICH run when ranks share their cores, and over TCP.
 
 #include <dlfcn.h>
 #include <unistd.h>
