@@ -15,6 +15,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# The compilers spend most of their time on the libraries' headers, so they read a layer as one unit.
+option(CMAKE_UNITY_BUILD "Compile the C++ files of each layer together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 include(GNUInstallDirs)
 
 include(tools/cmake/versions.cmake)
@@ -30,14 +33,7 @@ function(compile_kernels_for_host)
   endif()
 endfunction()
 
-# For sources that only parse and print, whose libraries' templates are slow to optimise.
-function(leave_unoptimised)
-  if(NOT CMAKE_UNITY_BUILD)
-    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O0)
-  endif()
-endfunction()
-
-# nvcc spends most of its time on the libraries' headers, so it reads a layer's kernels as one unit.
+# Makes one unit of a layer's kernels, which older releases of CMake cannot do.
 function(join_kernels list)
   set(kernels ${${list}})
   list(FILTER kernels INCLUDE REGEX "\\.cu$")
@@ -65,6 +61,8 @@ function(add_layer name)
   if(BATCHELOR_HAS_CUDA)
     join_kernels(layer_SOURCES)
     list(APPEND layer_SOURCES ${layer_GPU_SOURCES})
+    set_source_files_properties(${layer_GPU_SOURCES} ${CMAKE_CURRENT_BINARY_DIR}/kernels.cu
+                                PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
   add_library(batchelor_${name} STATIC ${layer_SOURCES})
   target_link_libraries(batchelor_${name} PUBLIC batchelor_options ${layer_USES})
@@ -74,6 +72,11 @@ endfunction()
 foreach(layer device comm numerics flow scalar particles couplings simulation diagnostics deck io
               planning adaptation bench run app)
   add_subdirectory(src/${layer})
+endforeach()
+# These mostly parse and print, with libraries whose templates are slow to optimise.
+target_compile_options(batchelor PRIVATE -O0)
+foreach(layer deck planning bench run)
+  target_compile_options(batchelor_${layer} PRIVATE -O1)
 endforeach()
 
 install(DIRECTORY inputs jobs tools/scaling DESTINATION ${CMAKE_INSTALL_DATADIR}/batchelor

@@ -44,6 +44,20 @@ void add_staging_option(CLI::App& command, StagingChoice& staging) {
                             "As the deck's parallel.staging");
 }
 
+void add_new_command(CLI::App& app, const World& world, MixingRequest& request) {
+  CLI::App& command = *app.add_subcommand("new", "Print a commented deck for stationary mixing");
+  command.add_option("--reynolds", request.taylor_reynolds, "The Taylor-scale Reynolds number")
+      ->type_name("R")
+      ->required();
+  command.add_option("--schmidt", request.schmidt, "The Schmidt number; one scalar for each")
+      ->type_name("S,...")
+      ->delimiter(',')
+      ->required();
+  command.add_option("--kmax-eta-b", request.kmax_eta_b,
+                     "The least resolution of a scalar; default 2");
+  command.callback([&] { new_command(world, request); });
+}
+
 void add_run_command(CLI::App& app, const World& world, RunOptions& options, Outcome& outcome) {
   CLI::App& run = *app.add_subcommand("run", "Run a deck, or resume it from its last checkpoint");
   add_deck_options(run, options.deck, options.overrides);
@@ -83,10 +97,12 @@ void add_analyze_command(CLI::App& app, const World& world, AnalyzeOptions& opti
       ->required();
   analyze
       .add_option("--statistics", options.statistics,
-                  fmt::format("The groups to compute; by default all: {}",
+                  fmt::format("The groups to compute, or `all`; by default {}",
                               fmt::join(options.statistics, ", ")))
       ->type_name("GROUP,...")
       ->delimiter(',');
+  analyze.add_option("--max-order", options.max_order, "Of moments and structure functions")
+      ->check(CLI::Range(lowest_max_order, highest_max_order));
   add_choice<Dealias>(analyze, "--dealias", options.dealias,
                       {{"two-thirds", Dealias::two_thirds}, {"phase-shift", Dealias::phase_shift}},
                       "The velocity's modes, if FILE is no checkpoint; by default two-thirds");
@@ -159,12 +175,14 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   app.set_version_flag("--version", "batchelor " + code_version());
   app.require_subcommand(0, 1);
   Outcome outcome = Outcome::finished;
+  MixingRequest request;
   RunOptions run;
   CheckOptions check;
   AnalyzeOptions analyze;
   std::string verified;
   SelftestOptions selftest;
   BenchOptions bench;
+  add_new_command(app, world, request);
   add_run_command(app, world, run, outcome);
   add_check_command(app, world, check);
   add_analyze_command(app, world, analyze);
@@ -173,8 +191,8 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   add_bench_command(app, world, bench);
   try {
     app.parse(argc, argv);
-  } catch (const CLI::Success& request) {  // --help or --version
-    if (world.is_root()) app.exit(request);
+  } catch (const CLI::Success& help) {  // --help or --version
+    if (world.is_root()) app.exit(help);
     return outcome;
   } catch (const CLI::ExtrasError&) {  // CLI11's own message lists the arguments backwards
     throw InputError(
@@ -184,7 +202,7 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   }
   if (app.get_subcommands().empty()) {
     throw InputError(
-        "a command is required: run, check, analyze, verify, selftest or bench (see --help)");
+        "a command is required: new, run, check, analyze, verify, selftest or bench (see --help)");
   }
   return outcome;
 }

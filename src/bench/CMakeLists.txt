@@ -3,4 +3,3 @@ add_layer(
   SOURCES calibration.cpp coupled_cases.cpp long_steps.cpp measurements.cpp report.cpp self_tests.cpp
   USES batchelor_planning batchelor_deck)
 target_link_libraries(batchelor_bench PRIVATE nlohmann_json::nlohmann_json)
-leave_unoptimised(report.cpp)

@@ -113,14 +113,18 @@ DiagnosticsTimes time_diagnostics(Runtime& runtime, SimulationSettings settings,
   simulation.initialise({});
   simulation.step(endless);
   times.series_row = median_seconds(repeats, [&] { measure_series(simulation); });
-  const auto time_sample = [&](const std::string& name, const std::vector<std::string>& groups) {
+  const auto time_sample = [&](const std::string& name, const std::vector<std::string>& groups,
+                               int max_order = usual_max_order) {
     const Index bytes_before = runtime.device().bytes_in_use();
-    Statistics statistics(simulation, groups);
+    Statistics statistics(simulation, groups, {.max_order = max_order});
     times.bytes = runtime.device().bytes_in_use() - bytes_before;
     times.samples.emplace_back(name, median_seconds(repeats, [&] { statistics.sample(); }));
   };
   for (const std::string& group : statistics_groups()) time_sample(group, {group});
   time_sample("spectra+moments+pdfs", {"spectra", "moments", "pdfs"});
+  time_sample("moments to order 16", {"moments"}, highest_max_order);
+  time_sample("structure_functions to order 16", {"structure_functions"}, highest_max_order);
+  time_sample("default", default_statistics_groups());
   time_sample("all", statistics_groups());
   return times;
 }

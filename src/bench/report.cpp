@@ -92,7 +92,7 @@ struct TableRow {
   double copy;
 
   void operator()(const std::string& name, double seconds, const std::string& note = "") const {
-    fmt::print("  {:<22}{:>10.3f} {:>8.2f}{:>11.3g}{}\n", name, 1e3 * seconds, seconds / copy,
+    fmt::print("  {:<32}{:>10.3f} {:>8.2f}{:>11.3g}{}\n", name, 1e3 * seconds, seconds / copy,
                points / seconds, note);
   }
 };
@@ -127,7 +127,7 @@ void print_bench_table(const BenchCase& request, const BenchResult& result) {
   const Index side = request.points;
   const Index3 shape = Box{{}, request.cubes}.scaled({side, side, side}).count;
   const TableRow row{points, result.copy};
-  fmt::print("{}, refine {}, {}, {:.2f} bytes per point, on {}\n  {:<22}{:>10}{:>9}{:>11}\n",
+  fmt::print("{}, refine {}, {}, {:.2f} bytes per point, on {}\n  {:<32}{:>10}{:>9}{:>11}\n",
              fmt::join(shape, " x "), request.refine, precision_name(request),
              double(result.bytes) / points, result.device, "", "ms", "copies", "points/s");
   row("copy", result.copy);

@@ -37,8 +37,17 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   };
   for (const auto& [key, needed] : filled.ignored) note(true, key, needed);
   const OutputSettings& output = deck.output;
-  note(!output.statistics_interval && output.statistics != statistics_groups(), "output.statistics",
-       "output.statistics_interval");
+  const std::map<std::string, double> sampled = output.group_intervals();
+  const auto is_sampled = [&](const std::string& group) { return sampled.contains(group); };
+  note(output.statistics != default_statistics_groups() &&
+           !std::ranges::all_of(output.statistics, is_sampled),
+       "output.statistics", "output.statistics_interval");
+  note(output.sampling.max_order != usual_max_order && !is_sampled("moments") &&
+           !is_sampled("structure_functions") && !is_sampled("velocity_structure_functions"),
+       "output.max_order", "samples of moments or structure functions");
+  const bool cuts = is_sampled("cuts") || is_sampled("velocity_cuts");
+  note(!cuts && output.sampling.cut_planes, "output.cut_planes", "samples of cuts");
+  note(!cuts && output.sampling.cut_stride != 1, "output.cut_stride", "samples of cuts");
   note(!output.snapshot_interval && output.snapshot_stride != 1, "output.snapshot_stride",
        "output.snapshot_interval");
   note(!output.snapshot_interval && output.single_precision_snapshots, "output.snapshot_precision",
@@ -116,6 +125,20 @@ bool allowed_in_place(const DeckChange& change) {
 
 }  // namespace
 
+std::map<std::string, double> OutputSettings::group_intervals() const {
+  std::map<std::string, double> intervals = statistics_intervals;
+  for (const std::string& group : statistics) {
+    if (statistics_interval) intervals.emplace(group, *statistics_interval);
+  }
+  return intervals;
+}
+
+std::vector<std::string> OutputSettings::sampled_groups() const {
+  std::vector<std::string> groups;
+  for (const auto& [group, interval] : group_intervals()) groups.push_back(group);
+  return groups;
+}
+
 InputError Deck::locate(const InputError& error) const {
   if (error.key().empty()) return error;
   const std::string origin = deck::origin_of(origins, error.key());
@@ -156,11 +179,12 @@ std::vector<std::string> choose_statistics(const std::vector<std::string>& names
     throw InputError(key, fmt::format("name at least one of {}", fmt::join(groups, ", ")));
   }
   for (const std::string& name : names) {
-    if (std::ranges::count(groups, name) > 0) continue;
+    if (name == "all" || std::ranges::count(groups, name) > 0) continue;
     throw InputError(key, fmt::format("unknown group {}; the nearest valid one is `{}` (of {})",
                                       deck::in_quotes(name), deck::nearest(name, groups),
                                       fmt::join(groups, ", ")));
   }
+  if (std::ranges::count(names, "all") > 0) return groups;
   std::erase_if(groups, [&](const auto& group) { return std::ranges::count(names, group) == 0; });
   return groups;
 }

@@ -1,12 +1,11 @@
-// Reads each table of the deck into its settings. The scalars are in scalars.cpp, and the tables
-// that have a `kind` are in kinds.cpp.
+// Reads each table of the deck into its settings. The scalars are in scalars.cpp, the output in
+// output.cpp, and the tables that have a `kind` are in kinds.cpp.
 #include "batchelor/deck/keys.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "batchelor/deck/spelling.hpp"
-#include "batchelor/diagnostics/registry.hpp"
 
 namespace batchelor::deck {
 namespace {
@@ -134,23 +133,6 @@ void read_time(Table table, TimeSettings& time, SimulationSettings& simulation) 
   }
 }
 
-void read_output(Table table, OutputSettings& output, bool& budgets) {
-  std::string directory = output.directory.string();
-  table.read("directory", directory);
-  output.directory = directory;
-  table.read("series_every", output.series_every, positive);
-  table.read("statistics_interval", output.statistics_interval, positive);
-  std::vector<std::string> groups = statistics_groups();
-  table.read("statistics", groups);
-  output.statistics = choose_statistics(groups, "output.statistics");
-  table.read("snapshot_interval", output.snapshot_interval, positive);
-  table.read("snapshot_stride", output.snapshot_stride, {.low = 1, .high = max_points_per_axis});
-  table.choose("snapshot_precision", output.single_precision_snapshots,
-               {{"double", false}, {"single", true}});
-  table.read("tracer_interval", output.tracer_interval, positive);
-  table.read("budgets", budgets);
-}
-
 void read_checkpoint(Table table, CheckpointSettings& checkpoint) {
   table.read("enabled", checkpoint.enabled);
   table.read("interval", checkpoint.interval, positive);
@@ -218,7 +200,7 @@ void read_keys(Table top, Deck& deck) {
     read_tracers(top.table("tracers"), simulation.couplings.tracers.emplace());
   read_particles(top.table("particles"), simulation.couplings.particles);
   read_time(top.required_table("time"), deck.time, simulation);
-  read_output(top.table("output"), deck.output, simulation.budgets);
+  read_output(top.table("output"), simulation.grid, deck.output, simulation.budgets);
   read_checkpoint(top.table("checkpoint"), deck.checkpoint);
   read_parallel(top.table("parallel"), simulation.parallel);
   // Unknown keys are reported first. Otherwise a misspelt `start_time` could show up as a confusing

@@ -60,7 +60,8 @@ std::string why_unknown(const std::string& name, const Section& section,
   }
   for (const Section* other : all) {
     // The keys of these tables are names that the user chose, so they are never suggested.
-    const std::set<std::string> named{"constants", "scalars", "reactions", "particles"};
+    const std::set<std::string> named{"constants", "scalars", "reactions", "particles",
+                                      "output.statistics_intervals"};
     if (named.contains(other->key) || !other->knows(name)) continue;
     return fmt::format("unknown key in this table; the nearest valid one is `{}`",
                        dotted(other->key, name));
@@ -143,6 +144,7 @@ template void Table::read(const std::string&, double&, const Range&);
 template void Table::read(const std::string&, std::string&, const Range&);
 template void Table::read(const std::string&, std::vector<std::string>&, const Range&);
 template void Table::read(const std::string&, std::vector<double>&, const Range&);
+template void Table::read(const std::string&, std::vector<Real3>&, const Range&);
 template void Table::read(const std::string&, Index3&, const Range&);
 template void Table::read(const std::string&, Real3&, const Range&);
 
@@ -245,7 +247,7 @@ FilledDeck Table::filled() const {
     deck.text += fmt::format("{}[{}]\n", deck.text.empty() ? "" : "\n", section->key);
     for (const auto& [name, value] : section->values) {
       // Otherwise the deck in a checkpoint could not be read again.
-      if (name.size() + value.size() + 3 > max_line_bytes) {
+      if (name.size() + std::min(value.size(), value.find('\n')) + 3 > max_line_bytes) {
         throw InputError(dotted(section->key, name),
                          fmt::format("must fit on one line of at most {} bytes", max_line_bytes));
       }

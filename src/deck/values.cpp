@@ -131,6 +131,15 @@ void Value::into(std::vector<double>& value, const Range& range) const {
     Value{item, key}.into(value.emplace_back(), range);
 }
 
+void Value::into(std::vector<Real3>& value, const Range& range) const {
+  const toml::array* items = node.as_array();
+  if (items == nullptr || (!items->empty() && !items->front().is_array())) {
+    refuse_type("a list of points such as [[1, 2, 3]]");
+  }
+  value.clear();
+  for (const toml::node& item : *items) Value{item, key}.into(value.emplace_back(), range);
+}
+
 void Value::into(Index3& value, const Range& range) const { into_triple(*this, value, range); }
 void Value::into(Real3& value, const Range& range) const { into_triple(*this, value, range); }
 
@@ -184,6 +193,13 @@ std::string to_toml(const std::vector<double>& value) {
   std::vector<std::string> items(value.size());
   std::ranges::transform(value, items.begin(), [](double number) { return to_toml(number); });
   return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+std::string to_toml(const std::vector<Real3>& value) {
+  constexpr std::size_t most_on_a_line = 50;
+  std::vector<std::string> items(value.size());
+  std::ranges::transform(value, items.begin(), [](const Real3& point) { return to_toml(point); });
+  return fmt::format("[{}]", fmt::join(items, value.size() > most_on_a_line ? ",\n  " : ", "));
 }
 
 std::string to_toml(const std::map<std::string, std::string>& pairs) {

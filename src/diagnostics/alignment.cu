@@ -13,27 +13,11 @@ namespace {
 constexpr Index stride = 4;
 constexpr int bins = 50;
 constexpr int first_sum = 3 * bins;
-
-// Returns the subsample's points in a block, as grid indices divided by the stride.
-Box lattice(const Box& block) {
-  Box box;
-  for (int d = 0; d < 3; ++d) {
-    const Index first = ceil_div(block.first.at(d), stride);
-    box = box.with(d, first, ceil_div(block.end(d), stride) - first);
-  }
-  return box;
-}
+constexpr Index3 strides{stride, stride, stride};
 
 BATCHELOR_PORTABLE Index3 on_grid(const Index3& j) {
   return {j[0] * stride, j[1] * stride, j[2] * stride};
 }
-
-struct Subsample {
-  ConstRealView field;
-  View<double> kept;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& j) const { kept[j] = field[on_grid(j)]; }
-};
 
 // A symmetric tensor and a vector in a common frame. Jacobi rotations turn the frame until the
 // tensor is diagonal, which leaves the vector's components along the principal axes.
@@ -117,7 +101,7 @@ class Alignment final : public Diagnostic {
  public:
   explicit Alignment(StatisticsContext& context)
       : context_(context), gradient_(context.device(), context.most([](const Scalar& scalar) {
-          return 3 * lattice(scalar.theta().box).volume();
+          return 3 * every_nth(scalar.theta().box, strides).volume();
         })) {}
 
   void of_flow(Flow& flow, const Report& /*report*/) override {
@@ -125,9 +109,9 @@ class Alignment final : public Diagnostic {
   }
 
   void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
-    const Box box = lattice(fields.block());
+    const Box box = every_nth(fields.block(), strides);
     const auto kept = [&](int d) { return View(gradient_.data() + d * box.volume(), box); };
-    for_each(context_.stream(), box, Subsample{fields.derivative(axis), kept(axis)});
+    for_each(context_.stream(), box, Subsample{fields.derivative(axis), strides, 1, kept(axis)});
     if (axis < 2) return;
 
     const double least_gradient = fields.round_off() / least_spacing(fields.grid());
@@ -153,6 +137,8 @@ class Alignment final : public Diagnostic {
     group.array("counts", std::span(totals).first(first_sum), {3, bins});
     group.list("mean_squared_cosine", means);
   }
+
+  Expense scalar_expense(const Grid& /*grid*/) const override { return {3, 4, Index{4} * bins}; }
 
  private:
   StatisticsContext& context_;

@@ -1,4 +1,4 @@
-// Helpers for volume averages and moments.
+// Helpers for sums and averages over boxes.
 #pragma once
 
 #include <limits>
@@ -25,27 +25,39 @@ auto average(CommunicationThread& comm, Stream& stream, const Box& box, Index po
   return sums;
 }
 
-inline constexpr int orders = 9;  // of moments, from 0 to 8
-
-// Adds x^p to the sum of each order p.
-template <int Count>
-BATCHELOR_PORTABLE void add_powers(Sums<Count>& sums, double x) {
-  const std::array<double, 5> low{1, x, x * x, x * x * x, (x * x) * (x * x)};
-  BATCHELOR_UNROLL
-  for (int p = 0; p < orders; ++p) {
-    sums.value[p] = std::fma(low[p / 2], low[p - p / 2], sums.value[p]);
-  }
+// The number of points in the largest face of a box.
+inline Index largest_face(const Box& box) {
+  const auto face = [&](int axis) { return box.empty() ? 0 : box.with(axis, 0, 1).volume(); };
+  return std::max({face(0), face(1), face(2)});
 }
 
-struct Powers {
-  ConstRealView field;
-  double origin = 0;
-
-  BATCHELOR_PORTABLE Sums<orders> operator()(const Index3& i) const {
-    Sums<orders> sums;
-    add_powers(sums, field[i] - origin);
-    return sums;
+// Returns the points of a block whose indices are multiples of `stride`, as the quotients.
+inline Box every_nth(const Box& block, const Index3& stride) {
+  Box box;
+  for (int d = 0; d < 3; ++d) {
+    const Index first = ceil_div(block.first.at(d), stride.at(d));
+    box = box.with(d, first, ceil_div(block.end(d), stride.at(d)) - first);
   }
+  return box;
+}
+
+// Copies those points of a field, times a factor.
+struct Subsample {
+  ConstRealView field;
+  Index3 stride;
+  double factor;
+  View<double> kept;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& j) const {
+    kept[j] = factor * field[{j[0] * stride[0], j[1] * stride[1], j[2] * stride[2]}];
+  }
+};
+
+// A reduction to the largest magnitude in a field.
+struct Magnitude {
+  ConstRealView field;
+
+  BATCHELOR_PORTABLE Largest operator()(const Index3& i) const { return {std::fabs(field[i])}; }
 };
 
 }  // namespace batchelor

@@ -26,11 +26,28 @@ struct Bins {
   // Slot 0 is for values below the first edge, and slot count + 1 for those from the last edge on.
   constexpr int slots() const { return count + 2; }
 
+  // Single precision is several times faster, and decides for all but the values near an edge.
   BATCHELOR_PORTABLE int slot(double x) const {
+    if (spacing != Spacing::linear) {
+      constexpr float margin = 5e-4F;
+      const float rough = place(float(x));
+      const float within = rough - std::floor(rough);
+      if (within > margin && within < 1 - margin) return slot_at(rough);
+    }
+    return slot_at(place(x));
+  }
+
+  // In units of bins, from the start of slot 0.
+  template <class T>
+  BATCHELOR_PORTABLE T place(T x) const {
     if (spacing == Spacing::sinh) x = std::asinh(x);
     if (spacing == Spacing::decades) x = std::log10(x);
-    const double place = x * per_unit + (below_zero + 1.5);
-    if (place >= count + 1) return count + 1;
+    return x * T(per_unit) + (T(below_zero) + T(1.5));
+  }
+
+  template <class T>
+  BATCHELOR_PORTABLE int slot_at(T place) const {
+    if (place >= T(count + 1)) return count + 1;
     return place >= 1 ? int(place) : 0;
   }
 
@@ -47,5 +64,8 @@ struct Bins {
 inline constexpr Bins theta_bins{Bins::Spacing::linear, 128, 257, 16};
 inline constexpr Bins gradient_bins{Bins::Spacing::sinh, 128, 257, 20};
 inline constexpr Bins dissipation_bins{Bins::Spacing::decades, 200, 301, 20};
+// A joint PDF has fewer along each side, so that all of it fits in a GPU's shared memory.
+inline constexpr Bins joint_theta_bins{Bins::Spacing::linear, 48, 97, 8};
+inline constexpr Bins joint_dissipation_bins{Bins::Spacing::decades, 70, 101, 10};
 
 }  // namespace batchelor

@@ -6,10 +6,13 @@
 namespace batchelor {
 
 // Evaluates one component of the velocity's spline, or its derivative, at the points of a scalar's
-// grid. A column is the `refine` points that have the same x and y and lie in one cell along z.
-// They share nearly all the work, so kernels take a column at a time.
+// grid. A column is the `refine` points that have the same x and y and lie in one cell along z, and
+// a tile is the columns that have the same x and lie in one cell. Such points share nearly all the
+// work, so kernels take a tile at a time, or a column if they need many components at once.
 class FineSpline {
  public:
+  using Patch = std::array<spline::Weights, 4>;  // the coefficients of a tile, as [z][y]
+
   FineSpline(const VectorView& velocity, int component, const Scalar& scalar)
       : coefficients_(velocity.at(component)),
         refine_(int(scalar.settings().refine)),
@@ -24,6 +27,13 @@ class FineSpline {
     return block.with(2, block.first[2] / refine, block.count[2] / refine);
   }
 
+  // A block's tiles, indexed by x and the cell.
+  static Box tiles(const Scalar& scalar) {
+    const Box box = columns(scalar);
+    const Index refine = scalar.settings().refine;
+    return box.with(1, box.first[1] / refine, box.count[1] / refine);
+  }
+
   BATCHELOR_PORTABLE FineSpline derivative(int axis) const {
     FineSpline slope = *this;
     slope.slope_axis_ = axis;
@@ -35,22 +45,49 @@ class FineSpline {
     return {column[0], column[1], column[2] * refine_ + phase};
   }
 
-  // The four coefficients of the spline along a column.
-  BATCHELOR_PORTABLE spline::Weights along(const Index3& column) const {
-    const int x = int(column[0]);
-    const int y = int(column[1]);
+  BATCHELOR_PORTABLE Index3 point(const Index3& tile, int y_phase, int z_phase) const {
+    return {tile[0], tile[1] * refine_ + y_phase, tile[2] * refine_ + z_phase};
+  }
+
+  BATCHELOR_PORTABLE Patch over(const Index3& tile) const {
+    const int x = int(tile[0]);
     const spline::Weights along_x = weights(0, x % refine_);
-    const spline::Weights along_y = weights(1, y % refine_);
-    const double* corner = &coefficients_[{x / refine_ - 1, y / refine_ - 1, column[2] - 1}];
-    spline::Weights planes{};
+    const double* corner = &coefficients_[{x / refine_ - 1, tile[1] - 1, tile[2] - 1}];
+    Patch patch{};
     BATCHELOR_UNROLL
-    for (int k = 0; k < 4; ++k) {
+    for (int n = 0; n < 16; ++n) {
+      const double* c = corner + n % 4 * coefficients_.stride[1] + n / 4 * coefficients_.stride[2];
+      patch[n / 4][n % 4] = spline::weigh(along_x, c[0], c[1], c[2], c[3]);
+    }
+    return patch;
+  }
+
+  // Calls visit(point, value) for each point of a tile.
+  template <class Visit>
+  BATCHELOR_PORTABLE void visit_tile(const Index3& tile, const Visit& visit) const {
+    const Patch c = over(tile);
+    for (int z = 0; z < refine_; ++z) {
+      const spline::Weights along_z = weights(2, z);
+      spline::Weights row{};
       BATCHELOR_UNROLL
-      for (int j = 0; j < 4; ++j) {
-        const double* c = corner + j * coefficients_.stride[1] + k * coefficients_.stride[2];
-        planes[k] = std::fma(along_y[j], spline::weigh(along_x, c[0], c[1], c[2], c[3]), planes[k]);
+      for (int j = 0; j < 4; ++j)
+        row[j] = spline::weigh(along_z, c[0][j], c[1][j], c[2][j], c[3][j]);
+      BATCHELOR_UNROLL_BY_FOUR
+      for (int y = 0; y < refine_; ++y) {
+        visit(point(tile, y, z), spline::weigh(weights(1, y), row[0], row[1], row[2], row[3]));
       }
     }
+  }
+
+  // The four coefficients of the spline along a column.
+  BATCHELOR_PORTABLE spline::Weights along(const Index3& column) const {
+    const int y = int(column[1]);
+    const Patch c = over({column[0], y / refine_, column[2]});
+    const spline::Weights along_y = weights(1, y % refine_);
+    spline::Weights planes{};
+    BATCHELOR_UNROLL
+    for (int k = 0; k < 4; ++k)
+      planes[k] = spline::weigh(along_y, c[k][0], c[k][1], c[k][2], c[k][3]);
     return planes;
   }
 
@@ -62,7 +99,6 @@ class FineSpline {
     return at(along({i[0], i[1], int(i[2]) / refine_}), int(i[2]) % refine_);
   }
 
- private:
   BATCHELOR_PORTABLE spline::Weights weights(int axis, int phase) const {
     const double t = phase * step_;
     if (axis != slope_axis_) return spline::weights(t);
@@ -71,6 +107,7 @@ class FineSpline {
     return {-half * s * s, half * t * (3 * t - 4), half * s * (4 - 3 * s), half * t * t};
   }
 
+ private:
   View<const double> coefficients_;
   int refine_;
   double step_;

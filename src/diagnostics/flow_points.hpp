@@ -5,6 +5,10 @@
 
 namespace batchelor {
 
+struct Curl {
+  BATCHELOR_PORTABLE Mode operator()(const Real3& k, const Mode& u) const { return curl(k, u); }
+};
+
 template <class Operator>
 struct ApplyToModes {
   Spectrum<Mode> spectrum;

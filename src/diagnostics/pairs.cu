@@ -1,7 +1,5 @@
 // The statistics group `pairs`: the covariance and the cospectrum of two scalars on one grid.
-#include <numeric>
-
-#include "averages.hpp"
+#include "cospectrum.hpp"
 #include "groups.hpp"
 #include "scalar_transform.hpp"
 
@@ -21,16 +19,14 @@ class Pairs final : public Diagnostic {
   }
 
   void of_pair(DerivedFields& a, DerivedFields& b, const Report& report) override {
+    if (a.grid() != b.grid()) return;
     const ScalarTransform& transform = context_.transform(a.scalar());
     const ConstRealView first = a.coefficients();
-    const std::vector<double> cospectrum = transform.cospectrum(first, b.coefficients());
-    const double covariance =
-        a.grid().shell_width() * std::accumulate(cospectrum.rbegin(), cospectrum.rend(), 0.0);
-    const double deviation = a.deviation();
-    report.number("covariance", covariance);
-    report.number("correlation", ratio(covariance, deviation * b.deviation()));
-    report.list("wavenumber", transform.wavenumbers());
-    report.list("cospectrum", cospectrum);
+    report_cospectrum(report, a, b, transform.cospectrum(first, b.coefficients()));
+  }
+
+  Expense pair_expense(const Grid& coarser, const Grid& finer) const override {
+    return coarser == finer ? Expense{3, 6, 2 * shell_count(finer)} : Expense{};
   }
 
  private:

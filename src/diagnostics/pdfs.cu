@@ -20,10 +20,6 @@ struct CountPoint {
   }
 };
 
-struct Vorticity {
-  BATCHELOR_PORTABLE Mode operator()(const Real3& k, const Mode& u) const { return curl(k, u); }
-};
-
 struct NormalStrains {
   BATCHELOR_PORTABLE Mode operator()(const Real3& k, const Mode& u) const {
     return {{times_i(k[0] * u[0]), times_i(k[1] * u[1]), times_i(k[2] * u[2])}};
@@ -53,22 +49,23 @@ struct Square {
 
 class Pdfs final : public Diagnostic {
  public:
-  explicit Pdfs(StatisticsContext& context)
-      : context_(context),
-        squares_(context.device(), context.simulation().flow().fft().local_points()) {}
+  explicit Pdfs(StatisticsContext& context) : context_(context) {
+    context.reserve_spare(context.simulation().flow().fft().local_points().volume());
+  }
 
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
+    const View<double> squares = context_.spare(flow.fft().local_points());
     const auto square = [&](const std::array<View<double>, 3>& v, double weight, bool adds) {
-      return average(context_.comm(), site.stream, squares_.box(), site.grid.size(),
-                     Square{squares_.view(), {v[0], v[1], v[2]}, weight, adds})[0];
+      return average(context_.comm(), site.stream, squares.box, site.grid.size(),
+                     Square{squares, {v[0], v[1], v[2]}, weight, adds})[0];
     };
     const double nu = flow.settings().viscosity;
     square(*at_flow_points(flow, NormalStrains{}), 2 * nu, false);
     const double dissipation = square(*at_flow_points(flow, Shears{}), nu, true);
-    count(report / "dissipation_pdf", site.stream, squares_.view(), dissipation_bins, dissipation);
-    const double enstrophy = square(*at_flow_points(flow, Vorticity{}), 0.5, false);
-    count(report / "enstrophy_pdf", site.stream, squares_.view(), dissipation_bins, enstrophy);
+    count(report / "dissipation_pdf", site.stream, squares, dissipation_bins, dissipation);
+    const double enstrophy = square(*at_flow_points(flow, Curl{}), 0.5, false);
+    count(report / "enstrophy_pdf", site.stream, squares, dissipation_bins, enstrophy);
   }
 
   void of_theta(DerivedFields& fields, const Report& report) override {
@@ -84,9 +81,16 @@ class Pdfs final : public Diagnostic {
   }
 
   void of_dissipation(DerivedFields& fields, const Report& report) override {
-    const DerivedFields::SquaredGradient& squared = fields.squared_gradient();
-    count(report / "dissipation_pdf", context_.stream(), squared.values, dissipation_bins,
-          squared.mean, 0, 2 * fields.scalar().diffusivity());
+    const ConstRealView squared = fields.squared_gradient();
+    count(report / "dissipation_pdf", context_.stream(), squared, dissipation_bins,
+          fields.mean_squared_gradient(), 0, 2 * fields.scalar().diffusivity());
+  }
+
+  Expense flow_expense(const Grid& /*grid*/) const override {
+    return {42, 12, Index{4} * dissipation_bins.count};
+  }
+  Expense scalar_expense(const Grid& /*grid*/) const override {
+    return {12, 31, Index{10} * theta_bins.count};
   }
 
  private:
@@ -108,7 +112,6 @@ class Pdfs final : public Diagnostic {
   }
 
   StatisticsContext& context_;
-  Field<double> squares_;
 };
 
 }  // namespace

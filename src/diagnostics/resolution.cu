@@ -35,7 +35,8 @@ struct Tiling {
   Index3 tiles{};
   Box block;
 
-  explicit Tiling(const Scalar& scalar) : points(scalar.grid().points), block(scalar.theta().box) {
+  explicit Tiling(const Scalar& scalar) : Tiling(scalar.grid(), scalar.theta().box) {}
+  Tiling(const Grid& grid, const Box& held) : points(grid.points), block(held) {
     for (int d = 0; d < 3; ++d) tiles.at(d) = std::clamp<Index>(points.at(d) / 8, 1, 32);
   }
 
@@ -124,6 +125,10 @@ class Resolution final : public Diagnostic {
     const double deviation = fields.deviation();
     for (double& value : values) value = ratio(value, deviation);
     report.array("resolution_map", values, {tiling.tiles[2], tiling.tiles[1], tiling.tiles[0]});
+  }
+
+  Expense scalar_expense(const Grid& grid) const override {
+    return {11, 1, Box{{}, Tiling(grid, {}).tiles}.volume()};
   }
 
  private:

@@ -20,33 +20,6 @@ struct SinesAndCosines {
   }
 };
 
-struct ProductOfMode {
-  ConstRealView a;
-  ConstRealView b;
-
-  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
-    double sum = 0;
-    if (m[0] + m[1] + m[2] == 0) return {};
-    BATCHELOR_UNROLL
-    for (int n = 0; n < 8; ++n) {
-      const Index3 i{2 * m[0] - n % 2, 2 * m[1] - n / 2 % 2, 2 * m[2] - n / 4};
-      if (a.box.contains(i)) sum += a[i] * b[i];
-    }
-    return {{sum}};
-  }
-};
-
-// Returns the modes for which a block holds the coefficient of a sine or a cosine.
-Box modes_of(const Box& block) {
-  if (block.empty()) return {};
-  Box modes;
-  for (int d = 0; d < 3; ++d) {
-    const Index first = (block.first.at(d) + 1) / 2;
-    modes = modes.with(d, first, block.end(d) / 2 + 1 - first);
-  }
-  return modes;
-}
-
 }  // namespace
 
 ScalarTransform::ScalarTransform(StatisticsContext& context, const Scalar& scalar)

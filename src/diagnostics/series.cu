@@ -39,7 +39,7 @@ struct FlowSums {
 };
 
 struct ScalarTotals {
-  Sums<5> sums;  // the three fluxes, the variance and the squared gradient
+  Sums<4> sums;  // the three fluxes and the variance
   Extremes extremes;
 
   BATCHELOR_PORTABLE void merge(const ScalarTotals& other) {
@@ -48,23 +48,49 @@ struct ScalarTotals {
   }
 };
 
+// The velocity is never evaluated at the points. Instead theta' is gathered onto the sixteen
+// coefficients of a tile, which serves all three components.
 struct ScalarSums {
   ConstRealView theta;
-  ConstRealView squared_gradient;
   std::array<FineSpline, 3> u;
   double mean;
 
-  BATCHELOR_PORTABLE ScalarTotals operator()(const Index3& column) const {
-    const std::array c{u[0].along(column), u[1].along(column), u[2].along(column)};
+  BATCHELOR_PORTABLE ScalarTotals operator()(const Index3& tile) const {
     ScalarTotals totals;
-    for (int phase = 0; phase < u[0].refine(); ++phase) {
-      const Index3 i = u[0].point(column, phase);
-      const double departure = theta[i] - mean;
-      const auto flux = [&](int d) { return u[0].at(c[d], phase) * departure; };
-      totals.merge({{{flux(0), flux(1), flux(2), departure * departure, squared_gradient[i]}},
-                    Extremes::of(theta[i])});
+    FineSpline::Patch gathered{};
+    for (int z = 0; z < u[0].refine(); ++z) {
+      const spline::Weights row = gather_row(tile, z, totals);
+      const spline::Weights along_z = u[0].weights(2, z);
+      BATCHELOR_UNROLL
+      for (int n = 0; n < 16; ++n) {
+        gathered[n / 4][n % 4] = std::fma(along_z[n / 4], row[n % 4], gathered[n / 4][n % 4]);
+      }
+    }
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d) {
+      const FineSpline::Patch c = u[d].over(tile);
+      BATCHELOR_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        totals.sums.value[d] += spline::weigh(gathered[k], c[k][0], c[k][1], c[k][2], c[k][3]);
+      }
     }
     return totals;
+  }
+
+  BATCHELOR_PORTABLE spline::Weights gather_row(const Index3& tile, int z,
+                                                ScalarTotals& totals) const {
+    spline::Weights row{};
+    BATCHELOR_UNROLL_BY_FOUR
+    for (int y = 0; y < u[0].refine(); ++y) {
+      const double value = theta[u[0].point(tile, y, z)];
+      const double departure = value - mean;
+      const spline::Weights along_y = u[0].weights(1, y);
+      BATCHELOR_UNROLL
+      for (int j = 0; j < 4; ++j) row[j] = std::fma(along_y[j], departure, row[j]);
+      totals.sums.value[3] = std::fma(departure, departure, totals.sums.value[3]);
+      totals.extremes.merge(Extremes::of(value));
+    }
+    return row;
   }
 };
 
@@ -137,26 +163,26 @@ FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
 double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velocity,
                   const FlowScales& flow, std::vector<Column>& row) {
   double mean = 0;
-  std::array<double, 5> means{};
+  std::array<double, 4> means{};
   std::array<double, 2> extremes{};
-  double sink = 0;
+  GradientMeans gradient;
   if (scalar.started()) {
     mean = scalar.mean();
     const Derivatives derivatives = simulation.derivatives(scalar);
+    for (int axis = 0; axis < 3; ++axis) derivatives.measure(axis);
     const ScalarTotals totals =
-        reduce(simulation.stream(), FineSpline::columns(scalar),
-               ScalarSums{scalar.theta(), derivatives.squared_gradient(true),
-                          fine_velocity(velocity, scalar), mean});
+        reduce(simulation.stream(), FineSpline::tiles(scalar),
+               ScalarSums{scalar.theta(), fine_velocity(velocity, scalar), mean});
     means = totals.sums.value;
     extremes = totals.extremes.maxima;
     simulation.runtime().comm().all_reduce(means, Combine::sum);
     simulation.runtime().comm().all_reduce(extremes, Combine::maximum);
     for (double& sum : means) sum /= double(scalar.grid().size());
-    sink = derivatives.mean_sink();
+    gradient = derivatives.means();
   }
-  const auto [flux_x, flux_y, flux_z, variance, squared_gradient] = means;
+  const auto [flux_x, flux_y, flux_z, variance] = means;
   const Real3& g = scalar.settings().mean_gradient;
-  const double chi = 2 * scalar.diffusivity() * squared_gradient;
+  const double chi = 2 * scalar.diffusivity() * gradient.squared_gradient;
   const double eta_b = flow.kolmogorov_scale / std::sqrt(scalar.settings().schmidt);
   const std::vector<Column> columns{
       {"mean", mean},
@@ -172,16 +198,15 @@ double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velo
       {"batchelor_scale", eta_b},
       {"kmax_eta_b",
        largest_wavenumber(simulation.settings(), scalar.settings(), flow.varies) * eta_b},
-      {"grid_error", squared_gradient > 0
-                         ? grid_error(scalar, sink, squared_gradient, mean, variance)
-                         : undefined}};
+      {"grid_error",
+       gradient.squared_gradient > 0 ? grid_error(scalar, gradient, mean, variance) : undefined}};
   for (const auto& [name, value] : columns) {
     row.push_back({scalar.settings().name + "." + name, scalar.started() ? value : 0});
   }
   if (scalar.settings().adaptation) {
     row.push_back({scalar.settings().name + ".refine", double(scalar.settings().refine)});
   }
-  return 2 * scalar.diffusivity() * sink;
+  return 2 * scalar.diffusivity() * gradient.sink;
 }
 
 }  // namespace

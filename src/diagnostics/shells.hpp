@@ -1,38 +1,46 @@
-// Sums over spherical shells of wavenumber, from which the spectra are made.
+// Sums over shells and rings of wavenumber, from which the spectra are made.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
 #include "batchelor/device/reduce.hpp"
-#include "diagnostic.hpp"
+#include "context.hpp"
 
 namespace batchelor {
 
-// Each thread sums one shell at one m_y, and works out which modes of each row lie in that shell.
-// So no atomic additions are needed, the order of summation is fixed, and a shell with little
-// energy loses no digits to one with much.
-template <int Count, class Term>
+// Each thread sums one shell at one m_y, or one ring about the z axis at one m_z, and works out
+// which modes of each row lie in it. So no atomic additions are needed, the order of summation is
+// fixed, and a shell with little energy loses no digits to one with much.
+template <int Count, class Term, bool Rings = false>
 struct SumShell {
-  View<Sums<Count>> partial;  // x: shell, y: m_y
+  static constexpr int kept = Rings ? 2 : 1;
+  static constexpr int summed = Rings ? 1 : 2;
+
+  View<Sums<Count>> partial;  // x: shell, y: the mode along the axis that is kept
   Box modes;
   Real3 step;  // from mode to mode, in shell widths
   Term term;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
-    const double ky = double(i[1]) * step[1];
-    const double inner = squared_edge(i[0]) - ky * ky;
-    const double outer = squared_edge(i[0] + 1) - ky * ky;
+    const double k = Rings ? 0 : double(i[1]) * step[kept];
+    const double inner = squared_edge(i[0]) - k * k;
+    const double outer = squared_edge(i[0] + 1) - k * k;
     const double per_step = 1 / step[0];
     const auto first_beyond = [&](double kx2) {
       return kx2 > 0 ? Index(std::ceil(std::sqrt(kx2) * per_step)) : 0;
     };
+    const Index reach = outer > 0 ? Index(std::sqrt(outer) / step[summed]) + 2 : 0;
     Sums<Count> sums;
-    for (Index z = modes.first[2]; outer > 0 && z < modes.end(2); ++z) {
-      const double kz = double(z) * step[2];
-      const Index end = std::min(modes.end(0), first_beyond(outer - kz * kz));
-      for (Index x = std::max(modes.first[0], first_beyond(inner - kz * kz)); x < end; ++x) {
-        sums.merge(term(Index3{x, i[1], z}));
+    Index3 m{};
+    m[kept] = i[1];
+    for (m[summed] = std::max(modes.first[summed], -reach);
+         m[summed] < std::min(modes.end(summed), reach); ++m[summed]) {
+      const double across = double(m[summed]) * step[summed];
+      const Index end = std::min(modes.end(0), first_beyond(outer - across * across));
+      for (m[0] = std::max(modes.first[0], first_beyond(inner - across * across)); m[0] < end;
+           ++m[0]) {
+        sums.merge(term(m));
       }
     }
     partial[i] = sums;
@@ -44,6 +52,29 @@ struct SumShell {
     return shell == 0 ? 0 : edge * edge * (1 - 1e-14);
   }
 };
+
+// The distance from mode to mode along each axis, in shell widths.
+inline Real3 steps_in_shells(const Grid& grid) {
+  const double longest = std::ranges::max(grid.length);
+  return {longest / grid.length[0], longest / grid.length[1], longest / grid.length[2]};
+}
+
+// How many shells, or rings, reach the corners of a grid's modes.
+inline Index shell_count(const Grid& grid, bool rings = false) {
+  Real3 corner = wavevector(grid.points, steps_in_shells(grid));
+  if (rings) corner[2] = 0;
+  return std::llround(std::sqrt(squared_length(corner)) / 2 * (1 + 1e-13)) + 1;
+}
+
+inline std::vector<double> multiples_of(double step, Index count) {
+  std::vector<double> values(count);
+  for (Index j = 0; j < count; ++j) values[j] = double(j) * step;
+  return values;
+}
+
+inline std::vector<double> shell_wavenumbers(const Grid& grid) {
+  return multiples_of(grid.shell_width(), shell_count(grid));
+}
 
 template <int Count>
 struct AddShellRows {
@@ -64,31 +95,21 @@ template <int Count>
 class Shells {
  public:
   Shells(Runtime& runtime, const Grid& grid, const Box& modes)
-      : comm_(runtime.comm()), width_(grid.shell_width()), modes_(modes) {
-    Real3 corner{};
-    for (int d = 0; d < 3; ++d) {
-      step_.at(d) = std::ranges::max(grid.length) / grid.length.at(d);
-      corner.at(d) = step_.at(d) * double(grid.points.at(d)) / 2;
-    }
-    const Index shells = std::llround(std::sqrt(squared_length(corner)) * (1 + 1e-13)) + 1;
-    partial_ = {runtime.device(), modes.with(0, 0, shells).with(2, 0, 1)};
-    totals_ = {runtime.device(), {{}, {shells, Count, 1}}};
-  }
-
-  std::vector<double> wavenumbers() const {
-    std::vector<double> k(totals_.box().count[0]);
-    for (Index j = 0; j < std::ssize(k); ++j) k[j] = double(j) * width_;
-    return k;
-  }
+      : comm_(runtime.comm()),
+        grid_(grid),
+        modes_(modes),
+        partial_(runtime.device(), modes.with(0, 0, shell_count(grid)).with(2, 0, 1)),
+        totals_(runtime.device(), {{}, {shell_count(grid), Count, 1}}) {}
 
   // Returns the sums of term(m) over each shell and all ranks, divided by the shell's width.
   template <class Term>
   std::array<std::vector<double>, Count> spectra(Stream& stream, const Term& term) const {
-    for_each(stream, partial_.box(), SumShell<Count, Term>{partial_.view(), modes_, step_, term});
+    for_each(stream, partial_.box(),
+             SumShell<Count, Term>{partial_.view(), modes_, steps_in_shells(grid_), term});
     for_each(stream, totals_.box(), AddShellRows<Count>{partial_.view(), totals_.view()});
     std::vector<double> all = to_host(stream, totals_.data(), totals_.box().volume());
     comm_.all_reduce(all, Combine::sum);
-    for (double& sum : all) sum /= width_;
+    for (double& sum : all) sum /= grid_.shell_width();
     const Index shells = totals_.box().count[0];
     std::array<std::vector<double>, Count> each;
     for (Index c = 0; c < Count; ++c) {
@@ -99,9 +120,8 @@ class Shells {
 
  private:
   CommunicationThread& comm_;
-  double width_;
+  Grid grid_;
   Box modes_;
-  Real3 step_{};
   Field<Sums<Count>> partial_;
   Field<double> totals_;
 };

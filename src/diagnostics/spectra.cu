@@ -33,7 +33,7 @@ class Spectra final : public Diagnostic {
         shells_.spectra(flow.site().stream,
                         EnergyDissipationTransfer{flow.modes(), flow.nonlinear_term(),
                                                   flow.site().modes, flow.settings().viscosity});
-    report.list("wavenumber", shells_.wavenumbers());
+    report.list("wavenumber", shell_wavenumbers(flow.site().grid));
     report.list("spectrum", energy);
     report.list("dissipation_spectrum", dissipation);
     report.list("transfer_spectrum", transfer);
@@ -42,9 +42,12 @@ class Spectra final : public Diagnostic {
   void of_coefficients(DerivedFields& fields, const Report& report) override {
     const ScalarTransform& transform = context_.transform(fields.scalar());
     const ConstRealView coefficients = fields.coefficients();
-    report.list("wavenumber", transform.wavenumbers());
+    report.list("wavenumber", shell_wavenumbers(fields.grid()));
     report.list("spectrum", transform.cospectrum(coefficients, coefficients));
   }
+
+  Expense flow_expense(const Grid& grid) const override { return {40, 4, 4 * shell_count(grid)}; }
+  Expense scalar_expense(const Grid& grid) const override { return {16, 2, 2 * shell_count(grid)}; }
 
  private:
   StatisticsContext& context_;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "batchelor/core/error.hpp"
 #include "groups.hpp"
@@ -20,7 +21,7 @@ struct Group {
 constexpr std::array known_groups{BATCHELOR_STATISTICS_GROUPS(BATCHELOR_ENTRY)};
 #undef BATCHELOR_ENTRY
 
-using Diagnostics = std::vector<std::unique_ptr<Diagnostic>>;
+using Diagnostics = std::vector<Diagnostic*>;
 
 void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Report& report) {
   for (const auto& group : chosen) group->of_theta(fields, report);
@@ -29,6 +30,10 @@ void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Repor
   }
   for (const auto& group : chosen) group->of_dissipation(fields, report);
   for (const auto& group : chosen) group->of_coefficients(fields, report);
+  for (const int direction : {1, -1}) {
+    for (const auto& group : chosen) group->of_advection(fields, direction, report);
+  }
+  report.number("dissipation", fields.dissipation());
 }
 
 const std::string& name_of(const DerivedFields& fields) { return fields.scalar().settings().name; }
@@ -43,23 +48,34 @@ void Report::array(const std::string& name, std::span<const double> values,
     dataset.local = {{}, dataset.shape};
     dataset.values.assign(values.begin(), values.end());
   }
-  datasets_.push_back(std::move(dataset));
+  add(std::move(dataset));
 }
 
 void Report::plane(const std::string& name, const Index3& shape, const Box& local,
                    std::vector<double> values) const {
-  datasets_.push_back({path_ + "/" + name, 2, shape, local, std::move(values)});
+  add({path_ + "/" + name, 2, shape, local, std::move(values)});
+}
+
+// The datasets of one field lie together, so a twin is soon found or ruled out.
+void Report::add(Dataset dataset) const {
+  for (const Dataset& earlier : datasets_ | std::views::reverse) {
+    if (earlier.path == dataset.path) return;
+    if (!earlier.path.starts_with(field_path_)) break;
+  }
+  datasets_.push_back(std::move(dataset));
 }
 
 struct Statistics::Parts {
-  explicit Parts(Simulation& simulation) : context(simulation) {}
+  Parts(Simulation& simulation, const StatisticsSettings& settings)
+      : context(simulation, settings) {}
 
   StatisticsContext context;
-  Diagnostics chosen;
+  std::map<std::string, std::unique_ptr<Diagnostic>> groups;
 };
 
-Statistics::Statistics(Simulation& simulation, const std::vector<std::string>& groups)
-    : simulation_(simulation), groups_(groups) {
+Statistics::Statistics(Simulation& simulation, const std::vector<std::string>& groups,
+                       StatisticsSettings settings)
+    : simulation_(simulation), groups_(groups), settings_(std::move(settings)) {
   const std::vector<std::string> known = statistics_groups();
   for (const std::string& name : groups) {
     if (std::ranges::count(known, name) == 0) {
@@ -77,40 +93,70 @@ void Statistics::follow_grids() {
   if (parts_) simulation_.synchronise();  // no exchange may be in flight
   refines_ = refines;
   parts_.reset();
-  parts_ = std::make_unique<Parts>(simulation_);
+  parts_ = std::make_unique<Parts>(simulation_, settings_);
   for (const Group& group : known_groups) {
     if (std::ranges::count(groups_, group.name) > 0) {
-      parts_->chosen.push_back(group.make(parts_->context));
+      parts_->groups[group.name] = group.make(parts_->context);
     }
   }
+  parts_->context.allocate_spare();
 }
 
 Statistics::~Statistics() = default;
 
-std::vector<Dataset> Statistics::sample() {
+std::vector<Dataset> Statistics::sample(const std::vector<std::string>& groups) {
   follow_grids();
-  auto& [context, chosen] = *parts_;
-  Simulation& simulation = context.simulation();
+  Diagnostics chosen;
+  for (const Group& group : known_groups) {
+    if (std::ranges::count(groups, group.name) > 0)
+      chosen.push_back(parts_->groups.at(group.name).get());
+  }
   std::vector<Dataset> datasets;
-  const Report root(datasets, simulation.runtime().rank() == 0);
-  for (const auto& group : chosen) group->of_flow(simulation.flow(), root / "velocity");
+  const auto report_on = [&](const std::string& path) {
+    return Report(datasets, simulation_.runtime().rank() == 0, path);
+  };
+  for (const auto& group : chosen) group->of_flow(simulation_.flow(), report_on("/velocity"));
+  report_on("/velocity").number("dissipation", simulation_.flow().dissipation());
 
-  const VectorView velocity = simulation.velocity_on_blocks();
+  const VectorView velocity = simulation_.velocity_on_blocks();
   std::vector<DerivedFields> started;
-  for (Scalar& scalar : simulation.scalars()) {
+  for (Scalar& scalar : simulation_.scalars()) {
     if (!scalar.started()) continue;
-    DerivedFields& fields = started.emplace_back(context, scalar, velocity);
-    report_scalar(chosen, fields, root / "scalars" / name_of(fields));
+    DerivedFields& fields = started.emplace_back(parts_->context, scalar, velocity);
+    report_scalar(chosen, fields, report_on("/scalars/" + name_of(fields)));
   }
   for (DerivedFields& a : started) {
     for (DerivedFields& b : started) {
-      if (name_of(a) >= name_of(b) || a.grid() != b.grid()) continue;
-      for (const auto& group : chosen) {
-        group->of_pair(a, b, root / "pairs" / name_of(a) / name_of(b));
-      }
+      if (name_of(a) >= name_of(b)) continue;
+      const Report report = report_on(fmt::format("/pairs/{}/{}", name_of(a), name_of(b)));
+      for (const auto& group : chosen) group->of_pair(a, b, report);
     }
   }
   return datasets;
+}
+
+SampleCost Statistics::cost(const std::string& group) const {
+  constexpr Index bytes_to_name_a_dataset = 480;
+  const Diagnostic& diagnostic = *parts_->groups.at(group);
+  SampleCost cost;
+  const auto add = [&](const Expense& expense, Index field_bytes) {
+    cost.copied_bytes += expense.copies * double(field_bytes);
+    cost.file_bytes +=
+        expense.datasets * bytes_to_name_a_dataset + expense.values * Index{sizeof(double)};
+  };
+  const Flow& flow = simulation_.flow();
+  add(diagnostic.flow_expense(flow.site().grid),
+      flow.fft().local_points().volume() * Index{sizeof(double)});
+  for (const Scalar& a : simulation_.scalars()) {
+    // The arithmetic is in double precision, so a single-precision scalar is hardly faster.
+    const Index bytes = a.theta().box.volume() * Index{sizeof(double)};
+    add(diagnostic.scalar_expense(a.grid()), bytes);
+    for (const Scalar& b : simulation_.scalars()) {
+      const auto order = [](const Scalar& s) { return std::pair(s.settings().refine, s.number()); };
+      if (order(b) < order(a)) add(diagnostic.pair_expense(b.grid(), a.grid()), bytes);
+    }
+  }
+  return cost;
 }
 
 std::vector<Dataset> sample_particles(Simulation& simulation) {

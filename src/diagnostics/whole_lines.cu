@@ -12,40 +12,42 @@ Index chunk_points(const Box& largest_block) {
 
 }  // namespace
 
-WholeLines::WholeLines(Simulation& simulation, Index refine) : stream_(simulation.stream()) {
+WholeLines::WholeLines(Runtime& runtime, const Team& team, const Index3& layout,
+                       const std::vector<Box>& blocks, Stream& stream)
+    : stream_(stream) {
   Index pieces = 0;
   Index whole = 0;
   for (int axis = 0; axis < 3; ++axis) {
-    plan(simulation, refine, axis);
+    plan(runtime, team, layout, blocks, axis);
     const Axis& a = axes_.at(axis);
     if (a.to_lines) pieces = std::max(pieces, a.pieces.volume());
     whole = std::max(whole, a.capacity * (a.length + 2));
   }
-  Device& device = simulation.runtime().device();
+  Device& device = runtime.device();
   pieces_ = {device, pieces};
   buffers_ = {Buffer<double>(device, whole), Buffer<double>(device, whole)};
 }
 
-void WholeLines::plan(Simulation& simulation, Index refine, int axis) {
-  Runtime& runtime = simulation.runtime();
-  const Decomposition& decomposition = simulation.decomposition();
-  const Index sharers = decomposition.layout().at(axis);
-  const Index length = decomposition.cells().at(axis) * refine;
-  const Box largest = decomposition.block(0, refine);
+void WholeLines::plan(Runtime& runtime, const Team& team, const Index3& layout,
+                      const std::vector<Box>& blocks, int axis) {
+  const Index sharers = layout.at(axis);
+  const Index rank_stride = Index3{1, layout[0], layout[0] * layout[1]}.at(axis);
+  const Index length = blocks.at(team.first + team.size - 1).end(axis);
+  const Box& largest = blocks.at(team.first);
   const Index capacity = std::min(ceil_div(chunk_points(largest), length),
                                   ceil_div(largest.with(axis, 0, 1).volume(), sharers));
   std::vector<Box> pieces(runtime.ranks());
   std::vector<Box> whole(runtime.ranks());
-  for (int rank = 0; rank < decomposition.scalar_team().size; ++rank) {
-    const Box block = decomposition.block(rank, refine);
-    const Index place = decomposition.position(rank).at(axis);
-    const Index row = decomposition.neighbour(rank, axis, -place);
+  for (int rank = team.first; team.has(rank); ++rank) {
+    const Box& block = blocks[rank];
+    const Index place = (rank - team.first) / rank_stride % sharers;
+    const Index row = rank - place * rank_stride;
     pieces[rank] = {{block.first.at(axis), 0, row}, {block.count.at(axis), sharers * capacity, 1}};
     whole[rank] = {{0, place * capacity, row}, {length, capacity, 1}};
   }
   Axis& a = axes_.at(axis);
   a.length = length;
-  a.lines = decomposition.block(runtime.rank(), refine).with(axis, 0, 1).volume();
+  a.lines = blocks[runtime.rank()].with(axis, 0, 1).volume();
   a.pieces = pieces[runtime.rank()];
   a.whole = whole[runtime.rank()];
   a.capacity = a.whole.count[1];

@@ -1,4 +1,4 @@
-// Gathers whole periodic lines of a scalar's grid onto single ranks, for the statistics that need
+// Gathers whole periodic lines of a grid onto single ranks, for the statistics that need
 // them.
 #pragma once
 
@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "batchelor/comm/decomposition.hpp"
+#include "batchelor/comm/redistribution.hpp"
 #include "batchelor/device/for_each.hpp"
 #include "batchelor/numerics/lines.hpp"
-#include "batchelor/simulation/simulation.hpp"
 
 namespace batchelor {
 
@@ -63,13 +64,16 @@ struct MoveLines {
   }
 };
 
-// Gives the ranks of one scalar grid whole periodic lines along an axis, in chunks of about 1/64 of
+// Gives the ranks of one grid whole periodic lines along an axis, in chunks of about 1/64 of
 // a block. The ranks that a line passes through divide each chunk's lines among themselves, so all
-// of them must process every chunk, in order. Work is queued on the scalars' stream.
+// of them must process every chunk, in order.
 class WholeLines {
  public:
-  WholeLines(Simulation& simulation, Index refine);
+  // The team's ranks hold the blocks of that layout, numbered with x varying fastest.
+  WholeLines(Runtime& runtime, const Team& team, const Index3& layout,
+             const std::vector<Box>& blocks, Stream& stream);
 
+  Stream& stream() const { return stream_; }
   Index length(int axis) const { return axes_.at(axis).length; }
   Index chunks(int axis) const;
   Index capacity(int axis) const { return axes_.at(axis).capacity; }  // this rank's lines at a time
@@ -118,7 +122,8 @@ class WholeLines {
     Index in_chunk(Index chunk) const { return std::min(dealt(), lines - chunk * dealt()); }
   };
 
-  void plan(Simulation& simulation, Index refine, int axis);
+  void plan(Runtime& runtime, const Team& team, const Index3& layout,
+            const std::vector<Box>& blocks, int axis);
 
   Stream& stream_;
   std::array<Axis, 3> axes_;

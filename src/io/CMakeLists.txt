@@ -9,7 +9,4 @@ add_layer(
           striping.cpp transfers.cpp
   USES batchelor_comm HDF5::HDF5 ${HDF5_HL_LIBRARIES})
 target_link_libraries(batchelor_io PRIVATE nlohmann_json::nlohmann_json)
-leave_unoptimised(array_dimensions.cpp array_layout.cpp array_storage.cpp attribute.cpp)
-leave_unoptimised(json_file.cpp snapshot_index.cpp)
-set_source_files_properties(field_file_writer.cpp
-                            PROPERTIES COMPILE_DEFINITIONS BATCHELOR_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(batchelor_io PRIVATE BATCHELOR_VERSION="${PROJECT_VERSION}")

@@ -88,7 +88,7 @@ std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const 
   for (const Numbered& family : families) {
     for (const auto& [number, path] : family.list(root_, suffix)) paths.push_back(path);
   }
-  for (fs::path path : {checkpointed(), series(), timing(), snapshot_index(), origin()}) {
+  for (fs::path path : {checkpointed(), series(), probes(), timing(), snapshot_index(), origin()}) {
     path += suffix;
     if (fs::exists(path)) paths.push_back(path);
   }

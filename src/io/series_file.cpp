@@ -61,7 +61,7 @@ void SeriesFile::cut_back(Index keep_through) {
   }
   const Index commas = std::ranges::count(line, ',');
   std::istringstream header(line.substr(std::min(line.size(), first_columns.size() + 1)));
-  for (std::string name; std::getline(header, name, ',');) names_.push_back(name);
+  for (std::string name; std::getline(header, name, ',');) places_.emplace(name, places_.size());
 
   std::streamoff kept = file.tellg();
   while (next_line()) {
@@ -80,8 +80,7 @@ void SeriesFile::add_columns(const std::vector<Column>& columns) {
   std::string new_names;
   std::string padding;
   for (const Column& column : columns) {
-    if (std::ranges::count(names_, column.name) > 0) continue;
-    names_.push_back(column.name);
+    if (!places_.try_emplace(column.name, places_.size()).second) continue;
     new_names += "," + column.name;
     padding += no_value;
   }
@@ -102,11 +101,11 @@ void SeriesFile::add_columns(const std::vector<Column>& columns) {
 void SeriesFile::append(const SeriesRow& row) {
   if (row.step == last_step_) return;
   add_columns(row.columns);
+  std::vector<double> values(places_.size(), NAN);
+  for (const Column& column : row.columns) values[places_.at(column.name)] = column.value;
   std::string line = fmt::format("{},{:.16e},{:.16e}", row.step, row.time, row.dt);
-  for (const std::string& name : names_) {
-    const auto column = std::ranges::find(row.columns, name, &Column::name);
-    const bool has_value = column != row.columns.end() && !std::isnan(column->value);
-    line += has_value ? fmt::format(",{:.16e}", column->value) : no_value;
+  for (const double value : values) {
+    line += std::isnan(value) ? no_value : fmt::format(",{:.16e}", value);
   }
   if (!(file_ << line << '\n' << std::flush)) fail_to("write", path_);
   last_step_ = row.step;

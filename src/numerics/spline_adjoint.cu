@@ -68,16 +68,20 @@ SplineAdjoint::SplineAdjoint(Device& device, const Box& cells, Index refine, Str
 View<const double> SplineAdjoint::run(const ConstRealView& fine) {
   const auto gather = [&]<class T>(int pass, const View<const T>& from) {
     const int axis = axes_.at(pass);
+    const View<double> to(passes_.at(pass).data(),
+                          from.box.empty()
+                              ? Box{}
+                              : from.box.with(axis, from.box.first.at(axis) / refine_ - 1,
+                                              from.box.count.at(axis) / refine_ + 3));
     constexpr Index lines_worth_threads = 64;
-    for_each(stream_, from.box.with(axis, from.box.first.at(axis), 1),
-             GatherLine<T>{from, passes_.at(pass).view(), axis, int(refine_)}, lines_worth_threads);
+    for_each(stream_, to.box.with(axis, from.box.first.at(axis), 1),
+             GatherLine<T>{from, to, axis, int(refine_)}, lines_worth_threads);
+    return View<const double>(to);
   };
-  with_precision(fine.precision, [&]<class T>(T /*zero*/) {
-    gather(0, View(static_cast<const T*>(fine.data), fine.box, fine.stride));
+  const View<const double> first = with_precision(fine.precision, [&]<class T>(T /*zero*/) {
+    return gather(0, View(static_cast<const T*>(fine.data), fine.box, fine.stride));
   });
-  gather(1, View<const double>(passes_[0].view()));
-  gather(2, View<const double>(passes_[1].view()));
-  return passes_[2].view();
+  return gather(2, gather(1, first));
 }
 
 }  // namespace batchelor

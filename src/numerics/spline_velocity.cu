@@ -71,40 +71,53 @@ struct EvaluateAtKnot {
 
 }  // namespace
 
-SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine, Precision precision,
-                               KnotForm form)
+ComponentKnots::ComponentKnots(const Box& cells, Index refine, int axis, KnotForm form)
     : cells_(cells),
+      axis_(axis),
       refine_(int(refine)),
       spacing_(std::gcd(refine_, segment_points)),
       values_along_(spacing_ == 1 && form == KnotForm::values_if_dense) {
-  for (int axis = 0; axis < 3 && !cells.empty(); ++axis) {
-    const LineAxes axes(axis);
-    Box box;
-    const Index points = cells.count[axes.along] * refine;
-    box.count[axes.along] = values_along_ ? Knots::needed(points, spacing_)
-                                          : Knots::coefficients_needed(points, spacing_);
-    box.count[axes.lane] =
-        (values_along_ && refine == 1 ? cells : spline::support(cells)).count[axes.lane];
-    box.count[axes.plane] = cells.count[axes.plane] * refine;
-    knots_[axis] = {device, box, precision};
+  if (cells.empty()) return;
+  const LineAxes axes(axis);
+  const Index points = cells.count[axes.along] * refine;
+  box_.count[axes.along] = values_along_ ? Knots::needed(points, spacing_)
+                                         : Knots::coefficients_needed(points, spacing_);
+  box_.count[axes.lane] =
+      (values_along_ && refine == 1 ? cells : spline::support(cells)).count[axes.lane];
+  box_.count[axes.plane] = cells.count[axes.plane] * refine;
+}
+
+void ComponentKnots::make(const View<const double>& coefficients, const RealView& array,
+                          Stream& stream) const {
+  if (values_along_ && refine_ == 1) {
+    for_each(stream, cells_, EvaluateAtKnot{coefficients, array.relabelled(cells_)});
+    return;
   }
+  const auto refine_planes = [&]<int Axis>(std::integral_constant<int, Axis>) {
+    const int plane = LineAxes(Axis).plane;
+    for_each(stream, box_.with(plane, 0, cells_.count[plane]),
+             RefinePlanes<Axis>{coefficients.relabelled({{}, coefficients.box.count}), array,
+                                refine_, spacing_, values_along_});
+  };
+  if (axis_ == 0) refine_planes(std::integral_constant<int, 0>{});
+  if (axis_ == 1) refine_planes(std::integral_constant<int, 1>{});
+  if (axis_ == 2) refine_planes(std::integral_constant<int, 2>{});
+}
+
+Knots ComponentKnots::knots(const RealView& array) const {
+  return {array.data, by_lines(axis_, array.stride), refine_, spacing_};
+}
+
+SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine, Precision precision,
+                               KnotForm form)
+    : cells_(cells),
+      components_{{{cells, refine, 0, form}, {cells, refine, 1, form}, {cells, refine, 2, form}}} {
+  for (int d = 0; d < 3; ++d) knots_.at(d) = {device, components_.at(d).box(), precision};
 }
 
 void SplineVelocity::update(const std::array<View<const double>, 3>& coefficients, Stream& stream) {
-  const auto refine_component = [&]<int Axis>(std::integral_constant<int, Axis>) {
-    const int plane = LineAxes(Axis).plane;
-    const View<const double>& from = coefficients[Axis];
-    if (values_along_ && refine_ == 1) {
-      for_each(stream, cells_, EvaluateAtKnot{from, knots_[Axis].view().relabelled(cells_)});
-      return;
-    }
-    for_each(stream, knots_[Axis].box().with(plane, 0, cells_.count[plane]),
-             RefinePlanes<Axis>{from.relabelled({{}, from.box.count}), knots_[Axis].view(), refine_,
-                                spacing_, values_along_});
-  };
-  refine_component(std::integral_constant<int, 0>{});
-  refine_component(std::integral_constant<int, 1>{});
-  refine_component(std::integral_constant<int, 2>{});
+  for (int d = 0; d < 3; ++d)
+    components_.at(d).make(coefficients.at(d), knots_.at(d).view(), stream);
 }
 
 void SplineVelocity::take_values(const std::array<View<const double>, 3>& values, Stream& stream) {
@@ -115,8 +128,7 @@ void SplineVelocity::take_values(const std::array<View<const double>, 3>& values
 }
 
 Knots SplineVelocity::knots(int axis) const {
-  const RealView& view = knots_.at(axis).view();
-  return {view.data, by_lines(axis, view.stride), refine_, spacing_};
+  return components_.at(axis).knots(knots_.at(axis).view());
 }
 
 }  // namespace batchelor

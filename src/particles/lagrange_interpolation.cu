@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "batchelor/comm/redistribution.hpp"
+#include "batchelor/numerics/lagrange.hpp"
 #include "locate.hpp"
 
 namespace batchelor {
@@ -18,19 +19,6 @@ Box with_stencil(Box box) {
     box = box.with(d, box.first.at(d) - stencil_behind, box.count.at(d) + stencil_points - 1);
   }
   return box;
-}
-
-BATCHELOR_PORTABLE std::array<double, stencil_points> lagrange_weights(double fraction) {
-  std::array<double, stencil_points> weights{};
-  BATCHELOR_UNROLL
-  for (int j = 0; j < stencil_points; ++j) {
-    weights[j] = 1;
-    BATCHELOR_UNROLL
-    for (int k = 0; k < stencil_points; ++k) {
-      if (k != j) weights[j] *= (fraction + stencil_behind - k) * (1.0 / (j - k));
-    }
-  }
-  return weights;
 }
 
 struct RecordValue {
@@ -51,9 +39,9 @@ struct RecordValue {
       fraction[d] = fraction[d] * double(refine) - double(phase);
     }
     if (!slab.contains(point)) return;
-    const auto along_x = lagrange_weights(fraction[0]);
-    const auto along_y = lagrange_weights(fraction[1]);
-    const auto along_z = lagrange_weights(fraction[2]);
+    const auto along_x = lagrange_weights<stencil_points>(fraction[0]);
+    const auto along_y = lagrange_weights<stencil_points>(fraction[1]);
+    const auto along_z = lagrange_weights<stencil_points>(fraction[2]);
     double value = 0;
     for (int row = 0; row < stencil_points * stencil_points; ++row) {
       const int j = row % stencil_points;

@@ -32,9 +32,11 @@ void count_initial_conditions(Simulation& simulation) {
   }
 }
 
-Index count_memory(Simulation& simulation, const OutputSettings& output) {
+Index count_memory(Simulation& simulation, const OutputSettings& output, Plan& plan) {
   std::optional<Statistics> statistics;
-  if (output.statistics_interval) statistics.emplace(simulation, output.statistics);
+  const std::vector<std::string> groups = output.sampled_groups();
+  if (!groups.empty()) statistics.emplace(simulation, groups, output.sampling);
+  for (const std::string& group : groups) plan.samples.emplace(group, statistics->cost(group));
   count_initial_conditions(simulation);
   for (const auto& coupling : simulation.couplings()) coupling->count_peak_memory();
   return simulation.runtime().device().peak_bytes();
@@ -70,11 +72,13 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks, const Output
   for (const int rank : std::set{0, decomposition.flow_team().first}) {
     Runtime runtime(rank, ranks);
     Simulation simulation(runtime, settings);
-    plan.bytes = std::max(plan.bytes, count_memory(simulation, output));
+    plan.bytes = std::max(plan.bytes, count_memory(simulation, output, plan));
     measure_files(simulation, output, plan);
     if (rank == 0) {
       plan.cost = simulation.cost();
       ask_couplings(simulation, plan);
+      for (const Scalar& scalar : simulation.scalars())
+        plan.scalar_points += scalar.theta().box.volume();
     }
     if (rank == decomposition.flow_team().first) {
       plan.cost.flow = simulation.cost().flow;

@@ -13,7 +13,22 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json or_null(const std::optional<int>& count) { return count ? Json(*count) : Json(); }
+template <class Number>
+Json or_null(const std::optional<Number>& number) {
+  return number ? Json(*number) : Json();
+}
+
+Json as_json(const Expectations& expected) {
+  Json scalars = Json::object();
+  for (const auto& [name, reach] : expected.kmax_eta_b) scalars[name] = or_null(reach);
+  return {{"taylor_reynolds", or_null(expected.taylor_reynolds)},
+          {"kmax_eta", or_null(expected.kmax_eta)},
+          {"kmax_eta_b", scalars},
+          {"dt", or_null(expected.dt)},
+          {"steps", expected.steps ? Json(Index(*expected.steps)) : Json()},
+          {"wall_seconds", or_null(expected.wall_seconds)},
+          {"gpu_hours", or_null(expected.gpu_hours)}};
+}
 
 Json as_json(const SimulationSettings& settings, const Requirements& needs, const Machine& machine,
              const std::vector<SizeRow>& table) {
@@ -32,9 +47,11 @@ Json as_json(const SimulationSettings& settings, const Requirements& needs, cons
       {"host_bytes", needs.host_bytes},
       {"checkpoint_bytes", needs.plan.checkpoint.whole},
       {"disk_bytes", needs.disk_bytes},
+      {"statistics_bytes", needs.statistics_bytes},
       {"fewest_ranks", or_null(needs.fewest_ranks)},
       {"sent_bytes_per_stage", {{"faces", plan.cost.faces.bytes}, {"flow", plan.cost.flow.bytes}}},
       {"seconds_per_step", needs.seconds_per_step},
+      {"expected", as_json(needs.expected)},
       {"machine", Json::parse(machine_as_json(machine))},
   };
   if (machine.write_bandwidth) {
@@ -62,8 +79,9 @@ void print_requirements(const SimulationSettings& settings, const Requirements& 
   const Plan& plan = needs.plan;
   fmt::print("host       {} a rank, to write fields in the background\n",
              describe_bytes(needs.host_bytes));
-  fmt::print("disk       {} of checkpoints, snapshots and tracers at most; {} a checkpoint\n",
-             describe_bytes(needs.disk_bytes), describe_bytes(needs.plan.checkpoint.whole));
+  fmt::print("disk       {} at most, with about {} of statistics; {} a checkpoint\n",
+             describe_bytes(needs.disk_bytes), describe_bytes(needs.statistics_bytes),
+             describe_bytes(needs.plan.checkpoint.whole));
   if (machine.write_bandwidth) {
     fmt::print("checkpoint {:.3g} s to write, at the measured {:.3g} GB/s\n",
                double(plan.checkpoint.whole) / *machine.write_bandwidth,
@@ -82,6 +100,29 @@ void print_requirements(const SimulationSettings& settings, const Requirements& 
   fmt::print("fewest     {}, of the rank counts that fit{}\n", or_none(needs.fewest_ranks),
              needs.fits ? "" : "; the one planned does not");
   fmt::print("step       {:.3g} s, by the model\n", needs.seconds_per_step);
+}
+
+std::string describe_seconds(double seconds) {
+  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 7200) return fmt::format("{:.0f} minutes", seconds / 60);
+  return fmt::format("{:.1f} hours", seconds / 3600);
+}
+
+void print_expectations(const Expectations& expected) {
+  const auto line = [](const std::string& name, const std::optional<double>& value,
+                       const auto& describe) {
+    fmt::print("  {:<24} {}\n", name, value ? describe(*value) : "not determined by the deck");
+  };
+  const auto rounded = [](double value) { return fmt::format("{:.3g}", value); };
+  const auto whole = [](double value) { return fmt::format("{:.0f}", value); };
+  fmt::print("\nestimates for a run from time zero\n");
+  line("taylor_reynolds", expected.taylor_reynolds, whole);
+  line("kmax_eta", expected.kmax_eta, rounded);
+  for (const auto& [name, reach] : expected.kmax_eta_b) line(name + ".kmax_eta_b", reach, rounded);
+  line("dt", expected.dt, rounded);
+  line("steps", expected.steps, whole);
+  line("wall time", expected.wall_seconds, describe_seconds);
+  if (expected.gpu_hours || !expected.wall_seconds) line("GPU-hours", expected.gpu_hours, rounded);
 }
 
 void print_table(const std::vector<SizeRow>& table) {
@@ -128,6 +169,7 @@ void print_as_text(const PlanReport& report, const Deck& deck) {
     fmt::print("at first   {} and {:.3g} s a step; the figures above are for the finest grids\n",
                describe_bytes(at_start->plan.bytes), at_start->seconds_per_step);
   }
+  print_expectations(report.needs.expected);
   print_table(report.table);
 }
 

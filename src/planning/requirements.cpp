@@ -4,19 +4,36 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
-#include "batchelor/numerics/clock.hpp"
 #include "batchelor/planning/summary.hpp"
 
 namespace batchelor {
 namespace {
 
+constexpr double most_bytes = 0x1p61;
+
+// Groups with the same interval share their files.
+Index statistics_bytes(const Deck& deck, const Plan& plan, std::optional<double> steps) {
+  constexpr double bytes_of_empty_file = 2500;
+  constexpr double bytes_of_number_in_text = 23.5;
+  double bytes = 0;
+  std::set<double> intervals;
+  for (const auto& [group, interval] : deck.output.group_intervals()) {
+    bytes += (multiples_passed(deck, interval, steps) + 1) *
+             (double(plan.samples.at(group).file_bytes) +
+              (intervals.insert(interval).second ? bytes_of_empty_file : 0));
+  }
+  const auto columns = double(deck.output.probes.size() * (3 + deck.simulation.scalars.size()));
+  if (columns > 0) bytes += steps.value_or(0) * (columns + 2) * bytes_of_number_in_text;
+  return Index(std::min(bytes, most_bytes));
+}
+
 // A run from time zero keeps a checkpoint at each interval. When the one at its end is written, or
 // another that is passing, `keep` older ones are still there.
-Index disk_bytes(const Deck& deck, const Plan& plan) {
-  const auto multiples = [&](const std::optional<double>& interval) {
-    const double count = interval ? Clock::multiples(*interval, deck.time.end) : 0;
-    return deck.time.max_steps ? std::min(count, double(*deck.time.max_steps)) : count;
+Index field_bytes(const Deck& deck, const Plan& plan) {
+  const auto multiples = [&](std::optional<double> interval) {
+    return multiples_passed(deck, interval, {});
   };
   double bytes = 0;
   if (deck.checkpoint.enabled) {
@@ -29,7 +46,7 @@ Index disk_bytes(const Deck& deck, const Plan& plan) {
   if (deck.output.tracer_interval) {
     bytes += (multiples(deck.output.tracer_interval) + 1) * double(plan.particle_file_bytes);
   }
-  return Index(std::min(bytes, 0x1p62));
+  return Index(std::min(bytes, most_bytes));
 }
 
 Index usable_bytes(const SimulationSettings& settings, const Machine& machine) {
@@ -45,7 +62,9 @@ Requirements find_requirements(const Deck& deck, int ranks, const Machine& machi
     if (deck.output.snapshot_interval) needs.host_bytes = needs.plan.snapshot.on_rank;
     if (deck.checkpoint.enabled) needs.host_bytes = needs.plan.checkpoint.on_rank;
   }
-  needs.disk_bytes = disk_bytes(deck, needs.plan);
+  needs.expected = find_expectations(deck, needs.plan, machine);
+  needs.statistics_bytes = statistics_bytes(deck, needs.plan, needs.expected.steps);
+  needs.disk_bytes = field_bytes(deck, needs.plan) + needs.statistics_bytes;
   const Index usable = usable_bytes(deck.simulation, machine);
   needs.fits = needs.plan.bytes <= usable;
   needs.fewest_ranks = fewest_ranks(deck.simulation, usable, deck.output);

@@ -12,10 +12,6 @@ namespace {
 // deformation.
 constexpr double cfl_per_deformation = 4.2;
 
-double copy_seconds(const Machine& machine, double bytes) {
-  return 2 * bytes / machine.memory_bandwidth;
-}
-
 double link_seconds(const Machine& machine, const Load& load) {
   return double(load.bytes) / machine.link_bandwidth +
          double(load.exchanges) * machine.link_latency;
@@ -70,6 +66,10 @@ double long_step_seconds(const ParallelSettings& parallel, const Plan& plan,
 
 }  // namespace
 
+double copy_seconds(const Machine& machine, double bytes) {
+  return 2 * bytes / machine.memory_bandwidth;
+}
+
 Index expected_substeps(const SimulationSettings& settings) {
   if (!settings.takes_long_steps()) return 1;
   if (settings.stepping.dt) return settings.stepping.substeps;
@@ -82,8 +82,8 @@ Index expected_substeps(const SimulationSettings& settings) {
 }
 
 double expected_step_seconds(const SimulationSettings& settings, const Plan& plan,
-                             const Machine& machine) {
-  const Index substeps = expected_substeps(settings);
+                             const Machine& machine, std::optional<Index> given_substeps) {
+  const Index substeps = given_substeps.value_or(expected_substeps(settings));
   // The run loop makes one more reduction, to agree on whether to stop or to write a checkpoint.
   // The budgets make one in every substep.
   const Index reductions = plan.cost.collectives + 1 + (settings.budgets ? substeps - 1 : 0);

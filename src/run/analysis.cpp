@@ -50,6 +50,14 @@ SimulationSettings settings_of(FieldFileReader& file, const AnalyzeOptions& opti
   return settings;
 }
 
+// A checkpoint's samples are like those of its run.
+StatisticsSettings sampling_of(FieldFileReader& file, const AnalyzeOptions& options) {
+  StatisticsSettings sampling;
+  if (file.is_checkpoint()) sampling = parse_deck(stored_deck(file), options.file).output.sampling;
+  sampling.max_order = options.max_order.value_or(sampling.max_order);
+  return sampling;
+}
+
 void check_target(const fs::path& target, const AnalyzeOptions& options) {
   for (const fs::path& directory : {fs::path(options.output), target.parent_path()}) {
     const std::string why = why_unusable_directory(directory, true);
@@ -79,13 +87,15 @@ void analyze_file(const World& world, const AnalyzeOptions& options) {
     return "";
   });
 
-  const Plan plan = plan_simulation(settings, world.size(),
-                                    {.statistics_interval = 1, .statistics = options.statistics});
+  const StatisticsSettings sampling = sampling_of(file, options);
+  const Plan plan = plan_simulation(
+      settings, world.size(),
+      {.statistics_interval = 1, .statistics = options.statistics, .sampling = sampling});
   Runtime runtime(world, options.device, settings.parallel);
   for (const std::string& warning : runtime.warnings()) warn(world, warning);
   check_memory(world, settings, plan, runtime.available_bytes());
   Simulation simulation(runtime, settings);
-  Statistics statistics(simulation, options.statistics);
+  Statistics statistics(simulation, options.statistics, sampling);
   if (file.is_checkpoint()) {
     simulation.restore(file);
   } else {

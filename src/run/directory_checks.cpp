@@ -127,7 +127,7 @@ std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& de
   std::unique_ptr<DirectoryLock> lock;
   world.barrier();  // every rank has accepted the deck
   on_root(world, [&] {
-    const bool for_hdf5 = deck.checkpoint.enabled || deck.output.statistics_interval ||
+    const bool for_hdf5 = deck.checkpoint.enabled || !deck.output.sampled_groups().empty() ||
                           deck.output.snapshot_interval || deck.output.tracer_interval;
     const std::string why = why_unusable_directory(deck.output.directory, for_hdf5);
     if (!why.empty()) throw InputError(directory_key, why);

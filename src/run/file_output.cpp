@@ -199,6 +199,7 @@ void FileOutput::write_checkpoint(Retention retention) {
     // The series must be on disk first, because a resumed run cannot recompute the rows before its
     // checkpoint.
     if (world.is_root()) sync_unless_removed(directory_.series());
+    if (world.is_root() && !deck_.output.probes.empty()) sync_unless_removed(directory_.probes());
     const Index bytes = checkpoints_.value().write(world, step, retention, save);
     written->set_value({.step = step, .bytes = bytes, .write_seconds = writing.seconds()});
   });

@@ -42,6 +42,7 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridContr
       directory_(deck.output.directory),
       progress_(deck.time, clock_, world.is_root()),
       files_(world, deck, simulation, progress_),
+      probes_(world, deck, simulation, progress_),
       watcher_(deck.time, world.is_root() ? directory_.stop_file() : ""),
       timing_{.first_step = clock_.step()} {
   files_.wait_for_ranks();  // the root has looked for the stop file
@@ -54,9 +55,10 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridContr
   files_.open();
   follow_grids();
   watch_scalars();
+  probes_.write_row();
   if (resumed_) return;
   if (deck.output.tracer_interval && tracers_move()) write_tracers();
-  if (statistics_ != nullptr) write_sample();
+  if (statistics_ != nullptr) write_sample(deck.output.sampled_groups());
   if (deck.output.snapshot_interval) write_snapshot();
 }
 
@@ -81,6 +83,7 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
                    directory_.set_aside(damaged).string());
   }
   directory_.remove_samples_after(row.step);
+  probes_.open();
   if (statistics_ != nullptr) fs::create_directories(directory_.statistics(0).parent_path());
   if (deck_.output.snapshot_interval) fs::create_directories(directory_.snapshot(0).parent_path());
   if (!deck_.output.tracer_interval) return;
@@ -149,13 +152,16 @@ void Job::start_timing() {
 void Job::write_outputs() {
   const bool row_due = row_is_regular() || finished();
   const std::optional<Retention> checkpoint = checkpoint_due();
-  const bool sample_due = due(deck_.output.statistics_interval);
+  const std::vector<std::string> groups = groups_due();
   const bool snapshot_due = due(deck_.output.snapshot_interval);
-  if (!row_due && !sample_due && !snapshot_due && !tracers_due() && !checkpoint) return;
+  if (!row_due && !probes_.any() && groups.empty() && !snapshot_due && !tracers_due() &&
+      !checkpoint)
+    return;
   simulation_.synchronise();  // raises if the solution is not finite, so that none of it is written
   const Stopwatch writing;
   if (row_due) write_row();
-  if (sample_due) write_sample();
+  probes_.write_row();
+  if (!groups.empty()) write_sample(groups);
   if (tracers_due()) write_tracers();
   if (snapshot_due) write_snapshot();
   if (checkpoint) write_checkpoint(*checkpoint);
@@ -164,6 +170,14 @@ void Job::write_outputs() {
 
 bool Job::due(const std::optional<double>& interval) const {
   return interval && clock_.crossed_multiple_of(*interval);
+}
+
+std::vector<std::string> Job::groups_due() const {
+  std::vector<std::string> groups;
+  for (const auto& [group, interval] : deck_.output.group_intervals()) {
+    if (due(interval)) groups.push_back(group);
+  }
+  return groups;
 }
 
 bool Job::tracers_move() const {
@@ -285,9 +299,9 @@ void Job::append_to_series(const SeriesRow& row) {
   series_->append(row);
 }
 
-void Job::write_sample() {
+void Job::write_sample(const std::vector<std::string>& groups) {
   const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
-  files_.write_sample(make_sample(simulation_, statistics_->sample()));
+  files_.write_sample(make_sample(simulation_, statistics_->sample(groups)));
 }
 
 void Job::write_tracers() {

@@ -240,8 +240,8 @@ Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& l
   Simulation simulation(runtime, deck_.simulation);
   GridControl grids(simulation, deck_.output);
   std::unique_ptr<Statistics> statistics;
-  if (deck_.output.statistics_interval) {
-    statistics = std::make_unique<Statistics>(simulation, deck_.output.statistics);
+  if (const auto groups = deck_.output.sampled_groups(); !groups.empty()) {
+    statistics = std::make_unique<Statistics>(simulation, groups, deck_.output.sampling);
   }
   load(simulation, grids);
   if (!reached_end(simulation.clock(), deck_.time)) simulation.check_next_step(deck_.time.end);

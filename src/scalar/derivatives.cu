@@ -8,21 +8,19 @@
 namespace batchelor {
 namespace {
 
-struct GradientAndSquares {
-  ConstRealView squared_gradient;
+struct Squares {
   ConstRealView theta;
   double offset;
 
-  BATCHELOR_PORTABLE Sums<3> operator()(const Index3& i) const {
+  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
     const double value = theta[i];
-    return {{squared_gradient[i], value * value, (value - offset) * (value - offset)}};
+    return {{value * value, (value - offset) * (value - offset)}};
   }
 };
 
 // Returns the grid error, which is the relative excess of <-phi D2 phi> over <|D1 phi|^2>. The last
-// four arguments are the means of -phi D2 phi, |D1 phi|^2, the square of what theta's array holds,
-// and phi^2.
-double error_of_means(const Scalar& scalar, double sink, double gradient, double theta_squared,
+// two arguments are the mean squares of what theta's array holds, and of phi.
+double error_of_means(const Scalar& scalar, const GradientMeans& means, double theta_squared,
                       double phi_squared) {
   double per_area = 0;
   for (int axis = 0; axis < 3; ++axis) per_area += std::pow(scalar.grid().spacing(axis), -2);
@@ -34,57 +32,73 @@ double error_of_means(const Scalar& scalar, double sink, double gradient, double
     return per_area * epsilon * (2 * phi_squared + 1e4 * epsilon * theta_squared) +
            (1 + per_area) * std::numeric_limits<T>::min();
   });
-  const double excess = sink - gradient - round_off;
-  return excess > 0 ? excess / (gradient + round_off) : 0;
+  const double excess = means.sink - means.squared_gradient - round_off;
+  return excess > 0 ? excess / (means.squared_gradient + round_off) : 0;
 }
 
 }  // namespace
 
-void Derivatives::sweep(int axis, bool squared, const Update& update, bool with_sums) const {
+void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update) const {
   Sweeper& sweeper = *workspace_->sweeper;
   sweeper.differentiate(
       {scalar_.theta().data, array().data, scalar_.stored_offset(), scalar_.settings().precision},
-      axis, {1 / scalar_.grid().spacing(axis), squared}, update,
-      with_sums ? sweeper.sums_by_axis() + axis : nullptr);
+      axis, {1 / scalar_.grid().spacing(axis), kind}, update,
+      kind == Derivative::Kind::second ? nullptr : sweeper.sums_by_axis() + axis);
 }
 
 ConstRealView Derivatives::along(int axis) const {
-  sweep(axis, false, {}, false);
+  sweep(axis, Derivative::Kind::first, {});
   return array();
 }
 
-ConstRealView Derivatives::squared_gradient(bool with_sink) const {
-  for (int axis = 0; axis < 3; ++axis)
-    sweep(axis, true, {.keep = axis == 0 ? 0.0 : 1.0}, with_sink);
-  return array();
-}
-
-double Derivatives::mean_sink() const {
-  scalar_.site().stream.synchronise();
-  std::array sum{0.0};
+ConstRealView Derivatives::squared_gradient() const {
   for (int axis = 0; axis < 3; ++axis) {
-    sum[0] -= workspace_->sweeper->sums_by_axis()[axis].transport.value[0];
+    sweep(axis, Derivative::Kind::first_squared, {.keep = axis == 0 ? 0.0 : 1.0});
   }
-  scalar_.site().runtime.comm().all_reduce(sum, Combine::sum);
-  return sum[0] / double(scalar_.grid().size());
+  return array();
+}
+
+ConstRealView Derivatives::laplacian() const {
+  for (int axis = 0; axis < 3; ++axis) {
+    sweep(axis, Derivative::Kind::second, {.keep = axis == 0 ? 0.0 : 1.0});
+  }
+  return array();
+}
+
+void Derivatives::add_advection(int axis, const Knots& velocity, double mean, double dt) const {
+  const RealView theta = scalar_.theta();
+  workspace_->sweeper->advect({theta.data, array().data, mean - theta.base, theta.precision}, axis,
+                              velocity, {-dt / (2 * scalar_.grid().spacing(axis)), 0, 0},
+                              {.keep = 1});
+}
+
+void Derivatives::measure(int axis) const {
+  sweep(axis, Derivative::Kind::first, {.store_q = false});
+}
+
+GradientMeans Derivatives::means() const {
+  scalar_.site().stream.synchronise();
+  std::array<double, 2> sums{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const Sums<3>& along = workspace_->sweeper->sums_by_axis()[axis].transport;
+    sums = {sums[0] + along.value[1], sums[1] - along.value[0]};
+  }
+  scalar_.site().runtime.comm().all_reduce(sums, Combine::sum);
+  const auto points = double(scalar_.grid().size());
+  return {sums[0] / points, sums[1] / points};
 }
 
 double Derivatives::grid_error() const {
-  squared_gradient(true);
-  Sums<3> sums =
-      reduce(scalar_.site().stream, array().box,
-             GradientAndSquares{array(), scalar_.theta().with_base(0), scalar_.stored_offset()});
+  for (int axis = 0; axis < 3; ++axis) measure(axis);
+  Sums<2> sums = reduce(scalar_.site().stream, array().box,
+                        Squares{scalar_.theta().with_base(0), scalar_.stored_offset()});
   scalar_.site().runtime.comm().all_reduce(sums.value, Combine::sum);
-  const auto [gradient, theta_squared, phi_squared] = sums.value;
   const auto points = double(scalar_.grid().size());
-  return error_of_means(scalar_, mean_sink(), gradient / points, theta_squared / points,
-                        phi_squared / points);
+  return error_of_means(scalar_, means(), sums.value[0] / points, sums.value[1] / points);
 }
 
-double grid_error(const Scalar& scalar, double sink, double squared_gradient, double mean,
-                  double variance) {
-  return error_of_means(scalar, sink, squared_gradient,
-                        variance + std::pow(mean - scalar.theta().base, 2),
+double grid_error(const Scalar& scalar, const GradientMeans& means, double mean, double variance) {
+  return error_of_means(scalar, means, variance + std::pow(mean - scalar.theta().base, 2),
                         variance + std::pow(mean - scalar.rounded_offset(), 2));
 }
 

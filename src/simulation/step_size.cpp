@@ -82,10 +82,37 @@ std::vector<StepBounds> Simulation::measure_bounds(StepBounds& flow) {
 }
 
 // A long step needs the velocity at its middle, so its substeps are even in number.
+Step Simulation::adaptive_step(const StepBounds& flow, std::span<const StepBounds> scalars,
+                               double end) const {
+  if (!settings_.takes_long_steps())
+    return clock_.next_step(longest_substep(flow, scalars, flow.step), end);
+  const double substep = longest_substep(flow, scalars, Scheme::no_limit);
+  double dt = std::min(flow.step, most_adaptive_substeps * substep);
+  for (const Scalar& scalar : scalars_) {
+    dt = std::min(
+        dt, batchelor::scheme_of(schemes_, scalar).longest_step(scalar, scalars[scalar.number()]));
+  }
+  Step step = clock_.next_step(dt, end);
+  step.substeps = 2 * Index(std::max(1.0, std::ceil(step.dt / (2 * substep) * (1 - 1e-12))));
+  return step;
+}
+
+Step Simulation::expected_step(StepBounds flow, double time) const {
+  FastestRates rates(scalars_.size());
+  for (const auto& coupling : couplings_) coupling->add_constant_rates(rates, time);
+  flow.cfl = settings_.stepping.cfl;
+  flow.deformation = settings_.stepping.deformation;
+  std::vector bounds(scalars_.size(), flow);
+  for (const Scalar& scalar : scalars_) {
+    bounds[scalar.number()].rate = rates.of_scalars[scalar.number()];
+    if (scalar.settings().start_time > time) bounds[scalar.number()].waiting = Scheme::no_limit;
+  }
+  return adaptive_step(flow, bounds, Scheme::no_limit);
+}
+
 Step Simulation::plan_step(double end) {
   StepBounds flow;
   const std::vector<StepBounds> bounds = measure_bounds(flow);
-  const bool is_long = settings_.takes_long_steps();
   Step step;
   if (settings_.stepping.dt) {
     step = fixed_step(end);
@@ -94,17 +121,9 @@ Step Simulation::plan_step(double end) {
       throw SharedError(fmt::format("at step {}, {}", clock_.step(), risk_.certain_fault));
     }
     step.sound_dt = risk_.sound_step;
-  } else if (is_long) {
-    const double substep = longest_substep(flow, bounds, Scheme::no_limit);
-    double dt = std::min({flow_.longest_step(), flow.step, most_adaptive_substeps * substep});
-    for (const Scalar& scalar : scalars_) {
-      dt = std::min(dt, scheme_of(scalar).longest_step(scalar, bounds[scalar.number()]));
-    }
-    step = clock_.next_step(dt, end);
-    step.substeps = 2 * Index(std::max(1.0, std::ceil(step.dt / (2 * substep) * (1 - 1e-12))));
   } else {
-    step = clock_.next_step(
-        longest_substep(flow, bounds, std::min(flow_.longest_step(), flow.step)), end);
+    flow.step = std::min(flow.step, flow_.longest_step());
+    step = adaptive_step(flow, bounds, end);
   }
   step.deformation = step.dt * flow.gradient;
   for (const auto& scheme : schemes_) scheme->begin_step(step, bounds);

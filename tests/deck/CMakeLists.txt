@@ -1,2 +1,1 @@
 add_layer_test(deck SOURCES deck_test.cpp refusal_test.cpp USES batchelor_deck)
-leave_unoptimised(deck_test.cpp refusal_test.cpp)

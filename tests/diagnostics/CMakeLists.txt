@@ -1,5 +1,5 @@
 add_layer_test(
   diagnostics ON_GPU OVER_NCCL
   RANKS 3 4
-  SOURCES reference_test.cpp series_test.cpp statistics_test.cpp histogram_test.cu
+  SOURCES optional_groups_test.cpp reference_test.cpp series_test.cpp statistics_test.cpp histogram_test.cu
   USES batchelor_diagnostics)

@@ -117,9 +117,10 @@ inline Arrays waves_file() {
 }
 
 inline Results results_of(const SimulationSettings& settings, Runtime& on = runtime(),
-                          const std::vector<std::string>& groups = statistics_groups()) {
+                          const std::vector<std::string>& groups = statistics_groups(),
+                          const StatisticsSettings& sampling = {}) {
   Simulation simulation(on, settings);
-  Statistics statistics(simulation, groups);
+  Statistics statistics(simulation, groups, sampling);
   simulation.initialise(open_arrays(waves_file()));
   return results_of(simulation, statistics);
 }

@@ -11,7 +11,8 @@ void expect_agreement(const Results& found, const Results& expected) {
   ASSERT_EQ(found.size(), expected.size());
   for (const auto& [name, values] : expected) {
     const Values& other = found.at(name);
-    if (!name.ends_with("moments")) {
+    if (!name.ends_with("moments") && !name.ends_with("longitudinal") &&
+        !name.ends_with("transverse")) {
       expect_close(other, values, name, name.ends_with("/spectrum") ? 1e-6 : 1);
       continue;
     }

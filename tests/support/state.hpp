@@ -81,8 +81,8 @@ inline SimulationSettings mixing(const Index3& cells, Index first_refine, Index 
 
 inline double variance_sink(Simulation& simulation, const Scalar& scalar) {
   const Derivatives derivatives = simulation.derivatives(scalar);
-  derivatives.squared_gradient(true);
-  return 2 * scalar.diffusivity() * derivatives.mean_sink();
+  derivatives.squared_gradient();
+  return 2 * scalar.diffusivity() * derivatives.means().sink;
 }
 
 }  // namespace batchelor::testing

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "batchelor/comm/settings.hpp"
+#include "batchelor/planning/new_deck.hpp"
 #include "batchelor/run/analysis.hpp"
 #include "batchelor/run/launch.hpp"
 
@@ -47,6 +48,7 @@ struct BenchOptions {
 
 // Every command is collective. An InputError that it raises already names its file and line, if it
 // has any.
+void new_command(const World& world, const MixingRequest& request);
 Outcome run_command(const World& world, const RunOptions& options);
 void check_command(const World& world, const CheckOptions& options);
 void analyze_command(const World& world, const AnalyzeOptions& options);

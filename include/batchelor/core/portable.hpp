@@ -15,3 +15,10 @@
 #else
 #define BATCHELOR_UNROLL _Pragma("GCC unroll 16")
 #endif
+
+// Unrolls a loop of any length enough for a GPU thread to have several reads under way.
+#if defined(__CUDA_ARCH__)
+#define BATCHELOR_UNROLL_BY_FOUR _Pragma("unroll 4")
+#else
+#define BATCHELOR_UNROLL_BY_FOUR
+#endif

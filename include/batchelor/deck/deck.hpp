@@ -10,6 +10,7 @@
 
 #include "batchelor/core/archive.hpp"
 #include "batchelor/core/error.hpp"
+#include "batchelor/diagnostics/settings.hpp"
 #include "batchelor/simulation/settings.hpp"
 
 namespace batchelor {
@@ -29,7 +30,14 @@ struct OutputSettings {
   std::optional<double> snapshot_interval;    // simulated time
   Index snapshot_stride = 1;
   bool single_precision_snapshots = false;
-  std::optional<double> tracer_interval;  // simulated time
+  std::optional<double> tracer_interval;               // simulated time
+  std::map<std::string, double> statistics_intervals;  // of the groups that have their own
+  StatisticsSettings sampling;
+  std::vector<Real3> probes;
+
+  // Every group that is sampled, with its interval.
+  std::map<std::string, double> group_intervals() const;
+  std::vector<std::string> sampled_groups() const;
 };
 
 enum class HostCopyChoice : std::uint8_t { automatic, always, never };
@@ -74,8 +82,8 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
 Deck parse_deck(const std::string& text, const std::string& label);
 
 // Returns the groups of statistics in `names`, once each and in the order in which they are
-// computed. It raises an InputError with `key` if the list is empty or a name is unknown, and then
-// suggests the nearest valid name.
+// computed. The name "all" stands for every group. It raises an InputError with `key` if the list
+// is empty or a name is unknown, and then suggests the nearest valid name.
 std::vector<std::string> choose_statistics(const std::vector<std::string>& names,
                                            const std::string& key);
 

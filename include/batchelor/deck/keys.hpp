@@ -1,5 +1,5 @@
-// The keys of a deck. A new one is a line in keys.cpp or scalars.cpp, or in kinds.cpp if it belongs
-// to a kind, and an entry in inputs/annotated.toml and docs/deck.md.
+// The keys of a deck. A new one is a line in keys.cpp, scalars.cpp or output.cpp, or in kinds.cpp
+// if it belongs to a kind, and an entry in inputs/annotated.toml and docs/deck.md.
 #pragma once
 
 #include <string>
@@ -23,6 +23,7 @@ std::optional<ScalarForcing> read_scalar_forcing(Table scalar);
 TracerInitial read_tracer_initial(Table tracers);
 void read_scalars(Table table, const Grid& flow_grid, FormulaNames names,
                   std::vector<ScalarSettings>& scalars);
+void read_output(Table table, const Grid& grid, OutputSettings& output, bool& budgets);
 // Refuses copies of scalars that are missing, that start later, or that form a cycle.
 void check_copies(const std::vector<ScalarSettings>& scalars);
 // Refuses `key` of `table` if the grid is larger than 64-bit sizes allow.

@@ -57,7 +57,7 @@ class Table {
   [[noreturn]] void refuse(const std::string& name, const std::string& cause) const;
 
   // Reads a key into `value`, which holds the default on entry. T is bool, int, Index, double,
-  // Index3, Real3, std::string or a vector of strings or of doubles.
+  // Index3, Real3, std::string or a vector of strings, doubles or Real3s.
   template <class T>
   void read(const std::string& name, T& value, const Range& range = {});
 

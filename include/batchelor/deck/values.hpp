@@ -23,6 +23,7 @@ struct Value {
   void into(std::string& value, const Range& range = {}) const;
   void into(std::vector<std::string>& value, const Range& range) const;
   void into(std::vector<double>& value, const Range& range) const;
+  void into(std::vector<Real3>& value, const Range& range) const;
   void into(Index3& value, const Range& range) const;
   void into(Real3& value, const Range& range) const;
   double seconds() const;
@@ -42,6 +43,7 @@ std::string to_toml(double value);
 std::string to_toml(const std::string& value);
 std::string to_toml(const std::vector<std::string>& value);
 std::string to_toml(const std::vector<double>& value);
+std::string to_toml(const std::vector<Real3>& value);  // on several lines, if it is long
 std::string to_toml(const Index3& value);
 std::string to_toml(const Real3& value);
 std::string to_toml(const std::map<std::string, std::string>& pairs);

@@ -14,7 +14,7 @@ namespace batchelor {
 // memory can add to in one instruction.
 class Histogram {
  public:
-  static constexpr int most_slots = 8192;
+  static constexpr int most_slots = 12288;  // as many as fill 48 KiB of shared memory
   static constexpr int slots_per_sum = 3;
 
   BATCHELOR_PORTABLE explicit Histogram(std::uint32_t* slots) : slots_(slots) {}
@@ -52,7 +52,8 @@ namespace launch {
 
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads)
-    count_in_bins(const Box box, const Kernel kernel, int slots, unsigned long long* totals) {
+    count_in_bins(const Box box, const __grid_constant__ Kernel kernel, int slots,
+                  unsigned long long* totals) {
   extern __shared__ std::uint32_t counters[];
   for (int slot = threadIdx.x; slot < slots; slot += block_threads) counters[slot] = 0;
   __syncthreads();

@@ -57,6 +57,7 @@ class Flow {
   Cost cost() const;
 
   double energy() const { return energy_and_enstrophy()[0]; }
+  double dissipation() const { return 2 * settings_.viscosity * energy_and_enstrophy()[1]; }
   double fluctuation_energy() const;  // which leaves out the mean flow
   std::vector<std::string> budget_terms() const;
   Index budget_sum_count() const { return stage_count * sums_per_stage(); }

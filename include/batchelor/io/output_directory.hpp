@@ -19,6 +19,7 @@ class OutputDirectory {
   const Path& root() const { return root_; }
   Path deck() const { return root_ / "deck.toml"; }
   Path series() const { return root_ / "series.csv"; }
+  Path probes() const { return root_ / "probes.csv"; }
   Path timing() const { return root_ / "timing.json"; }
   Path origin() const { return root_ / "origin.json"; }
   Path snapshot_index() const { return root_ / "snapshots.xmf"; }

@@ -3,6 +3,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,8 +19,8 @@ struct SeriesRow {
   std::vector<Column> columns;
 };
 
-// Writes series.csv, on one rank. The step increases from row to row. The file has every column
-// that any job of the run has written, and a row has `nan` where it has no value.
+// Writes series.csv or probes.csv, on one rank. The step increases from row to row. The file has
+// every column that any job of the run has written, and a row has `nan` where it has no value.
 class SeriesFile {
  public:
   // Opens the file, or creates it. It keeps the complete rows up to step `keep_through`, and cuts
@@ -41,7 +42,7 @@ class SeriesFile {
   void add_columns(const std::vector<Column>& columns);
 
   std::filesystem::path path_;
-  std::vector<std::string> names_;  // of the columns after step, time and dt
+  std::map<std::string, std::size_t> places_;  // of the columns after step, time and dt
   std::ofstream file_;
   std::optional<Index> last_step_;
   std::array<Index, 2> identity_{};  // the inode and the size that the file should have

@@ -38,6 +38,7 @@ class Pencils {
  public:
   Pencils(const Team& team, const Index3& points, const Box& modes);
 
+  const Team& team() const { return team_; }
   Index columns() const { return team_.size / rows_; }
   // Whether the ranks must trade values between the transforms along z and those along y.
   bool cuts_z_or_my() const { return rows_ > 1 || mode_rows_ > 1; }

@@ -13,7 +13,8 @@ class SplineAdjoint {
  public:
   SplineAdjoint(Device& device, const Box& cells, Index refine, Stream& stream);
 
-  // The result is valid until the next run.
+  // The field may be on any box of whole cells that is no larger than `cells`. The result is valid
+  // until the next run.
   View<const double> run(const ConstRealView& fine);
 
  private:

@@ -96,6 +96,26 @@ void with_spacing(int spacing, const Work& work) {
 // long step need its derivatives too, so they want its coefficients whatever the spacing.
 enum class KnotForm : std::uint8_t { values_if_dense, coefficients };
 
+// Makes the knots of one component on one block of a fine grid, in an array that the caller owns.
+class ComponentKnots {
+ public:
+  ComponentKnots(const Box& cells, Index refine, int axis,
+                 KnotForm form = KnotForm::values_if_dense);
+
+  const Box& box() const { return box_; }  // of the array
+  // The spline's coefficients must cover spline::support(cells).
+  void make(const View<const double>& coefficients, const RealView& array, Stream& stream) const;
+  Knots knots(const RealView& array) const;
+
+ private:
+  Box cells_;
+  int axis_;
+  int refine_;
+  int spacing_;
+  bool values_along_;  // and not coefficients
+  Box box_;
+};
+
 // Holds the knots of all three components on one block of a fine grid. For refine 8 they take 3/64
 // of the memory of one field.
 class SplineVelocity {
@@ -111,9 +131,7 @@ class SplineVelocity {
 
  private:
   Box cells_;
-  int refine_;
-  int spacing_;
-  bool values_along_;  // and not coefficients
+  std::array<ComponentKnots, 3> components_;
   std::array<RealField, 3> knots_;
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "batchelor/deck/deck.hpp"
+#include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/io/archive_size.hpp"
 #include "batchelor/numerics/cost.hpp"
 
@@ -19,11 +20,13 @@ struct Plan {
   int flow_ranks = 0;  // the ranks that compute the flow, whether shared or its own
   Index bytes = 0;     // of device memory, apart from cuFFT's work areas
   Index flow_points = 0;
+  Index scalar_points = 0;  // of all the scalars together
   Cost cost;
 
   ArchiveSize checkpoint;
   ArchiveSize snapshot;
   Index particle_file_bytes = 0;
+  std::map<std::string, SampleCost> samples;  // by group, for the first rank
 
   // What the couplings say of themselves.
   std::string description;

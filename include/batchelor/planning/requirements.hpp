@@ -5,17 +5,19 @@
 #include <vector>
 
 #include "batchelor/deck/deck.hpp"
-#include "batchelor/planning/time_model.hpp"
+#include "batchelor/planning/expectations.hpp"
 
 namespace batchelor {
 
 struct Requirements {
   Plan plan;
   bool fits = false;
-  Index host_bytes = 0;  // on the fullest rank
-  Index disk_bytes = 0;  // of all the field files, when there are most
+  Index host_bytes = 0;        // on the fullest rank
+  Index disk_bytes = 0;        // of all the files, when there are most
+  Index statistics_bytes = 0;  // an estimate of the part that samples and probes take
   std::optional<int> fewest_ranks;
   double seconds_per_step = 0;
+  Expectations expected;
 };
 
 Requirements find_requirements(const Deck& deck, int ranks, const Machine& machine);

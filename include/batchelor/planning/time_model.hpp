@@ -52,8 +52,11 @@ inline constexpr std::array<std::pair<const char*, double Machine::*>, 12> machi
 // How many substeps a step will have in developed turbulence.
 Index expected_substeps(const SimulationSettings& settings);
 
-// With every scalar started, and no output.
+// With every scalar started, and no output. By default it has the expected substeps.
 double expected_step_seconds(const SimulationSettings& settings, const Plan& plan,
-                             const Machine& machine);
+                             const Machine& machine, std::optional<Index> substeps = {});
+
+// The time to copy that many bytes within the device.
+double copy_seconds(const Machine& machine, double bytes);
 
 }  // namespace batchelor

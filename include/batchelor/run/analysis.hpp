@@ -15,7 +15,8 @@ namespace batchelor {
 struct AnalyzeOptions {
   std::string file;
   std::string output;
-  std::vector<std::string> statistics = statistics_groups();
+  std::vector<std::string> statistics = default_statistics_groups();
+  std::optional<int> max_order;
   std::optional<Dealias> dealias;
   DeviceChoice device = DeviceChoice::automatic;
   bool overwrite = false;

@@ -8,6 +8,7 @@
 #include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/io/series_file.hpp"
 #include "batchelor/run/file_output.hpp"
+#include "batchelor/run/probe_output.hpp"
 #include "batchelor/run/stopping.hpp"
 
 namespace batchelor {
@@ -39,6 +40,7 @@ class Job {
   bool stopping() const { return stop_ != StopCause::none; }
   bool row_is_regular() const { return clock_.step() % deck_.output.series_every == 0; }
   bool due(const std::optional<double>& interval) const;
+  std::vector<std::string> groups_due() const;
   bool tracers_move() const;
   bool tracers_due() const;
   std::optional<Retention> checkpoint_due() const;
@@ -56,7 +58,7 @@ class Job {
   void write_outputs();
   void write_row();
   void append_to_series(const SeriesRow& row);
-  void write_sample();
+  void write_sample(const std::vector<std::string>& groups);
   void write_tracers();
   void write_snapshot();
   void write_checkpoint(Retention retention);
@@ -72,6 +74,7 @@ class Job {
   std::optional<SeriesFile> series_;  // on the root
   Progress progress_;
   FileOutput files_;
+  ProbeOutput probes_;
   std::set<std::string> warned_of_;
   StopWatcher watcher_;
   StopCause stop_ = StopCause::none;  // all ranks agree on this and the next

@@ -12,6 +12,12 @@ struct ScalarWorkspace {
   Sweeper* sweeper;  // for such a block
 };
 
+struct GradientMeans {
+  double squared_gradient = 0;  // <|D1 theta|^2>
+  // <-theta D2 theta>. Times 2 kappa, it is the rate at which CCD's diffusion destroys variance.
+  double sink = 0;
+};
+
 // Takes the CCD derivatives of a scalar in a borrowed workspace. All members are collective. A
 // field that they return is the workspace's array, and lasts until the next call.
 class Derivatives {
@@ -23,23 +29,28 @@ class Derivatives {
   RealView array() const { return workspace_->array; }
 
   ConstRealView along(int axis) const;
-  ConstRealView squared_gradient(bool with_sink = false) const;
-  // <-theta D2 theta>, after a squared gradient that was made with it. Times 2 kappa, it is the
-  // rate at which CCD's diffusion destroys variance.
-  double mean_sink() const;
-  // The share by which that exceeds <|D1 theta|^2>, beyond round-off. The two agree on what
-  // the grid resolves, and their difference falls as h^8.
+  ConstRealView squared_gradient() const;
+  ConstRealView laplacian() const;
+  // Adds dt times one axis's share of the advection term, -(u D1 phi + D1(u phi)) / 2, to the
+  // array. Here phi is theta less `mean`.
+  void add_advection(int axis, const Knots& velocity, double mean, double dt) const;
+
+  // Takes the first derivative for the sake of `means` alone, and leaves the array as it is.
+  void measure(int axis) const;
+  // Returns the means of the last first derivative that was taken along each axis.
+  GradientMeans means() const;
+  // The share by which the sink exceeds the squared gradient, beyond round-off. The two agree on
+  // what the grid resolves, and their difference falls as h^8.
   double grid_error() const;
 
  private:
-  void sweep(int axis, bool squared, const Update& update, bool with_sums) const;
+  void sweep(int axis, Derivative::Kind kind, const Update& update) const;
 
   const Scalar& scalar_;
   Loan<ScalarWorkspace> workspace_;
 };
 
 // The grid error of a scalar, from averages that have been measured already.
-double grid_error(const Scalar& scalar, double sink, double squared_gradient, double mean,
-                  double variance);
+double grid_error(const Scalar& scalar, const GradientMeans& means, double mean, double variance);
 
 }  // namespace batchelor

@@ -103,6 +103,8 @@ class Simulation {
   Cost cost() const;
   // The limits on a fixed step in a run to that time.
   std::vector<DeckLimit> deck_limits(double end) const;
+  // The adaptive step that a flow with these bounds would take at that time, for a plan.
+  Step expected_step(StepBounds flow, double time) const;
   // Raises an InputError if the next step is fixed, and the present fields make it sure to fail.
   void check_next_step(double end);
   // The last step over the longest that advection leaves stable. It is zero if the step adapts.
@@ -126,6 +128,7 @@ class Simulation {
   FastestRates measure_rates();
   std::vector<StepBounds> measure_bounds(StepBounds& flow);
   Step fixed_step(double end) const;
+  Step adaptive_step(const StepBounds& flow, std::span<const StepBounds> scalars, double end) const;
   Step plan_step(double end);
   double longest_substep(const StepBounds& flow, std::span<const StepBounds> scalars,
                          double dt) const;

@@ -151,4 +151,14 @@ void Sweeper::differentiate(const ScalarArrays& arrays, int axis, const Derivati
   merge_budget_parts(block_.empty() ? 0 : sweep_slabs(axis, sweep, terms, nullptr), budget);
 }
 
+void Sweeper::advect(const ScalarArrays& arrays, int axis, const Knots& velocity,
+                     const AdvectionDiffusion& terms, const Update& update) {
+  if (block_.empty()) return;
+  Sweep sweep = describe(arrays, axis);
+  sweep.velocity = velocity;
+  sweep.update = update;
+  send_faces<AdvectionDiffusion>(axis, sweep, nullptr);
+  sweep_slabs(axis, sweep, terms, nullptr);
+}
+
 }  // namespace batchelor

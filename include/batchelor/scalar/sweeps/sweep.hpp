@@ -111,32 +111,37 @@ struct Reacting : AdvectionDiffusion {
   Kinetics kinetics;
 };
 
-// Computes D1 phi, or its square. For the budget it sums phi D2 phi, which is the diffusion term at
-// unit diffusivity.
+// Computes D1 phi, its square, or D2 phi. In the places of the budget's first two sums it adds up
+// phi D2 phi and the square of the derivative.
 struct Derivative {
   static constexpr bool advects = false;
   static constexpr bool reacts = false;
+  enum class Kind : std::uint8_t { first, first_squared, second };
 
   double inverse_spacing;
-  bool squared;
+  Kind kind;
 
   template <class T>
   BATCHELOR_PORTABLE T begin(const LineSums<T>& before, T phi, T /*u*/,
                              LineBudgetSums<T>& budget) const {
-    budget.diffusion += phi * (as<T>(ccd::centre) * phi + before.plain.second());
-    return before.plain.first();
+    const T second = multiply_add(as<T>(ccd::centre), phi, before.plain.second());
+    budget.diffusion = multiply_add(phi, second, budget.diffusion);
+    return kind == Kind::second ? second : before.plain.first();
   }
   template <class T>
   BATCHELOR_PORTABLE T finish(T begun, const LineSums<T>& after, T phi, T /*u*/,
                               LineBudgetSums<T>& budget) const {
-    budget.diffusion += phi * after.plain.second();
+    const T second = after.plain.second();
+    budget.diffusion = multiply_add(phi, second, budget.diffusion);
+    if (kind == Kind::second) return as<T>(inverse_spacing * inverse_spacing) * (begun + second);
     const T derivative = as<T>(inverse_spacing) * (after.plain.first() - begun);
-    return squared ? derivative * derivative : derivative;
+    budget.advection = multiply_add(derivative, derivative, budget.advection);
+    return kind == Kind::first_squared ? derivative * derivative : derivative;
   }
 
   BATCHELOR_PORTABLE static bool needs_flux() { return false; }
   BATCHELOR_PORTABLE Sums<3> weigh(const LineBudgetSums<double>& budget) const {
-    return {{inverse_spacing * inverse_spacing * budget.diffusion, 0, 0}};
+    return {{inverse_spacing * inverse_spacing * budget.diffusion, budget.advection, 0}};
   }
 };
 

@@ -28,7 +28,10 @@ class Sweeper {
   // Makes one update with the derivative along one axis.
   void differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,
                      const Update& update, BudgetSums* budget);
-  // Pinned memory for the sums of three such updates, one along each axis.
+  // Makes one update with the terms of one axis.
+  void advect(const ScalarArrays& arrays, int axis, const Knots& velocity,
+              const AdvectionDiffusion& terms, const Update& update);
+  // Pinned memory for the sums of three derivatives, one along each axis.
   BudgetSums* sums_by_axis() const { return sums_by_axis_.data(); }
 
  private:

@@ -1,0 +1,31 @@
+// What forced turbulence is expected to be like, from its deck alone. The constants are fitted to
+// runs of this solver; docs/planning.md has the formulas and their errors.
+#pragma once
+
+#include <optional>
+
+#include "batchelor/simulation/settings.hpp"
+
+namespace batchelor {
+
+// The stationary state of a flow.
+struct Turbulence {
+  double viscosity = 0;
+  double dissipation = 0;
+  double forced_wavenumber = 0;
+
+  double kolmogorov_scale() const;
+  double speed() const;  // u', the r.m.s. of one component
+  double taylor_reynolds() const;
+  double eddy_time() const;  // the integral scale over u'
+  // The means over time of the largest |u| + |v| + |w| in the box, and of the largest |du_i/dx_j|.
+  double largest_speed() const;
+  double largest_gradient() const;
+};
+
+// The mean dissipation, if the forcing decides it.
+std::optional<double> expected_dissipation(const SimulationSettings& settings);
+// There is no result for a flow that the model does not cover, such as one that decays or rotates.
+std::optional<Turbulence> expected_turbulence(const SimulationSettings& settings);
+
+}  // namespace batchelor

@@ -1,0 +1,95 @@
+// Reads the deck's table `output`.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "batchelor/deck/keys.hpp"
+#include "batchelor/diagnostics/registry.hpp"
+
+namespace batchelor::deck {
+namespace {
+
+constexpr size_t max_probes = 1000;
+constexpr size_t max_cut_planes = 100;
+
+void read_groups(Table& table, OutputSettings& output) {
+  table.read("statistics_interval", output.statistics_interval, positive);
+  std::vector<std::string> groups = default_statistics_groups();
+  if (table.has_word("statistics")) {
+    table.read_word("statistics", {"all"});
+    groups = {"all"};
+  } else {
+    table.read("statistics", groups);
+  }
+  output.statistics = choose_statistics(groups, "output.statistics");
+  Table intervals = table.table("statistics_intervals");
+  for (const std::string& group : intervals.names()) {
+    if (group == "all") intervals.refuse(group, "output.statistics_interval serves all the groups");
+    choose_statistics({group}, intervals.key_of(group));
+    intervals.read(group, output.statistics_intervals[group], positive);
+  }
+}
+
+std::array<std::vector<double>, 3> read_cut_planes(Table& output, const Grid& grid) {
+  Table table = output.table("cut_planes");
+  std::array<std::vector<double>, 3> planes;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::string name(1, "xyz"[axis]);
+    const Range box{.low = 0, .high = grid.length.at(axis)};
+    if (table.has_number(name)) {
+      table.read(name, planes.at(axis).emplace_back(), box);
+    } else if (table.has(name)) {
+      table.read(name, planes.at(axis), box);
+    }
+    if (planes.at(axis).size() > max_cut_planes) {
+      table.refuse(name, fmt::format("an axis may have at most {} planes", max_cut_planes));
+    }
+  }
+  table.refuse_unknown_keys();
+  if (std::ranges::all_of(planes, &std::vector<double>::empty)) {
+    output.refuse("cut_planes", "name at least one plane, as in { z = [1.5] }");
+  }
+  return planes;
+}
+
+void read_probes(Table& table, const Grid& grid, std::vector<Real3>& probes) {
+  table.read("probes", probes);
+  if (probes.size() > max_probes) {
+    table.refuse("probes", fmt::format("a deck may have at most {} probes", max_probes));
+  }
+  std::set<Real3> seen;
+  for (const Real3& probe : probes) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (probe.at(axis) >= 0 && probe.at(axis) <= grid.length.at(axis)) continue;
+      table.refuse("probes",
+                   fmt::format("the probe at {} is outside the box, where {} runs from 0 to {}",
+                               probe, "xyz"[axis], grid.length.at(axis)));
+    }
+    if (!seen.insert(probe).second)
+      table.refuse("probes", fmt::format("two probes are at {}", probe));
+  }
+}
+
+}  // namespace
+
+void read_output(Table table, const Grid& grid, OutputSettings& output, bool& budgets) {
+  std::string directory = output.directory.string();
+  table.read("directory", directory);
+  output.directory = directory;
+  table.read("series_every", output.series_every, positive);
+  read_groups(table, output);
+  StatisticsSettings& sampling = output.sampling;
+  table.read("max_order", sampling.max_order, {.low = lowest_max_order, .high = highest_max_order});
+  if (table.has("cut_planes")) sampling.cut_planes = read_cut_planes(table, grid);
+  table.read("cut_stride", sampling.cut_stride, {.low = 1, .high = max_points_per_axis});
+  if (table.has("probes")) read_probes(table, grid, output.probes);
+  table.read("snapshot_interval", output.snapshot_interval, positive);
+  table.read("snapshot_stride", output.snapshot_stride, {.low = 1, .high = max_points_per_axis});
+  table.choose("snapshot_precision", output.single_precision_snapshots,
+               {{"double", false}, {"single", true}});
+  table.read("tracer_interval", output.tracer_interval, positive);
+  table.read("budgets", budgets);
+}
+
+}  // namespace batchelor::deck

@@ -1,0 +1,67 @@
+// Sums over the planes of a box, from which profiles and one-dimensional spectra are made.
+#pragma once
+
+#include <vector>
+
+#include "averages.hpp"
+#include "context.hpp"
+
+namespace batchelor {
+
+// Sums term(i) along one axis, over the range that `box` has.
+template <int Count, class Term>
+struct SumAlong {
+  Term term;
+  Box box;
+  int axis;
+  View<Sums<Count>> sums;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    Sums<Count> total;
+    BATCHELOR_UNROLL_BY_FOUR
+    for (Index n = 0; n < box.count[axis]; ++n) {
+      total.merge(term(Index3{i[0] + (axis == 0 ? n : 0), i[1] + (axis == 1 ? n : 0),
+                              i[2] + (axis == 2 ? n : 0)}));
+    }
+    sums[i] = total;
+  }
+};
+
+template <int Count>
+struct ReadSums {
+  View<const Sums<Count>> sums;
+
+  BATCHELOR_PORTABLE Sums<Count> operator()(const Index3& i) const { return sums[i]; }
+};
+
+inline Index room_for_plane_sums(const Box& box, int count) {
+  return 2 * count * largest_face(box);
+}
+
+// Sums term(i) over each plane of this rank's box that is normal to `axis`, and over the ranks. The
+// plane with index n is added to place slot(n) of `slots`. The result is stored [sum][place].
+template <int Count, class Term, class Slot>
+std::vector<double> sum_planes(StatisticsContext& context, Stream& stream, const Box& box, int axis,
+                               const Term& term, Index slots, const Slot& slot) {
+  std::vector<double> totals(Count * slots);
+  if (!box.empty()) {
+    const LineAxes axes(axis);
+    const Box face = box.with(axes.plane, box.first.at(axes.plane), 1);
+    const Box line = face.with(axes.lane, box.first.at(axes.lane), 1);
+    Sums<Count>* room =
+        context.spare<Sums<Count>>({{}, {face.volume() + line.volume(), 1, 1}}).data;
+    const View on_face(room, face);
+    const View on_line(room + face.volume(), line);
+    for_each(stream, face, SumAlong<Count, Term>{term, box, axes.plane, on_face});
+    for_each(stream, line, SumAlong<Count, ReadSums<Count>>{{on_face}, face, axes.lane, on_line});
+    const std::vector<double> sums =
+        to_host(stream, as_doubles(on_line).data, Count * line.volume());
+    for (Index n = 0; n < std::ssize(sums); ++n) {
+      totals[n % Count * slots + slot(box.first.at(axis) + n / Count)] += sums[n];
+    }
+  }
+  context.comm().all_reduce(totals, Combine::sum);
+  return totals;
+}
+
+}  // namespace batchelor
