@@ -65,7 +65,7 @@ class FftwLines final : public Fft {
       } else {
         fftw_execute_dft(forward_.get(), fftw_cast(in), out);
       }
-      pair_modes(held.modes.data(), modes + first, count,
+      pair_modes(held.modes.data(), modes + first * shape_.between_lines(), count,
                  [](const Complex& packed, Complex& spread) { spread = packed; });
     });
   }
@@ -74,7 +74,7 @@ class FftwLines final : public Fft {
     for_each_batch([&](Batch& held, Index first, Index count) {
       fftw_complex* in = fftw_cast(held.modes.data());
       void* out = held.points.data();
-      pair_modes(held.modes.data(), modes + first, count,
+      pair_modes(held.modes.data(), modes + first * shape_.between_lines(), count,
                  [](Complex& packed, const Complex& spread) { packed = spread; });
       if (shape_.real) {
         fftw_execute_dft_c2r(inverse_.get(), in, reals(out));
@@ -98,8 +98,10 @@ class FftwLines final : public Fft {
   template <class Move>
   void pair_modes(Complex* packed, Complex* spread, Index count, const Move& move) const {
     const Index modes = shape_.modes();
-    for (Index mode = 0; mode < modes; ++mode, spread += shape_.mode_stride) {
-      for (Index line = 0; line < count; ++line) move(packed[line * modes + mode], spread[line]);
+    const Index apart = shape_.between_lines();
+    for (Index mode = 0; mode < modes; ++mode, spread += shape_.between_modes()) {
+      for (Index line = 0; line < count; ++line)
+        move(packed[line * modes + mode], spread[line * apart]);
     }
   }
 

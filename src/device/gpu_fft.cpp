@@ -95,7 +95,8 @@ class Cufft final : public Fft {
 std::unique_ptr<Fft> make_cufft_lines(const CufftContext& context, const LineFftShape& shape) {
   return std::make_unique<Cufft>(
       context, std::vector<long long>{shape.length}, Layout{{shape.length}, 1, shape.length},
-      Layout{{shape.modes()}, shape.mode_stride, 1}, shape.lines, shape.real);
+      Layout{{shape.modes()}, shape.between_modes(), shape.between_lines()}, shape.lines,
+      shape.real);
 }
 
 std::unique_ptr<Fft> make_cufft_volume(const CufftContext& context, const Index3& points) {

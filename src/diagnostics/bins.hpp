@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <vector>
 
 #include "batchelor/core/portable.hpp"
@@ -26,23 +27,26 @@ struct Bins {
   // Slot 0 is for values below the first edge, and slot count + 1 for those from the last edge on.
   constexpr int slots() const { return count + 2; }
 
-  // Single precision is several times faster, and decides for all but the values near an edge.
+  // One logarithm in single precision is several times faster than the exact functions, and decides
+  // for all but the values near an edge.
   BATCHELOR_PORTABLE int slot(double x) const {
-    if (spacing != Spacing::linear) {
-      constexpr float margin = 5e-4F;
-      const float rough = place(float(x));
-      const float within = rough - std::floor(rough);
-      if (within > margin && within < 1 - margin) return slot_at(rough);
-    }
-    return slot_at(place(x));
+    if (spacing == Spacing::linear) return slot_at(place(x));
+    const bool is_sinh = spacing == Spacing::sinh;
+    const auto value = float(x);
+    const float logarithm =
+        std::log(is_sinh ? std::fabs(value) + std::sqrt(value * value + 1) : value);
+    const float rough = place(is_sinh ? std::copysign(logarithm, value)
+                                      : logarithm * std::numbers::log10e_v<float>);
+    constexpr float margin = 5e-4F;
+    const float within = rough - std::floor(rough);
+    if (within > margin && within < 1 - margin) return slot_at(rough);
+    return slot_at(place(is_sinh ? std::asinh(x) : std::log10(x)));
   }
 
   // In units of bins, from the start of slot 0.
   template <class T>
-  BATCHELOR_PORTABLE T place(T x) const {
-    if (spacing == Spacing::sinh) x = std::asinh(x);
-    if (spacing == Spacing::decades) x = std::log10(x);
-    return x * T(per_unit) + (T(below_zero) + T(1.5));
+  BATCHELOR_PORTABLE T place(T even) const {
+    return even * T(per_unit) + (T(below_zero) + T(1.5));
   }
 
   template <class T>

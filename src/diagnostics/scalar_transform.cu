@@ -8,13 +8,12 @@ namespace batchelor {
 namespace {
 
 struct SinesAndCosines {
-  const Complex* modes;  // [mode][line]
-  Index lines;
+  const Complex* modes;  // [line][mode]
   Index length;
   double per_point;
 
   BATCHELOR_PORTABLE double operator()(Index along, Index line) const {
-    const Complex mode = modes[(along + 1) / 2 * lines + line];
+    const Complex mode = modes[line * (length / 2 + 1) + (along + 1) / 2];
     if (along == 0 || along == length - 1) return per_point * mode.real;
     return std::numbers::sqrt2 * per_point * (along % 2 == 1 ? mode.real : mode.imag);
   }
@@ -29,8 +28,7 @@ ScalarTransform::ScalarTransform(StatisticsContext& context, const Scalar& scala
   for (int axis = 0; axis < 3; ++axis) {
     const Index count = lines_.capacity(axis);
     if (count == 0) continue;
-    ffts_.at(axis) =
-        context.device().make_line_fft({lines_.length(axis), count, count, true}, stream_);
+    ffts_.at(axis) = context.device().make_line_fft({lines_.length(axis), count, 0, true}, stream_);
   }
 }
 
@@ -48,8 +46,7 @@ void ScalarTransform::run(const ConstRealView& theta, double mean, const RealVie
       stream_.zero(lines_.front() + held * length,
                    (capacity - held) * length * Index{sizeof(double)});
       ffts_.at(axis)->forward(lines_.front(), modes);
-      lines_.scatter(axis, chunk, SinesAndCosines{modes, capacity, length, 1 / double(length)},
-                     coefficients);
+      lines_.scatter(axis, chunk, SinesAndCosines{modes, length, 1 / double(length)}, coefficients);
     }
   }
 }

@@ -5,7 +5,7 @@
 namespace batchelor {
 
 // The product of two sets of coefficients, summed over the modes (+-m_x, +-m_y, +-m_z). It is zero
-// for the mean.
+// for the mean. Both sets are dense on the same box.
 struct ProductOfMode {
   ConstRealView a;
   ConstRealView b;
@@ -13,11 +13,23 @@ struct ProductOfMode {
   BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
     double sum = 0;
     if (m[0] + m[1] + m[2] == 0) return {};
+    const Index3 sines{2 * m[0], 2 * m[1], 2 * m[2]};
+    const Index place = a.place(sines);
+    const auto holds = [&](int d, int back) {
+      return std::uint32_t(sines[d] - back - a.box.first[d]) < std::uint32_t(a.box.count[d]);
+    };
+    // The reads come first, so that they are all under way together.
+    std::array<double, 8> first{};
+    std::array<double, 8> second{};
     BATCHELOR_UNROLL
     for (int n = 0; n < 8; ++n) {
-      const Index3 i{2 * m[0] - n % 2, 2 * m[1] - n / 2 % 2, 2 * m[2] - n / 4};
-      if (a.box.contains(i)) sum += a[i] * b[i];
+      if (!holds(0, n % 2) || !holds(1, n / 2 % 2) || !holds(2, n / 4)) continue;
+      const Index at = place - n % 2 - n / 2 % 2 * a.stride[1] - n / 4 * a.stride[2];
+      first[n] = a.at(at);
+      second[n] = b.at(at);
     }
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 8; ++n) sum += first[n] * second[n];
     return {{sum}};
   }
 };

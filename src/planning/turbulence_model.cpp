@@ -11,15 +11,24 @@ namespace {
 // Below this the flow is hardly turbulent, and may even be steady.
 constexpr double least_taylor_reynolds = 10;
 
-double middle_of(const Band& band, const Grid& grid) {
+// A force in proportion to the velocity favours the lowest modes of its band.
+double forced_wavenumber(const forcing::ConstantPower& forcing, const Grid& grid) {
+  const Band& band = forcing.band;
   return std::sqrt(std::max(band.min_wavenumber, grid.shell_width()) * band.max_wavenumber);
 }
 
-// A force that lasts longer than the eddies do works less, in the form that Eswaran and Pope (1988)
-// found.
+// A random force acts on all of them alike, so this is about the mean |k| of the band.
+double forced_wavenumber(const forcing::Stochastic& forcing, const Grid& /*grid*/) {
+  const double inner = forcing.band.min_wavenumber / forcing.band.max_wavenumber;
+  return 0.75 * forcing.band.max_wavenumber *
+         (1 + inner * inner * inner / (1 + inner + inner * inner));
+}
+
+// A force that outlasts the eddies does less work.
 double injection(const forcing::Stochastic& forcing, const Grid& grid) {
-  const double k = middle_of(forcing.band, grid);
-  return forcing.power / (1 + 1.3 * forcing.correlation_time * std::cbrt(forcing.power * k * k));
+  const double k = forced_wavenumber(forcing, grid);
+  const double turnovers = forcing.correlation_time * std::cbrt(forcing.power * k * k);
+  return forcing.power / (1 + 0.5 * std::pow(turnovers, 1.35));
 }
 
 // Whether nothing but the forcing and the viscosity changes the flow's energy.
@@ -37,7 +46,7 @@ double Turbulence::kolmogorov_scale() const {
 // This is the energy of a Kolmogorov spectrum between the forced and the viscous scales.
 double Turbulence::speed() const {
   const double range =
-      2.69 * std::pow(forced_wavenumber, -2.0 / 3) - 2.76 * std::pow(kolmogorov_scale(), 2.0 / 3);
+      2.6 * std::pow(forced_wavenumber, -2.0 / 3) - 2.5 * std::pow(kolmogorov_scale(), 2.0 / 3);
   return std::cbrt(dissipation) * std::sqrt(std::max(range, 0.0));
 }
 
@@ -48,11 +57,12 @@ double Turbulence::taylor_reynolds() const {
 double Turbulence::eddy_time() const { return 2.1 / (forced_wavenumber * speed()); }
 
 double Turbulence::largest_speed() const {
-  return 5.9 * speed() * std::pow(taylor_reynolds() / 38, 0.12);
+  return 6.4 * speed() * std::pow(box / (100 * kolmogorov_scale()), 0.15);
 }
 
 double Turbulence::largest_gradient() const {
-  return 2.9 * std::sqrt(dissipation / viscosity) * std::pow(taylor_reynolds() / 38, 0.75);
+  return 3.1 * std::sqrt(dissipation / viscosity) *
+         std::pow(box / (100 * kolmogorov_scale()), 0.53);
 }
 
 std::optional<double> expected_dissipation(const SimulationSettings& settings) {
@@ -70,15 +80,18 @@ std::optional<Turbulence> expected_turbulence(const SimulationSettings& settings
   const std::optional<double> dissipation = expected_dissipation(settings);
   const Grid& grid = settings.grid;
   if (!dissipation || settings.couplings.rotation != Real3{}) return std::nullopt;
-  const Band band = std::visit(
-      [](const auto& forcing) {
-        if constexpr (requires { forcing.band; }) return forcing.band;
-        return Band{};
+  Turbulence turbulence{settings.flow.viscosity, *dissipation, 0,
+                        std::cbrt(grid.length[0] * grid.length[1] * grid.length[2])};
+  std::visit(
+      [&](const auto& forcing) {
+        if constexpr (requires { forced_wavenumber(forcing, grid); }) {
+          turbulence.forced_wavenumber = forced_wavenumber(forcing, grid);
+        }
       },
       settings.flow.forcing);
-  // In a box that is thinner than the forced eddies, the energy goes to larger scales.
-  if (std::ranges::max(grid.fundamental()) > band.max_wavenumber) return std::nullopt;
-  const Turbulence turbulence{settings.flow.viscosity, *dissipation, middle_of(band, grid)};
+  // In a box that is thinner than the forced eddies, the energy goes to larger scales instead.
+  if (std::ranges::max(grid.fundamental()) > 1.5 * turbulence.forced_wavenumber)
+    return std::nullopt;
   if (!(turbulence.taylor_reynolds() >= least_taylor_reynolds)) return std::nullopt;
   return turbulence;
 }

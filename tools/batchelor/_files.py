@@ -12,12 +12,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from h5py import h5a, h5d, h5f, h5g, h5i, h5o, h5s, h5t
+from h5py import Dataset, h5a, h5d, h5f, h5g, h5i, h5o, h5s, h5t
 
 from ._arguments import within
 from ._averaging import Array
 from ._errors import reading
-from ._hdf5 import open_identifier
+from ._hdf5 import open_file, open_identifier
 
 # For each group, the names of the datasets to read, or None for all of them.
 Wanted = Mapping[str, Collection[str] | None]
@@ -52,6 +52,14 @@ def read_folder(directory: Path, wanted: Wanted, start: float, end: float) -> li
 
 def read_file(path: Path, wanted: Wanted) -> Record:
     return _Reader(wanted, -math.inf, math.inf).read(path)
+
+
+def bytes_of_group(path: Path, group: str) -> int:
+    """What the datasets directly in a group would take in memory."""
+    with reading(path), open_file(path) as file:
+        return sum(
+            8 * member.size for member in file[group].values() if isinstance(member, Dataset)
+        )
 
 
 class _Reader:

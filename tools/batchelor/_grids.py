@@ -5,7 +5,7 @@ from itertools import groupby
 import numpy as np
 
 from ._averaging import Array
-from ._errors import InputError
+from ._errors import InputError, NotRecorded
 
 Sample = dict[str, Array]
 
@@ -23,13 +23,31 @@ def align(samples: list[Sample], times: list[float], where: str) -> None:
     if len({sample["resolution_map"].shape for sample in maps}) > 1:
         _retile(maps)
     for name in dict.fromkeys(name for sample in samples for name in sample):
+        if name.startswith("line_spectrum_"):
+            _pad_to_longest(samples, name, 0)
+        elif name.endswith(("moments", "longitudinal", "transverse")):  # max_order has changed
+            _pad_to_longest(samples, name, np.nan)
+    for name in dict.fromkeys(name for sample in samples for name in sample):
         shapes = [
             (s[name].shape, time) for s, time in zip(samples, times, strict=True) if name in s
         ]
         spans = [[time for _, time in same] for _, same in groupby(shapes, lambda pair: pair[0])]
         if len(spans) > 1:
             windows = ", ".join(f"{span[0]:.10g} to {span[-1]:.10g}" for span in spans)
-            raise InputError(f"{where}/{name} changes its grid; ask for one window of {windows}")
+            raise NotRecorded(f"{where}/{name} changes its grid; ask for one window of {windows}")
+
+
+def _padded(values: Array, length: int, fill: float) -> Array:
+    """Along the last axis."""
+    widths = [(0, 0)] * (values.ndim - 1) + [(0, length - values.shape[-1])]
+    return np.pad(values, widths, constant_values=fill)
+
+
+def _pad_to_longest(samples: list[Sample], name: str, fill: float) -> None:
+    having = [sample for sample in samples if name in sample]
+    lengths = {sample[name].shape[-1] for sample in having}
+    for sample in having if len(lengths) > 1 else ():
+        sample[name] = _padded(sample[name], max(lengths), fill)
 
 
 def _pad_spectra(samples: list[Sample], where: str) -> None:
@@ -40,7 +58,7 @@ def _pad_spectra(samples: list[Sample], where: str) -> None:
         if not np.allclose(sample["wavenumber"], longest[:count], rtol=1e-9, atol=0):
             raise InputError(f"{where}: the samples come from boxes of different sizes")
         for name in [name for name in sample if name.endswith("spectrum")]:
-            sample[name] = np.pad(sample[name], (0, len(longest) - count))
+            sample[name] = _padded(sample[name], len(longest), 0)
         sample["wavenumber"] = longest
 
 
@@ -51,6 +69,8 @@ def _merge_separations(samples: list[Sample]) -> None:
     for sample in samples:
         rows = np.searchsorted(merged, sample["separation"], side="right") - 1
         for name, values in sample.items():
+            if name == "edges":
+                continue
             sample[name] = np.full((len(merged), *values.shape[1:]), np.nan)
             sample[name][rows] = values
         sample["separation"] = merged

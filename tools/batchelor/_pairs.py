@@ -6,7 +6,10 @@ from typing import Any
 from ._errors import reading
 from ._hdf5 import open_file
 
-ONE_GRID = "a pair is recorded only while both are on one grid"
+ONE_GRID = (
+    "a pair is recorded only while both are on one grid, unless output.statistics has"
+    " pairs_across_grids"
+)
 
 
 def why_no_pair(names: list[str], deck: dict[str, Any], newest: Path) -> str:

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import resource
 import tomllib
 import warnings
 from functools import cached_property
@@ -14,14 +15,16 @@ from numpy.typing import ArrayLike
 
 from ._arguments import empty_window, group_path, number, shown, within
 from ._errors import InputError, NotRecorded, reading
-from ._files import Record, numbered_files, read_folder
+from ._files import Record, bytes_of_group, numbered_files, read_folder
 from ._hdf5 import open_file, open_group
 from ._pairs import why_no_pair
+from ._probes import by_probe
 from ._samples import read_attributes, stack_samples
 from ._series import missing_rows, read_series
 from ._tracers import read_paths
 
 STEPS_LISTED = 12
+LARGE_GROUPS = ("/cuts", "/axisymmetric_spectra")
 
 
 class Run:
@@ -66,11 +69,29 @@ class Run:
         """The datasets of one HDF5 group, such as "scalars/dye/theta_pdf", along `time`."""
         group = group_path(group, "scalars/dye")
         start, end = number("start", start), number("end", end)
+        if group.endswith(LARGE_GROUPS):
+            _require_room(self, group, start, end)
         records = read_folder(self.directory / "statistics", {group: None}, start, end)
-        data = stack_samples(samples_of(self, records, group, start, end), group)
+        records = samples_of(self, records, group, start, end)
+        # A sample of other groups, which have an interval of their own, leaves only this here.
+        others = [r for r in records if set(r.groups.get(group, ())) != {"dissipation"}]
+        data = stack_samples(others or records, group)
         if not data.data_vars:
             raise NotRecorded(f"{self.directory}: no dataset was recorded directly in {group}")
         return data
+
+    def probes(self, start: float = -math.inf, end: float = math.inf) -> xr.Dataset:
+        """`velocity` and each scalar's `NAME.theta` at every step, along `time` and `probe`."""
+        start, end = number("start", start), number("end", end)
+        path = self.directory / "probes.csv"
+        if not path.exists():
+            raise NotRecorded(f"{self.directory}: no probes were recorded; see output.probes")
+        columns = read_series(path)
+        time = columns["time"].to_numpy()
+        if not (inside := within(time, start, end)).any():
+            raise InputError(f"{path}: {empty_window('row', start, end, time[0], time[-1])}")
+        with reading(path):
+            return by_probe(columns.isel(time=inside))
 
     def tracers(
         self,
@@ -148,6 +169,21 @@ class Run:
             data = open_group(path, group)
         data.attrs = attributes
         return data
+
+
+def _require_room(run: Run, group: str, start: float, end: float) -> None:
+    """The samples are read and then stacked, so they are held twice."""
+    records = read_folder(run.directory / "statistics", {group: ()}, start, end)
+    samples = samples_of(run, records, group, start, end)
+    size = sum(bytes_of_group(record.path, group) for record in samples)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    memory = memory if limit == resource.RLIM_INFINITY else min(memory, limit)
+    if 2 * size > memory:
+        raise InputError(
+            f"{run.directory}: the {len(samples)} samples of {group} take {size / 1e9:.3g} GB, and"
+            f" reading them takes twice that of {memory / 1e9:.3g} GB; ask for a shorter window"
+        )
 
 
 def rows_within(run: Run, series: xr.Dataset, start: float, end: float) -> tuple[xr.Dataset, str]:

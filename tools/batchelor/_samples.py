@@ -1,5 +1,6 @@
 """One group of the statistics files, stacked in time and given named dimensions."""
 
+import re
 from typing import Any
 
 import h5py
@@ -14,29 +15,29 @@ from ._hdf5 import open_file
 
 # By the name of a dataset, innermost last. Where fields differ, the shorter one takes the tail.
 DIMENSIONS = {
-    "spectrum": ["wavenumber"],
-    "cospectrum": ["wavenumber"],
-    "dissipation_spectrum": ["wavenumber"],
-    "transfer_spectrum": ["wavenumber"],
-    "moments": ["separation", "order"],
-    "yaglom": ["separation"],
-    "gradient_moments": ["component", "axis", "order"],
-    "gradient_skewness": ["axis"],
-    "gradient_flatness": ["axis"],
-    "mixed_moment": ["axis"],
-    "mixed_skewness": ["axis"],
-    "strain_variance": ["axis"],
-    "counts": ["principal_axis", "bin"],
-    "sums": ["bin"],
-    "means": ["bin"],
-    "mean_squared_cosine": ["principal_axis"],
-    "resolution_map": ["block_z", "block_y", "block_x"],
-} | {
-    f"{field}_{normal}": [axis for axis in "zyx" if axis != normal]
-    for field in ("theta", "dissipation")
-    for normal in "xyz"
+    name: dimensions.split()
+    for dimensions, names in {
+        "wavenumber": "spectrum cospectrum dissipation_spectrum transfer_spectrum flux_spectrum",
+        "axis wavenumber": "flux_cospectrum",
+        **{f"component wavenumber_{axis}": f"line_spectrum_{axis}" for axis in "xyz"},
+        "vertical_wavenumber horizontal_wavenumber": "axisymmetric_spectrum horizontal_spectrum",
+        "vertical_wavenumber": "vertical_spectrum",
+        "separation order": "moments absolute_moments longitudinal transverse"
+        " absolute_longitudinal absolute_transverse",
+        "component axis order": "gradient_moments absolute_gradient_moments",
+        "axis": "gradient_skewness gradient_flatness mixed_moment mixed_skewness strain_variance"
+        " spacing",
+        **{f"component {axis}": f"mean_{axis} variance_{axis}" for axis in "xyz"},
+        "principal_axis bin": "counts",
+        "bin": "sums means",
+        "variable": "scales origins",
+        "principal_axis": "mean_squared_cosine",
+        "block_z block_y block_x": "resolution_map",
+    }.items()
+    for name in names.split()
 }
-COORDINATES = ("wavenumber", "separation", "edges")
+COORDINATES = ("wavenumber", "horizontal_wavenumber", "vertical_wavenumber", "separation", "edges")
+CUT = re.compile(r"(?P<field>theta|dissipation|[uvw]|vorticity_[xyz])_(?P<normal>[xyz])\d*")
 
 
 def read_attributes(group: h5py.Group) -> dict[str, Any]:
@@ -63,23 +64,34 @@ def _stack(records: list[Record], group: str, attributes: dict[str, Any]) -> xr.
         if name not in COORDINATES:
             missing = np.full(example.shape, np.nan)
             stack = np.stack([sample.get(name, missing) for sample in samples])
-            data[name] = (["time", *_dimensions(name, example.ndim)], stack)
+            data[name] = (["time", *_dimensions(name, example.ndim, examples)], stack)
     data = data.assign_coords(_coordinates(data, examples))
     data = _with_round_off(data) if "gradient_moments" in data else data
     return _with_density(data, examples["edges"]) if "edges" in examples else data
 
 
-def _dimensions(name: str, rank: int) -> list[str]:
+def _dimensions(name: str, rank: int, beside: dict[str, Array]) -> list[str]:
+    if cut := CUT.fullmatch(name):
+        return [axis for axis in "zyx" if axis != cut["normal"]]
+    if name == "counts" and "outside" in beside:
+        return ["first_bin", "second_bin"]
+    if "separation" in beside and "order" not in DIMENSIONS.get(name, ()):
+        return ["separation", "bin"][:rank]
     names = DIMENSIONS.get(name, [f"{name}_{index}" for index in range(rank)])
     return names[len(names) - rank :]
 
 
 def _coordinates(data: xr.Dataset, arrays: dict[str, Array]) -> dict[str, Any]:
     known: dict[str, Any] = {"axis": list("xyz"), "component": list("uvw")} | arrays
+    known["variable"] = ["first", "second"]
     for name in ("order", "principal_axis"):
         known[name] = np.arange(data.sizes.get(name, 0))
-    for axis, length in zip("xyz", data.attrs["length"], strict=True):
-        known[axis] = np.linspace(0, length, data.sizes.get(axis, 0), endpoint=False)
+    for index, (axis, length) in enumerate(zip("xyz", data.attrs["length"], strict=True)):
+        points, modes = (data.sizes.get(name, 0) for name in (axis, f"wavenumber_{axis}"))
+        known[axis] = np.linspace(0, length, points, endpoint=False)
+        if "spacing" in arrays:  # the stride of a cut need not divide its points
+            known[axis] = np.arange(points) * arrays["spacing"][index]
+        known[f"wavenumber_{axis}"] = np.arange(modes) * 2 * np.pi / length
     return {name: values for name, values in known.items() if name in data.dims}
 
 
@@ -101,6 +113,11 @@ def _with_round_off(data: xr.Dataset) -> xr.Dataset:
 
 
 def _with_density(data: xr.Dataset, edges: Array) -> xr.Dataset:
-    data = data.assign_coords(bin=(edges[:-1] + edges[1:]) / 2, width=("bin", np.diff(edges)))
+    centres, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
+    if "outside" in data:  # a joint PDF, whose bins are all alike
+        data = data.assign_coords(first_bin=centres, second_bin=centres, width=widths[0])
+        points = data["counts"].sum(["first_bin", "second_bin"], skipna=False) + data["outside"]
+        return data.assign(density=data["counts"] / (points * widths[0] ** 2))
+    data = data.assign_coords(bin=centres, width=("bin", widths))
     points = data["counts"].sum("bin", skipna=False) + data.get("below", 0) + data.get("above", 0)
     return data.assign(density=data["counts"] / (points * data["width"]))

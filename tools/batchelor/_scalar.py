@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,8 @@ import xarray as xr
 from ._averaging import ROUND_OFF, Array, Average, average, flatness, skewness
 from ._errors import NotRecorded
 from ._estimates import Estimate, Formula, above_round_off, estimate
-from ._files import read_file
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
 from ._rates import balances, scalar_extras
-from ._run import samples_of
-from ._samples import stack_samples
 from ._soundness import reacting
 
 if TYPE_CHECKING:
@@ -25,6 +23,8 @@ if TYPE_CHECKING:
 MOMENTS = ("moments", "gradient_moments", "mixed_moment", "strain_variance")
 # As ROUND_OFF, for a scalar in single precision. It is the solver's allowance of 30 roundings.
 SINGLE_ROUND_OFF = 30 * 2.0**-23
+# From here on Batchelor's scale is at most half of Kolmogorov's, and a range opens between them.
+LEAST_CONVECTIVE_SCHMIDT = 4
 
 
 def _front_spacing(initial: dict[str, Any], lengths: list[float]) -> float:
@@ -63,6 +63,25 @@ class Scalar:
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
         self.began = float(window.history[f"{name}.variance"].dropna("time")["time"][0])
 
+    def within(self, window: "Window") -> "Scalar":
+        other = copy(self)
+        other.window = window
+        vars(other).pop("averages", None)
+        return other
+
+    @property
+    def is_driven(self) -> bool:
+        """Whether something feeds its variance, in a flow that can be stationary."""
+        fed = self.mean_gradient.any() or bool({"forcing", "source"} & set(self.extras))
+        return fed and (self.window.is_driven or self.window.is_uniform())
+
+    @property
+    def has_convective_range(self) -> bool:
+        """Whether it has the viscous-convective range that Kraichnan's form describes."""
+        axes = self.window.series.get("varying_axes")
+        turbulent = not self.window.is_uniform() and (axes is None or not (axes < 3).any())
+        return self.schmidt >= LEAST_CONVECTIVE_SCHMIDT and turbulent and self.is_driven
+
     @property
     def batchelor_scale(self) -> float:
         return self.window.kolmogorov_scale / math.sqrt(self.schmidt)
@@ -83,13 +102,30 @@ class Scalar:
             rates, lambda m: (m[columns[0]] / m[columns[1]]).where(defined)
         )
         found |= balances(self.window.series, self.name, defined, bool(self.extras))
+        found |= self._with_flow(defined)
         with suppress(NotRecorded):
             moments = self.moments()
             found |= {name: estimate(moments, formula) for name, formula in self.formulas()}
-        if not self.is_conductive:
+        if self.has_convective_range:
             with suppress(NotRecorded):
                 found["kraichnan_constant"] = self._kraichnan_constant()
         return found
+
+    def _with_flow(self, defined: bool) -> dict[str, Estimate]:
+        series = self.window.series
+        own = {name: series[f"{self.name}.{name}"] for name in ("dissipation", "variance")}
+        scales = series[["integral_scale"]].assign(own | {"energy": self.window.fluctuation_energy})
+
+        def normalised(m: xr.Dataset) -> xr.DataArray:
+            rate = (2 * m["energy"] / 3) ** 0.5 / m["integral_scale"]
+            return (m["dissipation"] / (m["variance"] * rate)).where(defined)
+
+        return {
+            "peclet": estimate(
+                series[["taylor_reynolds"]], lambda m: self.schmidt * m.taylor_reynolds
+            ),
+            "normalised_dissipation": estimate(scales.dropna("time"), normalised),
+        }
 
     def unexplained_loss(self) -> float:
         """The variance that the scheme lost in the window, over what diffusion destroyed there.
@@ -128,12 +164,21 @@ class Scalar:
     def moments(self) -> xr.Dataset:
         return self.window.samples(self.group, *MOMENTS)
 
+    def recorded(self, subgroup: str, *names: str) -> xr.Dataset:
+        """Its samples, with their `epsilon` and `chi`."""
+        samples = self.window.samples(self.group + subgroup, *names)
+        return self.window.with_columns(
+            samples, epsilon="dissipation", chi=f"{self.name}.dissipation"
+        )
+
+    def mean_at(self, time: float) -> float:
+        mean = self.window.history[f"{self.name}.mean"].dropna("time")
+        return float(np.interp(time, mean["time"], mean))
+
     def latest_cuts(self) -> xr.Dataset:
-        """At the window's last sample, or else the last before it."""
-        window, group = self.window, f"{self.group}/cuts"
-        last = samples_of(window.run, window.records, group, -math.inf, window.span[1])[-1]
-        cuts = stack_samples([read_file(last.path, {group: None})], group)
-        return window.with_columns(cuts, chi=f"{self.name}.dissipation").isel(time=0)
+        cuts = self.window.latest(f"{self.group}/cuts")
+        cuts = self.window.with_columns(cuts, chi=f"{self.name}.dissipation").isel(time=0)
+        return cuts.assign(mean=self.mean_at(float(cuts["time"])))
 
     def _floors(self) -> tuple[float, float]:
         """The mean squares of θ′ and of a derivative that round-off alone could give them."""
@@ -187,10 +232,7 @@ class Scalar:
         )
 
     def _spectra(self) -> xr.Dataset:
-        samples = self.window.samples(self.group, "spectrum").isel(wavenumber=slice(1, None))
-        return self.window.with_columns(
-            samples, epsilon="dissipation", chi=f"{self.name}.dissipation"
-        )
+        return self.recorded("", "spectrum").isel(wavenumber=slice(1, None))
 
     def _compensated(self, means: xr.Dataset) -> xr.DataArray:
         kolmogorov_time = (self.window.viscosity / means["epsilon"]) ** 0.5
@@ -245,3 +287,16 @@ class Scalar:
         sums["total"] = sums["advection"] + sums["diffusion"]
         samples = self.window.with_columns(sums, chi=f"{self.name}.dissipation")
         return average(samples, lambda m: m.drop_vars("chi") / (2 * m["chi"]))
+
+    def yaglom_over_directions(self) -> Average[xr.Dataset]:
+        """Its three terms over (2/3) χ r, and their sum."""
+        samples = self.recorded("/yaglom", "mixed_moment", "diffusion", "production")
+
+        def terms(m: xr.Dataset) -> xr.Dataset:
+            found = xr.Dataset(
+                {"advection": -m.mixed_moment, "diffusion": m.diffusion, "production": m.production}
+            )
+            found["total"] = found["advection"] + found["diffusion"] + found["production"]
+            return found / (2 / 3 * m["chi"] * m["separation"])
+
+        return average(samples, terms)

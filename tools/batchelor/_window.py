@@ -2,7 +2,9 @@
 
 import math
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import xarray as xr
@@ -11,11 +13,11 @@ from ._arguments import number, within
 from ._averaging import ROUND_OFF, Array, Average, average, flatness, skewness
 from ._errors import InputError, NotRecorded, reading
 from ._estimates import Estimate, above_round_off, estimate
-from ._files import Record, read_folder
+from ._files import Record, Wanted, read_file, read_folder
 from ._rates import balances, flow_extras, with_rates
 from ._run import Run, rows_within, samples_of
 from ._samples import stack_samples
-from ._scalar import MOMENTS, Scalar
+from ._scalar import Scalar
 from ._series import read_series
 from ._soundness import failure
 
@@ -29,16 +31,31 @@ SCALAR_COLUMNS = (
     "kmax_eta_b",
 )
 # The datasets that a window reads, by group. It reads them all in one pass over the files.
-PDF = ("edges", "counts", "below", "above")
-FLOW_DATASETS = {"": ("wavenumber", "spectrum", "gradient_moments"), "/dissipation_pdf": PDF}
-SCALAR_DATASETS = {
-    "": ("wavenumber", "spectrum", *MOMENTS),
-    "/theta_pdf": PDF,
+PDF = ("edges", "counts", "below", "above", "scale", "origin")
+ALL = None
+SHARED_DATASETS: Wanted = {
+    "": ALL,
     "/dissipation_pdf": PDF,
-    **{f"/gradient_{axis}_pdf": PDF for axis in "xyz"},
-    **{f"/structure_functions_{axis}": ("separation", "moments", "yaglom") for axis in "xyz"},
-    "/cuts": (),  # only the latest are read
+    "/profiles": ALL,
+    "/axisymmetric_spectra": (
+        "horizontal_wavenumber",
+        "vertical_wavenumber",
+        "horizontal_spectrum",
+        "vertical_spectrum",
+    ),
+    **{f"/structure_functions_{axis}": ALL for axis in "xyz"},
+    **{f"/increment_{axis}_pdf": ALL for axis in "xyz"},
+    "/cuts": (),  # these are read one at a time
 }
+FLOW_DATASETS: Wanted = {**SHARED_DATASETS, "/enstrophy_pdf": PDF}
+SCALAR_DATASETS: Wanted = {
+    **SHARED_DATASETS,
+    "/theta_pdf": PDF,
+    **{f"/gradient_{axis}_pdf": PDF for axis in "xyz"},
+    **dict.fromkeys(["/conditional_dissipation", "/conditional_diffusion", "/alignment"], ALL),
+    **dict.fromkeys(["/yaglom", "/joint_dissipation_pdf"], ALL),
+}
+INSTANTS = 6  # at which a field that is not stationary is shown
 
 
 def _require_columns(run: Run, series: xr.Dataset) -> None:
@@ -89,6 +106,7 @@ class Window:
         self.series = with_rates(self.series, run.deck)  # again, without the rows outside
         # The newest sample of a run that is still going may be later than its newest row.
         self.span = self.start, end
+        self.whole_span = max(asked, first), end
         self._groups: dict[str, xr.Dataset] = {}
 
     @property
@@ -102,7 +120,64 @@ class Window:
         wanted = {f"velocity{group}": names for group, names in FLOW_DATASETS.items()}
         for scalar in self.scalars:
             wanted |= {scalar.group + group: names for group, names in SCALAR_DATASETS.items()}
-        return read_folder(self.run.directory / "statistics", wanted, *self.span)
+        for pair in combinations(sorted(scalar.name for scalar in self.scalars), 2):
+            wanted |= {f"pairs/{'/'.join(pair)}{group}": ALL for group in ("", "/joint_pdf")}
+        steady = self.is_driven and all(scalar.is_driven for scalar in self.scalars)
+        return read_folder(
+            self.run.directory / "statistics", wanted, *(self.span if steady else self.whole_span)
+        )
+
+    @cached_property
+    def is_driven(self) -> bool:
+        """Whether something feeds the flow, so that it can be stationary."""
+        flow = self.run.deck["flow"]
+        if flow.get("forcing", {}).get("kind", "none") != "none" or "body_force" in flow:
+            return True
+        power = self.series.get("buoyancy_power")  # as in convection
+        return (
+            power is not None and float(power.mean()) > float(self.series["dissipation"].mean()) / 2
+        )
+
+    def over(self, start: float, end: float) -> "Window":
+        """The same run between other times, which shares what has been read."""
+        other = copy(self)
+        other.records, other.is_driven = self.records, self.is_driven
+        other.start, other.end, other.span, other._groups = start, end, (start, end), {}
+        time = self.history["time"].to_numpy()
+        inside = within(time, start, end)
+        other.series = self.history.isel(
+            time=inside if inside.any() else [abs(time - end).argmin()]
+        )
+        other.scalars = [scalar.within(other) for scalar in self.scalars]
+        for name in ("averages", "eddy_times", "gradient_floor", "kolmogorov_scale"):
+            vars(other).pop(name, None)
+        if start == end:
+            own = other.with_columns(xr.Dataset(coords={"time": [end]}), epsilon="dissipation")
+            other.kolmogorov_scale = float((self.viscosity**3 / own["epsilon"][0]) ** 0.25)
+        return other
+
+    def instants(self, group: str) -> list[float]:
+        """A few times, spread over the run, at which that field has a full sample."""
+        output = self.run.deck.get("output", {})
+        own = output.get("statistics_intervals", {})
+        intervals = [every for name, every in own.items() if not name.endswith("cuts")]
+        longest = max([output.get("statistics_interval", 0), *intervals])
+        times = np.array(
+            [r.time for r in self.records if group in r.groups and within(r.time, *self.whole_span)]
+        )
+        if longest and times.size:
+            times = times[np.diff(np.floor(times * (1 + 1e-9) / longest), prepend=-1) > 0]
+        chosen = np.linspace(0, len(times) - 1, min(len(times), INSTANTS)).round().astype(int)
+        return [float(time) for time in times[chosen]]
+
+    def latest(self, group: str) -> xr.Dataset:
+        """A group that is too large to average, at the window's last sample or the last before."""
+        last = samples_of(self.run, self.records, group, -math.inf, self.span[1])[-1]
+        return stack_samples([read_file(last.path, {group: None})], group)
+
+    def recorded(self, subgroup: str, *names: str) -> xr.Dataset:
+        """The flow's samples, with their `epsilon`."""
+        return self.with_columns(self.samples(f"velocity{subgroup}", *names), epsilon="dissipation")
 
     def samples(self, group: str, *names: str) -> xr.Dataset:
         """Of datasets that FLOW_DATASETS or SCALAR_DATASETS lists, or of a PDF's `density`."""
@@ -116,11 +191,20 @@ class Window:
         return found
 
     def with_columns(self, samples: xr.Dataset, **columns: str) -> xr.Dataset:
-        """Adds columns of the series, interpolated to the samples' times."""
+        """Adds dissipations. Samples of earlier releases lack their own, and take the series'."""
+        times = samples["time"].to_numpy()
         for name, column in columns.items():
+            owner = column.rpartition(".")[0]
             known = self.history[column].dropna("time")
-            values = np.interp(samples["time"].to_numpy(), known["time"], known)
-            if self.is_uniform(column.rpartition(".")[0]):
+            group = f"scalars/{owner}" if owner else "velocity"
+            own = {
+                r.time: r.groups[group]["dissipation"]
+                for r in self.records
+                if "dissipation" in r.groups.get(group, ())
+            }
+            between = np.interp(times, known["time"], known)
+            values = np.array([own.get(*pair) for pair in zip(times, between, strict=True)], float)
+            if self.is_uniform(owner):
                 values = values * np.nan  # what it scales would be a ratio of round-off
             samples = samples.assign({name: ("time", values)})
         return samples
@@ -159,6 +243,13 @@ class Window:
         found["power_over_dissipation"] = estimate(
             rates, lambda m: (m.injected_power / m.dissipation).where(defined)
         )
+        scales = self.series[["dissipation", "integral_scale"]].assign(
+            energy=self.fluctuation_energy
+        )
+        found["normalised_dissipation"] = estimate(
+            scales,
+            lambda m: (m.dissipation * m.integral_scale / (2 * m.energy / 3) ** 1.5).where(defined),
+        )
         # Without the budgets, the power of a body force or of drag is unknown.
         if all(f"{key}_power" in self.series for key in self.extras):
             found |= balances(self.series, "", defined, bool(self.extras))
@@ -184,21 +275,23 @@ class Window:
         dissipation = self.averages["dissipation"].mean
         return float((self.viscosity**3 / dissipation) ** 0.25) if dissipation > 0 else math.nan
 
+    @property
+    def fluctuation_energy(self) -> xr.DataArray:
+        energy = self.series["energy"]  # which is all that earlier releases wrote
+        return self.series.get("fluctuation_energy", energy).fillna(energy)
+
     @cached_property
     def eddy_times(self) -> float:
         """The window's length in units of L / u′, where u′ leaves out a mean flow."""
-        energy = self.series["energy"]  # which is all that earlier releases wrote
-        energy = self.series.get("fluctuation_energy", energy).fillna(energy)
         scale = self.averages["integral_scale"].mean
         if self.is_uniform() or not scale > 0:
             return math.nan
-        speed = math.sqrt(2 * abs(float(average(energy).mean)) / 3)
+        speed = math.sqrt(2 * abs(float(average(self.fluctuation_energy).mean)) / 3)
         duration = self.end - float(self.series["time"][0])
         return duration * speed / scale
 
     def energy_spectrum(self) -> tuple[Array, Average[xr.DataArray]]:
         """k η, and E / (ε ν⁵)^¼."""
-        samples = self.samples("velocity", "spectrum").isel(wavenumber=slice(1, None))
-        samples = self.with_columns(samples, epsilon="dissipation")
+        samples = self.recorded("", "spectrum").isel(wavenumber=slice(1, None))
         scaled = average(samples, lambda m: m.spectrum / (m.epsilon * self.viscosity**5) ** 0.25)
         return samples["wavenumber"].to_numpy() * self.kolmogorov_scale, scaled

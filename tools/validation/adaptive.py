@@ -12,7 +12,8 @@ from batchelor import InputError, Run
 from batchelor._averaging import Array
 from batchelor._errors import reading
 from batchelor._estimates import Estimate
-from batchelor.report.drawing import Chart, Curve, Panel, colour
+from batchelor.report.drawing import Chart, Curve, Panel
+from batchelor.report.sheets import colour
 
 from . import tiles
 from .results import Check, Result, describe, table

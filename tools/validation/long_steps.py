@@ -10,7 +10,8 @@ from batchelor._errors import reading
 from batchelor._estimates import Estimate
 from batchelor._scalar import Scalar
 from batchelor._window import Window
-from batchelor.report.drawing import Chart, Curve, Panel, colour
+from batchelor.report.drawing import Chart, Curve, Panel
+from batchelor.report.sheets import colour
 
 from .results import Check, Result, describe, near, table
 from .running import ERRORS, FINER, is_complete

@@ -13,8 +13,9 @@ from batchelor._estimates import Estimate, estimate
 from batchelor._laws import FIT_RANGE, KRAICHNAN_CONSTANT, kraichnan
 from batchelor._scalar import Scalar
 from batchelor._window import Window
-from batchelor.report import histories, statistics
-from batchelor.report.drawing import Chart, Curve, Panel, Plot, colour
+from batchelor.report import histories, planes, statistics
+from batchelor.report.drawing import Chart, Curve, Panel, Plot
+from batchelor.report.sheets import colour
 from batchelor.report.study import Study
 from batchelor.report.verdicts import SCALAR_LIMIT
 
@@ -102,10 +103,10 @@ def _picture(scalar: Scalar) -> Iterator[Plot]:
     path = scalar.window.run.directory / PLANES
     if path.exists():
         with reading(path), np.load(path) as file:
-            planes = {name: (("z", "x"), file[name]) for name in ("theta_y", "dissipation_y")}
-            cuts = xr.Dataset(planes, {name: file[name] for name in ("time", "x", "z")})
+            arrays = {name: (("z", "x"), file[name]) for name in ("theta_y", "dissipation_y")}
+            cuts = xr.Dataset(arrays, {name: file[name] for name in ("time", "x", "z")})
         cuts["chi"] = scalar.window.history[f"{scalar.name}.dissipation"].to_numpy()[-1]
-        yield statistics.cut("cut", f"θ and log χ at Sc {scalar.schmidt:g}", cuts, "y")
+        yield planes.cut("cut", f"θ and log χ at Sc {scalar.schmidt:g}", cuts, "y")
 
 
 def assess_schmidt(run: Run) -> Result:

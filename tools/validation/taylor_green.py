@@ -5,7 +5,8 @@ import numpy as np
 from batchelor import InputError, Run
 from batchelor._errors import reading
 from batchelor._estimates import Estimate
-from batchelor.report.drawing import Chart, Curve, Panel, colour
+from batchelor.report.drawing import Chart, Curve, Panel
+from batchelor.report.sheets import colour
 
 from .results import Check, Result, describe, near
 

@@ -6,15 +6,18 @@
 
 namespace batchelor {
 
-// A batch of one-dimensional transforms that also transposes: points are stored [line][point] and
-// modes [mode][line]. Three of them in a row rotate a 3-D array back into its own order.
+// A batch of one-dimensional transforms, whose points are stored [line][point]. If the modes have a
+// stride it also transposes, and stores them [mode][line]. Three of those in a row rotate a 3-D
+// array back into its own order. Without a stride the modes are stored [line][mode].
 struct LineFftShape {
   Index length = 0;
   Index lines = 0;
-  Index mode_stride = 0;  // at least `lines`
+  Index mode_stride = 0;  // zero, or at least `lines`
   bool real = false;      // real points, with length / 2 + 1 modes
 
   Index modes() const { return real ? length / 2 + 1 : length; }
+  Index between_modes() const { return mode_stride > 0 ? mode_stride : 1; }
+  Index between_lines() const { return mode_stride > 0 ? 1 : modes(); }
 };
 
 // A planned transform. It is out of place and not normalised, and a real inverse may overwrite its

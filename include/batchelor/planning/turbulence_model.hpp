@@ -13,6 +13,7 @@ struct Turbulence {
   double viscosity = 0;
   double dissipation = 0;
   double forced_wavenumber = 0;
+  double box = two_pi;  // the side of a cube of the same volume
 
   double kolmogorov_scale() const;
   double speed() const;  // u', the r.m.s. of one component

@@ -1,41 +1,75 @@
 import argparse
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from .. import InputError, Run, __version__
 from .._window import Window
-from . import histories, parts, statistics
+from . import distributions, fluxes, histories, increments, parts, planes, statistics
 from .drawing import Plot
 from .page import write_averages, write_page
 from .study import Study
 
 
+def _shown(study: Study, *figures: Iterable[Plot]) -> list[Plot]:
+    plots = [plot for figure in figures for plot in figure if not plot.is_empty()]
+    for plot in plots:
+        histories.mark_times(study, plot)
+    return plots
+
+
+def results(study: Study, against_schmidt: Sequence[str] = ()) -> list[Plot]:
+    return _shown(
+        study,
+        planes.cuts(study),
+        planes.movies(study),
+        histories.flow_history(study),
+        histories.stratification(study),
+        histories.scalar_history(study),
+        distributions.decay(study),
+        parts.reactions(study),
+        parts.budget_terms(study),
+        statistics.energy_spectrum(study),
+        statistics.scalar_spectrum(study),
+        statistics.conductive_spectrum(study),
+        fluxes.transfer(study),
+        fluxes.line_spectra(study),
+        fluxes.axisymmetric_spectra(study),
+        planes.profiles(study),
+        distributions.pdfs(study),
+        distributions.moments(study),
+        distributions.joint_dissipation(study),
+        distributions.conditional_means(study),
+        distributions.alignment(study),
+        increments.structure_functions(study),
+        increments.increment_pdfs(study),
+        statistics.yaglom_over_directions(study),
+        statistics.yaglom(study),
+        fluxes.pairs(study),
+        statistics.against_schmidt(study, against_schmidt),
+        planes.probes(study),
+        parts.tracers(study),
+        parts.particles(study),
+    )
+
+
+def checks(study: Study) -> list[Plot]:
+    return _shown(
+        study,
+        histories.resolution(study),
+        planes.resolution_maps(study),
+        parts.grids(study),
+        histories.long_steps(study),
+        histories.budgets(study),
+        histories.timing(study),
+    )
+
+
 def gather_plots(study: Study, against_schmidt: Sequence[str] = ()) -> list[Plot]:
-    return [
-        *statistics.cuts(study),
-        *histories.flow_history(study),
-        *histories.stratification(study),
-        *histories.scalar_history(study),
-        *parts.reactions(study),
-        *histories.budgets(study),
-        *parts.budget_terms(study),
-        *histories.resolution(study),
-        *histories.long_steps(study),
-        *parts.grids(study),
-        *statistics.energy_spectrum(study),
-        *statistics.scalar_spectrum(study),
-        *statistics.conductive_spectrum(study),
-        *statistics.pdfs(study),
-        *statistics.yaglom(study),
-        *statistics.against_schmidt(study, against_schmidt),
-        *parts.tracers(study),
-        *parts.particles(study),
-        *histories.timing(study),
-    ]
+    return results(study, against_schmidt) + checks(study)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -65,7 +99,7 @@ def _report(options: argparse.Namespace) -> Path:
     if len(options.runs) > 1 and not options.output:
         raise InputError("a report of several runs needs --output")
     directory: Path = options.output or options.runs[0] / "report"
-    plots = gather_plots(study, options.against_schmidt)
+    science, numerics = results(study, options.against_schmidt), checks(study)
     for flow in study.flows:
         if flow.field.caveat:
             print(f"batchelor-report: warning: {flow.field.caveat}", file=sys.stderr)
@@ -73,10 +107,10 @@ def _report(options: argparse.Namespace) -> Path:
         directory.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
         raise InputError(f"{directory}: the report's directory cannot be where a file is") from None
-    for plot in plots:
+    for plot in science + numerics:
         plot.save(directory)
     write_averages(study, directory / "averages.csv")
-    return write_page(study, plots, directory)
+    return write_page(study, science, directory, numerics)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -12,7 +12,8 @@ from .._errors import InputError, NotRecorded, reading
 from .._rates import sources, spread
 from .._scalar import Scalar
 from .._window import Window
-from .drawing import Bars, Chart, Curve, Panel, Plot, colour
+from .drawing import Bars, Chart, Curve, Panel, Plot
+from .sheets import colour
 from .study import Study
 from .verdicts import FLOW_LIMIT, reach_limit
 
@@ -30,7 +31,7 @@ def _flows(study: Study, column: str, suffix: str = "", style: str = "-") -> lis
     return [
         Curve(flow.label + suffix, series["time"], series[column], colour=flow.colour, style=style)
         for flow in study.flows
-        for series in [flow.field.history]
+        for series in [study.chains[flow.field].history]
         if column in series
     ]
 
@@ -39,13 +40,34 @@ def _scalars(study: Study, column: str, suffix: str = "", style: str = "-") -> l
     return [
         Curve(scalar.label + suffix, values["time"], values, colour=scalar.colour, style=style)
         for scalar in study.scalars
-        for values in [scalar.field.window.history.get(f"{scalar.field.name}.{column}")]
+        for values in [
+            study.chains[scalar.field.window].history.get(f"{scalar.field.name}.{column}")
+        ]
         if values is not None
     ]
 
 
 def _against_time(*panels: tuple[str, str, list[Curve]]) -> list[Panel]:
     return [Panel(name, "$t$", ylabel, curves) for name, ylabel, curves in panels if curves]
+
+
+def mark_times(study: Study, plot: Plot) -> None:
+    """Marks the averaging windows on a history, and where one run continues another."""
+    averaged = [
+        flow.field
+        for flow in study.flows
+        if flow.field.is_driven or any(s.is_driven for s in flow.field.scalars)
+    ]
+    if plot.name == "decay" or (
+        plot.name == "scalar-history" and not any(s.field.is_driven for s in study.scalars)
+    ):
+        averaged = []
+    joins = {time for chain in study.chains.values() for _, time in chain.links}
+    for panel in plot.panels if isinstance(plot, Chart) else ():
+        if panel.xlabel == "$t$" and panel.curves:
+            first = min(curve.columns()[0].min(initial=np.inf) for curve in panel.curves)
+            panel.windows = sorted({(w.start, w.end) for w in averaged if w.start < w.end})
+            panel.joins = sorted(time for time in joins if time > first)
 
 
 def _all_sources(label: str, shade: str, series: xr.Dataset, scalar: str = "") -> list[Curve]:
@@ -59,7 +81,7 @@ def _all_sources(label: str, shade: str, series: xr.Dataset, scalar: str = "") -
 
 def _components(study: Study) -> list[Curve]:
     found = [
-        (f"{flow.label}, {name}²/2", flow.field.history[f"energy_{axis}"])
+        (f"{flow.label}, {name}²/2", study.chains[flow.field].history[f"energy_{axis}"])
         for flow in study.flows
         for axis, name in zip("xyz", "uvw", strict=True)
         if f"energy_{axis}" in flow.field.history
@@ -77,7 +99,7 @@ def flow_history(study: Study) -> Iterator[Plot]:
     net = [
         curve
         for flow in study.flows
-        for curve in _all_sources(flow.label, flow.colour, flow.field.history)
+        for curve in _all_sources(flow.label, flow.colour, study.chains[flow.field].history)
     ]
     panels = _against_time(
         ("energy", "energy", _flows(study, "energy") + _components(study)),
@@ -85,6 +107,8 @@ def flow_history(study: Study) -> Iterator[Plot]:
         ("taylor_reynolds", r"$R_\lambda$", _flows(study, "taylor_reynolds")),
     )
     caption = "In a stationary flow the dissipation swings about the injected power (dashed)."
+    if not any(flow.field.is_driven for flow in study.flows):
+        caption = "Nothing drives the flow."
     caption += " The power of buoyancy (dotted) adds to that." if buoyancy else ""
     if net:
         caption += " With a body force or drag, it swings about the net of all (dash-dotted)."
@@ -116,7 +140,9 @@ def scalar_history(study: Study) -> Iterator[Plot]:
             curve
             for s in study.scalars
             if s.field.extras
-            for curve in _all_sources(s.label, s.colour, s.field.window.history, s.field.name)
+            for curve in _all_sources(
+                s.label, s.colour, study.chains[s.field.window].history, s.field.name
+            )
         ]
         panels = _against_time(
             ("variance", "variance", _scalars(study, "variance")),
@@ -124,6 +150,10 @@ def scalar_history(study: Study) -> Iterator[Plot]:
             ("time_scale_ratio", "time scale ratio", _scalars(study, "time_scale_ratio")),
         )
         caption = "A scalar is stationary once χ swings about its production (dashed)."
+        if not any(scalar.field.is_driven for scalar in study.scalars):
+            caption = "Nothing keeps the scalars stationary."
+            for panel in panels[:2]:
+                panel.log = "y"
         if net:
             caption += (
                 " With forcing, a source or radiation, it swings about the net of all its sources"
@@ -184,7 +214,7 @@ def budgets(study: Study) -> Iterator[Plot]:
 
 
 def resolution(study: Study) -> Iterator[Plot]:
-    times = np.concatenate([flow.field.history["time"] for flow in study.flows])
+    times = np.concatenate([chain.history["time"] for chain in study.chains.values()])
 
     def limit(label: str, value: float, style: str = ":") -> Curve:
         return Curve(label, [times.min(), times.max()], value, style=style)

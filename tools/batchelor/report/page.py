@@ -2,25 +2,35 @@
 
 import base64
 import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from PIL import Image
+
 from .._estimates import Estimate
+from . import summary
 from .description import describe
 from .drawing import Plot
+from .pictures import MOVIE_DPI, Movie
+from .sheets import DPI
 from .study import Study
 from .verdicts import verdicts
 
-FEW_SAMPLES = 10
+# Every figure is shown at one scale, so that its type has one size. A wide one scrolls on a phone.
 STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
-h2 { margin: 2.5rem 0 0.3rem; font-size: 1.25rem; }
-img { max-width: 100%; }
-table { border-collapse: collapse; display: block; overflow-x: auto; margin: 1rem 0; }
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem;
+       overflow-wrap: break-word; --inch: 144px; }
+@media (max-width: 66rem) { body { --inch: 100px; } }
+h2 { margin: 3rem 0 0.3rem; font-size: 1.5rem; border-bottom: 1px solid #999; }
+h3 { margin: 2rem 0 0.3rem; font-size: 1.15rem; }
+figure, pre, table { display: block; overflow-x: auto; margin: 1rem 0; }
+img { width: calc(var(--inches) * var(--inch)); }
+table { border-collapse: collapse; }
 th, td { text-align: left; padding: 0.15rem 1.5rem 0.15rem 0; border-bottom: 1px solid #ddd; }
 td { font-variant-numeric: tabular-nums; }
+.numbers td { white-space: nowrap; }
 .good { color: #00694d; }
 .doubtful { color: #b34700; font-weight: bold; }
 """
@@ -32,33 +42,27 @@ def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Elemen
     return element
 
 
-def _table(parent: Element, header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
-    table = _add(parent, "table")
+def _table(
+    parent: Element, header: Iterable[str], rows: Iterable[Iterable[str]], kind: str = "numbers"
+) -> None:
+    table = _add(parent, "table", class_=kind)
     for tag, cells in [("th", header), *(("td", row) for row in rows)]:
         row = _add(table, "tr")
         for cell in cells:
             _add(row, tag, cell)
 
 
-def _overview(body: Element, study: Study) -> None:
-    rows = []
-    for flow in study.flows:
-        window = flow.field
-        last = window.history.isel(time=-1)
-        reached = f"t = {float(last['time']):.4g} of {window.end_of_run:g}"
-        span = f"{window.start:.4g} to {window.end:.4g}"
-        reynolds = str(window.averages["taylor_reynolds"])
-        rows.append(
-            [
-                flow.label,
-                reached,
-                str(int(last["step"])),
-                span,
-                f"{window.eddy_times:.1f}",
-                reynolds,
-            ]
+def _summary(body: Element, study: Study, directory: Path) -> None:
+    tables = summary.tables(study)
+    (directory / "summary.tex").write_text(summary.latex(tables), "utf-8")
+    for table in tables:
+        _table(
+            body, ["", *table.header], ([text, *cells] for (text, _), cells in table.rows.items())
         )
-    _table(body, ["run", "reached", "step", "averaged over", "large-eddy times", "R_λ"], rows)
+    _add(_add(body, "p", summary.NOTE + " "), "a", "LaTeX", href="summary.tex")
+
+
+def _verdicts(body: Element, study: Study) -> None:
     items = _add(body, "ul")
     for flow in study.flows:
         if flow.field.caveat:
@@ -66,22 +70,48 @@ def _overview(body: Element, study: Study) -> None:
     for verdict in verdicts(study):
         kind = "good" if verdict.good else "doubtful"
         _add(items, "li", f"{verdict.label} — {verdict.text}", class_=kind)
+    decaying = [
+        f"{f.label}: flow" for f in study.flows if not (f.field.is_driven or f.field.is_uniform())
+    ]
+    text = "decaying: nothing keeps it stationary, so it is shown against time and not averaged."
+    for label in decaying + [s.label for s in study.scalars if not s.field.is_driven]:
+        _add(
+            items,
+            "li",
+            f"{label} — {text}",
+        )
     note = (
         "The limits suit low-order statistics. Bands and bars are one standard error. Averages mean"
         " something only if the histories are stationary in the window (--start, --end)."
     )
     _add(body, "p", note)
+
+
+def _set_up(body: Element, study: Study) -> None:
     for flow in study.flows:
-        _table(body, [flow.label, "set-up"], describe(flow.field))
+        window, last = flow.field, flow.field.history.isel(time=-1)
+        reached = (
+            f"t = {float(last['time']):.4g} of {window.end_of_run:g}, at step {int(last['step'])}"
+        )
+        earlier = [
+            ("continues", f"{path} from t = {t:.4g}") for path, t in study.chains[window].links
+        ]
+        _table(body, [flow.label, ""], [("reached", reached), *earlier, *describe(window)], "words")
+        details = _add(body, "details")
+        _add(details, "summary", f"The deck of {flow.label}")
+        _add(details, "pre", (window.run.directory / "deck.toml").read_text("utf-8"))
 
 
 def _figure(body: Element, plot: Plot, directory: Path) -> None:
-    _add(body, "h2", plot.title)
+    _add(body, "h3", plot.title)
     caption = _add(body, "p", plot.caption + " ")
-    for suffix in ("png", "pdf", "csv"):
+    for suffix in plot.formats:
         _add(caption, "a", suffix.upper(), href=quote(f"{plot.name}.{suffix}"))
-    picture = base64.b64encode((directory / f"{plot.name}.png").read_bytes()).decode()
-    _add(body, "img", src=f"data:image/png;base64,{picture}", alt=plot.title)
+    path = directory / f"{plot.name}.{plot.formats[0]}"
+    with Image.open(path) as image:
+        inches = image.width / (MOVIE_DPI if isinstance(plot, Movie) else DPI)
+    source = f"data:image/{plot.formats[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
+    _add(_add(body, "figure"), "img", src=source, alt=plot.title, style=f"--inches: {inches:.3g}")
 
 
 def _averages(body: Element, columns: Mapping[str, Mapping[str, Estimate]]) -> None:
@@ -90,7 +120,7 @@ def _averages(body: Element, columns: Mapping[str, Mapping[str, Estimate]]) -> N
             return ""
         varies = estimate.error > 1e-9 * abs(estimate.mean)
         return str(estimate) + (
-            " †" if varies and estimate.independent_samples < FEW_SAMPLES else ""
+            " †" if varies and estimate.independent_samples < summary.FEW_SAMPLES else ""
         )
 
     names = {name: None for averages in columns.values() for name in averages}
@@ -99,31 +129,37 @@ def _averages(body: Element, columns: Mapping[str, Mapping[str, Estimate]]) -> N
         _table(body, ["", *columns], rows)
 
 
-def write_page(study: Study, plots: list[Plot], directory: Path) -> Path:
+def write_page(
+    study: Study, results: Sequence[Plot], directory: Path, checks: Sequence[Plot] = ()
+) -> Path:
     title = "Batchelor: " + ", ".join(flow.label for flow in study.flows)
     html = Element("html", lang="en")
     head, body = _add(html, "head"), _add(html, "body")
     _add(head, "meta", charset="utf-8")
+    _add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
+    _add(head, "link", rel="icon", href="data:,")
     _add(head, "title", title)
     _add(head, "style", STYLE)
     _add(body, "h1", title)
-    _overview(body, study)
-    for plot in plots:
+    _summary(body, study, directory)
+    _verdicts(body, study)
+    _add(body, "h2", "Results")
+    for plot in results:
         _figure(body, plot, directory)
-    _add(body, "h2", "Averages")
-    note = f"† marks fewer than {FEW_SAMPLES} independent samples: the error may be too small. "
+    _add(body, "h2", "All averages")
+    note = f"† marks fewer than {summary.FEW_SAMPLES} independent samples, and an uncertain error. "
     _add(_add(body, "p", note), "a", "CSV", href="averages.csv")
-    _averages(body, {flow.label: flow.field.averages for flow in study.flows})
-    _averages(body, {scalar.label: scalar.field.averages for scalar in study.scalars})
+    _averages(body, {f.label: f.field.averages for f in study.flows if f.field.is_driven})
+    _averages(body, {s.label: s.field.averages for s in study.scalars if s.field.is_driven})
+    _add(body, "h2", "Set-up")
+    _set_up(body, study)
     if study.omissions:
         _add(body, "h2", "Not shown")
         for omission in study.omissions:
             _add(body, "p", omission)
-    _add(body, "h2", "Decks")
-    for flow in study.flows:
-        details = _add(body, "details")
-        _add(details, "summary", flow.label)
-        _add(details, "pre", (flow.field.run.directory / "deck.toml").read_text("utf-8"))
+    _add(body, "h2", "Resolution, residuals and timing")
+    for plot in checks:
+        _figure(body, plot, directory)
     path = directory / "report.html"
     path.write_text("<!DOCTYPE html>\n" + tostring(html, "unicode", method="html"), "utf-8")
     return path

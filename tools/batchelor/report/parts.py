@@ -10,7 +10,8 @@ import xarray as xr
 from .._errors import reading
 from .._scalar import Scalar
 from .._window import Window
-from .drawing import COLOURS, Chart, Curve, Panel, Plot, colour
+from .drawing import Chart, Curve, Panel, Plot
+from .sheets import COLOURS, colour
 from .study import Study
 
 MOST_TRACERS = 4096

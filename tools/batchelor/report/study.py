@@ -2,15 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
+import xarray as xr
+
+from .._averaging import Array, Average
+from .._chain import Chain, follow
 from .._errors import NotRecorded
 from .._scalar import Scalar
 from .._window import Window
-from .drawing import colour
+from .drawing import Curve
+from .sheets import colour, paler
 
 Field = TypeVar("Field", Window, Scalar)
 Value = TypeVar("Value")
+Profile = tuple[Array, Average[xr.DataArray]]
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,73 @@ class Study:
                 label = f"{name + ': ' if several else ''}{scalar.name}, Sc {scalar.schmidt:g}"
                 self.scalars.append(Labelled(scalar, label, colour(len(self.scalars))))
 
+    @cached_property
+    def chains(self) -> dict[Window, Chain]:
+        """The history of each run, joined to those of the runs that it continues."""
+        shown = {flow.field.run.directory.resolve() for flow in self.flows}
+        chains = {f.field: follow(f.field.run, f.field.history, shown) for f in self.flows}
+        self.omissions += [chain.gap for chain in chains.values() if chain.gap]
+        return chains
+
+    @cached_property
+    def sampled_flows(self) -> list[Labelled[Window]]:
+        """Those whose samples the figures show. One that decays is there at each of a few times."""
+        return [
+            shown for f in self.flows for shown in _moments(f, f.field, "velocity", lambda w: w)
+        ]
+
+    @cached_property
+    def sampled_scalars(self) -> list[Labelled[Scalar]]:
+        return [
+            shown
+            for s in self.scalars
+            for shown in _moments(s, s.field.window, s.field.group, s.field.within)
+        ]
+
+    def file_name(self, kind: str, window: Window, name: str = "") -> str:
+        """Of a figure that shows one field. With several runs, it has the run's number."""
+        number = [flow.field.run for flow in self.flows].index(window.run) + 1
+        return "-".join([kind, *[str(number)] * (len(self.flows) > 1), *[name] * bool(name)])
+
     def each(
-        self, fields: list[Labelled[Field]], read: Callable[[Field], Value]
+        self, fields: list[Labelled[Field]], read: Callable[[Field], Value], usual: bool = True
     ) -> Iterator[tuple[Labelled[Field], Value]]:
-        """The fields that have what `read` asks for. The others are noted in `omissions`."""
+        """The fields that have what `read` asks for. The others are noted in `omissions`.
+
+        What is not `usual` is recorded only on request, so its mere absence is not noted.
+        """
         for entry in fields:
             try:
                 yield entry, read(entry.field)
             except NotRecorded as error:
-                if str(error) not in self.omissions:
+                if (usual or "was not recorded" not in str(error)) and str(
+                    error
+                ) not in self.omissions:
                     self.omissions.append(str(error))
+
+    def curves(
+        self,
+        fields: list[Labelled[Field]],
+        read: Callable[[Field], Profile],
+        usual: bool = True,
+        suffix: str = "",
+        style: str = "-",
+    ) -> list[Curve]:
+        return [
+            Curve(entry.label + suffix, x, y.mean, y.error, entry.colour, style)
+            for entry, (x, y) in self.each(fields, read, usual)
+        ]
+
+
+def _moments(
+    entry: Labelled[Field], window: Window, group: str, within: Callable[[Window], Field]
+) -> list[Labelled[Field]]:
+    times = [] if entry.field.is_driven else window.instants(group)
+    return [
+        Labelled(
+            within(window.over(time, time)),
+            f"{entry.label}, t = {time:.3g}",
+            paler(entry.colour, 0.2 + 0.8 * number / len(times)),
+        )
+        for number, time in enumerate(times, 1)
+    ] or [entry]

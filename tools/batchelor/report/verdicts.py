@@ -245,7 +245,10 @@ def _on_flow(label: str, window: Window) -> list[Verdict]:
         name, ratio = "injected power / ε", window.averages["power_over_dissipation"]
     if window.extras:
         name, ratio = "sources / sinks of energy", window.averages.get("sources_over_sinks")
-    return [_judge_flow(label, window), *_imbalance(label, name, ratio)]
+    return [
+        _judge_flow(label, window),
+        *_imbalance(label, name, ratio if window.is_driven else None),
+    ]
 
 
 def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
@@ -259,7 +262,7 @@ def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
         name, ratio = "production by reaction / χ", scalar.averages.get("sources_over_dissipation")
     if scalar.extras:
         name, ratio = "sources / sinks of variance", scalar.averages.get("sources_over_sinks")
-    return [verdict, *_imbalance(label, name, ratio)]
+    return [verdict, *_imbalance(label, name, ratio if scalar.is_driven else None)]
 
 
 def verdicts(study: Study) -> list[Verdict]:

@@ -1,0 +1,172 @@
+"""The figures of the spectra that say how energy and variance move, and along which directions."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+
+import xarray as xr
+
+from .._averaging import average
+from .._scalar import Scalar
+from .._window import Window
+from .distributions import joint_density
+from .drawing import Chart, Curve, Panel, Plot
+from .pictures import Picture, Pictures
+from .sheets import colour
+from .statistics import decades
+from .study import Labelled, Profile, Study
+
+STYLES = {"x": "-", "y": "--", "z": ":"}
+
+
+def _energy_transfer(window: Window, name: str) -> Profile:
+    samples = window.recorded("", "transfer_spectrum", "dissipation_spectrum")
+    k = samples["wavenumber"]
+    samples["flux"] = -samples["transfer_spectrum"].cumsum("wavenumber", skipna=False) * k[1].item()
+    for spectrum in ("transfer", "dissipation"):
+        samples[spectrum] = samples[f"{spectrum}_spectrum"] * k
+    return k.to_numpy() * window.kolmogorov_scale, average(samples, lambda m: m[name] / m.epsilon)
+
+
+def _variance_transfer(scalar: Scalar, name: str) -> Profile:
+    samples = scalar.recorded("", "transfer_spectrum", "flux_spectrum", "flux_cospectrum")
+    k = samples["wavenumber"]
+    gradient = xr.DataArray(scalar.mean_gradient, dims="axis")
+    samples["flux"], samples["transfer"] = (
+        samples["flux_spectrum"],
+        samples["transfer_spectrum"] * k,
+    )
+    samples["production"] = (
+        -2 * k * (gradient * samples["flux_cospectrum"]).sum("axis", skipna=False)
+    )
+    return k.to_numpy() * scalar.batchelor_scale, average(samples, lambda m: m[name] / m.chi)
+
+
+def transfer(study: Study) -> Iterator[Plot]:
+    labels = {
+        "transfer": r"$kT/\varepsilon$",
+        "flux": r"$\Pi/\varepsilon$",
+        "dissipation": r"$kD/\varepsilon$",
+    }
+    panels = [
+        Panel(name, r"$k\eta$", label, curves, "x")
+        for name, label in labels.items()
+        if (curves := study.curves(study.sampled_flows, partial(_energy_transfer, name=name)))
+    ]
+    caption = (
+        "T is a shell's gain from the others, Π the flux to smaller scales, and D the dissipation."
+        " An inertial range has Π = ε."
+    )
+    yield Chart("energy-transfer", "Transfer of energy", caption, panels)
+    labels = {
+        "transfer": r"$kT_\theta/\chi$",
+        "flux": r"$\Pi_\theta/\chi$",
+        "production": r"$kP_\theta/\chi$",
+    }
+    panels = [
+        Panel(name, r"$k\eta_B$", label, curves, "x")
+        for name, label in labels.items()
+        if (
+            curves := study.curves(
+                study.sampled_scalars, partial(_variance_transfer, name=name), usual=False
+            )
+        )
+    ]
+    caption = (
+        "T is a shell's gain by advection, and Π the flux to smaller scales. P is the production by"
+        " the mean gradient, which is −2G times the cospectrum with the velocity."
+    )
+    yield Chart("scalar-transfer", "Transfer of variance", caption, panels)
+
+
+def _spectrum(
+    field: Window | Scalar, subgroup: str, name: str, along: bool | None = None
+) -> Profile:
+    """For the velocity, `along` chooses the component along the spectrum's axis, or the others."""
+    samples = field.recorded(subgroup, name)[name]
+    if along is not None:
+        own = samples["component"] == "uvw"["xyz".index(name[-1])]
+        samples = samples.isel(component=(own == along).to_numpy()).mean("component")
+    return samples[samples.dims[-1]].to_numpy(), average(samples)
+
+
+def _spectra_panel(name: str, xlabel: str, ylabel: str, curves: list[Curve]) -> list[Panel]:
+    return [Panel(name, xlabel, ylabel, curves, "xy", decades(curves, 10))] if curves else []
+
+
+def line_spectra(study: Study) -> Iterator[Plot]:
+    found: dict[str, list[Curve]] = {"longitudinal": [], "transverse": [], "scalar": []}
+    for axis, style in STYLES.items():
+        read = partial(_spectrum, subgroup="", name=f"line_spectrum_{axis}")
+        for name, along in (("longitudinal", True), ("transverse", False)):
+            found[name] += study.curves(
+                study.sampled_flows, partial(read, along=along), False, f", along {axis}", style
+            )
+        found["scalar"] += study.curves(
+            study.sampled_scalars, read, False, f", along {axis}", style
+        )
+    panels = [
+        p
+        for name, curves in found.items()
+        for p in _spectra_panel(name, "$k$ along the axis", f"{name} spectrum", curves)
+    ]
+    caption = "Each integrates to its variance. In isotropic turbulence the three axes agree."
+    yield Chart("line-spectra", "One-dimensional spectra", caption, panels)
+
+
+def axisymmetric_spectra(study: Study) -> Iterator[Plot]:
+    group = "/axisymmetric_spectra"
+    of_flows, of_scalars = [], []
+    for name, style in (("horizontal", "-"), ("vertical", "--")):
+        read = partial(_spectrum, subgroup=group, name=f"{name}_spectrum")
+        of_flows += study.curves(study.sampled_flows, read, False, f", {name}", style)
+        of_scalars += study.curves(study.sampled_scalars, read, False, f", {name}", style)
+    panels = _spectra_panel("energy", "$k_h$ or $k_z$", "$E$", of_flows)
+    panels += _spectra_panel("scalar", "$k_h$ or $k_z$", r"$E_\theta$", of_scalars)
+    caption = "Summed over rings about the z axis (solid), and over horizontal planes (dashed)."
+    yield Chart("axisymmetric-spectra", "Horizontal and vertical spectra", caption, panels)
+
+
+def _pairs(study: Study) -> Iterator[tuple[Labelled[Window], str, str]]:
+    """A pair with a scalar that decays is shown at the last sample, and not averaged."""
+    for flow in study.flows:
+        window = flow.field
+        for a, b in combinations(sorted(window.scalars, key=lambda scalar: scalar.name), 2):
+            label = f"{flow.label + ': ' if len(study.flows) > 1 else ''}{a.name} and {b.name}"
+            times = [] if a.is_driven and b.is_driven else window.instants(a.group)[-1:]
+            shown = window.over(times[0], times[0]) if times else window
+            label += f", t = {times[0]:.3g}" if times else ""
+            yield Labelled(shown, label, ""), a.name, b.name
+
+
+def _cospectrum(window: Window, group: str) -> Profile:
+    samples = window.samples(group, "cospectrum")["cospectrum"]
+    return samples["wavenumber"].to_numpy(), average(samples * samples["wavenumber"])
+
+
+def _correlation(window: Window, group: str) -> xr.DataArray:
+    whole = window if window.start < window.end else window.over(*window.whole_span)
+    return whole.samples(group, "correlation")["correlation"]
+
+
+def pairs(study: Study) -> Iterator[Plot]:
+    cospectra, correlations = [], []
+    pictures: list[Picture] = []
+    for index, (pair, a, b) in enumerate(_pairs(study)):
+        group, entry = f"pairs/{a}/{b}", [Labelled(pair.field, pair.label, colour(index))]
+        cospectra += study.curves(entry, partial(_cospectrum, group=group), usual=False)
+        for _, found in study.each(entry, partial(_correlation, group=group), usual=False):
+            correlations.append(Curve(pair.label, found["time"], found, colour=colour(index)))
+        labels = (f"{a}, in standard deviations", f"{b}, in standard deviations")
+        read = partial(joint_density, group=f"{group}/joint_pdf", name=pair.label, labels=labels)
+        pictures += [picture for _, picture in study.each(entry, read, usual=False)]
+    panels = [
+        Panel("cospectrum", "$k$", "$k$ times the cospectrum", cospectra, "x"),
+        Panel("correlation", "$t$", "correlation", correlations),
+    ]
+    caption = "The area under each cospectrum, against ln k, is the covariance of the pair."
+    yield Chart("pairs", "Pairs of scalars", caption, panels)
+    caption = (
+        "The colour is the logarithm of the density. Independent Gaussians would give circles."
+    )
+    yield Pictures("joint-pdfs", "Joint densities of pairs of scalars", caption, pictures)

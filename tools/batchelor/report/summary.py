@@ -1,0 +1,131 @@
+"""The table of parameters and results with which a paper opens, as text and as LaTeX."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from .._estimates import Estimate
+from .._scalar import Scalar
+from .._window import Window
+from .study import Labelled, Study
+
+FEW_SAMPLES = 10
+# The name of each average, with its label as text and as LaTeX.
+FLOW_ROWS = {
+    "taylor_reynolds": ("R_λ", r"$R_\lambda$"),
+    "kmax_eta": ("kmax·η", r"$k_{\max}\eta$"),
+    "dissipation": ("ε", r"$\langle\varepsilon\rangle$"),
+    "normalised_dissipation": ("ε L / u′³", r"$\langle\varepsilon\rangle L/u'^3$"),
+    "derivative_skewness": ("skewness of ∂u/∂x", r"skewness of $\partial u/\partial x$"),
+    "derivative_flatness": ("flatness of ∂u/∂x", r"flatness of $\partial u/\partial x$"),
+}
+SCALAR_ROWS = {
+    "peclet": ("Pe = R_λ Sc", r"$Pe = R_\lambda Sc$"),
+    "kmax_eta_b": ("kmax·η_B", r"$k_{\max}\eta_B$"),
+    "variance": ("σ²", r"$\langle\theta'^2\rangle$"),
+    "dissipation": ("χ", r"$\langle\chi\rangle$"),
+    "normalised_dissipation": (
+        "χ L / (σ² u′)",
+        r"$\langle\chi\rangle L/(\langle\theta'^2\rangle u')$",
+    ),
+    "skewness": ("skewness of θ", r"skewness of $\theta$"),
+    "flatness": ("flatness of θ", r"flatness of $\theta$"),
+    "gradient_skewness_along": ("skewness of ∇θ along G", r"skewness of $\nabla_\parallel\theta$"),
+    "gradient_flatness": ("flatness of ∇θ", r"flatness of $\nabla\theta$"),
+    "mixed_skewness": ("mixed skewness", "mixed skewness"),
+    "kraichnan_constant": ("Kraichnan's constant", "Kraichnan's constant"),
+}
+NOTE = (
+    "Each mean has its standard error, and then in brackets the number of independent samples that"
+    f" it is worth. With fewer than {FEW_SAMPLES}, the error may be too small. A field that decays"
+    " is given at one time."
+)
+LATEX = {
+    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": "$<$", ">": "$>$", "±": r"$\pm$", "×": r"$\times$", "³": "$^3$", "−": "$-$"},
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: dict[tuple[str, str], list[str]]  # by their labels, as text and as LaTeX
+
+    def latex(self) -> str:
+        def line(label: str, cells: list[str]) -> str:
+            return " & ".join([label, *map(_as_latex, cells)]) + r" \\"
+
+        body = [line(label, cells) for (_, label), cells in self.rows.items()]
+        begin = rf"\begin{{tabular}}{{l{'c' * len(self.header)}}}"
+        rule = r"\hline"
+        return "\n".join([begin, rule, line("", self.header), rule, *body, rule, r"\end{tabular}"])
+
+
+def _as_latex(text: str) -> str:
+    text = "".join(LATEX.get(letter, letter) for letter in text)
+    return re.sub(
+        r"(?<![\w.])([\d.]+)e([-+]\d+)", lambda m: rf"${m[1]} \times 10^{{{int(m[2])}}}$", text
+    )
+
+
+def _cell(estimate: Estimate | None) -> str:
+    if estimate is None or not math.isfinite(estimate.mean):
+        return ""
+    text = re.sub(r"^-", "−", str(estimate))
+    return f"{text} [{estimate.independent_samples:.0f}]" if "±" in text else text
+
+
+def _grid(window: Window, refine: int = 1) -> str:
+    points = [n * refine for n in window.points]
+    return f"{points[0]}³" if len(set(points)) == 1 else " × ".join(map(str, points))
+
+
+def _shown(window: Window, group: str, is_driven: bool) -> Window:
+    if is_driven:
+        return window
+    time = (window.instants(group) or [window.end])[-1]
+    return window.over(time, time)
+
+
+def _when(window: Window) -> str:
+    if window.start == window.end:
+        return f"{window.end:.4g}"
+    eddies = f" ({window.eddy_times:.1f} L/u')" if math.isfinite(window.eddy_times) else ""
+    return f"{window.start:.4g} to {window.end:.4g}{eddies}"
+
+
+def _averages(
+    labels: dict[str, tuple[str, str]], fields: list[Window] | list[Scalar]
+) -> dict[tuple[str, str], list[str]]:
+    rows = {label: [_cell(f.averages.get(name)) for f in fields] for name, label in labels.items()}
+    return {label: cells for label, cells in rows.items() if any(cells)}
+
+
+def _flows(entries: list[Labelled[Window]]) -> Table:
+    flows = [_shown(entry.field, "velocity", entry.field.is_driven) for entry in entries]
+    rows = {
+        ("grid", "grid"): [_grid(flow) for flow in flows],
+        ("ν", r"$\nu$"): [f"{flow.viscosity:g}" for flow in flows],
+        ("time", "time"): [_when(flow) for flow in flows],
+    }
+    return Table([entry.label for entry in entries], rows | _averages(FLOW_ROWS, flows))
+
+
+def _scalars(entries: list[Labelled[Scalar]]) -> Table:
+    scalars = [s.within(_shown(s.window, s.group, s.is_driven)) for s in (e.field for e in entries)]
+    rows = {
+        ("grid", "grid"): ["up to " * s.adapts + _grid(s.window, s.refine) for s in scalars],
+        ("Sc", "$Sc$"): [f"{scalar.schmidt:g}" for scalar in scalars],
+        ("time", "time"): [_when(scalar.window) for scalar in scalars],
+    }
+    header = [entry.label.rpartition(", Sc")[0] for entry in entries]
+    return Table(header, rows | _averages(SCALAR_ROWS, scalars))
+
+
+def tables(study: Study) -> list[Table]:
+    return [_flows(study.flows), *([_scalars(study.scalars)] if study.scalars else [])]
+
+
+def latex(summary: list[Table]) -> str:
+    return "\n\n".join([f"% {NOTE}", *(table.latex() for table in summary)]) + "\n"
