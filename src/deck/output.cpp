@@ -17,8 +17,10 @@ void read_groups(Table& table, OutputSettings& output) {
   table.read("statistics_interval", output.statistics_interval, positive);
   std::vector<std::string> groups = default_statistics_groups();
   if (table.has_word("statistics")) {
-    table.read_word("statistics", {"all"});
-    groups = {"all"};
+    std::string word;
+    table.read("statistics", word);
+    if (word != "all") table.refuse("statistics", "expected a list of groups, or \"all\"");
+    groups = {word};
   } else {
     table.read("statistics", groups);
   }

@@ -12,6 +12,15 @@
 
 namespace batchelor {
 
+// A GPU has these as single instructions, which are good to a few units in the last place.
+#ifdef __CUDA_ARCH__
+BATCHELOR_PORTABLE float rough_log(float x) { return __logf(x); }
+BATCHELOR_PORTABLE float rough_root(float x) { return x * rsqrtf(x); }
+#else
+BATCHELOR_PORTABLE float rough_log(float x) { return std::log(x); }
+BATCHELOR_PORTABLE float rough_root(float x) { return std::sqrt(x); }
+#endif
+
 struct Bins {
   enum class Spacing : std::uint8_t {
     linear,
@@ -34,7 +43,7 @@ struct Bins {
     const bool is_sinh = spacing == Spacing::sinh;
     const auto value = float(x);
     const float logarithm =
-        std::log(is_sinh ? std::fabs(value) + std::sqrt(value * value + 1) : value);
+        rough_log(is_sinh ? std::fabs(value) + rough_root(value * value + 1) : value);
     const float rough = place(is_sinh ? std::copysign(logarithm, value)
                                       : logarithm * std::numbers::log10e_v<float>);
     constexpr float margin = 5e-4F;

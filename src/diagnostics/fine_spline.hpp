@@ -62,21 +62,18 @@ class FineSpline {
     return patch;
   }
 
-  // Calls visit(point, value) for each point of a tile.
-  template <class Visit>
-  BATCHELOR_PORTABLE void visit_tile(const Index3& tile, const Visit& visit) const {
-    const Patch c = over(tile);
-    for (int z = 0; z < refine_; ++z) {
-      const spline::Weights along_z = weights(2, z);
-      spline::Weights row{};
-      BATCHELOR_UNROLL
-      for (int j = 0; j < 4; ++j)
-        row[j] = spline::weigh(along_z, c[0][j], c[1][j], c[2][j], c[3][j]);
-      BATCHELOR_UNROLL_BY_FOUR
-      for (int y = 0; y < refine_; ++y) {
-        visit(point(tile, y, z), spline::weigh(weights(1, y), row[0], row[1], row[2], row[3]));
-      }
-    }
+  // The four coefficients of the spline along one of a tile's rows, which run along y.
+  BATCHELOR_PORTABLE spline::Weights row(const Patch& c, int z_phase) const {
+    const spline::Weights along_z = weights(2, z_phase);
+    spline::Weights found{};
+    BATCHELOR_UNROLL
+    for (int j = 0; j < 4; ++j)
+      found[j] = spline::weigh(along_z, c[0][j], c[1][j], c[2][j], c[3][j]);
+    return found;
+  }
+
+  BATCHELOR_PORTABLE double in_row(const spline::Weights& c, int y_phase) const {
+    return spline::weigh(weights(1, y_phase), c[0], c[1], c[2], c[3]);
   }
 
   // The four coefficients of the spline along a column.

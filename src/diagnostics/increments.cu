@@ -8,8 +8,8 @@ namespace {
 constexpr int warp = 32;
 
 // The sums that the threads keep. Along x is a thread's place in its warp, along y the separation,
-// and along z its team. A team takes every so many lines, and is one thread block on a GPU, so that
-// a line is read into the cache once for all the separations.
+// and along z its team. A team takes every so many lines, and its warps are neighbours on a GPU, so
+// that a line is read into the cache once for all the separations.
 Box increment_sums(const WholeLines& lines, int axis) {
   constexpr Index lines_per_team = 32;
   constexpr Index enough_teams = 528;
@@ -28,7 +28,14 @@ struct AddIncrements {
   PackedLines u;
   Index lines;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+  BATCHELOR_PORTABLE Index warps_per_team() const {
+    return (partial.box.count[1] + together - 1) / together;
+  }
+  // The teams follow each other along y, so that they fill the thread blocks of a GPU.
+  Box threads() const { return {{}, {warp, warps_per_team() * partial.box.count[2], 1}}; }
+
+  BATCHELOR_PORTABLE void operator()(const Index3& thread) const {
+    const Index3 i{thread[0], thread[1] % warps_per_team(), thread[1] / warps_per_team()};
     const int length = int(field.length);
     std::array<int, together> distance{};
     std::array<Result, together> sums{};
@@ -78,11 +85,11 @@ IncrementMoments measure_increments(StatisticsContext& context, WholeLines& line
     for (Index chunk = 0; chunk < lines.chunks(axis); ++chunk) {
       lines.gather(axis, chunk, field, 0, lines.front());
       if (u) lines.gather(axis, chunk, *u, 0, lines.back());
-      for_each(stream, box.with(1, 0, ceil_div(box.count[1], Kernel::together)),
-               Kernel{partial,
-                      {lines.front(), length},
-                      {u ? lines.back() : lines.front(), length},
-                      lines.held(axis, chunk)});
+      const Kernel kernel{partial,
+                          {lines.front(), length},
+                          {u ? lines.back() : lines.front(), length},
+                          lines.held(axis, chunk)};
+      for_each(stream, kernel.threads(), kernel);
     }
     IncrementMoments found;
     for (Index s = 0; s < box.count[1]; ++s) {

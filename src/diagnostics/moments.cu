@@ -24,10 +24,14 @@ struct Stretching {
 
   BATCHELOR_PORTABLE Sums<2> operator()(const Index3& tile) const {
     Sums<2> sums;
-    strain.visit_tile(tile, [&](const Index3& i, double s) {
-      const double g = gradient[i];
-      sums.merge({{s * g * g, s * s}});
-    });
+    const FineSpline::Patch patch = strain.over(tile);
+    for (int z = 0; z < strain.refine(); ++z) {
+      const spline::Weights row = strain.row(patch, z);
+      visit_values(gradient, strain.point(tile, 0, z), 1, strain.refine(), [&](int y, double g) {
+        const double s = strain.in_row(row, y);
+        sums.merge({{s * g * g, s * s}});
+      });
+    }
     return sums;
   }
 };

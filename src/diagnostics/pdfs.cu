@@ -9,14 +9,15 @@
 namespace batchelor {
 namespace {
 
-struct CountPoint {
-  ConstRealView field;
+struct CountStack {
+  Stacks stacks;
   Bins bins;
   double origin;
   double per_scale;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i, const Histogram& histogram) const {
-    histogram.count(bins.slot((field[i] - origin) * per_scale));
+    stacks.visit(i,
+                 [&](double value) { histogram.count(bins.slot((value - origin) * per_scale)); });
   }
 };
 
@@ -100,8 +101,8 @@ class Pdfs final : public Diagnostic {
              double scale, double origin = 0, double unit = 1) const {
     std::vector<double> slots(bins.slots(), undefined);
     if (scale > 0) {
-      slots = count_in_bins(stream, field.box, bins.slots(),
-                            CountPoint{field, bins, origin, 1 / scale});
+      const CountStack kernel{{field}, bins, origin, 1 / scale};
+      slots = count_in_bins(stream, kernel.stacks.box(), bins.slots(), kernel);
       context_.comm().all_reduce(slots, Combine::sum);
     }
     pdf.list("edges", bins.edges());

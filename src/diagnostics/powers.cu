@@ -6,13 +6,13 @@ namespace batchelor {
 namespace {
 
 template <class Orders>
-struct PowersAtPoint {
-  ConstRealView field;
+struct PowersInStack {
+  Stacks stacks;
   double origin;
 
   BATCHELOR_PORTABLE Sums<Orders::count> operator()(const Index3& i) const {
     Sums<Orders::count> sums;
-    Orders::add(sums, field[i] - origin);
+    stacks.visit(i, [&](double value) { Orders::add(sums, value - origin); });
     return sums;
   }
 };
@@ -23,9 +23,9 @@ Moments measure_moments(StatisticsContext& context, Stream& stream, const Grid& 
                         const ConstRealView& field, double origin) {
   const int max_order = context.settings().max_order;
   return with_powers(max_order, [&]<class Orders>(Orders /*orders*/) {
-    const PowersAtPoint<Orders> kernel{field, origin};
-    return Orders::moments(average(context.comm(), stream, field.box, grid.size(), kernel),
-                           max_order);
+    const PowersInStack<Orders> kernel{{field}, origin};
+    return Orders::moments(
+        average(context.comm(), stream, kernel.stacks.box(), grid.size(), kernel), max_order);
   });
 }
 

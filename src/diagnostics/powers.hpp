@@ -51,9 +51,10 @@ struct Powers {
   }
 };
 
-// Calls work(Powers<Order>) with the lower of the two compiled orders that suffices.
+// Calls work(Powers<Order>) with the lowest of the compiled orders that suffices.
 template <class Work>
 auto with_powers(int max_order, const Work& work) {
+  if (max_order <= 2) return work(Powers<2>{});
   return max_order <= usual_max_order ? work(Powers<usual_max_order>{})
                                       : work(Powers<highest_max_order>{});
 }

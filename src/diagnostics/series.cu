@@ -80,16 +80,14 @@ struct ScalarSums {
   BATCHELOR_PORTABLE spline::Weights gather_row(const Index3& tile, int z,
                                                 ScalarTotals& totals) const {
     spline::Weights row{};
-    BATCHELOR_UNROLL_BY_FOUR
-    for (int y = 0; y < u[0].refine(); ++y) {
-      const double value = theta[u[0].point(tile, y, z)];
+    visit_values(theta, u[0].point(tile, 0, z), 1, u[0].refine(), [&](int y, double value) {
       const double departure = value - mean;
       const spline::Weights along_y = u[0].weights(1, y);
       BATCHELOR_UNROLL
       for (int j = 0; j < 4; ++j) row[j] = std::fma(along_y[j], departure, row[j]);
       totals.sums.value[3] = std::fma(departure, departure, totals.sums.value[3]);
       totals.extremes.merge(Extremes::of(value));
-    }
+    });
     return row;
   }
 };

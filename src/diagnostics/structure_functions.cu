@@ -12,7 +12,11 @@ struct FillVelocity {
   RealView values;
 
   BATCHELOR_PORTABLE void operator()(const Index3& tile) const {
-    u.visit_tile(tile, [&](const Index3& i, double value) { values[i] = value; });
+    const FineSpline::Patch patch = u.over(tile);
+    for (int z = 0; z < u.refine(); ++z) {
+      const spline::Weights row = u.row(patch, z);
+      for (int y = 0; y < u.refine(); ++y) values[u.point(tile, y, z)] = u.in_row(row, y);
+    }
   }
 };
 

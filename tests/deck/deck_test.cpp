@@ -61,6 +61,8 @@ cfl = 0.8
 directory = "runs/case"
 series_every = 10
 statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "alignment", "cuts", "resolution", "pairs"]
+max_order = 8
+cut_stride = 1
 snapshot_stride = 1
 snapshot_precision = "double"
 budgets = true
@@ -291,8 +293,10 @@ bool has_line(const Words& lines, const Words& parts) {
 }
 
 std::string generic(const std::string& key) {
-  return std::regex_replace(key, std::regex(R"(^(constants|scalars|reactions|particles)\.[^.]+)"),
-                            "$1.NAME");
+  return std::regex_replace(
+      key,
+      std::regex(R"(^(constants|scalars|reactions|particles|output\.statistics_intervals)\.[^.]+)"),
+      "$1.NAME");
 }
 
 TEST_F(DeckFile, EveryExampleIsValid) {
@@ -316,7 +320,8 @@ TEST(Manual, ShowsEveryKey) {
     EXPECT_TRUE(has_line(example, {name + " = "})) << key;
     for (const std::string& word : words) EXPECT_TRUE(has_line(manual, {"`" + word + "`"})) << word;
     const bool belongs_to_kind = deck.vocabulary.contains(key.substr(0, key.rfind('.')) + ".kind");
-    EXPECT_TRUE(belongs_to_kind || has_line(manual, {"| `" + generic(key) + "` |"})) << key;
+    EXPECT_TRUE(belongs_to_kind || has_line(manual, {"| `", "`" + generic(key) + "`", "` |"}))
+        << key;
   }
 }
 

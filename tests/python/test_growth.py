@@ -40,12 +40,14 @@ def test_statistics_open_each_file_once(stirred, opened):
     assert times_opened(opened, stirred / "statistics") == [1, 1, 1, 1, 2, 1, 1]
 
 
-def test_report_opens_each_file_once(stirred, opened):
+def test_report_opens_each_file_once_but_for_the_movies(stirred, opened):
     study = Study([Window(Run(stirred), 0)])
     with np.errstate(divide="ignore", invalid="ignore"):
         assert {"pdfs", "yaglom", "cut-dye"} <= {plot.name for plot in gather_plots(study)}
         verdicts(study)
-    assert times_opened(opened, stirred / "statistics")[:-1] == [1] * 6
+    # A movie holds one file at a time, and opens it for the cut and for its attributes. The second
+    # scalar starts in the third file.
+    assert times_opened(opened, stirred / "statistics")[:-1] == [1 + 2] * 2 + [1 + 2 + 2] * 4
 
 
 def test_tracers_open_each_file_twice_and_fields_only_their_own(tmp_path, opened):

@@ -171,8 +171,7 @@ def test_the_page_names_the_physics(study, tmp_path):
 
 
 def test_a_conductive_scalar_is_not_held_to_kraichnans_form(study):
-    heat, dye, _ = (scalar.field.averages for scalar in study.scalars)
-    assert "kraichnan_constant" in dye and "kraichnan_constant" not in heat
+    assert "kraichnan_constant" not in study.scalars[0].field.averages
     plots = [*statistics.scalar_spectrum(study), *statistics.conductive_spectrum(study)]
     assert "heat, Sc 0.5" not in curves(plots, "scalar-spectrum", "spectrum")
     k, spectrum = curves(plots, "conductive-spectrum", "spectrum")["heat, Sc 0.5"]

@@ -134,7 +134,9 @@ def test_report_shows_only_the_parts_that_are_on(adapting):
     change = terms.pop("change")[1]
     assert terms["regridding"][1].any()
     assert sum(y for _, y in terms.values()) == pytest.approx(change, abs=1e-3 * abs(change[-1]))
-    assert np.isfinite(curves(plots, "yaglom", "total")["dye, Sc 20"][1]).all()
+    assert set(curves(plots, "yaglom", "total")).isdisjoint({"dye, Sc 20"})  # it decays
+    (dye,) = (scalar for scalar in Window(Run(adapting), 0).scalars if scalar.name == "dye")
+    assert np.isfinite(dye.yaglom().mean["total"]).all()
 
 
 @pytest.mark.parametrize(

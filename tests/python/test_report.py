@@ -62,13 +62,17 @@ def mean_of_samples(directory, dataset):
 
 
 def test_page_holds_every_figure_and_links_to_its_files(report):
-    names = """cut-dye cut-_late flow-history scalar-history budgets resolution energy-spectrum
-        scalar-spectrum pdfs yaglom against-schmidt timing""".split()  # noqa: SIM905
+    science = """flow-history scalar-history energy-spectrum scalar-spectrum energy-transfer pdfs
+        moments conditional alignment structure-functions yaglom against-schmidt""".split()  # noqa: SIM905
+    cuts, checks = ["cut-dye", "cut-_late"], ["resolution", "resolution-map", "budgets", "timing"]
+    names = [*cuts, *science, *checks]
+    files = [f"{name}.png" for name in names]
+    files[2:2] = ["movie-dye.webp", "movie-_late.webp"]
     tags = Page(report / "report.html").tags
     sources = [attributes["src"] for _, attributes in tags if "src" in attributes]
-    pictures = [base64.b64decode(src.removeprefix("data:image/png;base64,")) for src in sources]
-    assert pictures == [(report / f"{name}.png").read_bytes() for name in names]
-    links = {attributes["href"] for _, attributes in tags if "href" in attributes}
+    pictures = [base64.b64decode(src.partition(";base64,")[2]) for src in sources]
+    assert pictures == [(report / file).read_bytes() for file in files]
+    links = {attributes["href"] for tag, attributes in tags if tag == "a"}
     assert links == {path.name for path in report.iterdir()} - {"report.html"}
     for name in names:
         assert (report / f"{name}.pdf").read_bytes().startswith(b"%PDF")
@@ -155,7 +159,7 @@ def test_run_that_has_just_begun_has_a_report(copy):
     shutil.rmtree(copy / "statistics")
     study = Study([Window(Run(copy))])
     names = [plot.name for plot in gather_plots(study) if plot.draw()]
-    assert names == ["flow-history", "scalar-history", "budgets", "resolution"]
+    assert names == ["flow-history", "scalar-history", "resolution", "budgets"]
     text = Page(write_page(study, [], copy)).text
     assert "timing.json is not written until" in text and "velocity was not recorded" in text
 

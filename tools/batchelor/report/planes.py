@@ -122,9 +122,7 @@ def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
 
 
 def movies(study: Study) -> Iterator[Plot]:
-    caption = (
-        f"Up to {MOST_FRAMES} cuts, from the run's start, on one scale of colours."
-    )
+    caption = f"Up to {MOST_FRAMES} cuts, from the run's start, on one scale of colours."
     for entry, frames in study.each(
         study.scalars, lambda scalar: _frames(scalar, _normals(scalar))
     ):
