@@ -18,6 +18,7 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
                     .couplings = options.couplings,
                     .long_steps = options.long_steps};
   request.parallel.transport = options.transport;
+  request.parallel.transforms = options.transforms;
   request.parallel.staging = options.staging;
   for (const char axis : options.loopback) request.parallel.loopback.at(axis - 'x') = true;
   if (options.points.empty()) {

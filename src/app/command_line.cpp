@@ -145,7 +145,9 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
   bench.add_option("--machine", options.machine, "The model's figures; default: an H100")
       ->type_name("FILE");
   add_device_option(bench, options.device);
-  bench.add_option("--loopback", options.loopback, "Also send these axes' faces to this rank")
+  bench
+      .add_option("--loopback", options.loopback,
+                  "Also send these axes' faces and transposes to this rank")
       ->check(CLI::IsMember({"x", "y", "z", "xy", "xz", "yz", "xyz"}));
   add_choice<TransportChoice>(bench, "--transport", options.transport,
                               {{"auto", TransportChoice::automatic},
@@ -153,6 +155,11 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
                                {"mpi", TransportChoice::mpi}},
                               "What carries the loopback");
   add_staging_option(bench, options.staging);
+  add_choice<TransformChoice>(bench, "--transforms", options.transforms,
+                              {{"auto", TransformChoice::automatic},
+                               {"fused", TransformChoice::fused},
+                               {"library", TransformChoice::library}},
+                              "How the flow is transformed");
   bench.add_option("--repeats", options.repeats, "Timings of which the median is taken; default 5")
       ->check(CLI::Range(1, std::numeric_limits<int>::max()));
   bench.add_flag("--diagnostics", options.diagnostics, "Also time the budgets and the statistics");
@@ -162,7 +169,7 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
                  "Also time a long step, and a unit of time under each scheme");
   bench.add_flag("--calibrate", options.calibrate, "Print the model's figures for this machine")
       ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics",
-                 "--couplings", "--long-steps");
+                 "--couplings", "--long-steps", "--transforms");
   bench.add_flag("--json", options.json, "Print the results as JSON");
   bench.callback([&] { bench_command(world, options); });
 }

@@ -49,9 +49,13 @@ void measure_device(Runtime& runtime, BenchCase request, Machine& machine) {
   machine.double_copies = fine.scalar / fine.copy;
   machine.single_copies = time(side, 8, Precision::fp32).scalar / (fine.copy / 2);
 
+  request.parallel.transforms = TransformChoice::library;
+  const double library_flow = time(side, 2, Precision::fp64).flow;
+  request.parallel.transforms = TransformChoice::automatic;
   const BenchResult coarse = time(side, 2, Precision::fp64);
   const double flow_copy = fine.copy / 8;
-  machine.flow_copies = coarse.flow / flow_copy;
+  machine.flow_copies = library_flow / flow_copy;
+  machine.fused_share = coarse.flow / library_flow;
   constexpr double least_hand_over = 6;  // two copies of each component
   machine.hand_over_copies =
       std::max(least_hand_over, (coarse.stage.whole - coarse.scalar - coarse.flow) / flow_copy);

@@ -60,6 +60,15 @@ double time_stages(Stream& stream, int repeats, const Advance& advance) {
          stages;
 }
 
+// The flow by itself, with the sums of its budget.
+double time_flow(Simulation& simulation, int repeats) {
+  Flow& flow = simulation.flow();
+  const Buffer<double> sums(simulation.runtime().device(), flow.budget_sum_count(), Memory::host);
+  const Substep substep{.dt = simulation.clock().dt()};
+  return time_stages(flow.site().stream, repeats,
+                     [&](const Stage& stage) { flow.advance(stage, substep, sums.data()); });
+}
+
 // Three forward transforms on the grid `refine` times the flow's, and some inverse ones, which feed
 // on what those made of the solver's own initial field.
 std::optional<double> time_transforms(Runtime& runtime, const SimulationSettings& settings,
@@ -165,6 +174,9 @@ LoopbackTimes time_loopback(const World& world, const BenchCase& request) {
     Simulation simulation(runtime, settings);
     simulation.initialise({});
     (overlap ? times.overlapped : times.in_line) = time_steps(simulation, request.repeats);
+    const auto [x, y, z] = settings.parallel.loopback;
+    if (overlap && (y || z) && simulation.flow().transforms().is_fused)
+      times.flow = time_flow(simulation, request.repeats);
     times.transport = runtime.transport_report();
   }
   return times;
@@ -174,7 +186,7 @@ LoopbackTimes time_loopback(const World& world, const BenchCase& request) {
 
 BenchResult time_solver(Runtime& runtime, const BenchCase& request) {
   SimulationSettings settings = settings_of(request);
-  settings.parallel = {};
+  settings.parallel = {.transforms = request.parallel.transforms};
   const Index needed = plan_simulation(settings, 1).bytes * (request.diagnostics ? 2 : 1);
   if (needed > runtime.available_bytes()) {
     throw InputError(fmt::format(
@@ -203,15 +215,17 @@ BenchResult time_solver(Runtime& runtime, const BenchCase& request) {
   const Substep substep{.dt = simulation.clock().dt()};
   const Scalar& scalar = simulation.scalars().front();
   Scheme& scheme = simulation.scheme_of(scalar);
-  Flow& flow = simulation.flow();
   Stream& stream = simulation.stream();
-  const Buffer<double> sums(
-      runtime.device(), std::max(scheme.budget_sum_count(), flow.budget_sum_count()), Memory::host);
+  const Buffer<double> sums(runtime.device(), scheme.budget_sum_count(), Memory::host);
   result.scalar = time_stages(stream, repeats, [&](const Stage& stage) {
     scheme.advance_stage(stage, substep, sums.data());
   });
-  result.flow = time_stages(flow.site().stream, repeats,
-                            [&](const Stage& stage) { flow.advance(stage, substep, sums.data()); });
+  const VectorView spline = simulation.velocity_on_blocks();
+  const VelocityForm form = scheme.velocity_needed(carpenter_kennedy.front(), substep);
+  result.interpolation = time_stages(
+      stream, repeats, [&](const Stage& /*stage*/) { scheme.take_velocity(spline, form); });
+  result.flow = time_flow(simulation, repeats);
+  result.is_fused = simulation.flow().transforms().is_fused;
   const auto workspace = scheme.lend_workspace(scalar, "the copy that is timed");
   result.copy = time_stages(stream, repeats, [&](const Stage& /*stage*/) {
     stream.copy(workspace->array.data, scalar.theta().data, scalar.theta().bytes());
@@ -223,7 +237,7 @@ BenchResult run_benchmark(const World& world, const BenchCase& request) {
   BenchResult result;
   {
     SimulationSettings settings = settings_of(request);
-    settings.parallel = {};
+    settings.parallel = {.transforms = request.parallel.transforms};
     Runtime runtime(world, request.device, settings.parallel);
     result = time_solver(runtime, request);
     const Plan plan = plan_simulation(settings, 1);

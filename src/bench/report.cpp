@@ -45,7 +45,9 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
              {"planned_bytes_per_point", double(result.planned_bytes) / points},
              {"copy", timing(result.copy)},
              {"scalar_stage", timing(result.scalar)},
+             {"interpolation", timing(result.interpolation)},
              {"flow_stage", timing(result.flow)},
+             {"transforms", result.is_fused ? "fused" : "library"},
              {"whole_stage", stage(result.stage)},
              {"fft_baseline", result.fft ? timing(*result.fft) : Json()},
              {"flow_fft_baseline", result.flow_fft ? timing(*result.flow_fft) : Json()},
@@ -61,6 +63,7 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
   if (const auto& loop = result.loopback) {
     entry["loopback"] = {{"transport", loop->transport},
                          {"overlapped", stage(loop->overlapped)},
+                         {"flow_stage", loop->flow ? timing(*loop->flow) : Json()},
                          {"in_line", stage(loop->in_line)},
                          {"hidden_fraction", hidden_fraction(loop->overlapped)}};
   }
@@ -132,7 +135,8 @@ void print_bench_table(const BenchCase& request, const BenchResult& result) {
              double(result.bytes) / points, result.device, "", "ms", "copies", "points/s");
   row("copy", result.copy);
   row("scalar stage", result.scalar);
-  row("flow stage", result.flow);
+  row("interpolation", result.interpolation);
+  row("flow stage", result.flow, result.is_fused ? "  fused transforms" : "");
   row("whole stage", result.stage.whole);
   if (result.queueing > 0) {
     row("host, queueing it", result.queueing,
@@ -170,6 +174,9 @@ void print_bench_table(const BenchCase& request, const BenchResult& result) {
     };
     looped("loopback, overlapped", loop->overlapped);
     looped("loopback, in line", loop->in_line);
+    if (loop->flow)
+      row("loopback, flow stage", *loop->flow,
+          fmt::format("  {:.3f} flow stages", *loop->flow / result.flow));
     fmt::print("  through {}\n", loop->transport);
   }
   if (result.long_steps) print_long_steps(row, *result.long_steps, result.modelled.has_value());

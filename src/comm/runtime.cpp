@@ -55,6 +55,7 @@ Runtime::Runtime(const World& world, DeviceChoice choice, const ParallelSettings
                  const TransportWrapper& wrap)
     : rank_(world.rank()),
       ranks_(world.size()),
+      loops_back_(std::ranges::count(settings.loopback, true) > 0),
       device_(open_device(world, choice, device_report_)),
       timers_(*device_) {
   const std::string identity = device_->identity();

@@ -1,6 +1,7 @@
 // The force theta b of the buoyant scalars on the flow, minus its mean. It is carried from a
 // scalar's grid to the flow's modes by the adjoint of each operation that carries the velocity the
 // other way. So the work that it does is exactly b . <u theta> on the scalar's own grid.
+// A spectral scalar has the flow's modes already.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -25,18 +26,34 @@ struct AddWeight {
   }
 };
 
-// Dividing by the spline's symbol turns values into coefficients, and is its own adjoint.
-struct PrefilteredForce {
-  Spectrum<Mode> spectrum;
+struct AddWeightOfMode {
+  View<Mode> force;
+  View<const Complex> theta;
+  Real3 buoyancy;
+  bool is_first;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    const Mode weight{{buoyancy[0] * theta[m], buoyancy[1] * theta[m], buoyancy[2] * theta[m]}};
+    force[m] = is_first ? weight : force[m] + weight;
+  }
+};
+
+// Either part has no data if none of its scalars has started.
+struct BuoyancyForce {
+  View<const Mode> of_modes;
+  Spectrum<Mode> of_grids;
   Index3 points;
 
+  // Dividing by the spline's symbol turns values into coefficients, and is its own adjoint.
   BATCHELOR_PORTABLE Mode operator()(const Index3& m) const {
+    if (m[0] == 0 && m[1] == 0 && m[2] == 0) return {};
+    const Mode force = of_modes.data != nullptr ? of_modes[m] : Mode{};
+    if (of_grids.planes.data == nullptr) return force;
     double divisor = 1;
     for (int d = 0; d < 3; ++d) {
       divisor *= double(points[d]) * spline::symbol(two_pi * double(m[d]) / double(points[d]));
     }
-    const bool is_mean = m[0] == 0 && m[1] == 0 && m[2] == 0;
-    return is_mean ? Mode{} : (1 / divisor) * spectrum[m];
+    return force + (1 / divisor) * of_grids[m];
   }
 };
 
@@ -53,12 +70,20 @@ class Buoyancy final : public Coupling, private Force {
   Cost cost() const override;
 
  private:
-  bool acts() const { return std::ranges::any_of(buoyant_, &Scalar::started); }
+  static bool acts(const std::vector<Scalar*>& scalars) {
+    return std::ranges::any_of(scalars, &Scalar::started);
+  }
+  void weigh_modes();
+  void weigh_grids();
+  Spectrum<Mode> transform_weight_of_grids();
   void add_to(ForceSum& sum, double time) override;
 
   ScalarSite site_;
   Flow& flow_;
-  std::vector<const Scalar*> buoyant_;
+  std::vector<Scalar*> buoyant_;
+  std::vector<Scalar*> spectral_;  // those are divided between these two
+  std::vector<Scalar*> on_grids_;
+  Field<Mode> of_modes_;
   Box cells_;
   std::map<Index, SplineAdjoint> adjoints_;  // by refine
   std::array<bool, 3> pushes_{};             // whether the force has each component
@@ -77,12 +102,15 @@ Buoyancy::Buoyancy(const CouplingContext& context)
                   site_.decomposition.cells(), Traffic::flow),
       made_(site_.runtime.device().make_event()),
       sent_(site_.runtime.device().make_event()) {
-  for (const Scalar& scalar : context.scalars) {
-    if (scalar.settings().is_buoyant()) buoyant_.push_back(&scalar);
+  for (Scalar& scalar : context.scalars) {
+    if (!scalar.settings().is_buoyant()) continue;
+    buoyant_.push_back(&scalar);
+    (scalar.settings().scheme == SchemeKind::spectral ? spectral_ : on_grids_).push_back(&scalar);
   }
+  if (!spectral_.empty()) of_modes_ = {site_.runtime.device(), flow_.site().local_modes()};
   for (int d = 0; d < 3; ++d) {
     pushes_.at(d) = std::ranges::any_of(
-        buoyant_, [d](const Scalar* scalar) { return scalar->settings().buoyancy.at(d) != 0; });
+        on_grids_, [d](const Scalar* scalar) { return scalar->settings().buoyancy.at(d) != 0; });
     if (pushes_.at(d)) on_blocks_.at(d) = {site_.runtime.device(), spline::support(cells_)};
   }
   allocate_arrays();
@@ -90,7 +118,7 @@ Buoyancy::Buoyancy(const CouplingContext& context)
 }
 
 void Buoyancy::allocate_arrays() {
-  for (const Scalar* scalar : buoyant_) {
+  for (const Scalar* scalar : on_grids_) {
     const Index refine = scalar->settings().refine;
     adjoints_.try_emplace(refine, site_.runtime.device(), cells_, refine, site_.stream);
   }
@@ -125,14 +153,30 @@ void Buoyancy::add_constant_rates(FastestRates& rates, double time) const {
   rates.frequency = std::max(rates.frequency, std::sqrt(std::max(squared, 0.0)));
 }
 
-// Computes the force at the resolution of the flow's grid, but still on the scalars' blocks.
 void Buoyancy::read_fields() {
-  if (!acts()) return;
+  if (acts(spectral_)) weigh_modes();
+  if (acts(on_grids_)) weigh_grids();
+}
+
+void Buoyancy::weigh_modes() {
+  Stream& stream = flow_.site().stream;
+  const auto lap = site_.runtime.timers().time(Phase::buoyancy, stream);
+  bool is_first = true;
+  for (Scalar* scalar : spectral_) {
+    if (!scalar->started()) continue;
+    for_each(stream, of_modes_.box(),
+             AddWeightOfMode{of_modes_.view(), scalar->present_modes()(),
+                             scalar->settings().buoyancy, std::exchange(is_first, false)});
+  }
+}
+
+// Computes the force at the resolution of the flow's grid, but still on the scalars' blocks.
+void Buoyancy::weigh_grids() {
   Stream& stream = site_.stream;
   stream.wait(*sent_);
   const auto lap = site_.runtime.timers().time(Phase::buoyancy, stream);
   for (const Field<double>& component : on_blocks_) component.zero(stream);
-  for (const Scalar* scalar : buoyant_) {
+  for (const Scalar* scalar : on_grids_) {
     if (!scalar->started()) continue;
     const View<const double> theta = adjoints_.at(scalar->settings().refine).run(scalar->theta());
     for_each(stream, theta.box,
@@ -143,10 +187,9 @@ void Buoyancy::read_fields() {
   stream.record(*made_);
 }
 
-// Sends the force that read_fields computed to the flow's pencils, transforms it, and adds it.
-void Buoyancy::add_to(ForceSum& sum, double /*time*/) {
-  if (!acts()) return;
-  Stream& stream = sum.site.stream;
+// Sends the force that weigh_grids computed to the flow's pencils, and transforms it.
+Spectrum<Mode> Buoyancy::transform_weight_of_grids() {
+  Stream& stream = flow_.site().stream;
   const auto workspace = flow_.borrow_workspace("the buoyancy force");
   const std::array<View<double>, 3>& pencils = *workspace;
   stream.zero(pencils[0].data, 3 * pencils[0].box.volume() * Index{sizeof(double)});
@@ -162,17 +205,28 @@ void Buoyancy::add_to(ForceSum& sum, double /*time*/) {
 
   const auto lap = site_.runtime.timers().time(Phase::flow, stream);
   flow_.fft().forward(pencils[0].data);
-  add_force(sum, PrefilteredForce{flow_.fft().spectrum<Mode>(), sum.site.grid.points});
+  return flow_.fft().spectrum<Mode>();
+}
+
+void Buoyancy::add_to(ForceSum& sum, double /*time*/) {
+  if (!acts(buoyant_)) return;
+  const BuoyancyForce force{acts(spectral_) ? of_modes_.view() : View<Mode>{},
+                            acts(on_grids_) ? transform_weight_of_grids() : Spectrum<Mode>{},
+                            sum.site.grid.points};
+  const auto lap = site_.runtime.timers().time(Phase::flow, sum.site.stream);
+  add_force(sum, force);
 }
 
 // The adjoint reads theta, and then writes and reads a field that is `refine` times smaller.
 Cost Buoyancy::cost() const {
-  Cost cost{.hand_overs = 1, .flow = to_pencils_.load() * std::ranges::count(pushes_, true)};
+  Cost cost{.flow_copies = spectral_.empty() ? 0 : 2 + double(spectral_.size())};
+  for (const Scalar* scalar : buoyant_) cost += scalar->cost_of_extremes();
+  if (on_grids_.empty()) return cost;
+  cost += {.hand_overs = 1, .flow = to_pencils_.load() * std::ranges::count(pushes_, true)};
   cost.flow += flow_.fft().forward_load();
-  for (const Scalar* scalar : buoyant_) {
+  for (const Scalar* scalar : on_grids_) {
     cost.copied_bytes +=
         (0.5 + 1 / double(scalar->settings().refine)) * double(scalar->theta().bytes());
-    cost += scalar->cost_of_extremes();
   }
   return cost;
 }

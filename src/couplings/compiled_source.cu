@@ -172,11 +172,12 @@ struct CompiledSource::Arguments {
 
 CompiledSource::CompiledSource(const Scalar& scalar, const std::string& rate, int evaluations)
     : scalar_(scalar),
-      kernel_(scalar.site().runtime.device().compile(fmt::format(
-          "using T = {};\nconstexpr int evaluations = {};\n{}{}{}",
-          type_of(scalar.settings().precision), evaluations, declarations, rate,
+      kernel_(scalar.site().runtime.device().compile(
+          fmt::format("using T = {};\nconstexpr int evaluations = {};\n{}{}{}",
+                      type_of(scalar.settings().precision), evaluations, declarations, rate,
 #include "source_kernel.inc"
-          ))),
+                      ),
+          0)),
       parts_(scalar.site().runtime.device(), most_source_blocks) {
 }
 

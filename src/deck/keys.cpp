@@ -161,6 +161,10 @@ void read_parallel(Table table, ParallelSettings& parallel) {
                {{"auto", StagingChoice::automatic},
                 {"always", StagingChoice::always},
                 {"never", StagingChoice::never}});
+  table.choose("transforms", parallel.transforms,
+               {{"auto", TransformChoice::automatic},
+                {"fused", TransformChoice::fused},
+                {"library", TransformChoice::library}});
   table.read("flow_ranks", parallel.flow_ranks, non_negative);
   table.read("overlap", parallel.overlap);
   table.read_duration("timeout", parallel.timeout);

@@ -1,7 +1,9 @@
 add_layer(
   device
-  SOURCES cpu_device.cpp cpu_fft.cpp device.cpp timers.cpp transfer.cpp box_copy.cu scan.cu
-  GPU_SOURCES cuda_graph.cpp gpu_device.cpp gpu_fft.cpp nvrtc_kernel.cpp probe_kernel.cu
+  SOURCES cpu_device.cpp cpu_fft.cpp cpu_passes.cpp device.cpp timers.cpp transfer.cpp box_copy.cu
+          scan.cu
+  GPU_SOURCES cuda_graph.cpp gpu_device.cpp gpu_fft.cpp gpu_passes.cpp nvrtc_kernel.cpp
+              probe_kernel.cu
   USES OpenMP::OpenMP_CXX)
 target_include_directories(batchelor_device SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
 target_link_libraries(batchelor_device PRIVATE ${FFTW_THREADS_LIBRARY} ${FFTW_LIBRARY})

@@ -16,6 +16,7 @@
 #include "batchelor/device/device.hpp"
 #include "batchelor/device/device_wait.hpp"
 #include "library_fft.hpp"
+#include "passes.hpp"
 
 namespace batchelor {
 namespace {
@@ -104,6 +105,10 @@ class CpuDevice : public Device {
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& /*stream*/) override {
     return make_fftw_lines(shape);
   }
+  std::unique_ptr<FusedPasses> make_fused_passes(const PassShape& shape,
+                                                 Stream& /*stream*/) override {
+    return make_cpu_passes(shape);
+  }
   std::unique_ptr<Fft> make_volume_fft(const Index3& points, Stream& /*stream*/) override {
     return make_fftw_volume(*this, points);
   }
@@ -130,6 +135,10 @@ class Planner final : public CpuDevice {
     return std::make_unique<IdleStream>();
   }
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& /*shape*/, Stream& /*stream*/) override {
+    return nullptr;
+  }
+  std::unique_ptr<FusedPasses> make_fused_passes(const PassShape& /*shape*/,
+                                                 Stream& /*stream*/) override {
     return nullptr;
   }
 

@@ -1,30 +1,16 @@
 // Fourier transforms on the CPU, by FFTW.
-#include <fftw3.h>
 #include <omp.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "batchelor/core/error.hpp"
+#include "fftw_plan.hpp"
 #include "library_fft.hpp"
 
 namespace batchelor {
 namespace {
 
-using Plan = std::unique_ptr<fftw_plan_s, decltype(&fftw_destroy_plan)>;
-
-Plan own(fftw_plan plan) {
-  if (plan == nullptr) throw Error("FFTW could not plan a transform");
-  return {plan, fftw_destroy_plan};
-}
-
-fftw_complex* fftw_cast(void* values) { return static_cast<fftw_complex*>(values); }
 double* reals(void* values) { return static_cast<double*>(values); }
-
-void plan_with_threads(int threads) {
-  if (fftw_init_threads() == 0) throw Error("FFTW could not start its threads");
-  fftw_plan_with_nthreads(threads);
-}
 
 // Each thread transforms a few lines at a time in its cache, using one plan that FFTW chose without
 // timing. So a line's result is the same, bit for bit, whichever thread or rank transforms it.
@@ -117,8 +103,8 @@ class FftwLines final : public Fft {
   LineFftShape shape_;
   Index line_doubles_;
   std::vector<Batch> batches_;  // one for each thread
-  Plan forward_{nullptr, fftw_destroy_plan};
-  Plan inverse_{nullptr, fftw_destroy_plan};
+  FftwPlan forward_{nullptr, fftw_destroy_plan};
+  FftwPlan inverse_{nullptr, fftw_destroy_plan};
 };
 
 class FftwVolume final : public Fft {
@@ -142,8 +128,8 @@ class FftwVolume final : public Fft {
   }
 
  private:
-  Plan forward_{nullptr, fftw_destroy_plan};
-  Plan inverse_{nullptr, fftw_destroy_plan};
+  FftwPlan forward_{nullptr, fftw_destroy_plan};
+  FftwPlan inverse_{nullptr, fftw_destroy_plan};
 };
 
 }  // namespace

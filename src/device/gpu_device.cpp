@@ -12,6 +12,7 @@
 #include "cuda_graph.hpp"
 #include "library_fft.hpp"
 #include "nvrtc_kernel.hpp"
+#include "passes.hpp"
 #include "probe_kernel.hpp"
 
 namespace batchelor {
@@ -152,11 +153,14 @@ class GpuDevice final : public Device {
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& stream) override {
     return make_cufft_lines(static_cast<GpuStream&>(stream).cufft_context(), shape);
   }
+  std::unique_ptr<FusedPasses> make_fused_passes(const PassShape& shape, Stream& stream) override {
+    return make_gpu_passes(*this, shape, stream);
+  }
   std::unique_ptr<Fft> make_volume_fft(const Index3& points, Stream& stream) override {
     return make_cufft_volume(static_cast<GpuStream&>(stream).cufft_context(), points);
   }
-  std::unique_ptr<CompiledKernel> compile(const std::string& code) override {
-    return compile_with_nvrtc(code, 10 * properties_.major + properties_.minor);
+  std::unique_ptr<CompiledKernel> compile(const std::string& code, Index shared_bytes) override {
+    return compile_with_nvrtc(code, shared_bytes, 10 * properties_.major + properties_.minor);
   }
 
  private:

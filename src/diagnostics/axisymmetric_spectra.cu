@@ -46,7 +46,7 @@ class AxisymmetricSpectra final : public Diagnostic {
   }
 
   Expense flow_expense(const Grid& grid) const override { return expense_of_rings(grid, 2); }
-  Expense scalar_expense(const Grid& grid) const override { return expense_of_rings(grid, 16); }
+  Expense scalar_expense(const Grid& grid) const override { return expense_of_rings(grid, 14); }
 
  private:
   template <class Term>

@@ -36,7 +36,7 @@ struct CountIncrements {
 };
 
 Expense expense_of_increments(const Grid& grid) {
-  return {60, 21, (separations_of_axes(grid) + 3) * (gradient_bins.slots() + 2)};
+  return {64, 21, (separations_of_axes(grid) + 3) * (gradient_bins.slots() + 2)};
 }
 
 class IncrementPdfs final : public Diagnostic {

@@ -110,7 +110,7 @@ class JointPdfs final : public Diagnostic {
   }
 
   Expense scalar_expense(const Grid& /*grid*/) const override {
-    return {14, 5, JointBins{joint_dissipation_bins}.inside()};
+    return {8, 5, JointBins{joint_dissipation_bins}.inside()};
   }
   Expense pair_expense(const Grid& /*coarser*/, const Grid& /*finer*/) const override {
     return {2, 8, JointBins{joint_theta_bins}.inside()};

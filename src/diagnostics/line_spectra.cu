@@ -42,7 +42,7 @@ class LineSpectra final : public Diagnostic {
     return {3, 3, 3 * points_of_axes(grid) / 2};
   }
   Expense scalar_expense(const Grid& grid) const override {
-    return {17, 3, points_of_axes(grid) / 2};
+    return {14, 3, points_of_axes(grid) / 2};
   }
 
  private:

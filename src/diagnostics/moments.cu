@@ -71,8 +71,8 @@ class MomentsGroup final : public Diagnostic {
     if (axis == 2) report_gradients(fields, report);
   }
 
-  Expense flow_expense(const Grid& /*grid*/) const override { return {40, 2, 18 * orders()}; }
-  Expense scalar_expense(const Grid& /*grid*/) const override { return {9, 10, 8 * orders() + 16}; }
+  Expense flow_expense(const Grid& /*grid*/) const override { return {30, 2, 18 * orders()}; }
+  Expense scalar_expense(const Grid& /*grid*/) const override { return {7, 10, 8 * orders() + 16}; }
 
  private:
   Index orders() const { return context_.settings().max_order + 1; }

@@ -88,10 +88,10 @@ class Pdfs final : public Diagnostic {
   }
 
   Expense flow_expense(const Grid& /*grid*/) const override {
-    return {42, 12, Index{4} * dissipation_bins.count};
+    return {32, 12, Index{4} * dissipation_bins.count};
   }
   Expense scalar_expense(const Grid& /*grid*/) const override {
-    return {12, 31, Index{10} * theta_bins.count};
+    return {11, 31, Index{10} * theta_bins.count};
   }
 
  private:

@@ -9,7 +9,7 @@ namespace {
 // The velocity has no divergence, so the pressure's part of the nonlinear term drops out.
 struct EnergyDissipationTransfer {
   View<const Mode> velocity;
-  Spectrum<const Mode> nonlinear;
+  NonlinearTerm nonlinear;
   ModeSet set;
   double viscosity;
 
@@ -46,8 +46,8 @@ class Spectra final : public Diagnostic {
     report.list("spectrum", transform.cospectrum(coefficients, coefficients));
   }
 
-  Expense flow_expense(const Grid& grid) const override { return {40, 4, 4 * shell_count(grid)}; }
-  Expense scalar_expense(const Grid& grid) const override { return {16, 2, 2 * shell_count(grid)}; }
+  Expense flow_expense(const Grid& grid) const override { return {20, 4, 4 * shell_count(grid)}; }
+  Expense scalar_expense(const Grid& grid) const override { return {14, 2, 2 * shell_count(grid)}; }
 
  private:
   StatisticsContext& context_;

@@ -117,7 +117,7 @@ class Yaglom final : public Diagnostic {
   }
 
   Expense scalar_expense(const Grid& grid) const override {
-    return {64, 6, 5 * std::ssize(radii_of(grid))};
+    return {61, 6, 5 * std::ssize(radii_of(grid))};
   }
 
  private:

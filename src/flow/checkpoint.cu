@@ -27,7 +27,8 @@ struct AdoptMode {
 
 void Flow::save(ArchiveWriter& archive) {
   archive.write_real("/", "viscosity", settings_.viscosity);
-  const VectorView u = archive.wants_values() ? velocity() : read_only_components(velocity_);
+  const VectorView u =
+      archive.wants_values() ? velocity() : read_only_components(velocity_buffer());
   for (int d = 0; d < 3; ++d) {
     save_field(archive, velocity_paths.at(d), site_.grid.points, u.at(d), *stream_);
     archive.attach_coordinates(velocity_paths.at(d), site_.grid);

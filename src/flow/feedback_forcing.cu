@@ -33,7 +33,7 @@ struct Rule {
 struct MeasureMode {
   View<ForcedMode> gathered;
   View<const Mode> velocity;
-  Spectrum<const Mode> nonlinear;
+  NonlinearTerm nonlinear;
   View<const Mode> body_force;
   Rule rule;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "batchelor/device/reduce.hpp"
+#include "batchelor/numerics/library_fft.hpp"
 #include "batchelor/numerics/spline.hpp"
 #include "initial.hpp"
 
@@ -20,7 +21,7 @@ constexpr int own_sums = 5;
 struct AdvanceMode {
   View<Mode> velocity;
   View<Mode> q;
-  Spectrum<const Mode> nonlinear;
+  NonlinearTerm nonlinear;
   View<const Mode> force;
   View<const Mode> body_force;
   ModeSet set;
@@ -68,38 +69,38 @@ struct FluctuationEnergy {
 
 struct Speed {
   VectorView u;
-  Real3 spacing;
+  Real3 per_spacing;
 
   BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
-    return {std::fabs(u[0][i]) / spacing[0] + std::fabs(u[1][i]) / spacing[1] +
-            std::fabs(u[2][i]) / spacing[2]};
+    return {crossing_rate(u[0][i], u[1][i], u[2][i], per_spacing)};
   }
 };
-
-FlowSite make_site(Runtime& runtime, Stream& stream, const Team& team, const Grid& grid,
-                   Dealias rule) {
-  const ModeSet modes(grid, rule);
-  return {runtime, stream, grid, modes, Pencils(team, grid.points, modes.box())};
-}
 
 }  // namespace
 
 Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings,
-           const MakeForcing& make)
+           const MakeForcing& make, TransformChoice transforms, const FusedFft::Options& fusing)
     : settings_(std::move(settings)),
       stream_(runtime.device().make_stream(Priority::urgent)),
-      site_(make_site(runtime, *stream_, team, grid, settings_.dealias)),
-      fft_(runtime, team, grid.points, site_.modes.box(), 3, *stream_),
-      modes_(runtime.device(), fft_.local_modes()),
-      q_(runtime.device(), fft_.local_modes()),
-      unshifted_(runtime.device(),
-                 settings_.dealias == Dealias::phase_shift ? fft_.local_modes() : Box{}),
-      velocity_(runtime.device(), 3 * fft_.local_points().volume()),
-      workspace_(runtime.device(), velocity_.size()),
+      transforms_(choose_transforms(transforms, team, grid, {grid, settings_.dealias})),
+      site_{runtime, *stream_, grid, {grid, settings_.dealias}, transforms_.pencils},
+      modes_(runtime.device(), site_.local_modes()),
+      q_(runtime.device(), site_.local_modes()),
+      workspace_(runtime.device(), 3 * site_.pencils.points(runtime.rank()).volume()),
       forcing_(make(site_, settings_)),
-      velocity_graph_(runtime.make_graph(*stream_, [this] { to_points(velocity_, false, false); })),
+      velocity_graph_(
+          runtime.make_graph(*stream_, [this] { to_points(velocity_buffer(), false, false); })),
       spline_graph_(runtime.make_graph(*stream_, [this] { transform_to_spline(); })),
       nonlinear_graph_(runtime.make_graph(*stream_, [this] { transform_nonlinear_term(); })) {
+  if (transforms_.is_fused) {
+    auto fft = std::make_unique<FusedFft>(runtime, site_.pencils, fusing, *stream_);
+    fused_ = std::make_unique<FusedTerms>(site_, *fft, modes_.view(), fusing.scalars);
+    fft_ = std::move(fft);
+  } else {
+    fft_ = std::make_unique<LibraryFft>(runtime, site_.pencils, 3, *stream_);
+    velocity_ = {runtime.device(), workspace_.size()};
+    if (settings_.dealias == Dealias::phase_shift) unshifted_ = {runtime.device(), modes_.box()};
+  }
   check_initial(site_, settings_.initial);
   for (int d = 0; d < 3; ++d) {
     std::vector<double> factors(site_.modes.box().end(d));
@@ -118,7 +119,7 @@ void Flow::attach(Force& force) {
 }
 
 void Flow::initialise(const ArchiveOpener& open) {
-  lost_energy_ = set_initial(site_, settings_.initial, open, fft_,
+  lost_energy_ = set_initial(site_, settings_.initial, open, *fft_,
                              *borrow_workspace("the initial velocity"), modes_.view());
   forget_points();
   forcing_->initialise(modes());
@@ -159,14 +160,18 @@ void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
   } else {
     for_each(*stream_, modes_.box(), kernel);
   }
+  forget_points();
 }
 
 Cost Flow::cost() const {
-  Load sent = fft_.inverse_load() * 2;
-  sent += fft_.forward_load();
+  Load sent = fft_->inverse_load() * 2;
+  sent += fft_->forward_load();
   // The phase-shift rule evaluates the nonlinear term twice, and keeps 3.4 times as many modes.
   const bool shifts = settings_.dealias == Dealias::phase_shift;
-  Cost cost{.flow_stages = shifts ? 3.0 : 1.0, .flow = sent * (shifts ? 2 : 1), .collectives = 1};
+  Cost cost{.flow_stages = shifts ? 3.0 : 1.0,
+            .is_fused = transforms_.is_fused,
+            .flow = fused_ ? fused_->load() : sent * (shifts ? 2 : 1),
+            .collectives = 1};
   return cost += forcing_->cost();
 }
 
@@ -208,12 +213,15 @@ double Flow::fluctuation_energy() const {
   return sum.value[0];
 }
 
+// The fused terms find the speed on their way, and the next stage needs them anyway. With spectral
+// scalars it would have to evaluate them again, since those are not ready until the step begins.
 double Flow::local_speed() {
   const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
-  const Grid& grid = site_.grid;
-  return reduce(*stream_, fft_.local_points(),
-                Speed{velocity(), {grid.spacing(0), grid.spacing(1), grid.spacing(2)}})
-      .value;
+  if (fused_ && !advects_scalars_) {
+    fused_terms_are_current_ = true;
+    return fused_->evaluate_with_speed();
+  }
+  return reduce(*stream_, fft_->local_points(), Speed{velocity(), site_.grid.per_spacing()}).value;
 }
 
 double Flow::longest_stable_substep(double speed) const {

@@ -103,7 +103,7 @@ struct ShiftBackAndAdd {
 }  // namespace
 
 std::array<View<double>, 3> Flow::components(const Buffer<double>& points) const {
-  const Box& box = fft_.local_points();
+  const Box& box = fft_->local_points();
   return {View(points.data(), box), View(points.data() + box.volume(), box),
           View(points.data() + 2 * box.volume(), box)};
 }
@@ -115,11 +115,16 @@ VectorView Flow::read_only_components(const Buffer<double>& points) const {
 
 VectorView Flow::velocity() {
   shifted_velocity_is_current_ = false;
+  if (fused_) {
+    workspace_lender_.require_free("the velocity");
+    spline_is_current_ = false;
+  }
   if (!std::exchange(velocity_is_current_, true)) velocity_graph_->launch();
-  return read_only_components(velocity_);
+  return read_only_components(velocity_buffer());
 }
 
 VectorView Flow::shifted_velocity() {
+  if (fused_) throw Error("the fused transforms keep no shifted velocity");
   velocity_is_current_ = false;
   if (!std::exchange(shifted_velocity_is_current_, true)) to_points(velocity_, false, true);
   return read_only_components(velocity_);
@@ -127,25 +132,28 @@ VectorView Flow::shifted_velocity() {
 
 Loan<std::array<View<double>, 3>> Flow::borrow_workspace(const char* purpose) {
   spline_is_current_ = false;
+  if (fused_) velocity_is_current_ = false;
   return {workspace_lender_, purpose, components(workspace_)};
 }
 
 Loan<VectorView> Flow::spline_coefficients() {
   Loan<VectorView> loan(workspace_lender_, "the velocity's spline",
                         read_only_components(workspace_));
+  if (fused_) velocity_is_current_ = false;
   if (!std::exchange(spline_is_current_, true)) spline_graph_->launch();
   return loan;
 }
 
 void Flow::transform_to_spline() {
   const auto& [x, y, z] = spline_factors_;
-  LoadComponent<SplineCoefficient>{fft_.spectrum<Mode>(), modes(), {{x.data(), y.data(), z.data()}}}
+  LoadComponent<SplineCoefficient>{
+      fft_->spectrum<Mode>(), modes(), {{x.data(), y.data(), z.data()}}}
       .run(*stream_);
-  fft_.inverse(workspace_.data());
+  fft_->inverse(workspace_.data());
 }
 
 void Flow::to_points(const Buffer<double>& points, bool take_curl, bool shifted) {
-  const Spectrum<Mode> spectrum = fft_.spectrum<Mode>();
+  const Spectrum<Mode> spectrum = fft_->spectrum<Mode>();
   if (shifted) {
     for_each(*stream_, modes_.box(), LoadShifted{spectrum, modes(), site_.modes, take_curl});
   } else if (take_curl) {
@@ -153,39 +161,52 @@ void Flow::to_points(const Buffer<double>& points, bool take_curl, bool shifted)
   } else {
     LoadComponent<Velocity>{spectrum, modes(), {}}.run(*stream_);
   }
-  fft_.inverse(points.data());
+  fft_->inverse(points.data());
 }
 
 // Transforms u x curl u at the grid's points, or at those half a cell away. The velocity at those
 // points must be at hand, and the result is left in the transform's spectrum.
 void Flow::transform_product(bool shifted) {
   to_points(workspace_, true, shifted);
-  const Box& box = fft_.local_points();
+  const Box& box = fft_->local_points();
   const double evaluations = settings_.dealias == Dealias::phase_shift ? 2 : 1;
   for_each(*stream_, box,
            CrossProduct{{velocity_.data(), box},
                         {workspace_.data(), box},
                         box.volume(),
                         1 / (evaluations * double(site_.grid.size()))});
-  fft_.forward(workspace_.data());
+  fft_->forward(workspace_.data());
 }
 
 void Flow::transform_nonlinear_term() {
   transform_product(false);
   if (settings_.dealias != Dealias::phase_shift) return;
-  const Spectrum<Mode> nonlinear = fft_.spectrum<Mode>();
+  const Spectrum<Mode> nonlinear = fft_->spectrum<Mode>();
   for_each(*stream_, modes_.box(), KeepModes{nonlinear, unshifted_.view()});
   to_points(velocity_, false, true);
   transform_product(true);
   for_each(*stream_, modes_.box(), ShiftBackAndAdd{nonlinear, unshifted_.view(), site_.modes});
 }
 
-Spectrum<const Mode> Flow::nonlinear_term() {
+Spectrum<const Complex> Flow::carry(const View<const Complex>& theta, const Real3& mean_gradient) {
+  return fused_->carry(theta, mean_gradient);
+}
+
+void Flow::advect_scalars(Index count) {
+  fused_->evaluate(count);
+  fused_terms_are_current_ = advects_scalars_ = true;
+}
+
+NonlinearTerm Flow::nonlinear_term() {
+  if (fused_) {
+    if (!std::exchange(fused_terms_are_current_, true)) fused_->evaluate(0);
+    return fused_->of_velocity();
+  }
   workspace_lender_.require_free("the nonlinear term");
   velocity();
   forget_points();
   nonlinear_graph_->launch();
-  return fft_.spectrum<Mode>().read_only();
+  return NonlinearTerm::of_vector(fft_->spectrum<Mode>());
 }
 
 }  // namespace batchelor

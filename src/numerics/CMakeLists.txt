@@ -1,5 +1,6 @@
 add_layer(
   numerics
-  SOURCES clock.cpp distributed_fft.cpp formula_field.cu formula_program.cpp formula_step.cpp
-          line_resampler.cu resample.cpp spline_adjoint.cu spline_velocity.cu
+  SOURCES clock.cpp formula_field.cu formula_program.cpp formula_step.cpp fused_fft.cpp
+          library_fft.cpp line_resampler.cu pencils.cpp resample.cpp slab_route.cpp
+          spline_adjoint.cu spline_velocity.cu
   USES batchelor_comm)

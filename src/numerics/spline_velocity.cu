@@ -15,40 +15,42 @@ struct RefinePlanes {
   RealView knots;
   int refine;
   int spacing;
-  bool values_along;
 
   static constexpr int plane_axis = LineAxes(Axis).plane;
 
   BATCHELOR_PORTABLE void operator()(Index3 i) const {
     const Index cell = i[plane_axis];
-    std::array<double, 4> c{};
-    BATCHELOR_UNROLL
-    for (int j = 0; j < 4; ++j) {
-      i[plane_axis] = cell + j;
-      c[j] = subdivide(i);
-    }
+    const std::array<double, 4> c = subdivide(i);
     const double step = 1.0 / refine;
-    for (int phase = 0; phase < refine; ++phase) {
-      i[plane_axis] = cell * refine + phase;
-      knots[i] = spline::weigh(spline::weights(phase * step), c[0], c[1], c[2], c[3]);
+    i[plane_axis] = cell * refine;
+    Index place = knots.place(i);
+    for (int phase = 0; phase < refine; ++phase, place += knots.stride[plane_axis]) {
+      knots.at(place) = spline::weigh(spline::weights(phase * step), c[0], c[1], c[2], c[3]);
     }
   }
 
-  // Returns one knot of the subdivided spline along the line. Clamping the index is harmless: a
-  // coefficient out of range either has no weight, or only affects the padding of the last segment.
-  BATCHELOR_PORTABLE double subdivide(Index3 i) const {
-    const auto coefficient = [&](Index number) {
+  // Returns one knot of the subdivided spline along the line, in the four planes from i on.
+  // Clamping the index is harmless: a coefficient out of range either has no weight, or only
+  // affects the padding of the last segment.
+  BATCHELOR_PORTABLE std::array<double, 4> subdivide(Index3 i) const {
+    const auto planes = [&](Index number) {
       i[Axis] = std::clamp<Index>(number, 0, coefficients.box.count[Axis] - 1);
-      return coefficients[i];
+      const double* c = &coefficients[i];
+      const Index apart = coefficients.stride[plane_axis];
+      return std::array{c[0], c[apart], c[2 * apart], c[3 * apart]};
     };
     const int knot = int(i[Axis]);
-    if (!values_along && spacing == refine) return coefficient(knot);
-    const int point = (values_along ? knot : (knot - 1) * spacing) + refine;
+    if (spacing == refine) return planes(knot);
+    const int point = (knot - 1) * spacing + refine;
     const int first = point / refine - 1;
-    const spline::Weights w = spline::subdivision_weights(
-        double(point % refine) / refine, values_along ? 0 : double(spacing) / refine);
-    return spline::weigh(w, coefficient(first), coefficient(first + 1), coefficient(first + 2),
-                         coefficient(first + 3));
+    const spline::Weights w =
+        spline::subdivision_weights(double(point % refine) / refine, double(spacing) / refine);
+    const std::array near{planes(first), planes(first + 1), planes(first + 2), planes(first + 3)};
+    std::array<double, 4> found{};
+    BATCHELOR_UNROLL
+    for (int j = 0; j < 4; ++j)
+      found[j] = spline::weigh(w, near[0][j], near[1][j], near[2][j], near[3][j]);
+    return found;
   }
 };
 
@@ -75,21 +77,24 @@ ComponentKnots::ComponentKnots(const Box& cells, Index refine, int axis, KnotFor
     : cells_(cells),
       axis_(axis),
       refine_(int(refine)),
-      spacing_(std::gcd(refine_, segment_points)),
-      values_along_(spacing_ == 1 && form == KnotForm::values_if_dense) {
+      stored_spacing_(int(Knots::stored_spacing(refine))),
+      are_values_(refine == 1 && form == KnotForm::values_if_dense) {
   if (cells.empty()) return;
   const LineAxes axes(axis);
   const Index points = cells.count[axes.along] * refine;
-  box_.count[axes.along] = values_along_ ? Knots::needed(points, spacing_)
-                                         : Knots::coefficients_needed(points, spacing_);
-  box_.count[axes.lane] =
-      (values_along_ && refine == 1 ? cells : spline::support(cells)).count[axes.lane];
+  if (refine > 1 && refine % 2 == 1) {
+    box_.count[axes.along] = Knots::coarse_needed(points, refine_);
+  } else {
+    box_.count[axes.along] = are_values_ ? Knots::needed(points, stored_spacing_)
+                                         : Knots::coefficients_needed(points, stored_spacing_);
+  }
+  box_.count[axes.lane] = (are_values_ ? cells : spline::support(cells)).count[axes.lane];
   box_.count[axes.plane] = cells.count[axes.plane] * refine;
 }
 
 void ComponentKnots::make(const View<const double>& coefficients, const RealView& array,
                           Stream& stream) const {
-  if (values_along_ && refine_ == 1) {
+  if (are_values_) {
     for_each(stream, cells_, EvaluateAtKnot{coefficients, array.relabelled(cells_)});
     return;
   }
@@ -97,7 +102,7 @@ void ComponentKnots::make(const View<const double>& coefficients, const RealView
     const int plane = LineAxes(Axis).plane;
     for_each(stream, box_.with(plane, 0, cells_.count[plane]),
              RefinePlanes<Axis>{coefficients.relabelled({{}, coefficients.box.count}), array,
-                                refine_, spacing_, values_along_});
+                                refine_, stored_spacing_});
   };
   if (axis_ == 0) refine_planes(std::integral_constant<int, 0>{});
   if (axis_ == 1) refine_planes(std::integral_constant<int, 1>{});
@@ -105,7 +110,7 @@ void ComponentKnots::make(const View<const double>& coefficients, const RealView
 }
 
 Knots ComponentKnots::knots(const RealView& array) const {
-  return {array.data, by_lines(axis_, array.stride), refine_, spacing_};
+  return {array.data, by_lines(axis_, array.stride), refine_, std::gcd(refine_, segment_points)};
 }
 
 SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine, Precision precision,

@@ -14,7 +14,7 @@ constexpr double assumed_write_bandwidth = 1e9;
 // A row of the series costs these copies of each scalar and of the flow's grid. It and each group
 // of a sample also wait for the device many times, which takes about this many least stages.
 constexpr double row_copies = 4.5;
-constexpr double row_flow_copies = 24;
+constexpr double row_flow_copies = 16;
 constexpr double row_latencies = 3;
 constexpr double group_latencies = 12;
 

@@ -49,7 +49,7 @@ class RankSearch {
         limit_(double(bytes)),
         own_(settings_.parallel.flow_ranks),
         end_(most_searched_ranks - own_),
-        cell_bytes_((own_ > 0 ? 0 : 12.0) * sizeof(double)) {
+        cell_bytes_((own_ > 0 ? 0 : 8.0) * sizeof(double)) {
     settings_.parallel.layout.reset();
     std::set<std::pair<std::size_t, Index>> different;
     for (const ScalarSettings& scalar : settings_.scalars) {
@@ -91,7 +91,7 @@ class RankSearch {
   }
 
   // A lower bound on the memory: a rank holds its block of each scalar, and at least its share of
-  // the flow's twelve arrays of points.
+  // the flow's arrays, which are as large as eight fields or more.
   double bound(const Box& block) const { return cell_bytes_ * double(block.volume()); }
 
   // A transpose of the flow is planned as a parcel for each peer in each round.

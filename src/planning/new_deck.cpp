@@ -32,6 +32,11 @@ Index next_fast(Index size) {
 
 // The Reynolds number falls as the viscosity rises, so the one wanted is found by bisection.
 Turbulence turbulence_at(double taylor_reynolds) {
+  if (taylor_reynolds < least_taylor_reynolds) {
+    throw InputError(
+        fmt::format("--reynolds must be at least {}, below which a flow is hardly turbulent",
+                    least_taylor_reynolds));
+  }
   Turbulence flow{0, power, std::sqrt(Band{}.max_wavenumber)};
   double low = 1e-30;
   double high = 1;

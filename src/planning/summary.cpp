@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "batchelor/flow/transform_choice.hpp"
 #include "batchelor/io/field_file.hpp"
 
 namespace batchelor {
@@ -37,6 +38,12 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
   text += plan.description;
   text += fmt::format("ranks      {}, with the flow on {}{}\n", plan.ranks, plan.flow_ranks,
                       settings.parallel.flow_ranks > 0 ? " of its own" : "");
+  const ChosenTransforms transforms =
+      choose_transforms(settings.parallel.transforms, {0, plan.flow_ranks}, settings.grid,
+                        {settings.grid, settings.flow.dealias});
+  text += transforms.is_fused
+              ? "transforms fused\n"
+              : fmt::format("transforms the FFT library's, since {}\n", transforms.reason);
   text += fmt::format("layout     {}\n", extents(plan.layout));
   text += fmt::format("memory     {} on the fullest rank\n", describe_bytes(plan.bytes));
   return text;

@@ -29,11 +29,11 @@ double stage_seconds(const ParallelSettings& parallel, const Plan& plan, const M
       machine, machine.double_copies * cost.double_sweep_bytes +
                    machine.single_copies * cost.single_sweep_bytes + cost.copied_bytes +
                    (machine.is_gpu ? cost.gpu_copied_bytes : 0) + double(cost.faces.bytes));
-  const double flow =
-      flow_seconds(machine, plan,
-                   machine.flow_copies * cost.flow_stages +
-                       machine.hand_over_copies * cost.hand_overs + cost.flow_copies,
-                   cost.flow);
+  const double flow = flow_seconds(
+      machine, plan,
+      machine.flow_copies * (cost.is_fused ? machine.fused_share : 1) * cost.flow_stages +
+          machine.hand_over_copies * cost.hand_overs + cost.flow_copies,
+      cost.flow);
   const double flow_link = link_seconds(machine, cost.flow);
   const double face_link = link_seconds(machine, cost.faces);
 

@@ -8,9 +8,6 @@
 namespace batchelor {
 namespace {
 
-// Below this the flow is hardly turbulent, and may even be steady.
-constexpr double least_taylor_reynolds = 10;
-
 // A force in proportion to the velocity favours the lowest modes of its band.
 double forced_wavenumber(const forcing::ConstantPower& forcing, const Grid& grid) {
   const Band& band = forcing.band;

@@ -9,8 +9,8 @@
 #include "batchelor/core/overloaded.hpp"
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/device/transfer.hpp"
-#include "batchelor/numerics/distributed_fft.hpp"
 #include "batchelor/numerics/formula_field.hpp"
+#include "batchelor/numerics/library_fft.hpp"
 #include "batchelor/numerics/random.hpp"
 #include "batchelor/numerics/resample.hpp"
 
@@ -102,9 +102,10 @@ class RandomField {
   explicit RandomField(const ScalarSite& site)
       : site_(site),
         cells_(site.decomposition.cells()),
-        fft_(site.runtime, site.decomposition.scalar_team(), cells_,
-             modes_up_to({cells_[0] / 2 - 1, cells_[1] / 2 - 1, cells_[2] / 2 - 1}), 1,
-             site.stream),
+        fft_(site.runtime,
+             {site.decomposition.scalar_team(), cells_,
+              modes_up_to({cells_[0] / 2 - 1, cells_[1] / 2 - 1, cells_[2] / 2 - 1})},
+             1, site.stream),
         pencil_(site.runtime.device(), fft_.local_points()),
         block_(site.runtime.device(), site.decomposition.block(site.runtime.rank())),
         to_blocks_(site.runtime, fft_.pencils().everyones_points(site.runtime.ranks()),
@@ -134,7 +135,7 @@ class RandomField {
  private:
   const ScalarSite& site_;
   Index3 cells_;
-  DistributedFft fft_;
+  LibraryFft fft_;
   Field<double> pencil_;
   Field<double> block_;
   Redistribution to_blocks_;

@@ -13,7 +13,11 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
       settings_(settings),
       decomposition_(settings.grid.points, runtime.ranks(), settings.parallel),
       stream_(runtime.device().make_stream(Priority::normal)),
-      flow_(runtime, decomposition_.flow_team(), settings.grid, settings.flow) {
+      flow_(runtime, decomposition_.flow_team(), settings.grid, settings.flow, make_forcing,
+            settings.parallel.transforms,
+            {.scalars = std::ranges::count(settings.scalars, SchemeKind::spectral,
+                                           &ScalarSettings::scheme),
+             .loopback = settings.parallel.loopback}) {
   scalars_.reserve(settings.scalars.size());
   for (const ScalarSettings& scalar : settings.scalars) {
     check_initial(scalars_.emplace_back(scalar_site(), settings.grid, settings.flow.viscosity,
@@ -32,7 +36,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
 }
 
 FlowAccess Simulation::flow_access() {
-  return {
+  FlowAccess access{
       .grid = settings_.grid,
       .pencils = flow_.site().pencils.everyones_points(runtime_.ranks()),
       .stream = flow_.site().stream,
@@ -42,6 +46,11 @@ FlowAccess Simulation::flow_access() {
       .workspace = [this](const char* purpose) { return flow_.borrow_workspace(purpose); },
       .modes = flow_.site().modes,
       .fft = flow_.fft()};
+  if (flow_.transforms().is_fused) {
+    access.carry = std::bind_front(&Flow::carry, &flow_);
+    access.advect_scalars = std::bind_front(&Flow::advect_scalars, &flow_);
+  }
+  return access;
 }
 
 // A field that stops being finite may be the fault of a formula, which only its coupling knows.
@@ -152,6 +161,8 @@ Cost Simulation::cost() const {
     cost += {.hand_overs = 1, .flow = flow_.fft().inverse_load()};
   } else if (sweeps) {
     cost.flow_copies += 6;  // each component is copied to the blocks, and then for the sweeps
+    // The library's transforms make the velocity at the points anyway, and the fused ones do not.
+    if (cost.is_fused) cost += {.flow_stages = 0.5, .flow = flow_.fft().inverse_load()};
   }
   return cost;
 }

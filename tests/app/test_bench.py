@@ -35,6 +35,7 @@ COUPLINGS += ["source", "forcing", "source-long", "forcing-long"]
 KEYS = {
     "copy": "copy",
     "scalar stage": "scalar_stage",
+    "interpolation": "interpolation",
     "flow stage": "flow_stage",
     "whole stage": "whole_stage",
     "host, queueing it": "host_queueing",
@@ -188,6 +189,18 @@ def test_diagnostics_are_timed_group_by_group():
     assert last
     if DEVICE == "cpu":
         assert last[1] == f"{100 * diagnostics['bytes_per_point'] / case['bytes_per_point']:.1f}"
+
+
+def test_loopback_times_the_flow_only_if_it_sends_its_transposes():
+    flags = ["--transport", "mpi", "--transforms", "fused"]
+    (case,) = cases("--loopback", "z", *flags)
+    assert case["transforms"] == "fused"
+    assert_consistent(case["loopback"]["flow_stage"], case)
+    rows = consistent_rows(table("--loopback", "z", *flags))
+    looped = rows["loopback, flow stage"]
+    assert looped.figure("# flow stages").meets(looped.ms / rows["flow stage"].ms)
+    (case,) = cases("--loopback", "x", *flags)
+    assert case["loopback"]["flow_stage"] is None
 
 
 @pytest.mark.parametrize("axes", ["z", "xyz"])

@@ -85,6 +85,7 @@ def test_what_the_deck_leaves_open_is_null() -> None:
     ("flags", "cause"),
     [
         ("--reynolds 0 --schmidt 1", "--reynolds must be a positive number, not 0"),
+        ("--reynolds 5 --schmidt 1", "--reynolds must be at least 10"),
         ("--reynolds nan --schmidt 1", "--reynolds must be a positive number"),
         ("--reynolds 40 --schmidt 1,-2", "--schmidt must be a positive number, not -2"),
         ("--reynolds 40 --schmidt 1 --kmax-eta-b 0", "--kmax-eta-b must be a positive number"),

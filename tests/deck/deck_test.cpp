@@ -77,6 +77,7 @@ host_copy = "auto"
 [parallel]
 transport = "auto"
 staging = "auto"
+transforms = "auto"
 flow_ranks = 0
 overlap = true
 timeout = "00:10:00"

@@ -1,5 +1,6 @@
 #include "batchelor/flow/flow.hpp"
 
+#include "batchelor/numerics/library_fft.hpp"
 #include "support/harness.hpp"
 
 namespace batchelor::testing {
@@ -148,7 +149,7 @@ TEST(Flow, DealiasingEqualsAPaddedEvaluation) {
 
     const Grid padded = uneven.refined(2);
     const auto stream = runtime().device().make_stream(Priority::normal);
-    DistributedFft fft(runtime(), {}, padded.points, before.box, 3, *stream);
+    LibraryFft fft(runtime(), {{}, padded.points, before.box}, 3, *stream);
     const View<Mode> planes = fft.spectrum<Mode>().planes;
     const Field<double> points(runtime().device(), padded.box().scaled({1, 1, 3}));
     const auto to_points = [&](const auto& mode) {

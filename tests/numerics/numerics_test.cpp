@@ -1,4 +1,4 @@
-#include "batchelor/numerics/distributed_fft.hpp"
+#include "batchelor/numerics/library_fft.hpp"
 #include "batchelor/numerics/random.hpp"
 #include "batchelor/numerics/resample.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
@@ -79,7 +79,7 @@ void expect_transforms(const Team& team, const Index3& n, const Index3& highest)
   };
 
   const auto stream = runtime().device().make_stream(Priority::normal);
-  DistributedFft fft(runtime(), team, n, modes_up_to(highest), 2, *stream);
+  LibraryFft fft(runtime(), {team, n, modes_up_to(highest)}, 2, *stream);
   const Box& box = fft.local_points();
   const Buffer<double> points(runtime().device(), 2 * box.volume());
   const auto component = [&](Index c) { return View(points.data() + c * box.volume(), box); };

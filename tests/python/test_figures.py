@@ -14,7 +14,7 @@ from test_report import Page, curve, rows
 
 from batchelor import InputError, Run, average
 from batchelor._window import Window
-from batchelor.report import distributions, histories, planes
+from batchelor.report import distributions, histories, planes, summary
 from batchelor.report.__main__ import gather_plots, main
 from batchelor.report.drawing import WINDOW_LABEL, Chart, Curve, Panel
 from batchelor.report.study import Study
@@ -169,6 +169,45 @@ def test_a_decaying_scalar_is_shown_against_time(tmp_path):
     assert flatness.curves[0].columns()[1] == pytest.approx(1.5)
     assert not any("balance" in verdict.text for verdict in verdicts(study))
     assert "kraichnan_constant" not in study.scalars[0].field.averages
+
+
+def test_a_decaying_run_shows_each_group_at_its_own_times(tmp_path):
+    intervals = "output.statistics_intervals={spectra=0.03, yaglom=10}"
+    study = Study(
+        [
+            Window(
+                Run(
+                    simulate(
+                        STILL,
+                        tmp_path / "uneven",
+                        intervals,
+                        "output.series_every=3",
+                        "time.max_steps=5",
+                        "time.end=1",
+                        "output.statistics_interval=0.02",
+                    )
+                )
+            )
+        ]
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        plots = {plot.name: plot for plot in gather_plots(study)}
+    assert not [reason for reason in study.omissions if "dye/spectrum" in reason]
+    times = [c.label.rpartition("= ")[2] for c in plots["decay"].panels[0].curves]
+    assert times == ["0", "0.02", "0.04"]
+    # The last sample falls between two rows, so the table gives both times.
+    assert "(moments at 0.04)" in summary.latex(summary.tables(study))
+
+
+def test_the_product_of_fed_reactants_does_not_decay(tmp_path):
+    scalars = (
+        'scalars={a={schmidt=1, source="1+sin(x)"}, b={schmidt=1}, p={schmidt=1}, q={schmidt=1}}'
+    )
+    reaction = 'reactions.burn={kind="binary", reactants=["a", "b"], product="p", rate=1}'
+    window = Window(
+        Run(simulate(STIRRED, tmp_path / "burn", scalars, reaction, "time.max_steps=2"))
+    )
+    assert [scalar.is_driven for scalar in window.scalars] == [True, True, True, False]
 
 
 def test_kraichnan_is_fitted_only_with_a_convective_range(stirred):

@@ -210,7 +210,7 @@ TEST(Pass, IsThePolynomialOfTheBlockSystem) {
 }
 
 TEST(Pass, ServesEverySpacingOfTheKnots) {
-  for (const Index refine : {1, 2, 3, 5, 12}) expect_pass(14, refine, 0.7, 0.3);
+  for (const Index refine : {1, 2, 3, 5, 7, 9, 12}) expect_pass(14, refine, 0.7, 0.3);
 }
 
 TEST(Pass, ServesLinesShorterThanTheShift) { expect_pass(4, 1, -3.6, 0.3); }

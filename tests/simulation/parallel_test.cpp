@@ -131,8 +131,11 @@ TEST_F(Parallel, ThePlanKnowsTheBytesSent) {
                   [&](std::unique_ptr<Transport> inner) {
                     return std::make_unique<CountingTransport>(std::move(inner), bytes);
                   });
-  for (const Index refine : {1, 3}) {
+  using enum TransformChoice;
+  for (const auto& [refine, transforms] :
+       {std::pair(1, library), {3, library}, {1, fused}, {3, fused}}) {
     SimulationSettings settings = mixing({10, 6, 8}, 1, refine);
+    settings.parallel.transforms = transforms;
     settings.scalars[1].precision = Precision::fp32;
     if (refine == 3) settings.scalars[0].buoyancy = {1, 0, 1};
     if (refine == 1) settings.flow.dealias = Dealias::phase_shift;

@@ -40,6 +40,19 @@ def _front_spacing(initial: dict[str, Any], lengths: list[float]) -> float:
     return math.inf
 
 
+def _fed(deck: dict[str, Any]) -> set[str]:
+    """The scalars that a gradient, a forcing or a source feeds, by itself or through reactions."""
+    fed = {
+        name
+        for name, settings in deck["scalars"].items()
+        if any(settings["mean_gradient"]) or {"forcing", "source"} & set(scalar_extras(settings))
+    }
+    reactions = [reacting({"reactions": {"": each}}) for each in deck.get("reactions", {}).values()]
+    for _ in reactions:
+        fed = fed.union(*(names for names in reactions if names & fed))
+    return fed
+
+
 class Scalar:
     def __init__(self, window: "Window", name: str) -> None:
         settings = window.run.deck["scalars"][name]
@@ -72,7 +85,7 @@ class Scalar:
     @property
     def is_driven(self) -> bool:
         """Whether something feeds its variance, in a flow that can be stationary."""
-        fed = self.mean_gradient.any() or bool({"forcing", "source"} & set(self.extras))
+        fed = self.name in _fed(self.window.run.deck)
         return fed and (self.window.is_driven or self.window.is_uniform())
 
     @property

@@ -157,18 +157,30 @@ class Window:
         return other
 
     def instants(self, group: str) -> list[float]:
-        """A few times, spread over the run, at which that field has a full sample."""
+        """A few times of that field's samples, spread over the run, for each interval in use."""
         output = self.run.deck.get("output", {})
         own = output.get("statistics_intervals", {})
-        intervals = [every for name, every in own.items() if not name.endswith("cuts")]
-        longest = max([output.get("statistics_interval", 0), *intervals])
-        times = np.array(
-            [r.time for r in self.records if group in r.groups and within(r.time, *self.whole_span)]
-        )
-        if longest and times.size:
-            times = times[np.diff(np.floor(times * (1 + 1e-9) / longest), prepend=-1) > 0]
-        chosen = np.linspace(0, len(times) - 1, min(len(times), INSTANTS)).round().astype(int)
-        return [float(time) for time in times[chosen]]
+        intervals = {every for name, every in own.items() if not name.endswith("cuts")}
+        if "statistics_interval" in output:
+            intervals.add(output["statistics_interval"])
+        times = np.array(self.times_of(group))
+        chosen: set[float] = set()
+        for every in intervals or {0}:
+            periods = np.floor(times * (1 + 1e-9) / every) if every else np.arange(times.size)
+            due = times[np.diff(periods, prepend=-1) > 0]
+            spread = np.linspace(0, due.size - 1, min(due.size, INSTANTS)).round().astype(int)
+            chosen.update(due[spread].tolist())
+        return sorted(chosen)
+
+    def times_of(self, group: str, dataset: str = "") -> list[float]:
+        """Of the samples that have the group, and that dataset in it if one is named."""
+        return [
+            record.time
+            for record in self.records
+            if group in record.groups
+            and (not dataset or dataset in record.groups[group])
+            and within(record.time, *self.whole_span)
+        ]
 
     def latest(self, group: str) -> xr.Dataset:
         """A group that is too large to average, at the window's last sample or the last before."""

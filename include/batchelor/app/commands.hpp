@@ -38,6 +38,7 @@ struct BenchOptions {
   TransportChoice transport = TransportChoice::automatic;
   StagingChoice staging = StagingChoice::automatic;
   std::string loopback;
+  TransformChoice transforms = TransformChoice::automatic;
   int repeats = 5;
   bool diagnostics = false;
   bool couplings = false;

@@ -39,6 +39,7 @@ struct LoopbackTimes {
   std::string transport;
   StageTimes overlapped;
   StageTimes in_line;
+  std::optional<double> flow;  // its stage alone, overlapped, if any of its transposes is looped
 };
 
 struct DiagnosticsTimes {
@@ -82,6 +83,8 @@ struct BenchResult {
   Index bytes = 0;                 // of device memory that the solver took
   Index planned_bytes = 0;         // what `check` expects of those, and of the whole stage
   std::optional<double> modelled;  // if the model is of this kind of device
+  double interpolation = 0;        // of the velocity, as far as it comes before the sweeps
+  bool is_fused = false;           // whether the flow's transforms are
   std::optional<LoopbackTimes> loopback;
   std::optional<DiagnosticsTimes> diagnostics;
   std::optional<LongStepTimes> long_steps;

@@ -28,10 +28,11 @@ class Runtime {
   Device& device() const { return *device_; }
   Timers& timers() { return timers_; }
   CommunicationThread& comm() { return *comm_; }
-  // Only a lone rank records the graph. With several ranks the work may contain exchanges, which
-  // the communication thread makes and a graph cannot hold.
+  // Only a lone rank records the graph. With several ranks, or with loopback, the work may contain
+  // exchanges, which the communication thread makes and a graph cannot hold.
   std::unique_ptr<LaunchGraph> make_graph(Stream& stream, const std::function<void()>& work) const {
-    return ranks_ == 1 ? device_->make_graph(stream, work) : std::make_unique<LaunchGraph>(work);
+    return ranks_ == 1 && !loops_back_ ? device_->make_graph(stream, work)
+                                       : std::make_unique<LaunchGraph>(work);
   }
 
   // These describe, for the log, which device and transport were chosen and why.
@@ -52,6 +53,7 @@ class Runtime {
  private:
   int rank_;
   int ranks_;
+  bool loops_back_ = false;
   std::string device_report_;
   std::string transport_report_;
   std::string transport_name_;

@@ -17,6 +17,7 @@ struct Grid {
   constexpr Box box() const { return {{}, points}; }
   constexpr Index size() const { return box().volume(); }
   constexpr double spacing(int axis) const { return length[axis] / double(points[axis]); }
+  constexpr Real3 per_spacing() const { return {1 / spacing(0), 1 / spacing(1), 1 / spacing(2)}; }
 
   constexpr Grid refined(Index refine) const {
     return {{points[0] * refine, points[1] * refine, points[2] * refine}, length};

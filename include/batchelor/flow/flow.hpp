@@ -9,6 +9,8 @@
 #include "batchelor/core/workspace.hpp"
 #include "batchelor/flow/body_force.hpp"
 #include "batchelor/flow/forcing.hpp"
+#include "batchelor/flow/fused_terms.hpp"
+#include "batchelor/flow/transform_choice.hpp"
 #include "batchelor/numerics/budget.hpp"
 
 namespace batchelor {
@@ -28,10 +30,13 @@ class Flow {
   using MakeForcing = std::function<std::unique_ptr<Forcing>(const FlowSite&, const FlowSettings&)>;
 
   Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings,
-       const MakeForcing& make = make_forcing);
+       const MakeForcing& make = make_forcing,
+       TransformChoice transforms = TransformChoice::automatic,
+       const FusedFft::Options& fusing = {});
 
   const FlowSettings& settings() const { return settings_; }
   const FlowSite& site() const { return site_; }
+  const ChosenTransforms& transforms() const { return transforms_; }
   View<const Mode> modes() const { return modes_.view(); }
 
   // Adds a body force to the equation. The force must outlive the flow's last step.
@@ -65,25 +70,32 @@ class Flow {
   void book(const double* sums, double dt, Budget& energy) const;
   std::array<Real3, stage_count> mean_velocities(const double* sums) const;
 
-  // Returns the velocity at this rank's points, which is valid until the next stage.
+  // Returns the velocity at this rank's points, which is valid until the next stage, or until the
+  // workspace is next used.
   VectorView velocity();
   // The same, half a cell further along each axis. It takes the place of the other.
   VectorView shifted_velocity();
   // Returns the nonlinear term of the present state, not yet projected. It is valid until the next
   // transform.
-  Spectrum<const Mode> nonlinear_term();
+  NonlinearTerm nonlinear_term();
+  // These two serve the spectral scalars if the transforms are fused. The first is
+  // FusedTerms::carry. The second evaluates the advection of the first `count` that are carried,
+  // together with the nonlinear term of the coming stage.
+  Spectrum<const Complex> carry(const View<const Complex>& theta, const Real3& mean_gradient);
+  void advect_scalars(Index count);
   // The forcing of the present state, which is zero outside its box. If the forcing balances the
   // other terms, the couplings must first have read the fields.
   View<const Mode> forcing(double time);
   bool forcing_balances_other_terms() const { return forcing_->balances_other_terms(); }
 
-  // The workspace has room for one vector field at this rank's points. The nonlinear term, the
-  // coefficients of the velocity's spline and other borrowers share it, one at a time.
+  // The workspace has room for one vector field at this rank's points. The coefficients of the
+  // velocity's spline and other borrowers share it, one at a time. So does the nonlinear term with
+  // the library's transforms, and the velocity at the points with the fused ones.
   Loan<std::array<View<double>, 3>> borrow_workspace(const char* purpose);
   Loan<VectorView> spline_coefficients();
   // Other code may use the transform between stages, and inside Force::add_to.
-  DistributedFft& fft() { return fft_; }
-  const DistributedFft& fft() const { return fft_; }
+  DistributedFft& fft() { return *fft_; }
+  const DistributedFft& fft() const { return *fft_; }
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
@@ -102,16 +114,22 @@ class Flow {
   void transform_nonlinear_term();
   ForcingInputs other_terms(double time, double* powers);
   View<const Mode> evaluate_forcing(const ForcingInputs& inputs);
+  const Buffer<double>& velocity_buffer() const { return fused_ ? workspace_ : velocity_; }
+  // Called whenever the modes change.
   void forget_points() {
     velocity_is_current_ = shifted_velocity_is_current_ = spline_is_current_ = false;
+    fused_terms_are_current_ = false;
   }
 
   FlowSettings settings_;
   std::unique_ptr<Stream> stream_;
+  ChosenTransforms transforms_;
   FlowSite site_;
-  DistributedFft fft_;
+  std::unique_ptr<DistributedFft> fft_;
   Field<Mode> modes_;
   Field<Mode> q_;
+  // This is absent with the library's transforms, which need the next two instead.
+  std::unique_ptr<FusedTerms> fused_;
   Field<Mode> unshifted_;  // the first of the phase-shift rule's two evaluations
   Buffer<double> velocity_;
   Buffer<double> workspace_;
@@ -120,6 +138,8 @@ class Flow {
   bool velocity_is_current_ = false;
   bool shifted_velocity_is_current_ = false;
   bool spline_is_current_ = false;  // the workspace still holds it
+  bool fused_terms_are_current_ = false;
+  bool advects_scalars_ = false;
   LostEnergy lost_energy_;
   std::unique_ptr<Forcing> forcing_;
   std::vector<Force*> forces_;

@@ -3,7 +3,7 @@
 #include <limits>
 #include <memory>
 
-#include "batchelor/flow/modes.hpp"
+#include "batchelor/flow/nonlinear_term.hpp"
 #include "batchelor/numerics/cost.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
 
@@ -15,7 +15,7 @@ struct ForcingInputs {
   View<const Mode> velocity;
   // These two are set only if the forcing's balances_other_terms() is true. `body_force` has an
   // empty box if there is no body force.
-  Spectrum<const Mode> nonlinear;
+  NonlinearTerm nonlinear;
   View<const Mode> body_force;
 };
 

@@ -41,6 +41,7 @@ struct Cost {
   double hand_overs = 0;   // transforms of a vector field, each sent to or from the blocks
   double flow_copies = 0;  // other work, in copies of one component of the velocity
   bool reads_spline = false;
+  bool is_fused = false;  // whether the flow's transforms are
 
   Load faces;  // what is sent between the blocks of the scalars
   Load flow;   // what is sent to and from the flow's pencils
@@ -57,6 +58,7 @@ struct Cost {
     hand_overs += other.hand_overs;
     flow_copies += other.flow_copies;
     reads_spline = reads_spline || other.reads_spline;
+    is_fused = is_fused || other.is_fused;
     faces += other.faces;
     flow += other.flow;
     collectives += other.collectives;

@@ -22,7 +22,8 @@ struct Machine {
   // A stage's parts, in copies of one field of their own grid and precision.
   double double_copies = 5.8;
   double single_copies = 6.2;
-  double flow_copies = 32;
+  double flow_copies = 32;    // with the FFT library's transforms
+  double fused_share = 0.51;  // of that, with the fused ones
   double hand_over_copies = 20;
   // The same for a long step's three passes, and for its work on the flow's grid.
   double double_pass_copies = 6.2;
@@ -34,12 +35,13 @@ struct Machine {
   std::optional<double> write_bandwidth;  // of a checkpoint, if the acceptance job has measured it
 };
 
-inline constexpr std::array<std::pair<const char*, double Machine::*>, 12> machine_figures{{
+inline constexpr std::array<std::pair<const char*, double Machine::*>, 13> machine_figures{{
     {"memory_bytes", &Machine::memory_bytes},
     {"memory_bandwidth", &Machine::memory_bandwidth},
     {"double_copies", &Machine::double_copies},
     {"single_copies", &Machine::single_copies},
     {"flow_copies", &Machine::flow_copies},
+    {"fused_share", &Machine::fused_share},
     {"hand_over_copies", &Machine::hand_over_copies},
     {"double_pass_copies", &Machine::double_pass_copies},
     {"single_pass_copies", &Machine::single_pass_copies},

@@ -8,6 +8,9 @@
 
 namespace batchelor {
 
+// Below this the flow is hardly turbulent, and may even be steady.
+inline constexpr double least_taylor_reynolds = 10;
+
 // The stationary state of a flow.
 struct Turbulence {
   double viscosity = 0;

@@ -38,6 +38,10 @@ class Scalar {
   Sources& sources() { return sources_; }
   const Sources& sources() const { return sources_; }
 
+  // The spectral scheme sets this. It returns this rank's share of the flow's modes of theta at the
+  // present stage, in the order of the flow's stream. Collective.
+  std::function<View<const Complex>()>& present_modes() { return present_modes_; }
+
   bool started() const { return started_; }
   // Gives theta its values by calling `write`, which must set all of theta(). If single precision
   // would lose digits to the mean of those values, it chooses a base and calls `write` again.
@@ -103,6 +107,7 @@ class Scalar {
   bool started_ = false;
   RealField theta_;
   Sources sources_;
+  std::function<View<const Complex>()> present_modes_;
   Buffer<Index> failed_step_;
   Buffer<Index> failed_step_on_host_;
 };

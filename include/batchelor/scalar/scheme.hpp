@@ -46,6 +46,9 @@ struct FlowAccess {
   std::function<Loan<std::array<View<double>, 3>>(const char* purpose)> workspace;
   ModeSet modes;
   DistributedFft& fft;  // of three components
+  // Flow::carry and Flow::advect_scalars. They are set only if the flow's transforms are fused.
+  std::function<Spectrum<const Complex>(const View<const Complex>&, const Real3&)> carry;
+  std::function<void(Index count)> advect_scalars;
 };
 
 // One way of advancing scalars in time. It serves all the scalars whose settings choose it, and

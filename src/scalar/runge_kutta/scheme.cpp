@@ -101,7 +101,7 @@ Cost RungeKuttaScheme::cost() const {
     const auto [refine, precision] = kind_of(member);
     const auto bytes = double(member.q.view().bytes());
     (precision == Precision::fp32 ? cost.single_sweep_bytes : cost.double_sweep_bytes) += bytes;
-    cost.copied_bytes += 3 * bytes / double(refine * std::gcd(refine, segment_points));
+    cost.copied_bytes += 3 * bytes / double(Knots::thinning(refine));
     for (int axis = 0; axis < 3; ++axis) {
       const double in_reach = std::min(0.5, ccd::slow_reach / double(member.q.box().count[axis]));
       if (site_.decomposition.layout()[axis] > 1) cost.copied_bytes += in_reach * bytes;

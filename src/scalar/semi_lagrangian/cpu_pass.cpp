@@ -145,7 +145,9 @@ class PassTile {
     const bool one_cell = lines.front().data == lines.back().data;
     std::array<Pack, 4> weights{};
     for (int j = 0; j < 4; ++j) weights[j] = Pack([&](auto l) { return lines[l].weights[j]; });
-    knots_.resize(Knots::coefficients_needed(pass_->count.along, shift.spacing));
+    knots_.resize(shift.are_coarse()
+                      ? Knots::coarse_needed(pass_->count.along, shift.refine)
+                      : Knots::coefficients_needed(pass_->count.along, shift.spacing));
     for (Index k = 0; k < std::ssize(knots_); ++k) {
       const auto tap = [&](int j) {
         const Index at = k * shift.stride.along + j * shift.stride.lane;
@@ -166,7 +168,12 @@ class PassTile {
     PassSums<Pack> sums;
     for (Index start = 0; start < length; start += segment_points) {
       std::array<Pack, Segment::knot_count> knots;
-      std::copy_n(&knots_[start / Spacing], knots.size(), knots.begin());
+      if (Spacing == 1 && pass_->shift.are_coarse()) {
+        const auto dense = subdivide_at<Real>(knots_.data(), start, pass_->shift.refine);
+        std::copy_n(dense.knots.begin(), knots.size(), knots.begin());
+      } else {
+        std::copy_n(&knots_[start / Spacing], knots.size(), knots.begin());
+      }
       const Segment segment(weights, knots, int(std::min<Index>(segment_points, length - start)));
       std::ranges::copy(segment.run(BundleCoefficients<Pack>{c + start}, pass_->with_budgets, sums),
                         theta + start);

@@ -123,6 +123,7 @@ class March {
         lanes_(min(lines<T>, int(pass.count.lane) - first_lane_)),
         plane_(int(pass.first_plane + blockIdx.y)),
         theta_(static_cast<T*>(pass.theta) + plane_ * pass.stride.plane + first_in_plane()),
+        coarse_knots_(int(Knots::coarse_needed(length_, pass.shift.refine))),
         knots_(pass.shift.line<T>(lane(), plane_, pass.shift.refine)) {}
 
   __device__ PassSums<T> run() {
@@ -279,18 +280,40 @@ class March {
     return (chunk * chunk_segments + segment_) * segment_knots + 3;
   }
   __device__ KnotTaps load_knots(int chunk) const {
-    const int last = int(Knots::coefficients_needed(length_, Spacing)) - 1;
+    int first = first_own_knot(chunk);
+    int last = int(Knots::coefficients_needed(length_, Spacing)) - 1;
+    if (Spacing == 1 && pass_.shift.are_coarse()) {
+      first = start_of(chunk) / pass_.shift.refine;
+      last = min(first + Knots::coarse_per_segment(pass_.shift.refine), coarse_knots_) - 1;
+    }
     KnotTaps taps;
 #pragma unroll
     for (int k = 0; k < segment_knots; ++k) {
-      taps[k] = knots_.taps(max(0, min(first_own_knot(chunk) + k, last)));
+      taps[k] = knots_.taps(max(0, min(first + k, last)));
     }
     return taps;
   }
   __device__ void share_knots(int chunk, const KnotTaps& taps) const {
+    if constexpr (Spacing == 1) {
+      if (pass_.shift.are_coarse()) return share_subdivided_knots(start_of(chunk), taps);
+    }
 #pragma unroll
     for (int k = 0; k < segment_knots; ++k) {
       shared_.knots[unsigned(first_own_knot(chunk) + k) % knot_rows][line_] = knots_.weigh(taps[k]);
+    }
+  }
+
+  // The line's first segment has none before it, so it shares all its knots.
+  __device__ void share_subdivided_knots(int start, const KnotTaps& taps) const {
+    if (start < 0) return;
+    std::array<T, Knots::most_coarse> coarse;
+#pragma unroll
+    for (int k = 0; k < Knots::most_coarse; ++k) coarse[k] = knots_.weigh(taps[k]);
+    const auto dense = subdivide_segment<T>(coarse, start % pass_.shift.refine, pass_.shift.refine);
+#pragma unroll
+    for (int k = 0; k < Segment::knot_count; ++k) {
+      if (k >= 3 || start == 0)
+        shared_.knots[unsigned(start + k) % knot_rows][line_] = dense.knots[k];
     }
   }
 
@@ -316,7 +339,8 @@ class March {
   int first_lane_;
   int lanes_;
   int plane_;
-  T* theta_;  // the first value that this thread moves
+  T* theta_;          // the first value that this thread moves
+  int coarse_knots_;  // of a line, if `refine` is odd
   Knots::Line<T> knots_;
   PassSums<T> sums_;
 };

@@ -84,7 +84,7 @@ Cost SemiLagrangianScheme::cost() const {
     const RealView theta = member.scalar->theta();
     const auto bytes = double(theta.bytes());
     (theta.precision == Precision::fp32 ? cost.single_pass_bytes : cost.double_pass_bytes) += bytes;
-    cost.copied_bytes += 3 * bytes / double(refine * std::gcd(refine, segment_points));
+    cost.copied_bytes += 3 * bytes / double(Knots::thinning(refine));
     const double depth = Ghosts::depth_for(int(usual_shift * double(refine)));
     for (int axis = 0; axis < 3 && bytes > 0; ++axis) {
       cost.copied_bytes += (3 * depth + ccd::slow_reach) / double(theta.box.count.at(axis)) * bytes;

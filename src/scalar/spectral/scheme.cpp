@@ -9,17 +9,20 @@ namespace batchelor {
 SpectralScheme::SpectralScheme(std::span<Scalar* const> scalars, FlowAccess flow)
     : site_(scalars.front()->site()),
       flow_(std::move(flow)),
-      fft_(site_.runtime, site_.decomposition.flow_team(), flow_.grid.points, flow_.modes.box(), 1,
-           flow_.stream),
+      fft_(site_.runtime, flow_.fft.pencils(), 1, flow_.stream),
       pencil_(site_.runtime.device(), fft_.local_points()),
       to_pencils_(site_.runtime, site_.decomposition.blocks(), flow_.pencils, {}, Traffic::flow),
       to_blocks_(site_.runtime, flow_.pencils, site_.decomposition.blocks(), {}, Traffic::flow),
       blocks_free_(site_.runtime.device().make_event()),
       blocks_written_(site_.runtime.device().make_event()) {
   Device& device = site_.runtime.device();
-  for (Scalar* scalar : scalars) {
+  // The fused transforms carry the scalars in this order, and leave out those after the last to
+  // start.
+  std::vector<Scalar*> by_start(scalars.begin(), scalars.end());
+  std::ranges::stable_sort(by_start, {}, [](const Scalar* s) { return s->settings().start_time; });
+  for (Scalar* scalar : by_start) {
     const Index sources = std::ssize(scalar->sources().names());
-    members_[scalar->number()] = {
+    Member& member = members_[scalar->number()] = {
         .scalar = scalar,
         .first_sum = sums_per_stage_,
         .modes = {device, fft_.local_modes()},
@@ -29,7 +32,16 @@ SpectralScheme::SpectralScheme(std::span<Scalar* const> scalars, FlowAccess flow
         .sweeper = std::make_unique<Sweeper>(site_.runtime, site_.decomposition, 1, Precision::fp64,
                                              site_.stream)};
     sums_per_stage_ += Index{sizeof(StageSums) / sizeof(double)} + 2 * sources;
-    needs_values_ = needs_values_ || sources > 0 || scalar->settings().is_buoyant();
+    needs_values_ = needs_values_ || sources > 0;
+    if (is_fused()) {
+      member.carried_as = std::ssize(members_) - 1;
+      member.modes.zero(flow_.stream);  // until the scalar starts
+      member.advection = flow_.carry(member.modes.view(), scalar->settings().mean_gradient);
+    }
+    scalar->present_modes() = [this, &member]() -> View<const Complex> {
+      if (!is_in_step_) to_modes(member);
+      return member.modes.view();
+    };
   }
 }
 
@@ -69,12 +81,13 @@ double SpectralScheme::longest_step_at_rest(const Scalar& /*scalar*/, double rat
   return double(substeps) * runge_kutta_real_limit / rate;
 }
 
-// A stage has four transforms of one component, beside the flow's nine, and a product that moves
-// more memory for each. A trip between the modes and the blocks is one more, and a copy.
+// A stage has four transforms of one component, beside the flow's eight or nine. A trip between the
+// modes and the blocks is one more, and a copy.
 Cost SpectralScheme::cost() const {
-  constexpr double stage = 0.5;  // of the flow's
-  constexpr double trip = 0.14;
-  const Index evaluations = shifts() ? 2 : 1;
+  constexpr double stage = 0.5;                                 // of the flow's
+  constexpr double trip = 4.5;                                  // copies
+  const Index evaluations = is_fused() ? 0 : shifts() ? 2 : 1;  // the flow counts the fused ones
+  const bool has_two_trips = flow_.modes.rule() == Dealias::phase_shift;
   Load trip_load = fft_.inverse_load();
   trip_load += to_blocks_.load();
   Cost cost;
@@ -82,7 +95,9 @@ Cost SpectralScheme::cost() const {
   for (const auto& [number, member] : members_) {
     const Index trips =
         (needs_values_ ? 1 : 0) + (member.scalar->sources().names().empty() ? 0 : 1);
-    cost.flow_stages += stage * (shifts() ? 3 : 1) + trip * (double(trips) + 2.0 / stage_count);
+    cost.flow_stages += stage * (has_two_trips ? 3 : 1);
+    cost.flow_copies +=
+        trip * (double(trips) + (member.scalar->settings().is_buoyant() ? 3.0 : 2.0) / stage_count);
     cost.flow += flow_.fft.inverse_load() * evaluations;
     cost.flow += fft_.forward_load() * evaluations;
     cost.flow += trip_load * trips;

@@ -83,7 +83,8 @@ struct ReactionRate {
 struct AdvanceScalarMode {
   View<Complex> modes;
   View<Complex> q;
-  Spectrum<Complex> transformed;
+  Spectrum<Complex> transformed;      // the rate, or only the sources if the advection is given
+  Spectrum<const Complex> advection;  // either of the two may have no data
   View<const double> radiation;
   ModeSet set;
   Stage stage;
@@ -97,7 +98,8 @@ struct AdvanceScalarMode {
 
   BATCHELOR_PORTABLE Sums<5> operator()(const Index3& m) const {
     if (!set.keeps(m)) return {};
-    Complex change = dt * scale * transformed[m];
+    Complex change = transformed.planes.data != nullptr ? dt * scale * transformed[m] : Complex{};
+    if (advection.planes.data != nullptr) change = change - dt * advection[m];
     if (shifted) change = conjugate(set.half_cell_shift(m)) * change;
     const Complex theta = modes[m];
     const double k2 = squared_length(set.k(m));
@@ -197,10 +199,11 @@ void SpectralScheme::transform_rate(const Member& member, bool shifted, bool has
 }
 
 void SpectralScheme::update(Member& member, const Stage& stage, const Substep& substep,
-                            bool shifted, StageSums* sums) {
+                            bool shifted, const Spectrum<Complex>& transformed, StageSums* sums) {
   const AdvanceScalarMode kernel{member.modes.view(),
                                  member.q.view(),
-                                 fft_.spectrum<Complex>(),
+                                 transformed,
+                                 member.advection,
                                  member.radiation.view(),
                                  flow_.modes,
                                  stage,
@@ -226,15 +229,23 @@ void SpectralScheme::advance_stage(const Stage& stage, const Substep& substep, d
   if (!std::exchange(is_in_step_, true)) {
     for (Member* member : members) to_modes(*member);
   }
+  if (is_fused()) {
+    flow_.advect_scalars(1 + std::ranges::max(members, {}, &Member::carried_as)->carried_as);
+  }
   for (const bool shifted : {false, true}) {
     if (shifted && !shifts()) break;
     for (Member* member : members) {
       auto* own = sums == nullptr ? nullptr
                                   : reinterpret_cast<StageSums*>(
                                         sums + stage.number * sums_per_stage_ + member->first_sum);
-      transform_rate(*member, shifted,
-                     !shifted && add_sources(*member, substep.time_at(stage), own));
-      update(*member, stage, substep, shifted, own);
+      const bool has_sources = !shifted && add_sources(*member, substep.time_at(stage), own);
+      if (!is_fused()) {
+        transform_rate(*member, shifted, has_sources);
+      } else if (has_sources) {
+        fft_.forward(pencil_.data());
+      }
+      update(*member, stage, substep, shifted,
+             has_sources || !is_fused() ? fft_.spectrum<Complex>() : Spectrum<Complex>{}, own);
     }
   }
   if (needs_values_) to_blocks(members);

@@ -110,8 +110,8 @@ class Tile {
     const LineIndex stride = sweep_->velocity.stride;
     Pack* knots = knots_.data();
     Pack* u = u_.data();
-    with_spacing(sweep_->velocity.spacing, [&](auto spacing) {
-      for (Index k = points.first / spacing; k < Knots::needed(points.end, spacing); ++k) {
+    const auto weigh_lanes = [&](Index first, Index end) {
+      for (Index k = first; k < end; ++k) {
         const auto tap = [&](int j) {
           const Index at = k * stride.along + j * stride.lane;
           return one_cell ? Pack(lines[0].data[at])
@@ -119,6 +119,17 @@ class Tile {
         };
         knots[k] = are_values ? tap(0) : spline::weigh(weights, tap(0), tap(1), tap(2), tap(3));
       }
+    };
+    if (sweep_->velocity.are_coarse()) {
+      const int refine = sweep_->velocity.refine;
+      weigh_lanes(points.first / refine, Knots::coarse_needed(points.end, refine));
+      for (Index i = points.first; i < points.end; i += segment_points) {
+        std::ranges::copy(subdivide_at<T>(knots, i, refine).values, u + i);
+      }
+      return;
+    }
+    with_spacing(sweep_->velocity.spacing, [&](auto spacing) {
+      weigh_lanes(points.first / spacing, Knots::needed(points.end, spacing));
       for (Index i = points.first; i < points.end; i += segment_points) {
         refine_segment<spacing>(knots + i / spacing, u + i);
       }

@@ -116,10 +116,22 @@ class Line {
           u[i] = knots_.data[(start + i) * knots_.along_stride];
         return u;
       }
-      std::array<T, Knots::needed(segment_points, Spacing)> knots;
+      if constexpr (Spacing == 1) {
+        const int refine = sweep_.velocity.refine;
+        const int cell = int(unsigned(start) / unsigned(refine));
+        std::array<T, Knots::most_coarse> coarse{};
 #pragma unroll
-      for (int k = 0; k < int(knots.size()); ++k) knots[k] = knots_[unsigned(start) / Spacing + k];
-      refine_segment<Spacing>(knots.data(), u.data());
+        for (int k = 0; k < Knots::most_coarse; ++k) {
+          if (k < Knots::coarse_per_segment(refine)) coarse[k] = knots_[cell + k];
+        }
+        u = subdivide_segment<T>(coarse, start - cell * refine, refine).values;
+      } else {
+        std::array<T, Knots::needed(segment_points, Spacing)> knots;
+#pragma unroll
+        for (int k = 0; k < int(knots.size()); ++k)
+          knots[k] = knots_[unsigned(start) / Spacing + k];
+        refine_segment<Spacing>(knots.data(), u.data());
+      }
     }
     return u;
   }
@@ -139,7 +151,13 @@ class Line {
     if constexpr (Spacing > 0) {
       constexpr int fresh = segment_points / Spacing;
       constexpr int known = int(Knots::needed(segment_points, Spacing)) - fresh;
-      const Index knot = unsigned(start) / Spacing + known + (AlongX ? 0 : turn % fresh);
+      Index knot = unsigned(start) / Spacing + known + (AlongX ? 0 : turn % fresh);
+      if (Spacing == 1 && sweep_.velocity.are_coarse()) {
+        const int refine = sweep_.velocity.refine;
+        const int last =
+            int(unsigned(start) / unsigned(refine)) + Knots::coarse_per_segment(refine) - 1;
+        knot = last - (AlongX ? 0 : turn / 4 % 3);
+      }
       fetch(knots_.data + knot * knots_.along_stride +
             (sweep_.velocity.are_values() ? 0 : turn % 4) * knots_.lane_stride);
     }

@@ -77,14 +77,20 @@ class Study:
 
         What is not `usual` is recorded only on request, so its mere absence is not noted.
         """
+        missing, found = {}, set()
         for entry in fields:
+            field = entry.label.partition(", t = ")[0]  # one that decays comes at several times
             try:
-                yield entry, read(entry.field)
+                value = read(entry.field)
             except NotRecorded as error:
-                if (usual or "was not recorded" not in str(error)) and str(
-                    error
-                ) not in self.omissions:
-                    self.omissions.append(str(error))
+                if usual or "was not recorded" not in str(error):
+                    missing[field] = str(error)
+            else:
+                found.add(field)
+                yield entry, value
+        for field, reason in missing.items():
+            if field not in found and reason not in self.omissions:
+                self.omissions.append(reason)
 
     def curves(
         self,

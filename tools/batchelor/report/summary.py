@@ -38,7 +38,7 @@ SCALAR_ROWS = {
 NOTE = (
     "Each mean has its standard error, and then in brackets the number of independent samples that"
     f" it is worth. With fewer than {FEW_SAMPLES}, the error may be too small. A field that decays"
-    " is given at one time."
+    " is given at its last sample of the moments, and at the row of the series nearest to that."
 )
 LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -84,13 +84,14 @@ def _grid(window: Window, refine: int = 1) -> str:
 def _shown(window: Window, group: str, is_driven: bool) -> Window:
     if is_driven:
         return window
-    time = (window.instants(group) or [window.end])[-1]
+    time = (window.times_of(group, "gradient_moments") or [window.end])[-1]
     return window.over(time, time)
 
 
 def _when(window: Window) -> str:
     if window.start == window.end:
-        return f"{window.end:.4g}"
+        row, sample = (f"{time:.4g}" for time in (float(window.series["time"][-1]), window.end))
+        return row if row == sample else f"{row} (moments at {sample})"
     eddies = f" ({window.eddy_times:.1f} L/u')" if math.isfinite(window.eddy_times) else ""
     return f"{window.start:.4g} to {window.end:.4g}{eddies}"
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "batchelor/numerics/library_fft.hpp"
 #include "batchelor/scalar/scheme.hpp"
 
 namespace batchelor {
@@ -51,9 +52,11 @@ class SpectralScheme final : public Scheme {
     Index first_sum = 0;  // the place of its StageSums among those of a stage
     Field<Complex> modes;
     Field<Complex> q;
-    Field<double> radiation;  // each mode's rate of damping, if the scalar radiates
-    bool has_table = false;   // whether that has been filled in
-    RealField block;          // for the sum of its sources, and to lend
+    Spectrum<const Complex> advection;  // where the fused transforms leave it
+    Index carried_as = 0;               // its place among the scalars that they carry
+    Field<double> radiation;            // each mode's rate of damping, if the scalar radiates
+    bool has_table = false;             // whether that has been filled in
+    RealField block;                    // for the sum of its sources, and to lend
     std::unique_ptr<Sweeper> sweeper;
     Lender lender;
   };
@@ -64,12 +67,14 @@ class SpectralScheme final : public Scheme {
   bool add_sources(Member& member, double time, StageSums* sums);
   void transform_rate(const Member& member, bool shifted, bool has_sources);
   void update(Member& member, const Stage& stage, const Substep& substep, bool shifted,
-              StageSums* sums);
-  bool shifts() const { return flow_.modes.rule() == Dealias::phase_shift; }
+              const Spectrum<Complex>& transformed, StageSums* sums);
+  bool is_fused() const { return bool(flow_.carry); }
+  // Whether the scheme itself evaluates the advection twice. The fused transforms do that for it.
+  bool shifts() const { return flow_.modes.rule() == Dealias::phase_shift && !is_fused(); }
 
   ScalarSite site_;
   FlowAccess flow_;
-  DistributedFft fft_;    // of one component
+  LibraryFft fft_;        // of one component
   Field<double> pencil_;  // a scalar or its rate, at the flow's points
   Redistribution to_pencils_;
   Redistribution to_blocks_;
@@ -77,7 +82,7 @@ class SpectralScheme final : public Scheme {
   std::unique_ptr<Event> blocks_written_;  // on the flow's stream
   std::map<std::size_t, Member> members_;  // by the scalar's number
   Index sums_per_stage_ = 0;
-  // Whether buoyancy or a source reads the scalars' values at every stage.
+  // Whether a source reads the scalars' values at every stage.
   bool needs_values_ = false;
   bool is_in_step_ = false;
 };

@@ -5,75 +5,12 @@
 //   [m_z][m_y][m_x c] -> [m_y][m_x c][z] -> [m_x c][z][y] -> [c][z][y][x],
 //
 // and the modes that are not kept always form one contiguous gap along the slowest axis.
-#include "batchelor/numerics/distributed_fft.hpp"
+#include "batchelor/numerics/library_fft.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace batchelor {
-
-namespace {
-
-// Returns how many times its fair share the fullest rank holds, if `ranks` in `rows` cut a table.
-double imbalance(Index ranks, Index rows, Index table_rows, Index table_columns) {
-  return double(ceil_div(table_rows, rows) * ceil_div(table_columns, ranks / rows) * ranks) /
-         double(table_rows * table_columns);
-}
-
-// Returns the divisor of `ranks` that is the largest up to `wanted`, or else the smallest above it,
-// among those whose imbalance is nearly the least.
-template <class Imbalance>
-Index choose_rows(Index ranks, Index wanted, const Imbalance& imbalance_of) {
-  constexpr double tolerated = 1.25;
-  std::vector<Index> choices;
-  for (Index rows = 1; rows <= ranks; ++rows) {
-    if (ranks % rows == 0) choices.push_back(rows);
-  }
-  const double least = imbalance_of(std::ranges::min(choices, {}, imbalance_of));
-  std::erase_if(choices, [&](Index rows) { return imbalance_of(rows) > tolerated * least; });
-  const auto above = std::ranges::upper_bound(choices, wanted);
-  return above == choices.begin() ? *above : *(above - 1);
-}
-
-}  // namespace
-
-// A small team is cut into slabs, which need only one transpose. A large team is cut into pencils,
-// which need two transposes but far fewer messages.
-Pencils::Pencils(const Team& team, const Index3& points, const Box& modes)
-    : team_(team),
-      points_(points),
-      modes_(modes),
-      rows_(choose_rows(team.size, std::max<Index>(32, Index(std::sqrt(team.size))),
-                        [&](Index rows) {
-                          return imbalance(team.size, rows, points[2], points[1]) +
-                                 imbalance(team.size, rows, points[2], modes.count[0]);
-                        })),
-      mode_rows_(choose_rows(team.size, rows_, [&](Index rows) {
-        return imbalance(team.size, rows, modes.count[1], modes.count[0]);
-      })) {}
-
-Box Pencils::share(const Box& box, int rank, Index rows, int row_axis, int column_axis) const {
-  if (!team_.has(rank)) return {};
-  const Index member = rank - team_.first;
-  const Index columns = team_.size / rows;
-  return box.part(row_axis, member / columns, rows).part(column_axis, member % columns, columns);
-}
-
-Box Pencils::points(int rank) const { return share({{}, points_}, rank, rows_, 2, 1); }
-
-Box Pencils::modes(int rank) const { return share(modes_, rank, mode_rows_, 1, 0); }
-
-Box Pencils::y_lines(int rank) const {
-  return share({{}, {modes_.count[0], points_[1], points_[2]}}, rank, rows_, 2, 0);
-}
-
-std::vector<Box> Pencils::everyones_points(int ranks) const {
-  std::vector<Box> boxes(ranks);
-  for (int rank = 0; rank < ranks; ++rank) boxes[rank] = points(rank);
-  return boxes;
-}
-
 namespace {
 
 // Every rank's box before and after a transpose, with the axes in the order of memory.
@@ -107,19 +44,18 @@ std::array<Sides, 2> transpose_sides(const Pencils& pencils, int ranks, const In
 
 }  // namespace
 
-DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3& points,
-                               const Box& modes, Index components, Stream& stream)
-    : points_(points),
-      modes_(modes),
-      stream_(stream),
-      pencils_(team, points, modes),
-      local_points_(pencils_.points(runtime.rank())),
-      local_modes_(pencils_.modes(runtime.rank())) {
+LibraryFft::LibraryFft(Runtime& runtime, const Pencils& pencils, Index components, Stream& stream)
+    : DistributedFft(pencils, runtime.rank()),
+      points_(pencils.all_points()),
+      modes_(pencils.all_modes()),
+      components_(components),
+      stream_(stream) {
+  const Index3& points = points_;
   Device& device = runtime.device();
-  const Index columns = local_modes_.count[0] * components;
-  const Box y_lines = pencils_.y_lines(runtime.rank());
-  lines_ = {components * local_points_.count[2] * local_points_.count[1],
-            components * y_lines.count[0] * y_lines.count[2], columns * local_modes_.count[1]};
+  const Index columns = local_modes().count[0] * components;
+  const Box y_lines = pencils.y_lines(runtime.rank());
+  lines_ = {components * local_points().count[2] * local_points().count[1],
+            components * y_lines.count[0] * y_lines.count[2], columns * local_modes().count[1]};
   const Index aligned = 8 * components;  // so that each plane of the spectrum starts a cache line
   pitch_ = {lines_[0], lines_[1], ceil_div(lines_[2], aligned) * aligned};
   const Index size =
@@ -131,10 +67,10 @@ DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3&
     pass.batches.push_back({device.make_line_fft({points[axis], count, pitch_[axis]}, stream),
                             first, lands_at * points[axis]});
   };
-  if (pencils_.cuts_z_or_my()) {
+  if (pencils.cuts_z_or_my()) {
     add_batch(passes_[0], 2, 0, lines_[2], 0);
   } else {  // this rank has every m_y, so it writes the lines straight to either side of the gap
-    const Index negative = -modes.first[1] * columns;
+    const Index negative = -modes_.first[1] * columns;
     add_batch(passes_[0], 2, 0, negative, points[1] * columns - negative);
     add_batch(passes_[0], 2, negative, lines_[2] - negative, 0);
   }
@@ -142,9 +78,9 @@ DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3&
   if (lines_[0] > 0)
     along_x_ = device.make_line_fft({points[0], lines_[0], lines_[0], true}, stream);
 
-  const std::array<Sides, 2> sides = transpose_sides(pencils_, runtime.ranks(), points, components);
+  const std::array<Sides, 2> sides = transpose_sides(pencils, runtime.ranks(), points, components);
   for (int pass = 0; pass < 2; ++pass) {
-    if (pass == 0 ? !pencils_.cuts_z_or_my() : pencils_.columns() == 1) continue;
+    if (pass == 0 ? !pencils.cuts_z_or_my() : pencils.columns() == 1) continue;
     const std::vector<Box> transformed = in_doubles(sides[pass].transformed);
     const std::vector<Box> padded = in_doubles(sides[pass].padded);
     // The period wraps the modes with m_y < 0 round to the far side of the gap.
@@ -158,7 +94,13 @@ DistributedFft::DistributedFft(Runtime& runtime, const Team& team, const Index3&
   if (keeps_y_gap()) zero_gap(work_[1].data(), 1);
 }
 
-Load DistributedFft::forward_load() const {
+View<Complex> LibraryFft::planes() const {
+  return {work_[0].data(),
+          local_modes().with(2, 0, points_[2]),
+          {components_, components_ * local_modes().count[0], pitch_[2]}};
+}
+
+Load LibraryFft::forward_load() const {
   Load load;
   for (const Pass& pass : passes_) {
     if (pass.transpose) load += pass.transpose->to_transformed.load();
@@ -166,7 +108,7 @@ Load DistributedFft::forward_load() const {
   return load;
 }
 
-Load DistributedFft::inverse_load() const {
+Load LibraryFft::inverse_load() const {
   Load load;
   for (const Pass& pass : passes_) {
     if (pass.transpose) load += pass.transpose->to_padded.load();
@@ -174,13 +116,13 @@ Load DistributedFft::inverse_load() const {
   return load;
 }
 
-void DistributedFft::zero_gap(Complex* array, int axis) {
+void LibraryFft::zero_gap(Complex* array, int axis) {
   const Index stored = axis == 0 ? points_[0] / 2 + 1 : points_[axis];
   stream_.zero(array + modes_.end(axis) * pitch_[axis],
                (stored - modes_.count[axis]) * pitch_[axis] * Index{sizeof(Complex)});
 }
 
-void DistributedFft::inverse(double* points) {
+void LibraryFft::inverse(double* points) {
   Complex* held = work_[0].data();
   Complex* spare = work_[1].data();
   for (int axis = 2; axis > 0; --axis) {
@@ -200,7 +142,7 @@ void DistributedFft::inverse(double* points) {
   if (along_x_) along_x_->inverse(held, points);
 }
 
-void DistributedFft::forward(const double* points) {
+void LibraryFft::forward(const double* points) {
   // Each pass and each transpose swaps the two buffers. The first buffer is chosen so that the
   // result ends in work_[0], where `spectrum` looks for it.
   const bool odd = passes_[0].transpose.has_value() != passes_[1].transpose.has_value();

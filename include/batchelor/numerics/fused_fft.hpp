@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "batchelor/numerics/distributed_fft.hpp"
+
+namespace batchelor {
+
+class SlabRoute;
+struct RouteSite;
+
+// The transform of a vector field by the fused passes. It also makes the products of the nonlinear
+// terms a row at a time, so that neither they nor their factors are ever stored on the grid.
+// Between the passes along z it works on one slab of planes after another, and the transposes of
+// the slabs on either side travel meanwhile.
+class FusedFft final : public DistributedFft {
+ public:
+  struct Options {
+    Index scalars = 0;               // whose advection is among the products
+    std::array<bool, 3> loopback{};  // as in ParallelSettings: z and y choose the two transposes
+    std::optional<Index> slabs;      // by default it follows from the size
+  };
+
+  // Returns why a grid cannot be transformed in this way, or an empty string.
+  static std::string obstacle(const Index3& points);
+
+  // The pencils must have one grid.
+  FusedFft(Runtime& runtime, const Pencils& pencils, const Options& options, Stream& stream);
+  ~FusedFft() override;
+  FusedFft(const FusedFft&) = delete;
+  FusedFft& operator=(const FusedFft&) = delete;
+
+  void forward(const double* points) override;
+  void inverse(double* points) override;
+  Load forward_load() const override;
+  Load inverse_load() const override;
+
+  // The input of `multiply`: factor 0 is the velocity, and factor 1 + s the gradient of scalar s.
+  // Any transform may overwrite it.
+  Spectrum<std::array<Complex, 3>> factor(Index number) const;
+  // Makes `multiply` read the velocity from a dense array of this rank's modes, not from factor 0.
+  void read_velocity_from(const View<std::array<Complex, 3>>& modes);
+  // Makes the modes of the products that RowWork lists, times `scale`, for the first `scalars` of
+  // the scalars. It also raises `speed`, in device memory, as RowPass describes.
+  void multiply(Index scalars, double scale, const Real3& per_spacing, double* speed);
+  // One of those products. It lasts until the next call of `multiply`.
+  Spectrum<Complex> product(Index number) const;
+  Index between_products() const;  // the distance in memory
+  Load multiplying_load() const;
+
+ private:
+  View<Complex> planes() const override;
+  SlabRoute& factors() const { return with_gradients_ ? *with_gradients_ : *vector_; }
+  void transform_factors_along_z();
+  void cross_slabs(SlabRoute* in, SlabRoute* out, RowWork work, RowPass pass);
+
+  std::unique_ptr<FusedPasses> passes_;
+  std::unique_ptr<RouteSite> site_;
+  std::unique_ptr<SlabRoute> vector_;
+  std::unique_ptr<SlabRoute> with_gradients_;  // absent if there are no scalars
+  std::unique_ptr<SlabRoute> products_;
+  Buffer<Complex*> velocity_table_;
+  Buffer<Complex*> gradient_table_;
+};
+
+}  // namespace batchelor

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "batchelor/comm/redistribution.hpp"
+#include "batchelor/numerics/distributed_fft.hpp"
+
+namespace batchelor {
+
+// The transform by batches of cuFFT's or FFTW's own one-dimensional transforms. It serves any size,
+// and any number of components.
+class LibraryFft final : public DistributedFft {
+ public:
+  LibraryFft(Runtime& runtime, const Pencils& pencils, Index components, Stream& stream);
+
+  void forward(const double* points) override;
+  void inverse(double* points) override;
+  Load forward_load() const override;
+  Load inverse_load() const override;
+
+ private:
+  // A batch of line transforms, and its offsets in the array of modes and the array of points.
+  struct Batch {
+    std::unique_ptr<Fft> fft;
+    Index modes_offset = 0;
+    Index points_offset = 0;
+  };
+  // Redistributes the array so that each rank has whole lines along the next axis. A pass has no
+  // transpose if the ranks have such lines already.
+  struct Transpose {
+    Box transformed;
+    Box padded;
+    Redistribution to_padded;
+    Redistribution to_transformed;
+  };
+  // The transforms along z or along y, and the transpose that follows on the way to the points.
+  struct Pass {
+    std::vector<Batch> batches;
+    std::optional<Transpose> transpose;
+  };
+
+  // An inverse needs zeros in the gap of modes that are not kept. Without transposes, only a
+  // forward transform writes into the gap along y. The forward transform then zeroes it afterwards,
+  // which spares the more frequent inverses.
+  bool keeps_y_gap() const { return !passes_[0].transpose && !passes_[1].transpose; }
+  View<Complex> planes() const override;
+  void zero_gap(Complex* array, int axis);
+
+  Index3 points_;
+  Box modes_;
+  Index components_;
+  Stream& stream_;
+  Index3 lines_{};  // of the transforms along each axis
+  Index3 pitch_{};  // the stride from one mode of a line to the next
+  std::array<Buffer<Complex>, 2> work_;
+  std::array<Pass, 2> passes_;  // z, then y
+  std::unique_ptr<Fft> along_x_;
+};
+
+}  // namespace batchelor

@@ -1,0 +1,261 @@
+// The fused passes on the CPU. A thread takes a few columns, or one row, into its cache and
+// transforms them there, by plans that FFTW chose without timing. So a line's result is the same,
+// bit for bit, whichever thread or rank transforms it.
+#include <omp.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "fftw_plan.hpp"
+#include "passes.hpp"
+
+namespace batchelor {
+namespace {
+
+constexpr Index lanes_together = 8;
+
+// One thread's room for a batch of columns, stored [point][lane].
+struct ColumnBatch {
+  std::vector<Complex> before;
+  std::vector<Complex> after;
+};
+
+// Copies `lanes` neighbours. A whole batch has a size that the compiler knows.
+void copy_lanes(const Complex* from, Index lanes, Complex* to) {
+  if (lanes == lanes_together) {
+    for (Index lane = 0; lane < lanes_together; ++lane) to[lane] = from[lane];
+  } else {
+    std::copy_n(from, lanes, to);
+  }
+}
+
+class ColumnTransforms {
+ public:
+  ColumnTransforms(Index length, Direction direction)
+      : length_(length),
+        direction_(direction),
+        batches_(omp_get_max_threads(), {std::vector<Complex>(length * lanes_together),
+                                         std::vector<Complex>(length * lanes_together)}) {
+    const fftw_iodim64 along{length, lanes_together, lanes_together};
+    const fftw_iodim64 across{lanes_together, 1, 1};
+    plan_with_threads(1);
+    plan_ = own(fftw_plan_guru64_dft(1, &along, 1, &across, fftw_cast(batches_[0].before.data()),
+                                     fftw_cast(batches_[0].after.data()),
+                                     direction == Direction::forward ? FFTW_FORWARD : FFTW_BACKWARD,
+                                     FFTW_ESTIMATE));
+  }
+
+  void run(const ColumnPass& pass) {
+    const int threads = int(batches_.size());
+#pragma omp parallel for collapse(2) num_threads(threads)
+    for (Index line = 0; line < pass.lines; ++line) {
+      for (Index lane = 0; lane < pass.lanes; lane += lanes_together) {
+        transform(pass, line, lane, batches_[omp_get_thread_num()]);
+      }
+    }
+  }
+
+ private:
+  void transform(const ColumnPass& pass, Index line, Index lane, ColumnBatch& batch) const {
+    const Index lanes = std::min(lanes_together, pass.lanes - lane);
+    const Index offset = (pass.first_line + line) * pass.modes_pitch + lane;
+    Complex* const points = pass.points + line * pass.points_pitch + lane;
+    const bool is_forward = direction_ == Direction::forward;
+    for (Index n = 0; n < length_; ++n) {
+      Complex* const held = &batch.before[n * lanes_together];
+      if (is_forward) {
+        copy_lanes(points + n * pass.point_stride, lanes, held);
+      } else if (pass.modes[n] != nullptr) {
+        copy_lanes(pass.modes[n] + offset, lanes, held);
+      } else {
+        std::fill_n(held, lanes_together, Complex{});
+      }
+    }
+    fftw_execute_dft(plan_.get(), fftw_cast(batch.before.data()), fftw_cast(batch.after.data()));
+    for (Index n = 0; n < length_; ++n) {
+      const Complex* const held = &batch.after[n * lanes_together];
+      if (!is_forward) {
+        copy_lanes(held, lanes, points + n * pass.point_stride);
+      } else if (pass.modes[n] != nullptr) {
+        copy_lanes(held, lanes, pass.modes[n] + offset);
+      }
+    }
+  }
+
+  Index length_;
+  Direction direction_;
+  std::vector<ColumnBatch> batches_;  // one for each thread
+  FftwPlan plan_{nullptr, fftw_destroy_plan};
+};
+
+// One thread's room for a row.
+struct RowRoom {
+  std::vector<Complex> modes;
+  std::array<std::vector<double>, 3> velocity;
+  std::vector<double> factor;
+  std::vector<double> product;
+};
+
+class RowTransforms {
+ public:
+  explicit RowTransforms(const PassShape& shape) : shape_(shape) {
+    const std::vector<double> row(shape.points[0]);
+    rooms_.assign(omp_get_max_threads(),
+                  {std::vector<Complex>(row.size() / 2 + 1), {row, row, row}, row, row});
+    RowRoom& room = rooms_[0];
+    const int length = int(row.size());
+    plan_with_threads(1);
+    forward_ = own(fftw_plan_dft_r2c_1d(length, room.product.data(), fftw_cast(room.modes.data()),
+                                        FFTW_ESTIMATE));
+    inverse_ = own(fftw_plan_dft_c2r_1d(length, fftw_cast(room.modes.data()), room.product.data(),
+                                        FFTW_ESTIMATE));
+  }
+
+  void run(RowWork work, const RowPass& pass) {
+    const int threads = int(rooms_.size());
+    double speed = 0;
+#pragma omp parallel for collapse(2) num_threads(threads) reduction(max : speed)
+    for (Index z = 0; z < pass.z_count; ++z) {
+      for (Index y = 0; y < pass.y_count; ++y) {
+        const Row row{pass, y, z, rooms_[omp_get_thread_num()]};
+        if (work == RowWork::products) {
+          multiply(row);
+          if (pass.speed != nullptr) speed = std::max(speed, largest_speed(row));
+        } else {
+          move_vector(work, row);
+        }
+      }
+    }
+    if (pass.speed != nullptr) *pass.speed = std::max(*pass.speed, speed);
+  }
+
+ private:
+  struct Row {
+    const RowPass& pass;
+    Index y;
+    Index z;
+    RowRoom& room;
+
+    // Calls visit(k, mode) for each of a field's modes, which are `step` apart from `offset` on.
+    template <class Visit>
+    void visit(const RowModes& modes, Index count, Index offset, Index step, Visit visit) const {
+      offset += y * modes.y_pitch + z * modes.z_pitch;
+      if (modes.table != nullptr) {
+        for (Index k = 0; k < count; ++k) visit(k, modes.table[k][offset]);
+      } else {
+        for (Index k = 0; k < count; ++k) visit(k, modes.first[offset + k * step]);
+      }
+    }
+  };
+
+  void inverse(const Row& row, Index offset, std::vector<double>& values) const {
+    Complex* const modes = row.room.modes.data();
+    row.visit(row.pass.in, shape_.row_modes, offset, 3,
+              [&](Index k, const Complex& mode) { modes[k] = mode; });
+    std::fill(modes + shape_.row_modes, modes + row.room.modes.size(), Complex{});
+    fftw_execute_dft_c2r(inverse_.get(), fftw_cast(modes), values.data());
+  }
+
+  // Transforms the room's product.
+  void forward(const Row& row, Index offset, Index step) const {
+    Complex* const modes = row.room.modes.data();
+    fftw_execute_dft_r2c(forward_.get(), row.room.product.data(), fftw_cast(modes));
+    const double scale = row.pass.scale;
+    row.visit(row.pass.out, shape_.row_modes, offset, step,
+              [&](Index k, Complex& mode) { mode = scale * modes[k]; });
+  }
+
+  void move_vector(RowWork work, const Row& row) const {
+    std::vector<double>& values = row.room.product;
+    const Index length = shape_.points[0];
+    for (Index d = 0; d < 3; ++d) {
+      double* const points = row.pass.points + d * row.pass.component_pitch +
+                             (row.z * row.pass.y_count + row.y) * length;
+      if (work == RowWork::to_points) {
+        inverse(row, d, values);
+        std::ranges::copy(values, points);
+      } else {
+        std::copy_n(points, length, values.begin());
+        forward(row, d, 3);
+      }
+    }
+  }
+
+  void multiply(const Row& row) const {
+    RowRoom& room = row.room;
+    const Index length = shape_.points[0];
+    double* const product = room.product.data();
+    for (Index d = 0; d < 3; ++d) inverse(row, d, room.velocity.at(d));
+    const double* const u = room.velocity[0].data();
+    const double* const v = room.velocity[1].data();
+    const double* const w = room.velocity[2].data();
+    const auto transform = [&](Index field, const auto& value_at) {
+      for (Index x = 0; x < length; ++x) product[x] = value_at(x);
+      forward(row, field * shape_.width, 1);
+    };
+    transform(0, [&](Index x) { return (u[x] - w[x]) * (u[x] + w[x]); });
+    transform(1, [&](Index x) { return (v[x] - w[x]) * (v[x] + w[x]); });
+    transform(2, [&](Index x) { return u[x] * v[x]; });
+    transform(3, [&](Index x) { return u[x] * w[x]; });
+    transform(4, [&](Index x) { return v[x] * w[x]; });
+    for (Index scalar = 0; scalar < row.pass.scalars; ++scalar) {
+      std::ranges::fill(room.product, 0);
+      for (Index d = 0; d < 3; ++d) {
+        inverse(row, 3 * (1 + scalar) * shape_.width + d, room.factor);
+        const double* const speed = room.velocity.at(d).data();
+        for (Index x = 0; x < length; ++x) product[x] += speed[x] * room.factor[x];
+      }
+      forward(row, (stress_components + scalar) * shape_.width, 1);
+    }
+  }
+
+  double largest_speed(const Row& row) const {
+    const double* const u = row.room.velocity[0].data();
+    const double* const v = row.room.velocity[1].data();
+    const double* const w = row.room.velocity[2].data();
+    const Real3 per = row.pass.per_spacing;
+    double largest = 0;
+    double sum = 0;  // which keeps any NaN, as a maximum would not
+#pragma omp simd reduction(max : largest) reduction(+ : sum)
+    for (Index x = 0; x < shape_.points[0]; ++x) {
+      const double speed = crossing_rate(u[x], v[x], w[x], per);
+      largest = speed > largest ? speed : largest;
+      sum += speed;
+    }
+    return std::isnan(sum) ? std::numeric_limits<double>::infinity() : largest;
+  }
+
+  PassShape shape_;
+  std::vector<RowRoom> rooms_;  // one for each thread
+  FftwPlan forward_{nullptr, fftw_destroy_plan};
+  FftwPlan inverse_{nullptr, fftw_destroy_plan};
+};
+
+class CpuPasses final : public FusedPasses {
+ public:
+  explicit CpuPasses(const PassShape& shape)
+      : columns_{{{shape.points[1], Direction::inverse},
+                  {shape.points[1], Direction::forward},
+                  {shape.points[2], Direction::inverse},
+                  {shape.points[2], Direction::forward}}},
+        rows_(shape) {}
+
+  void columns(int axis, Direction direction, const ColumnPass& pass) override {
+    columns_.at(2 * (axis - 1) + int(direction)).run(pass);
+  }
+  void rows(RowWork work, const RowPass& pass) override { rows_.run(work, pass); }
+
+ private:
+  std::array<ColumnTransforms, 4> columns_;
+  RowTransforms rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<FusedPasses> make_cpu_passes(const PassShape& shape) {
+  return std::make_unique<CpuPasses>(shape);
+}
+
+}  // namespace batchelor

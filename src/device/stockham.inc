@@ -1,0 +1,178 @@
+R"cuda(
+// A complex FFT that a team of threads makes together, by Stockham's method. Each thread holds up
+// to eight values in its registers, and the team trades them through shared memory between the
+// stages. The lines before these define:
+//
+//   length, team      the points of a line, and the threads that share it;
+//   lanes             the lines that are interleaved in shared memory;
+//   Inverse, Forward  the radices of the stages, which one direction takes in the other's reverse;
+//   cosines, sines    those of 2 pi k / radix, as [radix][k].
+
+using Index = long long;
+
+struct alignas(16) Complex {
+  double real, imag;
+};
+__device__ Complex operator+(Complex a, Complex b) { return {a.real + b.real, a.imag + b.imag}; }
+__device__ Complex operator-(Complex a, Complex b) { return {a.real - b.real, a.imag - b.imag}; }
+__device__ Complex operator*(double a, Complex b) { return {a * b.real, a * b.imag}; }
+__device__ Complex operator*(Complex a, Complex b) {
+  return {fma(a.real, b.real, -a.imag * b.imag), fma(a.real, b.imag, a.imag * b.real)};
+}
+__device__ Complex conjugate(Complex a) { return {a.real, -a.imag}; }
+// Multiplies by i if Sign is 1, and by -i if it is -1.
+template <int Sign>
+__device__ Complex turned(Complex a) {
+  return Sign > 0 ? Complex{-a.imag, a.real} : Complex{a.imag, -a.real};
+}
+__device__ Complex read_only(const Complex* place) {
+  const double2 pair = __ldg(reinterpret_cast<const double2*>(place));
+  return {pair.x, pair.y};
+}
+
+// Hides a value's origin from the compiler. It would otherwise compute all that follows from the
+// value once, ahead of a loop, and run out of registers to keep it in.
+template <class T>
+__device__ T afresh(T value) {
+  if constexpr (sizeof(T) == sizeof(int)) {
+    asm volatile("" : "+r"(value));
+  } else {
+    asm volatile("" : "+d"(value.real), "+d"(value.imag));
+  }
+  return value;
+}
+
+constexpr int held = 8;
+using Values = Complex[held];
+
+// Transforms the first Radix values in place. Sign is that of the exponent.
+template <int Radix, int Sign>
+__device__ __forceinline__ void butterfly(Complex* v) {
+  constexpr int half = Radix / 2;
+  if constexpr (Radix % 2 == 0) {
+    Complex even[half], odd[half];
+#pragma unroll
+    for (int k = 0; k < half; ++k) even[k] = v[2 * k], odd[k] = v[2 * k + 1];
+    butterfly<half, Sign>(even);
+    butterfly<half, Sign>(odd);
+#pragma unroll
+    for (int k = 0; k < half; ++k) {
+      const Complex twiddled = k == 0           ? odd[k]
+                               : 4 * k == Radix ? turned<Sign>(odd[k])
+                                                : Complex{cosines[Radix][k], Sign * sines[Radix][k]} * odd[k];
+      v[k] = even[k] + twiddled;
+      v[k + half] = even[k] - twiddled;
+    }
+  } else if constexpr (Radix > 1) {
+    // The constant part is taken out of the sums first, so that it leaves exact zeros.
+    Complex sums[half], differences[half];
+    const Complex first = v[0];
+#pragma unroll
+    for (int j = 0; j < half; ++j) {
+      const Complex sum = v[j + 1] + v[Radix - 1 - j];
+      differences[j] = v[j + 1] - v[Radix - 1 - j];
+      sums[j] = sum - 2 * first;
+      v[0] = v[0] + sum;
+    }
+#pragma unroll
+    for (int k = 1; k <= half; ++k) {
+      Complex even{}, odd{};
+#pragma unroll
+      for (int j = 0; j < half; ++j) {
+        const double c = cosines[Radix][k * (j + 1) % Radix], s = sines[Radix][k * (j + 1) % Radix];
+        even = {fma(c, sums[j].real, even.real), fma(c, sums[j].imag, even.imag)};
+        odd = {fma(s, differences[j].real, odd.real), fma(s, differences[j].imag, odd.imag)};
+      }
+      v[k] = even + turned<Sign>(odd);
+      v[Radix - k] = even - turned<Sign>(odd);
+    }
+  }
+}
+
+// One thread's part in the transform of one line.
+struct Member {
+  int number;            // within the team
+  Complex* shared;       // the line's first value in shared memory
+  const Complex* roots;  // exp(2 pi i n / length) is at n * root_step
+  int root_step;
+
+  // The gap after every eighth value keeps the stages' writes out of each other's banks.
+  __device__ Complex& operator[](int n) const { return shared[(n + n / 8) * lanes]; }
+
+  __device__ static void meet() {
+    if constexpr (lanes == 1 && 32 % team == 0) {
+      __syncwarp();
+    } else {
+      __syncthreads();
+    }
+  }
+
+  // Calls visit(slot, b) for each of the thread's butterflies b, whose values start at that slot.
+  template <int Radix, class Visit>
+  __device__ __forceinline__ void butterflies(Visit visit) const {
+    constexpr int count = length / Radix;
+#pragma unroll
+    for (int round = 0; round * team < count; ++round) {
+      const int own = afresh(number);
+      __builtin_assume(own >= 0 && own < team);
+      const int b = own + round * team;
+      if ((round + 1) * team <= count || b < count) visit(round * Radix, b);
+    }
+  }
+
+  // Calls visit(slot, n) for each value n of the line that the thread holds before a stage of this
+  // radix. It holds the same ones after the last stage.
+  template <int Radix, class Visit>
+  __device__ __forceinline__ void values(Visit visit) const {
+    butterflies<Radix>([&](int slot, int b) {
+#pragma unroll
+      for (int i = 0; i < Radix; ++i) visit(slot + i, b + i * (length / Radix));
+    });
+  }
+
+  // Done is the product of the earlier stages' radices.
+  template <int Sign, int Done, int Radix, int... Later>
+  __device__ __forceinline__ void stages(Values& v) const {
+    butterflies<Radix>([&](int slot, int b) {
+      if constexpr (Done > 1) {
+        // Multiplying for the powers costs less than fetching them.
+        Complex powers[Radix];
+        powers[1] = read_only(roots + b % Done * (length / (Done * Radix)) * root_step);
+        if (Sign < 0) powers[1] = conjugate(powers[1]);
+#pragma unroll
+        for (int i = 1; i < Radix; ++i) {
+          if (i > 1) powers[i] = powers[i / 2] * powers[i - i / 2];
+          v[slot + i] = powers[i] * v[slot + i];
+        }
+      }
+      butterfly<Radix, Sign>(v + slot);
+    });
+    if constexpr (sizeof...(Later) > 0) {
+      meet();
+      butterflies<Radix>([&](int slot, int b) {
+#pragma unroll
+        for (int i = 0; i < Radix; ++i) (*this)[(b - b % Done) * Radix + b % Done + i * Done] = v[slot + i];
+      });
+      meet();
+      values<Radices<Later...>::first>([&](int slot, int n) { v[slot] = (*this)[n]; });
+      stages<Sign, Done * Radix, Later...>(v);
+    }
+  }
+
+  template <int Sign, int... Radix>
+  __device__ __forceinline__ void transform(Radices<Radix...>, Values& v) const {
+    stages<Sign, 1, Radix...>(v);
+  }
+  __device__ __forceinline__ void inverse(Values& v) const { transform<1>(Inverse{}, v); }
+  __device__ __forceinline__ void forward(Values& v) const { transform<-1>(Forward{}, v); }
+
+  // The modes that a thread holds before an inverse and after a forward transform, and the points
+  // that it holds between the two.
+  template <class Visit>
+  __device__ __forceinline__ void modes(Visit visit) const { values<Inverse::first>(visit); }
+  template <class Visit>
+  __device__ __forceinline__ void points(Visit visit) const { values<Forward::first>(visit); }
+};
+
+extern __shared__ Complex shared_values[];
+)cuda"

@@ -1,0 +1,201 @@
+// The fused transforms, against the FFT library's and products formed on the host.
+#include "batchelor/numerics/fused_fft.hpp"
+
+#include <gmock/gmock.h>
+
+#include "batchelor/numerics/library_fft.hpp"
+#include "batchelor/numerics/mode_set.hpp"
+#include "support/harness.hpp"
+
+namespace batchelor::testing {
+namespace {
+
+using Triple = std::array<Complex, 3>;
+
+class FusedCase {
+ public:
+  FusedCase(Runtime& runtime, const Team& team, const Index3& n, const FusedFft::Options& options,
+            Dealias rule)
+      : runtime_(runtime),
+        stream_(runtime.device().make_stream(Priority::normal)),
+        pencils_(team, n, ModeSet({n}, rule).box(), true),
+        fused_(runtime, pencils_, options, *stream_),
+        library_(runtime, pencils_, 3, *stream_),
+        box_(fused_.local_points()),
+        points_(runtime.device(), 3 * box_.volume()),
+        scale_(1 / double(Grid{n}.size())) {}
+
+  void expect_vector_transforms() {
+    const HostField<Triple> wanted =
+        modes_of(library_, [](const Index3& i, Index d) { return scramble(i, d); });
+    const HostField<Triple> found =
+        modes_of(fused_, [](const Index3& i, Index d) { return scramble(i, d); });
+    for (int d = 0; d < 3; ++d) {
+      expect_modes([&](const Index3& m) { return found[m].at(d); }, wanted, d);
+    }
+    const auto back = points_of(fused_, wanted);
+    const auto wanted_back = points_of(library_, wanted);
+    for (int d = 0; d < 3; ++d) {
+      EXPECT_LT(worst(box_, [&](const Index3& i) { return back.at(d)[i] - wanted_back.at(d)[i]; }),
+                1e-14);
+    }
+  }
+
+  void expect_products(Index scalars, bool reads_in_place) {
+    std::vector<std::vector<HostField<double>>> factors;
+    const Field<Triple> velocity(runtime_.device(), fused_.local_modes());
+    for (Index f = 0; f <= scalars; ++f) {
+      const auto modes =
+          modes_of(library_, [&](const Index3& i, Index d) { return scramble(i, 3 * f + d); });
+      factors.push_back(points_of(library_, modes));
+      if (f == 0 && reads_in_place) {
+        upload(velocity.view(), *stream_, [&](const Index3& m) { return modes[m]; });
+        fused_.read_velocity_from(velocity.view());
+      } else {
+        set_modes(fused_.factor(f), modes);
+      }
+    }
+    const Buffer<double> speed(runtime_.device(), 1);
+    stream_->zero(speed.data(), speed.bytes());
+    fused_.multiply(scalars, scale_, {1, 2, 3}, speed.data());
+
+    const auto& u = factors[0];
+    std::array largest{download(View(speed.data(), {{}, {1, 1, 1}}), *stream_).values[0]};
+    world().all_reduce(largest, Combine::maximum);
+    EXPECT_NEAR(largest[0],
+                worst(box_,
+                      [&](const Index3& i) {
+                        return std::abs(u[0][i]) + 2 * std::abs(u[1][i]) + 3 * std::abs(u[2][i]);
+                      }),
+                1e-13);
+    const auto product = [&](const Index3& i, Index number) {
+      const Real3 v{u[0][i], u[1][i], u[2][i]};
+      const std::array stress{v[0] * v[0] - v[2] * v[2], v[1] * v[1] - v[2] * v[2], v[0] * v[1],
+                              v[0] * v[2], v[1] * v[2]};
+      if (number < stress_components) return stress.at(number);
+      const auto& g = factors.at(number - stress_components + 1);
+      return v[0] * g[0][i] + v[1] * g[1][i] + v[2] * g[2][i];
+    };
+    for (Index number = 0; number < stress_components + scalars; ++number) {
+      const auto found = get_modes(fused_.product(number));
+      expect_modes([&](const Index3& m) { return found[m]; },
+                   modes_of(library_, [&](const Index3& i, Index) { return product(i, number); }),
+                   0);
+    }
+  }
+
+ private:
+  View<double> component(Index d) const { return {points_.data() + d * box_.volume(), box_}; }
+
+  // The memory from a spectrum's first mode to its last, which also holds other fields.
+  template <class T>
+  std::vector<T> span_of(const Spectrum<T>& spectrum) {
+    const View<T>& all = spectrum.planes;
+    if (all.box.empty()) return {};
+    const Index3 last{all.box.end(0) - 1, all.box.end(1) - 1, all.box.end(2) - 1};
+    return download(View(all.data, {{}, {&all[last] - all.data + 1, 1, 1}}), *stream_).values;
+  }
+
+  template <class T>
+  HostField<T> get_modes(const Spectrum<T>& spectrum) {
+    std::vector<T> span = span_of(spectrum);
+    const Spectrum<T> on_host{{span.data(), spectrum.planes.box, spectrum.planes.stride}};
+    return {fused_.local_modes(), [&](const Index3& m) { return on_host[m]; }};
+  }
+
+  void set_modes(const Spectrum<Triple>& spectrum, const HostField<Triple>& modes) {
+    std::vector<Triple> span = span_of(spectrum);
+    if (span.empty()) return;
+    const Spectrum<Triple> on_host{{span.data(), spectrum.planes.box, spectrum.planes.stride}};
+    for_points(modes.box, [&](const Index3& m) { on_host[m] = modes[m]; });
+    stream_->copy(spectrum.planes.data, span.data(), std::ssize(span) * Index{sizeof(Triple)});
+    stream_->synchronise();
+  }
+
+  template <class Value>
+  HostField<Triple> modes_of(DistributedFft& fft, const Value& value) {
+    for (Index d = 0; d < 3; ++d) {
+      upload(component(d), *stream_, [&](const Index3& i) { return scale_ * value(i, d); });
+    }
+    fft.forward(points_.data());
+    return get_modes(fft.spectrum<Triple>());
+  }
+
+  std::vector<HostField<double>> points_of(DistributedFft& fft, const HostField<Triple>& modes) {
+    set_modes(fft.spectrum<Triple>(), modes);
+    fft.inverse(points_.data());
+    return {download(component(0), *stream_), download(component(1), *stream_),
+            download(component(2), *stream_)};
+  }
+
+  template <class Found>
+  void expect_modes(const Found& found, const HostField<Triple>& wanted, int d) {
+    const auto error = [&](const Index3& m) {
+      const Complex difference = found(m) - wanted[m].at(d);
+      return std::sqrt(inner(difference, difference));
+    };
+    EXPECT_LT(worst(wanted.box, error), 1e-15);
+  }
+
+  Runtime& runtime_;
+  std::unique_ptr<Stream> stream_;
+  Pencils pencils_;
+  FusedFft fused_;
+  LibraryFft library_;
+  Box box_;
+  Buffer<double> points_;
+  double scale_;
+};
+
+void expect_fused(const Index3& n, const FusedFft::Options& options = {},
+                  Dealias rule = Dealias::two_thirds, Team team = {0, world().size()},
+                  Runtime& on = runtime()) {
+  SCOPED_TRACE(::testing::PrintToString(n));
+  FusedCase fused(on, team, n, options, rule);
+  fused.expect_vector_transforms();
+  fused.expect_products(options.scalars, false);
+  fused.expect_products(options.scalars, true);
+  if (options.scalars > 0) fused.expect_products(options.scalars - 1, true);
+}
+
+TEST(FusedFft, HasEveryRadixAlongEveryAxis) {
+  expect_fused({28, 30, 16});
+  expect_fused({60, 16, 28}, {.scalars = 1}, Dealias::phase_shift);
+  expect_fused({128, 14, 36}, {.scalars = 2, .slabs = 5});
+}
+
+TEST(FusedFft, ServesLongLines) {
+  expect_fused({4096, 4, 6}, {.scalars = 1});
+  expect_fused({4, 3072, 4});
+  expect_fused({6, 4, 4096}, {.slabs = 3});
+  expect_fused({3072, 6, 4});
+}
+
+// On four ranks or more, these boxes have their rows shared, and leave some ranks without modes.
+TEST(FusedFft, WorksInThinBoxes) {
+  expect_fused({24, 36, 4}, {.scalars = 1, .slabs = 2});
+  expect_fused({48, 4, 14}, {.slabs = 7});
+  expect_fused({4, 4, 4});
+}
+
+TEST(FusedFft, WorksOnSomeOfTheRanks) {
+  const int first = world().size() / 2;
+  expect_fused({28, 30, 16}, {.slabs = 3}, Dealias::two_thirds, {first, world().size() - first});
+}
+
+TEST(FusedFft, SendsItsOwnShareThroughTheTransportOnRequest) {
+  for (const std::array<bool, 3> axes : {std::array{false, false, true}, {false, true, true}}) {
+    Runtime looped(world(), device_choice(), {.transport = transport_choice(), .loopback = axes});
+    expect_fused({28, 30, 16}, {.scalars = 1, .loopback = axes, .slabs = 6}, Dealias::two_thirds,
+                 {0, world().size()}, looped);
+  }
+}
+
+TEST(FusedFft, SaysWhichGridsItCannotServe) {
+  EXPECT_EQ(FusedFft::obstacle({64, 3072, 4096}), "");
+  EXPECT_THAT(FusedFft::obstacle({64, 44, 64}), ::testing::HasSubstr("44 is not"));
+  EXPECT_THAT(FusedFft::obstacle({8192, 64, 64}), ::testing::HasSubstr("more than 4096"));
+}
+
+}  // namespace
+}  // namespace batchelor::testing
