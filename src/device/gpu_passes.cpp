@@ -151,6 +151,7 @@ class GpuPasses final : public FusedPasses {
  private:
   void compile_together(Device& device) {
     std::vector<std::future<void>> jobs;
+    jobs.reserve(kernels_.size());
     for (LineKernel& kernel : kernels_) {
       jobs.push_back(std::async(std::launch::async, [&device, &kernel] {
         device.bind_thread();

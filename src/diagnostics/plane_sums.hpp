@@ -35,7 +35,7 @@ struct ReadSums {
 };
 
 inline Index room_for_plane_sums(const Box& box, int count) {
-  return 2 * count * largest_face(box);
+  return largest_face(box) * 2 * count;
 }
 
 // Sums term(i) over each plane of this rank's box that is normal to `axis`, and over the ranks. The

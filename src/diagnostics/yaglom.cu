@@ -44,7 +44,7 @@ struct WeighForRadii {
     const double k = std::sqrt(k2);
     Sums<3 * radii_together> sums;
     BATCHELOR_UNROLL
-    for (int s = 0; s < radii_together; ++s) {
+    for (std::size_t s = 0; s < radii_together; ++s) {
       const auto [sphere, ball] = sphere_and_ball(k * radii[s]);
       sums.value[3 * s] = value * sphere;
       sums.value[3 * s + 1] = value * ball;
@@ -109,9 +109,9 @@ class Yaglom final : public Diagnostic {
       return;
     }
     const double dt = fields.advection_step();
-    std::vector<double> mixed;
+    std::vector<double> mixed(sums.size());
     for (std::size_t s = 0; s < sums.size(); ++s) {
-      mixed.push_back(sums[s].radius / (3 * dt) * (sums[s].by_ball - forward_[s].by_ball));
+      mixed[s] = sums[s].radius / (3 * dt) * (sums[s].by_ball - forward_[s].by_ball);
     }
     (report / "yaglom").list("mixed_moment", mixed);
   }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from program import DEVICE, SMALL, succeed
+from program import DEVICE, SMALL, batchelor, message, succeed
 
 CASE = ["--points", "16", "--refine", "2", "--repeats", "1", "--device", DEVICE]
 POINTS = 16**3
@@ -241,3 +241,30 @@ def test_check_and_bench_read_what_bench_calibrates():
     rows = consistent_rows(table("--machine", "machine.json"))
     share = rows["model"].figure(f"# of the whole stage, for {re.escape(machine['name'])}")
     assert share.meets(rows["model"].ms / rows["whole stage"].ms)
+
+
+def test_bench_times_a_long_step_and_a_unit_of_time() -> None:
+    flags = ["--long-steps", "--loopback", "xyz", "--transport", "mpi"]
+    (case,) = cases(*flags)
+    times = case["long_steps"]
+    for name in ["step", "loopback_step"]:
+        assert_consistent(times[name], case)
+        assert min(times[name]["phase_seconds"][key] for key in ("passes", "trajectories")) > 0
+        assert ("face_exchange" in times[name]["phase_seconds"]) == (name == "loopback_step")
+    pace = times["seconds_per_unit_time"]
+    assert times["times_sooner"] == pytest.approx(pace["runge-kutta"] / pace["semi-lagrangian"])
+    assert times["substeps"] >= 2
+    if DEVICE == "cpu":
+        assert times["bytes_per_point"] == times["planned_bytes_per_point"]
+
+    text = table("--long-steps")
+    rows = consistent_rows(text)
+    assert [name for name in rows if name not in KEYS] == ["long step"]
+    assert rows["long step"].figure(r"# substeps, \S+ bytes per point").low < times["substeps"]
+    assert re.findall(r"^    its (\w+)", text, re.MULTILINE) == ["passes", "ghosts", "trajectories"]
+    pattern = r"takes (\S+) s in long steps and (\S+) s by Runge-Kutta, which is (\S+) times"
+    ((long, short, ratio),) = re.findall(pattern, text)
+    assert float(ratio) == pytest.approx(float(short) / float(long), rel=2e-3, abs=0.06)
+
+    result = batchelor("bench", "--long-steps", "--points", "256", "--refine", "64")
+    assert result.returncode == 2 and "at most 32" in message(result)

@@ -29,7 +29,6 @@ from program import (
     step_file,
     succeed,
 )
-from test_bench import KEYS, assert_consistent, cases, consistent_rows, table
 
 FIRST = Path("first")
 RUNGE_KUTTA = "scalars.dye.scheme=runge-kutta"
@@ -423,30 +422,3 @@ def test_the_plan_has_the_substeps_the_files_and_the_traffic() -> None:
     assert slow["seconds_per_step"] == pytest.approx(sent / 1000, rel=1e-3)
     text = succeed("check", str(OUT / "deck.toml")).stdout
     assert "semi-Lagrangian" in text and "long step  6 substeps" in text
-
-
-def test_bench_times_a_long_step_and_a_unit_of_time() -> None:
-    flags = ["--long-steps", "--loopback", "xyz", "--transport", "mpi"]
-    (case,) = cases(*flags)
-    times = case["long_steps"]
-    for name in ["step", "loopback_step"]:
-        assert_consistent(times[name], case)
-        assert min(times[name]["phase_seconds"][key] for key in ("passes", "trajectories")) > 0
-        assert ("face_exchange" in times[name]["phase_seconds"]) == (name == "loopback_step")
-    pace = times["seconds_per_unit_time"]
-    assert times["times_sooner"] == pytest.approx(pace["runge-kutta"] / pace["semi-lagrangian"])
-    assert times["substeps"] >= 2
-    if DEVICE == "cpu":
-        assert times["bytes_per_point"] == times["planned_bytes_per_point"]
-
-    text = table("--long-steps")
-    rows = consistent_rows(text)
-    assert [name for name in rows if name not in KEYS] == ["long step"]
-    assert rows["long step"].figure(r"# substeps, \S+ bytes per point").low < times["substeps"]
-    assert re.findall(r"^    its (\w+)", text, re.MULTILINE) == ["passes", "ghosts", "trajectories"]
-    pattern = r"takes (\S+) s in long steps and (\S+) s by Runge-Kutta, which is (\S+) times"
-    ((long, short, ratio),) = re.findall(pattern, text)
-    assert float(ratio) == pytest.approx(float(short) / float(long), rel=2e-3, abs=0.06)
-
-    result = batchelor("bench", "--long-steps", "--points", "256", "--refine", "64")
-    assert result.returncode == 2 and "at most 32" in message(result)

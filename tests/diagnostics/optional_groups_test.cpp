@@ -71,10 +71,11 @@ TEST(Reference, MomentsOfEveryOrder) {
     const auto expect_in = [&](const std::string& group, const std::string& name,
                                const std::vector<Array>& fields) {
       SCOPED_TRACE(group + name);
-      expect_moments(results.at(group + name), results.at(group + "absolute_" + name), fields,
-                     order);
+      expect_moments(results.at(group + name),
+                     results.at(group + std::string("absolute_").append(name)), fields, order);
     };
     std::vector<Array> slopes;
+    slopes.reserve(9);
     for (int n = 0; n < 9; ++n) slopes.push_back(velocity(n / 3, n % 3));
     expect_in("/velocity/", "gradient_moments", slopes);
     expect_in("/scalars/a/", "moments", {r.departure});

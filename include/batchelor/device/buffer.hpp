@@ -24,11 +24,12 @@ class Buffer {
     return *this;
   }
   ~Buffer() {
-    if (device_ != nullptr) device_->release(data_, bytes(), where_);
+    if (device_ != nullptr) device_->release(static_cast<void*>(data_), bytes(), where_);
   }
 
   T* data() const { return data_; }
   Index size() const { return size_; }
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the values may be pointers
   Index bytes() const { return size_ * Index{sizeof(T)}; }
 
  private:
