@@ -8,36 +8,52 @@
 namespace batchelor {
 namespace {
 
-// For one knot of one coarse lane, evaluates the spline on the `refine` fine planes of one cell.
+// For one knot of one coarse lane, evaluates the spline on the fine planes of a few cells. Those
+// share most of their coefficients, which are thus read less often.
 template <int Axis>
 struct RefinePlanes {
+  static constexpr int plane_axis = LineAxes(Axis).plane;
+  static constexpr int cells_together = 4;
+  using Planes = std::array<double, cells_together + 3>;
+
   View<const double> coefficients;  // index zero is the one before the first cell
   RealView knots;
   int refine;
   int spacing;
 
-  static constexpr int plane_axis = LineAxes(Axis).plane;
-
   BATCHELOR_PORTABLE void operator()(Index3 i) const {
-    const Index cell = i[plane_axis];
-    const std::array<double, 4> c = subdivide(i);
+    const Index first_cell = i[plane_axis] * cells_together;
+    const Index cells = coefficients.box.count[plane_axis] - 3 - first_cell;
+    i[plane_axis] = first_cell;
+    const Planes c = subdivide(i, cells);
+    i[plane_axis] = first_cell * refine;
+    const Index apart = knots.stride[plane_axis];
     const double step = 1.0 / refine;
-    i[plane_axis] = cell * refine;
     Index place = knots.place(i);
-    for (int phase = 0; phase < refine; ++phase, place += knots.stride[plane_axis]) {
-      knots.at(place) = spline::weigh(spline::weights(phase * step), c[0], c[1], c[2], c[3]);
+    for (int phase = 0; phase < refine; ++phase, place += apart) {
+      const spline::Weights w = spline::weights(phase * step);
+      BATCHELOR_UNROLL
+      for (int n = 0; n < cells_together; ++n) {
+        if (n < cells)
+          knots.at(place + apart * refine * n) =
+              spline::weigh(w, c[n], c[n + 1], c[n + 2], c[n + 3]);
+      }
     }
   }
 
-  // Returns one knot of the subdivided spline along the line, in the four planes from i on.
-  // Clamping the index is harmless: a coefficient out of range either has no weight, or only
-  // affects the padding of the last segment.
-  BATCHELOR_PORTABLE std::array<double, 4> subdivide(Index3 i) const {
+  // Returns one knot of the subdivided spline along the line, in the planes from i on. Clamping the
+  // index is harmless: a coefficient out of range either has no weight, or only affects the padding
+  // of the last segment.
+  BATCHELOR_PORTABLE Planes subdivide(Index3 i, Index cells) const {
     const auto planes = [&](Index number) {
       i[Axis] = std::clamp<Index>(number, 0, coefficients.box.count[Axis] - 1);
-      const double* c = &coefficients[i];
-      const Index apart = coefficients.stride[plane_axis];
-      return std::array{c[0], c[apart], c[2 * apart], c[3 * apart]};
+      const double* first = &coefficients[i];
+      Planes c{};
+      BATCHELOR_UNROLL
+      for (int j = 0; j < int(c.size()); ++j) {
+        if (j < cells + 3) c[j] = first[j * coefficients.stride[plane_axis]];
+      }
+      return c;
     };
     const int knot = int(i[Axis]);
     if (spacing == refine) return planes(knot);
@@ -46,9 +62,9 @@ struct RefinePlanes {
     const spline::Weights w =
         spline::subdivision_weights(double(point % refine) / refine, double(spacing) / refine);
     const std::array near{planes(first), planes(first + 1), planes(first + 2), planes(first + 3)};
-    std::array<double, 4> found{};
+    Planes found{};
     BATCHELOR_UNROLL
-    for (int j = 0; j < 4; ++j)
+    for (int j = 0; j < int(found.size()); ++j)
       found[j] = spline::weigh(w, near[0][j], near[1][j], near[2][j], near[3][j]);
     return found;
   }
@@ -100,7 +116,8 @@ void ComponentKnots::make(const View<const double>& coefficients, const RealView
   }
   const auto refine_planes = [&]<int Axis>(std::integral_constant<int, Axis>) {
     const int plane = LineAxes(Axis).plane;
-    for_each(stream, box_.with(plane, 0, cells_.count[plane]),
+    for_each(stream,
+             box_.with(plane, 0, ceil_div(cells_.count[plane], RefinePlanes<Axis>::cells_together)),
              RefinePlanes<Axis>{coefficients.relabelled({{}, coefficients.box.count}), array,
                                 refine_, stored_spacing_});
   };

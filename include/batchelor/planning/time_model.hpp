@@ -24,7 +24,7 @@ struct Machine {
   double single_copies = 6.2;
   double flow_copies = 32;    // with the FFT library's transforms
   double fused_share = 0.51;  // of that, with the fused ones
-  double hand_over_copies = 20;
+  double hand_over_copies = 18;
   // The same for a long step's three passes, and for its work on the flow's grid.
   double double_pass_copies = 6.2;
   double single_pass_copies = 7.4;

@@ -84,7 +84,7 @@ double SpectralScheme::longest_step_at_rest(const Scalar& /*scalar*/, double rat
 // A stage has four transforms of one component, beside the flow's eight or nine. A trip between the
 // modes and the blocks is one more, and a copy.
 Cost SpectralScheme::cost() const {
-  constexpr double stage = 0.5;                                 // of the flow's
+  const double stage = is_fused() ? 0.62 : 0.5;                 // of the flow's
   constexpr double trip = 4.5;                                  // copies
   const Index evaluations = is_fused() ? 0 : shifts() ? 2 : 1;  // the flow counts the fused ones
   const bool has_two_trips = flow_.modes.rule() == Dealias::phase_shift;

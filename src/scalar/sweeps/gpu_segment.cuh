@@ -148,16 +148,12 @@ class Line {
           place(start + turn % segment_points) * word_bytes(other.precision));
   }
   __device__ __forceinline__ void prefetch_velocity(int start, int turn) const {
-    if constexpr (Spacing > 0) {
+    if (Spacing == 1 && sweep_.velocity.are_coarse()) {
+      prefetch_coarse_knots(start, turn);
+    } else if constexpr (Spacing > 0) {
       constexpr int fresh = segment_points / Spacing;
       constexpr int known = int(Knots::needed(segment_points, Spacing)) - fresh;
-      Index knot = unsigned(start) / Spacing + known + (AlongX ? 0 : turn % fresh);
-      if (Spacing == 1 && sweep_.velocity.are_coarse()) {
-        const int refine = sweep_.velocity.refine;
-        const int last =
-            int(unsigned(start) / unsigned(refine)) + Knots::coarse_per_segment(refine) - 1;
-        knot = last - (AlongX ? 0 : turn / 4 % 3);
-      }
+      const Index knot = unsigned(start) / Spacing + known + (AlongX ? 0 : turn % fresh);
       fetch(knots_.data + knot * knots_.along_stride +
             (sweep_.velocity.are_values() ? 0 : turn % 4) * knots_.lane_stride);
     }
@@ -168,6 +164,22 @@ class Line {
   static constexpr bool in_vectors = AlongX && std::is_same_v<T, float>;
   __device__ __forceinline__ bool fits_vectors(const Picks& picks) const {
     return picks.count == segment_points && sweep_.count.along % 4 == 0;
+  }
+
+  // A segment's last three knots are new. The first and the last tap of the block's lines together
+  // cover all their lanes.
+  __device__ __forceinline__ void prefetch_coarse_knots(int start, int turn) const {
+    const int refine = sweep_.velocity.refine;
+    const int knot =
+        int(unsigned(start) / unsigned(refine)) + Knots::coarse_per_segment(refine) - 1;
+    const T* last = knots_.data + knot * knots_.along_stride;
+    if constexpr (AlongX) {
+      fetch(last);
+      fetch(last + 3 * knots_.lane_stride);
+    } else {
+#pragma unroll
+      for (int k = 0; k < 3; ++k) fetch(last - k * knots_.along_stride + turn % 2 * 3);
+    }
   }
 
   __device__ __forceinline__ static void fetch(const void* address) {
