@@ -155,6 +155,19 @@ def test_adapting_grid_is_judged_by_its_error(tmp_path, override, verdict):
     assert warned == ("max_refine" in verdict)
 
 
+def test_profiles_and_rings_of_a_grid_that_adapts_are_drawn(tmp_path):
+    fed = ["scalars.dye.mean_gradient=[0,0,1]", 'flow.forcing={kind="constant-power",power=0.1}']
+    sampled = ['output.statistics=["profiles","axisymmetric_spectra"]', "time.end=4"]
+    run = Run(simulate(ADAPTING, tmp_path / "rings", *fed, *sampled))
+    assert set(run.series()["dye.refine"].values) == {2, 3}
+    study = Study([Window(run, 0)])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        plots = gather_plots(study)
+    assert not [reason for reason in study.omissions if "changes its grid" in reason]
+    assert len(curves(plots, "profiles", "theta_z")["dye, Sc 20"][0]) == 8 * 3
+    assert "dye, Sc 20, vertical" in curves(plots, "axisymmetric-spectra", "scalar")
+
+
 def test_decay_does_not_hide_a_grid_error(tmp_path):
     overrides = ["time.end=6", "scalars.dye.max_refine=2", "scalars.dye.precision=single"]
     overrides += ['scalars.dye.initial={kind="sine", mean=1, amplitude=0.5}']

@@ -55,6 +55,7 @@ SCALAR_DATASETS: Wanted = {
     **dict.fromkeys(["/conditional_dissipation", "/conditional_diffusion", "/alignment"], ALL),
     **dict.fromkeys(["/yaglom", "/joint_dissipation_pdf"], ALL),
 }
+TIED_TO_A_GRID = ("/profiles", "/axisymmetric_spectra")  # two grids' samples cannot be averaged
 INSTANTS = 6  # at which a field that is not stationary is shown
 
 
@@ -69,6 +70,13 @@ def _require_columns(run: Run, series: xr.Dataset) -> None:
             raise InputError(f"{path}: the column {name} is missing")
     if not series.indexes["time"].is_unique:
         raise InputError(f"{path}: two rows have the same time, as when their digits are rounded")
+
+
+def _on_last_grid(records: list[Record], group: str) -> list[Record]:
+    def shapes(record: Record) -> dict[str, tuple[int, ...]]:
+        return {name: values.shape for name, values in record.groups.get(group, {}).items()}
+
+    return [record for record in records if shapes(record) == shapes(records[-1])]
 
 
 class Window:
@@ -195,6 +203,8 @@ class Window:
         """Of datasets that FLOW_DATASETS or SCALAR_DATASETS lists, or of a PDF's `density`."""
         if group not in self._groups:
             chosen = samples_of(self.run, self.records, group, *self.span)
+            if group.endswith(TIED_TO_A_GRID):
+                chosen = _on_last_grid(chosen, group)
             self._groups[group] = stack_samples(chosen, group)
         data = self._groups[group]
         found = data[list(names)].dropna("time", how="all") if set(names) <= set(data) else None

@@ -14,7 +14,7 @@ from .drawing import Chart, Curve, Panel, Plot
 from .pictures import Picture, Pictures
 from .sheets import colour
 from .statistics import decades
-from .study import Labelled, Profile, Study
+from .study import LAST_GRID_ONLY, Labelled, Profile, Study
 
 STYLES = {"x": "-", "y": "--", "z": ":"}
 
@@ -124,6 +124,7 @@ def axisymmetric_spectra(study: Study) -> Iterator[Plot]:
     panels = _spectra_panel("energy", "$k_h$ or $k_z$", "$E$", of_flows)
     panels += _spectra_panel("scalar", "$k_h$ or $k_z$", r"$E_\theta$", of_scalars)
     caption = "Summed over rings about the z axis (solid), and over horizontal planes (dashed)."
+    caption += LAST_GRID_ONLY
     yield Chart("axisymmetric-spectra", "Horizontal and vertical spectra", caption, panels)
 
 
@@ -133,7 +134,9 @@ def _pairs(study: Study) -> Iterator[tuple[Labelled[Window], str, str]]:
         window = flow.field
         for a, b in combinations(sorted(window.scalars, key=lambda scalar: scalar.name), 2):
             label = f"{flow.label + ': ' if len(study.flows) > 1 else ''}{a.name} and {b.name}"
-            times = [] if a.is_driven and b.is_driven else window.instants(a.group)[-1:]
+            group = f"pairs/{a.name}/{b.name}"
+            sampled = window.times_of(group, "cospectrum") or window.times_of(f"{group}/joint_pdf")
+            times = [] if a.is_driven and b.is_driven else sampled[-1:]
             shown = window.over(times[0], times[0]) if times else window
             label += f", t = {times[0]:.3g}" if times else ""
             yield Labelled(shown, label, ""), a.name, b.name

@@ -17,7 +17,7 @@ from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
 from .pictures import Cut, Movie, Picture, Pictures
 from .sheets import colour
-from .study import Profile, Study
+from .study import LAST_GRID_ONLY, Profile, Study
 
 LARGEST_CUT, LARGEST_FRAME = 1024, 384  # points along a side
 MOST_FRAMES, MOST_PROBES, MOST_TIMES = 150, 4, 5000
@@ -158,6 +158,7 @@ def profiles(study: Study) -> Iterator[Plot]:
         curves = study.curves(study.sampled_scalars, partial(_profile, axis=axis), usual=False)
         of_scalars.append(Panel(f"theta_{axis}", f"${axis}$", r"mean $\theta$", curves))
     caption = "Means over the planes normal to each axis. θ leaves out the mean gradient."
+    caption += LAST_GRID_ONLY
     yield Chart("profiles", "Mean profiles", caption, of_flows + of_scalars)
 
 

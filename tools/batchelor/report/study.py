@@ -19,6 +19,8 @@ Field = TypeVar("Field", Window, Scalar)
 Value = TypeVar("Value")
 Profile = tuple[Array, Average[xr.DataArray]]
 
+LAST_GRID_ONLY = " Of a grid that adapts, only the samples at its last size are averaged."
+
 
 @dataclass(frozen=True)
 class Labelled(Generic[Field]):
