@@ -26,15 +26,14 @@ void check_command(const World& world, const CheckOptions& options) {
   const Deck deck = read_deck(options.deck, options.overrides, read_list);
   const Machine machine = choose_machine(options);
   PlanReport report;
-  std::vector<std::string> step_warnings;
   try {
     report = make_plan_report(deck, options.ranks, machine, options.table);
     check_input_files(world, deck, report.needs.plan);
-    step_warnings = check_fixed_step(deck, options.ranks);
+    check_fixed_step(deck, options.ranks);
   } catch (const InputError& error) {
     throw deck.locate(error);
   }
-  for (const auto& warnings : {deck.warnings, step_warnings, foresee_resolution(deck)}) {
+  for (const auto& warnings : {deck.warnings, foresee_resolution(deck)}) {
     for (const std::string& warning : warnings) warn(world, warning);
   }
   if (!world.is_root()) return;

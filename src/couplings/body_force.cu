@@ -62,14 +62,14 @@ class BodyForce final : public Coupling, private Force {
   void restore(ArchiveReader& /*archive*/) override { prepare(); }
 
   // A steady force may move a fluid at rest by no more than about a cell.
-  void limit_step(FastestRates& rates) override {
+  void limit_step(StepSurvey& survey) override {
     const Grid& grid = site_.grid;
     const double cells = 1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2);
-    rates.limit(0.5 / std::sqrt(rms_force_ * cells));
+    survey.of_step.push_back({"the body force", 0.5 / std::sqrt(rms_force_ * cells)});
     if (is_steady_) return;
     const bool begins = clock_.step() == first_step_;
     for (const Formula& formula : formulas_) {
-      rates.limit(longest_step_for(formula, grid, clock_, begins));
+      survey.of_step.push_back({"the body force", longest_step_for(formula, grid, clock_, begins)});
     }
   }
 

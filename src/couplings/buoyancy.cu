@@ -64,8 +64,8 @@ class Buoyancy final : public Coupling, private Force {
   std::string name() const override { return "buoyancy"; }
   void release_arrays() override { adjoints_.clear(); }
   void allocate_arrays() override;
-  void limit_step(FastestRates& rates) override;
-  void add_constant_rates(FastestRates& rates, double time) const override;
+  void limit_step(StepSurvey& survey) override;
+  void add_constant_rates(StepSurvey& survey, double time) const override;
   void read_fields() override;
   Cost cost() const override;
 
@@ -105,7 +105,7 @@ Buoyancy::Buoyancy(const CouplingContext& context)
   for (Scalar& scalar : context.scalars) {
     if (!scalar.settings().is_buoyant()) continue;
     buoyant_.push_back(&scalar);
-    (scalar.settings().scheme == SchemeKind::spectral ? spectral_ : on_grids_).push_back(&scalar);
+    (scalar.settings().traits().holds_modes ? spectral_ : on_grids_).push_back(&scalar);
   }
   if (!spectral_.empty()) of_modes_ = {site_.runtime.device(), flow_.site().local_modes()};
   for (int d = 0; d < 3; ++d) {
@@ -126,7 +126,7 @@ void Buoyancy::allocate_arrays() {
 
 // The bound on the buoyancy frequency takes a scalar's steepest gradient to be its mean gradient
 // plus its whole range across one cell.
-void Buoyancy::limit_step(FastestRates& rates) {
+void Buoyancy::limit_step(StepSurvey& survey) {
   double squared = 0;
   for (const Scalar* scalar : buoyant_) {
     if (!scalar->started()) continue;
@@ -137,11 +137,11 @@ void Buoyancy::limit_step(FastestRates& rates) {
         (highest - lowest) / std::min({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
     squared += std::sqrt(squared_length(scalar->settings().buoyancy)) * steepest;
   }
-  rates.add_waves(std::sqrt(squared));
+  survey.add_waves(std::sqrt(squared));
 }
 
 // The mean gradients give a wave along axis d the squared frequency G.b - G_d b_d.
-void Buoyancy::add_constant_rates(FastestRates& rates, double time) const {
+void Buoyancy::add_constant_rates(StepSurvey& survey, double time) const {
   Real3 products{};
   for (const Scalar* scalar : buoyant_) {
     const ScalarSettings& settings = scalar->settings();
@@ -150,7 +150,7 @@ void Buoyancy::add_constant_rates(FastestRates& rates, double time) const {
     }
   }
   const double squared = products[0] + products[1] + products[2] - std::ranges::min(products);
-  rates.frequency = std::max(rates.frequency, std::sqrt(std::max(squared, 0.0)));
+  survey.frequency.least = std::max(survey.frequency.least, std::sqrt(std::max(squared, 0.0)));
 }
 
 void Buoyancy::read_fields() {

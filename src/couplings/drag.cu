@@ -30,9 +30,8 @@ class Drag final : public Coupling, private Force {
 
   std::string name() const override { return "drag"; }
 
-  void limit_step(FastestRates& rates) override { rates.drag += settings_.rate; }
-  void add_constant_rates(FastestRates& rates, double /*time*/) const override {
-    rates.drag += settings_.rate;
+  void add_constant_rates(StepSurvey& survey, double /*time*/) const override {
+    survey.drag += settings_.rate;
   }
 
   Cost cost() const override { return {.flow_copies = 1}; }

@@ -17,6 +17,9 @@ namespace {
 constexpr double bytes_like_a_tracer = 200;
 constexpr double bytes_like_an_inertial_particle = 320;
 
+// A particle may cross this many cells in a substep by itself, which keeps it within its halo.
+constexpr double most_cells_by_inertia = 1.2;
+
 // Returns a key that identifies the initial positions: the seed, or the name of the file. The
 // folder is left out, because the file may have been moved.
 std::pair<Index, std::string> release_of(const TracerInitial& initial) {
@@ -71,13 +74,15 @@ class ParticleCoupling final : public Coupling {
     return carried;
   }
 
-  void limit_step(FastestRates& rates) override {
+  void limit_step(StepSurvey& survey) override {
     for (const Particles& kind : kinds_) {
       if (moves(kind)) {
-        rates.crossing = std::max(rates.crossing, kind.crossing_rate());
+        survey.of_substep.push_back({.cause = "the " + kind.settings().title(),
+                                     .stable = most_cells_by_inertia / kind.crossing_rate()});
       } else if (kind.settings().gravity != Real3{}) {
         // They will fall even through a fluid at rest, whose step has no other limit.
-        rates.limit(kind.settings().start_time - context_.clock.time());
+        survey.of_step.push_back({"the release of the " + kind.settings().title(),
+                                  kind.settings().start_time - context_.clock.time()});
       }
     }
   }

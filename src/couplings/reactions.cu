@@ -107,8 +107,8 @@ class Reactions final : public Coupling {
   void scalar_started(Scalar& scalar) override;
   std::vector<std::vector<std::size_t>> scalars_sharing_a_grid() const override;
   void begin_step() override;
-  void limit_step(FastestRates& rates) override;
-  void add_constant_rates(FastestRates& rates, double time) const override;
+  void limit_step(StepSurvey& survey) override;
+  void add_constant_rates(StepSurvey& survey, double time) const override;
   void advance(const Stage& stage, const Substep& substep) override;
   Cost cost() const override;
   std::string description() const override;
@@ -223,7 +223,7 @@ void Reactions::advance(const Stage& stage, const Substep& substep) {
 // The eigenvalue of the Jacobian is -rate for decay, rate (1 - 2 theta) for growth, and
 // -rate (A + B) for a binary reaction. A reactant that is the product of another reaction is taken
 // to gain, within the step, all that the other can make.
-void Reactions::limit_step(FastestRates& rates) {
+void Reactions::limit_step(StepSurvey& survey) {
   std::map<std::size_t, double> smallest;
   std::map<std::size_t, double> largest;
   for (const Reaction& reaction : reactions_) {
@@ -247,20 +247,21 @@ void Reactions::limit_step(FastestRates& rates) {
     const double factor = law.decay +
                           law.growth * std::max(least_growth_factor, 2 * ceiling[members[0]] - 1) +
                           (law.binary ? ceiling[members[0]] + ceiling[members[1]] : 0);
-    for (const std::size_t i : members) rates.of_scalars[i] += settings.rate * factor;
+    for (const std::size_t i : members) survey.reaction_rates[i].most += settings.rate * factor;
     // The largest values of two reactants may lie apart, but each meets at least the other's least.
     const std::size_t a = members[0];
     const std::size_t b = members[law.binary ? 1 : 0];
     const double least = law.binary ? std::max(largest[a] + smallest[b], smallest[a] + largest[b])
                                     : law.decay + law.growth * (2 * largest[a] - 1);
-    rates.least_of_scalars[a] = std::max(rates.least_of_scalars[a], settings.rate * least);
+    survey.reaction_rates[a].least =
+        std::max(survey.reaction_rates[a].least, settings.rate * least);
   }
 }
 
 // A growing scalar approaches 1 at its rate. A binary reaction's rate depends on the fields.
-void Reactions::add_constant_rates(FastestRates& rates, double /*time*/) const {
+void Reactions::add_constant_rates(StepSurvey& survey, double /*time*/) const {
   for (const auto& [settings, law, members] : reactions_) {
-    rates.of_scalars[members.front()] += settings.rate * (law.decay + law.growth);
+    survey.reaction_rates[members.front()].least += settings.rate * (law.decay + law.growth);
   }
 }
 

@@ -26,9 +26,9 @@ class Rotation final : public Coupling, private Force {
   std::string name() const override { return "rotation"; }
 
   // An inertial wave has the frequency 2 |Omega . k| / |k|.
-  void limit_step(FastestRates& rates) override { rates.add_waves(frequency()); }
-  void add_constant_rates(FastestRates& rates, double /*time*/) const override {
-    rates.frequency = std::max(rates.frequency, frequency());
+  void limit_step(StepSurvey& survey) override { survey.add_waves(frequency()); }
+  void add_constant_rates(StepSurvey& survey, double /*time*/) const override {
+    survey.frequency.least = std::max(survey.frequency.least, frequency());
   }
 
   // The kept modes of a vector field take as many bytes as one component's points. The force reads

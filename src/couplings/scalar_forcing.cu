@@ -242,11 +242,12 @@ class ScalarForcings final : public Coupling {
   }
 
   // In a fluid at rest nothing else limits the step of a spectral scalar.
-  void limit_step(FastestRates& rates) override {
+  void limit_step(StepSurvey& survey) override {
     for (const ForcedScalar& one : forced_) {
       const ScalarSettings& scalar = one.scalar().settings();
-      if (scalar.scheme != SchemeKind::spectral || !one.scalar().started()) continue;
-      rates.limit(scalar.forcing.value().correlation_time);
+      if (!scalar.traits().holds_modes || !one.scalar().started()) continue;
+      survey.of_step.push_back(
+          {"the forcing of scalar " + scalar.name, scalar.forcing.value().correlation_time});
     }
   }
 
@@ -258,11 +259,11 @@ class ScalarForcings final : public Coupling {
     Cost cost;
     for (const ForcedScalar& one : forced_) {
       const auto bytes = double(one.scalar().theta().bytes());
-      const SchemeKind scheme = one.scalar().settings().scheme;
-      if (scheme == SchemeKind::semi_lagrangian) {
-        cost.long_step.copied_bytes += bytes;
+      const SchemeTraits& traits = one.scalar().settings().traits();
+      if (traits.takes_long_steps) {
+        cost.long_step.copied_bytes += traits.impulses * bytes;
       } else {
-        cost.copied_bytes += scheme == SchemeKind::spectral ? bytes : 2 * bytes / stage_count;
+        cost.copied_bytes += traits.impulses * bytes / stage_count;
       }
     }
     return cost;

@@ -210,14 +210,15 @@ class FormulaSource final : public Source {
   }
 
   // By Gershgorin's theorem no eigenvalue of the Jacobian exceeds the sum of the slopes' sizes.
-  void add_rates(FastestRates& rates, double time) const {
+  void add_rates(StepSurvey& survey, double time) const {
     const std::size_t own = scalar().number();
     for (int n = 0; n < std::ssize(scalars_); ++n) {
       if (!reads(n)) continue;
       const Extremes slopes = slopes_with(n, time);
-      rates.of_scalars[own] += std::max(-slopes.lowest(), slopes.highest());
+      survey.reaction_rates[own].most += std::max(-slopes.lowest(), slopes.highest());
       if (n == 0)
-        rates.least_of_scalars[own] = std::max(rates.least_of_scalars[own], -slopes.lowest());
+        survey.reaction_rates[own].least =
+            std::max(survey.reaction_rates[own].least, -slopes.lowest());
     }
   }
 
@@ -296,26 +297,28 @@ class FormulaSources final : public Coupling {
     constexpr Index seldom = 16;
     for (const FormulaSource& source : sources_) {
       Scalar& scalar = source.scalar();
-      const bool is_due =
-          scalar.settings().scheme == SchemeKind::runge_kutta || clock_.step() % seldom == 0;
+      const bool is_due = scalar.settings().traits().sweeps || clock_.step() % seldom == 0;
       if (is_due && source.acts() && !scalar.sources().reactions) scalar.offset() = scalar.mean();
     }
   }
 
-  void limit_step(FastestRates& rates) override {
+  void limit_step(StepSurvey& survey) override {
     for (const FormulaSource& source : sources_) {
       const Scalar& scalar = source.scalar();
+      const auto limit = [&](double dt) {
+        survey.of_step.push_back({"the source of scalar " + scalar.settings().name, dt});
+      };
       if (!source.acts()) {
-        rates.limit(source.start_time() - clock_.time());
+        limit(source.start_time() - clock_.time());
         continue;
       }
-      source.add_rates(rates, clock_.time());
+      source.add_rates(survey, clock_.time());
       // Splitting is only of second order, so it needs a shorter step than reactions do.
       if (scalar.settings().takes_long_steps())
-        rates.limit(0.25 / rates.of_scalars[scalar.number()]);
+        limit(0.25 / survey.reaction_rates[scalar.number()].most);
       const bool begins = clock_.step() == first_step_ || clock_.just_reached(source.start_time());
-      rates.limit(longest_step_for(source.formula(), scalar.grid(), clock_, begins,
-                                   scalar.rounded_offset() + 1));
+      limit(longest_step_for(source.formula(), scalar.grid(), clock_, begins,
+                             scalar.rounded_offset() + 1));
     }
   }
 
@@ -339,7 +342,7 @@ class FormulaSources final : public Coupling {
       } else {
         cost.copied_bytes += (1.1 + read) * bytes;
       }
-      if (settings.scheme == SchemeKind::runge_kutta && !source.scalar().sources().reactions) {
+      if (settings.traits().sweeps && !source.scalar().sources().reactions) {
         ++cost.collectives;
       }
       for (int n = 0; n < std::ssize(source.scalars()); ++n)

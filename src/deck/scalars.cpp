@@ -39,37 +39,30 @@ void read_refine(Table& table, const Grid& flow_grid, ScalarSettings& scalar) {
              {.low = double(limits.lowest), .high = double(limits.highest)});
 }
 
-// Long steps damp the short waves that the grid error measures. So they show a third of the grid
-// error that Runge-Kutta does when chi is equally wrong.
-void read_refine_tolerance(Table& table, SchemeKind scheme, double& tolerance) {
-  if (scheme == SchemeKind::semi_lagrangian) tolerance = 0.003;
-  table.read("refine_tolerance", tolerance, {.low = 0, .high = 1, .excludes_low = true});
-}
-
 void read_scheme(Table& table, ScalarSettings& scalar) {
-  table.choose("scheme", scalar.scheme,
-               {{"runge-kutta", SchemeKind::runge_kutta},
-                {"semi-lagrangian", SchemeKind::semi_lagrangian},
-                {"spectral", SchemeKind::spectral}});
-  if (scalar.scheme == SchemeKind::spectral) {
-    if (scalar.refine != 1 || scalar.adaptation) {
-      table.refuse("refine", "a spectral scalar lives on the flow's modes, so its refine is 1");
-    }
-    if (scalar.precision != Precision::fp64) {
-      table.refuse("precision", "a spectral scalar is in double precision, as the flow is");
-    }
+  std::vector<std::string> words(scheme_traits.size());
+  std::ranges::transform(scheme_traits, words.begin(), &SchemeTraits::word);
+  scalar.scheme = SchemeKind(table.read_word("scheme", words));
+  const SchemeTraits& traits = scalar.traits();
+  if (traits.holds_modes && (scalar.refine != 1 || scalar.adaptation)) {
+    table.refuse("refine", "a spectral scalar lives on the flow's modes, so its refine is 1");
   }
-  if (!scalar.takes_long_steps()) return;
-  if (scalar.is_buoyant()) {
+  if (traits.holds_modes && scalar.precision != Precision::fp64) {
+    table.refuse("precision", "a spectral scalar is in double precision, as the flow is");
+  }
+  if (traits.takes_long_steps && scalar.is_buoyant()) {
     table.refuse("scheme",
                  "a buoyant scalar cannot be semi-Lagrangian. It pushes the flow at every stage, "
                  R"(but this scheme moves it only after the flow's substeps; use "runge-kutta")");
   }
-  if ((scalar.adaptation ? scalar.adaptation->highest : scalar.refine) > most_long_step_refine) {
-    table.refuse(
-        scalar.adaptation ? "max_refine" : "refine",
-        fmt::format("the semi-Lagrangian scheme allows at most {}", most_long_step_refine));
+  if ((scalar.adaptation ? scalar.adaptation->highest : scalar.refine) > traits.most_refine) {
+    table.refuse(scalar.adaptation ? "max_refine" : "refine",
+                 fmt::format("the {} scheme allows at most {}", traits.title, traits.most_refine));
   }
+  if (!scalar.adaptation) return;
+  scalar.adaptation->tolerance = traits.refine_tolerance;
+  table.read("refine_tolerance", scalar.adaptation->tolerance,
+             {.low = 0, .high = 1, .excludes_low = true});
 }
 
 Radiation read_radiation(Table table) {
@@ -115,13 +108,12 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaName
                {{"double", Precision::fp64}, {"single", Precision::fp32}});
   table.read("buoyancy", scalar.buoyancy);
   read_scheme(table, scalar);
-  if (scalar.adaptation) read_refine_tolerance(table, scalar.scheme, scalar.adaptation->tolerance);
   if (table.has("source")) scalar.source = read_formula(table, "source", names);
   scalar.initial =
       read_scalar_initial(table, flow_grid.refined(scalar.refine), name, {names.constants});
   scalar.forcing = read_scalar_forcing(table);
   if (!table.has("radiation")) return scalar;
-  if (scalar.scheme != SchemeKind::spectral) {
+  if (!scalar.traits().holds_modes) {
     table.refuse("radiation", R"(radiation damps Fourier modes, so it needs scheme = "spectral")");
   }
   scalar.radiation = read_radiation(table.table("radiation"));

@@ -22,15 +22,9 @@ constexpr double usual_kmax_eta_b = 2;
 // under-resolved only if it also has this share of its enstrophy in the top third of its modes.
 constexpr double most_enstrophy_tail = 1e-3;
 
-// In stationary mixing the grid error reaches these when kmax eta_B falls to about 1.25. Long steps
-// damp the waves that it measures, and a spectral scalar lacks the shortest of them.
-double most_grid_error(const ScalarSettings& scalar) {
-  if (scalar.scheme == SchemeKind::spectral) return 0.001;
-  return scalar.takes_long_steps() ? 0.012 : 0.02;
-}
 // A spectral scalar is held to the flow's standard.
 double least_reach(const ScalarSettings& scalar) {
-  return scalar.scheme == SchemeKind::spectral ? least_kmax_eta : least_kmax_eta_b;
+  return scalar.traits().holds_modes ? least_kmax_eta : least_kmax_eta_b;
 }
 constexpr double usual_grid_error = 0.005;
 
@@ -87,15 +81,14 @@ Index refine_for(const Grid& flow_grid, const ScalarSettings& scalar, double eta
 std::string advise_refine(const ScalarSettings& scalar, Index refine) {
   const std::string key = scalar.adaptation ? "max_refine" : "refine";
   if (scalar.radiation) return "more grid.points would do";
-  if (scalar.scheme == SchemeKind::spectral) {
+  if (scalar.traits().holds_modes) {
     return fmt::format(R"(more grid.points would do, or scheme = "runge-kutta" with refine = {})",
                        std::max<Index>(refine, 2));
   }
-  if (!scalar.takes_long_steps() || refine <= most_long_step_refine) {
-    return fmt::format("{} = {} would do", key, refine);
-  }
-  return fmt::format("{} = {} would do with {} times the grid.points", key, most_long_step_refine,
-                     ceil_div(refine, most_long_step_refine));
+  const Index most = scalar.traits().most_refine;
+  if (refine <= most) return fmt::format("{} = {} would do", key, refine);
+  return fmt::format("{} = {} would do with {} times the grid.points", key, most,
+                     ceil_div(refine, most));
 }
 
 // Returns, as text for the deck, the smallest even grid.points that give the usual kmax eta. Axes
@@ -142,7 +135,7 @@ class RowJudge {
     const double reach = column(scalar.name + ".kmax_eta_b");
     const double error = column(scalar.name + ".grid_error");
     const bool is_coarse = is_turbulent_ && reach > 0 && reach < least_reach(scalar);
-    const bool is_rough = error > most_grid_error(scalar);
+    const bool is_rough = error > scalar.traits().most_grid_error;
     if (scalar.adaptation || !(is_coarse || is_rough)) return;
     // In any flow, a front that has outrun the grid may sharpen until it reaches Batchelor's scale.
     Index refine = refine_for(settings_.grid, scalar, eta_);
@@ -152,10 +145,10 @@ class RowJudge {
       refine = std::max(refine, Index(std::ceil(double(scalar.refine) * factor)));
     }
     const std::string cause =
-        is_coarse
-            ? fmt::format("kmax_eta_b is {:.3g}, below {}", shown_below(reach, least_reach(scalar)),
-                          least_reach(scalar))
-            : fmt::format("its grid error is {:.3g}, above {}", error, most_grid_error(scalar));
+        is_coarse ? fmt::format("kmax_eta_b is {:.3g}, below {}",
+                                shown_below(reach, least_reach(scalar)), least_reach(scalar))
+                  : fmt::format("its grid error is {:.3g}, above {}", error,
+                                scalar.traits().most_grid_error);
     warnings.push_back(
         {"scalar " + scalar.name, fmt::format("scalar {} is under-resolved: {}; {}", scalar.name,
                                               cause, advise_refine(scalar, refine))});
@@ -213,7 +206,7 @@ double largest_wavenumber(const Grid& grid, Dealias rule, const AxisSet& axes) {
 
 double largest_wavenumber(const SimulationSettings& settings, const ScalarSettings& scalar,
                           const AxisSet& axes) {
-  if (scalar.scheme == SchemeKind::spectral)
+  if (scalar.traits().holds_modes)
     return largest_wavenumber(settings.grid, settings.flow.dealias, axes);
   return nyquist_wavenumber(settings.grid.refined(scalar.refine), axes);
 }

@@ -224,17 +224,25 @@ double Flow::local_speed() {
   return reduce(*stream_, fft_->local_points(), Speed{velocity(), site_.grid.per_spacing()}).value;
 }
 
-double Flow::longest_stable_substep(double speed) const {
-  return stable_cfl(site_.modes.largest_kh()) / speed;
+// The deck's cfl bounds how far a substep carries the fluid, and the angle by which it turns a
+// wave.
+void Flow::limit_substep(StepSurvey& survey) const {
+  const double cfl = survey.control.cfl;
+  survey.of_substep.insert(
+      survey.of_substep.end(),
+      {{cause::advection, cfl / survey.speed, stable_cfl(site_.modes.largest_kh()) / survey.speed},
+       {"the drag", no_limit, 1 / survey.drag, runge_kutta_real_limit / survey.drag}});
 }
 
-double Flow::longest_step() const {
-  const double dt = forcing_->longest_step(modes());
+void Flow::limit_step(StepSurvey& survey) const {
+  survey.of_step.push_back({.cause = "the forcing", .stable = forcing_->longest_step(modes())});
   // The integrating factor is exact for viscous decay alone, but not for the force or for the
   // scalars. So a step is also limited to dissipating a quarter of the energy.
   const auto [energy, enstrophy] = energy_and_enstrophy();
   const double dissipation = 2 * settings_.viscosity * enstrophy;
-  return std::isnormal(dissipation) ? std::min(dt, energy / (4 * dissipation)) : dt;
+  if (std::isnormal(dissipation)) {
+    survey.of_step.push_back({.cause = "viscosity", .stable = energy / (4 * dissipation)});
+  }
 }
 
 }  // namespace batchelor

@@ -2,5 +2,5 @@ add_layer(
   numerics
   SOURCES clock.cpp formula_field.cu formula_program.cpp formula_step.cpp fused_fft.cpp
           library_fft.cpp line_resampler.cu pencils.cpp resample.cpp slab_route.cpp
-          spline_adjoint.cu spline_velocity.cu
+          spline_adjoint.cu spline_velocity.cu step_survey.cpp
   USES batchelor_comm)

@@ -37,11 +37,11 @@ std::optional<std::array<Stretch, 2>> divide_run(const Deck& deck, int ranks) {
       stretch.step = {.dt = *dt, .substeps = expected_substeps(settings)};
   } else if (const std::optional<Turbulence> turbulence = expected_turbulence(settings)) {
     const Grid& grid = settings.grid;
-    StepBounds flow{.speed = turbulence->largest_speed() *
+    StepSurvey flow{.speed = turbulence->largest_speed() *
                              (1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2)) / 3,
                     .gradient = turbulence->largest_gradient()};
     if (const auto* random = std::get_if<forcing::Stochastic>(&settings.flow.forcing)) {
-      flow.step = random->correlation_time / 2;
+      flow.of_step.push_back({"the forcing", random->correlation_time / 2});
     }
     Runtime runtime(0, ranks);
     const Simulation simulation(runtime, settings);

@@ -103,7 +103,7 @@ std::vector<SizeRow> tabulate_sizes(const Deck& deck, const Machine& machine) {
   for (const ScalarSettings& scalar : settings.scalars) finest = std::max(finest, scalar.refine);
   const auto fewest = [&](Precision precision) {
     for (ScalarSettings& scalar : settings.scalars) {
-      if (scalar.scheme != SchemeKind::spectral) scalar.precision = precision;
+      if (!scalar.traits().holds_modes) scalar.precision = precision;
     }
     return fewest_ranks(settings, usable_bytes(settings, machine), deck.output);
   };

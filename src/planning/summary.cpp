@@ -26,8 +26,7 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
                         extents(settings.grid.refined(scalar.refine).points), scalar.schmidt,
                         scalar.precision == Precision::fp32 ? ", single precision" : "",
                         scalar.is_buoyant() ? ", buoyant" : "");
-    if (scalar.takes_long_steps()) text += ", semi-Lagrangian";
-    if (scalar.scheme == SchemeKind::spectral) text += ", spectral";
+    if (const std::string title = scalar.traits().title; !title.empty()) text += ", " + title;
     if (scalar.radiation)
       text += fmt::format(", radiating in {} terms", scalar.radiation->weights.size());
     if (const auto& limits = scalar.adaptation) {

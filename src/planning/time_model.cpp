@@ -86,7 +86,7 @@ double expected_step_seconds(const SimulationSettings& settings, const Plan& pla
   const Index substeps = given_substeps.value_or(expected_substeps(settings));
   // The run loop makes one more reduction, to agree on whether to stop or to write a checkpoint.
   // The budgets make one in every substep.
-  const Index reductions = plan.cost.collectives + 1 + (settings.budgets ? substeps - 1 : 0);
+  const Index reductions = plan.cost.collectives + substeps;
   return double(substeps * stage_count) *
              (machine.stage_latency + stage_seconds(settings.parallel, plan, machine)) +
          (settings.takes_long_steps() ? long_step_seconds(settings.parallel, plan, machine) : 0) +

@@ -207,8 +207,11 @@ void Job::warn_once(const std::string& subject, const std::string& text) {
 }
 
 void Job::watch_advection() {
-  const double excess = simulation_.over_advective_limit();
-  if (excess <= 1) return;
+  double excess = 0;
+  for (const StepLimit& limit : simulation_.last_limits()) {
+    if (limit.cause == cause::advection) excess = std::max(excess, clock_.dt() / limit.stable);
+  }
+  if (!exceeds(excess, 1)) return;
   warn_once("advection",
             fmt::format("the fixed step is {:.3g} times the advective limit of stability. The run "
                         "goes on while it stays sound; time.dt = {:.2g} would be within the limit",
@@ -225,12 +228,7 @@ void Job::watch_scalars() {
                       "its field may need a finer grid, or not be periodic",
                       scalar.truncated_share(), name));
     }
-    // Under Runge-Kutta, diffusion shares one limit with advection, and sets an adaptive step once
-    // it takes most of that. A long step has a separate limit for it.
-    const double share = scalar.settings().takes_long_steps() ? 0.99 : 0.7;
-    const double limit =
-        share * simulation_.scheme_of(scalar).longest_step_at_rest(scalar, 0, clock_.substeps());
-    if (deck_.simulation.stepping.dt || !scalar.started() || !(clock_.dt() > limit)) continue;
+    if (simulation_.last_step().cause != cause::diffusion(name)) continue;
     if (!warned_of_.insert("diffusion").second) continue;
     progress_.note(
         fmt::format("note       the diffusion of scalar {} sets the step. If the flow's grid "

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <map>
 
 #include "batchelor/scalar/runge_kutta/scheme.hpp"
@@ -34,11 +33,6 @@ std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars,
 
 Scheme& scheme_of(std::span<const std::unique_ptr<Scheme>> schemes, const Scalar& scalar) {
   return **std::ranges::find_if(schemes, [&](const auto& each) { return each->advances(scalar); });
-}
-
-double as_advised(double dt) {
-  const double unit = std::pow(10.0, std::floor(std::log10(dt)) - 1);
-  return std::floor(dt / unit) * unit;
 }
 
 SharedError not_finite(const std::string& field, Index step) {

@@ -1,5 +1,5 @@
 add_layer(
   simulation
-  SOURCES fixed_step.cpp hand_over.cpp ledger.cpp scalars.cpp simulation.cpp stability.cpp state.cpp
-          step_size.cpp
+  SOURCES hand_over.cpp ledger.cpp scalars.cpp simulation.cpp stability.cpp state.cpp
+          step_size.cpp watch_step.cpp
   USES batchelor_couplings)

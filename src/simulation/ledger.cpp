@@ -7,11 +7,13 @@
 namespace batchelor {
 
 Ledger::Ledger(const ScalarSite& site, Flow& flow, std::span<const Scalar> scalars,
-               std::span<const std::unique_ptr<Scheme>> schemes)
+               std::span<const std::unique_ptr<Scheme>> schemes, bool is_reported)
     : site_(site), flow_(flow), scalars_(scalars), schemes_(schemes), energy_(flow.budget_terms()) {
   for (const Scalar& scalar : scalars) {
-    Budget& variance =
-        scalar_budgets_.emplace_back(scheme_of(schemes, scalar).empty_budgets(scalar)).variance;
+    ScalarBudgets& budgets =
+        scalar_budgets_.emplace_back(scheme_of(schemes, scalar).empty_budgets(scalar));
+    budgets.is_reported = is_reported;
+    Budget& variance = budgets.variance;
     if (!scalar.settings().adaptation) continue;
     variance.names.emplace_back("regridding");
     variance.terms.push_back(0);
@@ -77,6 +79,25 @@ void Ledger::book_previous_substep() {
                 budgets);
   }
   std::ranges::fill(sums, 0);
+}
+
+Reading Ledger::read_flow() const {
+  const double energy = flow_.energy();
+  Reading reading{
+      "the energy of the flow", {flow_.fluctuation_energy(), 1e-20 * energy}, energy_.terms};
+  // A force that slows the mean flow hides that much of its work on the rest.
+  reading.terms.push_back(reading.content.value - energy);
+  return reading;
+}
+
+Reading Ledger::read(const Scalar& scalar) const {
+  const ScalarBudgets& budgets = scalar_budgets_.at(scalar.number());
+  const std::string quantity = "the variance of scalar " + scalar.settings().name;
+  if (budgets.after_passes) return {quantity, *budgets.after_passes, budgets.variance.terms, true};
+  const double variance = scalar.variance();
+  return {quantity,
+          {variance, std::pow(100 * scalar.round_off(scalar.mean(), variance), 2)},
+          budgets.variance.terms};
 }
 
 // Calls visit(group, name, number) for every number in the books of the flow and started scalars.

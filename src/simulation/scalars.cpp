@@ -10,7 +10,7 @@ void Simulation::start_scalars_due(GridChooser* grids) {
   for (Scalar& scalar : scalars_) {
     if (clock_.reached(scalar.settings().start_time)) start(scalar, grids);
   }
-  if (ledger_) ledger_->open_budgets();
+  ledger_->open_budgets();
 }
 
 void Simulation::start(Scalar& scalar, GridChooser* grids) {
@@ -63,11 +63,11 @@ void Simulation::change_grid(Scalar& scalar, const std::function<void()>& change
 void Simulation::regrid(std::size_t scalar, Index refine) {
   synchronise();
   const auto lap = runtime_.timers().time(Phase::regridding, *stream_);
-  if (ledger_) ledger_->settle();  // now, because its pending sums are over the old grid
+  ledger_->settle();  // now, because its pending sums are over the old grid
   Scalar& moved = scalars_.at(scalar);
-  const double before = ledger_ ? moved.variance() : 0;
+  const double before = moved.variance();
   change_grid(moved, [&] { moved.regrid(refine); });
-  if (ledger_) ledger_->book_regridding(moved, moved.variance() - before);
+  ledger_->book_regridding(moved, moved.variance() - before);
 }
 
 void Simulation::reallocate(std::size_t scalar, Index refine) {

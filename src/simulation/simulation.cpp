@@ -15,8 +15,9 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
       stream_(runtime.device().make_stream(Priority::normal)),
       flow_(runtime, decomposition_.flow_team(), settings.grid, settings.flow, make_forcing,
             settings.parallel.transforms,
-            {.scalars = std::ranges::count(settings.scalars, SchemeKind::spectral,
-                                           &ScalarSettings::scheme),
+            {.scalars = std::ranges::count_if(
+                 settings.scalars,
+                 [](const ScalarSettings& scalar) { return scalar.traits().holds_modes; }),
              .loopback = settings.parallel.loopback}) {
   scalars_.reserve(settings.scalars.size());
   for (const ScalarSettings& scalar : settings.scalars) {
@@ -29,10 +30,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
   }
   schemes_ = make_schemes(scalars_, flow_access());
   if (!scalars_.empty()) hand_over_.emplace(scalar_site(), flow_);
-  if (settings.budgets || settings.stepping.dt) {
-    ledger_.emplace(scalar_site(), flow_, scalars_, schemes_);
-  }
-  if (settings.stepping.dt) watch_.emplace(flow_, scalars_, *ledger_);
+  ledger_.emplace(scalar_site(), flow_, scalars_, schemes_, settings.budgets);
 }
 
 FlowAccess Simulation::flow_access() {
@@ -74,20 +72,17 @@ void Simulation::take_step(double end) {
   start_scalars_due();
   follow_offsets();
   for (const auto& coupling : couplings_) coupling->begin_step();
-  const Step step = plan_step(end);
+  const Step& step = step_ = plan_step(end);
+  if (step.is_fixed && step.number == 1) watch_step();
   for (const auto& coupling : couplings_) coupling->step_planned(step);
-  if (risk_.is_watched) watch_->begin_step(risk_.rates);
   for (Index n = 0; n < step.substeps; ++n) {
     advance_substep(step.substep(n));
     for (const auto& scheme : schemes_) scheme->finish_substeps(step, n + 1);
   }
-  for (const auto& scheme : schemes_) {
-    scheme->finish_step(step,
-                        settings_.budgets ? ledger_->scalar_budgets() : std::span<ScalarBudgets>{});
-  }
+  for (const auto& scheme : schemes_) scheme->finish_step(step, ledger_->scalar_budgets());
   local_speed_.reset();
   clock_.advance(step);
-  if (risk_.is_watched) require_sound();
+  watch_step();
 }
 
 void Simulation::advance_substep(const Substep& substep) {
@@ -96,14 +91,14 @@ void Simulation::advance_substep(const Substep& substep) {
     hand_over_velocity(stage, substep);
     for (const auto& coupling : couplings_) coupling->read_fields();
     for (const auto& scheme : schemes_) {
-      scheme->advance_stage(stage, substep, ledger_ ? ledger_->scheme_sums(*scheme) : nullptr);
+      scheme->advance_stage(stage, substep, ledger_->scheme_sums(*scheme));
     }
     for (const auto& coupling : couplings_) coupling->advance(stage, substep);
     // The flow has its own stream, so it runs beside the scalars.
-    flow_.advance(stage, substep, ledger_ ? ledger_->flow_sums() : nullptr);
+    flow_.advance(stage, substep, ledger_->flow_sums());
   }
   flow_.finish_substep(substep);
-  if (ledger_) ledger_->finish_substep(substep.dt);
+  ledger_->finish_substep(substep.dt);
 }
 
 void Simulation::hand_over_velocity(const Stage& stage, const Substep& substep) {
@@ -124,6 +119,7 @@ void Simulation::synchronise() {
     stream_->synchronise();
     speed();
     for (const auto& scheme : schemes_) scheme->settle();
+    watch_long_step_scalars();
     for (const auto& coupling : couplings_) coupling->settle();
     flow_.site().stream.synchronise();
   });
@@ -149,12 +145,12 @@ const Ledger* Simulation::settled_ledger() {
 
 // The simulation's own reductions are those of the speed and of the budgets' sums.
 Cost Simulation::cost() const {
-  Cost cost{.collectives = ledger_ ? 2 : 1};
+  Cost cost{.collectives = 2};
   cost += flow_.cost();
   for (const auto& scheme : schemes_) cost += scheme->cost();
   for (const auto& coupling : couplings_) cost += coupling->cost();
-  const bool sweeps =
-      std::ranges::count(settings_.scalars, SchemeKind::runge_kutta, &ScalarSettings::scheme) > 0;
+  const bool sweeps = std::ranges::any_of(
+      settings_.scalars, [](const ScalarSettings& scalar) { return scalar.traits().sweeps; });
   if (sweeps) cost.flow += hand_over_->load();
   cost.long_step.flow += flow_.fft().inverse_load() * Index(cost.long_step.hand_overs);
   if (cost.reads_spline) {

@@ -46,7 +46,6 @@ void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
   }
   for (const auto& scheme : schemes_) scheme->restore(archive);
   for (const auto& coupling : couplings_) coupling->restore(archive);
-  if (!ledger_) return;
   if (archive.read_integer("/restart", "budgets") != 0) ledger_->restore(archive);
   ledger_->open_budgets();
 }

@@ -12,9 +12,7 @@ namespace batchelor {
 namespace {
 
 // A run can stop or write output only between steps, so a step is kept to this many substeps.
-constexpr double most_adaptive_substeps = 128;
-// A particle may cross this many cells in a substep by itself, which keeps it within its halo.
-constexpr double most_cells_by_inertia = 1.2;
+constexpr Index most_adaptive_substeps = 128;
 
 }  // namespace
 
@@ -47,106 +45,107 @@ double Simulation::speed() {
                    Index(-*first));
 }
 
-FastestRates Simulation::measure_rates() {
-  FastestRates rates(scalars_.size());
-  for (const auto& coupling : couplings_) coupling->limit_step(rates);
-  return rates;
+StepSurvey Simulation::survey_fields() {
+  StepSurvey survey{.control = settings_.stepping, .speed = speed()};
+  survey.reaction_rates.resize(scalars_.size());
+  for (const auto& scheme : schemes_) {
+    survey.gradient = std::max(survey.gradient, scheme->velocity_gradient());
+  }
+  for (const Scalar& scalar : scalars_) {
+    survey.waiting.push_back(scalar.started() ? 0 : scalar.settings().start_time - clock_.time());
+  }
+  for (const auto& coupling : couplings_) coupling->add_constant_rates(survey, clock_.time());
+  for (const auto& coupling : couplings_) coupling->limit_step(survey);
+  flow_.limit_step(survey);
+  add_limits_of_equations(
+      survey, [&](const Scalar& scalar) { return scalar.started() || !settings_.stepping.dt; });
+  return survey;
 }
 
-// Fills in what the flow and the deck say about the step, and returns the bounds of each scalar.
-std::vector<StepBounds> Simulation::measure_bounds(StepBounds& flow) {
-  const StepControl& control = settings_.stepping;
-  flow = {.cfl = control.cfl, .deformation = control.deformation, .speed = speed()};
-  for (const auto& scheme : schemes_) {
-    flow.gradient = std::max(flow.gradient, scheme->velocity_gradient());
-  }
-  const FastestRates rates = measure_rates();
-  flow.frequency = rates.frequency;
-  flow.substep = std::min(1 / rates.drag, most_cells_by_inertia / rates.crossing);
-  flow.step = rates.longest_step;
-  // A spectral scalar sets no limit of its own, so in a quiet flow a step could leap past its
-  // start.
-  for (const Scalar& scalar : scalars_) {
-    if (scalar.started() || scalar.settings().scheme != SchemeKind::spectral) continue;
-    flow.step = std::min(flow.step, scalar.settings().start_time - clock_.time());
-  }
+StepSurvey Simulation::expected_survey(StepSurvey flow, double time) const {
+  StepSurvey survey = std::move(flow);
+  survey.control = settings_.stepping;
+  survey.reaction_rates.resize(scalars_.size());
+  for (const Scalar& scalar : scalars_)
+    survey.waiting.push_back(scalar.settings().start_time > time ? no_limit : 0);
+  for (const auto& coupling : couplings_) coupling->add_constant_rates(survey, time);
+  survey.frequency.most = survey.frequency.least;
+  for (Rate& rate : survey.reaction_rates) rate.most = rate.least;
+  add_limits_of_equations(
+      survey, [&](const Scalar& scalar) { return scalar.settings().start_time <= time; });
+  return survey;
+}
 
-  std::vector bounds(scalars_.size(), flow);
+// Turns the survey's rates into the limits of the flow, and of each scalar that `counts`.
+void Simulation::add_limits_of_equations(StepSurvey& survey,
+                                         const std::function<bool(const Scalar&)>& counts) const {
+  flow_.limit_substep(survey);
   for (const Scalar& scalar : scalars_) {
-    StepBounds& own = bounds[scalar.number()];
-    own.rate = rates.of_scalars[scalar.number()];
-    own.least_rate = rates.least_of_scalars[scalar.number()];
-    own.waiting = scalar.started() ? 0 : scalar.settings().start_time - clock_.time();
+    if (scalar.settings().scheme == SchemeKind::spectral && counts(scalar) && !scalar.started() &&
+        survey.waiting[scalar.number()] > 0)
+      survey.of_step.push_back({"start", survey.waiting[scalar.number()]});
   }
-  return bounds;
+  double dt = least_of(survey.of_substep).adaptive();
+  if (!settings_.takes_long_steps()) dt = std::min(dt, least_of(survey.of_step).adaptive());
+  if (const Rate waves = survey.frequency; waves.most > 0) {
+    survey.of_substep.push_back({cause::waves, survey.control.cfl / waves.most,
+                                 1 / (1 / dt + waves.most / runge_kutta_imaginary_limit),
+                                 runge_kutta_imaginary_limit / waves.least});
+  }
+  for (const Scalar& scalar : scalars_) {
+    if (counts(scalar)) batchelor::scheme_of(schemes_, scalar).limit_step(scalar, survey);
+  }
 }
 
 // A long step needs the velocity at its middle, so its substeps are even in number.
-Step Simulation::adaptive_step(const StepBounds& flow, std::span<const StepBounds> scalars,
-                               double end) const {
-  if (!settings_.takes_long_steps())
-    return clock_.next_step(longest_substep(flow, scalars, flow.step), end);
-  const double substep = longest_substep(flow, scalars, Scheme::no_limit);
-  double dt = std::min(flow.step, most_adaptive_substeps * substep);
-  for (const Scalar& scalar : scalars_) {
-    dt = std::min(
-        dt, batchelor::scheme_of(schemes_, scalar).longest_step(scalar, scalars[scalar.number()]));
-  }
-  Step step = clock_.next_step(dt, end);
+Step Simulation::adaptive_step(const StepSurvey& survey, double end) const {
+  const bool is_long = settings_.takes_long_steps();
+  const StepLimit least = least_of(survey.limits(is_long ? most_adaptive_substeps : 1));
+  Step step = clock_.next_step(least.adaptive(), end);
+  step.cause = least.cause;
+  if (!is_long) return step;
+  const double substep = least_of(survey.of_substep).adaptive();
   step.substeps = 2 * Index(std::max(1.0, std::ceil(step.dt / (2 * substep) * (1 - 1e-12))));
   return step;
 }
 
-Step Simulation::expected_step(StepBounds flow, double time) const {
-  FastestRates rates(scalars_.size());
-  for (const auto& coupling : couplings_) coupling->add_constant_rates(rates, time);
-  flow.cfl = settings_.stepping.cfl;
-  flow.deformation = settings_.stepping.deformation;
-  std::vector bounds(scalars_.size(), flow);
-  for (const Scalar& scalar : scalars_) {
-    bounds[scalar.number()].rate = rates.of_scalars[scalar.number()];
-    if (scalar.settings().start_time > time) bounds[scalar.number()].waiting = Scheme::no_limit;
-  }
-  return adaptive_step(flow, bounds, Scheme::no_limit);
-}
-
-Step Simulation::plan_step(double end) {
-  StepBounds flow;
-  const std::vector<StepBounds> bounds = measure_bounds(flow);
-  Step step;
-  if (settings_.stepping.dt) {
-    step = fixed_step(end);
-    risk_ = judge_fixed_step(step, flow, bounds);
-    if (!risk_.certain_fault.empty()) {
-      throw SharedError(fmt::format("at step {}, {}", clock_.step(), risk_.certain_fault));
-    }
-    step.sound_dt = risk_.sound_step;
-  } else {
-    flow.step = std::min(flow.step, flow_.longest_step());
-    step = adaptive_step(flow, bounds, end);
-  }
-  step.deformation = step.dt * flow.gradient;
-  for (const auto& scheme : schemes_) scheme->begin_step(step, bounds);
+// The advice has a fifth taken off, which leaves the flow some room to speed up.
+Step Simulation::fixed_step(const StepSurvey& survey, double end) const {
+  Step step = clock_.next_step(settings_.stepping.dt.value(), end);
+  step.is_fixed = true;
+  step.cause = "time.dt";
+  if (settings_.takes_long_steps()) step.substeps = settings_.stepping.substeps;
+  step.sound_dt = 0.8 * least_of(survey.limits(step.substeps)).adaptive();
   return step;
 }
 
-// The deck's cfl bounds how far a substep carries the fluid, and the angle by which it turns a
-// wave. For stability, the shares that the two take of the scheme's limit must also add up to no
-// more than one. The result is no longer than `dt`.
-double Simulation::longest_substep(const StepBounds& flow, std::span<const StepBounds> scalars,
-                                   double dt) const {
-  dt =
-      std::min({dt, flow.substep, flow.cfl / flow.speed, flow_.longest_stable_substep(flow.speed)});
-  if (flow.frequency > 0) {
-    dt = std::min(flow.cfl / flow.frequency,
-                  1 / (1 / dt + flow.frequency / runge_kutta_imaginary_limit));
-  }
-  for (const Scalar& scalar : scalars_) {
-    dt = std::min(
-        dt,
-        batchelor::scheme_of(schemes_, scalar).longest_substep(scalar, scalars[scalar.number()]));
-  }
-  return dt;
+Step Simulation::expected_step(const StepSurvey& flow, double time) const {
+  return adaptive_step(expected_survey(flow, time), no_limit);
+}
+
+Step Simulation::plan_step(double end) {
+  const StepSurvey survey = survey_fields();
+  Step step = settings_.stepping.dt ? fixed_step(survey, end) : adaptive_step(survey, end);
+  step.deformation = step.dt * survey.gradient;
+  limits_ = survey.limits(step.substeps);
+  const std::string fault = step.is_fixed ? fault_of_fixed_step(step, limits_) : "";
+  if (!fault.empty()) throw SharedError(fmt::format("at step {}, {}", clock_.step(), fault));
+  return step;
+}
+
+void Simulation::check_next_step(double end) {
+  if (!settings_.stepping.dt) return;
+  const StepSurvey survey = survey_fields();
+  const Step step = fixed_step(survey, end);
+  const std::string fault = fault_of_fixed_step(step, survey.limits(step.substeps));
+  if (!fault.empty()) throw InputError("time.dt", fault);
+}
+
+std::string fault_of_fixed_step(const Step& step, const std::vector<StepLimit>& limits) {
+  const StepLimit least = least_of(limits, &StepLimit::hard);
+  if (!exceeds(step.dt, least.hard)) return "";
+  return fmt::format("a step of {} is too long, because the limit for {} is {:.3g}. {}", step.dt,
+                     least.cause, least.hard, advise_step(step.sound_dt));
 }
 
 }  // namespace batchelor

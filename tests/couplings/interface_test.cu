@@ -36,7 +36,9 @@ class Pump final : public Coupling, private Force, private Source {
   }
 
   std::string name() const override { return name_; }
-  void limit_step(FastestRates& rates) override { rates.of_scalars.front() += 10 * strength_; }
+  void limit_step(StepSurvey& survey) override {
+    survey.reaction_rates.front().most += 10 * strength_;
+  }
 
  private:
   void add_to(ForceSum& sum, double time) override {

@@ -3,10 +3,7 @@
 // To add one, write a file in src/couplings and add a line to registry.hpp there.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <functional>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -16,7 +13,7 @@
 #include "batchelor/core/results.hpp"
 #include "batchelor/couplings/settings.hpp"
 #include "batchelor/flow/flow.hpp"
-#include "batchelor/numerics/clock.hpp"
+#include "batchelor/numerics/step_survey.hpp"
 #include "batchelor/scalar/scalar.hpp"
 
 namespace batchelor {
@@ -28,25 +25,6 @@ struct CouplingContext {
   Flow& flow;
   std::span<Scalar> scalars;
   ScalarSite site;  // the runtime, the decomposition and the scalars' stream
-};
-
-// The fastest processes of all the couplings, which a step must resolve.
-struct FastestRates {
-  double frequency = 0;            // of waves, in radians per unit of time
-  std::vector<double> of_scalars;  // of each scalar's reactions and sources, which add up
-  // The rates above err on the safe side. Somewhere in the box, a scalar is sure to relax at these.
-  std::vector<double> least_of_scalars;
-  double drag = 0;      // the rate at which the flow is damped
-  double crossing = 0;  // the cells of the flow's grid that a particle may cross in a unit of time
-  // A limit on an adaptive step, for its accuracy.
-  double longest_step = std::numeric_limits<double>::infinity();
-
-  explicit FastestRates(std::size_t scalars) : of_scalars(scalars), least_of_scalars(scalars) {}
-
-  void limit(double dt) { longest_step = std::min(longest_step, dt); }
-
-  // Adds a kind of wave. The squares of the frequencies add, as they do for inertia-gravity waves.
-  void add_waves(double their_frequency) { frequency = std::hypot(frequency, their_frequency); }
 };
 
 // The run whose checkpoint a new run continues under another deck.
@@ -86,7 +64,8 @@ class Coupling {
 
   // A step calls these in this order.
   virtual void begin_step() {}
-  virtual void limit_step(FastestRates& /*rates*/) {}
+  // Adds the rates of its processes, which the schemes turn into limits, or limits of its own.
+  virtual void limit_step(StepSurvey& /*survey*/) {}
   virtual void step_planned(const Step& /*step*/) {}
   // Finishes whatever earlier substeps left pending. It comes before each substep and each output.
   virtual void settle() {}
@@ -106,9 +85,9 @@ class Coupling {
   // The times from which it has each kind of particle to write.
   virtual std::vector<double> release_times() const { return {}; }
 
-  // Adds the rates that the deck alone decides, and that the fields are sure to have by that time.
-  // A fixed step that they would make unstable is refused.
-  virtual void add_constant_rates(FastestRates& /*rates*/, double /*time*/) const {}
+  // Adds the least rates that the deck alone decides, and that the fields are sure to have by that
+  // time. A fixed step that they would make unstable is refused.
+  virtual void add_constant_rates(StepSurvey& /*survey*/, double /*time*/) const {}
 
   // What the plan of a job needs to know.
   virtual Cost cost() const { return {}; }

@@ -12,6 +12,7 @@
 #include "batchelor/flow/fused_terms.hpp"
 #include "batchelor/flow/transform_choice.hpp"
 #include "batchelor/numerics/budget.hpp"
+#include "batchelor/numerics/step_survey.hpp"
 
 namespace batchelor {
 
@@ -54,11 +55,11 @@ class Flow {
   // Returns the largest sum of |u_d| / h_d over this rank's points, or infinity if a value is not
   // finite. It waits for the stream.
   double local_speed();
-  // The longest substep that is stable, given that speed over all ranks.
-  double longest_stable_substep(double speed) const;
-  // The longest step over which the forcing and the viscosity change the flow only a little. It
-  // matters while the flow is weak.
-  double longest_step() const;
+  // Adds the limits that the survey's rates set. They need no fields, so a plan can use them too.
+  void limit_substep(StepSurvey& survey) const;
+  // Adds the limits within which the forcing and the viscosity change the flow only a little. They
+  // matter while the flow is weak.
+  void limit_step(StepSurvey& survey) const;
   Cost cost() const;
 
   double energy() const { return energy_and_enstrophy()[0]; }

@@ -10,6 +10,12 @@
 
 namespace batchelor {
 
+// The measured value of a quantity that has a budget.
+struct Content {
+  double value = 0;
+  double round_off = 0;  // a value below this means nothing
+};
+
 // The budget of one quantity, such as the kinetic energy. It holds the quantity's value when the
 // budget was opened, and the time integral of each named source since then. Sinks are negative.
 struct Budget {

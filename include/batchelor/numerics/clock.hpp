@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "batchelor/core/archive.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
 
@@ -15,7 +17,8 @@ struct Step {
   Index earlier_substeps = 0;  // in the whole run
   double deformation = 0;      // dt times the largest |du_i / dx_j| at its start, if it is long
   bool is_fixed = false;       // by the deck
-  double sound_dt = 0;  // if it is fixed, a length at which its substeps would be safely stable
+  double sound_dt = 0;  // if it is fixed, a length that would be safely within all the limits
+  std::string cause;    // of its length
 
   // Its nth substep, from 0.
   Substep substep(Index n) const {

@@ -17,11 +17,15 @@ struct ScalarBudgets {
   };
 
   bool open = false;
+  // If the series has no columns for them, a scheme may leave out the terms that it does not need.
+  bool is_reported = true;
   Budget mean;
   Budget variance;
   // A scheme that damps the shortest waves keeps the losses after each of its last three steps
   // here, oldest first. Other schemes leave it empty.
   std::vector<Loss> recent_losses;
+  // A scheme that finds the variance in its own kernels leaves it here, as it books the terms.
+  std::optional<Content> after_passes;
 
   // Empty budgets, with terms for the mean gradient, advection, diffusion and the scalar's sources.
   static ScalarBudgets with_terms_of(const Scalar& scalar) {

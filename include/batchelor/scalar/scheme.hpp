@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
@@ -10,27 +9,11 @@
 #include "batchelor/numerics/clock.hpp"
 #include "batchelor/numerics/cost.hpp"
 #include "batchelor/numerics/mode_set.hpp"
+#include "batchelor/numerics/step_survey.hpp"
 #include "batchelor/scalar/budgets.hpp"
 #include "batchelor/scalar/derivatives.hpp"
 
 namespace batchelor {
-
-// What the length of a step depends on, for one scalar.
-struct StepBounds {
-  double cfl = 0;  // these two are the deck's
-  double deformation = 0;
-  double speed = 0;      // the largest sum of |u_d| / h_d on the flow's grid
-  double gradient = 0;   // the largest |du_i / dx_j|, if a scheme measures it
-  double frequency = 0;  // of the fastest waves that the couplings make
-  double substep =
-      std::numeric_limits<double>::infinity();  // the longest that drag and particles allow
-  double step = std::numeric_limits<double>::infinity();  // the longest adaptive one that resolves
-                                                          // the forces and sources
-  double rate = 0;        // of this scalar's fastest reaction or source
-  double least_rate = 0;  // at which it is sure to react somewhere
-  // The time until the scalar starts. Its own limits need not make a step shorter than that.
-  double waiting = 0;
-};
 
 // How the velocity on the flow's grid is given to the blocks. A spline serves for values too.
 enum class VelocityForm : std::uint8_t { none, values, spline };
@@ -57,8 +40,6 @@ struct FlowAccess {
 // that do work are collective, and their results are ordered on the scalars' stream.
 class Scheme {
  public:
-  static constexpr double no_limit = std::numeric_limits<double>::infinity();
-
   virtual ~Scheme() = default;
 
   virtual bool advances(const Scalar& scalar) const = 0;
@@ -73,23 +54,11 @@ class Scheme {
   // field into one that it can hold.
   virtual void adopt(Scalar& /*scalar*/) {}
 
-  // The longest substep, and the longest whole step, that is stable and accurate for this scalar.
-  virtual double longest_substep(const Scalar& /*scalar*/, const StepBounds& /*bounds*/) const {
-    return no_limit;
-  }
-  virtual double longest_step(const Scalar& /*scalar*/, const StepBounds& /*bounds*/) const {
-    return no_limit;
-  }
-  // The fixed step, of that many substeps, beyond which the scalar is unstable even in a fluid at
-  // rest, when its reactions have that rate.
-  virtual double longest_step_at_rest(const Scalar& scalar, double rate, Index substeps) const = 0;
+  // Adds the limits that this scalar sets at the survey's rates.
+  virtual void limit_step(const Scalar& scalar, StepSurvey& survey) const = 0;
   // A scheme whose limits depend on the velocity's gradient measures it here, before each step.
   virtual double velocity_gradient() { return 0; }
   virtual Cost cost() const = 0;
-
-  // Raises a SharedError if the deck fixes a step that would give a wrong answer. The bounds are
-  // listed by the scalars' numbers.
-  virtual void begin_step(const Step& /*step*/, std::span<const StepBounds> /*bounds*/) {}
 
   // A stage calls these three in turn. The velocity covers spline::support of the rank's block, and
   // may be overwritten as soon as the work that take_velocity queues is done.
@@ -104,8 +73,8 @@ class Scheme {
 
   // This follows each substep, with the number of them that the flow has taken in this step.
   virtual void finish_substeps(const Step& /*step*/, Index /*done*/) {}
-  // Brings the scalars to the end of the step. `budgets` is empty if none are kept. Otherwise the
-  // scheme may add to its scalars' budgets, which are listed by number, until `settle` returns.
+  // Brings the scalars to the end of the step. The scheme may add to its scalars' budgets, which
+  // are listed by number, until `settle` returns.
   virtual void finish_step(const Step& /*step*/, std::span<ScalarBudgets> /*budgets*/) {}
   // Waits for whatever finish_step left pending. Raises a SharedError if a scalar went wrong in it.
   virtual void settle() {}
@@ -125,9 +94,6 @@ class Scheme {
 std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars,
                                                   const FlowAccess& flow);
 Scheme& scheme_of(std::span<const std::unique_ptr<Scheme>> schemes, const Scalar& scalar);
-
-// Rounds a step down to two significant figures, for a message that advises it.
-double as_advised(double dt);
 
 // The error for a field, such as "the velocity", that stopped being finite at that step.
 SharedError not_finite(const std::string& field, Index step);

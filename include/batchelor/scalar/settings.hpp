@@ -9,6 +9,7 @@
 #include "batchelor/core/formula.hpp"
 #include "batchelor/core/precision.hpp"
 #include "batchelor/numerics/band.hpp"
+#include "batchelor/scalar/traits.hpp"
 
 namespace batchelor {
 
@@ -87,14 +88,6 @@ struct Adaptation {
   bool operator==(const Adaptation&) const = default;
 };
 
-enum class SchemeKind : std::uint8_t { runge_kutta, semi_lagrangian, spectral };
-
-// These concern the semi-Lagrangian scheme and its long steps.
-inline constexpr Index most_long_step_refine = 32;
-inline constexpr double default_deformation = 0.5;
-inline constexpr double most_safe_deformation = 0.7;  // a steady flow has been seen to blow up at 1
-inline constexpr double default_substep_cfl = 1.2;
-
 // A random source, whose amplitudes are Ornstein-Uhlenbeck processes. It feeds the variance at the
 // mean rate `injection` if its correlation time is short beside the large eddies' time.
 struct ScalarForcing {
@@ -128,7 +121,8 @@ struct ScalarSettings {
   std::optional<ScalarForcing> forcing;
   std::optional<Radiation> radiation;  // only a spectral scalar has it
 
-  bool takes_long_steps() const { return scheme == SchemeKind::semi_lagrangian; }
+  const SchemeTraits& traits() const { return traits_of(scheme); }
+  bool takes_long_steps() const { return traits().takes_long_steps; }
   bool is_buoyant() const { return buoyancy != Real3{}; }
 };
 

@@ -10,6 +10,14 @@
 
 namespace batchelor {
 
+// A quantity at the end of a step, beside what its budget has booked until then.
+struct Reading {
+  std::string quantity;  // such as "the variance of scalar dye"
+  Content content;
+  std::vector<double> terms;
+  bool is_damped_by_scheme = false;
+};
+
 // Keeps the budgets of the energy and of each scalar. The kernels of a substep leave their sums in
 // pinned memory. While the next substep runs, the ledger adds those up over the ranks, and has the
 // flow and the schemes book them. Substeps are booked one at a time, so the budgets do not depend
@@ -17,7 +25,7 @@ namespace batchelor {
 class Ledger {
  public:
   Ledger(const ScalarSite& site, Flow& flow, std::span<const Scalar> scalars,
-         std::span<const std::unique_ptr<Scheme>> schemes);
+         std::span<const std::unique_ptr<Scheme>> schemes, bool is_reported);
 
   // Opens the flow's budget, and those of the scalars that have started, unless they are open.
   void open_budgets();
@@ -36,6 +44,9 @@ class Ledger {
   void settle();
   const Budget& energy() const { return energy_; }
   const ScalarBudgets& scalar(std::size_t number) const { return scalar_budgets_.at(number); }
+  // These read the energy of the flow's fluctuations, and a scalar's variance.
+  Reading read_flow() const;
+  Reading read(const Scalar& scalar) const;
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);

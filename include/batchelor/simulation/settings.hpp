@@ -8,18 +8,10 @@
 #include "batchelor/core/grid.hpp"
 #include "batchelor/couplings/settings.hpp"
 #include "batchelor/flow/settings.hpp"
+#include "batchelor/numerics/step_survey.hpp"
 #include "batchelor/scalar/settings.hpp"
 
 namespace batchelor {
-
-struct StepControl {
-  std::optional<double> dt;  // fixed; if absent, `cfl` governs
-  double cfl = 0.8;
-  // These two matter only with long steps. The first bounds an adaptive step, and the second is the
-  // number of substeps in a fixed one.
-  double deformation = default_deformation;
-  Index substeps = 2;
-};
 
 struct SimulationSettings {
   Grid grid;  // the flow's

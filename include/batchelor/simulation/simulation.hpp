@@ -34,12 +34,9 @@ struct Carried {
   std::vector<std::string> couplings;
 };
 
-// A limit on a fixed step that the deck alone decides.
-struct DeckLimit {
-  double longest_step = 0;
-  std::string cause;  // such as "the diffusion of scalar dye"
-  bool is_of_long_steps = false;
-};
+// Returns why a fixed step is sure to give a wrong result, with a step that would do, or nothing if
+// it is within all the hard limits.
+std::string fault_of_fixed_step(const Step& step, const std::vector<StepLimit>& limits);
 
 // The flow, its scalars and their couplings, advanced together. Every member that does work is
 // collective. Where a GridChooser is null, the scalars keep the grids that their settings give.
@@ -101,39 +98,30 @@ class Simulation {
   // Up to date, or null if no budgets are kept.
   const Ledger* settled_ledger();
   Cost cost() const;
-  // The limits on a fixed step in a run to that time.
-  std::vector<DeckLimit> deck_limits(double end) const;
-  // The adaptive step that a flow with these bounds would take at that time, for a plan.
-  Step expected_step(StepBounds flow, double time) const;
+  // The limits on a step at that time, in a flow with the survey's speed and gradient, as far as
+  // the deck alone decides them. These two serve a plan, and need no fields.
+  StepSurvey expected_survey(StepSurvey flow, double time) const;
+  Step expected_step(const StepSurvey& flow, double time) const;
   // Raises an InputError if the next step is fixed, and the present fields make it sure to fail.
   void check_next_step(double end);
-  // The last step over the longest that advection leaves stable. It is zero if the step adapts.
-  double over_advective_limit() const { return risk_.over_advective_limit; }
+  // The last step, and the limits that it was chosen or judged by.
+  const Step& last_step() const { return step_; }
+  const std::vector<StepLimit>& last_limits() const { return limits_; }
 
  private:
-  // How a fixed step stands to the limits of stability, at its start.
-  struct Risk {
-    bool is_watched = false;
-    double courant_number = 0;  // on the flow's grid
-    double over_advective_limit = 0;
-    double sound_step = 0;
-    std::vector<double> rates;  // of each scalar's reactions
-    std::string certain_fault;  // why the step must not be taken at all, if that is so
-  };
-
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
   FlowAccess flow_access();
   void explaining_failure(const std::function<void()>& work);
   void take_step(double end);
-  FastestRates measure_rates();
-  std::vector<StepBounds> measure_bounds(StepBounds& flow);
-  Step fixed_step(double end) const;
-  Step adaptive_step(const StepBounds& flow, std::span<const StepBounds> scalars, double end) const;
+  StepSurvey survey_fields();
+  void add_limits_of_equations(StepSurvey& survey,
+                               const std::function<bool(const Scalar&)>& counts) const;
+  Step adaptive_step(const StepSurvey& survey, double end) const;
+  Step fixed_step(const StepSurvey& survey, double end) const;
   Step plan_step(double end);
-  double longest_substep(const StepBounds& flow, std::span<const StepBounds> scalars,
-                         double dt) const;
-  Risk judge_fixed_step(const Step& step, StepBounds flow, std::vector<StepBounds> scalars) const;
-  void require_sound();
+  void watch_step();
+  void watch_long_step_scalars();
+  void require_stable(const Reading& reading);
   void follow_offsets();
   void advance_substep(const Substep& substep);
   void hand_over_velocity(const Stage& stage, const Substep& substep);
@@ -152,10 +140,11 @@ class Simulation {
   std::vector<Scalar> scalars_;
   std::vector<std::unique_ptr<Coupling>> couplings_;
   std::vector<std::unique_ptr<Scheme>> schemes_;
-  std::optional<HandOver> hand_over_;    // if there are scalars
-  std::optional<Ledger> ledger_;         // if budgets are kept, or the watch needs them
-  std::optional<StabilityWatch> watch_;  // if the step is fixed
-  Risk risk_;
+  std::optional<HandOver> hand_over_;  // if there are scalars
+  std::optional<Ledger> ledger_;       // it is made last, once the schemes are
+  StabilityWatch watch_;
+  Step step_;
+  std::vector<StepLimit> limits_;
   std::optional<double> local_speed_;  // of the present state, once it has been measured
 };
 

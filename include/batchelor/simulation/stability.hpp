@@ -1,7 +1,7 @@
-// Tells whether a run is still sound while its fixed step is past the limits of stability.
+// The one watch for instability, which serves the flow and the scalars under every scheme.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,37 +9,22 @@
 
 namespace batchelor {
 
-// Those limits are for the fastest wave at the fastest point, so a run may pass them for a while
-// unharmed. It has gone unstable once a field's energy or variance grows by more than its sources
-// supply, or once its reactions speed up. Members are collective, and wait for the queued work.
+// Advection and diffusion cannot raise a field's energy or variance. So a field has gone unstable
+// once that grows by more than its sources supply.
 class StabilityWatch {
  public:
-  StabilityWatch(Flow& flow, std::span<const Scalar> scalars, Ledger& ledger);
-
-  // These come before and after a step, with the rates of the scalars' reactions at that moment.
-  // The second returns a clause that names any field that has gone unstable.
-  void begin_step(std::vector<double> rates);
-  std::optional<std::string> finish_step(const std::vector<double>& rates, double courant_number,
-                                         double dt);
+  // Compares a reading with the last one of the same quantity.
+  bool is_stable(const Reading& reading);
 
  private:
-  // The flow's energy without that of its mean, or a scalar's variance.
   struct Account {
+    double first_content = 0;  // in this job
     double content = 0;
-    double round_off = 0;  // a content below this means nothing
     std::vector<double> terms;
+    double unexplained = 0;  // the recent gain in content that had no source
   };
 
-  std::vector<Account> read_accounts();
-
-  Flow& flow_;
-  std::span<const Scalar> scalars_;
-  Ledger& ledger_;
-  // These two have the flow first, and then the scalars.
-  std::vector<Account> before_;
-  std::vector<double> unexplained_;  // the recent gain in content that had no source
-  std::vector<double> rates_before_;
-  std::vector<double> speed_ups_;  // the factor by which each scalar's rate has recently risen
+  std::map<std::string, Account> accounts_;
 };
 
 }  // namespace batchelor

@@ -73,22 +73,30 @@ Loan<ScalarWorkspace> RungeKuttaScheme::lend_workspace(const Scalar& scalar, con
 // The deck's cfl bounds how far a step carries the fluid and how far it takes a reaction. For
 // stability, the shares that advection, diffusion, waves and reactions take of the scheme's limits
 // must also add up to no more than one.
-double RungeKuttaScheme::longest_substep(const Scalar& scalar, const StepBounds& bounds) const {
-  const double speed = bounds.speed * double(scalar.settings().refine);
+void RungeKuttaScheme::limit_step(const Scalar& scalar, StepSurvey& survey) const {
+  const std::string& name = scalar.settings().name;
+  const double speed = survey.speed * double(scalar.settings().refine);
   const double diffusion = fastest_diffusion(scalar);
+  const Rate reactions = survey.reaction_rates.at(scalar.number());
+  const double most_cfl = stable_cfl(ccd::largest_first_symbol);
   // At a diffusion number above 3.8 the shortest waves change sign at every step and hardly decay.
   // A reaction that grows would feed on their positive halves, ahead of a front.
   const bool grows = scalar.sources().reactions && scalar.sources().reactions->growth > 0;
-  const double shares = speed / stable_cfl(ccd::largest_first_symbol) +
-                        diffusion / (grows ? 3.5 : runge_kutta_real_limit) +
-                        bounds.frequency / runge_kutta_imaginary_limit +
-                        bounds.rate / runge_kutta_real_limit;
-  return std::max(std::min(bounds.cfl / std::max(speed, bounds.rate), 1 / shares), bounds.waiting);
-}
-
-double RungeKuttaScheme::longest_step_at_rest(const Scalar& scalar, double rate,
-                                              Index substeps) const {
-  return double(substeps) * runge_kutta_real_limit / (fastest_diffusion(scalar) + rate);
+  StepLimit together =
+      shared_limit({{cause::advection, speed / most_cfl},
+                    {cause::diffusion(name), diffusion / (grows ? 3.5 : runge_kutta_real_limit)},
+                    {cause::waves, survey.frequency.most / runge_kutta_imaginary_limit},
+                    {cause::reactions(name), reactions.most / runge_kutta_real_limit}});
+  const double waiting = survey.waiting.at(scalar.number());
+  together.stable = std::max(together.stable, waiting);
+  survey.of_substep.insert(
+      survey.of_substep.end(),
+      {{cause::advection, std::max(survey.control.cfl / speed, waiting),
+        std::max(most_cfl / speed, waiting)},
+       {cause::reactions(name), std::max(survey.control.cfl / reactions.most, waiting)},
+       together,
+       {.cause = diffusion > reactions.least ? cause::diffusion(name) : cause::reactions(name),
+        .hard = runge_kutta_real_limit / (diffusion + reactions.least)}});
 }
 
 // Beside the sweeps, the knots of each component of the velocity are written and read, and each

@@ -1,7 +1,5 @@
-// What the semi-Lagrangian scheme reads from the sums of its passes: whether a scalar is still
-// stable, and the terms of its budgets.
-#include <fmt/format.h>
-
+// What the semi-Lagrangian scheme reads from the sums of its passes: each scalar's variance,
+// and the terms of its budgets.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -17,6 +15,17 @@ double dissipated(const PassSums<double>& sums, double diffusion) {
   if (sums.slope_squared <= 0) return 0;
   const double decay = 2 * diffusion * sums.curvature_squared / sums.slope_squared;
   return 2 * diffusion * sums.slope_squared * (decay > 0 ? -std::expm1(-decay) / decay : 1);
+}
+
+// Theta is rounded, and so are the sums of phi^2, from which the square of phi's mean is taken.
+double variance_of_round_off(const Scalar& scalar, double mean_of_phi) {
+  return with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
+    const double epsilon = std::numeric_limits<T>::epsilon();
+    return std::pow(100 * (epsilon * std::abs(scalar.stored_offset()) +
+                           std::sqrt(epsilon) * std::abs(mean_of_phi) +
+                           std::sqrt(double(std::numeric_limits<T>::min()))),
+                    2);
+  });
 }
 
 }  // namespace
@@ -47,7 +56,7 @@ void SemiLagrangianScheme::settle() {
   for (SplitSources& some : sources_) some.gather_changes();
 
   for (const Scalar* scalar : part.scalars) {
-    Member& member = members_.at(scalar->number());
+    const Member& member = members_.at(scalar->number());
     const PassSums<double>& last = sums_.data()[member.first_sum + part.last_axis];
     const auto points = double(scalar->grid().size());
     const double mean = last.phi / points;
@@ -55,8 +64,8 @@ void SemiLagrangianScheme::settle() {
                             reactions_[1].change(*scalar).variance +
                             sources_[2].variance_change(*scalar);
     if (!std::isfinite(variance)) throw not_finite("scalar " + scalar->settings().name, part.step);
-    require_stable(member, part, mean, variance);
-    if (!part.budgets.empty()) book_passes(*scalar, part, variance);
+    book_passes(*scalar, part, variance);
+    part.budgets[scalar->number()].after_passes = {variance, variance_of_round_off(*scalar, mean)};
   }
 }
 
@@ -71,40 +80,6 @@ double SemiLagrangianScheme::production(const Scalar& scalar) const {
     total += 2 * rise_per_point(scalar, axis) * covariance;
   }
   return total;
-}
-
-// Advection and diffusion cannot raise the variance, but without diffusion the scheme's errors can
-// slowly give back what they have damped. So a scalar is unstable once half of its variance has
-// come from no source. Below its first variance, that share must be nearly all of it.
-void SemiLagrangianScheme::require_stable(Member& member, const Pending& part, double mean,
-                                          double variance) {
-  const Scalar& scalar = *member.scalar;
-  const double before = std::exchange(member.variance, variance);
-  if (!member.first_variance) {
-    member.first_variance = variance;
-    return;
-  }
-  double supplied = std::max(0.0, production(scalar));
-  for (const SplitReactions& half : reactions_) {
-    supplied += std::max(0.0, half.change(scalar).variance);
-  }
-  for (const SplitSources& some : sources_) supplied += std::max(0.0, some.variance_change(scalar));
-  constexpr double room_for_sources = 1.05;
-  member.unexplained =
-      std::max(0.0, member.unexplained + variance - before - room_for_sources * supplied);
-  // Theta is rounded, and so are the sums of phi^2, from which the square of phi's mean is taken.
-  const double round_off = with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
-    const double epsilon = std::numeric_limits<T>::epsilon();
-    return 100 * (epsilon * std::abs(scalar.stored_offset()) + std::sqrt(epsilon) * std::abs(mean) +
-                  std::sqrt(double(std::numeric_limits<T>::min())));
-  });
-  if (variance <= round_off * round_off) member.unexplained = 0;
-  if (member.unexplained > (variance > *member.first_variance ? 0.5 : 0.99) * std::abs(variance)) {
-    throw SharedError(fmt::format(
-        "scalar {} became unstable by step {}: its variance grew without a source. A smaller "
-        "time.deformation, or a shorter time.dt, may help",
-        scalar.settings().name, part.step));
-  }
 }
 
 void SemiLagrangianScheme::book_passes(const Scalar& scalar, const Pending& part,

@@ -28,58 +28,40 @@ constexpr double most_reaction = 4;
 // further.
 constexpr double most_turn = 3;
 
-// A step that was made to meet a limit exactly may pass it by round-off.
-bool exceeds(double value, double limit) { return !(value <= limit * (1 + 1e-12)); }
-
 double diffusion_rate(const Scalar& scalar) {
   return std::max({diffusion_number(scalar, 0, 1), diffusion_number(scalar, 1, 1),
                    diffusion_number(scalar, 2, 1)});
-}
-
-std::string outruns_halo(double travel) {
-  return fmt::format(
-      "the fluid would travel {:.3g} cells of the flow's grid, and the halo allows {}", travel,
-      longest_travel);
 }
 
 }  // namespace
 
 // The deck's deformation bounds the strain of a step. It also bounds the angle by which a step
 // turns a wave and how far it takes a reaction, since strain bounds nothing in a fluid at rest.
-double longest_long_step(const Scalar& scalar, const StepBounds& bounds) {
-  const double of_flow = std::min(bounds.deformation / std::max(bounds.gradient, bounds.frequency),
-                                  usual_travel / bounds.speed);
-  const double own = std::min(most_diffusion / diffusion_rate(scalar),
-                              std::min(bounds.deformation, most_reaction / 2) / bounds.rate);
-  return std::min(of_flow, std::max(own, bounds.waiting));
-}
-
-double longest_long_step_at_rest(const Scalar& scalar, double rate) {
-  return std::min(most_diffusion / diffusion_rate(scalar), most_reaction / rate);
-}
-
-std::string limit_passed(const Scalar& scalar, const StepBounds& bounds, double dt) {
+void limit_long_step(const Scalar& scalar, StepSurvey& survey) {
   const std::string& name = scalar.settings().name;
-  if (const double number = dt * diffusion_rate(scalar); exceeds(number, most_diffusion)) {
-    return fmt::format("scalar {} has a diffusion number of {:.3g}, and the limit is {}", name,
-                       number, most_diffusion);
-  }
-  if (!scalar.started()) return "";
-  if (exceeds(dt * bounds.speed, longest_travel)) return outruns_halo(dt * bounds.speed);
-  if (exceeds(dt * bounds.frequency, most_turn)) {
-    return fmt::format("the fastest wave would turn by {:.3g} radians, and the limit is {}",
-                       dt * bounds.frequency, most_turn);
-  }
-  if (exceeds(dt * bounds.rate, most_reaction)) {
-    return fmt::format(
-        "the rate of scalar {}'s reactions times the step is {:.3g}, and the limit is {}", name,
-        dt * bounds.rate, most_reaction);
-  }
-  return "";
+  const double deformation = survey.control.deformation;
+  const Rate reactions = survey.reaction_rates.at(scalar.number());
+  const double waiting = survey.waiting.at(scalar.number());
+  const double by_diffusion = most_diffusion / diffusion_rate(scalar);
+  survey.of_step.insert(
+      survey.of_step.end(),
+      {{"the deformation", deformation / survey.gradient},
+       {"the distance that the fluid travels", usual_travel / survey.speed, no_limit,
+        waiting > 0 ? no_limit : longest_travel / survey.speed},
+       {cause::waves, deformation / survey.frequency.most, no_limit,
+        most_turn / survey.frequency.most},
+       {cause::diffusion(name), std::max(by_diffusion, waiting), no_limit, by_diffusion},
+       {cause::reactions(name),
+        std::max(std::min(deformation, most_reaction / 2) / reactions.most, waiting), no_limit,
+        most_reaction / reactions.most}});
 }
 
 std::string limit_passed(const ShiftBounds& shifts) {
-  if (exceeds(shifts.travel, longest_travel)) return outruns_halo(shifts.travel);
+  if (exceeds(shifts.travel, longest_travel)) {
+    return fmt::format(
+        "the fluid would travel {:.3g} cells of the flow's grid, and the halo allows {}",
+        shifts.travel, longest_travel);
+  }
   for (int axis = 0; axis < 3; ++axis) {
     if (shifts.least_stretch.at(axis) >= 1 / most_stretch &&
         shifts.most_stretch.at(axis) <= most_stretch && shifts.shift.at(axis) <= longest_shift) {
@@ -101,16 +83,6 @@ std::string limit_passed(const Scalar& scalar, const ShiftBounds& shifts, double
         scalar.settings().name, number, most_stretched_diffusion);
   }
   return "";
-}
-
-// A fifth is taken off, so that the stretched diffusion number is within its limit too, and the
-// flow has some room to speed up.
-double safe_fixed_step(const Scalar& scalar, const StepBounds& bounds, Index substeps) {
-  StepBounds usual = bounds;
-  usual.deformation = default_deformation;
-  usual.waiting = 0;
-  return 0.8 * std::min(longest_long_step(scalar, usual),
-                        double(substeps) * default_substep_cfl / bounds.speed);
 }
 
 }  // namespace batchelor

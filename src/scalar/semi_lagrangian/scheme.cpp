@@ -61,13 +61,8 @@ double SemiLagrangianScheme::velocity_gradient() {
   return trajectories_.largest_gradient();
 }
 
-double SemiLagrangianScheme::longest_step(const Scalar& scalar, const StepBounds& bounds) const {
-  return longest_long_step(scalar, bounds);
-}
-
-double SemiLagrangianScheme::longest_step_at_rest(const Scalar& scalar, double rate,
-                                                  Index /*substeps*/) const {
-  return longest_long_step_at_rest(scalar, rate);
+void SemiLagrangianScheme::limit_step(const Scalar& scalar, StepSurvey& survey) const {
+  limit_long_step(scalar, survey);
 }
 
 // Beside the passes, the knots of each shift are written and read, and each axis reads the points
@@ -109,29 +104,6 @@ std::vector<const Scalar*> SemiLagrangianScheme::started_scalars() const {
   return started;
 }
 
-// A scalar that starts late is judged now too, so that the run does not fail hours later.
-void SemiLagrangianScheme::begin_step(const Step& step, std::span<const StepBounds> bounds) {
-  if (!step.is_fixed) return;
-  safe_fixed_step_ = step.sound_dt;
-  for (const auto& [number, member] : members_) {
-    safe_fixed_step_ =
-        std::min(safe_fixed_step_, safe_fixed_step(*member.scalar, bounds[number], step.substeps));
-  }
-  for (const auto& [number, member] : members_) {
-    const std::string limit = limit_passed(*member.scalar, bounds[number], step.dt);
-    if (!limit.empty()) refuse_fixed_step(step, limit);
-  }
-}
-
-// If the flow changed so fast that the state at the start of the step allowed it, half is advised.
-void SemiLagrangianScheme::refuse_fixed_step(const Step& step, const std::string& limit) const {
-  const double advice = safe_fixed_step_ < step.dt ? safe_fixed_step_ : step.dt / 2;
-  throw SharedError(fmt::format(
-      "the fixed step of {:.6g} is too long for the semi-Lagrangian scheme at step {}: {}. "
-      "time.dt = {:.2g} would do for the present flow, or leave time.dt out to let the step adapt",
-      step.dt, step.number, limit, as_advised(advice)));
-}
-
 void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {
   if (2 * done != step.substeps || started_scalars().empty()) return;
   trajectories_.take_velocity(Trajectories::Moment::middle);
@@ -158,7 +130,13 @@ void SemiLagrangianScheme::advance_part(const Step& step, double from, double to
     reversed_ = !reversed_;
     return;
   }
-  if (step.is_fixed) refuse_fixed_step(step, limit);
+  if (step.is_fixed) {
+    // If the flow changed so fast that its state at the start allowed the step, half is advised.
+    throw SharedError(fmt::format(
+        "the fixed step of {:.6g} is too long for the semi-Lagrangian scheme at step {}: {}. {}",
+        step.dt, step.number, limit,
+        advise_step(step.sound_dt < step.dt ? step.sound_dt : step.dt / 2)));
+  }
   if (to - from <= least_part_of_step) {
     throw SharedError(fmt::format(
         "the flow became unstable at step {}: even in a small part of that step, {}. A smaller "
@@ -198,7 +176,8 @@ void SemiLagrangianScheme::queue_passes(const Pending& part) {
     for (const Scalar* scalar : part.scalars) {
       const Member& member = members_.at(scalar->number());
       member.passes->run(axis, shifts_.at(kind_of(scalar)).knots(axis), part.shifts.shift.at(axis),
-                         part.dt, !part.budgets.empty(), sums_.data() + member.first_sum + axis);
+                         part.dt, part.budgets[scalar->number()].is_reported,
+                         sums_.data() + member.first_sum + axis);
     }
   }
   sources_[2].advance(part.scalars, part.time, part.dt);

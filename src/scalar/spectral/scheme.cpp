@@ -68,17 +68,21 @@ void SpectralScheme::adopt(Scalar& scalar) {
 }
 
 // The flow's own limit covers advection and waves, since the modes are the same.
-double SpectralScheme::longest_substep(const Scalar& /*scalar*/, const StepBounds& bounds) const {
-  if (bounds.rate == 0) return no_limit;
-  const double shares = bounds.speed / stable_cfl(flow_.modes.largest_kh()) +
-                        bounds.frequency / runge_kutta_imaginary_limit +
-                        bounds.rate / runge_kutta_real_limit;
-  return std::max(std::min(bounds.cfl / bounds.rate, 1 / shares), bounds.waiting);
-}
-
-double SpectralScheme::longest_step_at_rest(const Scalar& /*scalar*/, double rate,
-                                            Index substeps) const {
-  return double(substeps) * runge_kutta_real_limit / rate;
+void SpectralScheme::limit_step(const Scalar& scalar, StepSurvey& survey) const {
+  const Rate reactions = survey.reaction_rates.at(scalar.number());
+  const double waiting = survey.waiting.at(scalar.number());
+  if (waiting > 0) survey.of_step.push_back({cause::start(scalar.settings().name), waiting});
+  if (reactions.most == 0) return;
+  const std::string of_reactions = cause::reactions(scalar.settings().name);
+  StepLimit together =
+      shared_limit({{cause::advection, survey.speed / stable_cfl(flow_.modes.largest_kh())},
+                    {cause::waves, survey.frequency.most / runge_kutta_imaginary_limit},
+                    {of_reactions, reactions.most / runge_kutta_real_limit}});
+  together.stable = std::max(together.stable, waiting);
+  survey.of_substep.push_back(together);
+  survey.of_substep.push_back({.cause = of_reactions,
+                               .accurate = std::max(survey.control.cfl / reactions.most, waiting),
+                               .hard = runge_kutta_real_limit / reactions.least});
 }
 
 // A stage has four transforms of one component, beside the flow's eight or nine. A trip between the

@@ -23,8 +23,7 @@ class RungeKuttaScheme final : public Scheme {
   void allocate_arrays(const Scalar& scalar) override;
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
 
-  double longest_substep(const Scalar& scalar, const StepBounds& bounds) const override;
-  double longest_step_at_rest(const Scalar& scalar, double rate, Index substeps) const override;
+  void limit_step(const Scalar& scalar, StepSurvey& survey) const override;
   Cost cost() const override;
 
   VelocityForm velocity_needed(const Stage& stage, const Substep& substep) const override;

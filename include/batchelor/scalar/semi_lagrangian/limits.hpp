@@ -7,20 +7,12 @@
 
 namespace batchelor {
 
-// The longest adaptive step for one scalar.
-double longest_long_step(const Scalar& scalar, const StepBounds& bounds);
+// Adds the limits that the state at the start of a step sets, for one scalar.
+void limit_long_step(const Scalar& scalar, StepSurvey& survey);
 
-// The longest step that diffusion and reactions of that rate allow.
-double longest_long_step_at_rest(const Scalar& scalar, double rate);
-
-// These three return the limit that a step of dt would pass, in words, or nothing if it is sound.
-// The first judges by the state at the start of the step. The other two judge by the shifts, before
-// any pass is made with them.
-std::string limit_passed(const Scalar& scalar, const StepBounds& bounds, double dt);
+// These two judge a step by its shifts, before any pass is made with them. They return the limit
+// that it would pass, in words, or nothing if it is sound.
 std::string limit_passed(const ShiftBounds& shifts);
 std::string limit_passed(const Scalar& scalar, const ShiftBounds& shifts, double dt);
-
-// A fixed step, of that many substeps, that keeps the scalar well within all the limits.
-double safe_fixed_step(const Scalar& scalar, const StepBounds& bounds, Index substeps);
 
 }  // namespace batchelor

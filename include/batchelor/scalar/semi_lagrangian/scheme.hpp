@@ -27,11 +27,9 @@ class SemiLagrangianScheme final : public Scheme {
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
 
   double velocity_gradient() override;
-  double longest_step(const Scalar& scalar, const StepBounds& bounds) const override;
-  double longest_step_at_rest(const Scalar& scalar, double rate, Index substeps) const override;
+  void limit_step(const Scalar& scalar, StepSurvey& survey) const override;
   Cost cost() const override;
 
-  void begin_step(const Step& step, std::span<const StepBounds> bounds) override;
   void finish_substeps(const Step& step, Index done) override;
   void finish_step(const Step& step, std::span<ScalarBudgets> budgets) override;
   void settle() override;
@@ -49,11 +47,6 @@ class SemiLagrangianScheme final : public Scheme {
     Index first_sum =
         0;  // the place in `sums_` of its three passes, which are in the order x, y, z
     std::unique_ptr<Passes> passes;
-    // Its variance after this job's first step and after the last, and the part of that which it
-    // has recently gained from no source.
-    std::optional<double> first_variance;
-    double variance = 0;
-    double unexplained = 0;
   };
 
   // Passes that have been queued, and whose sums have yet to be read.
@@ -74,17 +67,14 @@ class SemiLagrangianScheme final : public Scheme {
   PassOrder order() const { return reversed_ ? PassOrder{2, 1, 0} : PassOrder{0, 1, 2}; }
   void advance_part(const Step& step, double from, double to, std::span<ScalarBudgets> budgets);
   std::string limit_passed_by(const ShiftBounds& shifts, double dt) const;
-  [[noreturn]] void refuse_fixed_step(const Step& step, const std::string& limit) const;
   void queue_passes(const Pending& part);
   double production(const Scalar& scalar) const;
-  void require_stable(Member& member, const Pending& part, double mean, double variance);
   void book_passes(const Scalar& scalar, const Pending& part, double variance) const;
 
   ScalarSite site_;
   Trajectories trajectories_;
   bool has_starting_velocity_ = false;
   bool reversed_ = false;
-  double safe_fixed_step_ = 0;             // at the start of the present step
   std::map<std::size_t, Member> members_;  // by the scalar's number
   std::map<GridKind, SplineVelocity> shifts_;
   std::array<SplitReactions, 2> reactions_;  // before the passes, and after them

@@ -26,8 +26,7 @@ class SpectralScheme final : public Scheme {
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
   void adopt(Scalar& scalar) override;
 
-  double longest_substep(const Scalar& scalar, const StepBounds& bounds) const override;
-  double longest_step_at_rest(const Scalar& scalar, double rate, Index substeps) const override;
+  void limit_step(const Scalar& scalar, StepSurvey& survey) const override;
   Cost cost() const override;
 
   void advance_stage(const Stage& stage, const Substep& substep, double* sums) override;
