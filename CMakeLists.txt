@@ -55,6 +55,20 @@ function(registered_sources result header entry)
   set(${result} ${names} PARENT_SCOPE)
 endfunction()
 
+# Makes the file `name`, which a target can include as a string literal. It holds the text of some
+# source files, for NVRTC to compile when the program runs.
+function(embed_code target name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(code "")
+  foreach(source IN LISTS ARGN)
+    file(READ ${source} text)
+    string(REPLACE "#pragma once\n" "" text "${text}")
+    string(APPEND code "${text}")
+  endforeach()
+  file(CONFIGURE OUTPUT ${name} CONTENT "R\"cuda(@code@)cuda\"" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 # A library for one layer. GPU_SOURCES are left out of a build without CUDA.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;GPU_SOURCES;USES")

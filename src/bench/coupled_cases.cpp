@@ -9,6 +9,18 @@ namespace {
 // Ten operations, one of them a sine, that depend on the point and on theta.
 constexpr const char* ten_operations = "0.3*sin(x + y - z)*(1 - theta) - 0.1*theta*theta + 0.01";
 
+// Its radius is the Kolmogorov scale of a flow that its grid just resolves.
+constexpr const char* small_source = "exp(-((x - 1)^2 + (y - pi)^2 + (z - pi)^2)/(2*radius^2))";
+
+// The wind is so strong that it sets the step, and so the paths are as long as they can be.
+SimulationSettings in_a_wind(SimulationSettings settings) {
+  const auto parse = [](const char* text) { return deck::parse_formula("", text, {}); };
+  settings.flow.initial = flow_initial::Formulas{{parse("4 + 0.5*sin(z) + 0.4*cos(2*y)"),
+                                                  parse("0.5*sin(x + 1) + 0.4*cos(z + x)"),
+                                                  parse("0.5*sin(y + 2) + 0.4*cos(x - y)")}};
+  return settings;
+}
+
 // Scalars that react have no mean gradient.
 SimulationSettings reacting(const SimulationSettings& plain, const ReactionSettings& reaction) {
   SimulationSettings settings = plain;
@@ -63,6 +75,15 @@ std::vector<CoupledCase> coupled_cases(const SimulationSettings& plain) {
     long_steps.scalars[0].scheme = SchemeKind::semi_lagrangian;
     long_steps.stepping.cfl = default_substep_cfl;
     add_sources("-long", long_steps);
+    const SimulationSettings windy = in_a_wind(long_steps);
+    add("small-source-long", windy).scalars[0].source =
+        deck::parse_formula("", small_source,
+                            {.constants = {{"radius", 0.62 * plain.grid.spacing(0)}},
+                             .own_scalar = dye.name,
+                             .scalars = {dye.name}});
+    add("binary-long",
+        reacting(long_steps, {"binary", ReactionKind::binary, 100, {"a", "b"}, "p"}));
+    cases.back().without.couplings = {};
   }
   if (dye.refine > 1 || dye.precision != Precision::fp64) return cases;
 

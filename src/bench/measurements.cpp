@@ -144,12 +144,7 @@ std::vector<CouplingTimes> time_couplings(Runtime& runtime, const SimulationSett
   const auto time = [&](const SimulationSettings& settings) {
     Simulation simulation(runtime, settings);
     simulation.initialise({});
-    // A formula starts the step very short, when a long step would have too few substeps.
-    const double past_the_start = 16.0 / double(settings.grid.points[0]);
-    while (std::ranges::any_of(settings.scalars, &ScalarSettings::takes_long_steps) &&
-           simulation.clock().time() < past_the_start) {
-      simulation.step(endless);
-    }
+    two_steps(simulation);  // the first are short
     return time_steps(simulation, request.repeats).whole;
   };
   const auto model = [&](const SimulationSettings& settings) {

@@ -1,5 +1,5 @@
 registered_sources(couplings registry.hpp COUPLING)
 add_layer(
   couplings
-  SOURCES compiled_source.cu registry.cpp ${couplings}
+  SOURCES bounded_rates.cpp compiled_source.cu front_guard.cpp registry.cpp ${couplings}
   USES batchelor_flow batchelor_scalar batchelor_particles)

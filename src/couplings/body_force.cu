@@ -44,7 +44,9 @@ class BodyForce final : public Coupling, private Force {
       : flow_(context.flow),
         site_(flow_.site()),
         clock_(context.clock),
+        scalars_(context.scalars),
         formulas_(context.settings.body_force.value()),
+        bounds_(formulas_.begin(), formulas_.end()),
         faults_{FormulaFault(site_.runtime), FormulaFault(site_.runtime),
                 FormulaFault(site_.runtime)},
         is_steady_(std::ranges::none_of(formulas_,
@@ -55,22 +57,41 @@ class BodyForce final : public Coupling, private Force {
 
   std::string name() const override { return "body_force"; }
 
-  void initialise(const ArchiveOpener& /*open*/) override {
-    first_step_ = clock_.step();
-    prepare();
-  }
+  void initialise(const ArchiveOpener& /*open*/) override { prepare(); }
   void restore(ArchiveReader& /*archive*/) override { prepare(); }
 
-  // A steady force may move a fluid at rest by no more than about a cell.
+  void find_events(StepSurvey& survey) override {
+    for (const FormulaBounds& component : bounds_) end_on_switch(component, title, survey);
+  }
+
   void limit_step(StepSurvey& survey) override {
     const Grid& grid = site_.grid;
-    const double cells = 1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2);
-    survey.of_step.push_back({"the body force", 0.5 / std::sqrt(rms_force_ * cells)});
-    if (is_steady_) return;
-    const bool begins = clock_.step() == first_step_;
-    for (const Formula& formula : formulas_) {
-      survey.of_step.push_back({"the body force", longest_step_for(formula, grid, clock_, begins)});
+    const Region run = Region::of_box(grid, {0, survey.end});
+    for (FormulaBounds& component : bounds_) {
+      component.judge_against(run);
+      follow_in_time(component, title, run, grid, 0, Quadrature::at_stages, survey);
     }
+    const auto largest = [&](double dt) {
+      Real3 sizes{};
+      for (int d = 0; d < 3; ++d)
+        sizes.at(d) = bounds_.at(d).value(run.during(inside(survey.time, dt))).size();
+      // A formula that is finite at the grid's points may still have no bound between them.
+      const double size = std::sqrt(squared_length(sizes));
+      return std::isfinite(size) ? size : 0;
+    };
+    survey.largest_force += largest(0);
+
+    // A force may move a fluid at rest by only a part of the spacing of any grid that is swept.
+    double finest = 1;
+    for (const Scalar& scalar : scalars_) {
+      if (scalar.started() && scalar.settings().traits().sweeps)
+        finest = std::max(finest, double(scalar.settings().refine));
+    }
+    const double points =
+        finest * (1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2));
+    const auto is_gentle = [&](double dt) { return dt * std::sqrt(largest(dt) * points) <= 0.5; };
+    survey.of_step.push_back({title, is_steady_ ? 0.5 / std::sqrt(rms_force_ * points)
+                                                : longest_passing(survey, is_gentle)});
   }
 
   std::string explain_failure() override {
@@ -89,6 +110,8 @@ class BodyForce final : public Coupling, private Force {
   }
 
  private:
+  static constexpr const char* title = "the body force";
+
   TransformedForce transform(double time) {
     const auto points = flow_.borrow_workspace("the body force");
     for (int d = 0; d < 3; ++d) {
@@ -107,7 +130,7 @@ class BodyForce final : public Coupling, private Force {
   }
 
   void prepare() {
-    const TransformedForce force = transform(clock_.time());
+    const TransformedForce force = transform(just_after(clock_.time()));
     if (const std::string fault = describe_fault(); !fault.empty()) {
       throw InputError(formulas_[0].key, fault);
     }
@@ -121,18 +144,19 @@ class BodyForce final : public Coupling, private Force {
   void add_to(ForceSum& sum, double time) override {
     const auto lap = site_.runtime.timers().time(Phase::flow, site_.stream);
     if (is_steady_) return add_force(sum, KeptForce{steady_.view()});
-    add_force(sum, transform(time));
+    add_force(sum, transform(just_after(time)));
   }
 
   Flow& flow_;
   const FlowSite& site_;
   const Clock& clock_;
+  std::span<const Scalar> scalars_;
   std::array<Formula, 3> formulas_;
+  std::vector<FormulaBounds> bounds_;
   std::array<FormulaFault, 3> faults_;
   bool is_steady_;
   Field<Mode> steady_;
   double rms_force_ = 0;  // if it is steady
-  Index first_step_ = 0;  // under this deck; later than 0 in a run that continues another
 };
 
 }  // namespace

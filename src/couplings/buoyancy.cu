@@ -135,7 +135,9 @@ void Buoyancy::limit_step(StepSurvey& survey) {
     const double steepest =
         std::sqrt(squared_length(scalar->settings().mean_gradient)) +
         (highest - lowest) / std::min({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
-    squared += std::sqrt(squared_length(scalar->settings().buoyancy)) * steepest;
+    const double buoyancy = std::sqrt(squared_length(scalar->settings().buoyancy));
+    squared += buoyancy * steepest;
+    survey.largest_force += buoyancy * std::max(-lowest, highest);
   }
   survey.add_waves(std::sqrt(squared));
 }

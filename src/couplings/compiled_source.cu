@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <utility>
 
 #include "batchelor/device/reduce.hpp"
+#include "batchelor/numerics/formula_code.hpp"
 
 namespace batchelor {
 namespace {
@@ -16,7 +16,7 @@ constexpr Index most_source_blocks = 16384;
 constexpr const char* declarations = R"cuda(
 struct Fault { long long point; double time; };
 struct Arguments {
-  void* q; double offset, keep, dt, time;
+  void* q; double offset, keep, dt, time, noise;
   void* fields[8]; double bases[8];
   long long first[3], points[3]; double spacing[3];
   double* parts; Fault* fault; const double2* rows; int count[3];
@@ -32,63 +32,6 @@ const char* type_of(Precision precision) {
   return precision == Precision::fp32 ? "float" : "double";
 }
 
-// The same arithmetic as `apply`, with {0} and {1} for the arguments.
-// clang-format off
-const char* code_of(Operation operation) {
-  switch (operation) {
-    case Operation::add: return "{0} + {1}";
-    case Operation::subtract: return "{0} - {1}";
-    case Operation::multiply: return "{0} * {1}";
-    case Operation::divide: return "{0} / {1}";
-    case Operation::power: return "{1} == 2 ? {0} * {0} : {1} == 3 ? {0} * {0} * {0} : pow({0}, {1})";
-    case Operation::min: return "{0} < {1} || isnan({0}) ? {0} : {1}";
-    case Operation::max: return "{0} > {1} || isnan({0}) ? {0} : {1}";
-    case Operation::atan2: return "atan2({0}, {1})";
-    case Operation::mod: return "{0} - {1} * floor({0} / {1})";
-    case Operation::negate: return "-{0}";
-    case Operation::square: return "{0} * {0}";
-    case Operation::abs: return "fabs({0})";
-    case Operation::sign: return "{0} > 0 ? 1 : {0} < 0 ? -1 : {0}";
-    case Operation::step: return "{0} >= 0 ? 1 : {0} < 0 ? 0 : {0}";
-    case Operation::floor: return "floor({0})";
-    case Operation::sqrt: return "sqrt({0})";
-    case Operation::exp: return "exp({0})";
-    case Operation::log: return "log({0})";
-    case Operation::log10: return "log10({0})";
-    case Operation::sin: return "sin({0})";
-    case Operation::cos: return "cos({0})";
-    case Operation::tan: return "tan({0})";
-    case Operation::asin: return "asin({0})";
-    case Operation::acos: return "acos({0})";
-    case Operation::atan: return "atan({0})";
-    case Operation::sinh: return "sinh({0})";
-    case Operation::cosh: return "cosh({0})";
-    case Operation::tanh: return "tanh({0})";
-    case Operation::erf: return "erf({0})";
-    case Operation::number: case Operation::coordinate: case Operation::time: case Operation::scalar:
-      break;
-  }
-  throw Error("a leaf of a formula is no operation");
-}
-// clang-format on
-
-std::string code_of(const Formula::Node& node, std::span<const Precision> precisions) {
-  if (node.operation == Operation::number) {
-    return fmt::format("__longlong_as_double({:#x}ULL)", std::bit_cast<std::uint64_t>(node.number));
-  }
-  if (node.operation == Operation::coordinate) {
-    return fmt::format("a.spacing[{0}] * (int(a.first[{0}]) + {1})", node.a, "xyz"[node.a]);
-  }
-  if (node.operation == Operation::time) return "a.time";
-  if (node.operation == Operation::scalar) {
-    return node.a == 0
-               ? "theta"
-               : fmt::format("field<{}>(a, {}, place)", type_of(precisions[node.a]), node.a);
-  }
-  return fmt::format(fmt::runtime(code_of(node.operation)), fmt::format("v{}", node.a),
-                     fmt::format("v{}", node.b));
-}
-
 template <int Count>
 struct BlockSums {
   const Sums<3>* parts;
@@ -102,17 +45,19 @@ struct BlockSums {
 
 }  // namespace
 
-// What does not depend on theta is computed once for a point, however often the rate is evaluated.
 std::string rate_of_formula(const Formula& formula, std::span<const Precision> precisions) {
-  std::array<std::string, 2> lines;  // without theta, and with it
-  std::vector<bool> has_theta;
-  for (const Formula::Node& node : formula.nodes) {
-    const bool has = is_leaf(node.operation) ? node.operation == Operation::scalar && node.a == 0
-                                             : has_theta[node.a] || has_theta[node.b];
-    lines.at(has ? 1 : 0) +=
-        fmt::format("const double v{} = {};\n", has_theta.size(), code_of(node, precisions));
-    has_theta.push_back(has);
-  }
+  const auto is_theta = [](const Formula::Node& leaf) {
+    return leaf.operation == Operation::scalar && leaf.a == 0;
+  };
+  const auto variable = [&](const Formula::Node& leaf) -> std::string {
+    if (leaf.operation == Operation::coordinate) {
+      return fmt::format("a.spacing[{0}] * (int(a.first[{0}]) + {1})", leaf.a, "xyz"[leaf.a]);
+    }
+    if (leaf.operation == Operation::time) return "a.time";
+    if (is_theta(leaf)) return "theta";
+    return fmt::format("field<{}>(a, {}, place)", type_of(precisions[leaf.a]), leaf.a);
+  };
+  const FormulaCode code(formula.nodes, variable, is_theta);
   std::string others = "0";
   for (std::size_t n = 1; n < precisions.size(); ++n) {
     others += fmt::format(" + field<{}>(a, {}, place)", type_of(precisions[n]), n);
@@ -127,7 +72,7 @@ struct Rate {{
     return [=](double theta) {{ {} return v{}; }};
   }}
 }};)cuda",
-                     others, lines[0], lines[1], formula.nodes.size() - 1);
+                     others, code.fixed, code.varying, formula.nodes.size() - 1);
 }
 
 std::string rate_of_waves(Index modes) {
@@ -158,6 +103,7 @@ struct CompiledSource::Arguments {
   double keep = 0;
   double dt = 0;
   double time = 0;
+  double noise = 0;
   std::array<const void*, 8> fields{};
   std::array<double, 8> bases{};
   Index3 first{};
@@ -170,11 +116,11 @@ struct CompiledSource::Arguments {
   static_assert(Formula::most_scalars == 8);
 };
 
-CompiledSource::CompiledSource(const Scalar& scalar, const std::string& rate, int evaluations)
+CompiledSource::CompiledSource(const Scalar& scalar, const std::string& rate, bool is_impulse)
     : scalar_(scalar),
       kernel_(scalar.site().runtime.device().compile(
-          fmt::format("using T = {};\nconstexpr int evaluations = {};\n{}{}{}",
-                      type_of(scalar.settings().precision), evaluations, declarations, rate,
+          fmt::format("using T = {};\nconstexpr bool is_impulse = {};\n{}{}{}",
+                      type_of(scalar.settings().precision), is_impulse, declarations, rate,
 #include "source_kernel.inc"
                       ),
           0)),
@@ -185,6 +131,7 @@ Index CompiledSource::launch(Stream& stream, Arguments arguments, const Inputs& 
   const RealView theta = scalar_.theta();
   if (theta.box.empty()) return 0;
   arguments.time = inputs.time;
+  arguments.noise = scalar_.sources().noise;
   arguments.fields[0] = theta.data;
   arguments.bases[0] = theta.base;
   for (std::size_t n = 0; n < inputs.others.size(); ++n) {
@@ -217,7 +164,7 @@ void CompiledSource::add_to(SourceSum& sum, const Inputs& inputs) const {
   reduce_into(sum.stream, {{}, {blocks, 1, 1}}, BlockSums<2>{parts_.data()}, sum.budget);
 }
 
-void CompiledSource::act_alone(const SourceAlone& step, const Inputs& inputs) const {
+void CompiledSource::give_impulse(const Impulse& step, const Inputs& inputs) const {
   const Index blocks = launch(step.stream, {.offset = step.offset, .dt = step.dt}, inputs);
   reduce_into(step.stream, {{}, {blocks, 1, 1}}, BlockSums<3>{parts_.data()}, step.sums);
 }

@@ -23,13 +23,12 @@ class CompiledSource {
   };
 
   // On the CPU this compiles nothing, and is_ready() is false. `rate` comes from one of the two
-  // functions below. With no evaluations the kernel serves `add_to`, and with one or two it serves
-  // `act_alone`, by Euler's rule or the midpoint rule.
-  CompiledSource(const Scalar& scalar, const std::string& rate, int evaluations);
+  // functions below. The kernel serves `give_impulse` if it is an impulse, and otherwise `add_to`.
+  CompiledSource(const Scalar& scalar, const std::string& rate, bool is_impulse);
 
   bool is_ready() const { return kernel_ != nullptr; }
   void add_to(SourceSum& sum, const Inputs& inputs) const;
-  void act_alone(const SourceAlone& step, const Inputs& inputs) const;
+  void give_impulse(const Impulse& step, const Inputs& inputs) const;
 
  private:
   struct Arguments;

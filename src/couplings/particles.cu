@@ -74,16 +74,18 @@ class ParticleCoupling final : public Coupling {
     return carried;
   }
 
+  void find_events(StepSurvey& survey) override {
+    for (const Particles& kind : kinds_) {
+      if (!moves(kind))
+        survey.end_by("the release of the " + kind.settings().title(), kind.settings().start_time);
+    }
+  }
+
   void limit_step(StepSurvey& survey) override {
     for (const Particles& kind : kinds_) {
-      if (moves(kind)) {
-        survey.of_substep.push_back({.cause = "the " + kind.settings().title(),
-                                     .stable = most_cells_by_inertia / kind.crossing_rate()});
-      } else if (kind.settings().gravity != Real3{}) {
-        // They will fall even through a fluid at rest, whose step has no other limit.
-        survey.of_step.push_back({"the release of the " + kind.settings().title(),
-                                  kind.settings().start_time - context_.clock.time()});
-      }
+      if (!moves(kind)) continue;
+      survey.of_substep.push_back(
+          {"the " + kind.settings().title(), most_cells_by_inertia / kind.crossing_rate()});
     }
   }
 

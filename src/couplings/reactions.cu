@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "batchelor/core/error.hpp"
 #include "partners.hpp"
@@ -35,11 +33,6 @@ RateLaw law_of(ReactionKind kind) {
   }
   throw Error(fmt::format("reactions of kind {} have no rate law", int(kind)));
 }
-
-// The limit on the step treats growth as at least this many times faster than its rate. When the
-// rate times dt is above 0.1, the scheme's errors run ahead of a front that is a point or two
-// thick, and speed it up.
-constexpr double least_growth_factor = 8;
 
 // Checks that the scalar `name` can take part in a reaction, and appends its number to `members`.
 // `key` is the deck key that errors name.
@@ -82,20 +75,51 @@ struct Reaction {
   RateLaw law;
   std::vector<std::size_t> scalars;  // the numbers of the reactants, and then of any product
 
-  // Adds this reaction, at some rate, to the kinetics of its nth scalar. field_of(number) says
-  // where the values of a reactant are.
-  template <class FieldOf>
-  void add_to(Kinetics& kinetics, std::size_t n, double rate, const FieldOf& field_of) const {
+  // Adds this reaction to the kinetics of its nth scalar.
+  void add_to(Kinetics& kinetics, std::size_t n, std::span<const Scalar> all) const {
+    const double rate = settings.rate;
     kinetics.decay += rate * law.decay;
     kinetics.growth += rate * law.growth;
     if (!law.binary) return;
-    kinetics.binary_terms.at(kinetics.binary_count++) = {n < 2 ? -rate : rate, field_of(scalars[0]),
-                                                         field_of(scalars[1])};
+    const auto reactant = [&](std::size_t i) {
+      const RealView theta = all[scalars[i]].theta();
+      return Kinetics::Reactant{theta.data, theta.precision, theta.base};
+    };
+    kinetics.binary_terms.at(kinetics.binary_count++) = {n < 2 ? -rate : rate, reactant(0),
+                                                         reactant(1)};
   }
 
-  // The scalars on whose size the speed of the reaction depends.
-  std::span<const std::size_t> nonlinear_in() const {
-    return std::span(scalars).first(law.binary ? 2 : law.growth > 0 ? 1 : 0);
+  // The same rate as a formula. Two reactants that have both undershot zero would run away, so in
+  // this form they do not react.
+  Formula formula_for(std::size_t n, std::span<const Scalar> all) const {
+    Formula formula{.key = "reactions." + settings.name, .nodes = {}};
+    for (std::size_t i = 0; i < scalars.size(); ++i) {
+      formula.scalars.push_back(all[scalars[(n + i) % scalars.size()]].settings().name);
+    }
+    using enum Operation;
+    const auto node = [&](Operation operation, int a, int b, double value = 0) {
+      formula.nodes.push_back({operation, a, b, value});
+      return int(formula.nodes.size()) - 1;
+    };
+    const auto constant = [&](double value) { return node(number, 0, 0, value); };
+    const auto reactant = [&](std::size_t i) {
+      return node(scalar, int((i + scalars.size() - n) % scalars.size()), 0);
+    };
+    const int a = reactant(0);
+    const int zero = constant(0);
+    int rate = a;
+    if (law.growth > 0) {
+      const int room = node(subtract, constant(1), a);
+      rate = node(multiply, node(max, a, zero), room);
+    } else if (law.binary) {
+      const int b = reactant(1);
+      const int a_below = node(min, a, zero);
+      const int both_below = node(multiply, a_below, node(min, b, zero));
+      rate = node(subtract, node(multiply, a, b), both_below);
+    }
+    const bool is_made = law.growth > 0 || n == 2;
+    node(multiply, rate, constant(is_made ? settings.rate : -settings.rate));
+    return formula;
   }
 };
 
@@ -107,9 +131,7 @@ class Reactions final : public Coupling {
   void scalar_started(Scalar& scalar) override;
   std::vector<std::vector<std::size_t>> scalars_sharing_a_grid() const override;
   void begin_step() override;
-  void limit_step(StepSurvey& survey) override;
   void add_constant_rates(StepSurvey& survey, double time) const override;
-  void advance(const Stage& stage, const Substep& substep) override;
   Cost cost() const override;
   std::string description() const override;
 
@@ -121,17 +143,14 @@ class Reactions final : public Coupling {
 
   std::span<Scalar> scalars_;
   std::vector<Reaction> reactions_;
-  std::vector<double> offset_changes_;  // the Runge-Kutta register of the offsets
 };
 
-Reactions::Reactions(const CouplingContext& context)
-    : scalars_(context.scalars), offset_changes_(scalars_.size()) {
+Reactions::Reactions(const CouplingContext& context) : scalars_(context.scalars) {
   std::vector<int> binary_counts(scalars_.size());
-  std::set<std::size_t> split;  // the semi-Lagrangian scalars in binary reactions
   for (const ReactionSettings& settings : context.settings.reactions) {
     const std::string table = "reactions." + settings.name;
-    auto& [unused, law, members] =
-        reactions_.emplace_back(Reaction{settings, law_of(settings.kind)});
+    Reaction& reaction = reactions_.emplace_back(Reaction{settings, law_of(settings.kind)});
+    auto& [unused, law, members] = reaction;
     for (const std::string& name : settings.reactants) {
       enlist(table + (law.binary ? ".reactants" : ".scalar"), name, scalars_, members);
     }
@@ -149,12 +168,9 @@ Reactions::Reactions(const CouplingContext& context)
                          fmt::format("{} is in more than {} binary reactions",
                                      scalars_[i].settings().name, Kinetics::most_binary_terms));
       }
-      if (law.binary && scalars_[i].settings().takes_long_steps()) split.insert(i);
     }
-    if (std::ssize(split) > Kinetics::most_split_scalars) {
-      throw InputError(table,
-                       fmt::format("at most {} semi-Lagrangian scalars may be in binary reactions",
-                                   Kinetics::most_split_scalars));
+    for (std::size_t n = 0; n < members.size(); ++n) {
+      scalars_[members[n]].sources().reaction_laws.push_back(reaction.formula_for(n, scalars_));
     }
   }
 }
@@ -165,14 +181,7 @@ std::vector<std::vector<std::size_t>> Reactions::scalars_sharing_a_grid() const 
   return sets;
 }
 
-// Where theta differs from its offset, the slight divergence of the interpolated velocity acts as a
-// spurious source. Growth would amplify that error most where theta is smallest, so a growing
-// scalar takes its least value as its offset, or zero if that is negative.
 void Reactions::scalar_started(Scalar& scalar) {
-  const auto grows = [&](const Reaction& reaction) {
-    return reaction.law.growth > 0 && reaction.scalars[0] == scalar.number();
-  };
-  if (std::ranges::any_of(reactions_, grows)) scalar.offset() = std::max(0.0, scalar.extremes()[0]);
   for (const Reaction& reaction : reactions_) {
     if (reaction.law.binary && std::ranges::count(reaction.scalars, scalar.number()) > 0 &&
         runs(reaction)) {
@@ -184,77 +193,14 @@ void Reactions::scalar_started(Scalar& scalar) {
 // Rebuilds each scalar's kinetics, because since the last step a reaction may have begun, or a
 // field may have moved in memory.
 void Reactions::begin_step() {
-  const auto field_of = [&](std::size_t i) {
-    const RealView theta = scalars_[i].theta();
-    return Kinetics::Reactant{theta.data, theta.precision, theta.base};
-  };
   for (Scalar& scalar : scalars_) {
     if (scalar.sources().reactions) scalar.sources().reactions = {.base = scalar.theta().base};
   }
   for (const Reaction& reaction : reactions_) {
     if (!runs(reaction)) continue;
     for (std::size_t n = 0; n < reaction.scalars.size(); ++n) {
-      reaction.add_to(*scalars_[reaction.scalars[n]].sources().reactions, n, reaction.settings.rate,
-                      field_of);
+      reaction.add_to(*scalars_[reaction.scalars[n]].sources().reactions, n, scalars_);
     }
-  }
-}
-
-// The offsets react as uniform fields would. So a uniform field stays uniform in any flow, and the
-// errors of a field that fades away fade with it.
-void Reactions::advance(const Stage& stage, const Substep& substep) {
-  const auto offset_of = [&](std::size_t i) { return Kinetics::Reactant{&scalars_[i].offset()}; };
-  for (double& change : offset_changes_) change = stage.is_first() ? 0 : stage.a * change;
-  for (const Reaction& reaction : reactions_) {
-    if (!runs(reaction)) continue;
-    for (std::size_t n = 0; n < reaction.scalars.size(); ++n) {
-      const std::size_t i = reaction.scalars[n];
-      Kinetics at_unit_rate;
-      reaction.add_to(at_unit_rate, n, 1, offset_of);
-      offset_changes_[i] +=
-          substep.dt * reaction.settings.rate * at_unit_rate.at(0, scalars_[i].offset());
-    }
-  }
-  for (std::size_t i = 0; i < scalars_.size(); ++i) {
-    scalars_[i].offset() += stage.b * offset_changes_[i];
-  }
-}
-
-// The eigenvalue of the Jacobian is -rate for decay, rate (1 - 2 theta) for growth, and
-// -rate (A + B) for a binary reaction. A reactant that is the product of another reaction is taken
-// to gain, within the step, all that the other can make.
-void Reactions::limit_step(StepSurvey& survey) {
-  std::map<std::size_t, double> smallest;
-  std::map<std::size_t, double> largest;
-  for (const Reaction& reaction : reactions_) {
-    if (!runs(reaction)) continue;
-    for (const std::size_t i : reaction.nonlinear_in()) {
-      if (largest.contains(i)) continue;
-      const auto [lowest, highest] = scalars_[i].extremes();
-      smallest[i] = lowest;
-      largest[i] = std::max(-lowest, highest);
-    }
-  }
-  std::map<std::size_t, double> ceiling = largest;
-  for (const Reaction& reaction : reactions_) {
-    const std::vector<std::size_t>& members = reaction.scalars;
-    if (!runs(reaction) || members.size() < 3) continue;
-    ceiling[members[2]] += std::min(largest[members[0]], largest[members[1]]);
-  }
-  for (const Reaction& reaction : reactions_) {
-    if (!runs(reaction)) continue;
-    const auto& [settings, law, members] = reaction;
-    const double factor = law.decay +
-                          law.growth * std::max(least_growth_factor, 2 * ceiling[members[0]] - 1) +
-                          (law.binary ? ceiling[members[0]] + ceiling[members[1]] : 0);
-    for (const std::size_t i : members) survey.reaction_rates[i].most += settings.rate * factor;
-    // The largest values of two reactants may lie apart, but each meets at least the other's least.
-    const std::size_t a = members[0];
-    const std::size_t b = members[law.binary ? 1 : 0];
-    const double least = law.binary ? std::max(largest[a] + smallest[b], smallest[a] + largest[b])
-                                    : law.decay + law.growth * (2 * largest[a] - 1);
-    survey.reaction_rates[a].least =
-        std::max(survey.reaction_rates[a].least, settings.rate * least);
   }
 }
 
@@ -268,11 +214,7 @@ void Reactions::add_constant_rates(StepSurvey& survey, double /*time*/) const {
 // In a binary reaction, each scalar's sweep reads the reactants other than itself.
 Cost Reactions::cost() const {
   Cost cost;
-  std::set<std::size_t> measured;
   for (const Reaction& reaction : reactions_) {
-    for (const std::size_t i : reaction.nonlinear_in()) {
-      if (measured.insert(i).second) cost += scalars_[i].cost_of_extremes();
-    }
     if (scalars_[reaction.scalars[0]].settings().takes_long_steps()) continue;
     for (std::size_t n = 0; reaction.law.binary && n < reaction.scalars.size(); ++n) {
       cost.copied_bytes +=

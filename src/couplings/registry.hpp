@@ -13,6 +13,8 @@
   COUPLING(reactions)                 \
   COUPLING(sources)                   \
   COUPLING(scalar_forcing)            \
+  COUPLING(offsets)                   \
+  COUPLING(rate_limits)               \
   COUPLING(particles)
 // clang-format on
 

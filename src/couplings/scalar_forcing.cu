@@ -128,7 +128,7 @@ class ForcedScalar final : public Source {
         mode_count_(forced_.count()),
         processes_(site_.runtime.device(), forced_.box()),
         amplitudes_(site_.runtime.device(), forced_.box()),
-        compiled_(scalar, rate_of_waves(forced_.box().count[0]), 1) {
+        compiled_(scalar, rate_of_waves(forced_.box().count[0]), true) {
     allocate_arrays();
     scalar.sources().others.push_back(this);
   }
@@ -138,11 +138,11 @@ class ForcedScalar final : public Source {
   std::string name() const override { return "forcing"; }
   // A source that is random gains nothing from the stages, and a pass or two are far cheaper than
   // five.
-  Splitting splitting() const override { return Splitting::impulse; }
+  bool is_impulse() const override { return true; }
 
   void add_to(SourceSum& sum, double /*time*/) override { add_source(sum, at_point()); }
-  void act_alone(const SourceAlone& step) override {
-    if (compiled_.is_ready()) return compiled_.act_alone(step, {.rows = rows_.data()});
+  void give_impulse(const Impulse& step) override {
+    if (compiled_.is_ready()) return compiled_.give_impulse(step, {.rows = rows_.data()});
     reduce_into(step.stream, step.theta.box,
                 KickScalar{at_point(), step.theta, step.offset, step.dt}, step.sums);
   }

@@ -1,6 +1,6 @@
 R"cuda(
 // The kernel of a CompiledSource. The lines before these define T, which is the type of theta's
-// array; `evaluations`, which is 0 in a stage; and the struct Rate.
+// array; `is_impulse`, which is false in a stage; and the struct Rate.
 
 constexpr int rows_at_once = 4;
 
@@ -34,24 +34,23 @@ extern "C" __global__ void __launch_bounds__(256) kernel(const Arguments a) {
       for (int row = 0; row < rows_at_once; ++row) {
         if (y + row >= a.count[1]) continue;
         held[row] = thetas[first + row * a.count[0]];
-        kept[row] = evaluations == 0 && a.keep != 0 ? q[first + row * a.count[0]] : 0;
+        kept[row] = !is_impulse && a.keep != 0 ? q[first + row * a.count[0]] : 0;
       }
 #pragma unroll
       for (int row = 0; row < rows_at_once; ++row) {
         if (y + row >= a.count[1]) continue;
         const long long place = first + row * a.count[0];
         const double theta = sizeof(T) == 4 ? base + held[row] : held[row];
-        const auto at_point = rate.at(a, y + row, z, place);
-        double slope = at_point(theta);
-        if (evaluations == 2) slope = at_point(theta + a.dt / 2 * slope);
-        const double change = a.dt * slope;
+        // This is above_noise, from kinetics.hpp.
+        const double seen = a.noise > 0 ? fmax(0.0, fmin(theta, 2 * (theta - a.noise))) : theta;
+        const double change = a.dt * rate.at(a, y + row, z, place)(seen);
         if (!isfinite(change) && a.fault != nullptr && a.fault->point < 0 &&
             isfinite(theta + Rate::others(a, place))) {
           a.fault->point = a.first[0] + x + a.points[0] * (a.first[1] + y + row + a.points[1] * (a.first[2] + z));
           a.fault->time = a.time;
         }
         const double phi = theta - a.offset;
-        if (evaluations == 0) {
+        if (!is_impulse) {
           q[place] = T(a.keep * kept[row] + change);
           sums[0] += change;
           sums[1] = fma(phi, change, sums[1]);

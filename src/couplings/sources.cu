@@ -44,12 +44,17 @@ struct AddFormula {
   double offset;
   double keep;
   double dt;
+  double noise;
 
   BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
     const FormulaPoints points(theta.box, i);
     const Lanes values = points.read(theta);
     const Lanes kept = keep == 0 ? Lanes{} : points.read(q);
-    const Lanes rates = program(points, values);
+    Lanes seen;
+    BATCHELOR_UNROLL
+    for (int lane = 0; lane < formula_lanes; ++lane)
+      seen[lane] = as_seen_by_rates(values[lane], noise);
+    const Lanes rates = program(points, seen);
     check(points, rates);
     Lanes sum;
     Sums<2> sums;
@@ -61,97 +66,6 @@ struct AddFormula {
     }
     points.write(q, sum);
     return sums;
-  }
-};
-
-// Takes one step of the midpoint rule, with the other scalars held still.
-struct ApplyFormula {
-  FormulaProgram program;  // at the middle of the step
-  SourceCheck check;
-  RealView theta;
-  double offset;
-  double dt;
-  int evaluations;  // one is enough if the formula does not read theta
-
-  BATCHELOR_PORTABLE Sums<3> operator()(const Index3& i) const {
-    const FormulaPoints points(theta.box, i);
-    const Lanes start = points.read(theta);
-    Lanes values = start;
-    FormulaProgram::Memory memory;
-    for (int left = evaluations; left > 0; --left) {
-      const Lanes rates = program(points, values, memory);
-      check(points, rates);
-      BATCHELOR_UNROLL
-      for (int lane = 0; lane < formula_lanes; ++lane) {
-        values[lane] = start[lane] + (left == 1 ? dt : dt / 2) * rates[lane];
-      }
-    }
-    points.write(theta, values);
-    Sums<3> sums;
-    BATCHELOR_UNROLL
-    for (int lane = 0; lane < formula_lanes; ++lane) {
-      if (lane >= points.count) continue;
-      sums.merge(SplitChange::at_point(start[lane] - offset, values[lane] - start[lane]));
-    }
-    return sums;
-  }
-};
-
-// The limit on the step needs only rough figures, so it looks at 32 to 64 planes of a large grid.
-struct SomePlanes {
-  explicit SomePlanes(const Scalar& scalar)
-      : block(scalar.theta().box), stride(std::max<Index>(1, scalar.grid().points[2] / 32)) {}
-
-  Box box() const {
-    const Index first = ceil_div(block.first[2], stride);
-    return FormulaPoints::groups(block).with(2, first, ceil_div(block.end(2), stride) - first);
-  }
-  BATCHELOR_PORTABLE FormulaPoints operator[](const Index3& i) const {
-    return {block, {i[0], i[1], i[2] * stride}};
-  }
-
-  Box block;
-  Index stride;
-};
-
-struct RangeInPlanes {
-  SomePlanes planes;
-  ConstRealView theta;
-
-  BATCHELOR_PORTABLE Extremes operator()(const Index3& i) const {
-    Extremes extremes;
-    for (const double value : planes[i].read(theta)) extremes.merge(Extremes::of(value));
-    return extremes;
-  }
-};
-
-// The slopes of the formula with one of its scalars. A nudge that leaves its domain says nothing.
-struct FormulaSlopes {
-  FormulaProgram program;
-  SomePlanes planes;
-  ConstRealView theta;
-  int nudged;
-  double nudge;
-
-  BATCHELOR_PORTABLE Extremes operator()(const Index3& i) const {
-    const FormulaPoints points = planes[i];
-    Lanes values = points.read(theta);
-    Lanes rise{};
-    FormulaProgram::Memory memory;
-    for (int pass = 0; pass < 2; ++pass) {
-      const Lanes rates = program(points, values, memory, nudged, pass * nudge);
-      BATCHELOR_UNROLL
-      for (int lane = 0; lane < formula_lanes; ++lane) {
-        rise[lane] = rates[lane] - rise[lane];
-        if (nudged == 0) values[lane] += nudge;
-      }
-    }
-    Extremes slopes = Extremes::of(0);
-    BATCHELOR_UNROLL
-    for (int lane = 0; lane < formula_lanes; ++lane) {
-      if (lane < points.count && std::isfinite(rise[lane])) slopes.merge(Extremes::of(rise[lane]));
-    }
-    return {{slopes.maxima[0] / nudge, slopes.maxima[1] / nudge}};
   }
 };
 
@@ -168,8 +82,8 @@ class FormulaSource final : public Source {
     std::vector<Precision> precisions(scalars_.size());
     std::ranges::transform(scalars_, precisions.begin(),
                            [](const Scalar* s) { return s->settings().precision; });
-    compiled_.emplace(scalar, rate_of_formula(formula_, precisions),
-                      scalar.settings().takes_long_steps() ? evaluations() : 0);
+    if (!scalar.settings().takes_long_steps())
+      compiled_.emplace(scalar, rate_of_formula(formula_, precisions), false);
     scalar.sources().others.push_back(this);
   }
 
@@ -177,55 +91,23 @@ class FormulaSource final : public Source {
   const Formula& formula() const { return formula_; }
   const std::vector<Scalar*>& scalars() const { return scalars_; }
   bool acts() const { return std::ranges::all_of(scalars_, &Scalar::started); }
-  double start_time() const {
-    double latest = 0;
-    for (const Scalar* read : scalars_) latest = std::max(latest, read->settings().start_time);
-    return latest;
-  }
 
   std::string name() const override { return "source"; }
-  Splitting splitting() const override { return Splitting::if_needed; }
+  bool is_formula() const override { return true; }
 
-  void add_to(SourceSum& sum, double time) override {
+  void add_to(SourceSum& sum, double stage_time) override {
     if (!acts()) return;
+    const double time = just_after(stage_time);
     if (compiled_->is_ready()) return compiled_->add_to(sum, inputs(time, fields()));
-    const AddFormula kernel{program(time), check(time), sum.theta,
-                            sum.q,         sum.offset,  std::exchange(sum.keep, 1),
-                            sum.dt};
+    const AddFormula kernel{program(time), check(time),
+                            sum.theta,     sum.q,
+                            sum.offset,    std::exchange(sum.keep, 1),
+                            sum.dt,        scalar().sources().noise};
     if (sum.budget != nullptr) {
       reduce_into(sum.stream, FormulaPoints::groups(sum.q.box), kernel, sum.budget);
     } else {
       for_each(sum.stream, FormulaPoints::groups(sum.q.box), kernel);
     }
-  }
-
-  void act_alone(const SourceAlone& step) override {
-    if (!acts()) return;
-    const double middle = step.time + step.dt / 2;
-    if (compiled_->is_ready()) return compiled_->act_alone(step, inputs(middle, fields()));
-    reduce_into(step.stream, FormulaPoints::groups(step.theta.box),
-                ApplyFormula{program(middle), check(middle), step.theta, step.offset, step.dt,
-                             evaluations()},
-                step.sums);
-  }
-
-  // By Gershgorin's theorem no eigenvalue of the Jacobian exceeds the sum of the slopes' sizes.
-  void add_rates(StepSurvey& survey, double time) const {
-    const std::size_t own = scalar().number();
-    for (int n = 0; n < std::ssize(scalars_); ++n) {
-      if (!reads(n)) continue;
-      const Extremes slopes = slopes_with(n, time);
-      survey.reaction_rates[own].most += std::max(-slopes.lowest(), slopes.highest());
-      if (n == 0)
-        survey.reaction_rates[own].least =
-            std::max(survey.reaction_rates[own].least, -slopes.lowest());
-    }
-  }
-
-  bool reads(int scalar) const {
-    return std::ranges::any_of(formula_.nodes, [=](const Formula::Node& node) {
-      return node.operation == Operation::scalar && node.a == scalar;
-    });
   }
 
   std::string describe_fault() const {
@@ -238,7 +120,6 @@ class FormulaSource final : public Source {
     std::ranges::transform(scalars_, views.begin(), &Scalar::theta);
     return views;
   }
-  int evaluations() const { return reads(0) ? 2 : 1; }
   CompiledSource::Inputs inputs(double time, std::span<const ConstRealView> views) const {
     return {time, views.subspan(1), fault_.reporter(scalar().grid(), time).record};
   }
@@ -247,40 +128,21 @@ class FormulaSource final : public Source {
     return {fault_.reporter(scalar().grid(), time), int(scalars_.size()), fields()};
   }
 
-  template <class Kernel>
-  Extremes over_ranks(const Kernel& kernel) const {
-    Extremes extremes = reduce(scalar().site().stream, kernel.planes.box(), kernel);
-    scalar().site().runtime.comm().all_reduce(extremes.maxima, Combine::maximum);
-    return extremes;
-  }
-
-  // The nudge is wide, so that a jump or a root in the formula does not stop the run.
-  Extremes slopes_with(int n, double time) const {
-    const SomePlanes planes(scalar());
-    const Extremes range = over_ranks(RangeInPlanes{planes, scalars_[n]->theta()});
-    const double nudge = 1e-2 * (range.highest() - range.lowest()) +
-                         1e-3 * std::max(-range.lowest(), range.highest());
-    return over_ranks(
-        FormulaSlopes{program(time), planes, scalar().theta(), n, nudge > 0 ? nudge : 1e-3});
-  }
-
   Formula formula_;
   FormulaFault fault_;
-  std::vector<Scalar*> scalars_;  // those that it reads, with its own first
-  std::optional<CompiledSource> compiled_;
+  std::vector<Scalar*> scalars_;            // those that it reads, with its own first
+  std::optional<CompiledSource> compiled_;  // unless it takes long steps
 };
 
 class FormulaSources final : public Coupling {
  public:
-  explicit FormulaSources(const CouplingContext& context) : clock_(context.clock) {
+  explicit FormulaSources(const CouplingContext& context) {
     for (Scalar& scalar : context.scalars) {
       if (scalar.settings().source) sources_.emplace_back(scalar, context.scalars);
     }
   }
 
   std::string name() const override { return "sources"; }
-
-  void initialise(const ArchiveOpener& /*open*/) override { first_step_ = clock_.step(); }
 
   std::vector<std::vector<std::size_t>> scalars_sharing_a_grid() const override {
     std::vector<std::vector<std::size_t>> sets;
@@ -289,37 +151,6 @@ class FormulaSources final : public Coupling {
                              &Scalar::number);
     }
     return sets;
-  }
-
-  // A source moves the mean, and the offset follows it, unless reactions are moving the offset.
-  // Only the sweeps need that for their accuracy, so the other schemes do it seldom.
-  void begin_step() override {
-    constexpr Index seldom = 16;
-    for (const FormulaSource& source : sources_) {
-      Scalar& scalar = source.scalar();
-      const bool is_due = scalar.settings().traits().sweeps || clock_.step() % seldom == 0;
-      if (is_due && source.acts() && !scalar.sources().reactions) scalar.offset() = scalar.mean();
-    }
-  }
-
-  void limit_step(StepSurvey& survey) override {
-    for (const FormulaSource& source : sources_) {
-      const Scalar& scalar = source.scalar();
-      const auto limit = [&](double dt) {
-        survey.of_step.push_back({"the source of scalar " + scalar.settings().name, dt});
-      };
-      if (!source.acts()) {
-        limit(source.start_time() - clock_.time());
-        continue;
-      }
-      source.add_rates(survey, clock_.time());
-      // Splitting is only of second order, so it needs a shorter step than reactions do.
-      if (scalar.settings().takes_long_steps())
-        limit(0.25 / survey.reaction_rates[scalar.number()].most);
-      const bool begins = clock_.step() == first_step_ || clock_.just_reached(source.start_time());
-      limit(longest_step_for(source.formula(), scalar.grid(), clock_, begins,
-                             scalar.rounded_offset() + 1));
-    }
   }
 
   std::string explain_failure() override {
@@ -342,11 +173,6 @@ class FormulaSources final : public Coupling {
       } else {
         cost.copied_bytes += (1.1 + read) * bytes;
       }
-      if (settings.traits().sweeps && !source.scalar().sources().reactions) {
-        ++cost.collectives;
-      }
-      for (int n = 0; n < std::ssize(source.scalars()); ++n)
-        cost.collectives += source.reads(n) ? 2 : 0;
     }
     return cost;
   }
@@ -361,9 +187,7 @@ class FormulaSources final : public Coupling {
   }
 
  private:
-  const Clock& clock_;
   std::deque<FormulaSource> sources_;  // the scalars hold their addresses
-  Index first_step_ = 0;  // under this deck; later than 0 in a run that continues another
 };
 
 }  // namespace

@@ -94,6 +94,17 @@ void warn_of_large_deformation(Deck& deck) {
   deck.warnings.emplace_back(deck.locate({"time.deformation", cause}).what());
 }
 
+void warn_of_skipped_output(Deck& deck) {
+  const std::optional<double> dt = deck.simulation.stepping.dt;
+  for (const Schedule& schedule : deck.schedules()) {
+    if (!dt || !exceeds(*dt, schedule.interval)) continue;
+    deck.warnings.emplace_back(
+        deck.locate({schedule.key,
+                     "is shorter than the fixed step, so this is written only once in each step"})
+            .what());
+  }
+}
+
 using Values = std::vector<std::pair<std::string, std::string>>;
 
 // Lists a deck's keys and values for comparison. The order of the scalars counts as a value too,
@@ -139,6 +150,29 @@ std::vector<std::string> OutputSettings::sampled_groups() const {
   return groups;
 }
 
+std::vector<Schedule> Deck::schedules() const {
+  std::vector<Schedule> all;
+  const auto add = [&](const std::string& key, std::optional<double> interval,
+                       double first_time = 0) {
+    if (interval) all.push_back({key, *interval, first_time});
+  };
+  const auto takes_common = [&](const std::string& group) {
+    return !output.statistics_intervals.contains(group);
+  };
+  if (std::ranges::any_of(output.statistics, takes_common))
+    add("output.statistics_interval", output.statistics_interval);
+  for (const auto& [group, interval] : output.statistics_intervals)
+    add("output.statistics_intervals." + group, interval);
+  add("output.snapshot_interval", output.snapshot_interval);
+  if (const std::vector<ParticleSettings> kinds = simulation.couplings.all_particles();
+      !kinds.empty()) {
+    add("output.tracer_interval", output.tracer_interval,
+        std::ranges::min(kinds, {}, &ParticleSettings::start_time).start_time);
+  }
+  if (checkpoint.enabled) add("checkpoint.interval", checkpoint.interval);
+  return all;
+}
+
 InputError Deck::locate(const InputError& error) const {
   if (error.key().empty()) return error;
   const std::string origin = deck::origin_of(origins, error.key());
@@ -163,6 +197,7 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
   deck.warnings = idle_keys(deck, filled);
   warn_of_thin_fronts(deck);
   warn_of_large_deformation(deck);
+  warn_of_skipped_output(deck);
   return deck;
 }
 

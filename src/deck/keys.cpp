@@ -124,6 +124,14 @@ void read_time(Table table, TimeSettings& time, SimulationSettings& simulation) 
   table.read("dt", stepping.dt, positive);
   if (table.has("cfl") && stepping.dt) table.refuse("dt", "give either `dt` or `cfl`, not both");
   if (!stepping.dt) table.read("cfl", stepping.cfl, positive);
+  table.read("tolerance", stepping.tolerance, {.low = 1e-10, .high = 0.1});
+  if (table.has("max_dt") && stepping.dt) {
+    table.ignore("max_dt", "an adaptive step");
+  } else if (table.has("max_dt")) {
+    table.read("max_dt", stepping.max_dt, positive);
+  }
+  // The error of a long step is of second order in its deformation.
+  stepping.deformation *= std::min(1.0, stepping.leniency(2));
   read_long_steps(table, simulation.takes_long_steps(), stepping);
   table.read("max_steps", time.max_steps, non_negative);
   table.read_duration("wall_limit", time.wall_limit);

@@ -48,22 +48,17 @@ struct AdvanceMode {
   }
 };
 
-struct EnergyAndEnstrophy {
+// The energy, the fluctuations' energy, the enstrophy along each axis, and the mean velocity.
+struct SummaryOfMode {
   View<const Mode> velocity;
   ModeSet set;
 
-  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& m) const {
-    const double energy = multiplicity(m) * inner(velocity[m], velocity[m]) / 2;
-    return {{energy, squared_length(set.k(m)) * energy}};
-  }
-};
-
-struct FluctuationEnergy {
-  View<const Mode> velocity;
-
-  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
-    const bool is_mean = m[0] == 0 && m[1] == 0 && m[2] == 0;
-    return {{is_mean ? 0 : multiplicity(m) * inner(velocity[m], velocity[m]) / 2}};
+  BATCHELOR_PORTABLE Sums<8> operator()(const Index3& m) const {
+    const Mode u = velocity[m];
+    const double energy = multiplicity(m) * inner(u, u) / 2;
+    const Real3 k = set.k(m);
+    if (squared_length(k) == 0) return {{energy, 0, 0, 0, 0, u[0].real, u[1].real, u[2].real}};
+    return {{energy, energy, k[0] * k[0] * energy, k[1] * k[1] * energy, k[2] * k[2] * energy}};
   }
 };
 
@@ -75,6 +70,12 @@ struct Speed {
     return {crossing_rate(u[0][i], u[1][i], u[2][i], per_spacing)};
   }
 };
+
+// Whether there is more than round-off beside the mean flow.
+bool has_eddies(const FlowSummary& summary) {
+  return std::isnormal(summary.fluctuation_energy) &&
+         summary.fluctuation_energy > 1e-26 * summary.energy;
+}
 
 }  // namespace
 
@@ -201,16 +202,17 @@ std::array<Real3, stage_count> Flow::mean_velocities(const double* sums) const {
   return means;
 }
 
-std::array<double, 2> Flow::energy_and_enstrophy() const {
-  Sums<2> sums = reduce(*stream_, modes_.box(), EnergyAndEnstrophy{modes(), site_.modes});
+FlowSummary Flow::summarise() const {
+  Sums<8> sums = reduce(*stream_, modes_.box(), SummaryOfMode{modes(), site_.modes});
   site_.runtime.comm().all_reduce(sums.value, Combine::sum);
-  return sums.value;
-}
-
-double Flow::fluctuation_energy() const {
-  Sums<1> sum = reduce(*stream_, modes_.box(), FluctuationEnergy{modes()});
-  site_.runtime.comm().all_reduce(sum.value, Combine::sum);
-  return sum.value[0];
+  FlowSummary summary{sums.value[0], sums.value[1]};
+  for (int d = 0; d < 3; ++d) {
+    summary.enstrophy += sums.value.at(2 + d);
+    if (!has_eddies(summary)) continue;
+    summary.sweeping += std::abs(sums.value.at(5 + d)) *
+                        std::sqrt(sums.value.at(2 + d) / summary.fluctuation_energy);
+  }
+  return summary;
 }
 
 // The fused terms find the speed on their way, and the next stage needs them anyway. With spectral
@@ -225,23 +227,33 @@ double Flow::local_speed() {
 }
 
 // The deck's cfl bounds how far a substep carries the fluid, and the angle by which it turns a
-// wave.
+// wave. A faint wave on a mean flow would be lost in the round-off of the energy's budget, so the
+// mean flow has a limit of its own.
 void Flow::limit_substep(StepSurvey& survey) const {
   const double cfl = survey.control.cfl;
+  const double most_cfl = stable_cfl(site_.modes.largest_kh());
+  const Rate waves = survey.frequency;
   survey.of_substep.insert(
       survey.of_substep.end(),
-      {{cause::advection, cfl / survey.speed, stable_cfl(site_.modes.largest_kh()) / survey.speed},
-       {"the drag", no_limit, 1 / survey.drag, runge_kutta_real_limit / survey.drag}});
+      {{cause::advection, cfl / survey.speed, most_cfl / survey.speed},
+       {cause::waves, cfl / waves.most, no_limit, runge_kutta_imaginary_limit / waves.least},
+       {cause::drag, survey.control.most_reaction() / survey.drag, no_limit,
+        runge_kutta_real_limit / survey.drag},
+       {cause::sweeping, 0.25 * survey.control.leniency(6) / survey.sweeping},
+       shared_limit({{cause::advection, survey.speed / most_cfl},
+                     {cause::waves, waves.most / runge_kutta_imaginary_limit},
+                     {cause::drag, survey.drag / runge_kutta_real_limit}})});
 }
 
-void Flow::limit_step(StepSurvey& survey) const {
+void Flow::limit_step(const FlowSummary& summary, StepSurvey& survey) const {
   survey.of_step.push_back({.cause = "the forcing", .stable = forcing_->longest_step(modes())});
+  const double k = site_.modes.largest_kh() * std::ranges::max(site_.grid.per_spacing());
+  if (!forces_.empty()) survey.add_exact_decay(settings_.viscosity * k * k);
   // The integrating factor is exact for viscous decay alone, but not for the force or for the
   // scalars. So a step is also limited to dissipating a quarter of the energy.
-  const auto [energy, enstrophy] = energy_and_enstrophy();
-  const double dissipation = 2 * settings_.viscosity * enstrophy;
-  if (std::isnormal(dissipation)) {
-    survey.of_step.push_back({.cause = "viscosity", .stable = energy / (4 * dissipation)});
+  const double dissipation = 2 * settings_.viscosity * summary.enstrophy;
+  if (has_eddies(summary) && std::isnormal(dissipation)) {
+    survey.of_step.push_back({"viscosity", summary.fluctuation_energy / (4 * dissipation)});
   }
 }
 

@@ -47,7 +47,7 @@ std::string FormulaFault::describe(const Formula& formula, const Grid& grid, Str
   const Index3 i{point % nx, point / nx % ny, point / nx / ny};
   return fmt::format("{:?} is not finite at x = {:.6g}, y = {:.6g}, z = {:.6g} and t = {:.6g}",
                      formula.text, double(i[0]) * grid.spacing(0), double(i[1]) * grid.spacing(1),
-                     double(i[2]) * grid.spacing(2), time);
+                     double(i[2]) * grid.spacing(2), time < 1e-300 ? 0 : time);
 }
 
 void evaluate(const Formula& formula, const Grid& grid, double time, const RealView& field,

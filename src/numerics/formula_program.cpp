@@ -9,37 +9,18 @@ namespace batchelor {
 class FormulaCompiler {
  public:
   FormulaCompiler(FormulaProgram& program, const Formula& formula, const Grid& grid, double time)
-      : program_(program), grid_(grid), nodes_(formula.nodes), facts_(nodes_.size()) {
+      : program_(program), grid_(grid), nodes_(formula.nodes), depths_(nodes_.size()) {
     for (int n = 0; n < std::ssize(nodes_); ++n) {
       simplify(nodes_[n], time);
       survey(n);
     }
   }
 
-  void compile() {
-    const int whole = int(nodes_.size()) - 1;
-    const int costliest = int(
-        std::ranges::max_element(
-            facts_, {}, [](const Facts& facts) { return facts.reads_scalar ? 0 : facts.cost; }) -
-        facts_.begin());
-    if (!facts_[costliest].reads_scalar && facts_[costliest].cost > 0) {
-      emit(costliest, 0);
-      add(Code::keep);
-      kept_ = costliest;
-      program_.after_kept_ = program_.length_;
-    }
-    emit(whole, 0);
-  }
+  void compile() { emit(int(nodes_.size()) - 1, 0); }
 
  private:
   using Node = Formula::Node;
   using Code = FormulaProgram::Code;
-
-  struct Facts {
-    int depth = 0;  // bounds the results that the node stores at once
-    int cost = 0;
-    bool reads_scalar = false;
-  };
 
   bool is_number(int n) const { return nodes_[n].operation == Operation::number; }
   bool is_theta(int n) const {
@@ -60,23 +41,15 @@ class FormulaCompiler {
 
   void survey(int n) {
     const Node& node = nodes_[n];
-    if (is_leaf(node.operation)) {
-      facts_[n].reads_scalar = node.operation == Operation::scalar;
-      return;
-    }
-    const Facts& a = facts_[node.a];
-    const Facts b = is_unary(node.operation) ? Facts{.depth = -1} : facts_[node.b];
-    const bool is_cheap = node.operation <= Operation::multiply ||
-                          node.operation == Operation::negate ||
-                          node.operation == Operation::square;
-    facts_[n] = {a.depth == b.depth ? a.depth + 1 : std::max(a.depth, b.depth),
-                 a.cost + b.cost + (is_cheap ? 1 : 20), a.reads_scalar || b.reads_scalar};
+    if (is_leaf(node.operation)) return;
+    const int a = depths_[node.a];
+    const int b = is_unary(node.operation) ? -1 : depths_[node.b];
+    depths_[n] = a == b ? a + 1 : std::max(a, b);
   }
 
   // Leaves the node's value in the accumulator. The stored results below `slot` are in use.
   void emit(int n, int slot) {
     const auto& [operation, a, b, number] = nodes_[n];
-    if (n == kept_) return add(Code::load_kept);
     if (is_number(n)) return add(Code::load_number, number);
     if (operation == Operation::coordinate) return add(Code::load_coordinate, grid_.spacing(a), a);
     if (operation == Operation::scalar)
@@ -114,23 +87,21 @@ class FormulaCompiler {
     const Node& node = nodes_[operand];
     if (operation == Operation::multiply) {
       if (is_number(operand)) return {{node.number, Code::times_number}};
-      if (is_theta(operand) || operand == kept_)
-        return {{0, operand == kept_ ? Code::times_kept : Code::times_theta}};
+      if (is_theta(operand)) return {{0, Code::times_theta}};
     }
     if (operation == Operation::subtract && reversed && is_number(operand))
       return {{node.number, Code::from_number}};
     if (operation != Operation::add && (operation != Operation::subtract || reversed)) return {};
     const double sign = operation == Operation::add ? 1 : -1;
     if (is_number(operand)) return {{sign * node.number, Code::add_number}};
-    if (is_theta(operand) || operand == kept_)
-      return {{sign, operand == kept_ ? Code::add_kept : Code::add_theta}};
+    if (is_theta(operand)) return {{sign, Code::add_theta}};
     if (node.operation != Operation::coordinate) return {};
     return {{sign * grid_.spacing(node.a), Code::add_coordinate, std::uint8_t(node.a)}};
   }
 
   // The first result waits in the spare register, unless the second argument needs that itself.
   void emit_in_general(const Node& node, int slot) {
-    const bool a_first = facts_[node.a].depth >= facts_[node.b].depth;
+    const bool a_first = depths_[node.a] >= depths_[node.b];
     emit(a_first ? node.a : node.b, slot);
     const int waiting = program_.length_;
     add(Code::set_spare);
@@ -158,8 +129,7 @@ class FormulaCompiler {
   FormulaProgram& program_;
   const Grid& grid_;
   std::vector<Node> nodes_;
-  std::vector<Facts> facts_;
-  int kept_ = -1;
+  std::vector<int> depths_;  // these bound the results that each node stores at once
 };
 
 FormulaProgram::FormulaProgram(const Formula& formula, const Grid& grid, double time,

@@ -1,81 +1,236 @@
 #include "batchelor/numerics/formula_step.hpp"
 
-#include <array>
+#include <numeric>
+#include <queue>
 #include <vector>
+
+#include "batchelor/numerics/budget.hpp"
 
 namespace batchelor {
 namespace {
 
-constexpr double first_step = 1e-6;
-// A step may bend away from a straight line by this share of the formula's size. For a sine that is
-// about 0.3 radians.
-constexpr double most_bend = 0.01;
-// A jump in time is crossed by a step of this share of the time so far.
-constexpr double least_share_of_time = 1e-5;
-// A long step is searched for events that last at least this share of the time so far.
-constexpr double briefest_share_of_time = 0.005;
+// A bound over a region. It is told when the region will be divided no further.
+using Bound = std::function<double(const Region& region, bool is_final)>;
 
-using Samples = std::array<double, 48>;
+// Tightens a bound by halving the region in which it is largest, again and again. Space is divided
+// down to the grid's cells, a scalar's range into 64 parts, and time not at all.
+double tightened(const FormulaBounds& formula, const Region& whole, const Grid& grid, double enough,
+                 bool divides_scalars, const Bound& bound) {
+  constexpr int most_divisions = 200;
+  // The variable along which a region has the most parts left, or -1 if it has none.
+  const auto widest = [&](const Region& region) {
+    int found = -1;
+    double most = 1.5;
+    for (int v = 0; v < (divides_scalars ? Region::variables : 3); ++v) {
+      const double parts = region[v].width() / (v < 3 ? grid.spacing(v) : whole[v].width() / 64);
+      if (v == Region::time || !formula.reads(v) || !(parts > most)) continue;
+      found = v;
+      most = parts;
+    }
+    return found;
+  };
+  struct Piece {
+    double bound;
+    int depth;  // among equal bounds the smallest piece goes first, which ends the search soonest
+    Region region;
 
-// The points are those of a Kronecker sequence, which no periodic formula can hide between.
-Samples sample(const Formula& formula, const Grid& grid, double time, double theta) {
-  constexpr Real3 turns{0.8191725133961645, 0.6710436067037893, 0.5497004779019703};
-  Samples samples{};
-  std::vector<double> values(formula.nodes.size());
-  for (std::size_t point = 0; point < samples.size(); ++point) {
-    for (std::size_t n = 0; n < values.size(); ++n) {
-      const auto& [operation, a, b, number] = formula.nodes[n];
-      if (operation == Operation::coordinate) {
-        values[n] = grid.length.at(a) * std::fmod(0.5 + double(point) * turns.at(a), 1);
-      } else if (is_leaf(operation)) {
-        values[n] = operation == Operation::time     ? time
-                    : operation == Operation::scalar ? theta
-                                                     : number;
-      } else {
-        values[n] = apply(operation, values[a], values[b]);
+    bool operator<(const Piece& other) const {
+      return std::pair(bound, depth) < std::pair(other.bound, other.depth);
+    }
+  };
+  std::priority_queue<Piece> pieces;
+  pieces.push({bound(whole, false), 0, whole});
+  double largest = 0;
+  for (int divisions = 0; !pieces.empty() && pieces.top().bound > largest;) {
+    const Piece piece = pieces.top();
+    pieces.pop();
+    if (piece.bound <= enough) return piece.bound;
+    const int variable = divisions < most_divisions ? widest(piece.region) : -1;
+    if (variable < 0) {
+      largest = std::max(largest, bound(piece.region, true));
+      continue;
+    }
+    ++divisions;
+    const Interval divided = piece.region[variable];
+    for (const double end : {divided.low, divided.high}) {
+      Region half = piece.region;
+      half[variable] = hull(end, divided.middle());
+      pieces.push({bound(half, false), piece.depth + 1, half});
+    }
+  }
+  return largest;
+}
+
+// Compares what a fixed step's stages make of a formula with its true integral, over the steps on
+// either side of the present one. The integrands are the formula's highest and lowest values.
+class StagesAgainstIntegral {
+ public:
+  StagesAgainstIntegral(const FormulaBounds& formula, const Region& region, double start_time,
+                        const StepSurvey& survey)
+      : formula_(formula), region_(region) {
+    constexpr double steps_each_way = 32;
+    const double dt = survey.horizon / double(survey.fixed_substeps());
+    const double before =
+        std::min(steps_each_way, std::floor((survey.time - start_time) / dt + 1e-9));
+    const double first = survey.time - before * dt;
+    const double last = std::min(survey.end, survey.time + survey.horizon + steps_each_way * dt);
+    peak_ = envelope(inside(first, last - first)).size();
+    Budget by_stages({"lowest", "highest"});
+    for (Index n = 0; first + double(n) * dt < last - 1e-9 * dt; ++n) {
+      const double time = first + double(n) * dt;
+      const Substep substep{std::min(dt, last - time), time};
+      integrate(inside(time, substep.dt), 0);
+      BudgetIntegral integral(by_stages);
+      for (const Stage& stage : carpenter_kennedy) {
+        const Interval value = substep.dt * envelope(just_after(substep.time_at(stage)));
+        integral.advance(stage, std::array{value.low, value.high});
       }
     }
-    samples.at(point) = std::isfinite(values.back()) ? values.back() : 0;
+    error_ = std::max(std::abs(by_stages.terms[0] - exact_.low),
+                      std::abs(by_stages.terms[1] - exact_.high));
   }
-  return samples;
-}
 
-double largest(const Samples& samples) {
-  return std::max(std::ranges::max(samples), -std::ranges::min(samples));
-}
+  double relative_error() const { return error_ / dose_; }
+  // How long the formula acts at full strength.
+  double duration() const { return dose_ / strongest_; }
+
+ private:
+  Interval envelope(const Interval& times) const { return formula_.value(region_.during(times)); }
+
+  // Halves the times until the bounds show the integrands to be nearly level.
+  void integrate(const Interval& times, int depth) {
+    constexpr int deepest = 40;
+    const Interval middle = envelope(times.middle());
+    const bool is_level = !(envelope(times).width() - middle.width() > 0.02 * peak_);
+    if (is_level || depth == deepest || --halvings_left_ < 0) {
+      exact_ = exact_ + times.width() * middle;
+      dose_ += times.width() * middle.size();
+      strongest_ = std::max(strongest_, middle.size());
+      return;
+    }
+    integrate({times.low, times.middle()}, depth + 1);
+    integrate({times.middle(), times.high}, depth + 1);
+  }
+
+  const FormulaBounds& formula_;
+  Region region_;
+  double peak_ = 0;
+  int halvings_left_ = 100000;
+  Interval exact_;
+  double dose_ = 0;
+  double strongest_ = 0;
+  double error_ = 0;
+};
 
 }  // namespace
 
-double longest_step_for(const Formula& formula, const Grid& grid, const Clock& clock, bool begins,
-                        double theta) {
-  double dt = begins ? first_step : 2 * clock.dt();
-  if (!formula.reads(Operation::time)) return dt;
-
-  const auto at = [&](double time) { return sample(formula, grid, time, theta); };
-  // The far tail of a pulse changes fast but does not matter, so the size has a floor.
-  constexpr int moments = 24;
-  double floor = 0;
-  for (int n = 1; n <= moments; ++n) {
-    floor = std::max(floor, 1e-3 * largest(at(2 * (clock.time() + dt) * n / moments)));
-  }
-  const Samples start = at(clock.time());
-  // No inner moment is the middle, where a sine that starts at zero would show no bend.
-  const auto is_straight = [&] {
-    const Samples end = at(clock.time() + dt);
-    const double allowed = most_bend * std::max({floor, largest(start), largest(end)});
-    const double inner_moments = std::ceil(dt / (briefest_share_of_time * (clock.time() + dt)));
-    for (int n = 0; n < int(inner_moments); ++n) {
-      const double share = (n + 0.382) / inner_moments;
-      Samples bend = at(clock.time() + share * dt);
-      for (std::size_t i = 0; i < bend.size(); ++i)
-        bend.at(i) -= std::lerp(start.at(i), end.at(i), share);
-      if (largest(bend) > allowed) return false;
-    }
-    return true;
+// Marches through the times, in strides that the bounds show to be free of switches.
+double next_switch(const FormulaBounds& formula, const Interval& times) {
+  const auto may_switch = [&](double from, double to) {
+    return std::ranges::any_of(formula.switches({from, to}),
+                               [](const Interval& pieces) { return pieces.width() > 0; });
   };
-  const double shortest = std::max(1e-9 * dt, least_share_of_time * clock.time());
-  while (dt > shortest && !is_straight()) dt *= 0.8;
-  return dt;
+  const std::vector<Interval> at_first = formula.switches(times.low);
+  double from = times.low;
+  double stride = times.width();
+  // Bounds can be too wide to clear even a short stride, as those of t - t are. Such a stride is
+  // cleared by its ends, and the strides that are trusted so grow, or the search would never end.
+  double trusted = 0;
+  while (!at_first.empty() && from < times.high) {
+    double to = std::min(from + stride, times.high);
+    if (may_switch(from, to)) {
+      stride = (to - from) / 2;
+      if (stride > std::max(trusted, just_after(from) - from)) continue;
+      if (formula.switches(to) != at_first) {
+        while (std::nextafter(from, to) < to) {
+          const double middle = std::midpoint(from, to);
+          (formula.switches(middle) == at_first ? from : to) = middle;
+        }
+        return to;
+      }
+      trusted = 1.1 * std::max(trusted, stride);
+    }
+    stride = 2 * (to - from);
+    from = to;
+  }
+  return no_limit;
+}
+
+double fastest_change(const FormulaBounds& formula, const Region& region, const Grid& grid,
+                      double enough) {
+  if (!formula.reads(Region::time)) return 0;
+  const Region in_time = Region{}.during(1);
+  return tightened(formula, region, grid, enough, false, [&](const Region& part, bool is_final) {
+    return formula.change(part, in_time, is_final ? &grid : nullptr).rate;
+  });
+}
+
+double steepest_slope(const FormulaBounds& formula, const Region& region, int variable,
+                      const Grid& grid, double enough) {
+  return tightened(formula, region, grid, enough, true, [&](const Region& part, bool /*is_final*/) {
+    return formula.slope(part, variable).size();
+  });
+}
+
+double longest_passing(const StepSurvey& survey, const std::function<bool(double dt)>& passes) {
+  if (passes(survey.horizon)) return no_limit;
+  const double shortest = shortest_step(survey.time, survey.horizon);
+  double failing = survey.horizon;
+  double passing = on_ladder(failing / 2);
+  for (double fall = 4; passing > shortest && !passes(passing); fall *= fall) {
+    failing = passing;
+    passing = on_ladder(std::max(shortest, passing / fall));
+  }
+  for (double middle = 0;
+       (middle = on_ladder(1.01 * std::sqrt(passing) * std::sqrt(failing))) > passing;) {
+    (passes(middle) ? passing : failing) = middle;
+  }
+  return passing;
+}
+
+void end_on_switch(const FormulaBounds& formula, const std::string& name, StepSurvey& survey) {
+  const Interval times{just_after(survey.time), just_after(survey.time + survey.horizon)};
+  survey.end_by("a switch in " + name, next_switch(formula, times));
+}
+
+void follow_in_time(const FormulaBounds& formula, const std::string& name, const Region& region,
+                    const Grid& grid, double start_time, Quadrature quadrature,
+                    StepSurvey& survey) {
+  if (!formula.reads(Region::time)) return;
+  // A substep may turn a sine by this angle, and a long step by three times as much.
+  const double angle = 0.3 * survey.control.leniency(4);
+  const double step_angle = survey.takes_long_steps ? 3 * angle : angle;
+  const auto during = [&](double dt) { return region.during(inside(survey.time, dt)); };
+  const auto rate = [&](double dt, double enough) {
+    return fastest_change(formula, during(dt), grid, enough / dt);
+  };
+  // Paths follow any change by themselves. But what a pulse adds is diffused for the whole of the
+  // step or for none of it, so the step must still resolve a pulse.
+  const auto is_followed = [&](double dt) {
+    return (quadrature == Quadrature::along_paths && !formula.swells(during(dt))) ||
+           dt * rate(dt, step_angle) <= step_angle;
+  };
+  const double longest = longest_passing(survey, is_followed);
+  survey.of_step.push_back({name, longest});
+  if (quadrature == Quadrature::along_paths) return;
+  if (survey.takes_long_steps) {
+    const double dt = std::min(longest, survey.horizon);
+    survey.of_substep.push_back({name, std::max(dt / 4, angle / rate(dt, 2 * angle))});
+  }
+
+  // What falls between a fixed step's stages leaves no trace in the budgets, so it is sought here.
+  const Interval times = inside(survey.time, survey.horizon);
+  if (!survey.control.dt ||
+      (longest > survey.horizon / 2 && next_switch(formula, times) == no_limit))
+    return;
+  Region one_state = region;
+  for (int v = Region::first_scalar; v < Region::variables; ++v) one_state[v] = region[v].middle();
+  const StagesAgainstIntegral stages(formula, one_state, start_time, survey);
+  if (stages.relative_error() > most_error_of_fixed_step) {
+    const double dt = survey.horizon / double(survey.fixed_substeps());
+    survey.of_substep.push_back(
+        {.cause = name, .hard = std::min({stages.duration() / 32, longest, dt / 2})});
+  }
 }
 
 }  // namespace batchelor

@@ -4,6 +4,12 @@
 
 namespace batchelor {
 
+void StepSurvey::end_by(const std::string& cause, double moment) {
+  if (control.dt || moment >= next_event.time) return;
+  next_event = {cause, moment};
+  horizon = std::min(horizon, moment - time);
+}
+
 std::vector<StepLimit> StepSurvey::limits(Index substeps) const {
   std::vector<StepLimit> all = of_step;
   const auto n = double(substeps);

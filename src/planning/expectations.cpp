@@ -39,7 +39,8 @@ std::optional<std::array<Stretch, 2>> divide_run(const Deck& deck, int ranks) {
     const Grid& grid = settings.grid;
     StepSurvey flow{.speed = turbulence->largest_speed() *
                              (1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2)) / 3,
-                    .gradient = turbulence->largest_gradient()};
+                    .gradient = turbulence->largest_gradient(),
+                    .rms_gradient = std::sqrt(turbulence->dissipation / turbulence->viscosity)};
     if (const auto* random = std::get_if<forcing::Stochastic>(&settings.flow.forcing)) {
       flow.of_step.push_back({"the forcing", random->correlation_time / 2});
     }

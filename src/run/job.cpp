@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "batchelor/diagnostics/resolution_warnings.hpp"
 #include "batchelor/diagnostics/series.hpp"
@@ -109,6 +110,8 @@ bool Job::rescue_earlier_files(const Beginning& beginning, const SeriesRow& row)
 }
 
 JobTiming Job::run() {
+  const std::vector<Schedule> schedules = deck_.schedules();
+  std::map<std::string, Index> step_limits;
   start_timing();
   consult_ranks();
   // A run of no steps saves its initial state.
@@ -120,7 +123,8 @@ JobTiming Job::run() {
     for (const Scalar& scalar : simulation_.scalars()) {
       if (scalar.started()) timing_.scalar_point_steps += double(scalar.grid().size());
     }
-    simulation_.step(deck_.time.end);
+    simulation_.step(deck_.time.end, schedules);
+    ++step_limits[simulation_.last_step().cause];
     grids_.after_step();
     ++timing_.steps;
     follow_grids();
@@ -137,6 +141,7 @@ JobTiming Job::run() {
   timing_.output_seconds += writing.seconds();
   timing_.seconds = since_warm_up_.seconds();
   timing_.phases = runtime_.timers().collect();
+  timing_.step_limits = std::move(step_limits);
   timing_.stopped_by = name_of(stop_);
   timing_.checkpoints = files_.checkpoint_timings();
   return timing_;

@@ -163,6 +163,7 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
       {"first_step", timing.first_step},
       {"warm_up_steps", timing.warm_up_steps},
       {"steps", timing.steps},
+      {"step_limits", timing.step_limits},
       {"stopped_by", timing.stopped_by.empty() ? Json() : Json(timing.stopped_by)},
       {"seconds", over_ranks(world, timing.seconds, Combine::maximum)},
       {"seconds_per_step", timing.steps > 0 ? Json(per_step) : Json()},

@@ -1,11 +1,14 @@
+set(paths semi_lagrangian/sources)
 add_layer(
   scalar
   SOURCES derivatives.cu initial.cu scalar.cu scheme.cpp
           runge_kutta/budgets.cpp runge_kutta/scheme.cpp
           semi_lagrangian/budgets.cpp semi_lagrangian/cpu_pass.cpp semi_lagrangian/ghost_exchange.cu
           semi_lagrangian/limits.cpp semi_lagrangian/pass.cpp semi_lagrangian/passes.cu
-          semi_lagrangian/scheme.cpp semi_lagrangian/split_reactions.cu
-          semi_lagrangian/split_sources.cpp semi_lagrangian/trajectories.cu
+          semi_lagrangian/scheme.cpp semi_lagrangian/trajectories.cu
+          ${paths}/cpu_paths.cpp ${paths}/exact_solver.cu ${paths}/gpu_paths.cpp
+          ${paths}/local_terms.cpp ${paths}/patches.cpp ${paths}/path_solver.cu
+          ${paths}/rate_system.cpp
           spectral/radiation.cu spectral/scheme.cpp spectral/stage.cu
           sweeps/cpu_sweep.cpp sweeps/face_exchange.cu sweeps/sweep.cpp sweeps/sweeper.cu
   GPU_SOURCES semi_lagrangian/gpu_pass_double.cu semi_lagrangian/gpu_pass_float.cu
@@ -18,3 +21,7 @@ endif()
 # See multiply_add.hpp. A file's options come after its target's, so this one wins.
 set_source_files_properties(semi_lagrangian/cpu_pass.cpp sweeps/cpu_sweep.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+embed_code(batchelor_scalar path_solver_code.inc ${PROJECT_SOURCE_DIR}/include/batchelor/core/portable.hpp
+           ${PROJECT_SOURCE_DIR}/include/batchelor/scalar/noise.hpp ${paths}/path_arguments.hpp
+           ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/path_column.hpp)
+embed_code(batchelor_scalar path_kernel_code.inc ${paths}/path_kernel.cuh)

@@ -83,6 +83,14 @@ RealField Scalar::field_on(Index refine) const {
           settings_.precision};
 }
 
+std::vector<const Formula*> Scalar::rate_laws() const {
+  std::vector<const Formula*> laws;
+  laws.reserve(sources_.reaction_laws.size() + 1);
+  for (const Formula& law : sources_.reaction_laws) laws.push_back(&law);
+  if (settings_.source) laws.push_back(&*settings_.source);
+  return laws;
+}
+
 void Scalar::set_refine(Index refine) {
   settings_.refine = refine;
   grid_ = Grid{site_.decomposition.cells(), grid_.length}.refined(refine);
@@ -162,10 +170,13 @@ double Scalar::mean() const {
   return rounded_offset() + sum.value[0] / double(grid_.size());
 }
 
-double Scalar::variance() const {
-  Sums<2> sum = reduce(site_.stream, theta_.box(), Departure{theta(), mean()});
+double Scalar::variance() const { return variance_near(mean())[0]; }
+
+std::array<double, 2> Scalar::variance_near(double mean) const {
+  Sums<2> sum = reduce(site_.stream, theta_.box(), Departure{theta(), mean});
   site_.runtime.comm().all_reduce(sum.value, Combine::sum);
-  return sum.value[1] / double(grid_.size());
+  const double excess = sum.value[0] / double(grid_.size());
+  return {std::max(sum.value[1] / double(grid_.size()) - excess * excess, 0.0), excess};
 }
 
 std::array<double, 2> Scalar::extremes() const {

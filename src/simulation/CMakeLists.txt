@@ -1,5 +1,5 @@
 add_layer(
   simulation
-  SOURCES hand_over.cpp ledger.cpp scalars.cpp simulation.cpp stability.cpp state.cpp
+  SOURCES audit.cpp hand_over.cpp ledger.cpp scalars.cpp simulation.cpp stability.cpp state.cpp
           step_size.cpp watch_step.cpp
   USES batchelor_couplings)

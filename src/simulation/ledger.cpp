@@ -1,10 +1,21 @@
 #include "batchelor/simulation/ledger.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
 namespace batchelor {
+namespace {
+
+// The round-off in a budget's residual.
+double noise_of(const Budget& budget, double content) {
+  double size = content + std::abs(budget.opening);
+  for (const double term : budget.terms) size += std::abs(term);
+  return 4e-15 * size;
+}
+
+}  // namespace
 
 Ledger::Ledger(const ScalarSite& site, Flow& flow, std::span<const Scalar> scalars,
                std::span<const std::unique_ptr<Scheme>> schemes, bool is_reported)
@@ -81,26 +92,58 @@ void Ledger::book_previous_substep() {
   std::ranges::fill(sums, 0);
 }
 
-Reading Ledger::read_flow() const {
-  const double energy = flow_.energy();
-  Reading reading{
-      "the energy of the flow", {flow_.fluctuation_energy(), 1e-20 * energy}, energy_.terms};
+Reading Ledger::read_flow(const FlowSummary& flow, double round_off) const {
+  Reading reading{"the energy of the flow",
+                  {flow.fluctuation_energy, round_off + 1e-20 * flow.energy},
+                  energy_.terms};
   // A force that slows the mean flow hides that much of its work on the rest.
-  reading.terms.push_back(reading.content.value - energy);
+  reading.terms.push_back(flow.fluctuation_energy - flow.energy);
+  reading.error = energy_.residual(flow.energy);
+  reading.dissipated = energy_.dissipated();
+  reading.noise =
+      noise_of(energy_, flow.energy) + std::sqrt(flow.fluctuation_energy * round_off) / 50;
   return reading;
 }
 
 Reading Ledger::read(const Scalar& scalar) const {
   const ScalarBudgets& budgets = scalar_budgets_.at(scalar.number());
-  const std::string quantity = "the variance of scalar " + scalar.settings().name;
-  if (budgets.after_passes) return {quantity, *budgets.after_passes, budgets.variance.terms, true};
-  const double variance = scalar.variance();
-  return {quantity,
-          {variance, std::pow(100 * scalar.round_off(scalar.mean(), variance), 2)},
-          budgets.variance.terms};
+  const bool is_fed = !scalar.sources().names().empty();
+  Reading reading{.quantity = "the variance of scalar " + scalar.settings().name,
+                  .terms = budgets.variance.terms,
+                  .is_damped_by_scheme = scalar.settings().takes_long_steps(),
+                  .is_constant = !is_fed && scalar.diffusivity() == 0 &&
+                                 scalar.settings().mean_gradient == Real3{}};
+  if (budgets.after_passes) {
+    reading.content = *budgets.after_passes;
+    return reading;
+  }
+  // The budget of the mean closes to round-off, unless the scheme damps.
+  const double mean = reading.is_damped_by_scheme ? scalar.mean() : -budgets.mean.residual(0);
+  const auto [variance, drift] = scalar.variance_near(mean);
+  const double round_off = std::pow(100 * scalar.round_off(mean + drift, variance), 2);
+  reading.content = {variance, round_off};
+  reading.error = budgets.error_of_slow_modes.value_or(budgets.variance.residual(variance));
+  reading.dissipated = budgets.variance.dissipated();
+  reading.noise = noise_of(budgets.variance, variance) + std::sqrt(variance * round_off) / 50 +
+                  round_off + 4 * drift * drift;
+  // A source's term is the difference of two sums, each as large as the mean times the mean's
+  // change.
+  if (is_fed) reading.noise += 4 * scalar.round_off(mean, 0) * std::abs(mean - scalar.theta().base);
+  return reading;
+}
+
+Reading Ledger::read_mean(const Scalar& scalar, const Reading& variance) const {
+  const Budget& budget = scalar_budgets_.at(scalar.number()).mean;
+  const double mean = -budget.residual(0);
+  return {.quantity = "the mean of scalar " + scalar.settings().name,
+          .content = {mean * mean + variance.content.value,
+                      variance.content.round_off + std::pow(noise_of(budget, 0), 2)},
+          .error = budget.residual_of_square,
+          .noise = 1e-14 * std::abs(budget.residual_of_square)};
 }
 
 // Calls visit(group, name, number) for every number in the books of the flow and started scalars.
+// A further `false` marks a number that a checkpoint need not have.
 template <class Visit>
 void Ledger::for_each_entry(const Visit& visit) {
   const auto visit_budget = [&](const std::string& group, const std::string& name, Budget& budget) {
@@ -115,6 +158,9 @@ void Ledger::for_each_entry(const Visit& visit) {
     const std::string group = "/restart/scalars/" + scalars_[i].settings().name;
     visit_budget(group, "mean", scalar_budgets_[i].mean);
     visit_budget(group, "variance", scalar_budgets_[i].variance);
+    visit(group, "mean_square_residual", scalar_budgets_[i].mean.residual_of_square, false);
+    if (auto& error = scalar_budgets_[i].error_of_slow_modes)
+      visit(group, "slow_modes_residual", *error, false);
     for (std::size_t n = 0; n < scalar_budgets_[i].recent_losses.size(); ++n) {
       ScalarBudgets::Loss& loss = scalar_budgets_[i].recent_losses[n];
       visit(group, "recently_dissipated_" + std::to_string(n), loss.dissipated);
@@ -125,16 +171,16 @@ void Ledger::for_each_entry(const Visit& visit) {
 
 void Ledger::save(ArchiveWriter& archive) {
   if (archive.wants_values()) settle();
-  for_each_entry([&](const std::string& group, const std::string& name, double number) {
-    archive.write_real(group, name, number);
-  });
+  for_each_entry([&](const std::string& group, const std::string& name, double number,
+                     bool /*is_required*/ = true) { archive.write_real(group, name, number); });
 }
 
 void Ledger::restore(ArchiveReader& archive) {
   energy_open_ = true;
   for (std::size_t i = 0; i < scalars_.size(); ++i) scalar_budgets_[i].open = scalars_[i].started();
-  for_each_entry([&](const std::string& group, const std::string& name, double& number) {
-    number = archive.read_real(group, name);
+  for_each_entry([&](const std::string& group, const std::string& name, double& number,
+                     bool is_required = true) {
+    if (is_required || archive.has_attribute(group, name)) number = archive.read_real(group, name);
   });
 }
 

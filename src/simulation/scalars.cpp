@@ -30,14 +30,17 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
   }
   scheme_of(scalar).adopt(scalar);
   scalar.start();
+  has_new_fields_ = true;
+  audit_.expect_change();
   for (const auto& coupling : couplings_) coupling->scalar_started(scalar);
 }
 
-// A scalar's fluctuations decay slowly, but a reaction can move its offset far in one step.
+// A scalar's fluctuations decay slowly, but a source or a reaction can move its offset far in a
+// step.
 void Simulation::follow_offsets() {
   constexpr Index steps_between_looks = 16;
   for (Scalar& scalar : scalars_) {
-    const bool moves_fast = scalar.sources().reactions && scalar.theta().base != 0;
+    const bool moves_fast = scalar.theta().base != 0 && !scalar.rate_laws().empty();
     if (scalar.started() && (moves_fast || clock_.step() % steps_between_looks == 0)) {
       scalar.follow_offset();
     }

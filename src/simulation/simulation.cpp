@@ -18,7 +18,8 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
             {.scalars = std::ranges::count_if(
                  settings.scalars,
                  [](const ScalarSettings& scalar) { return scalar.traits().holds_modes; }),
-             .loopback = settings.parallel.loopback}) {
+             .loopback = settings.parallel.loopback}),
+      audit_(settings.scalars) {
   scalars_.reserve(settings.scalars.size());
   for (const ScalarSettings& scalar : settings.scalars) {
     check_initial(scalars_.emplace_back(scalar_site(), settings.grid, settings.flow.viscosity,
@@ -64,16 +65,17 @@ void Simulation::explaining_failure(const std::function<void()>& work) {
   }
 }
 
-void Simulation::step(double end) {
-  explaining_failure([&] { take_step(end); });
+void Simulation::step(double end, std::span<const Schedule> outputs) {
+  explaining_failure([&] { take_step(end, outputs); });
 }
 
-void Simulation::take_step(double end) {
+void Simulation::take_step(double end, std::span<const Schedule> outputs) {
   start_scalars_due();
   follow_offsets();
   for (const auto& coupling : couplings_) coupling->begin_step();
-  const Step& step = step_ = plan_step(end);
-  if (step.is_fixed && step.number == 1) watch_step();
+  plan_step(end, outputs);
+  const Step& step = step_;
+  open_accounts();
   for (const auto& coupling : couplings_) coupling->step_planned(step);
   for (Index n = 0; n < step.substeps; ++n) {
     advance_substep(step.substep(n));
@@ -81,6 +83,7 @@ void Simulation::take_step(double end) {
   }
   for (const auto& scheme : schemes_) scheme->finish_step(step, ledger_->scalar_budgets());
   local_speed_.reset();
+  flow_summary_.reset();
   clock_.advance(step);
   watch_step();
 }

@@ -31,13 +31,15 @@ void Simulation::save(ArchiveWriter& archive) {
     coupling->save(archive);
   }
   archive.write_integer("/restart", "budgets", settings_.budgets ? 1 : 0);
-  if (settings_.budgets) ledger_->save(archive);
+  ledger_->save(archive);
+  audit_.save(archive);
 }
 
 void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
   clock_.restore(archive);
   flow_.restore(archive);
   local_speed_.reset();
+  flow_summary_.reset();
   for (Scalar& scalar : scalars_) {
     if (grids != nullptr) {
       grids->prepare_for_stored(scalar.number(), stored_refine(archive, scalar.settings()));
@@ -46,7 +48,12 @@ void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
   }
   for (const auto& scheme : schemes_) scheme->restore(archive);
   for (const auto& coupling : couplings_) coupling->restore(archive);
-  if (archive.read_integer("/restart", "budgets") != 0) ledger_->restore(archive);
+  // Budgets that were not reported may lack terms, so they open anew if they now are.
+  const bool keeps_books =
+      archive.read_integer("/restart", "budgets") != 0 ||
+      (!settings_.budgets && archive.has_attribute("/restart", "energy_opening"));
+  if (keeps_books) ledger_->restore(archive);
+  audit_.restore(archive, keeps_books);
   ledger_->open_budgets();
 }
 

@@ -13,6 +13,10 @@ namespace {
 
 // A run can stop or write output only between steps, so a step is kept to this many substeps.
 constexpr Index most_adaptive_substeps = 128;
+// No scheme lets the fluid cross more cells of the flow's grid than this in an adaptive step.
+constexpr double most_cells_in_step = 3;
+// The searches for a limit need a finite time to begin from, even in a run with no end.
+constexpr double longest_horizon = 1e30;
 
 }  // namespace
 
@@ -45,98 +49,122 @@ double Simulation::speed() {
                    Index(-*first));
 }
 
-StepSurvey Simulation::survey_fields() {
-  StepSurvey survey{.control = settings_.stepping, .speed = speed()};
+const FlowSummary& Simulation::flow_summary() {
+  if (!flow_summary_) flow_summary_ = flow_.summarise();
+  return *flow_summary_;
+}
+
+// The events come first, since they tell the other parts how far ahead they must look.
+StepSurvey Simulation::survey_fields(double end) {
+  const StepControl& control = settings_.stepping;
+  StepSurvey survey{.control = control,
+                    .takes_long_steps = settings_.takes_long_steps(),
+                    .steps_taken = clock_.step(),
+                    .time = clock_.time(),
+                    .end = end,
+                    .follows_event = audit_.is_wary(),
+                    .speed = speed(),
+                    .rms_gradient = std::sqrt(2 * flow_summary().enstrophy),
+                    .sweeping = flow_summary().sweeping};
+  survey.horizon =
+      clock_
+          .next_step(control.dt.value_or(std::min(
+                         {control.max_dt, most_cells_in_step / survey.speed, longest_horizon})),
+                     end)
+          .dt;
   survey.reaction_rates.resize(scalars_.size());
-  for (const auto& scheme : schemes_) {
-    survey.gradient = std::max(survey.gradient, scheme->velocity_gradient());
-  }
   for (const Scalar& scalar : scalars_) {
-    survey.waiting.push_back(scalar.started() ? 0 : scalar.settings().start_time - clock_.time());
+    survey.started.push_back(scalar.started());
+    if (!scalar.started())
+      survey.end_by("the start of scalar " + scalar.settings().name, scalar.settings().start_time);
   }
+  for (const auto& coupling : couplings_) coupling->find_events(survey);
+
+  for (const auto& scheme : schemes_) scheme->measure(survey);
   for (const auto& coupling : couplings_) coupling->add_constant_rates(survey, clock_.time());
   for (const auto& coupling : couplings_) coupling->limit_step(survey);
-  flow_.limit_step(survey);
-  add_limits_of_equations(
-      survey, [&](const Scalar& scalar) { return scalar.started() || !settings_.stepping.dt; });
+  flow_.limit_step(flow_summary(), survey);
+  add_limits_of_equations(survey);
+  audit_.limit_step(survey);
   return survey;
 }
 
 StepSurvey Simulation::expected_survey(StepSurvey flow, double time) const {
   StepSurvey survey = std::move(flow);
   survey.control = settings_.stepping;
+  survey.takes_long_steps = settings_.takes_long_steps();
   survey.reaction_rates.resize(scalars_.size());
   for (const Scalar& scalar : scalars_)
-    survey.waiting.push_back(scalar.settings().start_time > time ? no_limit : 0);
+    survey.started.push_back(scalar.settings().start_time <= time);
   for (const auto& coupling : couplings_) coupling->add_constant_rates(survey, time);
   survey.frequency.most = survey.frequency.least;
   for (Rate& rate : survey.reaction_rates) rate.most = rate.least;
-  add_limits_of_equations(
-      survey, [&](const Scalar& scalar) { return scalar.settings().start_time <= time; });
+  add_limits_of_equations(survey);
   return survey;
 }
 
-// Turns the survey's rates into the limits of the flow, and of each scalar that `counts`.
-void Simulation::add_limits_of_equations(StepSurvey& survey,
-                                         const std::function<bool(const Scalar&)>& counts) const {
+// Turns the survey's rates into the limits of the flow and of the schemes.
+void Simulation::add_limits_of_equations(StepSurvey& survey) const {
   flow_.limit_substep(survey);
-  for (const Scalar& scalar : scalars_) {
-    if (scalar.settings().scheme == SchemeKind::spectral && counts(scalar) && !scalar.started() &&
-        survey.waiting[scalar.number()] > 0)
-      survey.of_step.push_back({"start", survey.waiting[scalar.number()]});
-  }
-  double dt = least_of(survey.of_substep).adaptive();
-  if (!settings_.takes_long_steps()) dt = std::min(dt, least_of(survey.of_step).adaptive());
-  if (const Rate waves = survey.frequency; waves.most > 0) {
-    survey.of_substep.push_back({cause::waves, survey.control.cfl / waves.most,
-                                 1 / (1 / dt + waves.most / runge_kutta_imaginary_limit),
-                                 runge_kutta_imaginary_limit / waves.least});
-  }
-  for (const Scalar& scalar : scalars_) {
-    if (counts(scalar)) batchelor::scheme_of(schemes_, scalar).limit_step(scalar, survey);
-  }
+  for (const auto& scheme : schemes_) scheme->limit_step(survey);
+  survey.of_step.push_back({"time.max_dt", survey.control.max_dt});
 }
 
-// A long step needs the velocity at its middle, so its substeps are even in number.
-Step Simulation::adaptive_step(const StepSurvey& survey, double end) const {
-  const bool is_long = settings_.takes_long_steps();
-  const StepLimit least = least_of(survey.limits(is_long ? most_adaptive_substeps : 1));
-  Step step = clock_.next_step(least.adaptive(), end);
+Step Simulation::adaptive_step(const StepSurvey& survey, std::span<const Schedule> outputs) const {
+  const StepLimit least =
+      least_of(survey.limits(survey.takes_long_steps ? most_adaptive_substeps : 1));
+  Step step = clock_.next_step(least.adaptive(), no_limit);
   step.cause = least.cause;
-  if (!is_long) return step;
+  const auto end_by = [&](const std::string& cause, double time) {
+    const double dt = clock_.next_step(step.dt, time).dt;
+    if (dt < step.dt) step.cause = cause;
+    step.dt = dt;
+  };
+  end_by("time.end", survey.end);
+  end_by(survey.next_event.cause, survey.next_event.time);
+  // Output must not change a turbulent run, so it ends a step only if some of it would be lost.
+  for (const auto& [key, interval, first_time] : outputs) {
+    const double passed = Clock::multiples(interval, step.time);
+    if (clock_.reached(first_time) &&
+        Clock::multiples(interval, step.time + step.dt) > passed + 1) {
+      end_by(key, (passed + 1) * interval);
+    }
+  }
+  if (!survey.takes_long_steps) return step;
+  // A long step needs the velocity at its middle, so its substeps are even in number.
   const double substep = least_of(survey.of_substep).adaptive();
   step.substeps = 2 * Index(std::max(1.0, std::ceil(step.dt / (2 * substep) * (1 - 1e-12))));
   return step;
 }
 
 // The advice has a fifth taken off, which leaves the flow some room to speed up.
-Step Simulation::fixed_step(const StepSurvey& survey, double end) const {
-  Step step = clock_.next_step(settings_.stepping.dt.value(), end);
+Step Simulation::fixed_step(const StepSurvey& survey) const {
+  Step step = clock_.next_step(settings_.stepping.dt.value(), survey.end);
   step.is_fixed = true;
   step.cause = "time.dt";
-  if (settings_.takes_long_steps()) step.substeps = settings_.stepping.substeps;
+  step.substeps = survey.fixed_substeps();
   step.sound_dt = 0.8 * least_of(survey.limits(step.substeps)).adaptive();
   return step;
 }
 
 Step Simulation::expected_step(const StepSurvey& flow, double time) const {
-  return adaptive_step(expected_survey(flow, time), no_limit);
+  return adaptive_step(expected_survey(flow, time), {});
 }
 
-Step Simulation::plan_step(double end) {
-  const StepSurvey survey = survey_fields();
-  Step step = settings_.stepping.dt ? fixed_step(survey, end) : adaptive_step(survey, end);
-  step.deformation = step.dt * survey.gradient;
-  limits_ = survey.limits(step.substeps);
-  const std::string fault = step.is_fixed ? fault_of_fixed_step(step, limits_) : "";
+void Simulation::plan_step(double end, std::span<const Schedule> outputs) {
+  survey_ = survey_fields(end);
+  step_ = settings_.stepping.dt ? fixed_step(survey_) : adaptive_step(survey_, outputs);
+  step_.deformation = step_.dt * survey_.gradient;
+  step_.end_of_run = end;
+  step_.tolerance = settings_.stepping.tolerance;
+  const std::string fault = step_.is_fixed ? fault_of_fixed_step(step_, last_limits()) : "";
   if (!fault.empty()) throw SharedError(fmt::format("at step {}, {}", clock_.step(), fault));
-  return step;
 }
 
 void Simulation::check_next_step(double end) {
   if (!settings_.stepping.dt) return;
-  const StepSurvey survey = survey_fields();
-  const Step step = fixed_step(survey, end);
+  const StepSurvey survey = survey_fields(end);
+  const Step step = fixed_step(survey);
   const std::string fault = fault_of_fixed_step(step, survey.limits(step.substeps));
   if (!fault.empty()) throw InputError("time.dt", fault);
 }

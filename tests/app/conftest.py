@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("physics", "program")
+pytest.register_assert_rewrite("physics", "program", "steps")
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,30 @@
 """What the tests of formulas, forcing, spectral scalars and particles share."""
 
 import json
+import random
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 from program import OUT, checkpoint, checkpoint_steps, run
+
+
+class Dice(random.Random):
+    """Draws only by `random`, whose sequence is the same in every version of Python."""
+
+    def pick(self, *choices: Any) -> Any:
+        return choices[int(self.random() * len(choices))]
+
+    def chance(self, probability: float) -> bool:
+        return self.random() < probability
+
+    def between(self, low: float, high: float) -> float:
+        return float(f"{low * (high / low) ** self.random():.3g}")
+
+    def vector(self, size: float) -> list[float]:
+        direction = self.pick([0, 0, 1], [0, 0, -1], [1, 0, 0], [0.6, -0.8, 0], [0.4, 0.7, -0.6])
+        return [size * component for component in direction]
 
 
 def toml(value: object) -> str:

@@ -124,7 +124,8 @@ def test_a_manufactured_solution_converges_at_the_order_in_time(
     )
     of_flow, of_dye = [], []
     for dt in (0.08, 0.04, 0.02):
-        fields = solve(text, f"time.dt={dt}")
+        # The tolerance leaves long steps only the error of splitting the source from the passes.
+        fields = solve(text, f"time.dt={dt}", "time.tolerance=1e-6")
         of_flow.append(
             np.abs(fields["v"] - np.sin(1.6) * np.sin(coordinates(fields["v"])[0])).max()
         )

@@ -46,9 +46,10 @@ def advice(text: str) -> str:
         # The limit is 4.657 / (8 (88 / 9) 3 / (2 pi / 16)^2).
         ([], "the diffusion of scalar T is 0.00306"),
         (["scalars.T.start_time=0.2"], "the diffusion of scalar T"),
+        (["scalars.T.scheme=semi-lagrangian"], "the diffusion of scalar T is 0.00289"),
         ([*SLOW, DECAY], "the reactions of scalar T"),
-        ([*SLOW, "flow.rotation=[0, 3, 4]"], "waves of frequency 10 is 0.334"),
-        ([*SLOW, *STRATIFIED], "waves of frequency 8 "),
+        ([*SLOW, "flow.rotation=[0, 3, 4]"], "the limit for waves is 0.334"),
+        ([*SLOW, *STRATIFIED], "the limit for waves is 0.417"),
     ],
 )
 def test_a_step_past_a_limit_of_the_deck_is_refused_with_one_that_works(flags, cause):
@@ -69,13 +70,6 @@ def test_the_advised_step_gives_the_exact_decay():
 def test_a_scalar_that_never_starts_sets_no_limit():
     run(STILL, "scalars.T.start_time=1")
     assert series()["step"][-1] == 30
-
-
-def test_check_foresees_that_long_steps_will_end_the_run():
-    run_arguments(STILL)
-    result = batchelor("check", "case.toml", "--set", "scalars.T.scheme=semi-lagrangian")
-    assert result.returncode == 0
-    assert "the limit for the diffusion of scalar T is 0.00289" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -130,10 +124,11 @@ def test_a_binary_reaction_that_is_too_fast_for_the_step_is_named():
     flags = [*SLOW, "time.end=0.5", f"scalars.T={uniform % 1}", f"scalars.B={uniform % 9}"]
     reaction = 'reactions.r={ kind = "binary", reactants = ["T", "B"], rate = 1.5 }'
     text = refusal(STILL, *flags, reaction)
-    assert "the limit for the reactions of scalar T is 0.31" in text  # 4.657 / (1.5 (1 + 9))
+    # 4.65 / (1.5 * 9 + 0.152), where the last is the shortest wave's rate of diffusion.
+    assert "the limit for the reactions of scalar T is 0.341" in text
     late = ["scalars.T.start_time=0.5", "scalars.B.start_time=0.5", "time.end=2"]
     result = batchelor(*run_arguments(STILL, *flags, reaction, *late))
-    assert result.returncode == 1 and "at step 1, a step of 0.5 is unstable" in message(result)
+    assert result.returncode == 1 and "at step 1, a step of 0.5 is too long" in message(result)
     assert checkpoint_steps() == []
     run(STILL, *flags, reaction, advice(text), "--overwrite")
     assert series()["T.mean"][-1] == pytest.approx(8 / (9 * np.exp(6) - 1), rel=0.01)

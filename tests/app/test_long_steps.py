@@ -169,7 +169,8 @@ def test_the_series_has_the_steps_and_the_budgets_of_a_shear() -> None:
     # Both the largest speed and the largest gradient are this at the start of a step.
     amplitude = np.exp(-NU * time[:-1])
     np.testing.assert_allclose(found["deformation"][1:], dt * amplitude, 1e-4)
-    np.testing.assert_allclose(found["deformation"][1:-1], 0.2, 1e-12)
+    # A shear has no extremes of strain, so its Kolmogorov time, √2 / amplitude, sets the step.
+    np.testing.assert_allclose(dt[:-1] * amplitude[:-1] / np.sqrt(2), 0.2 / 2.4, 1e-12)
     assert time[-1] == 4 and found["deformation"][-1] < 0.2
 
     # The variance is (1 + t²) exp(-2νt) / 2, and the production is t exp(-2νt).
@@ -188,7 +189,8 @@ def test_a_runge_kutta_scalar_sets_the_substeps() -> None:
     run(SHEAR, *flags, "time.cfl=0.2", "time.end=9", "time.max_steps=4")
     found = series()
     crossed = found["dt"][1:] * np.exp(-NU * found["time"][:-1]) * 16 / (2 * np.pi)
-    assert list(found["substeps"][1:]) == list(2 * np.ceil(crossed / (2 * 0.2)))
+    # The first steps are wary.
+    assert list(found["substeps"][3:]) == list(2 * np.ceil(crossed[2:] / (2 * 0.2)))
     assert found["substeps"].max() > 2 and found["cfl"].max() <= 0.2
     for name in ["swept", "dye"]:
         assert_sheared(last_theta(name=name), found["time"][-1])
@@ -357,7 +359,6 @@ CELLS = """
     time = { end = 100, max_steps = 6, dt = 0.9, substeps = 8 }
     scalars.dye = { schmidt = 1, refine = 2, scheme = "semi-lagrangian", initial.kind = "sine" }
 """
-DECAY = 'reactions.fade={ kind = "decay", scalar = "dye", rate = 5 }'
 
 
 @pytest.mark.parametrize(
@@ -365,11 +366,12 @@ DECAY = 'reactions.fade={ kind = "decay", scalar = "dye", rate = 5 }'
     [
         (0, ["time.dt=2.2"], "folds", 1),
         (0, ["time.dt=2.2"], "folds", 2),
-        (4, [], "the halo allows", 1),
-        (0, ["flow.viscosity=0.03"], "diffusion number of 0.175, and the limit is 0.15", 1),
-        (0, ["flow.viscosity=0.03", "scalars.dye.start_time=50"], "the limit is 0.15", 1),
+        (4, [], "the limit for the distance that the fluid travels is 0.55", 1),
+        # 0.15 (2π / 16)² / 0.03
+        (0, ["flow.viscosity=0.03"], "the limit for the diffusion of scalar dye is 0.771", 1),
+        (0, ["flow.viscosity=0.03", "scalars.dye.start_time=4"], "scalar dye is 0.771", 1),
         (0, ["flow.viscosity=0.02"], "where the flow stretches it, and the limit is 0.24", 1),
-        (0, [DECAY], "reactions times the step is 4.5", 1),
+        (0, ["flow.drag={ rate = 4, max_wavenumber = 2 }"], "the limit for the drag is 0.75", 1),
     ],
 )
 def test_a_fixed_step_past_a_limit_names_it_and_a_step_that_works(
@@ -378,9 +380,11 @@ def test_a_fixed_step_past_a_limit_names_it_and_a_step_that_works(
     _, y, x = coordinates((4, 8, 8))
     write_flow("cells.h5", drift + np.sin(x) * np.cos(y), -np.cos(x) * np.sin(y))
     result = batchelor(*run_arguments(CELLS, *flags), ranks=ranks)
-    assert result.returncode == 1 and limit in message(result)
-    assert checkpoint_steps() == [] and list(series()["step"]) == [0]
-    shutil.rmtree(OUT)
+    # A limit that is known before the first step refuses the deck, and the others end the run.
+    is_known = "the limit for" in message(result)
+    assert result.returncode == (2 if is_known else 1) and limit in message(result)
+    assert not OUT.exists() if is_known else checkpoint_steps() == []
+    shutil.rmtree(OUT, ignore_errors=True)
     (advice,) = re.findall(r"time\.dt = (\S+) would do", message(result))
     run(CELLS, *flags, f"time.dt={advice}")
     assert series()["time"][-1] == pytest.approx(6 * float(advice))

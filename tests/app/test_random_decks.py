@@ -7,13 +7,13 @@ import functools
 import json
 import math
 import os
-import random
 import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytest
+from physics import Dice
 from program import DEVICE, Result, batchelor, checkpoint, checkpoint_steps, datasets, series
 
 SEEDS = range(*map(int, os.environ.get("BATCHELOR_SEEDS", "0:32").split(":")))
@@ -23,23 +23,6 @@ STEPS = 8
 CAUSE = re.compile(r"time\.(dt|cfl|deformation|substeps)|unstable|no energy")
 
 Table = dict[str, Any]
-
-
-class Dice(random.Random):
-    """Draws only by `random`, whose sequence is the same in every version of Python."""
-
-    def pick(self, *choices: Any) -> Any:
-        return choices[int(self.random() * len(choices))]
-
-    def chance(self, probability: float) -> bool:
-        return self.random() < probability
-
-    def between(self, low: float, high: float) -> float:
-        return float(f"{low * (high / low) ** self.random():.3g}")
-
-    def vector(self, size: float) -> list[float]:
-        direction = self.pick([0, 0, 1], [0, 0, -1], [1, 0, 0], [0.6, -0.8, 0], [0.4, 0.7, -0.6])
-        return [size * component for component in direction]
 
 
 def random_flow(dice: Dice) -> Table:

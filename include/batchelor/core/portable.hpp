@@ -3,8 +3,10 @@
 
 #ifdef __CUDACC__
 #define BATCHELOR_PORTABLE __host__ __device__ __forceinline__
+#define BATCHELOR_OUT_OF_LINE __host__ __device__ __noinline__
 #else
 #define BATCHELOR_PORTABLE [[gnu::always_inline]] inline
+#define BATCHELOR_OUT_OF_LINE [[gnu::noinline]]
 #endif
 
 // Unrolls a short loop whole, so that the arrays that it indexes stay in registers.

@@ -64,6 +64,8 @@ class Coupling {
 
   // A step calls these in this order.
   virtual void begin_step() {}
+  // Tells the survey of the next time on which a step must end, such as that of a switch.
+  virtual void find_events(StepSurvey& /*survey*/) {}
   // Adds the rates of its processes, which the schemes turn into limits, or limits of its own.
   virtual void limit_step(StepSurvey& /*survey*/) {}
   virtual void step_planned(const Step& /*step*/) {}

@@ -67,6 +67,9 @@ struct Deck {
   // Every dotted key that this deck could hold, with the valid words of those that are choices.
   std::map<std::string, std::vector<std::string>> vocabulary;
 
+  // Every kind of output that is written at intervals of simulated time.
+  std::vector<Schedule> schedules() const;
+
   // Returns the error with the deck's file, the line and the key put before its cause. A key that
   // the deck leaves out takes the line of its table. An error with no key is returned unchanged,
   // and the result has no key, so locating an error twice is harmless.

@@ -23,6 +23,14 @@ struct LostEnergy {
   double to_projection = 0;
 };
 
+// What the choice of a step needs to know of the flow's modes.
+struct FlowSummary {
+  double energy = 0;
+  double fluctuation_energy = 0;  // which leaves out the mean flow
+  double enstrophy = 0;
+  double sweeping = 0;  // as in StepSurvey
+};
+
 // The incompressible flow, du/dt = P[u x curl u + f] + nu lap u, by the Fourier pseudo-spectral
 // method with an integrating factor. A rank outside the flow's team holds none of it. Members
 // that do work are collective, and queue it on the flow's own stream.
@@ -59,12 +67,12 @@ class Flow {
   void limit_substep(StepSurvey& survey) const;
   // Adds the limits within which the forcing and the viscosity change the flow only a little. They
   // matter while the flow is weak.
-  void limit_step(StepSurvey& survey) const;
+  void limit_step(const FlowSummary& summary, StepSurvey& survey) const;
   Cost cost() const;
 
-  double energy() const { return energy_and_enstrophy()[0]; }
-  double dissipation() const { return 2 * settings_.viscosity * energy_and_enstrophy()[1]; }
-  double fluctuation_energy() const;  // which leaves out the mean flow
+  FlowSummary summarise() const;
+  double energy() const { return summarise().energy; }
+  double dissipation() const { return 2 * settings_.viscosity * summarise().enstrophy; }
   std::vector<std::string> budget_terms() const;
   Index budget_sum_count() const { return stage_count * sums_per_stage(); }
   // These two read the sums of a finished substep, added up over the ranks.
@@ -108,7 +116,6 @@ class Flow {
   Index sums_per_stage() const;
   std::array<View<double>, 3> components(const Buffer<double>& points) const;
   VectorView read_only_components(const Buffer<double>& points) const;
-  std::array<double, 2> energy_and_enstrophy() const;
   void to_points(const Buffer<double>& points, bool take_curl, bool shifted);
   void transform_to_spline();
   void transform_product(bool shifted);

@@ -25,9 +25,22 @@ struct Budget {
   double opening = 0;
   std::vector<std::string> names;
   std::vector<double> terms;
+  // The residual that a budget of the quantity's square would have. The budget of a mean is linear
+  // and always closes, so only this shows the error of the step in it.
+  double residual_of_square = 0;
 
   double& term(const std::string& name) {
     return terms.at(std::ranges::find(names, name) - names.begin());
+  }
+
+  // What viscosity, diffusion and radiation have removed, which nothing gives back.
+  double dissipated() const {
+    double total = 0;
+    for (std::size_t t = 0; t < terms.size(); ++t) {
+      if (names[t] == "viscosity" || names[t] == "diffusion" || names[t] == "radiation")
+        total -= terms[t];
+    }
+    return total;
   }
 
   // The part of the quantity's change that the terms do not explain.
@@ -46,15 +59,24 @@ class BudgetIntegral {
 
   // `increments` are the terms' rates at this stage, times dt.
   void advance(const Stage& stage, std::span<const double> increments) {
+    double increment = 0;
+    double move = 0;
     for (std::size_t i = 0; i < increments.size(); ++i) {
       q_.at(i) = stage.a * q_.at(i) + increments[i];
       budget_.terms.at(i) += stage.b * q_.at(i);
+      increment += increments[i];
+      move += stage.b * q_.at(i);
     }
+    q_of_square_ = stage.a * q_of_square_ + 2 * moved_ * increment;
+    budget_.residual_of_square += move * (2 * moved_ + move) - stage.b * q_of_square_;
+    moved_ += move;
   }
 
  private:
   Budget& budget_;
   std::vector<double> q_;
+  double moved_ = 0;  // the quantity's change so far in this substep
+  double q_of_square_ = 0;
 };
 
 }  // namespace batchelor

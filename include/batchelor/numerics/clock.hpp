@@ -18,7 +18,9 @@ struct Step {
   double deformation = 0;      // dt times the largest |du_i / dx_j| at its start, if it is long
   bool is_fixed = false;       // by the deck
   double sound_dt = 0;  // if it is fixed, a length that would be safely within all the limits
-  std::string cause;    // of its length
+  double end_of_run = 0;
+  double tolerance = 0;  // the relative error that it aims at
+  std::string cause;     // of its length
 
   // Its nth substep, from 0.
   Substep substep(Index n) const {
@@ -33,6 +35,7 @@ class Clock {
  public:
   Index step() const { return step_; }
   double time() const { return time_; }
+  Index all_substeps() const { return all_substeps_; }
   // These three describe the last step. Before the first they are zero.
   double dt() const { return dt_; }
   Index substeps() const { return substeps_; }

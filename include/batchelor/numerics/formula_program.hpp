@@ -57,37 +57,23 @@ struct FormulaPoints {
 };
 
 // The functions that are slow anyway share one copy of their code.
-#ifdef __CUDACC__
-__host__ __device__ __noinline__
-#endif
-    inline double
-    apply_out_of_line(Operation operation, double a, double b) {
+BATCHELOR_OUT_OF_LINE inline double apply_out_of_line(Operation operation, double a, double b) {
   return apply(operation, a, b);
 }
 
 class FormulaProgram {
  public:
-  // What a first evaluation leaves for later ones at the same points: the value of the costliest
-  // part of the formula that reads no scalar.
-  struct Memory {
-    Lanes kept{};
-    bool is_filled = false;
-  };
-
   // The formula at one time, on a grid. `scalars` are the fields of formula.scalars, if it has any.
   FormulaProgram(const Formula& formula, const Grid& grid, double time,
                  std::span<const ConstRealView> scalars = {});
 
-  // `theta` stands for the first of the scalars. The others are read at the points, and `nudged`
-  // may name one of those, to which `nudge` is then added.
-  BATCHELOR_PORTABLE Lanes operator()(const FormulaPoints& points, const Lanes& theta,
-                                      Memory& memory, int nudged = 0, double nudge = 0) const {
+  // `theta` stands for the first of the scalars. The others are read at the points.
+  BATCHELOR_PORTABLE Lanes operator()(const FormulaPoints& points, const Lanes& theta = {}) const {
     Lanes a{};
     Lanes spare{};
-    Lanes& kept = memory.kept;
     std::array<Lanes, most_stored>
         stored;  // NOLINT(*-member-init): each is written before it is read
-    for (int n = memory.is_filled ? after_kept_ : 0; n < length_; ++n) {
+    for (int n = 0; n < length_; ++n) {
       const Instruction& instruction = instructions_[n];
       const double number = instruction.number;
       const int slot = instruction.slot;
@@ -104,10 +90,6 @@ class FormulaProgram {
         case Code::load_theta: a = theta; break;
         case Code::add_theta: set([&](int i) { return std::fma(number, theta[i], a[i]); }); break;
         case Code::times_theta: set([&](int i) { return a[i] * theta[i]; }); break;
-        case Code::keep: kept = a; break;
-        case Code::load_kept: a = kept; break;
-        case Code::add_kept: set([&](int i) { return std::fma(number, kept[i], a[i]); }); break;
-        case Code::times_kept: set([&](int i) { return a[i] * kept[i]; }); break;
         case Code::set_spare: spare = a; break;
         case Code::add_spare: set([&](int i) { return std::fma(number, a[i], spare[i]); }); break;
         case Code::times_spare: set([&](int i) { return a[i] * spare[i]; }); break;
@@ -134,7 +116,6 @@ class FormulaProgram {
         }
         case Code::load_scalar:
           a = points.read(scalars_[slot]);
-          if (slot == nudged) set([&](int i) { return a[i] + nudge; });
           break;
         case Code::apply:
           set([&](int i) {
@@ -144,13 +125,7 @@ class FormulaProgram {
           break;
       }
     }
-    memory.is_filled = true;
     return a;
-  }
-
-  BATCHELOR_PORTABLE Lanes operator()(const FormulaPoints& points, const Lanes& theta = {}) const {
-    Memory memory;
-    return (*this)(points, theta, memory);
   }
 
  private:
@@ -168,7 +143,6 @@ class FormulaProgram {
   enum class Code : std::uint8_t {
     load_number, add_number, times_number, from_number,
     load_theta, add_theta, times_theta,
-    keep, load_kept, add_kept, times_kept,
     set_spare, add_spare, times_spare, store, fetch_spare,
     square, exp, sin, cos, load_coordinate, add_coordinate, load_scalar, apply,
   };
@@ -182,7 +156,6 @@ class FormulaProgram {
   };
 
   int length_ = 0;
-  int after_kept_ = 0;
   std::array<Instruction, 5 * Formula::most_operations + 4> instructions_;
   std::array<ConstRealView, Formula::most_scalars> scalars_;
 };

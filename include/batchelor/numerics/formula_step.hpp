@@ -1,18 +1,52 @@
-// The limit that a formula sets on an adaptive step. The fields may be at rest when
-// such a formula begins to act, and then nothing else limits the step.
+// What the bounds of a formula say about the step: where it must end, and how long it may be.
 #pragma once
 
-#include "batchelor/core/formula.hpp"
-#include "batchelor/core/grid.hpp"
-#include "batchelor/numerics/clock.hpp"
+#include <functional>
+
+#include "batchelor/numerics/formula_bounds.hpp"
+#include "batchelor/numerics/step_survey.hpp"
 
 namespace batchelor {
 
-// The step in which the formula `begins` is very short, and from there it at most doubles, so that
-// the other limits see the fields' response in time. It also resolves the formula's change with t,
-// which is judged on the host at a few dozen points. There every scalar is taken to have the value
-// `theta`.
-double longest_step_for(const Formula& formula, const Grid& grid, const Clock& clock, bool begins,
-                        double theta = 0);
+// A formula is evaluated just after a stage's time. So a step that begins on a switch sees only its
+// own side of it, whichever way the clock has rounded.
+inline constexpr double switch_margin = 4e-13;
+inline double just_after(double time) {
+  return time * (1 + switch_margin) + std::numeric_limits<double>::min();
+}
+// The times of a step, without the two moments at its ends.
+inline Interval inside(double time, double dt) {
+  return {just_after(time), std::max(just_after(time), (time + dt) * (1 - switch_margin))};
+}
+// No search for a step from that time, of at most that length, goes below this.
+inline double shortest_step(double time, double longest) {
+  return std::max(100 * switch_margin * time, 1e-60 * longest);
+}
+
+// The first of those times at which a switch has been thrown, or infinity. A switch is a step,
+// sign, floor, mod, abs, min or max of an argument that depends on t alone.
+double next_switch(const FormulaBounds& formula, const Interval& times);
+
+// The next two divide the region to tighten their bounds, and stop once they are below `enough`.
+// The first bounds the rate of FormulaBounds::Change at fixed points, and the second the size of
+// the derivative with one variable.
+double fastest_change(const FormulaBounds& formula, const Region& region, const Grid& grid,
+                      double enough);
+double steepest_slope(const FormulaBounds& formula, const Region& region, int variable,
+                      const Grid& grid, double enough);
+
+// The longest step on the ladder of `on_ladder` that passes a test, or no limit if the survey's
+// horizon does.
+double longest_passing(const StepSurvey& survey, const std::function<bool(double dt)>& passes);
+
+// How a scheme integrates a formula in time.
+enum class Quadrature : std::uint8_t { at_stages, along_paths };
+
+// Ends an adaptive step on the formula's next switch.
+void end_on_switch(const FormulaBounds& formula, const std::string& name, StepSurvey& survey);
+// Adds the limits within which a step follows the formula's change with t. `region` has the box and
+// the ranges of the scalars, and the formula has acted since `start_time`.
+void follow_in_time(const FormulaBounds& formula, const std::string& name, const Region& region,
+                    const Grid& grid, double start_time, Quadrature quadrature, StepSurvey& survey);
 
 }  // namespace batchelor

@@ -31,7 +31,8 @@ struct JobTiming {
   double seconds = 0;
   double output_seconds = 0;  // the part of `seconds` spent on diagnostics and files
   PhaseSeconds phases{};
-  std::string stopped_by;  // empty if the job reached the deck's end
+  std::map<std::string, Index> step_limits;  // how many steps each cause set, the warm-up included
+  std::string stopped_by;                    // empty if the job reached the deck's end
   std::vector<CheckpointTiming> checkpoints;
   std::vector<KeyChange> changes;  // since the checkpoint that the job started from
 

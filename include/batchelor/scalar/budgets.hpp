@@ -24,6 +24,9 @@ struct ScalarBudgets {
   // A scheme that damps the shortest waves keeps the losses after each of its last three steps
   // here, oldest first. Other schemes leave it empty.
   std::vector<Loss> recent_losses;
+  // Where diffusion is integrated exactly, the variance's residual is mostly the error of the
+  // budget itself. Such a scheme keeps here the residual of the modes that decay little in a step.
+  std::optional<double> error_of_slow_modes;
   // A scheme that finds the variance in its own kernels leaves it here, as it books the terms.
   std::optional<Content> after_passes;
 

@@ -4,6 +4,7 @@
 
 #include "batchelor/core/precision.hpp"
 #include "batchelor/numerics/multiply_add.hpp"
+#include "batchelor/scalar/noise.hpp"
 
 namespace batchelor {
 
@@ -23,13 +24,11 @@ struct Kinetics {
     Reactant b;
   };
   static constexpr int most_binary_terms = 8;
-  // The semi-Lagrangian scalars in binary reactions are advanced in one kernel, which holds this
-  // many.
-  static constexpr int most_split_scalars = 12;
 
   double decay = 0;
   double growth = 0;
-  double base = 0;  // of the scalar's own array
+  double noise = 0;  // below which it does not grow
+  double base = 0;   // of the scalar's own array
   int binary_count = 0;
   std::array<BinaryTerm, most_binary_terms> binary_terms{};
 
@@ -46,11 +45,7 @@ struct Kinetics {
   // The first two terms.
   template <class T>
   BATCHELOR_PORTABLE T alone(T theta) const {
-    return unary(decay, growth, theta);
-  }
-  template <class T>
-  BATCHELOR_PORTABLE static T unary(double decay, double growth, T theta) {
-    return multiply_add(T(growth) * (theta > 0 ? theta : 0), 1 - theta, T(-decay) * theta);
+    return multiply_add(T(growth) * above_noise(theta, T(noise)), 1 - theta, T(-decay) * theta);
   }
 
   // All the terms at one place of the block, where the scalar's own array holds `stored`.

@@ -37,6 +37,8 @@ class Scalar {
   RealView theta() const { return theta_.view().with_base(base_); }
   Sources& sources() { return sources_; }
   const Sources& sources() const { return sources_; }
+  // The formulas of its reactions and of its source.
+  std::vector<const Formula*> rate_laws() const;
 
   // The spectral scheme sets this. It returns this rank's share of the flow's modes of theta at the
   // present stage, in the order of the flow's stream. Collective.
@@ -75,6 +77,9 @@ class Scalar {
 
   double mean() const;
   double variance() const;
+  // For a caller that nearly knows the mean, this takes one pass to find the variance, and by how
+  // much the mean is larger.
+  std::array<double, 2> variance_near(double mean) const;
   std::array<double, 2> extremes() const;
   // The cost of calling that once in every step.
   Cost cost_of_extremes() const {

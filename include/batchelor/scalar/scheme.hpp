@@ -54,10 +54,10 @@ class Scheme {
   // field into one that it can hold.
   virtual void adopt(Scalar& /*scalar*/) {}
 
-  // Adds the limits that this scalar sets at the survey's rates.
-  virtual void limit_step(const Scalar& scalar, StepSurvey& survey) const = 0;
-  // A scheme whose limits depend on the velocity's gradient measures it here, before each step.
-  virtual double velocity_gradient() { return 0; }
+  // Before each step, a scheme measures here whatever its own limits depend on.
+  virtual void measure(StepSurvey& /*survey*/) {}
+  // Adds the limits that its scalars set at the survey's rates. It needs no fields.
+  virtual void limit_step(StepSurvey& survey) const = 0;
   virtual Cost cost() const = 0;
 
   // A stage calls these three in turn. The velocity covers spline::support of the rank's block, and

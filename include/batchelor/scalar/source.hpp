@@ -2,11 +2,11 @@
 // budgets of the scalar's mean and variance.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "batchelor/core/formula.hpp"
 #include "batchelor/core/sums.hpp"
 #include "batchelor/device/stream.hpp"
 #include "batchelor/scalar/kinetics.hpp"
@@ -24,7 +24,7 @@ struct SourceSum {
   Sums<2>* budget = nullptr;  // for the sums of dt S and (theta - offset) dt S, if they are wanted
 };
 
-// What a source or a reaction did to a scalar while it acted alone.
+// What a source, an impulse or a reaction did to a scalar while it acted alone.
 struct SplitChange {
   // A kernel sums this over the points, with phi = theta - offset as it was before.
   BATCHELOR_PORTABLE static Sums<3> at_point(double phi, double change) {
@@ -40,19 +40,14 @@ struct SplitChange {
   double variance = 0;
 };
 
-// A time during which one source acts on its scalar, and nothing else does.
-struct SourceAlone {
+// What a source adds to its scalar in a time dt, given all at once.
+struct Impulse {
   Stream& stream;
   RealView theta;
   double offset;
-  double time;  // at the start
   double dt;
   Sums<3>* sums;  // for those of SplitChange
 };
-
-// Whether a source can act alone. The semi-Lagrangian scheme needs that. An impulse would rather
-// act alone under any explicit scheme, since it needs no order in time.
-enum class Splitting : std::uint8_t { never, if_needed, impulse };
 
 class Source {
  public:
@@ -64,9 +59,13 @@ class Source {
   // any scalar, since none has moved yet.
   virtual void add_to(SourceSum& sum, double time) = 0;
 
-  virtual Splitting splitting() const { return Splitting::never; }
-  // Changes theta in place, to second order in time unless it is an impulse.
-  virtual void act_alone(const SourceAlone& /*step*/) {}
+  // A random source needs no order in time, so the schemes that have no modes give it as an
+  // impulse.
+  virtual bool is_impulse() const { return false; }
+  virtual void give_impulse(const Impulse& /*impulse*/) {}
+  // Whether this is the scalar's formula. Long steps solve that themselves, and take no other
+  // source that is not an impulse.
+  virtual bool is_formula() const { return false; }
 };
 
 // All that the couplings add to one scalar's rate.
@@ -74,7 +73,15 @@ struct Sources {
   // A scheme may compute these inside its own kernels, which saves a pass over the field. They are
   // present if the scalar takes part in a reaction, and zero until that begins.
   std::optional<Kinetics> reactions;
+  // The same reactions as formulas, to be bounded, or solved together with the scalar's own
+  // formula. Like that, each names this scalar first, and acts once all that it names have started.
+  std::vector<Formula> reaction_laws;
   std::vector<Source*> others;
+
+  // Whether the scalar's rate can be zero where it is, and grow with it. Its rates then see it only
+  // above `noise`, as noise.hpp explains.
+  bool grows_from_zero = false;
+  double noise = 0;
 
   // The names of their terms in the budgets, with the reactions first.
   std::vector<std::string> names() const {

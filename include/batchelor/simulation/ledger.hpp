@@ -16,6 +16,13 @@ struct Reading {
   Content content;
   std::vector<double> terms;
   bool is_damped_by_scheme = false;
+  bool is_constant = false;  // whether its equation has no term that changes it
+
+  // The error that the steps have made in it, and what has been dissipated, since the budget
+  // opened.
+  double error = 0;
+  double dissipated = 0;
+  double noise = 0;  // round-off may add this much to the error in a substep
 };
 
 // Keeps the budgets of the energy and of each scalar. The kernels of a substep leave their sums in
@@ -42,11 +49,15 @@ class Ledger {
 
   // Books every finished substep. The budgets are up to date after this.
   void settle();
+  // Books those of the substeps, but does not wait for the passes of a long step.
+  void book_previous_substep();
   const Budget& energy() const { return energy_; }
   const ScalarBudgets& scalar(std::size_t number) const { return scalar_budgets_.at(number); }
-  // These read the energy of the flow's fluctuations, and a scalar's variance.
-  Reading read_flow() const;
+  // These read the energy of the flow's fluctuations, a scalar's variance, and then its mean
+  // square. The flow's `round_off` is an energy.
+  Reading read_flow(const FlowSummary& flow, double round_off) const;
   Reading read(const Scalar& scalar) const;
+  Reading read_mean(const Scalar& scalar, const Reading& variance) const;
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
@@ -59,7 +70,6 @@ class Ledger {
     double dt = 0;  // zero once it has been booked
   };
 
-  void book_previous_substep();
   template <class Visit>
   void for_each_entry(const Visit& visit);
 

@@ -13,6 +13,13 @@
 
 namespace batchelor {
 
+// A kind of output that falls due at every multiple of an interval, from a time on.
+struct Schedule {
+  std::string key;  // in the deck
+  double interval = 0;
+  double first_time = 0;
+};
+
 struct SimulationSettings {
   Grid grid;  // the flow's
   FlowSettings flow;

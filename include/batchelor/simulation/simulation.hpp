@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "batchelor/couplings/coupling.hpp"
+#include "batchelor/simulation/audit.hpp"
 #include "batchelor/simulation/hand_over.hpp"
 #include "batchelor/simulation/ledger.hpp"
 #include "batchelor/simulation/settings.hpp"
@@ -57,10 +58,10 @@ class Simulation {
   // Writes time, step, length, viscosity, /velocity, /scalars and /restart.
   void save(ArchiveWriter& archive);
 
-  // Queues the work that brings all the fields to one later time, no later than `end`. Raises a
-  // SharedError that names the field and the step if an earlier step left the solution not finite,
-  // or if this one, being fixed, is found to be unstable.
-  void step(double end);
+  // Queues the work that brings all the fields to one later time, no later than `end`. An adaptive
+  // step passes at most one time of each kind of output. Raises a SharedError that names the field
+  // and the step if the solution is no longer finite or stable, or if a fixed step makes it wrong.
+  void step(double end, std::span<const Schedule> outputs = {});
   // Waits for the queued work, and raises the same error for any step so far.
   void synchronise();
 
@@ -106,19 +107,21 @@ class Simulation {
   void check_next_step(double end);
   // The last step, and the limits that it was chosen or judged by.
   const Step& last_step() const { return step_; }
-  const std::vector<StepLimit>& last_limits() const { return limits_; }
+  std::vector<StepLimit> last_limits() const { return survey_.limits(step_.substeps); }
 
  private:
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
   FlowAccess flow_access();
   void explaining_failure(const std::function<void()>& work);
-  void take_step(double end);
-  StepSurvey survey_fields();
-  void add_limits_of_equations(StepSurvey& survey,
-                               const std::function<bool(const Scalar&)>& counts) const;
-  Step adaptive_step(const StepSurvey& survey, double end) const;
-  Step fixed_step(const StepSurvey& survey, double end) const;
-  Step plan_step(double end);
+  void take_step(double end, std::span<const Schedule> outputs);
+  const FlowSummary& flow_summary();
+  StepSurvey survey_fields(double end);
+  void add_limits_of_equations(StepSurvey& survey) const;
+  Step adaptive_step(const StepSurvey& survey, std::span<const Schedule> outputs) const;
+  Step fixed_step(const StepSurvey& survey) const;
+  void plan_step(double end, std::span<const Schedule> outputs);
+  std::vector<std::pair<std::size_t, Reading>> read_budgets();
+  void open_accounts();
   void watch_step();
   void watch_long_step_scalars();
   void require_stable(const Reading& reading);
@@ -143,9 +146,14 @@ class Simulation {
   std::optional<HandOver> hand_over_;  // if there are scalars
   std::optional<Ledger> ledger_;       // it is made last, once the schemes are
   StabilityWatch watch_;
+  StepAudit audit_;
+  bool has_new_fields_ = true;  // which the watch and the audit have yet to read
+  // The last step, and what was found before it.
   Step step_;
-  std::vector<StepLimit> limits_;
-  std::optional<double> local_speed_;  // of the present state, once it has been measured
+  StepSurvey survey_;
+  // These two are of the present state, once they have been measured.
+  std::optional<FlowSummary> flow_summary_;
+  std::optional<double> local_speed_;
 };
 
 }  // namespace batchelor

@@ -13,8 +13,11 @@ namespace batchelor {
 // once that grows by more than its sources supply.
 class StabilityWatch {
  public:
-  // Compares a reading with the last one of the same quantity.
-  bool is_stable(const Reading& reading);
+  // Takes a reading that later ones are compared with, and forgets any earlier.
+  void reset(const Reading& reading);
+  // Compares a reading with the last one of the same quantity. If the field has gone wrong, this
+  // returns a clause that says how.
+  std::string fault(const Reading& reading);
 
  private:
   struct Account {

@@ -70,33 +70,29 @@ Loan<ScalarWorkspace> RungeKuttaScheme::lend_workspace(const Scalar& scalar, con
   return {member.lender, purpose, {member.q.view(), member.sweeper.get()}};
 }
 
-// The deck's cfl bounds how far a step carries the fluid and how far it takes a reaction. For
-// stability, the shares that advection, diffusion, waves and reactions take of the scheme's limits
-// must also add up to no more than one.
-void RungeKuttaScheme::limit_step(const Scalar& scalar, StepSurvey& survey) const {
-  const std::string& name = scalar.settings().name;
-  const double speed = survey.speed * double(scalar.settings().refine);
-  const double diffusion = fastest_diffusion(scalar);
-  const Rate reactions = survey.reaction_rates.at(scalar.number());
+// The deck's cfl bounds how far a step carries the fluid on each scalar's own grid.
+void RungeKuttaScheme::limit_step(StepSurvey& survey) const {
+  // At a diffusion number above this the shortest waves, though stable, hardly decay.
+  constexpr double most_damping_diffusion = 3.5;
   const double most_cfl = stable_cfl(ccd::largest_first_symbol);
-  // At a diffusion number above 3.8 the shortest waves change sign at every step and hardly decay.
-  // A reaction that grows would feed on their positive halves, ahead of a front.
-  const bool grows = scalar.sources().reactions && scalar.sources().reactions->growth > 0;
-  StepLimit together =
-      shared_limit({{cause::advection, speed / most_cfl},
-                    {cause::diffusion(name), diffusion / (grows ? 3.5 : runge_kutta_real_limit)},
-                    {cause::waves, survey.frequency.most / runge_kutta_imaginary_limit},
-                    {cause::reactions(name), reactions.most / runge_kutta_real_limit}});
-  const double waiting = survey.waiting.at(scalar.number());
-  together.stable = std::max(together.stable, waiting);
-  survey.of_substep.insert(
-      survey.of_substep.end(),
-      {{cause::advection, std::max(survey.control.cfl / speed, waiting),
-        std::max(most_cfl / speed, waiting)},
-       {cause::reactions(name), std::max(survey.control.cfl / reactions.most, waiting)},
-       together,
-       {.cause = diffusion > reactions.least ? cause::diffusion(name) : cause::reactions(name),
-        .hard = runge_kutta_real_limit / (diffusion + reactions.least)}});
+  for (const auto& [number, member] : members_) {
+    if (!survey.started.at(number)) continue;
+    const std::string& name = member.scalar->settings().name;
+    const double speed = survey.speed * double(member.scalar->settings().refine);
+    const double diffusion = fastest_diffusion(*member.scalar);
+    const Rate reactions = survey.reaction_rates.at(number);
+    survey.of_substep.insert(
+        survey.of_substep.end(),
+        {{cause::advection, survey.control.cfl / speed, most_cfl / speed},
+         {cause::diffusion(name), most_damping_diffusion / diffusion},
+         {cause::reactions(name), survey.control.most_reaction() / reactions.most},
+         shared_limit({{cause::advection, speed / most_cfl},
+                       {cause::diffusion(name), diffusion / runge_kutta_real_limit},
+                       {cause::waves, survey.frequency.most / runge_kutta_imaginary_limit},
+                       {cause::reactions(name), reactions.most / runge_kutta_real_limit}}),
+         {.cause = diffusion > reactions.least ? cause::diffusion(name) : cause::reactions(name),
+          .hard = runge_kutta_real_limit / (diffusion + reactions.least)}});
+  }
 }
 
 // Beside the sweeps, the knots of each component of the velocity are written and read, and each
@@ -178,11 +174,10 @@ void RungeKuttaScheme::give_impulses(const Scalar& scalar, const Substep& subste
                                      StageSums* sums) const {
   for (std::size_t i = 0; i < scalar.sources().others.size(); ++i) {
     Source& source = *scalar.sources().others[i];
-    if (source.splitting() != Splitting::impulse) continue;
-    source.act_alone({site_.stream, scalar.theta(), scalar.rounded_offset(), substep.time,
-                      substep.dt / 2,
-                      sums != nullptr ? &reinterpret_cast<SourceSums*>(sums + 1)[i].of_impulse
-                                      : unread_sums_.data()});
+    if (!source.is_impulse()) continue;
+    source.give_impulse({site_.stream, scalar.theta(), scalar.rounded_offset(), substep.dt / 2,
+                         sums != nullptr ? &reinterpret_cast<SourceSums*>(sums + 1)[i].of_impulse
+                                         : unread_sums_.data()});
   }
 }
 
@@ -197,7 +192,7 @@ void RungeKuttaScheme::begin_stage(Member& member, const Stage& stage, const Sub
   SourceSum sources{site_.stream, scalar.theta(), offset, member.q.view(), stage.a, dt};
   for (std::size_t i = 0; i < scalar.sources().others.size(); ++i) {
     Source& source = *scalar.sources().others[i];
-    if (source.splitting() == Splitting::impulse) continue;
+    if (source.is_impulse()) continue;
     if (sums != nullptr) sources.budget = &reinterpret_cast<SourceSums*>(sums + 1)[i].in_stage;
     source.add_to(sources, substep.time_at(stage));
   }

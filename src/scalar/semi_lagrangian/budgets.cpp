@@ -17,14 +17,14 @@ double dissipated(const PassSums<double>& sums, double diffusion) {
   return 2 * diffusion * sums.slope_squared * (decay > 0 ? -std::expm1(-decay) / decay : 1);
 }
 
-// Theta is rounded, and so are the sums of phi^2, from which the square of phi's mean is taken.
-double variance_of_round_off(const Scalar& scalar, double mean_of_phi) {
+// Theta is rounded, and so are the sums of phi^2, from which the squares of its means are taken.
+double variance_of_round_off(const Scalar& scalar, double means_of_phi) {
   return with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
     const double epsilon = std::numeric_limits<T>::epsilon();
-    return std::pow(100 * (epsilon * std::abs(scalar.stored_offset()) +
-                           std::sqrt(epsilon) * std::abs(mean_of_phi) +
-                           std::sqrt(double(std::numeric_limits<T>::min()))),
-                    2);
+    return std::pow(
+        100 * (epsilon * std::abs(scalar.stored_offset()) + std::sqrt(epsilon) * means_of_phi +
+               std::sqrt(double(std::numeric_limits<T>::min()))),
+        2);
   });
 }
 
@@ -52,21 +52,8 @@ void SemiLagrangianScheme::settle() {
   passes_done_->synchronise();
   site_.runtime.comm().all_reduce(
       {reinterpret_cast<double*>(sums_.data()), sums_.bytes() / sizeof(double)}, Combine::sum);
-  for (SplitReactions& half : reactions_) half.gather_changes();
-  for (SplitSources& some : sources_) some.gather_changes();
-
-  for (const Scalar* scalar : part.scalars) {
-    const Member& member = members_.at(scalar->number());
-    const PassSums<double>& last = sums_.data()[member.first_sum + part.last_axis];
-    const auto points = double(scalar->grid().size());
-    const double mean = last.phi / points;
-    const double variance = last.phi_squared / points - mean * mean +
-                            reactions_[1].change(*scalar).variance +
-                            sources_[2].variance_change(*scalar);
-    if (!std::isfinite(variance)) throw not_finite("scalar " + scalar->settings().name, part.step);
-    book_passes(*scalar, part, variance);
-    part.budgets[scalar->number()].after_passes = {variance, variance_of_round_off(*scalar, mean)};
-  }
+  local_terms_.gather_changes();
+  for (const Scalar* scalar : part.scalars) book_step(*scalar, part);
 }
 
 // The variance that the mean gradient has just added to a scalar.
@@ -82,27 +69,43 @@ double SemiLagrangianScheme::production(const Scalar& scalar) const {
   return total;
 }
 
-void SemiLagrangianScheme::book_passes(const Scalar& scalar, const Pending& part,
-                                       double variance) const {
+void SemiLagrangianScheme::book_step(const Scalar& scalar, const Pending& part) const {
   ScalarBudgets& budgets = part.budgets[scalar.number()];
   const auto points = double(scalar.grid().size());
+  const PassSums<double>* passes = sums_.data() + members_.at(scalar.number()).first_sum;
+  const PassSums<double>& first = passes[part.order.front()];
+  const PassSums<double>& last = passes[part.order.back()];
+  const double mean_before =
+      (first.phi - rise_per_point(scalar, part.order.front()) * first.shift) / points;
+  const double mean_after = last.phi / points;
+  const std::array halves{local_terms_.changes(scalar, Half::first, mean_before),
+                          local_terms_.changes(scalar, Half::second, mean_after)};
+  const double variance = last.phi_squared / points - mean_after * mean_after +
+                          halves[1].by_reactions.variance + halves[1].by_source.variance;
+  if (!std::isfinite(variance)) {
+    const std::string fault = local_terms_.describe_fault();
+    throw fault.empty() ? not_finite("scalar " + scalar.settings().name, part.step)
+                        : SharedError(fault);
+  }
+  const double last_change = halves[1].by_reactions.mean + halves[1].by_source.mean;
+  budgets.after_passes = {
+      variance, variance_of_round_off(scalar, std::abs(mean_after) + std::abs(last_change))};
+
+  const auto book = [&](const std::string& term, const SplitChange& change) {
+    budgets.mean.term(term) += change.mean;
+    budgets.variance.term(term) += change.variance;
+  };
   budgets.variance.term("gradient") += production(scalar);
   for (int axis = 0; axis < 3; ++axis) {
-    const PassSums<double>& sums = sums_.data()[members_.at(scalar.number()).first_sum + axis];
     budgets.variance.term("diffusion") -=
-        dissipated(sums, diffusion_number(scalar, axis, part.dt)) / points;
+        dissipated(passes[axis], diffusion_number(scalar, axis, part.dt)) / points;
   }
-  for (const SplitReactions& half : reactions_) {
-    if (!scalar.sources().reactions) break;
-    budgets.mean.term("reaction") += half.change(scalar).mean;
-    budgets.variance.term("reaction") += half.change(scalar).variance;
+  for (const LocalTerms::Changes& half : halves) {
+    if (scalar.sources().reactions) book("reaction", half.by_reactions);
+    if (scalar.settings().source) book("source", half.by_source);
   }
   for (std::size_t n = 0; n < scalar.sources().others.size(); ++n) {
-    const std::string name = scalar.sources().others[n]->name();
-    for (const SplitSources& some : sources_) {
-      budgets.mean.term(name) += some.change(scalar, n).mean;
-      budgets.variance.term(name) += some.change(scalar, n).variance;
-    }
+    book(scalar.sources().others[n]->name(), local_terms_.change_by_impulse(scalar, n));
   }
   budgets.recent_losses.erase(budgets.recent_losses.begin());
   budgets.recent_losses.push_back(

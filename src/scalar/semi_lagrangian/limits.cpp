@@ -17,16 +17,20 @@ constexpr double usual_travel = 3;
 constexpr double most_diffusion = 0.15;
 constexpr double most_stretched_diffusion = 0.24;
 
+// A fixed step in which the variance's own waves decay by more e-folds errs by several per cent.
+constexpr double most_fixed_decay = 0.75;
+
 // The factoring is trusted while no pass stretches a line by more than this, or by less than its
 // reciprocal. The map folds where the stretch reaches zero.
 constexpr double most_stretch = 6;
 
-// Half of a step is one Runge-Kutta step of the reactions, which is stable up to 2.78.
-constexpr double most_reaction = 4;
-
-// The trajectories see the velocity at three moments, which cannot follow a wave that turns
-// further.
+// The trajectories see the velocity at three moments, which cannot follow a wave that turns by more
+// radians than this, or a flow that decays by more e-folds.
 constexpr double most_turn = 3;
+
+// In turbulence at R_lambda 38 the largest gradient is seldom less than this many times the r.m.s.
+// gradient. A weaker flow has milder extremes, and is given the step that this ratio would allow.
+constexpr double least_gradient_ratio = 2.4;
 
 double diffusion_rate(const Scalar& scalar) {
   return std::max({diffusion_number(scalar, 0, 1), diffusion_number(scalar, 1, 1),
@@ -35,25 +39,63 @@ double diffusion_rate(const Scalar& scalar) {
 
 }  // namespace
 
-// The deck's deformation bounds the strain of a step. It also bounds the angle by which a step
-// turns a wave and how far it takes a reaction, since strain bounds nothing in a fluid at rest.
-void limit_long_step(const Scalar& scalar, StepSurvey& survey) {
-  const std::string& name = scalar.settings().name;
+void limit_by_flow(StepSurvey& survey) {
   const double deformation = survey.control.deformation;
-  const Rate reactions = survey.reaction_rates.at(scalar.number());
-  const double waiting = survey.waiting.at(scalar.number());
-  const double by_diffusion = most_diffusion / diffusion_rate(scalar);
+  survey.of_step.insert(survey.of_step.end(),
+                        {{cause::deformation, deformation / survey.gradient},
+                         {cause::travel, usual_travel / survey.speed},
+                         {cause::waves, deformation / survey.frequency.most}});
+}
+
+// Strain bounds nothing in a fluid that is nearly at rest. So the deck's deformation also bounds
+// each way in which the velocity can change during a step.
+void limit_by_scalar(const Scalar& scalar, double decay_rate, StepSurvey& survey) {
+  const double deformation = survey.control.deformation;
   survey.of_step.insert(
       survey.of_step.end(),
-      {{"the deformation", deformation / survey.gradient},
-       {"the distance that the fluid travels", usual_travel / survey.speed, no_limit,
-        waiting > 0 ? no_limit : longest_travel / survey.speed},
-       {cause::waves, deformation / survey.frequency.most, no_limit,
-        most_turn / survey.frequency.most},
-       {cause::diffusion(name), std::max(by_diffusion, waiting), no_limit, by_diffusion},
-       {cause::reactions(name),
-        std::max(std::min(deformation, most_reaction / 2) / reactions.most, waiting), no_limit,
-        most_reaction / reactions.most}});
+      {{"the Kolmogorov time", deformation / (least_gradient_ratio * survey.rms_gradient)},
+       {cause::drag, 2 * deformation / survey.drag, no_limit, most_turn / survey.drag},
+       {cause::sweeping, 3 * deformation / survey.sweeping, no_limit,
+        1.5 * most_turn / survey.sweeping},
+       {.cause = cause::travel, .hard = longest_travel / survey.speed},
+       {.cause = cause::waves, .hard = most_turn / survey.frequency.most},
+       {.cause = cause::diffusion(scalar.settings().name),
+        .accurate = most_decay(scalar, survey.control) / decay_rate,
+        .hard = std::min(most_diffusion / diffusion_rate(scalar), most_fixed_decay / decay_rate)}});
+}
+
+double step_if_diffusive(const Scalar& scalar, const StepSurvey& survey) {
+  constexpr double least_diffusion = 0.1;
+  const double by_strain = survey.control.deformation /
+                           std::max(survey.gradient, least_gradient_ratio * survey.rms_gradient);
+  const double dt = survey.control.dt.value_or(by_strain);
+  return dt * diffusion_rate(scalar) > least_diffusion
+             ? std::min(dt, most_diffusion / diffusion_rate(scalar))
+             : 0;
+}
+
+// A source that has just begun is taken to feed waves that are four points long.
+double decay_rate_of(const Scalar& scalar, const Derivatives& derivatives,
+                     const StepSurvey& survey) {
+  for (int axis = 0; axis < 3; ++axis) derivatives.measure(axis);
+  const double sink = derivatives.means().sink;
+  const double mean = scalar.mean();
+  const double variance = scalar.variance_near(mean)[0];
+  const double rate = variance > std::pow(1000 * scalar.round_off(mean, variance), 2)
+                          ? scalar.diffusivity() * sink / variance
+                          : 0;
+  const std::optional<Formula>& source = scalar.settings().source;
+  const bool is_new =
+      survey.follows_event && !survey.control.dt && source && source->reads(Operation::coordinate);
+  return on_ladder(std::max(rate, is_new ? std::pow(two_pi / 4, 2) * diffusion_rate(scalar) : 0));
+}
+
+// A source that depends on the scalars is split from the diffusion. If it is stiff, the error is of
+// first order in the step.
+double most_decay(const Scalar& scalar, const StepControl& control) {
+  const std::optional<Formula>& source = scalar.settings().source;
+  const bool is_split = source && (source->reads(Operation::scalar) || scalar.sources().reactions);
+  return (is_split ? 0.015 : 0.1) * control.leniency(2);
 }
 
 std::string limit_passed(const ShiftBounds& shifts) {

@@ -48,12 +48,15 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, 
   lender_.require_free("the ghosts of a pass");
   Stream& stream = scalar_.site().stream;
   const RealView theta = scalar_.theta();
+  // A source or a reaction can take theta far from its offset within a step. The passes keep a
+  // uniform field uniform with any offset, and with none their round-off fades as the field does.
+  const double offset = scalar_.rate_laws().empty() ? scalar_.stored_offset() : 0;
   Pass pass{.axis = axis,
             .count = by_lines(axis, theta.box.count),
             .stride = by_lines(axis, theta.stride),
             .theta = theta.data,
             .precision = theta.precision,
-            .offset = scalar_.stored_offset(),
+            .offset = offset,
             .shift = shift,
             .diffusion = diffusion_number(scalar_, axis, dt),
             .rise = rise_per_point(scalar_, axis),

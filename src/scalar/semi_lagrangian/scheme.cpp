@@ -19,17 +19,15 @@ constexpr double least_part_of_step = 1.0 / 256;
 
 SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, const FlowAccess& flow)
     : site_(scalars.front()->site()),
-      trajectories_(site_, flow),
-      reactions_{{{site_, std::ssize(scalars)}, {site_, std::ssize(scalars)}}},
-      sources_{{{site_, scalars, SplitSources::Part::before},
-                {site_, scalars, SplitSources::Part::between},
-                {site_, scalars, SplitSources::Part::after}}},
+      local_terms_(scalars),
+      trajectories_(site_, flow, local_terms_.needs_paths()),
       sums_(site_.runtime.device(), 3 * std::ssize(scalars), Memory::host),
       passes_done_(site_.runtime.device().make_event()) {
   for (const Scalar* scalar : scalars) {
-    members_.emplace(scalar->number(), Member{scalar, 3 * std::ssize(members_)});
-    allocate_arrays(*scalar);
+    members_.emplace(scalar->number(),
+                     Member{scalar, 3 * std::ssize(members_), std::make_unique<Passes>(*scalar)});
   }
+  allocate_shifts();
 }
 
 void SemiLagrangianScheme::release_arrays(const Scalar& scalar) {
@@ -37,10 +35,16 @@ void SemiLagrangianScheme::release_arrays(const Scalar& scalar) {
   member.passes->require_free("a change of grid");
   member.passes.reset();
   shifts_.clear();
+  local_terms_.release_arrays();
 }
 
 void SemiLagrangianScheme::allocate_arrays(const Scalar& scalar) {
   members_.at(scalar.number()).passes = std::make_unique<Passes>(scalar);
+  allocate_shifts();
+  local_terms_.allocate_arrays();
+}
+
+void SemiLagrangianScheme::allocate_shifts() {
   for (const auto& [number, member] : members_) {
     const ScalarSettings& settings = member.scalar->settings();
     shifts_.try_emplace({settings.refine, settings.precision}, site_.runtime.device(),
@@ -54,15 +58,33 @@ Loan<ScalarWorkspace> SemiLagrangianScheme::lend_workspace(const Scalar& scalar,
   return members_.at(scalar.number()).passes->lend_workspace(purpose);
 }
 
-double SemiLagrangianScheme::velocity_gradient() {
+// A scalar's rate of decay takes as long to measure as a quarter of a step. So that is done only
+// while it could matter, and then only every few steps unless it comes near to setting the step.
+void SemiLagrangianScheme::measure(StepSurvey& survey) {
+  constexpr Index steps_between_looks = 8;
   if (!std::exchange(has_starting_velocity_, true)) {
     trajectories_.take_velocity(Trajectories::Moment::start);
   }
-  return trajectories_.largest_gradient();
+  survey.gradient = trajectories_.largest_gradient();
+  for (auto& [number, member] : members_) {
+    const Scalar& scalar = *member.scalar;
+    const double dt = scalar.started() ? step_if_diffusive(scalar, survey) : 0;
+    if (dt == 0) {
+      member.decay_rate = 0;
+    } else if (member.decay_rate == 0 || survey.follows_event ||
+               survey.steps_taken % steps_between_looks == 0 ||
+               2 * dt * member.decay_rate > most_decay(scalar, survey.control)) {
+      member.decay_rate = decay_rate_of(
+          scalar, {scalar, lend_workspace(scalar, "a scalar's rate of decay")}, survey);
+    }
+  }
 }
 
-void SemiLagrangianScheme::limit_step(const Scalar& scalar, StepSurvey& survey) const {
-  limit_long_step(scalar, survey);
+void SemiLagrangianScheme::limit_step(StepSurvey& survey) const {
+  limit_by_flow(survey);
+  for (const auto& [number, member] : members_) {
+    if (survey.started.at(number)) limit_by_scalar(*member.scalar, member.decay_rate, survey);
+  }
 }
 
 // Beside the passes, the knots of each shift are written and read, and each axis reads the points
@@ -72,8 +94,7 @@ Cost SemiLagrangianScheme::cost() const {
   LongStepCost cost{.cells = double(site_.decomposition.block(site_.runtime.rank()).volume()),
                     .hand_overs = 2,
                     .flow = trajectories_.load()};
-  bool reacts = false;
-  bool is_fed = false;
+  bool has_local_terms = false;
   for (const auto& [number, member] : members_) {
     const Index refine = member.scalar->settings().refine;
     const RealView theta = member.scalar->theta();
@@ -84,16 +105,15 @@ Cost SemiLagrangianScheme::cost() const {
     for (int axis = 0; axis < 3 && bytes > 0; ++axis) {
       cost.copied_bytes += (3 * depth + ccd::slow_reach) / double(theta.box.count.at(axis)) * bytes;
     }
-    if (member.scalar->sources().reactions) {
+    if (member.scalar->sources().reactions && !member.scalar->settings().source)
       cost.copied_bytes += 2 * bytes;
-      reacts = true;
-    }
-    is_fed = is_fed || !member.scalar->sources().others.empty();
+    has_local_terms = has_local_terms || !member.scalar->sources().names().empty();
     cost.ghosts += member.passes->load(usual_shift);
   }
-  // The reductions are of the gradient, the bounds on the shifts, and the sums of the passes and of
-  // each half of the reactions and of the sources.
-  return {.collectives = 3 + (reacts ? 2 : 0) + (is_fed ? 3 : 0), .long_step = cost};
+  // The reductions are of the gradient, the bounds on the shifts and on the paths, and the sums of
+  // the passes and of the local terms.
+  return {.collectives = 3 + (has_local_terms ? 1 : 0) + (local_terms_.needs_paths() ? 1 : 0),
+          .long_step = cost};
 }
 
 std::vector<const Scalar*> SemiLagrangianScheme::started_scalars() const {
@@ -125,8 +145,11 @@ void SemiLagrangianScheme::advance_part(const Step& step, double from, double to
   if (!std::isfinite(shifts.travel)) throw not_finite("the velocity", step.number);
   const std::string limit = limit_passed_by(shifts, dt);
   if (limit.empty()) {
-    queue_passes(pending_.emplace(Pending{step.number, step.time + from * step.dt, dt,
-                                          order().back(), shifts, started_scalars(), budgets}));
+    const Trajectories::Paths paths = trajectories_.aim_paths(step.dt, from, to);
+    local_terms_.plan({step.time + from * step.dt, dt, step.end_of_run, step.tolerance,
+                       paths.velocities, paths.fastest});
+    queue_passes(
+        pending_.emplace(Pending{step.number, dt, order(), shifts, started_scalars(), budgets}));
     reversed_ = !reversed_;
     return;
   }
@@ -168,31 +191,38 @@ void SemiLagrangianScheme::queue_passes(const Pending& part) {
   trajectories_.release_shifts();
 
   std::fill_n(sums_.data(), sums_.size(), PassSums<double>{});
-  reactions_[0].advance(part.scalars, part.dt / 2);
-  sources_[0].advance(part.scalars, part.time, part.dt);
+  local_terms_.advance(Half::first);
   for (const int axis : order()) {
-    // An impulse comes between the passes along x and y, and so on average in the middle.
-    if (axis == (reversed_ ? 0 : 1)) sources_[1].advance(part.scalars, part.time, part.dt);
     for (const Scalar* scalar : part.scalars) {
+      // An impulse comes between the passes along x and y, and so on average in the middle.
+      if (axis == (reversed_ ? 0 : 1)) local_terms_.give_impulses(*scalar);
       const Member& member = members_.at(scalar->number());
       member.passes->run(axis, shifts_.at(kind_of(scalar)).knots(axis), part.shifts.shift.at(axis),
                          part.dt, part.budgets[scalar->number()].is_reported,
                          sums_.data() + member.first_sum + axis);
     }
   }
-  sources_[2].advance(part.scalars, part.time, part.dt);
-  reactions_[1].advance(part.scalars, part.dt / 2);
+  local_terms_.advance(Half::second);
   site_.stream.record(*passes_done_);
 }
 
 void SemiLagrangianScheme::save(ArchiveWriter& archive) const {
   archive.write_integer("/restart", "passes_reversed", reversed_ ? 1 : 0);
+  for (const auto& [number, member] : members_) {
+    archive.write_real("/restart/scalars/" + member.scalar->settings().name, "decay_rate",
+                       member.decay_rate);
+  }
 }
 
 void SemiLagrangianScheme::restore(ArchiveReader& archive) {
   has_starting_velocity_ = false;
   reversed_ = archive.has_attribute("/restart", "passes_reversed") &&
               archive.read_integer("/restart", "passes_reversed") != 0;
+  for (auto& [number, member] : members_) {
+    const std::string group = "/restart/scalars/" + member.scalar->settings().name;
+    if (archive.has_attribute(group, "decay_rate"))
+      member.decay_rate = archive.read_real(group, "decay_rate");
+  }
 }
 
 }  // namespace batchelor

@@ -5,7 +5,7 @@
 
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/numerics/spline.hpp"
-#include "factoring.hpp"
+#include "moving_velocity.hpp"
 
 namespace batchelor {
 namespace {
@@ -26,28 +26,25 @@ std::vector<Box> blocks_with_halo(const Decomposition& decomposition, Index halo
                         [&](int rank) { return with_halo(decomposition.block(rank), halo); });
 }
 
-// The velocity at a fraction of the step is the sum of its three moments with these weights.
-Real3 weights_of_moments(double t) {
-  return {(1 - t) * (1 - 2 * t), 4 * t * (1 - t), t * (2 * t - 1)};
-}
-
 // Integrates backwards from a point by classical Runge-Kutta, and returns the furthest that any
 // stage goes along an axis.
 struct Depart {
-  View<const double> layout;             // of the first component of every moment
-  std::array<const double*, 3> moments;  // the components follow each other in memory
-  std::array<Real3, 3> times;            // weights of the moments at the end, middle and start
-  Real3 cells_per_speed;                 // dt / h
+  MovingVelocity velocity;
+  std::array<Real3, 3> times;  // weights of the moments at the end, middle and start
+  Real3 cells_per_speed;       // dt / h
   std::array<View<double>, 3> displacement;
 
   BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
-    const Index place = &layout[i] - layout.data;
+    const Index place = velocity.place(i);
     Largest travel;
     Real3 back{};
     Real3 total{};
     for (int stage = 0; stage < 4; ++stage) {
       const bool midway = stage == 1 || stage == 2;
-      const Real3 u = velocity(place, back, midway ? times[1] : stage == 0 ? times[0] : times[2]);
+      const Real3 u = velocity.at(place, back,
+                                  midway       ? times[1]
+                                  : stage == 0 ? times[0]
+                                               : times[2]);
       BATCHELOR_UNROLL
       for (int d = 0; d < 3; ++d) {
         const double step = -cells_per_speed[d] * u[d];
@@ -60,42 +57,51 @@ struct Depart {
     for (int d = 0; d < 3; ++d) displacement[d][i] = total[d];
     return travel;
   }
+};
 
-  // The velocity at `distance` cells from the point that has this place in the arrays.
-  BATCHELOR_PORTABLE Real3 velocity(Index place, const Real3& distance, const Real3 time) const {
-    std::array<spline::Weights, 3> w;
+struct LargestComponents {
+  std::array<Largest, 3> of;
+
+  BATCHELOR_PORTABLE void merge(const LargestComponents& other) {
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d) of[d].merge(other.of[d]);
+  }
+};
+
+// A straight path leaves the true one by half of the acceleration times the square of the time. So
+// it is given the velocity that the fluid has a third of the way along, which makes it right on
+// average.
+struct AimPath {
+  MovingVelocity velocity;
+  Real3 at_grid;  // the weights of the moments when the fluid is at the grid's points
+  Real3 at_middle;
+  Real3 cells_per_speed;  // on the way to the middle of the step
+  View<std::array<float, 4>> path;
+
+  BATCHELOR_PORTABLE LargestComponents operator()(const Index3& i) const {
+    constexpr double furthest = 1.99;  // from the edge of the spline's support, within the halo
+    const Index place = velocity.place(i);
+    const Real3 own = velocity.at(place, {}, at_grid);
+    Real3 distance{};
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d)
+      distance[d] = std::fmax(-furthest, std::fmin(furthest, cells_per_speed[d] * own[d]));
+    const Real3 later = velocity.at(place, distance, at_middle);
+    std::array<float, 4> aim{};
+    LargestComponents largest;
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d) {
-      const double held = within_travel(distance[d]);
-      const double whole = std::floor(held);
-      w[d] = spline::weights(held - whole);
-      place += (Index(whole) - 1) * layout.stride[d];
-    }
-    Real3 u{};
-    for (int moment = 0; moment < 3; ++moment) {
-      const double weight = moment == 0 ? time[0] : moment == 1 ? time[1] : time[2];
-      if (weight == 0) continue;
-      const double* c = (moment == 0 ? moments[0] : moment == 1 ? moments[1] : moments[2]) + place;
+      double coefficient = (later[d] - own[d]) / 3;
       BATCHELOR_UNROLL
-      for (int d = 0; d < 3; ++d) u[d] += weight * evaluate(w, c + d * layout.box.volume());
-    }
-    return u;
-  }
-
-  BATCHELOR_PORTABLE double evaluate(const std::array<spline::Weights, 3>& w,
-                                     const double* corner) const {
-    double sum = 0;
-    BATCHELOR_UNROLL
-    for (int z = 0; z < 4; ++z) {
-      double plane = 0;
-      BATCHELOR_UNROLL
-      for (int y = 0; y < 4; ++y) {
-        const double* c = corner + z * layout.stride[2] + y * layout.stride[1];
-        plane = std::fma(w[1][y], spline::weigh(w[0], c[0], c[1], c[2], c[3]), plane);
+      for (int moment = 0; moment < 3; ++moment) {
+        coefficient +=
+            at_grid[moment] * velocity.moments[moment][place + d * velocity.layout.box.volume()];
       }
-      sum = std::fma(w[2][z], plane, sum);
+      aim[d] = float(coefficient);
+      largest.of[d] = {std::fabs(aim[d])};
     }
-    return sum;
+    path[i] = aim;
+    return largest;
   }
 };
 
@@ -186,7 +192,7 @@ struct BoundCoefficients {
 
 }  // namespace
 
-Trajectories::Trajectories(const ScalarSite& site, FlowAccess flow)
+Trajectories::Trajectories(const ScalarSite& site, FlowAccess flow, bool has_paths)
     : site_(site),
       flow_(std::move(flow)),
       cells_(site.decomposition.block(site.runtime.rank())),
@@ -195,11 +201,13 @@ Trajectories::Trajectories(const ScalarSite& site, FlowAccess flow)
                           Traffic::flow),
       halos_(site.runtime, site.decomposition.blocks(),
              blocks_with_halo(site.decomposition, shift_halo), flow_.grid.points, Traffic::flow),
+      has_paths_(has_paths),
       travel_(site.runtime.device(), 1, Memory::host),
       shifts_released_(site.runtime.device().make_event()) {
   Device& device = site.runtime.device();
   for (auto& moment : velocities_) moment = {device, 3 * with_halo(cells_, velocity_halo).volume()};
   for (Field<double>& field : work_) field = {device, with_halo(cells_, shift_halo)};
+  for (auto& half : paths_) half = {device, has_paths ? spline::support(cells_) : Box{}};
 }
 
 void Trajectories::take_velocity(Moment moment) {
@@ -263,11 +271,38 @@ ShiftBounds Trajectories::make_shifts(double dt, double from, double to, const P
   return survey();
 }
 
+MovingVelocity Trajectories::moving_velocity() const {
+  return {{velocities_[0].data(), with_halo(cells_, velocity_halo)},
+          {velocities_[0].data(), velocities_[1].data(), velocities_[2].data()}};
+}
+
+Trajectories::Paths Trajectories::aim_paths(double dt, double from, double to) {
+  if (!has_paths_) return {};
+  const auto lap = site_.runtime.timers().time(Phase::trajectories, flow_.stream);
+  const double middle = (from + to) / 2;
+  Paths paths;
+  for (int half = 0; half < 2; ++half) {
+    const double at_grid = half == 0 ? from : to;
+    const auto per_speed = [&](int d) { return (middle - at_grid) * dt / flow_.grid.spacing(d); };
+    const auto& path = paths_.at(half);
+    const LargestComponents largest = reduce(flow_.stream, path.box(),
+                                             AimPath{moving_velocity(),
+                                                     weights_of_moments(at_grid),
+                                                     weights_of_moments(middle),
+                                                     {per_speed(0), per_speed(1), per_speed(2)},
+                                                     path.view()});
+    for (int d = 0; d < 3; ++d)
+      paths.fastest.at(d) = std::max(paths.fastest.at(d), largest.of.at(d).value);
+    paths.velocities.at(half) = reinterpret_cast<const float*>(path.data());
+  }
+  site_.runtime.comm().all_reduce(paths.fastest, Combine::maximum);
+  return paths;
+}
+
 void Trajectories::depart(double dt, double from, double to, const Components& displacement) {
   const auto per_speed = [&](int d) { return (to - from) * dt / flow_.grid.spacing(d); };
   const Depart kernel{
-      {velocities_[0].data(), with_halo(cells_, velocity_halo)},
-      {velocities_[0].data(), velocities_[1].data(), velocities_[2].data()},
+      moving_velocity(),
       {weights_of_moments(to), weights_of_moments((from + to) / 2), weights_of_moments(from)},
       {per_speed(0), per_speed(1), per_speed(2)},
       displacement};

@@ -27,6 +27,7 @@ SpectralScheme::SpectralScheme(std::span<Scalar* const> scalars, FlowAccess flow
         .first_sum = sums_per_stage_,
         .modes = {device, fft_.local_modes()},
         .q = {device, fft_.local_modes()},
+        .lag = {device, fft_.local_modes()},
         .radiation = {device, scalar->settings().radiation ? fft_.local_modes() : Box{}},
         .block = {device, scalar->theta().box, Precision::fp64},
         .sweeper = std::make_unique<Sweeper>(site_.runtime, site_.decomposition, 1, Precision::fp64,
@@ -67,22 +68,36 @@ void SpectralScheme::adopt(Scalar& scalar) {
   if (before > noise * noise) scalar.truncated_share() = 1 - scalar.variance() / before;
 }
 
+// A term of the radiation damps a mode by less than its absorption, and by less than the
+// wavenumber.
+double SpectralScheme::fastest_decay(const Scalar& scalar) const {
+  const double k = flow_.modes.largest_kh() * std::ranges::max(flow_.grid.per_spacing());
+  double rate = scalar.diffusivity() * k * k;
+  if (const std::optional<Radiation>& radiation = scalar.settings().radiation) {
+    for (std::size_t n = 0; n < radiation->weights.size(); ++n) {
+      rate += radiation->strength * radiation->weights[n] * std::min(radiation->absorption[n], k);
+    }
+  }
+  return rate;
+}
+
 // The flow's own limit covers advection and waves, since the modes are the same.
-void SpectralScheme::limit_step(const Scalar& scalar, StepSurvey& survey) const {
-  const Rate reactions = survey.reaction_rates.at(scalar.number());
-  const double waiting = survey.waiting.at(scalar.number());
-  if (waiting > 0) survey.of_step.push_back({cause::start(scalar.settings().name), waiting});
-  if (reactions.most == 0) return;
-  const std::string of_reactions = cause::reactions(scalar.settings().name);
-  StepLimit together =
-      shared_limit({{cause::advection, survey.speed / stable_cfl(flow_.modes.largest_kh())},
-                    {cause::waves, survey.frequency.most / runge_kutta_imaginary_limit},
-                    {of_reactions, reactions.most / runge_kutta_real_limit}});
-  together.stable = std::max(together.stable, waiting);
-  survey.of_substep.push_back(together);
-  survey.of_substep.push_back({.cause = of_reactions,
-                               .accurate = std::max(survey.control.cfl / reactions.most, waiting),
-                               .hard = runge_kutta_real_limit / reactions.least});
+void SpectralScheme::limit_step(StepSurvey& survey) const {
+  for (const auto& [number, member] : members_) {
+    if (!survey.started.at(number)) continue;
+    if (member.scalar->settings().is_buoyant() || needs_values_)
+      survey.add_exact_decay(fastest_decay(*member.scalar));
+    const Rate reactions = survey.reaction_rates.at(number);
+    if (reactions.most == 0) continue;
+    const std::string of_reactions = cause::reactions(member.scalar->settings().name);
+    survey.of_substep.push_back(
+        shared_limit({{cause::advection, survey.speed / stable_cfl(flow_.modes.largest_kh())},
+                      {cause::waves, survey.frequency.most / runge_kutta_imaginary_limit},
+                      {of_reactions, reactions.most / runge_kutta_real_limit}}));
+    survey.of_substep.push_back({.cause = of_reactions,
+                                 .accurate = survey.control.most_reaction() / reactions.most,
+                                 .hard = runge_kutta_real_limit / reactions.least});
+  }
 }
 
 // A stage has four transforms of one component, beside the flow's eight or nine. A trip between the
@@ -112,6 +127,7 @@ Cost SpectralScheme::cost() const {
 // Dealiased advection conserves the mean and the variance, so its terms stay zero.
 ScalarBudgets SpectralScheme::empty_budgets(const Scalar& scalar) const {
   ScalarBudgets budgets = ScalarBudgets::with_terms_of(scalar);
+  budgets.error_of_slow_modes = 0;
   if (scalar.settings().radiation) {
     budgets.variance.names.emplace_back("radiation");
     budgets.variance.terms.push_back(0);
@@ -127,13 +143,17 @@ void SpectralScheme::book(const Scalar& scalar, const FinishedSubstep& substep,
   BudgetIntegral variance(budgets.variance);
   const ScalarSettings& settings = scalar.settings();
   const double per_point = substep.dt / double(scalar.grid().size());
+  double q_of_slow_modes = 0;
   const std::size_t sources = scalar.sources().names().size();
   for (const Stage& stage : carpenter_kennedy) {
     const auto* sums = reinterpret_cast<const StageSums*>(
         substep.sums + stage.number * sums_per_stage_ + members_.at(scalar.number()).first_sum);
-    Sums<5> of_modes = sums->modes[0];
+    ModeSums of_modes = sums->modes[0];
     of_modes.merge(sums->modes[1]);
-    const auto [gain, diffusion, radiation, stiff_diffusion, stiff_radiation] = of_modes.value;
+    const auto [gain, diffusion, radiation, stiff_diffusion, stiff_radiation, slow_rate,
+                slow_change] = of_modes.value;
+    q_of_slow_modes = stage.a * q_of_slow_modes + slow_rate;
+    *budgets.error_of_slow_modes += slow_change - stage.b * q_of_slow_modes;
     const double m = -budgets.mean.residual(sums->offset);
 
     std::vector of_mean{substep.drift(scalar, stage), 0.0};

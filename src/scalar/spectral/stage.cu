@@ -77,12 +77,43 @@ struct ReactionRate {
   }
 };
 
+// A mode that decays by exp(-z) in a step should gain the integral of exp(-z (1 - t)) rate(t).
+// Stages 0, 2 and 4 each add their rate with this further weight, which makes that exact for a rate
+// that is quadratic in time. The weights are of order z^3, and so leave the scheme's order alone.
+struct LagWeight {
+  std::array<Stage, stage_count> stages = carpenter_kennedy;
+
+  BATCHELOR_PORTABLE double operator()(int number, double z) const {
+    std::array<double, 2> q{};
+    std::array<double, 2> gained{};  // from the rates t and t^2
+    for (const Stage& stage : stages) {
+      const double part = z * (stage.to - stage.from);
+      const double phi = phi1(part);
+      for (int n = 0; n < 2; ++n) {
+        q[n] = stage.a * q[n] + (n == 0 ? stage.from : stage.from * stage.from);
+        gained[n] = (1 - part * phi) * gained[n] + phi * stage.b * q[n];
+      }
+    }
+    const double missing_t = phi2(z) - gained[0];
+    const double missing_square = (1 - 2 * phi2(z)) / z - gained[1];
+    const double middle = stages[2].from;
+    const double last = stages[4].from;
+    const double of_middle = (last * missing_t - missing_square) / (middle * (last - middle));
+    const double of_last = (missing_square - middle * missing_t) / (last * (last - middle));
+    return number == 2 ? of_middle : number == 4 ? of_last : -of_middle - of_last;
+  }
+};
+
+// A mode is slow if it decays by less than this many e-folds in a step.
+constexpr double slow_damping = 0.25;
+
 // Adds one evaluation of the rate to q, and after the last one moves the mode. It returns the sums
 // that StageSums describes. Runge-Kutta's quadrature cannot follow the loss of a stiff mode, so
 // that loss is the exact one of this stage.
 struct AdvanceScalarMode {
   View<Complex> modes;
   View<Complex> q;
+  View<Complex> lag;
   Spectrum<Complex> transformed;      // the rate, or only the sources if the advection is given
   Spectrum<const Complex> advection;  // either of the two may have no data
   View<const double> radiation;
@@ -95,8 +126,9 @@ struct AdvanceScalarMode {
   bool moves;
   Index* failed_step;
   Index step;
+  LagWeight lag_weight{};
 
-  BATCHELOR_PORTABLE Sums<5> operator()(const Index3& m) const {
+  BATCHELOR_PORTABLE SpectralScheme::ModeSums operator()(const Index3& m) const {
     if (!set.keeps(m)) return {};
     Complex change = transformed.planes.data != nullptr ? dt * scale * transformed[m] : Complex{};
     if (advection.planes.data != nullptr) change = change - dt * advection[m];
@@ -104,21 +136,34 @@ struct AdvanceScalarMode {
     const Complex theta = modes[m];
     const double k2 = squared_length(set.k(m));
     const double weight = k2 == 0 ? 0 : multiplicity(m);
-    Sums<5> sums{{2 * weight * inner(theta, change)}};
+    const double by_diffusion = diffusivity * k2 * dt;
+    const double by_radiation = radiation.data != nullptr ? radiation[m] * dt : 0;
+    const double damping = by_diffusion + by_radiation;
+    const bool is_slow = damping < slow_damping;
+    SpectralScheme::ModeSums sums{{2 * weight * inner(theta, change)}};
+    if (is_slow) sums.value[5] = sums.value[0];
+    Complex behind;
+    if (!is_slow && stage.number % 2 == 0) {
+      behind = lag_weight(stage.number, damping) * change;
+      if (shifted || !stage.is_first()) behind = behind + lag[m];
+      if (!moves || !stage.is_last()) lag[m] = behind;
+    }
     if (shifted || !stage.is_first()) change = (shifted ? 1 : stage.a) * q[m] + change;
     if (!moves || !stage.is_last()) q[m] = change;
     if (!moves) return sums;
 
-    const double by_diffusion = diffusivity * k2 * dt;
-    const double by_radiation = radiation.data != nullptr ? radiation[m] * dt : 0;
-    const double damping = by_diffusion + by_radiation;
     const double z = damping * (stage.to - stage.from);
     const double phi = phi1(z);
     const Complex gain = stage.b * change;
-    const Complex moved = (z < 1 ? 1 - z * phi : std::exp(-z)) * theta + phi * gain;
+    Complex moved = (z < 1 ? 1 - z * phi : std::exp(-z)) * theta + phi * gain;
+    if (stage.is_last()) moved = moved + behind;
     modes[m] = moved;
     if (!std::isfinite(inner(moved, moved)) && *failed_step == 0) *failed_step = step;
 
+    if (is_slow) {
+      sums.value[5] -= 2 * weight * damping * inner(theta, theta);
+      sums.value[6] = weight * inner(moved - theta, moved + theta);
+    }
     if (damping <= 1) {
       sums.value[1] = 2 * weight * by_diffusion * inner(theta, theta);
       sums.value[2] = 2 * weight * by_radiation * inner(theta, theta);
@@ -202,6 +247,7 @@ void SpectralScheme::update(Member& member, const Stage& stage, const Substep& s
                             bool shifted, const Spectrum<Complex>& transformed, StageSums* sums) {
   const AdvanceScalarMode kernel{member.modes.view(),
                                  member.q.view(),
+                                 member.lag.view(),
                                  transformed,
                                  member.advection,
                                  member.radiation.view(),

@@ -23,7 +23,7 @@ class RungeKuttaScheme final : public Scheme {
   void allocate_arrays(const Scalar& scalar) override;
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
 
-  void limit_step(const Scalar& scalar, StepSurvey& survey) const override;
+  void limit_step(StepSurvey& survey) const override;
   Cost cost() const override;
 
   VelocityForm velocity_needed(const Stage& stage, const Substep& substep) const override;

@@ -4,9 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "batchelor/scalar/semi_lagrangian/local_terms.hpp"
 #include "batchelor/scalar/semi_lagrangian/passes.hpp"
-#include "batchelor/scalar/semi_lagrangian/split_reactions.hpp"
-#include "batchelor/scalar/semi_lagrangian/split_sources.hpp"
 #include "batchelor/scalar/semi_lagrangian/trajectories.hpp"
 
 namespace batchelor {
@@ -26,8 +25,8 @@ class SemiLagrangianScheme final : public Scheme {
   void allocate_arrays(const Scalar& scalar) override;
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
 
-  double velocity_gradient() override;
-  void limit_step(const Scalar& scalar, StepSurvey& survey) const override;
+  void measure(StepSurvey& survey) override;
+  void limit_step(StepSurvey& survey) const override;
   Cost cost() const override;
 
   void finish_substeps(const Step& step, Index done) override;
@@ -47,14 +46,14 @@ class SemiLagrangianScheme final : public Scheme {
     Index first_sum =
         0;  // the place in `sums_` of its three passes, which are in the order x, y, z
     std::unique_ptr<Passes> passes;
+    double decay_rate = 0;  // as decay_rate_of last found it
   };
 
   // Passes that have been queued, and whose sums have yet to be read.
   struct Pending {
     Index step = 0;
-    double time = 0;  // at the start
     double dt = 0;
-    int last_axis = 0;
+    PassOrder order{};
     ShiftBounds shifts;
     std::vector<const Scalar*> scalars;
     std::span<ScalarBudgets> budgets;
@@ -63,23 +62,23 @@ class SemiLagrangianScheme final : public Scheme {
   // Scalars of the same `refine` and precision share the knots of their shifts.
   using GridKind = std::pair<Index, Precision>;
 
+  void allocate_shifts();
   std::vector<const Scalar*> started_scalars() const;
   PassOrder order() const { return reversed_ ? PassOrder{2, 1, 0} : PassOrder{0, 1, 2}; }
   void advance_part(const Step& step, double from, double to, std::span<ScalarBudgets> budgets);
   std::string limit_passed_by(const ShiftBounds& shifts, double dt) const;
   void queue_passes(const Pending& part);
   double production(const Scalar& scalar) const;
-  void book_passes(const Scalar& scalar, const Pending& part, double variance) const;
+  void book_step(const Scalar& scalar, const Pending& part) const;
 
   ScalarSite site_;
+  LocalTerms local_terms_;
   Trajectories trajectories_;
   bool has_starting_velocity_ = false;
   bool reversed_ = false;
   std::map<std::size_t, Member> members_;  // by the scalar's number
   std::map<GridKind, SplineVelocity> shifts_;
-  std::array<SplitReactions, 2> reactions_;  // before the passes, and after them
-  std::array<SplitSources, 3> sources_;      // before, between and after them
-  Buffer<PassSums<double>> sums_;            // in pinned memory
+  Buffer<PassSums<double>> sums_;  // in pinned memory
   std::optional<Pending> pending_;
   std::unique_ptr<Event> passes_done_;
 };

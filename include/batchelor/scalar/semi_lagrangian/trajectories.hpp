@@ -26,6 +26,8 @@ struct ShiftBounds {
   Real3 most_stretch{};
 };
 
+struct MovingVelocity;
+
 // Finds where the fluid at each point of the flow's grid came from during a step, and factors that
 // map into three shifts, each along one axis. They serve all the scalars. The work is done on the
 // scalars' blocks but on the flow's stream, so it does not wait for the passes of the step before.
@@ -34,7 +36,15 @@ class Trajectories {
  public:
   enum class Moment : std::uint8_t { start, middle, end };
 
-  Trajectories(const ScalarSite& site, FlowAccess flow);
+  // The straight paths along which sources act, in the first half of a step and in the second.
+  struct Paths {
+    // The coefficients of their velocities' splines on spline::support of this rank's block, with
+    // the three components in the first three of every four numbers.
+    std::array<const float*, 2> velocities{};
+    Real3 fastest{};  // bounds each component on all the ranks
+  };
+
+  Trajectories(const ScalarSite& site, FlowAccess flow, bool has_paths);
 
   // Keeps the flow's present velocity as that of one moment of the step.
   void take_velocity(Moment moment);
@@ -50,12 +60,16 @@ class Trajectories {
   // the scalars' stream may read them until release_shifts is called.
   VectorView shifts() const { return shifts_; }
   void release_shifts() { site_.stream.record(*shifts_released_); }
+  // Makes the paths for the same part of the step, if there are any. The scalars' stream must be
+  // done with the last ones. Waits.
+  Paths aim_paths(double dt, double from, double to);
 
   Load load() const;  // of a step
 
  private:
   using Components = std::array<View<double>, 3>;
 
+  MovingVelocity moving_velocity() const;
   void depart(double dt, double from, double to, const Components& displacement);
   void fill_halos(const View<double>& field) { halos_.run(field, field, flow_.stream); }
   void make_splines(const Components& values, const Components& spare);
@@ -68,7 +82,9 @@ class Trajectories {
   Redistribution velocity_to_blocks_;
   std::array<Field<double>, 6> work_;
   Redistribution halos_;
+  bool has_paths_;
   Buffer<double> travel_;  // in pinned memory
+  std::array<Field<std::array<float, 4>>, 2> paths_;
   VectorView shifts_;
   std::unique_ptr<Event> shifts_released_;
 };

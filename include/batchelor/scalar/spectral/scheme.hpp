@@ -13,8 +13,9 @@ namespace batchelor {
 //   q <- a q + dt rate,    theta <- exp(-z) theta + phi1(z) b q,    z = lambda dt (to - from).
 //
 // An integrating factor would lose the balance between the damping and a source once lambda dt is
-// large. Between steps a scalar is held as values on its blocks, like any other, so that nothing
-// else need know of its modes. The work is on the flow's stream.
+// large. A stiff mode would still lag behind its rate by up to 0.9 of a step, so the last stage
+// makes that up. Between steps a scalar is held as values on its blocks, like any other, so that
+// nothing else need know of its modes. The work is on the flow's stream.
 class SpectralScheme final : public Scheme {
  public:
   SpectralScheme(std::span<Scalar* const> scalars, FlowAccess flow);
@@ -26,7 +27,7 @@ class SpectralScheme final : public Scheme {
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
   void adopt(Scalar& scalar) override;
 
-  void limit_step(const Scalar& scalar, StepSurvey& survey) const override;
+  void limit_step(StepSurvey& survey) const override;
   Cost cost() const override;
 
   void advance_stage(const Stage& stage, const Substep& substep, double* sums) override;
@@ -37,12 +38,15 @@ class SpectralScheme final : public Scheme {
   void book(const Scalar& scalar, const FinishedSubstep& substep,
             ScalarBudgets& budgets) const override;
 
+  // Sums over the modes: the rate's gain of variance; the losses by diffusion and by radiation of
+  // the modes that are not stiff; those of the stiff ones; and, of the slow ones alone, the net
+  // rate and the change that the stage really makes.
+  using ModeSums = Sums<7>;
+
   // What a stage leaves for one scalar's budgets. A Sums<2> for each of its sources follows.
   struct StageSums {
-    // For each evaluation of the dealiasing rule: the rate's gain of variance; the losses by
-    // diffusion and by radiation of the modes that are not stiff; and those of the stiff ones.
-    std::array<Sums<5>, 2> modes;
-    double offset;  // only the first rank writes it
+    std::array<ModeSums, 2> modes;  // for each evaluation of the dealiasing rule
+    double offset;                  // only the first rank writes it
   };
 
  private:
@@ -51,6 +55,7 @@ class SpectralScheme final : public Scheme {
     Index first_sum = 0;  // the place of its StageSums among those of a stage
     Field<Complex> modes;
     Field<Complex> q;
+    Field<Complex> lag;                 // what the last stage will add to a stiff mode
     Spectrum<const Complex> advection;  // where the fused transforms leave it
     Index carried_as = 0;               // its place among the scalars that they carry
     Field<double> radiation;            // each mode's rate of damping, if the scalar radiates
@@ -61,6 +66,7 @@ class SpectralScheme final : public Scheme {
   };
 
   std::vector<Member*> started();
+  double fastest_decay(const Scalar& scalar) const;
   void to_modes(Member& member);
   void to_blocks(std::span<Member* const> members);
   bool add_sources(Member& member, double time, StageSums* sums);

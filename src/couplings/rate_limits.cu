@@ -1,0 +1,229 @@
+// The limits that the scalars' sources and reactions set on the step. They come from bounds on the
+// rates, over the whole box and over all the values that the scalars can reach in the step.
+#include <algorithm>
+#include <optional>
+
+#include "front_guard.hpp"
+#include "registry.hpp"
+
+namespace batchelor {
+namespace {
+
+// Long steps solve each point by itself, however stiff it is. But what a mean gradient or a random
+// forcing adds arrives in the middle of the step, and must not relax much in the half that is left.
+bool limits_step_by_stiffness(const Scalar& scalar) {
+  const ScalarSettings& settings = scalar.settings();
+  return !settings.takes_long_steps() || settings.mean_gradient != Real3{} || settings.forcing;
+}
+
+class RateLimits final : public Coupling {
+ public:
+  RateLimits(const CouplingContext& context, std::vector<BoundedLaw> laws)
+      : scalars_(context.scalars),
+        laws_(std::move(laws)),
+        is_measured_(scalars_.size()),
+        seen_(scalars_.size()) {
+    for (Scalar& scalar : scalars_) {
+      if (auto guard = FrontGuard::for_scalar(scalar, laws_, scalars_.size()))
+        guards_.push_back(*guard);
+    }
+    for (const BoundedLaw& law : laws_) {
+      const Scalar& scalar = law.scalar();
+      const bool has_times = law.bounds.reads(Region::time);
+      const bool needs_ranges = (law.bounds.is_nonlinear() && limits_step_by_stiffness(scalar)) ||
+                                (has_times && (!scalar.settings().takes_long_steps() ||
+                                               law.bounds.mixes_scalars_with_others())) ||
+                                scalar.sources().grows_from_zero || scalar.settings().is_buoyant();
+      for (int n = 0; needs_ranges && n < std::ssize(law.reads); ++n) {
+        if (law.bounds.reads(Region::first_scalar + n)) is_measured_[law.reads[n]->number()] = true;
+      }
+    }
+  }
+
+  std::string name() const override { return "rate limits"; }
+
+  void save(ArchiveWriter& archive) override {
+    for (const FrontGuard& guard : guards_) guard.save(archive);
+    for (const Scalar& scalar : scalars_) {
+      const std::optional<Interval>& seen = seen_[scalar.number()];
+      if (!seen) continue;
+      archive.write_real(group_of(scalar), "lowest_seen", seen->low);
+      archive.write_real(group_of(scalar), "highest_seen", seen->high);
+    }
+  }
+
+  void restore(ArchiveReader& archive) override {
+    for (FrontGuard& guard : guards_) guard.restore(archive);
+    for (const Scalar& scalar : scalars_) {
+      if (!archive.has_attribute(group_of(scalar), "lowest_seen")) continue;
+      seen_[scalar.number()].emplace(archive.read_real(group_of(scalar), "lowest_seen"),
+                                     archive.read_real(group_of(scalar), "highest_seen"));
+    }
+  }
+
+  void find_events(StepSurvey& survey) override {
+    for (const BoundedLaw& law : laws_) {
+      if (law.acts()) end_on_switch(law.bounds, law.cause(), survey);
+    }
+  }
+
+  void limit_step(StepSurvey& survey) override {
+    measure_ranges();
+    for (BoundedLaw& law : laws_) {
+      if (!law.acts()) continue;
+      const Grid& grid = law.scalar().grid();
+      law.bounds.judge_against(Region::of_box(grid, {0, survey.end}));
+      follow_in_time(law.bounds, law.cause(), law.region({}, now_), grid, law.start_time(),
+                     law.scalar().settings().takes_long_steps() ? Quadrature::along_paths
+                                                                : Quadrature::at_stages,
+                     survey);
+    }
+    limit_by_stiffness(survey);
+    if (survey.control.dt) add_sure_rates(survey);
+    limit_by_heating(survey);
+  }
+
+  void step_planned(const Step& step) override {
+    for (FrontGuard& guard : guards_) {
+      if (guard.scalar().started()) guard.follow(laws_, now_, step);
+    }
+  }
+
+  Cost cost() const override {
+    Cost cost;
+    for (const Scalar& scalar : scalars_) {
+      if (!is_measured_[scalar.number()]) continue;
+      if (scalar.settings().takes_long_steps()) {
+        cost +=
+            {.collectives = 1, .long_step = {.copied_bytes = double(scalar.theta().bytes()) / 2}};
+      } else {
+        cost += scalar.cost_of_extremes();
+      }
+    }
+    return cost;
+  }
+
+ private:
+  static std::string group_of(const Scalar& scalar) {
+    return "/restart/scalars/" + scalar.settings().name;
+  }
+
+  // A scalar whose values no bound needs is not read, and stands in as zero to one.
+  void measure_ranges() {
+    now_.assign(scalars_.size(), {0, 1});
+    for (const Scalar& scalar : scalars_) {
+      const std::size_t n = scalar.number();
+      if (!is_measured_[n] || !scalar.started()) continue;
+      const auto [lowest, highest] = scalar.extremes();
+      if (!std::isfinite(highest - lowest)) continue;  // the simulation is about to say so
+      now_[n] = {lowest, highest};
+      seen_[n] = hull(seen_[n].value_or(now_[n]), now_[n]);
+    }
+  }
+
+  // By Gershgorin's theorem no eigenvalue of the Jacobian exceeds the sum of the slopes' sizes.
+  double stiffness(const BoundedLaw& law, const Ranges& reach, const Interval& times,
+                   const StepSurvey& survey, double enough) const {
+    const Region region = law.region(times, reach);
+    double sum = 0;
+    for (int n = 0; n < std::ssize(law.reads); ++n) {
+      const int variable = Region::first_scalar + n;
+      if (!law.bounds.reads(variable)) continue;
+      const double slope = steepest_slope(law.bounds, region, variable, law.scalar().grid(),
+                                          enough / double(law.reads.size()));
+      sum += std::isfinite(slope) ? slope : slope_of_jump(law, region, n, survey);
+    }
+    return sum;
+  }
+
+  // A jump or a root has no largest slope. It counts as a rate that changes by its whole range over
+  // a hundredth of the values that the scalar has had. A scalar that starts on the jump and stays
+  // there has had no range of values, so the slope has two further limits.
+  double slope_of_jump(const BoundedLaw& law, const Region& region, int n,
+                       const StepSurvey& survey) const {
+    const Interval& values = region[Region::first_scalar + n];
+    const Interval had = hull(seen_[law.reads[n]->number()].value_or(values), values);
+    const double resolution =
+        survey.control.tolerance * std::max(10 * had.width(), 0.3 * had.size());
+    return std::fmin(law.bounds.value(region).width() / resolution,
+                     1e5 / std::max(survey.horizon, survey.time));
+  }
+
+  // The rate of the stiffest scalar times a substep is kept to `most`. A long step may be a few
+  // times as long, since only its substeps must resolve a scalar that the stages advance.
+  void limit_by_stiffness(StepSurvey& survey) const {
+    const double most = survey.control.most_reaction();
+    const auto most_in_step = [&](const Scalar& scalar) {
+      if (scalar.settings().takes_long_steps()) return survey.control.deformation / 2;
+      return survey.takes_long_steps ? 4 * most : most;
+    };
+    std::vector<double> rates(scalars_.size());
+    std::string stiffest;
+    const auto is_resolved = [&](double dt) {
+      const Ranges reach = reachable(laws_, scalars_, now_, survey, dt);
+      std::ranges::fill(rates, 0);
+      for (const BoundedLaw& law : laws_) {
+        const Scalar& scalar = law.scalar();
+        if (!law.acts() || !limits_step_by_stiffness(scalar)) continue;
+        const double allowed = most_in_step(scalar) / dt;
+        double& rate = rates[scalar.number()];
+        rate += stiffness(law, reach, inside(survey.time, dt), survey, allowed / 2);
+        if (rate > allowed) stiffest = law.cause();
+      }
+      return std::ranges::none_of(
+          scalars_, [&](const Scalar& s) { return rates[s.number()] > most_in_step(s) / dt; });
+    };
+    const double longest = longest_passing(survey, is_resolved);
+    survey.of_step.push_back({stiffest, longest});
+    if (longest < no_limit) is_resolved(longest);
+
+    for (const Scalar& scalar : scalars_) {
+      survey.reaction_rates.at(scalar.number()).most = rates[scalar.number()];
+    }
+  }
+
+  void add_sure_rates(StepSurvey& survey) const {
+    std::vector<double> sums(scalars_.size());
+    for (const BoundedLaw& law : laws_) {
+      if (!law.acts()) continue;
+      const Region region = law.region(inside(survey.time, survey.horizon), now_);
+      sums[law.scalar().number()] -= law.bounds.slope(region, Region::first_scalar).high;
+    }
+    for (std::size_t n = 0; n < sums.size(); ++n) {
+      survey.reaction_rates[n].least = std::max(survey.reaction_rates[n].least, sums[n]);
+    }
+  }
+
+  // A source that heats a fluid at rest makes waves that the present field does not show.
+  void limit_by_heating(StepSurvey& survey) const {
+    for (const BoundedLaw& law : laws_) {
+      const Scalar& scalar = law.scalar();
+      if (!law.acts() || !scalar.settings().is_buoyant() || law.is_reaction) continue;
+      const double per_unit = std::sqrt(squared_length(scalar.settings().buoyancy)) *
+                              std::ranges::max(scalar.grid().per_spacing());
+      const auto is_followed = [&](double dt) {
+        const double heating = law.bounds.value(law.region(inside(survey.time, dt), now_)).width();
+        return !std::isfinite(heating) ||
+               dt * std::sqrt(per_unit * dt * heating) <= survey.control.cfl;
+      };
+      survey.of_step.push_back({law.cause(), longest_passing(survey, is_followed)});
+    }
+  }
+
+  std::span<Scalar> scalars_;
+  std::vector<BoundedLaw> laws_;
+  std::vector<FrontGuard> guards_;
+  std::vector<bool> is_measured_;
+  Ranges now_;
+  std::vector<std::optional<Interval>> seen_;  // all the values that each of those has had
+};
+
+}  // namespace
+
+std::unique_ptr<Coupling> make_rate_limits(const CouplingContext& context) {
+  std::vector<BoundedLaw> laws = bounded_laws(context.scalars);
+  if (laws.empty()) return nullptr;
+  return std::make_unique<RateLimits>(context, std::move(laws));
+}
+
+}  // namespace batchelor

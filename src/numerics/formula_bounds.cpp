@@ -1,0 +1,361 @@
+#include "batchelor/numerics/formula_bounds.hpp"
+
+#include <bit>
+#include <functional>
+#include <numbers>
+
+#include "batchelor/core/error.hpp"
+
+namespace batchelor {
+namespace {
+
+constexpr unsigned space_bits = 0b111;
+constexpr unsigned time_bit = 1U << Region::time;
+constexpr unsigned scalar_bits = ~(space_bits | time_bit);
+
+// A part that varies by less than this share of its scale cannot matter, however fast it varies.
+// The share is so small because a step may be far longer than the pulse whose tail it meets.
+constexpr double negligible = 1e-14;
+// An exponential below this share of its scale counts as zero.
+constexpr double vanishing = 1e-16;
+// The rate of an edge that passes one point of the grid in a unit of time.
+constexpr double radians_per_point = 2.3;
+
+bool has_edges(Operation operation) {
+  using enum Operation;
+  return operation == step || operation == floor || operation == mod || operation == abs ||
+         operation == max;
+}
+
+// Which smooth piece of such a function its arguments lie on. The pieces are numbered in order.
+Interval pieces(Operation operation, const Interval& a, const Interval& b) {
+  const auto side = [](double x) { return x >= 0 ? 1.0 : 0.0; };
+  const auto whole = [](double x) { return std::floor(x); };
+  if (operation == Operation::floor) return rising(whole, a);
+  if (operation == Operation::mod) return rising(whole, a * power(b, -1));
+  if (operation == Operation::step) return rising(side, a);
+  // A kink that the interval only touches does not divide it.
+  const Interval lead = operation == Operation::max ? a - b : a;
+  return lead.high <= 0 && lead.low < 0 ? 0 : rising(side, lead);
+}
+
+// Whether a function with these arguments and values has died away in some of a region only.
+bool is_partly_flat(Operation operation, const Interval& a, const Interval& b,
+                    const Interval& value, double scale) {
+  if (has_edges(operation)) return pieces(operation, a, b).width() > 0;
+  if (operation == Operation::exp) return value.low < vanishing * scale;
+  return (operation == Operation::tanh || operation == Operation::erf) && value.size() == 1 &&
+         value.width() > 0;
+}
+
+// The value of a smooth function of one argument, and its first two derivatives.
+std::array<Interval, 3> derivatives(Operation operation, const Interval& a, double exponent) {
+  const auto of = [&](const Interval& x) {
+    return rising([=](double end) { return apply(operation, end, end); }, x);
+  };
+  const auto exponential = [](const Interval& x) {
+    return rising([](double end) { return std::exp(end); }, x);
+  };
+  switch (operation) {
+    case Operation::power:
+      return {power(a, exponent), exponent * power(a, exponent - 1),
+              exponent * (exponent - 1) * power(a, exponent - 2)};
+    case Operation::exp: {
+      const Interval value = of(a);
+      return {value, value, value};
+    }
+    case Operation::log: {
+      const Interval x = within({0, Interval::entire().high}, a);
+      return {of(x), power(x, -1), -power(x, -2)};
+    }
+    case Operation::sin:
+      return {sine(a), sine(a + two_pi / 4), -sine(a)};
+    case Operation::cosh:
+      return {of(absolute(a)), 0.5 * (exponential(a) - exponential(-a)), of(absolute(a))};
+    case Operation::tanh: {
+      const Interval slope = 1 - power(of(a), 2);
+      return {of(a), slope, -2 * of(a) * slope};
+    }
+    case Operation::erf: {
+      const Interval slope = 2 * std::numbers::inv_sqrtpi * exponential(-power(a, 2));
+      return {of(a), slope, -2 * within({-1, 1}, a * slope)};
+    }
+    case Operation::atan: {
+      const Interval slope = power(1 + power(a, 2), -1);
+      return {of(a), slope, -2 * within({-0.5, 0.5}, a * slope) * slope};
+    }
+    case Operation::asin: {
+      const Interval x = within({-1, 1}, a);
+      return {of(x), power(1 - power(x, 2), -0.5), x * power(1 - power(x, 2), -1.5)};
+    }
+    default:
+      throw Error("an operation of a formula has no bounds");
+  }
+}
+
+}  // namespace
+
+Region Region::of_box(const Grid& grid, const Interval& times) {
+  Region region;
+  region.of.fill(Interval::entire());
+  for (int axis = 0; axis < 3; ++axis) region[axis] = {0, grid.length.at(axis)};
+  return region.during(times);
+}
+
+Region Region::during(const Interval& times) const {
+  Region region = *this;
+  region[time] = times;
+  return region;
+}
+
+// A polynomial inside a function is judged through that function, and a sum through its terms.
+FormulaBounds::FormulaBounds(const Formula& formula) {
+  std::vector<int> places;
+  places.reserve(formula.nodes.size());
+  for (const Formula::Node& node : formula.nodes) places.push_back(rewrite(node, places));
+  parts_.push_back(Part(parts_.at(places.back())));
+  std::vector<bool> is_outermost(parts_.size());
+  is_outermost.back() = true;
+  for (auto n = parts_.size(); n-- > 0;) {
+    Part& part = parts_[n];
+    if (is_leaf(part.operation)) continue;
+    const bool is_arithmetic = part.operation <= Operation::multiply;
+    if (is_arithmetic && is_outermost[n]) is_outermost[part.a] = is_outermost[part.b] = true;
+    part.is_judged = part.is_polynomial ? bool(is_outermost[n]) : !is_arithmetic;
+  }
+}
+
+// Equal parts are stored once, so a product of two is known to be a square, which is never
+// negative.
+int FormulaBounds::add(Operation operation, int a, int b, double number) {
+  if (operation == Operation::multiply && a == b) return add(Operation::power, a, a, 2);
+  Part part{{operation, a, b, number}};
+  if (operation == Operation::coordinate) part.variables = 1U << a;
+  if (operation == Operation::time) part.variables = time_bit;
+  if (operation == Operation::scalar) part.variables = 1U << (Region::first_scalar + a);
+  if (!is_leaf(operation)) {
+    part.variables = parts_[a].variables | parts_[b].variables;
+    const bool keeps_polynomials =
+        operation <= Operation::multiply ||
+        (operation == Operation::power && (part.variables == 0 || number == 2 || number == 3));
+    part.is_polynomial = keeps_polynomials && parts_[a].is_polynomial && parts_[b].is_polynomial;
+  }
+  const auto same = std::ranges::find_if(parts_, [&](const Part& other) {
+    return other.operation == operation && other.a == a && other.b == b && other.number == number;
+  });
+  if (same != parts_.end()) return int(same - parts_.begin());
+  parts_.push_back(part);
+  return int(parts_.size()) - 1;
+}
+
+// Returns the place of a node's equivalent, given those of the nodes before it.
+int FormulaBounds::rewrite(const Formula::Node& node, const std::vector<int>& places) {
+  using Op = Operation;
+  if (is_leaf(node.operation)) return add(node.operation, node.a, 0, node.number);
+  const int a = places[node.a];
+  const int b = places[node.b];
+  const auto number = [&](double value) { return add(Op::number, 0, 0, value); };
+  const auto call = [&](Op function, int x) { return add(function, x, x); };
+  const auto raise = [&](int x, double exponent) { return add(Op::power, x, x, exponent); };
+  const auto times = [&](double factor, int x) { return add(Op::multiply, number(factor), x); };
+  const auto plus = [&](int x, int y) { return add(Op::add, x, y); };
+  const auto minus = [&](int x, int y) { return plus(x, times(-1, y)); };
+  const auto over = [&](int x, int y) { return add(Op::multiply, x, raise(y, -1)); };
+  const auto cosine = [&](int x) { return call(Op::sin, plus(x, number(two_pi / 4))); };
+  // clang-format off
+  switch (node.operation) {
+    case Op::subtract: return minus(a, b);
+    case Op::negate: return times(-1, a);
+    case Op::divide: return over(a, b);
+    case Op::square: return raise(a, 2);
+    case Op::sqrt: return raise(a, 0.5);
+    case Op::power: return parts_[b].operation == Op::number
+        ? raise(a, parts_[b].number) : call(Op::exp, add(Op::multiply, b, call(Op::log, a)));
+    case Op::min: return times(-1, add(Op::max, times(-1, a), times(-1, b)));
+    case Op::sign: return minus(call(Op::step, a), call(Op::step, times(-1, a)));
+    case Op::log10: return times(std::numbers::log10e, call(Op::log, a));
+    case Op::cos: return cosine(a);
+    case Op::tan: return over(call(Op::sin, a), cosine(a));
+    case Op::acos: return minus(number(two_pi / 4), call(Op::asin, a));
+    case Op::sinh: return times(0.5, minus(call(Op::exp, a), call(Op::exp, times(-1, a))));
+    // A quarter of a turn with the sign of a, less the angle from there.
+    case Op::atan2: return minus(times(two_pi / 2, plus(call(Op::step, a), number(-0.5))),
+                                 call(Op::atan, over(b, a)));
+    default: return add(node.operation, a, b);
+  }
+  // clang-format on
+}
+
+bool FormulaBounds::mixes_scalars_with_others() const {
+  return std::ranges::any_of(parts_, [](const Part& part) {
+    return part.is_judged && !has_edges(part.operation) && (part.variables & scalar_bits) != 0 &&
+           (part.variables & ~scalar_bits) != 0 && !part.is_polynomial;
+  });
+}
+
+bool FormulaBounds::is_nonlinear() const {
+  return std::ranges::any_of(parts_, [&](const Part& part) {
+    if (is_leaf(part.operation) || part.operation == Operation::add) return false;
+    const auto has_scalar = [&](int n) { return (parts_[n].variables & scalar_bits) != 0; };
+    return part.operation == Operation::multiply ? has_scalar(part.a) && has_scalar(part.b)
+                                                 : (part.variables & scalar_bits) != 0;
+  });
+}
+
+void FormulaBounds::judge_against(const Region& run) {
+  for (Part& part : parts_) part.range = 0;
+  const std::vector<Jet> all = jets(run, {});
+  for (std::size_t n = 0; n < parts_.size(); ++n) parts_[n].range = all[n].value.width();
+}
+
+// The size that a part's changes are measured by. Most functions have the natural size 1, but one
+// may stay far below that throughout the run, and one that grows is measured by its present size.
+double FormulaBounds::scale_of(const Part& part, const Interval& value) {
+  return std::min(part.range, std::max(1.0, value.size()));
+}
+
+std::vector<FormulaBounds::Jet> FormulaBounds::jets(const Region& region,
+                                                    const Region& motion) const {
+  const bool moves_scalars = !std::all_of(motion.of.begin() + Region::first_scalar, motion.of.end(),
+                                          std::mem_fn(&Interval::is_zero));
+  std::vector<Jet> all;
+  all.reserve(parts_.size());
+  for (const Part& part : parts_) {
+    if (part.operation == Operation::number) {
+      all.push_back({part.number});
+    } else if (is_leaf(part.operation)) {
+      const int variable = std::countr_zero(part.variables);
+      all.push_back({region[variable], motion[variable]});
+    } else {
+      // Steps end on the switches, and the edges that depend on scalars are a matter of stiffness.
+      const bool is_in_space =
+          (part.variables & space_bits) != 0 && (part.variables & scalar_bits) == 0;
+      all.push_back(jet_of(part, all[part.a], all[part.b], moves_scalars || is_in_space));
+    }
+  }
+  return all;
+}
+
+FormulaBounds::Jet FormulaBounds::jet_of(const Part& part, const Jet& a, const Jet& b,
+                                         bool feels_edges) {
+  const auto sum = [](const Jet& f, const Interval& factor, const Jet& g) -> Jet {
+    return {f.value + factor * g.value, f.slope + factor * g.slope,
+            f.curvature + factor * g.curvature};
+  };
+  if (part.operation == Operation::add) {
+    return {a.value + b.value, a.slope + b.slope, a.curvature + b.curvature};
+  }
+  if (part.operation == Operation::multiply) {
+    return {a.value * b.value, a.slope * b.value + a.value * b.slope,
+            a.curvature * b.value + 2 * a.slope * b.slope + a.value * b.curvature};
+  }
+  if (!has_edges(part.operation)) {
+    const auto [value, first, second] = derivatives(part.operation, a.value, part.number);
+    const bool may_vanish = part.operation == Operation::exp && (part.variables & scalar_bits) == 0;
+    if (may_vanish && value.high < vanishing * scale_of(part, value)) return {};
+    return {value, first * a.slope, second * power(a.slope, 2) + first * a.curvature};
+  }
+
+  const Interval piece = pieces(part.operation, a.value, b.value);
+  const bool is_divided = piece.width() > 0;
+  const bool is_kink = part.operation == Operation::abs || part.operation == Operation::max;
+  Jet jet{piece};
+  if (part.operation == Operation::mod) {
+    jet = sum(a, -piece, b);
+    if (is_divided) jet.value = hull(0, b.value);
+  } else if (is_kink) {
+    const Jet other = part.operation == Operation::max ? b : sum({}, -1, a);
+    if (!is_divided) return piece.low == 1 ? a : other;
+    jet = {{std::max(a.value.low, other.value.low), std::max(a.value.high, other.value.high)},
+           hull(a.slope, other.slope),
+           hull(a.curvature, other.curvature)};
+    if (part.operation == Operation::abs) jet.value.low = 0;
+  }
+  if (is_divided && feels_edges && !(a.slope.is_zero() && b.slope.is_zero())) {
+    jet.curvature = Interval::entire();
+    if (!is_kink) jet.slope = Interval::entire();
+  }
+  return jet;
+}
+
+Interval FormulaBounds::value(const Region& region) const { return jets(region, {}).back().value; }
+
+Interval FormulaBounds::slope(const Region& region, int variable) const {
+  Region motion;
+  motion[variable] = 1;
+  return jets(region, motion).back().slope;
+}
+
+// The rates of a product's factors add, as the frequencies of two waves do.
+FormulaBounds::Change FormulaBounds::change(const Region& region, const Region& motion,
+                                            const Grid* grid) const {
+  const std::vector<Jet> along = jets(region, motion);
+  std::vector<Jet> across;  // from one point of the grid to the next
+  if (grid != nullptr) {
+    Region to_neighbours;
+    for (int d = 0; d < 3; ++d) to_neighbours[d] = {-grid->spacing(d), grid->spacing(d)};
+    across = jets(region, to_neighbours);
+  }
+  Change change{along.back().value};
+  std::vector<double> rates(parts_.size());
+  for (std::size_t n = 0; n < parts_.size(); ++n) {
+    const Part& part = parts_[n];
+    const Interval& value = along[n].value;
+    if (is_leaf(part.operation) || value.is_zero()) continue;
+    const double scale = scale_of(part, value);
+    const bool has_scalars = (part.variables & scalar_bits) != 0;
+    change.is_patchy |=
+        !has_scalars && (part.variables & space_bits) != 0 &&
+        is_partly_flat(part.operation, along[part.a].value, along[part.b].value, value, scale);
+    if (part.is_judged && value.width() <= negligible * scale) continue;
+    rates[n] = part.operation == Operation::multiply ? rates[part.a] + rates[part.b]
+                                                     : std::max(rates[part.a], rates[part.b]);
+    if (!part.is_judged || (has_scalars && (part.is_polynomial || has_edges(part.operation))))
+      continue;
+
+    double own = std::sqrt(along[n].curvature.size() / scale);
+    if (std::isnan(own)) own = Interval::entire().high;
+    if (std::isinf(own) && grid != nullptr && (part.variables & space_bits) != 0) {
+      const auto pace = [&](const std::vector<Jet>& all) {
+        return all[part.a].slope.size() + all[part.b].slope.size();
+      };
+      // If the argument itself jumps, that edge has been counted already.
+      own = std::isinf(pace(along)) || pace(across) == 0
+                ? 0
+                : radians_per_point * pace(along) / pace(across);
+    }
+    rates[n] = std::max(rates[n], own);
+  }
+  change.rate = rates.back();
+  return change;
+}
+
+bool FormulaBounds::swells(const Region& region) const {
+  constexpr double noticeable = 0.01;
+  const std::vector<Jet> throughout = jets(region, {});
+  for (const double time : {region[Region::time].low, region[Region::time].high}) {
+    const std::vector<Jet> at_end = jets(region.during(time), {});
+    for (std::size_t n = 0; n < parts_.size(); ++n) {
+      const Interval& all = throughout[n].value;
+      const double lost = all.width() - at_end[n].value.width();
+      if (parts_[n].is_judged && lost > noticeable * scale_of(parts_[n], all)) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Interval> FormulaBounds::switches(const Interval& times) const {
+  const auto is_switch = [](const Part& part) {
+    return part.variables == time_bit && has_edges(part.operation);
+  };
+  if (std::ranges::none_of(parts_, is_switch)) return {};
+  const std::vector<Jet> all = jets(Region{}.during(times), {});
+  std::vector<Interval> states;
+  for (const Part& part : parts_) {
+    if (is_switch(part))
+      states.push_back(pieces(part.operation, all[part.a].value, all[part.b].value));
+  }
+  return states;
+}
+
+}  // namespace batchelor

@@ -1,0 +1,126 @@
+#include <array>
+#include <vector>
+
+#include "path_column.hpp"
+#include "path_drivers.hpp"
+
+namespace batchelor {
+namespace {
+
+// The nodes that depend on no scalar are evaluated once at each place, however often the rest are.
+template <int Capacity>
+class TreeRates {
+ public:
+  static constexpr int capacity = Capacity;
+
+  explicit TreeRates(const RateSystem& system)
+      : system_(system),
+        count_(std::min(Capacity, int(system.scalars.size()))),
+        has_reactions_(system.has_reactions()),
+        values_(system.nodes.size()) {
+    std::vector<bool> reads_scalar;
+    for (const auto& [operation, a, b, number] : system.nodes) {
+      const int n = int(reads_scalar.size());
+      reads_scalar.push_back(is_leaf(operation) ? operation == Operation::scalar
+                                                : reads_scalar[a] || reads_scalar[b]);
+      values_[n] = number;
+      if (operation != Operation::number)
+        (reads_scalar.back() ? of_scalars_ : of_place_).push_back(n);
+    }
+    for (int n = 0; n < count(); ++n) {
+      is_single_.at(n) = system.scalars[n]->settings().precision == Precision::fp32;
+      is_changed_.at(n) = system.changes(n);
+    }
+    for (const RateSystem::Term& term : system.terms) {
+      if (system.acts(term)) terms_.push_back(term);
+    }
+  }
+
+  int count() const { return Capacity == 1 ? 1 : count_; }
+  bool has_reactions() const { return has_reactions_; }
+  bool is_single(int n) const { return is_single_[n]; }
+  bool is_changed(int n) const { return is_changed_[n]; }
+
+  auto at(const double* place, double time, const PathArguments& arguments) const {
+    evaluate(of_place_, [&](const Formula::Node& leaf) {
+      return leaf.operation == Operation::time ? time : place[leaf.a];
+    });
+    return [this, &arguments](const double* theta) {
+      evaluate(of_scalars_, [&](const Formula::Node& leaf) {
+        return as_seen_by_rates(theta[leaf.a], arguments.fields[leaf.a].noise);
+      });
+      Slopes<Capacity> slopes{};
+      for (const RateSystem::Term& term : terms_) {
+        slopes.total[term.scalar] += values_[term.node];
+        if (term.is_reaction) slopes.of_reactions[term.scalar] += values_[term.node];
+      }
+      return slopes;
+    };
+  }
+
+ private:
+  template <class Leaf>
+  void evaluate(const std::vector<int>& nodes, const Leaf& value_of) const {
+    for (const int n : nodes) {
+      const Formula::Node& node = system_.nodes[n];
+      if (is_leaf(node.operation)) {
+        values_[n] = value_of(node);
+      } else if (node.operation == Operation::power && values_[node.b] == 2) {
+        values_[n] = values_[node.a] * values_[node.a];
+      } else {
+        values_[n] = apply(node.operation, values_[node.a], values_[node.b]);
+      }
+    }
+  }
+
+  const RateSystem& system_;
+  int count_;
+  bool has_reactions_;
+  std::array<bool, Capacity> is_single_{};
+  std::array<bool, Capacity> is_changed_{};
+  std::vector<RateSystem::Term> terms_;  // those that act
+  std::vector<int> of_place_;
+  std::vector<int> of_scalars_;
+  mutable std::vector<double> values_;  // of the nodes
+};
+
+template <int Capacity>
+void follow_paths(const RateSystem& system, const PathArguments& a, Index blocks) {
+  const Index items = PathItem::count(a);
+#pragma omp parallel if (items > 1)
+  {
+    const TreeRates<Capacity> rates(system);
+#pragma omp for schedule(dynamic)
+    for (Index block = 0; block < blocks; ++block) {
+      double sums[Capacity][4]{};
+      for (Index number = block; number < items; number += blocks) {
+        const PathItem item(a, number);
+        for (int z = item.first[2]; z < item.end[2]; ++z) {
+          for (int x = item.first[0]; x < item.end[0]; ++x) {
+            if (a.velocity != nullptr) {
+              advance_column(a, rates, ColumnVelocity(a, x, item.first[1], z), item, x, z, sums);
+            } else {
+              advance_column(a, rates, NoVelocity(a, x, item.first[1], z), item, x, z, sums);
+            }
+          }
+        }
+      }
+      for (int n = 0; n < 4 * rates.count(); ++n)
+        a.sums[4 * block * rates.count() + n] = sums[n / 4][n % 4];
+    }
+  }
+}
+
+}  // namespace
+
+void follow_paths_on_cpu(const RateSystem& system, const PathArguments& arguments, Index blocks) {
+  if (system.scalars.size() == 1) {
+    follow_paths<1>(system, arguments, blocks);
+  } else if (system.scalars.size() <= 4) {
+    follow_paths<4>(system, arguments, blocks);
+  } else {
+    follow_paths<most_coupled_scalars>(system, arguments, blocks);
+  }
+}
+
+}  // namespace batchelor

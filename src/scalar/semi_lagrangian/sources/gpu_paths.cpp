@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "batchelor/numerics/formula_code.hpp"
+#include "path_drivers.hpp"
+
+namespace batchelor {
+namespace {
+
+// The build makes these two from the files that the CPU's driver includes, and path_kernel.cuh.
+constexpr const char* shared_code =
+#include "path_solver_code.inc"
+    ;
+constexpr const char* driver_code =
+#include "path_kernel_code.inc"
+    ;
+
+}  // namespace
+
+std::string path_kernel_code(const RateSystem& system) {
+  const auto is_scalar = [](const Formula::Node& leaf) {
+    return leaf.operation == Operation::scalar;
+  };
+  const auto variable = [&](const Formula::Node& leaf) -> std::string {
+    if (leaf.operation == Operation::time) return "time";
+    if (!is_scalar(leaf)) return fmt::format("place[{}]", leaf.a);
+    if (!system.scalars.at(leaf.a)->sources().grows_from_zero)
+      return fmt::format("theta[{}]", leaf.a);
+    return fmt::format("as_seen_by_rates(theta[{0}], a.fields[{0}].noise)", leaf.a);
+  };
+  const FormulaCode code(system.nodes, variable, is_scalar);
+
+  const std::size_t count = system.scalars.size();
+  std::vector<std::string> totals(count);
+  std::vector<std::string> of_reactions(count);
+  for (const RateSystem::Term& term : system.terms) {
+    const std::string rate =
+        count == 1 ? fmt::format("v{}", term.node)
+                   : fmt::format("((a.started & {0}U) == {0}U ? v{1} : 0)", term.needs, term.node);
+    const auto add_to = [&](std::string& sum) { sum += (sum.empty() ? "" : " + ") + rate; };
+    add_to(totals.at(term.scalar));
+    if (term.is_reaction) add_to(of_reactions.at(term.scalar));
+  }
+  unsigned singles = 0;
+  unsigned changed = 0;
+  for (std::size_t n = 0; n < count; ++n) {
+    singles |= system.scalars[n]->settings().precision == Precision::fp32 ? 1U << n : 0;
+    changed |= system.changes(int(n)) ? 1U << n : 0;
+    for (std::string* sum : {&totals[n], &of_reactions[n]}) *sum = sum->empty() ? "0" : *sum;
+  }
+  return fmt::format(R"cuda({}
+namespace batchelor {{
+using Velocity = {};
+struct Rates {{
+  static constexpr int capacity = {};
+  static constexpr int count() {{ return capacity; }}
+  static constexpr bool has_reactions() {{ return {}; }}
+  static constexpr bool is_single(int n) {{ return {}U >> n & 1; }}
+  static constexpr bool is_changed(int n) {{ return {}U >> n & 1; }}
+  static __forceinline__ auto at(const double* place, double time, const PathArguments& a) {{
+    {}
+    return [=, &a](const double* theta) {{ {} return Slopes<capacity>{{{{{}}}, {{{}}}}}; }};
+  }}
+}};
+}}
+{})cuda",
+                     shared_code, system.reads_place() ? "ColumnVelocity" : "NoVelocity", count,
+                     system.has_reactions(), singles, changed, code.fixed, code.varying,
+                     fmt::join(totals, ", "), fmt::join(of_reactions, ", "), driver_code);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,66 @@
+// What the kernel that follows the fluid's paths is given. NVRTC compiles this file and the
+// solver's as they stand, so they use nothing of the standard library but its mathematical
+// functions.
+#pragma once
+
+namespace batchelor {
+
+// The most scalars that sources and reactions may join into one system.
+constexpr int most_coupled_scalars = 32;
+// A work item is this many planes of one patch.
+constexpr int planes_in_item = 8;
+
+// A coefficient of the velocity's spline. A path is short, so single precision places it well.
+struct alignas(16) PathVelocity {
+  float of[3];
+};
+
+// A point at which a formula was not finite, laid out as FormulaFault::Record is.
+struct PathFault {
+  long long point;
+  double time;
+};
+
+struct PathField {
+  void* data;
+  double base;   // which the array leaves out
+  double noise;  // as in Sources
+  PathFault* fault;
+};
+
+struct PathArguments {
+  PathField fields[most_coupled_scalars];
+  unsigned started;  // a bit for each field
+
+  // This rank's block of the scalars' grid.
+  int count[3];
+  int refine;
+  long long first[3];
+  long long points[3];  // of the whole grid
+  double spacing[3];
+  double length[3];
+  const PathVelocity* velocity;  // on spline::support of the block's cells
+
+  // The grid is cut into cubes, and the block meets some of them. Each has the number of nodes that
+  // a path from it needs in a unit of time, or a negative number if nothing acts on such a path.
+  int patch_points;
+  int patch_start[3];  // of the first patch, from the block's corner, and so never positive
+  int patches[3];
+  const float* node_rates;
+  double node_rate_in_time;  // which the formulas' change with t adds to those
+
+  double time;       // at which the terms begin to act
+  double last_time;  // at which they may be evaluated
+  double duration;
+  double lead;  // `time` less the time at which the fluid is at the grid's points
+  double tolerance;
+  // The shares by which a rate may change in an explicit step of second order, and of third.
+  double second_order_share;
+  double third_order_share;
+
+  // Four for each field from each thread block: the sums of its change c, and of c (2 phi + c), and
+  // the same two with the reactions' share of the first factor. Here phi is what the array held.
+  double* sums;
+};
+
+}  // namespace batchelor

@@ -1,0 +1,37 @@
+// The GPU's driver of advance_column, which NVRTC compiles for each system of scalars. The code
+// before it defines `Rates` and `Velocity`.
+
+namespace batchelor {
+
+constexpr int warps_in_block = planes_in_item;
+
+__device__ inline double sum_over_block(double sum) {
+  __shared__ double of_warps[warps_in_block];
+  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
+  __syncthreads();
+  if (threadIdx.x == 0) of_warps[threadIdx.y] = sum;
+  __syncthreads();
+  sum = 0;
+  for (const double of_warp : of_warps) sum += of_warp;
+  return sum;
+}
+
+// A warp takes one plane of an item, and each of its threads one column.
+extern "C" __global__ void __launch_bounds__(32 * warps_in_block, Rates::capacity == 1 ? 3 : 1)
+    kernel(const __grid_constant__ PathArguments a) {
+  double sums[Rates::capacity][4]{};
+  for (long long number = blockIdx.x; number < PathItem::count(a); number += gridDim.x) {
+    const PathItem item(a, number);
+    const int x = item.first[0] + int(threadIdx.x);
+    const int z = item.first[2] + int(threadIdx.y);
+    if (x >= item.end[0] || z >= item.end[2]) continue;
+    advance_column(a, Rates{}, Velocity(a, x, item.first[1], z), item, x, z, sums);
+  }
+  BATCHELOR_UNROLL
+  for (int n = 0; n < 4 * Rates::capacity; ++n) {
+    const double sum = sum_over_block(sums[n / 4][n % 4]);
+    if (threadIdx.x + threadIdx.y == 0) a.sums[4 * Rates::capacity * blockIdx.x + n] = sum;
+  }
+}
+
+}  // namespace batchelor
