@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numbers>
+#include <utility>
 
 namespace batchelor {
 namespace {
@@ -12,6 +13,11 @@ constexpr double noise_over_ripples = 2;
 constexpr double least_noise = 1e-13;
 // A first field that goes below zero by more than this share of its highest value means to.
 constexpr double most_first_ripples = 0.05;
+
+// A field has a front if its lowest value is below this share of its highest.
+constexpr double most_ahead_of_front = 1e-3;
+// On a spacing of more than this many of its thicknesses, a front runs over 1% too fast.
+constexpr double widest_spacing = 1.1;
 
 // The sum of a scalar's rates where it is zero, and of their slopes just above.
 std::array<Interval, 2> rates_at_zero(const Scalar& scalar, std::span<const BoundedLaw> laws,
@@ -38,14 +44,27 @@ double slowing(double depth, double age) {
 
 }  // namespace
 
-std::optional<FrontGuard> FrontGuard::for_scalar(Scalar& scalar, std::span<const BoundedLaw> laws,
-                                                 std::size_t scalars) {
-  if (scalar.settings().mean_gradient != Real3{} || scalar.settings().forcing) return {};
+// A scalar stays positive if its rate at zero is not negative while the others that do so stay so.
+std::vector<FrontGuard> FrontGuard::for_scalars(std::span<Scalar> scalars,
+                                                std::span<const BoundedLaw> laws) {
   const Interval positive{0, no_limit};
-  const auto [rate, slope] = rates_at_zero(scalar, laws, Ranges(scalars, positive), positive);
-  if (rate.low != 0 || !(slope.high > 0)) return {};
-  scalar.sources().grows_from_zero = true;
-  return FrontGuard(scalar);
+  Ranges signs(scalars.size(), positive);
+  for (Ranges before; std::exchange(before, signs) != signs;) {
+    for (const Scalar& scalar : scalars) {
+      const bool is_pushed =
+          scalar.settings().mean_gradient != Real3{} || scalar.settings().forcing;
+      if (is_pushed || rates_at_zero(scalar, laws, signs, positive)[0].low < 0)
+        signs[scalar.number()] = Interval::entire();
+    }
+  }
+  std::vector<FrontGuard> guards;
+  for (Scalar& scalar : scalars) {
+    const auto [rate, slope] = rates_at_zero(scalar, laws, signs, positive);
+    if (signs[scalar.number()] != positive || rate.low > 0 || !(slope.high > 0)) continue;
+    scalar.sources().grows_from_zero = true;
+    guards.push_back(FrontGuard(scalar));
+  }
+  return guards;
 }
 
 // Where theta differs from its offset, the slight divergence of the interpolated velocity acts as a
@@ -67,25 +86,35 @@ void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, 
   if (sources.reactions) sources.reactions->noise = sources.noise;
   const bool has_empty_region = lowest < 2 * sources.noise;
   scalar_->offset() = has_empty_region ? 0 : lowest;
-  if (!has_empty_region || sources.noise == 0 || !(slope.high > 0 && slope.high < no_limit)) return;
-  require_speed(std::max(1.0, std::log(highest / sources.noise)), slope.high * step.dt, step);
+  const auto saturates = [&](const BoundedLaw& law) {
+    return &law.scalar() == scalar_ && law.bounds.is_nonlinear();
+  };
+  const bool has_front = sources.noise > 0 && lowest < most_ahead_of_front * highest &&
+                         std::ranges::any_of(laws, saturates);
+  if (has_front && slope.high > 0 && slope.high < no_limit)
+    require_speed({lowest, highest}, slope.high, step);
 }
 
-// `depth` is the e-folds from the scalar's highest value down to its noise, and `growth` those by
-// which a seed grows in the step.
-void FrontGuard::require_speed(double depth, double growth, const Step& step) {
+// The errors of a grid that is too coarse run ahead of a front, and soon cover their own ripples.
+void FrontGuard::require_speed(const Interval& range, double growth, const Step& step) {
   // A front is allowed this many e-folds in which to shed the ripples of a sharp first field.
   constexpr double most_exposure = 5;
   constexpr double most_slowing = 0.01;
-  age_ += growth;
-  exposure_ = std::max(0.0, exposure_ + (slowing(depth, age_) > most_slowing ? growth : -growth));
+  const double thickness = std::sqrt(scalar_->diffusivity() / growth);
+  const double spacing = 1 / std::ranges::max(scalar_->grid().per_spacing());
+  const bool has_had_ripples = range.low < -least_noise * range.high || exposure_ > 0;
+  const double depth = std::max(1.0, std::log(range.high / scalar_->sources().noise));
+  age_ += growth * step.dt;
+  const bool is_wrong = slowing(depth, age_) > most_slowing ||
+                        (has_had_ripples && spacing > widest_spacing * thickness);
+  exposure_ = std::max(0.0, exposure_ + (is_wrong ? 1 : -1) * growth * step.dt);
   if (exposure_ <= most_exposure) return;
   const ScalarSettings& settings = scalar_->settings();
   throw SharedError(fmt::format(
-      "at step {}, the grid of scalar {} is too coarse for its front. Its ripples reach {:.2g} of "
-      "its "
-      "highest value, and hide the leading edge that sets the front's speed. It needs {}",
-      step.number, settings.name, std::exp(-depth) / noise_over_ripples,
+      "at step {}, the grid of scalar {} is too coarse for its front, which is {:.3g} thick on a "
+      "spacing "
+      "of {:.3g}. Its errors hide the leading edge that sets the front's speed, so it needs {}",
+      step.number, settings.name, thickness, spacing,
       settings.traits().holds_modes
           ? R"(more grid.points, or scheme = "runge-kutta" with a larger refine)"
           : "a larger refine"));

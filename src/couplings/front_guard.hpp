@@ -13,13 +13,13 @@ namespace batchelor {
 // scalar's rates then see only what stands above that noise.
 class FrontGuard {
  public:
-  // Returns nothing for a scalar that needs no guard.
-  static std::optional<FrontGuard> for_scalar(Scalar& scalar, std::span<const BoundedLaw> laws,
-                                              std::size_t scalars);
+  // Returns a guard for each scalar that needs one.
+  static std::vector<FrontGuard> for_scalars(std::span<Scalar> scalars,
+                                             std::span<const BoundedLaw> laws);
 
   const Scalar& scalar() const { return *scalar_; }
-  // Sets the scalar's noise and its offset for a step. Raises a SharedError if the noise has been
-  // so high for so long that a front runs too slowly.
+  // Sets the scalar's noise and its offset for a step. Raises a SharedError if its grid has been
+  // too coarse for so long that a front has the wrong speed.
   void follow(std::span<const BoundedLaw> laws, const Ranges& ranges, const Step& step);
 
   void save(ArchiveWriter& archive) const;
@@ -28,12 +28,12 @@ class FrontGuard {
  private:
   explicit FrontGuard(Scalar& scalar) : scalar_(&scalar) {}
 
-  void require_speed(double depth, double growth, const Step& step);
+  void require_speed(const Interval& range, double growth, const Step& step);
 
   Scalar* scalar_;
   std::optional<bool> is_signed_;  // whether its first field or its rates make it negative
   double age_ = 0;                 // the e-folds by which a seed has grown, since the front began
-  double exposure_ = 0;            // those for which the noise has slowed the front
+  double exposure_ = 0;            // those for which its speed has been wrong
 };
 
 }  // namespace batchelor

@@ -16,21 +16,24 @@ bool limits_step_by_stiffness(const Scalar& scalar) {
   return !settings.takes_long_steps() || settings.mean_gradient != Real3{} || settings.forcing;
 }
 
+// Whether a law is a reaction between scalars, which acts in the zone where they mix.
+bool makes_reaction_zone(const BoundedLaw& law) {
+  return law.reads.size() > 1 && law.bounds.is_nonlinear();
+}
+
 class RateLimits final : public Coupling {
  public:
   RateLimits(const CouplingContext& context, std::vector<BoundedLaw> laws)
       : scalars_(context.scalars),
         laws_(std::move(laws)),
+        guards_(FrontGuard::for_scalars(scalars_, laws_)),
         is_measured_(scalars_.size()),
         seen_(scalars_.size()) {
-    for (Scalar& scalar : scalars_) {
-      if (auto guard = FrontGuard::for_scalar(scalar, laws_, scalars_.size()))
-        guards_.push_back(*guard);
-    }
     for (const BoundedLaw& law : laws_) {
       const Scalar& scalar = law.scalar();
       const bool has_times = law.bounds.reads(Region::time);
       const bool needs_ranges = (law.bounds.is_nonlinear() && limits_step_by_stiffness(scalar)) ||
+                                makes_reaction_zone(law) ||
                                 (has_times && (!scalar.settings().takes_long_steps() ||
                                                law.bounds.mixes_scalars_with_others())) ||
                                 scalar.sources().grows_from_zero || scalar.settings().is_buoyant();
@@ -179,6 +182,12 @@ class RateLimits final : public Coupling {
 
     for (const Scalar& scalar : scalars_) {
       survey.reaction_rates.at(scalar.number()).most = rates[scalar.number()];
+    }
+    for (const BoundedLaw& law : laws_) {
+      if (!law.acts() || limits_step_by_stiffness(law.scalar()) || !makes_reaction_zone(law))
+        continue;
+      survey.reaction_rates.at(law.scalar().number()).most +=
+          stiffness(law, now_, inside(survey.time, survey.horizon), survey, 1 / survey.horizon);
     }
   }
 

@@ -64,10 +64,10 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   return warnings;
 }
 
-// Warns if the grid is too coarse for a Fisher-KPP front. The front's speed is set by its leading
-// edge, where theta is too small for any measure of the field's resolution to notice an error.
+// Warns if the grid is too coarse for a Fisher-KPP front. Only the run can tell whether there is a
+// front, and it ends if that has the wrong speed.
 void warn_of_thin_fronts(Deck& deck) {
-  constexpr double widest_spacing = 0.9;  // in front thicknesses; at 1 it is over 1% too fast
+  constexpr double widest_spacing = 0.9;  // in front thicknesses
   const SimulationSettings& simulation = deck.simulation;
   for (const ReactionSettings& reaction : simulation.couplings.reactions) {
     if (reaction.kind != ReactionKind::fisher_kpp || reaction.rate == 0) continue;
@@ -79,7 +79,7 @@ void warn_of_thin_fronts(Deck& deck) {
     const double thickness = std::sqrt(simulation.flow.viscosity / scalar->schmidt / reaction.rate);
     if (spacing <= widest_spacing * thickness) continue;
     const std::string cause = fmt::format(
-        "a front is {:.3g} thick, and runs too fast on a spacing of {:.3g}; it needs {:.3g} or "
+        "a front is {:.3g} thick, so on a spacing of {:.3g} it may end the run; it needs {:.3g} or "
         "less",
         thickness, spacing, widest_spacing * thickness);
     deck.warnings.emplace_back(deck.locate({"reactions." + reaction.name + ".rate", cause}).what());

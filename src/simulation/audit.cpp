@@ -78,7 +78,8 @@ StepAudit::Verdict StepAudit::judge(std::size_t number, const Reading& reading, 
   account.trough = added > 0 ? content : account.trough - fallen;
   if (account.size == 0) return verdict;
   const double drift = account.drift + std::copysign(error, residual) / account.size;
-  const double forgiven = most_error_of_fixed_step * std::max(dissipated, fallen) / account.size;
+  const double forgiven =
+      most_error_of_fixed_step * std::max({dissipated, fallen, added}) / account.size;
   account.drift = std::copysign(std::max(0.0, std::abs(drift) - forgiven), drift);
   return {std::abs(account.drift), verdict.is_outgrown, verdict.longest_substep};
 }

@@ -42,6 +42,15 @@ def report(tmp_path_factory):
     return directory / "report"
 
 
+def test_the_page_says_what_set_the_steps_of_all_the_jobs(tmp_path):
+    directory = simulate(STILL, tmp_path / "run")
+    adaptive = STILL.replace("end = 0.04, dt = 0.01", "end = 0.0475, max_dt = 0.003")
+    simulate(adaptive, directory)
+    assert main([str(directory)]) == 0
+    text = Page(directory / "report" / "report.html").text
+    assert "time.dt (4); time.max_dt (2); time.end (1)" in text
+
+
 def rows(path, **wanted):
     with path.open() as file:
         return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]

@@ -32,6 +32,18 @@ constexpr double most_turn = 3;
 // gradient. A weaker flow has milder extremes, and is given the step that this ratio would allow.
 constexpr double least_gradient_ratio = 2.4;
 
+// However fast two scalars react, the rate is set by how they mix. But the zone in which they
+// overlap is left too thin by the half step that follows the passes. So beyond this many e-folds in
+// a step, the step is shortened, down to a share of its length that keeps the error under 1% at any
+// rate.
+constexpr double most_split_reaction = 3;
+constexpr double least_share_for_reactions = 0.55;
+
+double step_by_strain(const StepSurvey& survey) {
+  return survey.control.deformation /
+         std::max(survey.gradient, least_gradient_ratio * survey.rms_gradient);
+}
+
 double diffusion_rate(const Scalar& scalar) {
   return std::max({diffusion_number(scalar, 0, 1), diffusion_number(scalar, 1, 1),
                    diffusion_number(scalar, 2, 1)});
@@ -51,9 +63,15 @@ void limit_by_flow(StepSurvey& survey) {
 // each way in which the velocity can change during a step.
 void limit_by_scalar(const Scalar& scalar, double decay_rate, StepSurvey& survey) {
   const double deformation = survey.control.deformation;
+  const double without_reactions =
+      std::min(step_by_strain(survey), most_diffusion / diffusion_rate(scalar));
+  const double with_reactions = std::max(most_split_reaction * survey.control.leniency(2) /
+                                             survey.reaction_rates.at(scalar.number()).most,
+                                         least_share_for_reactions * without_reactions);
   survey.of_step.insert(
       survey.of_step.end(),
-      {{"the Kolmogorov time", deformation / (least_gradient_ratio * survey.rms_gradient)},
+      {{cause::reactions(scalar.settings().name), with_reactions},
+       {"the Kolmogorov time", deformation / (least_gradient_ratio * survey.rms_gradient)},
        {cause::drag, 2 * deformation / survey.drag, no_limit, most_turn / survey.drag},
        {cause::sweeping, 3 * deformation / survey.sweeping, no_limit,
         1.5 * most_turn / survey.sweeping},
@@ -66,9 +84,7 @@ void limit_by_scalar(const Scalar& scalar, double decay_rate, StepSurvey& survey
 
 double step_if_diffusive(const Scalar& scalar, const StepSurvey& survey) {
   constexpr double least_diffusion = 0.1;
-  const double by_strain = survey.control.deformation /
-                           std::max(survey.gradient, least_gradient_ratio * survey.rms_gradient);
-  const double dt = survey.control.dt.value_or(by_strain);
+  const double dt = survey.control.dt.value_or(step_by_strain(survey));
   return dt * diffusion_rate(scalar) > least_diffusion
              ? std::min(dt, most_diffusion / diffusion_rate(scalar))
              : 0;

@@ -1,9 +1,12 @@
-"""What drives a run and what it carries, in words, from its deck."""
+"""What drives a run, what it carries and what set its steps, in words."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from .._errors import reading
+from .._errors import InputError, reading
 from .._rates import scalar_extras
 from .._window import Window
 
@@ -24,6 +27,19 @@ def describe(window: Window) -> list[tuple[str, str]]:
             for name, kind in deck.get("particles", {}).items()
         ]
     return [(name, "; ".join(phrases)) for name, phrases in parts if phrases]
+
+
+def describe_steps(window: Window) -> list[tuple[str, str]]:
+    """What set the steps of all the jobs that ended, with the commonest cause first."""
+    directory = window.run.directory
+    counts: Counter[str] = Counter()
+    for path in [*sorted(directory.glob("timing/job-*.json")), directory / "timing.json"]:
+        # The figure of the timing says so if its file is missing or damaged.
+        with suppress(InputError), reading(path):
+            limits = json.loads(path.read_text("utf-8")).get("step_limits", {})
+            counts.update({cause: int(count) for cause, count in limits.items()})
+    causes = "; ".join(f"{cause} ({count})" for cause, count in counts.most_common())
+    return [("steps set by", causes)] if causes else []
 
 
 def _value(value: object) -> str:

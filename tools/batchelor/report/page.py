@@ -11,7 +11,7 @@ from PIL import Image
 
 from .._estimates import Estimate
 from . import summary
-from .description import describe
+from .description import describe, describe_steps
 from .drawing import Plot
 from .pictures import MOVIE_DPI, Movie
 from .sheets import DPI
@@ -96,7 +96,8 @@ def _set_up(body: Element, study: Study) -> None:
         earlier = [
             ("continues", f"{path} from t = {t:.4g}") for path, t in study.chains[window].links
         ]
-        _table(body, [flow.label, ""], [("reached", reached), *earlier, *describe(window)], "words")
+        rows = [("reached", reached), *earlier, *describe_steps(window), *describe(window)]
+        _table(body, [flow.label, ""], rows, "words")
         details = _add(body, "details")
         _add(details, "summary", f"The deck of {flow.label}")
         _add(details, "pre", (window.run.directory / "deck.toml").read_text("utf-8"))

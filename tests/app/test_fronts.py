@@ -1,0 +1,57 @@
+"""A Fisher front has its speed in any wind, and nothing ignites the empty region ahead of it."""
+
+import numpy as np
+import pytest
+from program import batchelor, message, run_arguments, series
+from steps import SCHEMES, last_row, moving, with_scalar
+
+LAWS = {
+    "reaction": 'reactions.r={ kind = "fisher-kpp", scalar = "c", rate = 1 }',
+    "formula": "scalars.c.source=theta*(1 - theta)",
+}
+
+
+def front(scheme, wind, end, length=160, refine=3, **keys):
+    slab = {"kind": "slab", "axis": "x", "thickness": 10, "edge": 1}
+    points = [64 * length // 160, 4, 4]
+    if scheme == "spectral":
+        refine *= 2
+    flow = moving(1, u=wind)
+    return with_scalar(
+        scheme, flow, points, end, [length, 40, 40], refine=refine, initial=slab, **keys
+    )
+
+
+def speed(length, start):
+    rows = series()
+    moved = length / 2 * (rows["c.mean"][-1] - np.interp(start, rows["time"], rows["c.mean"]))
+    return moved / (rows["time"][-1] - start)
+
+
+def bramson(start, end):
+    """The mean speed of a front whose place is 2t - (3/2) ln t."""
+    return 2 - 1.5 * np.log(end / start) / (end - start)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(("law", "wind"), [("reaction", 0), ("reaction", 10), ("formula", -30)])
+def test_a_front_has_its_speed_in_any_wind(scheme, law, wind):
+    row = last_row(front(scheme, wind, 22), LAWS[law], "output.series_every=1")
+    assert speed(160, 16) == pytest.approx(bramson(16, 22), rel=0.01)
+    assert row["c.mean"] == pytest.approx(0.533, rel=0.01)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("precision", ["double", "single"])
+def test_round_off_does_not_ignite_the_far_field(scheme, precision):
+    text = front(scheme, 1, 50, length=320, refine=3, precision=precision)
+    row = last_row(text, LAWS["reaction"], "output.series_every=5")
+    assert speed(320, 35) == pytest.approx(bramson(35, 50), rel=0.01)
+    assert abs(row["c.minimum"]) < 1e-6 and row["c.mean"] < 0.62
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("wind", [0, 10])
+def test_a_grid_too_coarse_for_the_front_ends_the_run(scheme, wind):
+    result = batchelor(*run_arguments(front(scheme, wind, 30, refine=1), LAWS["reaction"]))
+    assert result.returncode == 1 and "too coarse for its front" in message(result)
