@@ -124,7 +124,7 @@ void StepAudit::for_each_number(Account& account, const Visit& visit) {
 }
 
 void StepAudit::save(ArchiveWriter& archive) {
-  archive.write_integer("/restart", "audit_is_wary", is_wary_ ? 1 : 0);
+  if (is_wary_) archive.write_integer("/restart", "follows_event", 1);
   for (Account& account : accounts_) {
     if (!account.is_open) continue;
     for_each_number(account, [&](const std::string& name, double number) {
@@ -134,8 +134,7 @@ void StepAudit::save(ArchiveWriter& archive) {
 }
 
 void StepAudit::restore(ArchiveReader& archive, bool keeps_books) {
-  is_wary_ = !archive.has_attribute("/restart", "audit_is_wary") ||
-             archive.read_integer("/restart", "audit_is_wary") != 0;
+  is_wary_ = archive.has_attribute("/restart", "follows_event");
   for (Account& account : accounts_) {
     if (!archive.has_attribute(account.group, account.name + "_audit_rate")) continue;
     for_each_number(account, [&](const std::string& name, double& number) {

@@ -143,7 +143,7 @@ Reading Ledger::read_mean(const Scalar& scalar, const Reading& variance) const {
 }
 
 // Calls visit(group, name, number) for every number in the books of the flow and started scalars.
-// A further `false` marks a number that a checkpoint need not have.
+// A further `false` marks a number that is zero if a checkpoint lacks it.
 template <class Visit>
 void Ledger::for_each_entry(const Visit& visit) {
   const auto visit_budget = [&](const std::string& group, const std::string& name, Budget& budget) {
@@ -172,7 +172,9 @@ void Ledger::for_each_entry(const Visit& visit) {
 void Ledger::save(ArchiveWriter& archive) {
   if (archive.wants_values()) settle();
   for_each_entry([&](const std::string& group, const std::string& name, double number,
-                     bool /*is_required*/ = true) { archive.write_real(group, name, number); });
+                     bool is_required = true) {
+    if (is_required || number != 0) archive.write_real(group, name, number);
+  });
 }
 
 void Ledger::restore(ArchiveReader& archive) {

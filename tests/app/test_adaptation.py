@@ -133,7 +133,7 @@ def test_late_scalars_and_copies_adapt_across_a_break() -> None:
     flags += [f'scalars.late={{ {auto}, initial = {{ kind = "blob", radius = 0.8 }} }}']
     flags += [f"scalars.coarse={{ schmidt = 1, start_time = 0.7, {copy} }}"]
     run(ADAPTING, *flags, "--output", str(UNBROKEN))
-    run(ADAPTING, *flags, "time.max_steps=4")
+    run(ADAPTING, *flags, "time.max_steps=3")
     assert series()["time"][-1] < 0.7 and series()["dye.refine"][-1] == 2
     run(ADAPTING, *flags)
     assert_as_if_unbroken(14)

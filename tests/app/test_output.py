@@ -150,7 +150,7 @@ def test_output_never_changes_the_solution() -> None:
 
     quiet = fields("output.series_every=100", "output.budgets=false")
     assert fields("output.series_every=1", "checkpoint.interval=0.15") == quiet
-    assert fields("output.statistics_interval=1e-3") == quiet
+    assert fields(f"output.statistics_interval={np.diff(series()['time']).max()}") == quiet
     assert fields("output.statistics_interval=0.2", "output.budgets=false") == quiet
 
 

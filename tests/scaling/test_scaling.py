@@ -266,7 +266,7 @@ def test_real_long_steps_keep_their_keys_and_are_costed_by_simulated_time() -> N
     substeps = column("substeps")[1]
     assert float(last["substeps"]) == int(substeps)
     assert json.loads(subprocess.check_output(check))["substeps"] != int(substeps)
-    check += ["--set", "time.dt=1", "--set", f"time.substeps={substeps}"]
+    check += ["--set", "time.dt=1e-3", "--set", f"time.substeps={substeps}"]
     expected = json.loads(subprocess.check_output(check))["seconds_per_step"]
     assert float(column("model_seconds_per_step")[1]) == pytest.approx(expected, rel=0.01)
 

@@ -91,13 +91,14 @@ class Planner:
     def case(self, ranks: int, overrides: list[str], dt: float | None) -> Case:
         """An adaptive long step may not have the substeps that the model expects of it.
 
-        So the model is also asked what one substep costs, by planning two fixed steps.
+        So the model is also asked what one substep costs, by planning two fixed steps. They are so
+        short that no limit refuses them.
         """
         case = replace(self.check(ranks, overrides), fixed_dt=dt)
         if dt or "substeps" not in case.plan:
             return case
         two, four = (
-            self.check(ranks, [*overrides, "time.dt=1", f"time.substeps={count}"]).plan
+            self.check(ranks, [*overrides, "time.dt=1e-30", f"time.substeps={count}"]).plan
             for count in (2, 4)
         )
         added = four["seconds_per_step"] - two["seconds_per_step"]
@@ -145,7 +146,12 @@ def timing_overrides(deck: Table, steps: int) -> list[str]:
 
     last_step = WARM_UP_STEPS + steps
     return [
-        table("time", ["cfl", "dt", "deformation", "substeps"], end=1e30, max_steps=last_step),
+        table(
+            "time",
+            ["cfl", "dt", "deformation", "substeps", "tolerance", "max_dt"],
+            end=1e30,
+            max_steps=last_step,
+        ),
         table("output", ["budgets"], series_every=last_step),
         table("checkpoint", [], enabled=False),
         *(f"scalars.{name}.start_time=0" for name in deck.get("scalars", {})),

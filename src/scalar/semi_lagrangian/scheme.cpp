@@ -209,6 +209,7 @@ void SemiLagrangianScheme::queue_passes(const Pending& part) {
 void SemiLagrangianScheme::save(ArchiveWriter& archive) const {
   archive.write_integer("/restart", "passes_reversed", reversed_ ? 1 : 0);
   for (const auto& [number, member] : members_) {
+    if (member.decay_rate == 0) continue;
     archive.write_real("/restart/scalars/" + member.scalar->settings().name, "decay_rate",
                        member.decay_rate);
   }

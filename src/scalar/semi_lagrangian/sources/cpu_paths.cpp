@@ -92,21 +92,21 @@ void follow_paths(const RateSystem& system, const PathArguments& a, Index blocks
     const TreeRates<Capacity> rates(system);
 #pragma omp for schedule(dynamic)
     for (Index block = 0; block < blocks; ++block) {
-      double sums[Capacity][4]{};
+      ColumnSums<Capacity> sums{};
       for (Index number = block; number < items; number += blocks) {
         const PathItem item(a, number);
         for (int z = item.first[2]; z < item.end[2]; ++z) {
           for (int x = item.first[0]; x < item.end[0]; ++x) {
             if (a.velocity != nullptr) {
-              advance_column(a, rates, ColumnVelocity(a, x, item.first[1], z), item, x, z, sums);
+              advance_column<ColumnVelocity>(a, rates, item, x, z, sums);
             } else {
-              advance_column(a, rates, NoVelocity(a, x, item.first[1], z), item, x, z, sums);
+              advance_column<NoVelocity>(a, rates, item, x, z, sums);
             }
           }
         }
       }
       for (int n = 0; n < 4 * rates.count(); ++n)
-        a.sums[4 * block * rates.count() + n] = sums[n / 4][n % 4];
+        a.sums[4 * block * rates.count() + n] = sums.of[n / 4][n % 4];
     }
   }
 }

@@ -124,11 +124,12 @@ struct PathItem {
   bool is_near_face = false;
 };
 
-// It is seldom needed, so it is kept out of the registers of the loop that calls it.
+// Takes a parcel over the rest of its path from the time `s`, and reports a rate that is not
+// finite.
 template <class Rates>
-BATCHELOR_OUT_OF_LINE void finish_stiff_path(const PathArguments& a, const Rates& rates,
-                                             Parcel<Rates::capacity>& parcel, double s, double h,
-                                             long long point) {
+BATCHELOR_PORTABLE void finish_stiff_path(const PathArguments& a, const Rates& rates,
+                                          Parcel<Rates::capacity>& parcel, double s, double h,
+                                          long long point) {
   bool was_finite = true;
   for (int n = 0; n < rates.count(); ++n) was_finite &= fabs(parcel.theta[n]) < 1e300;
   if (!was_finite) return;
@@ -145,13 +146,20 @@ BATCHELOR_OUT_OF_LINE void finish_stiff_path(const PathArguments& a, const Rates
   }
 }
 
-// `sums` are the four of PathArguments for each scalar.
-template <class Rates, class Velocity>
-BATCHELOR_PORTABLE void advance_column(const PathArguments& a, const Rates& rates,
-                                       Velocity velocity, const PathItem& item, int x, int z,
-                                       double (*sums)[4]) {
-  const int count = rates.count();
+// The four sums of PathArguments for each scalar.
+template <int Capacity>
+struct ColumnSums {
+  double of[Capacity][4];
+};
+
+// Advances a column's points, and returns a bit for each that it has left alone because it is
+// stiff. If it is told those bits as `stiff`, it advances those points and no others.
+template <bool TakesStiff, class Velocity, class Rates>
+BATCHELOR_PORTABLE unsigned advance_points(const PathArguments& a, const Rates& rates,
+                                           const PathItem& item, int x, int z,
+                                           ColumnSums<Rates::capacity>& sums, unsigned stiff) {
   constexpr int capacity = Rates::capacity;
+  const int count = rates.count();
   const auto read = [&](long long place, double* held) {
     BATCHELOR_UNROLL
     for (int n = 0; n < count; ++n) {
@@ -161,15 +169,17 @@ BATCHELOR_PORTABLE void advance_column(const PathArguments& a, const Rates& rate
     }
   };
   const double h = a.duration / item.nodes;
+  const int rows = item.end[1] - item.first[1];
   long long place = (static_cast<long long>(z) * a.count[1] + item.first[1]) * a.count[0] + x;
-  double row = double(a.first[1] + item.first[1]);
+  auto y = double(a.first[1] + item.first[1]);
+  Velocity velocity(a, x, item.first[1], z);
   Parcel<capacity> parcel{
       {a.spacing[0] * double(a.first[0] + x), 0, a.spacing[2] * double(a.first[2] + z)},
       {},
       item.is_near_face};
   double ahead[capacity]{};  // each row is read while the one before it is worked on
   read(place, ahead);
-  for (int y = item.first[1]; y < item.end[1]; ++y, ++row, place += a.count[0]) {
+  for (int row = 0; row < rows; ++row, ++y, place += a.count[0]) {
     double held[capacity]{};
     double before[capacity]{};
     BATCHELOR_UNROLL
@@ -178,23 +188,19 @@ BATCHELOR_PORTABLE void advance_column(const PathArguments& a, const Rates& rate
       parcel.theta[n] = before[n] = rates.is_single(n) ? a.fields[n].base + held[n] : held[n];
       parcel.reacted[n] = 0;
     }
-    if (y + 1 < item.end[1]) read(place + a.count[0], ahead);
-    parcel.origin[1] = a.spacing[1] * row;
+    if (row + 1 < rows) read(place + a.count[0], ahead);
+    parcel.origin[1] = a.spacing[1] * y;
     velocity.next(parcel.velocity);
+    if (TakesStiff && (stiff >> row & 1) == 0) continue;
 
+    int left = item.nodes;
     double s = 0;
-    for (int node = 0; node < item.nodes; ++node, s += h) {
-      if (take_explicit_step(a, rates, parcel, s, h)) continue;
-      Parcel<capacity> in_memory = parcel;
-      finish_stiff_path(
-          a, rates, in_memory, s, h,
-          a.first[0] + x + a.points[0] * (a.first[1] + y + a.points[1] * (a.first[2] + z)));
-      BATCHELOR_UNROLL
-      for (int n = 0; n < count; ++n) {
-        parcel.theta[n] = in_memory.theta[n];
-        parcel.reacted[n] = in_memory.reacted[n];
-      }
-      break;
+    while (take_explicit_step(a, rates, parcel, s, h) && --left > 0) s += h;
+    if (left > 0) {
+      stiff |= 1U << row;
+      if constexpr (!TakesStiff) continue;
+      const long long line = a.first[1] + item.first[1] + row + a.points[1] * (a.first[2] + z);
+      finish_stiff_path(a, rates, parcel, s, h, a.first[0] + x + a.points[0] * line);
     }
 
     BATCHELOR_UNROLL
@@ -207,13 +213,31 @@ BATCHELOR_PORTABLE void advance_column(const PathArguments& a, const Rates& rate
         static_cast<double*>(a.fields[n].data)[place] = parcel.theta[n];
       }
       const double twice_midway = fma(2.0, held[n], change);
-      sums[n][0] += change;
-      sums[n][1] = fma(change, twice_midway, sums[n][1]);
+      sums.of[n][0] += change;
+      sums.of[n][1] = fma(change, twice_midway, sums.of[n][1]);
       if (!rates.has_reactions()) continue;
-      sums[n][2] += parcel.reacted[n];
-      sums[n][3] = fma(parcel.reacted[n], twice_midway, sums[n][3]);
+      sums.of[n][2] += parcel.reacted[n];
+      sums.of[n][3] = fma(parcel.reacted[n], twice_midway, sums.of[n][3]);
     }
   }
+  return stiff;
+}
+
+// This is seldom needed, so it is kept out of the registers of the loop over the other points.
+template <class Velocity, class Rates>
+BATCHELOR_OUT_OF_LINE ColumnSums<Rates::capacity> advance_stiff_points(
+    const PathArguments& a, const Rates& rates, PathItem item, int x, int z,
+    ColumnSums<Rates::capacity> sums, unsigned stiff) {
+  advance_points<true, Velocity>(a, rates, item, x, z, sums, stiff);
+  return sums;
+}
+
+template <class Velocity, class Rates>
+BATCHELOR_PORTABLE void advance_column(const PathArguments& a, const Rates& rates,
+                                       const PathItem& item, int x, int z,
+                                       ColumnSums<Rates::capacity>& sums) {
+  const unsigned stiff = advance_points<false, Velocity>(a, rates, item, x, z, sums, 0);
+  if (stiff != 0) sums = advance_stiff_points<Velocity>(a, rates, item, x, z, sums, stiff);
 }
 
 // Stands in for the velocity if no rate reads x, y or z, since the paths then do not matter.

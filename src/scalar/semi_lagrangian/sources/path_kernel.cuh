@@ -19,17 +19,17 @@ __device__ inline double sum_over_block(double sum) {
 // A warp takes one plane of an item, and each of its threads one column.
 extern "C" __global__ void __launch_bounds__(32 * warps_in_block, Rates::capacity == 1 ? 3 : 1)
     kernel(const __grid_constant__ PathArguments a) {
-  double sums[Rates::capacity][4]{};
+  ColumnSums<Rates::capacity> sums{};
   for (long long number = blockIdx.x; number < PathItem::count(a); number += gridDim.x) {
     const PathItem item(a, number);
     const int x = item.first[0] + int(threadIdx.x);
     const int z = item.first[2] + int(threadIdx.y);
     if (x >= item.end[0] || z >= item.end[2]) continue;
-    advance_column(a, Rates{}, Velocity(a, x, item.first[1], z), item, x, z, sums);
+    advance_column<Velocity>(a, Rates{}, item, x, z, sums);
   }
   BATCHELOR_UNROLL
   for (int n = 0; n < 4 * Rates::capacity; ++n) {
-    const double sum = sum_over_block(sums[n / 4][n % 4]);
+    const double sum = sum_over_block(sums.of[n / 4][n % 4]);
     if (threadIdx.x + threadIdx.y == 0) a.sums[4 * Rates::capacity * blockIdx.x + n] = sum;
   }
 }
