@@ -126,20 +126,20 @@ def test_an_initial_file_is_on_the_grid_of_initial_refine() -> None:
 
 def test_late_scalars_and_copies_adapt_across_a_break() -> None:
     auto = (
-        'schmidt = 4, refine = "auto", max_refine = 3, refine_tolerance = 0.003, start_time = 0.7'
+        'schmidt = 4, refine = "auto", max_refine = 3, refine_tolerance = 0.003, start_time = 0.8'
     )
     copy = 'initial = { kind = "copy", of = "dye" }'
     flags = [f"scalars.twin={{ {auto}, {copy} }}"]
     flags += [f'scalars.late={{ {auto}, initial = {{ kind = "blob", radius = 0.8 }} }}']
-    flags += [f"scalars.coarse={{ schmidt = 1, start_time = 0.7, {copy} }}"]
+    flags += [f"scalars.coarse={{ schmidt = 1, start_time = 0.8, {copy} }}"]
     run(ADAPTING, *flags, "--output", str(UNBROKEN))
-    run(ADAPTING, *flags, "time.max_steps=3")
-    assert series()["time"][-1] < 0.7 and series()["dye.refine"][-1] == 2
+    run(ADAPTING, *flags, "time.max_steps=4")
+    assert series()["time"][-1] < 0.8 and series()["dye.refine"][-1] == 2
     run(ADAPTING, *flags)
     assert_as_if_unbroken(14)
 
     found = series()
-    started = found["time"] >= 0.7
+    started = found["time"] >= 0.8
     assert set(found["twin.refine"][~started]) == {1}
     np.testing.assert_array_equal(found["twin.refine"][started], found["dye.refine"][started])
     np.testing.assert_allclose(theta(checkpoint(14), "twin"), theta(checkpoint(14)), 0, 1e-6)

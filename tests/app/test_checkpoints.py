@@ -233,14 +233,22 @@ def test_format_1_loads_whole() -> None:
     assert verdict.returncode == 0 and verdict.stdout.count("good  /") == 7
     with h5py.File(FORMAT_1) as file:
         deck = file["restart"].attrs["deck"].decode()
+        booked = {
+            "energy_by_forcing": file["restart"].attrs["energy_by_forcing"],
+            "dye.variance_by_diffusion": file["restart/scalars/dye"].attrs["variance_by_diffusion"],
+        }
     run(deck, "--from", str(FORMAT_1), "--output", "again")
     assert set(differences(FORMAT_1, checkpoint(5, Path("again")))) <= {
         *("/@code_version", "restart@deck"),
         *(f"velocity/{component}" for component in "uvw"),  # which are transformed anew
     }
-    checkpoint(5).parent.mkdir(parents=True)
-    shutil.copy(FORMAT_1, checkpoint(5))
-    run(deck, "time.max_steps=10", "--output", str(OUT))
+    # Version 0.1.0 let advection alone set the next steps, and started the late scalar at the end
+    # of step 7, which passed its start_time. These keys ask for the same steps.
+    lenient, late = "time.tolerance=0.1", "scalars.late.start_time"
+    same_steps = [lenient, "--from", str(FORMAT_1), "--output", "on", "--overwrite"]
+    run(deck, f"{late}=10", "time.max_steps=7", *same_steps)
+    start = float(series(Path("on"))["time"][-1])
+    run(deck, f"{late}={start}", "time.max_steps=10", *same_steps)
     # What version 0.1.0 reached without a restart.
     expected = {
         "time": 1.3046943190356075,
@@ -250,4 +258,16 @@ def test_format_1_loads_whole() -> None:
         "dye.variance_by_diffusion": -0.3870235437202718,
         "late.variance": 0.4762460628644091,
     }
-    assert {name: series()[name][-1] for name in expected} == pytest.approx(expected, rel=1e-9)
+    # A run whose physics has changed opens new budgets, so the old ones are added.
+    found = {name: series(Path("on"))[name][-1] + booked.get(name, 0) for name in expected}
+    assert found == pytest.approx(expected, rel=1e-9)
+
+    # A run also resumes from it in place, and then keeps its budgets.
+    checkpoint(5).parent.mkdir(parents=True)
+    shutil.copy(FORMAT_1, checkpoint(5))
+    run(deck, "time.max_steps=10", "--output", str(OUT))
+    run(deck, "time.max_steps=10", "--from", str(FORMAT_1), "--output", "from")
+    for name in expected:
+        assert series()[name][-1] == pytest.approx(series(Path("from"))[name][-1], rel=1e-9)
+    for name, value in booked.items():
+        assert series(Path("from"))[name][0] == pytest.approx(value, rel=1e-9)

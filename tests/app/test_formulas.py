@@ -122,14 +122,20 @@ def test_a_manufactured_solution_converges_at_the_order_in_time(
         scalars={"dye": dye},
         time={"end": 0.8},
     )
-    of_flow, of_dye = [], []
+    of_flow, dye_errors = [], []
     for dt in (0.08, 0.04, 0.02):
         # The tolerance leaves long steps only the error of splitting the source from the passes.
         fields = solve(text, f"time.dt={dt}", "time.tolerance=1e-6")
         of_flow.append(
             np.abs(fields["v"] - np.sin(1.6) * np.sin(coordinates(fields["v"])[0])).max()
         )
-        of_dye.append(np.abs(fields["dye"] - np.sin(coordinates(fields["dye"])[1] + 1.6)).max())
+        dye_errors.append(fields["dye"] - np.sin(coordinates(fields["dye"])[1] + 1.6))
+    if scheme == "semi-lagrangian":
+        # The velocity's spline loses (k h)^4 / 720 of v at any step, and that is most of the last
+        # error. The differences between the runs are free of it.
+        assert np.abs(dye_errors[-1]).max() < (2 * np.pi / 32) ** 4 / 720
+        dye_errors = np.diff(dye_errors, axis=0)
+    of_dye = [np.abs(error).max() for error in dye_errors]
     assert orders(of_flow) == pytest.approx(4, abs=0.3)
     assert orders(of_dye) == pytest.approx(order, abs=0.3)
     rows = series()

@@ -118,7 +118,8 @@ TEST(Buoyancy, FrozenShellsMakeUpForIt) {
   EXPECT_NEAR(simulation.flow().energy(), 0.3, 1e-6);
 }
 
-// Nothing else limits the step here: the fluid is all but still, and nothing diffuses.
+// The fluid is all but still, and nothing diffuses. So the frequency alone limits the first step,
+// and the error that it makes shortens the later ones.
 TEST(Buoyancy, TheStepRespectsItsFrequency) {
   SimulationSettings settings{
       .grid = {{8, 4, 4}},
@@ -128,8 +129,9 @@ TEST(Buoyancy, TheStepRespectsItsFrequency) {
   Simulation wave(runtime(), settings);
   wave.initialise(open_arrays(plane_wave(settings.grid, {1, 0, 0}, {0, 0, 1e-6})));
   const double energy = wave.flow().energy();
-  for (int n = 0; n < 10; ++n) wave.step(endless);
+  wave.step(endless);
   EXPECT_NEAR(wave.clock().dt() * 20, 0.8, 1e-3);
+  run_until(wave, 0.4);
   EXPECT_NEAR(wave.flow().energy() / energy, std::pow(std::cos(20 * wave.clock().time()), 2), 0.01);
 
   // With no mean gradient, the first step must not let a blob run away.

@@ -68,7 +68,7 @@ TEST(Coupling, ForcesAndSourcesAddUpWithTheirOwnTermsInTheBudgets) {
   Simulation simulation(runtime(), settings, {pump("small", 1), pump("large", 2)});
   simulation.initialise({});
   simulation.step(endless);
-  EXPECT_DOUBLE_EQ(simulation.clock().dt(), 0.8 / 30);
+  EXPECT_DOUBLE_EQ(simulation.clock().dt(), 0.4 / 30);
   run_until(simulation, 0.4);
 
   const double u = 1.5 * 0.4 * 0.4;

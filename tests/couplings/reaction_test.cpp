@@ -226,13 +226,21 @@ TEST(Reactions, TheStepRespectsTheirRates) {
     simulation.step(endless);
     return simulation.clock().dt();
   };
-  EXPECT_DOUBLE_EQ(first_step({decay("a", 100)}), 0.8 / 100);
-  EXPECT_DOUBLE_EQ(first_step({growth("c", 100)}), 0.1 / 100);
-  EXPECT_DOUBLE_EQ(first_step({growth("a", 100)}), 0.8 / (100 * (2 * 6 - 1)));
-  EXPECT_DOUBLE_EQ(first_step({binary("a", "b", 100)}), 0.8 / (100 * (6 + 2)));
-  // The first reaction can make 2 of p, which is not there yet.
-  EXPECT_DOUBLE_EQ(first_step({binary("a", "b", 1, "p"), binary("p", "c", 100)}),
-                   0.8 / (8 + 100 * (2 + 0.5)));
+  // The search for the step ends on a ladder, which has eight rungs for each factor of two.
+  const auto between = [](double least, double most) {
+    return ::testing::AllOf(::testing::Gt(least * std::exp2(-1.0 / 8)), ::testing::Le(most));
+  };
+  const auto resolves = [&](double rate) { return between(0.4 / rate, 0.4 / rate); };
+  EXPECT_THAT(first_step({decay("a", 100)}), resolves(100));
+  EXPECT_THAT(first_step({growth("a", 100)}), resolves(100 * (2 * 6 - 1)));
+  EXPECT_THAT(first_step({binary("a", "b", 100)}), resolves(100 * (6 + 2)));
+  // The slope of c's rate starts from zero, and its size is 100 tanh(50 t). That is always less
+  // than 100, but its product with t passes 0.4 by t = 0.0093.
+  EXPECT_THAT(first_step({growth("c", 100)}), between(0.4 / 100, 0.0093));
+  // The first reaction can make 12 dt of p, which is not there yet. So the slopes of p's rate add
+  // up to 8 + 100 (0.5 + 12 dt), and the longest step is the root of a quadratic.
+  const double root = (std::sqrt(58 * 58 + 4 * 1200 * 0.4) - 58) / (2 * 1200);
+  EXPECT_THAT(first_step({binary("a", "b", 1, "p"), binary("p", "c", 100)}), between(root, root));
 }
 
 TEST(Reactions, WaitForAllTheirScalars) {

@@ -69,14 +69,16 @@ TEST(Rotation, AddsToBuoyancyInAnInertiaGravityWave) {
   EXPECT_NEAR(energy.residual(simulation.flow().energy()), 0, 1e-12);
 }
 
-// Nothing else limits the step here, since the fluid is all but still and has no viscosity.
+// The fluid is all but still and has no viscosity. So the frequency alone limits the first step,
+// and the error that it makes shortens the later ones.
 TEST(Rotation, TheStepRespectsItsFrequency) {
   const SimulationSettings settings = rotating({0, 30, 40}, 0);
   Simulation simulation(runtime(), settings);
   simulation.initialise(open_arrays(plane_wave(settings.grid, {0, 1, 2}, {1e-6, 0, 0})));
   const double energy = simulation.flow().energy();
-  for (int n = 0; n < 10; ++n) simulation.step(endless);
+  simulation.step(endless);
   EXPECT_DOUBLE_EQ(simulation.clock().dt(), 0.8 / 100);
+  run_until(simulation, 0.08);
   EXPECT_NEAR(simulation.flow().energy() / energy, 1, 0.01);
 }
 

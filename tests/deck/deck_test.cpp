@@ -56,6 +56,7 @@ kind = "none"
 [time]
 end = 1
 cfl = 0.8
+tolerance = 0.001
 
 [output]
 directory = "runs/case"

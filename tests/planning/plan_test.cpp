@@ -79,28 +79,36 @@ TEST(Plan, MeasuresACheckpointWithoutAReduction) {
   simulation.synchronise();
 }
 
+// The plan is of a typical step, which advection sets. Every eighth one also reads the variance of
+// each of the two scalars, and the plan leaves that out.
 TEST(Plan, CountsTheReductionsOfAStep) {
   const auto expect_counted = [](const SimulationSettings& settings, Index expected) {
     Simulation simulation(runtime(), settings);
     simulation.initialise({});
-    simulation.step(endless);
-    const Index before = runtime().comm().collectives();
-    simulation.step(endless);
-    EXPECT_EQ(runtime().comm().collectives() - before, expected);
+    const auto reductions_in = [&](int steps) {
+      const Index before = runtime().comm().collectives();
+      for (int n = 0; n < steps; ++n) simulation.step(endless);
+      return runtime().comm().collectives() - before;
+    };
+    reductions_in(3);  // which pass the start
+    EXPECT_EQ(reductions_in(1), expected);
+    EXPECT_EQ(reductions_in(8), 8 * expected + 2);
     EXPECT_EQ(plan_simulation(settings, 1).cost.collectives, expected);
   };
   SimulationSettings settings = mixing({8, 6, 6}, 1, 1);
+  settings.stepping.cfl = 0.1;  // so that the error sets no step, even on so coarse a grid
   expect_counted(settings, 4);
-  settings.scalars[0].buoyancy = {0, 0, 1};
+  // The waves and the reaction are too slow to set the step.
+  settings.scalars[0].buoyancy = {0, 0, 0.01};
   settings.scalars[1].mean_gradient = {};
-  settings.couplings = {.reactions = {{"r", ReactionKind::fisher_kpp, 1, {"b"}}},
+  settings.couplings = {.reactions = {{"r", ReactionKind::fisher_kpp, 0.1, {"b"}}},
                         .tracers = ParticleSettings{10}};
   expect_counted(settings, 8);
   settings.stepping.dt = 0.01;
   settings.budgets = false;
-  expect_counted(settings, 8);  // a fixed step keeps the budgets, to be judged by
+  expect_counted(settings, 8);  // the budgets are kept all the same, to judge the step by
   settings.stepping.dt.reset();
-  expect_counted(settings, 7);
+  expect_counted(settings, 8);
 }
 
 TEST(Model, AddsOrHidesTheLinkAsStated) {

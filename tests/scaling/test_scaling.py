@@ -297,6 +297,6 @@ def test_a_projection_of_long_steps_needs_a_fixed_step_to_cost_simulated_time() 
     assert numbers("model_seconds_per_step") == [2 * 6.144, 2 * 7.144]
     assert column("model_seconds_per_unit_time") == ["", ""]
     Path("study").rename("adaptive")
-    study(f"project --ranks 1,2 {LONG} --set time.dt=0.1 --set time.substeps=4 weak")
-    assert numbers("model_seconds_per_unit_time") == [40 * 6.144, 40 * 7.144]
+    study(f"project --ranks 1,2 {LONG} --set time.dt=0.025 --set time.substeps=4 weak")
+    assert numbers("model_seconds_per_unit_time") == [160 * 6.144, 160 * 7.144]
     assert numbers("model_efficiency") == [1, 6.144 / 7.144]

@@ -97,23 +97,24 @@ TEST(Simulation, AUniformScalarStaysUniformInTurbulence) {
   EXPECT_LT(worst(theta.box, [&](const Index3& i) { return theta[i] - 0.7; }), 1e-15);
 }
 
+// The steps after a start are shorter than these limits allow, and grow towards them.
 TEST(Simulation, AdaptiveStepsKeepBothLimits) {
-  const auto first_step = [](double viscosity, double cfl, double start_time) {
+  const auto fourth_step = [](double viscosity, double cfl, double start_time) {
     Simulation simulation(runtime(),
                           {.grid = {{8, 8, 8}, {8, 16, 4}},
                            .flow = {.viscosity = viscosity, .initial = flow_initial::File{}},
                            .scalars = {{.schmidt = 1, .refine = 2, .start_time = start_time}},
                            .stepping = {.cfl = cfl}});
     simulation.initialise(open_arrays(uniform_flow({1, -2, 0.5})));
-    simulation.step(endless);
+    for (int n = 0; n < 4; ++n) simulation.step(endless);
     simulation.synchronise();
     return simulation.clock().dt();
   };
   // The sum of |u_d| / h_d is 3 on the flow's grid; the sum of 1 / h_d^2 is 21 on the scalar's.
-  EXPECT_NEAR(first_step(0, 0.8, 0), 0.8 / 6, 1e-14);
-  EXPECT_NEAR(first_step(0.1, 0.8, 0), 1 / (6 / 1.46 + 0.1 * 88 / 9 * 21 / 4.65), 1e-14);
-  EXPECT_NEAR(first_step(0.1, 0.8, 5), 0.8 / 3, 1e-14);
-  EXPECT_NEAR(first_step(0.1, 3, 5), 1.59 / 3, 1e-14);
+  EXPECT_NEAR(fourth_step(0, 0.8, 0), 0.8 / 6, 1e-14);
+  EXPECT_NEAR(fourth_step(0.1, 0.8, 0), 1 / (6 / 1.46 + 0.1 * 88 / 9 * 21 / 4.65), 1e-14);
+  EXPECT_NEAR(fourth_step(0.1, 0.8, 5), 0.8 / 3, 1e-14);
+  EXPECT_NEAR(fourth_step(0.1, 3, 5), 1.59 / 3, 1e-14);
 }
 
 // In a weak flow the CFL number allows a step far longer than the flow's own times.
@@ -174,7 +175,8 @@ TEST(Simulation, NamesTheFieldAndTheStepThatStoppedBeingFinite) {
   unstable_flow.flow.viscosity = 0;
   unstable_flow.stepping.dt = 1e12;
   SimulationSettings unstable_scalar = mixing({8, 8, 8}, 1, 2);
-  unstable_scalar.scalars[1].schmidt = 1e-80;
+  unstable_scalar.scalars[1].mean_gradient = {1.7e308, 1.7e308, 1.7e308};
+  unstable_scalar.scalars[1].start_time = 0.25;
   unstable_scalar.stepping.dt = 0.1;
   for (const auto& [settings, field] :
        {std::pair{unstable_flow, "the velocity"}, {unstable_scalar, "scalar b"}}) {

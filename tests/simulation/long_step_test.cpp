@@ -8,16 +8,23 @@
 namespace batchelor::testing {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::Gt;
 using ::testing::HasSubstr;
+using ::testing::Le;
 
 Arrays with_noise(Arrays file) {
   file["/scalars/dye/theta"] = [](const Index3& i) { return scramble(i); };
   return file;
 }
 
+// Long steps damp noise, which ends a run if nothing diffuses it. This viscosity lets the run go
+// on, but is far too slight to change a field.
+constexpr double slight_viscosity = 1e-20;
+
 SimulationSettings noise_in(const Grid& grid, Index refine, StepControl stepping = {}) {
   return with_long_steps({.grid = grid,
-                          .flow = {.initial = flow_initial::File{}},
+                          .flow = {.viscosity = slight_viscosity, .initial = flow_initial::File{}},
                           .scalars = {{"dye", 1, refine, {}, scalar_initial::File{"", "dye"}}},
                           .stepping = stepping});
 }
@@ -110,7 +117,8 @@ TEST(LongSteps, MoveNoiseByWholePointsUnchanged) {
 // cells are unstable, so the flow is set afresh before its round-off can grow.
 double stir_noise(double phase, int steps) {
   const Grid grid{{16, 16, 4}};
-  SimulationSettings settings = noise_in(grid, 2);
+  // An adaptive step would be shorter in this flow, and would not reach the default deformation.
+  SimulationSettings settings = noise_in(grid, 2, {.dt = default_deformation});
   settings.budgets = false;
   const ArchiveOpener file = open_arrays(with_noise(cellular_flow(grid, phase)));
   Simulation simulation(runtime(), settings);
@@ -124,8 +132,6 @@ double stir_noise(double phase, int steps) {
     most = std::max(most, simulation.scalars()[0].variance());
     simulation.flow().initialise(file);
   }
-  // The grid's points may miss the largest gradient, which makes the steps a little longer.
-  EXPECT_GT(simulation.clock().time() / steps, 0.999 * default_deformation);
   return most / start;
 }
 
@@ -139,7 +145,7 @@ TEST(LongSteps, EndWhenTheVarianceGrowsWithoutASource) {
   const Grid grid{{6, 6, 4}};
   const auto expect_end = [&](const SimulationSettings& settings) {
     EXPECT_THAT(failure_of(settings, with_noise(cellular_flow(grid)), 2000),
-                HasSubstr("its variance grew without a source"));
+                HasSubstr("the variance of scalar dye grew by more than its sources supplied"));
   };
   SimulationSettings settings = noise_in(grid, 2, {.dt = 0.75});
   settings.budgets = false;
@@ -151,34 +157,65 @@ TEST(LongSteps, EndWhenTheVarianceGrowsWithoutASource) {
   expect_end(settings);
 }
 
+TEST(LongSteps, EndWhenTheVarianceFallsWithoutDiffusion) {
+  const Grid grid{{8, 8, 4}};
+  SimulationSettings settings = noise_in(grid, 2);
+  settings.flow.viscosity = 0;
+  EXPECT_THAT(failure_of(settings, with_noise(cellular_flow(grid))),
+              HasSubstr("the variance of scalar dye fell although nothing diffuses it"));
+}
+
+// The first step has more substeps than these limits need, since it follows a start.
 TEST(LongSteps, KeepEachOfTheirLimits) {
-  const Grid grid{{16, 16, 4}};
-  const auto first_step = [&](const SimulationSettings& settings, const Arrays& flow) {
+  const Grid grid{{16, 64, 4}};
+  const auto second_step = [&](const SimulationSettings& settings, const Arrays& flow) {
     Simulation simulation(runtime(), settings);
     simulation.initialise(open_arrays(with_noise(flow)));
-    simulation.step(endless);
+    for (int n = 0; n < 2; ++n) simulation.step(endless);
     simulation.synchronise();
     return std::pair(simulation.clock().dt(), simulation.clock().substeps());
   };
-  const double h = grid.spacing(0);
+  const double travel = 3 * grid.spacing(0) / 2;
   const Arrays drift = velocity_file(grid, [](const Real3& /*x*/) { return Real3{2, 0, 0}; });
+  // The largest gradient of n harmonics is n, and their r.m.s. gradient is the root of n / 2.
+  const auto shear = [&](int n) {
+    return velocity_file(grid, [=](const Real3& x) {
+      Real3 u{};
+      for (int k = 1; k <= n; ++k) u[0] += std::sin(k * x[1]) / k;
+      return u;
+    });
+  };
+  // A limit that comes from a search or a measurement may be off by one rung of a ladder.
+  const double rung = std::exp2(1.0 / 8);
   SimulationSettings settings = noise_in(grid, 2);
   // The spline's slope is within (kh)^4 / 180 of the true one.
-  EXPECT_NEAR(first_step(settings, cellular_flow(grid)).first, 0.5, 1e-4);
-  EXPECT_NEAR(first_step(settings, drift).first, 3 * h / 2, 1e-12);
-  EXPECT_EQ(first_step(settings, drift).second, 4);
+  EXPECT_NEAR(second_step(settings, shear(4)).first, 0.5 / 4, 2e-5);
+  EXPECT_NEAR(second_step(settings, shear(2)).first, 0.5 / 2.4, 1e-12);  // of a Kolmogorov time
+  EXPECT_NEAR(second_step(settings, drift).first, travel, 1e-12);
+  EXPECT_EQ(second_step(settings, drift).second, 4);
   settings.couplings.rotation = {0, 0, 5};
-  EXPECT_NEAR(first_step(settings, drift).first, 0.5 / 10, 1e-12);
+  EXPECT_NEAR(second_step(settings, drift).first, 0.5 / 10, 1e-12);
+
+  // A scalar's own reaction limits the step only if the scalar is forced.
   settings.couplings = {.reactions = {{"r", ReactionKind::decay, 20, {"dye"}}}};
-  EXPECT_NEAR(first_step(settings, drift).first, 0.5 / 20, 1e-12);
-  settings.couplings = {};
+  EXPECT_NEAR(second_step(settings, drift).first, travel, 1e-12);
+  settings.scalars[0].forcing = ScalarForcing{.injection = 0.1, .correlation_time = 1};
+  EXPECT_THAT(second_step(settings, drift).first, AllOf(Gt(0.25 / 20 / rung), Le(0.25 / 20)));
+
+  settings = noise_in(grid, 2);
   settings.flow.viscosity = 1;
-  EXPECT_NEAR(first_step(settings, drift).first, 0.15 * h * h / 4, 1e-12);
+  const double h = grid.spacing(1) / 2;
+  settings.scalars[0].initial = scalar_initial::Sine{1, {0, 1, 0}};
+  EXPECT_NEAR(second_step(settings, drift).first, 0.15 * h * h, 1e-12);
+  settings.scalars[0].initial = scalar_initial::Sine{1, {0, 25, 0}};
+  EXPECT_THAT(second_step(settings, drift).first,
+              AllOf(Gt(0.1 / 625 / rung), Le(0.1 / 625 * rung)));
   settings.scalars[0].start_time = 10;
-  EXPECT_NEAR(first_step(settings, drift).first, 3 * h / 2, 1e-12);
+  EXPECT_NEAR(second_step(settings, drift).first, travel, 1e-12);
   settings.flow.viscosity = 0;
   settings.scalars.push_back({"swept", 1, 3});
-  EXPECT_EQ(first_step(settings, drift).second, 8);  // 3 cells of 3 points, at 1.2 points a substep
+  EXPECT_EQ(second_step(settings, drift).second,
+            8);  // 3 cells of 3 points, at 1.2 points a substep
 }
 
 TEST(LongSteps, RefuseAFixedStepPastALimitAndAdviseOneThatWorks) {
@@ -189,33 +226,39 @@ TEST(LongSteps, RefuseAFixedStepPastALimitAndAdviseOneThatWorks) {
     std::smatch advice;
     ASSERT_TRUE(std::regex_search(message, advice, std::regex("time.dt = (\\S+)"))) << message;
     settings.stepping.dt = std::stod(advice[1]);
-    EXPECT_EQ(failure_of(settings, with_noise(flow), 10), "none");
+    EXPECT_EQ(failure_of(settings, with_noise(flow), 10), "none") << message;
   };
   const Grid grid{{8, 8, 4}};
   const Arrays drift = velocity_file(grid, [](const Real3& /*x*/) { return Real3{2, 0, 0}; });
   expect_refusal(noise_in(grid, 2, {.dt = 2.2, .substeps = 8}), cellular_flow(grid), "folds");
-  expect_refusal(noise_in(grid, 2, {.dt = 1.5, .substeps = 8}), drift, "the halo allows 3.5");
+  // The drift crosses 3.5 cells of pi / 4 in that time.
+  expect_refusal(noise_in(grid, 2, {.dt = 1.5, .substeps = 8}), drift,
+                 "the limit for the distance that the fluid travels is 1.37.");
   SimulationSettings settings = noise_in(grid, 2, {.dt = 0.9});
   settings.flow.viscosity = 0.02;
+  // The diffusion number allows this step, but the noise would decay too far in it.
+  expect_refusal(settings, drift, "the limit for the diffusion of scalar dye");
+  settings.scalars[0].initial = scalar_initial::Sine{};
   expect_refusal(settings, cellular_flow(grid), "where the flow stretches it");
-  settings.flow.viscosity = 0.03;
-  expect_refusal(settings, drift, "the limit is 0.15");
-  settings.flow.viscosity = 0;
+  settings.flow.viscosity = 0.03;  // for which the limit is 0.15 (pi / 8)^2 / 0.03
+  expect_refusal(settings, drift, "the limit for the diffusion of scalar dye is 0.771.");
+  settings = noise_in(grid, 2, {.dt = 0.9});
   settings.couplings.reactions = {{"r", ReactionKind::decay, 5, {"dye"}}};
-  expect_refusal(settings, drift, "reactions");
-  settings.couplings = {.rotation = {0, 0, 2}};
-  expect_refusal(settings, drift, "the fastest wave would turn by 3.6 radians");
+  EXPECT_EQ(failure_of(settings, with_noise(drift)), "none");  // since it is solved exactly
+  settings.couplings = {.rotation = {0, 0, 2}};  // whose fastest wave turns by 3 radians in 3 / 4
+  expect_refusal(settings, drift, "the limit for waves is 0.75.");
   // The advice must suit a Runge-Kutta scalar in the same run.
   settings = noise_in(grid, 2, {.dt = 3});
   settings.scalars.push_back({"ink", 1, 6, {}, scalar_initial::Random{}});
-  expect_refusal(settings, cellular_flow(grid), "the halo allows 3.5");
+  expect_refusal(settings, cellular_flow(grid),
+                 "the limit for the distance that the fluid travels is 2.75.");
 }
 
 // In a steady flow, a step that is taken in halves is the same as two steps of half the length.
 TEST(LongSteps, HalveAnAdaptiveStepThatWouldFold) {
   const Grid grid{{8, 8, 4}};
   const Arrays file = with_noise(cellular_flow(grid));
-  Simulation simulation(runtime(), noise_in(grid, 2, {.deformation = 3}));
+  Simulation simulation(runtime(), noise_in(grid, 2, {.deformation = 4}));
   simulation.initialise(open_arrays(file));
   simulation.step(1.6);
   ASSERT_EQ(simulation.clock().dt(), 1.6);
@@ -244,10 +287,14 @@ TEST(LongSteps, KeepBudgetsOfSecondOrder) {
   }
 }
 
-// Without diffusion or a gradient, all that the noise loses must be in the residual.
+// Without diffusion, all that the noise loses must be in the residual. The fluid does not move
+// along the gradient, which is there only to let the run go on.
 TEST(LongSteps, ShowWhatTheyDampInTheResidual) {
   const Grid grid{{8, 8, 4}};
-  Simulation simulation(runtime(), noise_in(grid, 2));
+  SimulationSettings settings = noise_in(grid, 2);
+  settings.flow.viscosity = 0;
+  settings.scalars[0].mean_gradient = {0, 0, 1};
+  Simulation simulation(runtime(), settings);
   simulation.initialise(open_arrays(with_noise(cellular_flow(grid))));
   run_until(simulation, 5);
   const Budget& budget = simulation.settled_ledger()->scalar(0).variance;
