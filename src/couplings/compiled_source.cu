@@ -12,11 +12,15 @@ namespace {
 
 constexpr Index most_source_blocks = 16384;
 
+constexpr const char* noise_code =
+#include "noise_code.inc"
+    ;
+
 // The kernel's view of CompiledSource::Arguments.
 constexpr const char* declarations = R"cuda(
 struct Fault { long long point; double time; };
 struct Arguments {
-  void* q; double offset, keep, dt, time, noise;
+  void* q; double offset, keep, dt, time; batchelor::Noise noise;
   void* fields[8]; double bases[8];
   long long first[3], points[3]; double spacing[3];
   double* parts; Fault* fault; const double2* rows; int count[3];
@@ -103,7 +107,7 @@ struct CompiledSource::Arguments {
   double keep = 0;
   double dt = 0;
   double time = 0;
-  double noise = 0;
+  Noise noise;
   std::array<const void*, 8> fields{};
   std::array<double, 8> bases{};
   Index3 first{};
@@ -119,7 +123,7 @@ struct CompiledSource::Arguments {
 CompiledSource::CompiledSource(const Scalar& scalar, const std::string& rate, bool is_impulse)
     : scalar_(scalar),
       kernel_(scalar.site().runtime.device().compile(
-          fmt::format("using T = {};\nconstexpr bool is_impulse = {};\n{}{}{}",
+          fmt::format("{}\nusing T = {};\nconstexpr bool is_impulse = {};\n{}{}{}", noise_code,
                       type_of(scalar.settings().precision), is_impulse, declarations, rate,
 #include "source_kernel.inc"
                       ),

@@ -3,35 +3,63 @@
 #include <fmt/format.h>
 
 #include <numbers>
+#include <set>
 #include <utility>
 
 namespace batchelor {
 namespace {
 
-// The noise is this many times the lowest value, and at least this share of the highest.
+// The noise is this many times the deepest ripple, and at least this share of the front's height.
 constexpr double noise_over_ripples = 2;
 constexpr double least_noise = 1e-13;
-// A first field that goes below zero by more than this share of its highest value means to.
-constexpr double most_first_ripples = 0.05;
 
-// A field has a front if its lowest value is below this share of its highest.
+// A field has a front if its lowest height is below this share of its highest.
 constexpr double most_ahead_of_front = 1e-3;
 // On a spacing of more than this many of its thicknesses, a front runs over 1% too fast.
 constexpr double widest_spacing = 1.1;
 
-// The sum of a scalar's rates where it is zero, and of their slopes just above.
-std::array<Interval, 2> rates_at_zero(const Scalar& scalar, std::span<const BoundedLaw> laws,
-                                      const Ranges& ranges, const Interval& times) {
+// The sum of a scalar's rates in a state, counted towards its side, and of their slopes just there.
+std::array<Interval, 2> rates_in(const FrontGuard::State& state, const Scalar& scalar,
+                                 std::span<const BoundedLaw> laws, const Ranges& ranges,
+                                 const Interval& times) {
   std::array<Interval, 2> sums;
   for (const BoundedLaw& law : laws) {
     if (&law.scalar() != &scalar) continue;
     Region region = law.region(times, ranges);
-    region[Region::first_scalar] = 0;
-    sums[0] = sums[0] + law.bounds.value(region);
-    region[Region::first_scalar] = 1e-100;
+    region[Region::first_scalar] = state.ground;
+    sums[0] = sums[0] + state.side * law.bounds.value(region);
+    region[Region::first_scalar] = state.ground + state.side * 1e-100;
     sums[1] = sums[1] + law.bounds.slope(region, Region::first_scalar);
   }
   return sums;
+}
+
+// The values at which a rate may well vanish: zero, and the numbers that its formulas hold.
+std::set<double> likely_roots(const Scalar& scalar) {
+  std::set<double> roots{0, 1, -1};
+  for (const Formula* law : scalar.rate_laws()) {
+    for (const Formula::Node& node : law->nodes) roots.insert({node.number, -node.number});
+  }
+  return roots;
+}
+
+// Whether heights below zero are too deep to be ripples. Those of a cut Fourier series are large.
+bool is_past_ripples(const Scalar& scalar, const Interval& heights) {
+  return heights.low < -(scalar.settings().traits().holds_modes ? 0.25 : 0.01) * heights.high;
+}
+
+// Whether the deck asks for a first field that goes past a state by more than that.
+bool starts_past(const FrontGuard::State& state, double margin, const Scalar& scalar) {
+  const auto is_past = [&]<class Kind>(const Kind& kind) {
+    if constexpr (std::same_as<Kind, Formula>) {
+      return passes_level(FormulaBounds(kind), scalar.grid(), state.ground - state.side * margin,
+                          -state.side);
+    } else if constexpr (requires { kind.mean + kind.amplitude; }) {
+      return state.heights(kind.mean + kind.amplitude * Interval(-1, 1)).low < -margin;
+    }
+    return false;
+  };
+  return std::visit(is_past, scalar.settings().initial);
 }
 
 // The share by which a front runs too slowly if it does not grow below `depth` e-folds under its
@@ -45,65 +73,93 @@ double slowing(double depth, double age) {
 }  // namespace
 
 // A scalar stays positive if its rate at zero is not negative while the others that do so stay so.
+// A linear rate needs no guard, since it makes errors grow no faster than the rest of the field.
 std::vector<FrontGuard> FrontGuard::for_scalars(std::span<Scalar> scalars,
                                                 std::span<const BoundedLaw> laws) {
   const Interval positive{0, no_limit};
+  const auto is_pushed = [](const Scalar& scalar) {
+    return scalar.settings().mean_gradient != Real3{} || scalar.settings().forcing;
+  };
   Ranges signs(scalars.size(), positive);
   for (Ranges before; std::exchange(before, signs) != signs;) {
     for (const Scalar& scalar : scalars) {
-      const bool is_pushed =
-          scalar.settings().mean_gradient != Real3{} || scalar.settings().forcing;
-      if (is_pushed || rates_at_zero(scalar, laws, signs, positive)[0].low < 0)
+      if (is_pushed(scalar) || rates_in({0, 1}, scalar, laws, signs, positive)[0].low < 0)
         signs[scalar.number()] = Interval::entire();
     }
   }
   std::vector<FrontGuard> guards;
   for (Scalar& scalar : scalars) {
-    const auto [rate, slope] = rates_at_zero(scalar, laws, signs, positive);
-    if (signs[scalar.number()] != positive || rate.low > 0 || !(slope.high > 0)) continue;
-    scalar.sources().grows_from_zero = true;
-    guards.push_back(FrontGuard(scalar));
+    const auto saturates = [&](const BoundedLaw& law) {
+      return &law.scalar() == &scalar && law.bounds.is_nonlinear();
+    };
+    if (is_pushed(scalar) || std::ranges::none_of(laws, saturates)) continue;
+    std::vector<State> unstable;
+    for (const double root : likely_roots(scalar)) {
+      for (const State state : {State{root, 1}, State{root, -1}}) {
+        const auto [rate, slope] = rates_in(state, scalar, laws, signs, positive);
+        if (rate.low == 0 && slope.high > 0) unstable.push_back(state);
+      }
+    }
+    scalar.sources().has_unstable_state = !unstable.empty();
+    if (!unstable.empty()) guards.push_back(FrontGuard(scalar, std::move(unstable)));
   }
   return guards;
 }
 
+FrontGuard::State FrontGuard::nearest_state(const Interval& first_range) const {
+  State nearest;
+  double least = no_limit;
+  for (const State& state : unstable_) {
+    const Interval heights = state.heights(first_range);
+    if (heights.low >= least || is_past_ripples(*scalar_, heights)) continue;
+    if (starts_past(state, 1e-9 * heights.size(), *scalar_)) continue;
+    nearest = state;
+    least = heights.low;
+  }
+  return nearest;
+}
+
+void FrontGuard::keep(const State& state) {
+  state_ = state;
+  scalar_->sources().has_unstable_state = state.side != 0;
+}
+
 // Where theta differs from its offset, the slight divergence of the interpolated velocity acts as a
-// false source. Growth would amplify that most where theta is least, so that value is the offset.
+// false source. Growth would amplify that most nearest to the state, so that value is the offset.
 void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, const Step& step) {
-  const auto is_signed = [](const Interval& range) {
-    return range.low < -most_first_ripples * range.high;
-  };
+  const Interval range = ranges.at(scalar_->number());
+  const State state = state_ ? *state_ : nearest_state(range);
   Ranges without_ripples = ranges;
-  for (Interval& range : without_ripples)
-    range.low = is_signed(range) ? range.low : std::max(range.low, 0.0);
+  for (Interval& other : without_ripples)
+    other.low = is_past_ripples(*scalar_, other) ? other.low : std::max(other.low, 0.0);
   const auto [rate, slope] =
-      rates_at_zero(*scalar_, laws, without_ripples, inside(step.time, step.dt));
-  const auto [lowest, highest] = ranges.at(scalar_->number());
-  is_signed_ = is_signed_.value_or(is_signed({lowest, highest})) || rate.low < 0;
+      rates_in(state, *scalar_, laws, without_ripples, inside(step.time, step.dt));
+  keep(rate.low < 0 ? State{} : state);
 
   Sources& sources = scalar_->sources();
-  sources.noise = *is_signed_ ? 0 : std::max(-noise_over_ripples * lowest, least_noise * highest);
-  if (sources.reactions) sources.reactions->noise = sources.noise;
-  const bool has_empty_region = lowest < 2 * sources.noise;
-  scalar_->offset() = has_empty_region ? 0 : lowest;
-  const auto saturates = [&](const BoundedLaw& law) {
-    return &law.scalar() == scalar_ && law.bounds.is_nonlinear();
-  };
-  const bool has_front = sources.noise > 0 && lowest < most_ahead_of_front * highest &&
-                         std::ranges::any_of(laws, saturates);
+  const Interval heights = state.heights(range);
+  const double noise = std::max({-noise_over_ripples * heights.low, least_noise * heights.high,
+                                 scalar_->round_off(state.ground, 0)});
+  sources.noise = {state.ground, sources.has_unstable_state ? state.side * noise : 0};
+  if (sources.reactions)
+    sources.reactions->noise = state.ground == 0 ? std::max(0.0, sources.noise.level) : 0;
+  if (!sources.has_unstable_state) return;
+  scalar_->offset() = state.ground + (heights.low < 2 * noise ? 0 : state.side * heights.low);
+  const bool has_front = heights.low < most_ahead_of_front * heights.high && heights.high > noise;
   if (has_front && slope.high > 0 && slope.high < no_limit)
-    require_speed({lowest, highest}, slope.high, step);
+    require_speed(heights, slope.high, step);
 }
 
 // The errors of a grid that is too coarse run ahead of a front, and soon cover their own ripples.
-void FrontGuard::require_speed(const Interval& range, double growth, const Step& step) {
+void FrontGuard::require_speed(const Interval& heights, double growth, const Step& step) {
   // A front is allowed this many e-folds in which to shed the ripples of a sharp first field.
   constexpr double most_exposure = 5;
   constexpr double most_slowing = 0.01;
   const double thickness = std::sqrt(scalar_->diffusivity() / growth);
   const double spacing = 1 / std::ranges::max(scalar_->grid().per_spacing());
-  const bool has_had_ripples = range.low < -least_noise * range.high || exposure_ > 0;
-  const double depth = std::max(1.0, std::log(range.high / scalar_->sources().noise));
+  const bool has_had_ripples = heights.low < -least_noise * heights.high || exposure_ > 0;
+  const double depth =
+      std::max(1.0, std::log(heights.high / std::abs(scalar_->sources().noise.level)));
   age_ += growth * step.dt;
   const bool is_wrong = slowing(depth, age_) > most_slowing ||
                         (has_had_ripples && spacing > widest_spacing * thickness);
@@ -112,26 +168,28 @@ void FrontGuard::require_speed(const Interval& range, double growth, const Step&
   const ScalarSettings& settings = scalar_->settings();
   throw SharedError(fmt::format(
       "at step {}, the grid of scalar {} is too coarse for its front, which is {:.3g} thick on a "
-      "spacing "
-      "of {:.3g}. Its errors hide the leading edge that sets the front's speed, so it needs {}",
+      "spacing of {:.3g}. Its errors hide the leading edge that sets the front's speed, so it "
+      "needs {}{}",
       step.number, settings.name, thickness, spacing,
       settings.traits().holds_modes
           ? R"(more grid.points, or scheme = "runge-kutta" with a larger refine)"
-          : "a larger refine"));
+          : "a larger refine",
+      settings.precision == Precision::fp32 && state_->ground != 0 ? ", or double precision" : ""));
 }
 
 void FrontGuard::save(ArchiveWriter& archive) const {
-  if (!is_signed_) return;
+  if (!state_) return;
   const std::string group = "/restart/scalars/" + scalar_->settings().name;
-  archive.write_integer(group, "began_signed", *is_signed_ ? 1 : 0);
+  archive.write_real(group, "front_ground", state_->ground);
+  archive.write_real(group, "front_side", state_->side);
   archive.write_real(group, "front_age", age_);
   archive.write_real(group, "front_exposure", exposure_);
 }
 
 void FrontGuard::restore(ArchiveReader& archive) {
   const std::string group = "/restart/scalars/" + scalar_->settings().name;
-  if (!archive.has_attribute(group, "began_signed")) return;
-  is_signed_ = archive.read_integer(group, "began_signed") != 0;
+  if (!archive.has_attribute(group, "front_side")) return;
+  keep({archive.read_real(group, "front_ground"), archive.read_real(group, "front_side")});
   age_ = archive.read_real(group, "front_age");
   exposure_ = archive.read_real(group, "front_exposure");
 }

@@ -7,13 +7,21 @@
 
 namespace batchelor {
 
-// Keeps errors from igniting the empty region ahead of a front. It serves a scalar that cannot go
-// below zero by its own rates, and that grows from the least seed. Whatever is negative in such a
-// field is an error, and ripples have both signs, so the lowest value gives their size. The
-// scalar's rates then see only what stands above that noise.
+// Keeps errors from igniting the region ahead of a front. It serves a scalar that lies on one side
+// of an unstable state, as that of a Fisher front lies above zero, and that cannot cross it by its
+// own rates. Whatever is past that state is an error, and ripples have both signs, so the farthest
+// value gives their size. The scalar's rates then see only what stands out of that noise.
 class FrontGuard {
  public:
-  // Returns a guard for each scalar that needs one.
+  struct State {
+    double ground = 0;
+    double side = 0;  // 1 if the scalar lies above it and -1 if below; 0 stands for no state
+
+    // How far those values are from it, on that side.
+    Interval heights(const Interval& values) const { return side * (values - ground); }
+  };
+
+  // Returns a guard for each scalar that may need one.
   static std::vector<FrontGuard> for_scalars(std::span<Scalar> scalars,
                                              std::span<const BoundedLaw> laws);
 
@@ -26,14 +34,18 @@ class FrontGuard {
   void restore(ArchiveReader& archive);
 
  private:
-  explicit FrontGuard(Scalar& scalar) : scalar_(&scalar) {}
+  FrontGuard(Scalar& scalar, std::vector<State> unstable)
+      : scalar_(&scalar), unstable_(std::move(unstable)) {}
 
-  void require_speed(const Interval& range, double growth, const Step& step);
+  State nearest_state(const Interval& first_range) const;
+  void keep(const State& state);
+  void require_speed(const Interval& heights, double growth, const Step& step);
 
   Scalar* scalar_;
-  std::optional<bool> is_signed_;  // whether its first field or its rates make it negative
-  double age_ = 0;                 // the e-folds by which a seed has grown, since the front began
-  double exposure_ = 0;            // those for which its speed has been wrong
+  std::vector<State> unstable_;
+  std::optional<State> state_;  // the one of those that the first field has chosen
+  double age_ = 0;              // the e-folds by which a seed has grown, since the front began
+  double exposure_ = 0;         // those for which its speed has been wrong
 };
 
 }  // namespace batchelor

@@ -70,7 +70,7 @@ class Offsets final : public Coupling {
  private:
   // A reactant's offset starts below its mean, and FrontGuard sets that of a scalar that grows.
   static bool follows_mean(const Scalar& scalar) {
-    if (scalar.sources().grows_from_zero) return false;
+    if (scalar.sources().has_unstable_state) return false;
     if (scalar.settings().takes_long_steps()) return !scalar.rate_laws().empty();
     return scalar.settings().source && !scalar.sources().reactions;
   }

@@ -32,11 +32,12 @@ class RateLimits final : public Coupling {
     for (const BoundedLaw& law : laws_) {
       const Scalar& scalar = law.scalar();
       const bool has_times = law.bounds.reads(Region::time);
-      const bool needs_ranges = (law.bounds.is_nonlinear() && limits_step_by_stiffness(scalar)) ||
-                                makes_reaction_zone(law) ||
-                                (has_times && (!scalar.settings().takes_long_steps() ||
-                                               law.bounds.mixes_scalars_with_others())) ||
-                                scalar.sources().grows_from_zero || scalar.settings().is_buoyant();
+      const bool needs_ranges =
+          (law.bounds.is_nonlinear() && limits_step_by_stiffness(scalar)) ||
+          makes_reaction_zone(law) ||
+          (has_times &&
+           (!scalar.settings().takes_long_steps() || law.bounds.mixes_scalars_with_others())) ||
+          scalar.sources().has_unstable_state || scalar.settings().is_buoyant();
       for (int n = 0; needs_ranges && n < std::ssize(law.reads); ++n) {
         if (law.bounds.reads(Region::first_scalar + n)) is_measured_[law.reads[n]->number()] = true;
       }
@@ -82,7 +83,9 @@ class RateLimits final : public Coupling {
                      survey);
     }
     limit_by_stiffness(survey);
+    limit_by_windows(survey);
     if (survey.control.dt) add_sure_rates(survey);
+    if (survey.control.dt) limit_by_growth(survey);
     limit_by_heating(survey);
   }
 
@@ -188,6 +191,53 @@ class RateLimits final : public Coupling {
         continue;
       survey.reaction_rates.at(law.scalar().number()).most +=
           stiffness(law, now_, inside(survey.time, survey.horizon), survey, 1 / survey.horizon);
+    }
+  }
+
+  // The stiffness tells how fast a scalar passes the windows of its own rate, but not those of
+  // another's. Long steps follow each point through them by themselves.
+  void limit_by_windows(StepSurvey& survey) const {
+    for (const BoundedLaw& law : laws_) {
+      if (!law.acts() || law.scalar().settings().takes_long_steps()) continue;
+      for (int n = 1; n < std::ssize(law.reads); ++n) {
+        if (!law.windows[n].exist()) continue;
+        const Interval values = now_[law.reads[n]->number()];
+        const auto is_followed = [&](double dt) {
+          const Interval times = inside(survey.time, dt);
+          const Ranges reach = reachable(laws_, scalars_, now_, survey, dt);
+          double speed = 0;
+          for (const BoundedLaw& mover : laws_) {
+            if (mover.acts() && &mover.scalar() == law.reads[n])
+              speed += mover.bounds.value(mover.region(times, reach)).size();
+          }
+          const Interval slope =
+              law.bounds.slope(law.region(times, reach), Region::first_scalar + n);
+          const double steps = std::isinf(slope.size()) ? 0.06 / survey.control.tolerance : 8;
+          return std::isinf(speed) ||
+                 dt * speed <= law.windows[n].longest_move(values.low, values.high, steps);
+        };
+        survey.of_step.push_back({law.cause(), longest_passing(survey, is_followed)});
+      }
+    }
+  }
+
+  // The budgets forgive a fixed step a share of all that it adds, but the errors of exponential
+  // growth compound. The stages fall short of exp(z) by about the share z^5 exp(-0.6 z) / 300.
+  void limit_by_growth(StepSurvey& survey) const {
+    const double dt = survey.horizon / double(survey.fixed_substeps());
+    for (const Scalar& scalar : scalars_) {
+      if (!scalar.started() || scalar.settings().takes_long_steps()) continue;
+      const Interval life{scalar.settings().start_time, survey.time + survey.horizon};
+      double growth = 0;
+      for (const BoundedLaw& law : laws_) {
+        if (&law.scalar() == &scalar)
+          growth += law.bounds.slope(Region::of_box(scalar.grid(), life), Region::first_scalar).low;
+      }
+      const double z = std::clamp(growth * dt, 0.0, 5.0);
+      const double error = std::pow(z, 5) * std::exp(-0.6 * z) / 300 * life.width() / dt;
+      if (error > most_error_of_fixed_step)
+        survey.of_substep.push_back(
+            {.cause = cause::source(scalar.settings().name), .hard = dt / 2});
     }
   }
 

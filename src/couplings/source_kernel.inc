@@ -41,9 +41,7 @@ extern "C" __global__ void __launch_bounds__(256) kernel(const Arguments a) {
         if (y + row >= a.count[1]) continue;
         const long long place = first + row * a.count[0];
         const double theta = sizeof(T) == 4 ? base + held[row] : held[row];
-        // This is above_noise, from kinetics.hpp.
-        const double seen = a.noise > 0 ? fmax(0.0, fmin(theta, 2 * (theta - a.noise))) : theta;
-        const double change = a.dt * rate.at(a, y + row, z, place)(seen);
+        const double change = a.dt * rate.at(a, y + row, z, place)(a.noise.hidden_from(theta));
         if (!isfinite(change) && a.fault != nullptr && a.fault->point < 0 &&
             isfinite(theta + Rate::others(a, place))) {
           a.fault->point = a.first[0] + x + a.points[0] * (a.first[1] + y + row + a.points[1] * (a.first[2] + z));

@@ -44,7 +44,7 @@ struct AddFormula {
   double offset;
   double keep;
   double dt;
-  double noise;
+  Noise noise;
 
   BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
     const FormulaPoints points(theta.box, i);
@@ -52,8 +52,7 @@ struct AddFormula {
     const Lanes kept = keep == 0 ? Lanes{} : points.read(q);
     Lanes seen;
     BATCHELOR_UNROLL
-    for (int lane = 0; lane < formula_lanes; ++lane)
-      seen[lane] = as_seen_by_rates(values[lane], noise);
+    for (int lane = 0; lane < formula_lanes; ++lane) seen[lane] = noise.hidden_from(values[lane]);
     const Lanes rates = program(points, seen);
     check(points, rates);
     Lanes sum;

@@ -128,7 +128,12 @@ FormulaBounds::FormulaBounds(const Formula& formula) {
 // Equal parts are stored once, so a product of two is known to be a square, which is never
 // negative.
 int FormulaBounds::add(Operation operation, int a, int b, double number) {
-  if (operation == Operation::multiply && a == b) return add(Operation::power, a, a, 2);
+  if (operation == Operation::multiply) {
+    if (a == b) return add(Operation::power, a, a, 2);
+    const Part first = parts_[a];
+    if (first.operation == Operation::multiply && first.b == b)
+      return add(operation, first.a, add(operation, b, b));
+  }
   Part part{{operation, a, b, number}};
   if (operation == Operation::coordinate) part.variables = 1U << a;
   if (operation == Operation::time) part.variables = time_bit;
@@ -307,7 +312,7 @@ FormulaBounds::Change FormulaBounds::change(const Region& region, const Region& 
     change.is_patchy |=
         !has_scalars && (part.variables & space_bits) != 0 &&
         is_partly_flat(part.operation, along[part.a].value, along[part.b].value, value, scale);
-    if (part.is_judged && value.width() <= negligible * scale) continue;
+    if (part.is_judged && std::isfinite(scale) && value.width() <= negligible * scale) continue;
     rates[n] = part.operation == Operation::multiply ? rates[part.a] + rates[part.b]
                                                      : std::max(rates[part.a], rates[part.b]);
     if (!part.is_judged || (has_scalars && (part.is_polynomial || has_edges(part.operation))))
@@ -319,8 +324,9 @@ FormulaBounds::Change FormulaBounds::change(const Region& region, const Region& 
       const auto pace = [&](const std::vector<Jet>& all) {
         return all[part.a].slope.size() + all[part.b].slope.size();
       };
-      // If the argument itself jumps, that edge has been counted already.
-      own = std::isinf(pace(along)) || pace(across) == 0
+      // If the argument itself jumps, that edge has been counted already. An edge that passes many
+      // points at once keeps its infinite rate, so the steps close in on it.
+      own = std::isinf(pace(along)) || pace(along) == 0
                 ? 0
                 : radians_per_point * pace(along) / pace(across);
     }
@@ -356,6 +362,25 @@ std::vector<Interval> FormulaBounds::switches(const Interval& times) const {
       states.push_back(pieces(part.operation, all[part.a].value, all[part.b].value));
   }
   return states;
+}
+
+std::vector<Interval> FormulaBounds::sides(int variable, const Interval& values) const {
+  constexpr double foot_of_exponential = -4;
+  Region region;
+  region[variable] = values;
+  const std::vector<Jet> all = jets(region, {});
+  std::vector<Interval> found;
+  for (const Part& part : parts_) {
+    if (part.variables != 1U << variable) continue;
+    using enum Operation;
+    const Operation f = part.operation;
+    if (f == step || f == abs || f == max) {
+      found.push_back(pieces(f, all[part.a].value, all[part.b].value));
+    } else if (f == exp || f == tanh || f == erf || f == atan) {
+      found.push_back(pieces(step, all[part.a].value - (f == exp ? foot_of_exponential : 0), 0));
+    }
+  }
+  return found;
 }
 
 }  // namespace batchelor

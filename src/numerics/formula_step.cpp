@@ -1,6 +1,7 @@
 #include "batchelor/numerics/formula_step.hpp"
 
 #include <numeric>
+#include <optional>
 #include <queue>
 #include <vector>
 
@@ -170,6 +171,38 @@ double steepest_slope(const FormulaBounds& formula, const Region& region, int va
   return tightened(formula, region, grid, enough, true, [&](const Region& part, bool /*is_final*/) {
     return formula.slope(part, variable).size();
   });
+}
+
+Windows windows_of(const FormulaBounds& formula, int variable) {
+  constexpr double far = 1e30;
+  constexpr double same = 1e-7;  // landmarks that differ by less than this share are one
+  Windows windows;
+  std::optional<double> last;
+  std::vector<Interval> left{{-far, far}};  // with the lowest at the back
+  for (int halvings = 0; !left.empty() && halvings < 20000; ++halvings) {
+    const Interval values = left.back();
+    left.pop_back();
+    const auto is_divided = [](const Interval& sides) { return sides.width() > 0; };
+    if (std::ranges::none_of(formula.sides(variable, values), is_divided)) continue;
+    const double middle = values.middle();
+    const double blur = same * values.size() + 1 / far;
+    if (values.width() > blur / 4) {
+      left.insert(left.end(), {{middle, values.high}, {values.low, middle}});
+    } else if (formula.sides(variable, values.low) != formula.sides(variable, values.high)) {
+      if (last && middle - *last > blur) windows.merge({*last, middle, middle - *last});
+      last = middle;
+    }
+  }
+  return windows;
+}
+
+bool passes_level(const FormulaBounds& formula, const Grid& grid, double level, double sign) {
+  const auto excess = [&](const Region& part, bool is_final) {
+    Region where = part;
+    for (int d = 0; is_final && d < 3; ++d) where[d] = part[d].middle();
+    return (sign * (formula.value(where) - level)).high;
+  };
+  return tightened(formula, Region::of_box(grid, 0), grid, 0, false, excess) > 0;
 }
 
 double longest_passing(const StepSurvey& survey, const std::function<bool(double dt)>& passes) {

@@ -22,6 +22,7 @@ endif()
 set_source_files_properties(semi_lagrangian/cpu_pass.cpp sweeps/cpu_sweep.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 embed_code(batchelor_scalar path_solver_code.inc ${PROJECT_SOURCE_DIR}/include/batchelor/core/portable.hpp
-           ${PROJECT_SOURCE_DIR}/include/batchelor/scalar/noise.hpp ${paths}/path_arguments.hpp
+           ${PROJECT_SOURCE_DIR}/include/batchelor/scalar/noise.hpp
+           ${PROJECT_SOURCE_DIR}/include/batchelor/numerics/window.hpp ${paths}/path_arguments.hpp
            ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/path_column.hpp)
 embed_code(batchelor_scalar path_kernel_code.inc ${paths}/path_kernel.cuh)

@@ -135,8 +135,10 @@ Reading Ledger::read(const Scalar& scalar) const {
 Reading Ledger::read_mean(const Scalar& scalar, const Reading& variance) const {
   const Budget& budget = scalar_budgets_.at(scalar.number()).mean;
   const double mean = -budget.residual(0);
+  // A temperature in kelvins is judged by how far it has moved, and not by its size.
+  const double size = std::min(std::abs(mean), std::abs(mean - budget.opening));
   return {.quantity = "the mean of scalar " + scalar.settings().name,
-          .content = {mean * mean + variance.content.value,
+          .content = {size * size + variance.content.value,
                       variance.content.round_off + std::pow(noise_of(budget, 0), 2)},
           .error = budget.residual_of_square,
           .noise = 1e-14 * std::abs(budget.residual_of_square)};

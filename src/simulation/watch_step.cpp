@@ -99,14 +99,13 @@ void Simulation::require_stable(const Reading& reading) {
   if (reading.is_damped_by_scheme) {
     throw SharedError(fmt::format(
         "by step {}, {}. Long steps keep the variance only while the grids resolve both the flow "
-        "and "
-        "the scalar, so this one needs more diffusion, finer grids or scheme = \"runge-kutta\"",
+        "and the scalar, so this one needs more diffusion, finer grids or "
+        "scheme = \"runge-kutta\"",
         clock_.step(), fault));
   }
   throw SharedError(fmt::format(
       "the run became unstable at step {}: {}. The fixed step of {:.6g} is too long, and a finer "
-      "grid "
-      "would make that worse. {}",
+      "grid would make that worse. {}",
       clock_.step(), fault, step_.dt, advise_step(std::min(step_.sound_dt, step_.dt / 2))));
 }
 

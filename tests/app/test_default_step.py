@@ -33,6 +33,12 @@ def within(value, share=0.005):
         ("step(t - t)*step(t^2 - 2*t + 1)", 3, 3),
         ("1e7*exp(-((t - 50)/1e-7)^2)", 100, math.sqrt(math.pi)),
         ("1/(1 + ((t - 40)/1e-4)^2)", 100, 1e-4 * math.pi),
+        ("exp(-(t - 50)*(t - 50)/0.01)", 100, 0.1 * math.sqrt(math.pi)),
+        ("exp(-(t*t - 10*t + 25)/0.01)", 10, 0.1 * math.sqrt(math.pi)),
+        ("1/(1 + 1e4*(t - 50)*(t - 50))", 100, 0.01 * math.pi),
+        ("step(min(min(t - 5, 5.01 - t), 2 + sin(x)))", 10, 0.01),
+        ("1 - 2*step(theta - 0.5)*step(0.52 - theta)", 0.7, 0.5),
+        ("1 - 2*exp(-(theta - 0.5)^2/1e-4)", 0.7, 0.5 - 0.01 * math.sqrt(math.log(2))),
         ("1/cosh(300*(t - 2))^2", 5, 2 / 300),
         ("sin(pi*t)^200", 10, 10 * math.comb(200, 100) / 2**200),
         (
@@ -78,6 +84,20 @@ def test_a_short_pulse_after_a_spin_up_gives_its_dose(scheme):
     assert step_limits()["a switch in the source of scalar c"] == 2
     assert step_limits()["the start of scalar c"] == 1
     assert sum(step_limits().values()) == series()["step"][-1]
+
+
+@each_scheme
+@pytest.mark.parametrize(
+    ("source", "mean"),
+    [
+        ("step(a - 5)*step(5.1 - a)", 0.01),
+        ("1e-3*exp(-(a - 5)^2/1e-4)", 1e-6 * math.sqrt(math.pi)),
+    ],
+)
+def test_a_narrow_window_in_another_scalar_is_not_jumped(scheme, source, mean):
+    text = with_scalar(scheme, REST, TINY, 4, source=source)
+    mover = f'scalars.a={{ schmidt = 1, scheme = "{scheme}", source = "10" }}'
+    assert last_row(text, mover)["c.mean"] == within(mean, 0.01)
 
 
 BALL = "((x - 2)^2 + (y - 2)^2 + (z - 2)^2)"

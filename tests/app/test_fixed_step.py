@@ -38,6 +38,13 @@ def alone(flow, points, end):
             "c.mean",
             math.exp(-8),
         ),
+        (
+            fed("2*theta", 10, initial=formula(1)),
+            1,
+            "the source of scalar c",
+            "c.mean",
+            math.exp(20),
+        ),
         (fed("20*step(t - 5.01)*step(5.06 - t)", 6), 0.2, "the source of scalar c", "c.mean", 1),
         (
             fed("exp(-((t - 0.62)/0.01)^2)", 1),
@@ -116,3 +123,9 @@ def test_long_steps_stop_before_they_change_a_variance_that_nothing_diffuses():
 def test_a_key_that_a_fixed_step_cannot_honour_is_named(key):
     result = succeed(*run_arguments(fed("1", 1), "time.dt=0.5", f"{key}=0.1"))
     assert key in result.stderr
+
+
+def test_a_temperature_is_judged_by_how_far_it_has_moved():
+    text = fed("step(293.3 - theta)", 4, initial=formula(293))
+    result = batchelor(*run_arguments(text, "time.dt=1"))
+    assert result.returncode == 1 and "the mean of scalar c" in message(result)

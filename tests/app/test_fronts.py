@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from program import batchelor, message, run_arguments, series
-from steps import SCHEMES, last_row, moving, with_scalar
+from steps import SCHEMES, formula, last_row, moving, with_scalar
 
 LAWS = {
     "reaction": 'reactions.r={ kind = "fisher-kpp", scalar = "c", rate = 1 }',
@@ -17,9 +17,8 @@ def front(scheme, wind, end, length=160, refine=3, **keys):
     if scheme == "spectral":
         refine *= 2
     flow = moving(1, u=wind)
-    return with_scalar(
-        scheme, flow, points, end, [length, 40, 40], refine=refine, initial=slab, **keys
-    )
+    keys = {"refine": refine, "initial": slab} | keys
+    return with_scalar(scheme, flow, points, end, [length, 40, 40], **keys)
 
 
 def speed(length, start):
@@ -55,3 +54,41 @@ def test_round_off_does_not_ignite_the_far_field(scheme, precision):
 def test_a_grid_too_coarse_for_the_front_ends_the_run(scheme, wind):
     result = batchelor(*run_arguments(front(scheme, wind, 30, refine=1), LAWS["reaction"]))
     assert result.returncode == 1 and "too coarse for its front" in message(result)
+
+
+SLAB = "0.5*(tanh(x - 75) - tanh(x - 85))"
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(
+    ("source", "initial", "unburnt"),
+    [
+        ("-theta*(1 - theta)", f"1 - {SLAB}", 1),
+        ("(theta - 293)*(294 - theta)", f"293 + {SLAB}", 293),
+    ],
+)
+def test_a_front_may_run_into_any_unstable_state(scheme, source, initial, unburnt):
+    def burnt(source, initial, unburnt):
+        text = front(scheme, 1, 30, source=source, initial=formula(initial), precision="single")
+        return abs(last_row(text)["c.mean"] - unburnt)
+
+    plain = burnt("theta*(1 - theta)", SLAB, 0)
+    assert burnt(source, initial, unburnt) == pytest.approx(plain, rel=0.005)
+
+
+def test_the_ripples_of_a_sharp_spectral_field_do_not_ignite():
+    rows = [
+        last_row(front(scheme, 1, 20, refine=6, initial=formula("step(5 - abs(x - 80))")), law)
+        for scheme, law in [("spectral", LAWS["reaction"]), ("runge-kutta", LAWS["formula"])]
+    ]
+    assert rows[0]["c.mean"] == pytest.approx(rows[1]["c.mean"], rel=0.01)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(
+    ("source", "lowest"),
+    [("theta", -1e-3 * np.exp(4)), ("theta - theta^3", -((1 + 999999 * np.exp(-8)) ** -0.5))],
+)
+def test_a_negative_background_is_not_taken_for_noise(scheme, source, lowest):
+    text = front(scheme, 0, 4, source=source, initial=formula(f"{SLAB} - 1e-3"))
+    assert last_row(text)["c.minimum"] == pytest.approx(lowest, rel=0.005)

@@ -64,6 +64,9 @@ class FormulaBounds {
 
   // For each switch, the numbers of the smooth pieces that it may be on during those times.
   std::vector<Interval> switches(const Interval& times) const;
+  // A function of one scalar alone may have a landmark: an edge, a kink, the middle of a smooth
+  // step or the foot of an exponential. For each, the sides of it that those values may lie on.
+  std::vector<Interval> sides(int variable, const Interval& values) const;
 
  private:
   // A node of the tree, rewritten with fewer operations. A power's exponent is `number`.

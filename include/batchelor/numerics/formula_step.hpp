@@ -5,6 +5,7 @@
 
 #include "batchelor/numerics/formula_bounds.hpp"
 #include "batchelor/numerics/step_survey.hpp"
+#include "batchelor/numerics/window.hpp"
 
 namespace batchelor {
 
@@ -34,6 +35,11 @@ double fastest_change(const FormulaBounds& formula, const Region& region, const 
                       double enough);
 double steepest_slope(const FormulaBounds& formula, const Region& region, int variable,
                       const Grid& grid, double enough);
+
+// The windows between the landmarks of a formula, in the values of one scalar.
+Windows windows_of(const FormulaBounds& formula, int variable);
+// Whether a formula of x, y and z is found to reach a value of that sign beyond `level`.
+bool passes_level(const FormulaBounds& formula, const Grid& grid, double level, double sign);
 
 // The longest step on the ladder of `on_ladder` that passes a test, or no limit if the survey's
 // horizon does.

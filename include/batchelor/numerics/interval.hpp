@@ -21,7 +21,7 @@ struct Interval {
 
   double width() const { return low == high ? 0 : high - low; }
   double middle() const { return low + (high - low) / 2; }
-  double size() const { return std::max(-low, high); }  // the largest absolute value
+  double size() const { return std::max(std::abs(low), std::abs(high)); }
   bool holds(double value) const { return low <= value && value <= high; }
   bool operator==(const Interval&) const = default;
   bool is_zero() const { return low == 0 && high == 0; }

@@ -1,4 +1,4 @@
-// Where a scalar is zero and its rate grows with it, as ahead of a Fisher front, the least error
+// Where a scalar rests in an unstable state, as it does ahead of a Fisher front, the least error
 // would grow until it filled the box. So the rates of such a scalar do not see values as small as
 // its errors. NVRTC compiles this file too, so it includes nothing there.
 #pragma once
@@ -16,9 +16,16 @@ BATCHELOR_PORTABLE T above_noise(T theta, T noise) {
   return ramp < 0 ? 0 : ramp < theta ? ramp : theta;
 }
 
-// A scalar with no level of noise may have either sign.
-BATCHELOR_PORTABLE double as_seen_by_rates(double theta, double noise) {
-  return noise > 0 ? above_noise(theta, noise) : theta;
-}
+struct Noise {
+  double ground = 0;  // the unstable state
+  double level = 0;   // negative if the scalar lies below that state, and zero if it may cross it
+
+  // The value that the rates see.
+  BATCHELOR_PORTABLE double hidden_from(double theta) const {
+    if (level == 0) return theta;
+    const double side = level > 0 ? 1 : -1;
+    return ground + side * above_noise(side * (theta - ground), side * level);
+  }
+};
 
 }  // namespace batchelor

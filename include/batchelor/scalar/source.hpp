@@ -78,10 +78,9 @@ struct Sources {
   std::vector<Formula> reaction_laws;
   std::vector<Source*> others;
 
-  // Whether the scalar's rate can be zero where it is, and grow with it. Its rates then see it only
-  // above `noise`, as noise.hpp explains.
-  bool grows_from_zero = false;
-  double noise = 0;
+  // Whether the scalar may rest in an unstable state. Its rates then do not see its noise.
+  bool has_unstable_state = false;
+  Noise noise;
 
   // The names of their terms in the budgets, with the reactions first.
   std::vector<std::string> names() const {

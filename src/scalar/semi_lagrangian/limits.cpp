@@ -103,14 +103,16 @@ double decay_rate_of(const Scalar& scalar, const Derivatives& derivatives,
   const std::optional<Formula>& source = scalar.settings().source;
   const bool is_new =
       survey.follows_event && !survey.control.dt && source && source->reads(Operation::coordinate);
-  return on_ladder(std::max(rate, is_new ? std::pow(two_pi / 4, 2) * diffusion_rate(scalar) : 0));
+  const double of_new = is_new ? std::pow(two_pi / 4, 2) * diffusion_rate(scalar) : 0;
+  return 1 / on_ladder(1 / std::max(rate, of_new));
 }
 
-// A source that depends on the scalars is split from the diffusion. If it is stiff, the error is of
-// first order in the step.
+// A source that varies in space keeps renewing the gradients that diffusion damps. If the rate also
+// depends on the scalars and is stiff, splitting it from the diffusion errs at first order.
 double most_decay(const Scalar& scalar, const StepControl& control) {
   const std::optional<Formula>& source = scalar.settings().source;
-  const bool is_split = source && (source->reads(Operation::scalar) || scalar.sources().reactions);
+  const bool is_split = source && source->reads(Operation::coordinate) &&
+                        (source->reads(Operation::scalar) || scalar.sources().reactions);
   return (is_split ? 0.015 : 0.1) * control.leniency(2);
 }
 

@@ -17,6 +17,7 @@ class TreeRates {
       : system_(system),
         count_(std::min(Capacity, int(system.scalars.size()))),
         has_reactions_(system.has_reactions()),
+        has_windows_(system.has_windows()),
         values_(system.nodes.size()) {
     std::vector<bool> reads_scalar;
     for (const auto& [operation, a, b, number] : system.nodes) {
@@ -38,6 +39,7 @@ class TreeRates {
 
   int count() const { return Capacity == 1 ? 1 : count_; }
   bool has_reactions() const { return has_reactions_; }
+  bool has_windows() const { return has_windows_; }
   bool is_single(int n) const { return is_single_[n]; }
   bool is_changed(int n) const { return is_changed_[n]; }
 
@@ -47,7 +49,7 @@ class TreeRates {
     });
     return [this, &arguments](const double* theta) {
       evaluate(of_scalars_, [&](const Formula::Node& leaf) {
-        return as_seen_by_rates(theta[leaf.a], arguments.fields[leaf.a].noise);
+        return arguments.fields[leaf.a].noise.hidden_from(theta[leaf.a]);
       });
       Slopes<Capacity> slopes{};
       for (const RateSystem::Term& term : terms_) {
@@ -76,6 +78,7 @@ class TreeRates {
   const RateSystem& system_;
   int count_;
   bool has_reactions_;
+  bool has_windows_;
   std::array<bool, Capacity> is_single_{};
   std::array<bool, Capacity> is_changed_{};
   std::vector<RateSystem::Term> terms_;  // those that act

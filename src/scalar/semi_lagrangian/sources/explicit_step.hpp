@@ -1,15 +1,14 @@
 // Solves the sources and reactions of some scalars along the path of one piece of fluid, as a
 // system of ordinary differential equations. The CPU and the GPU share this arithmetic.
 //
-// `Rates` has `capacity`, count(), has_reactions(), is_single(n) and is_changed(n). Its member
-// at(place, time, arguments) returns a function that gives the Slopes at any values of the scalars.
-// Only the function that was made last may be called.
+// `Rates` has `capacity`, count(), has_reactions(), has_windows(), is_single(n) and is_changed(n).
+// Its member at(place, time, arguments) returns a function that gives the Slopes at any values of
+// the scalars. Only the function that was made last may be called.
 #pragma once
 
 #ifndef __CUDACC_RTC__
 #include <cmath>
 
-#include "batchelor/scalar/noise.hpp"
 #include "path_arguments.hpp"
 #endif
 
@@ -57,7 +56,11 @@ BATCHELOR_PORTABLE bool take_explicit_step(const PathArguments& a, const Rates& 
   double trial[Rates::capacity]{};
   const auto first = rates_of(parcel.theta);
   BATCHELOR_UNROLL
-  for (int n = 0; n < count; ++n) trial[n] = fma(h, first.total[n], parcel.theta[n]);
+  for (int n = 0; n < count; ++n) {
+    if (rates.has_windows() && fabs(h * first.total[n]) > a.fields[n].longest_move(parcel.theta[n]))
+      return false;
+    trial[n] = fma(h, first.total[n], parcel.theta[n]);
+  }
   auto sum = rates_of(trial);
   // If a rate changes by the share z, the two steps err by z^2 / 6 and z^3 / 24 of the change.
   const auto is_within = [&](double most_share) {

@@ -24,9 +24,9 @@ std::string path_kernel_code(const RateSystem& system) {
   const auto variable = [&](const Formula::Node& leaf) -> std::string {
     if (leaf.operation == Operation::time) return "time";
     if (!is_scalar(leaf)) return fmt::format("place[{}]", leaf.a);
-    if (!system.scalars.at(leaf.a)->sources().grows_from_zero)
+    if (!system.scalars.at(leaf.a)->sources().has_unstable_state)
       return fmt::format("theta[{}]", leaf.a);
-    return fmt::format("as_seen_by_rates(theta[{0}], a.fields[{0}].noise)", leaf.a);
+    return fmt::format("a.fields[{0}].noise.hidden_from(theta[{0}])", leaf.a);
   };
   const FormulaCode code(system.nodes, variable, is_scalar);
 
@@ -55,6 +55,7 @@ struct Rates {{
   static constexpr int capacity = {};
   static constexpr int count() {{ return capacity; }}
   static constexpr bool has_reactions() {{ return {}; }}
+  static constexpr bool has_windows() {{ return {}; }}
   static constexpr bool is_single(int n) {{ return {}U >> n & 1; }}
   static constexpr bool is_changed(int n) {{ return {}U >> n & 1; }}
   static __forceinline__ auto at(const double* place, double time, const PathArguments& a) {{
@@ -65,8 +66,9 @@ struct Rates {{
 }}
 {})cuda",
                      shared_code, system.reads_place() ? "ColumnVelocity" : "NoVelocity", count,
-                     system.has_reactions(), singles, changed, code.fixed, code.varying,
-                     fmt::join(totals, ", "), fmt::join(of_reactions, ", "), driver_code);
+                     system.has_reactions(), system.has_windows(), singles, changed, code.fixed,
+                     code.varying, fmt::join(totals, ", "), fmt::join(of_reactions, ", "),
+                     driver_code);
 }
 
 }  // namespace batchelor

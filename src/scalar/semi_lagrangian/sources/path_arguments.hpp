@@ -3,6 +3,11 @@
 // functions.
 #pragma once
 
+#ifndef __CUDACC_RTC__
+#include "batchelor/numerics/window.hpp"
+#include "batchelor/scalar/noise.hpp"
+#endif
+
 namespace batchelor {
 
 // The most scalars that sources and reactions may join into one system.
@@ -23,9 +28,15 @@ struct PathFault {
 
 struct PathField {
   void* data;
-  double base;   // which the array leaves out
-  double noise;  // as in Sources
+  double base;  // which the array leaves out
+  Noise noise;
+  Windows windows;  // of all the rates that read it
   PathFault* fault;
+
+  // A step must land in each window that it passes.
+  BATCHELOR_PORTABLE double longest_move(double theta) const {
+    return windows.longest_move(theta, theta, 2);
+  }
 };
 
 struct PathArguments {

@@ -99,12 +99,12 @@ struct PathItem {
 
   BATCHELOR_PORTABLE PathItem(const PathArguments& a, long long number) {
     const int parts = a.patch_points / planes_in_item;
-    const long long patch = number / parts;
+    const auto patch = int(number / parts);
     const float rate = a.node_rates[patch];
     nodes = rate < 0 ? 0 : int(fmax(1.0, ceil((rate + a.node_rate_in_time) * a.duration)));
     if (nodes == 0) return;
-    const int place[] = {int(patch % a.patches[0]), int(patch / a.patches[0] % a.patches[1]),
-                         int(patch / a.patches[0] / a.patches[1])};
+    const int place[] = {patch % a.patches[0], patch / a.patches[0] % a.patches[1],
+                         patch / a.patches[0] / a.patches[1]};
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d) {
       const int from = a.patch_start[d] + place[d] * a.patch_points +

@@ -17,7 +17,7 @@ __device__ inline double sum_over_block(double sum) {
 }
 
 // A warp takes one plane of an item, and each of its threads one column.
-extern "C" __global__ void __launch_bounds__(32 * warps_in_block, Rates::capacity == 1 ? 3 : 1)
+extern "C" __global__ void __launch_bounds__(32 * warps_in_block, Rates::capacity == 1 ? 2 : 1)
     kernel(const __grid_constant__ PathArguments a) {
   ColumnSums<Rates::capacity> sums{};
   for (long long number = blockIdx.x; number < PathItem::count(a); number += gridDim.x) {

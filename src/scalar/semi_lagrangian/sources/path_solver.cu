@@ -158,6 +158,7 @@ class PathSolver final : public SystemSolver {
     for (std::size_t n = 0; n < system_.scalars.size(); ++n) {
       const Scalar& scalar = *system_.scalars[n];
       a.fields[n] = {scalar.theta().data, scalar.theta().base, scalar.sources().noise,
+                     system_.windows[n],
                      reinterpret_cast<PathFault*>(faults_[n].reporter(grid, 0).record)};
     }
     a.started = system_.started();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "batchelor/numerics/formula_step.hpp"
 #include "path_arguments.hpp"
 
 namespace batchelor {
@@ -19,6 +20,10 @@ void add_term(RateSystem& system, const Formula& formula, bool is_reaction) {
         std::ranges::find(system.scalars, name, [](const Scalar* s) { return s->settings().name; });
     needs |= 1U << places.emplace_back(int(found - system.scalars.begin()));
   }
+  system.windows.resize(system.scalars.size());
+  const FormulaBounds bounds(formula);
+  for (int n = 0; n < std::ssize(places); ++n)
+    system.windows[places[n]].merge(windows_of(bounds, Region::first_scalar + n));
   const auto first = int(system.nodes.size());
   for (Formula::Node node : formula.nodes) {
     if (node.operation == Operation::scalar) node.a = places.at(node.a);
@@ -42,6 +47,8 @@ bool RateSystem::reads_place() const {
 }
 
 bool RateSystem::has_reactions() const { return std::ranges::any_of(terms, &Term::is_reaction); }
+
+bool RateSystem::has_windows() const { return std::ranges::any_of(windows, &Windows::exist); }
 
 bool RateSystem::changes(int scalar) const {
   return std::ranges::count(terms, scalar, &Term::scalar) > 0;

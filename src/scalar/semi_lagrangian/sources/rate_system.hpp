@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "batchelor/numerics/window.hpp"
 #include "batchelor/scalar/scalar.hpp"
 
 namespace batchelor {
@@ -20,11 +21,13 @@ struct RateSystem {
   std::vector<const Scalar*> scalars;
   std::vector<Formula::Node> nodes;
   std::vector<Term> terms;
+  std::vector<Windows> windows;  // in the values of each scalar
 
   unsigned started() const;
   bool acts(const Term& term) const { return (started() & term.needs) == term.needs; }
   bool reads_place() const;
   bool has_reactions() const;
+  bool has_windows() const;
   bool changes(int scalar) const;
 };
 

@@ -124,7 +124,10 @@ class StiffSolver {
     double error = 0;
     for (int n = 0; n < rates_.count(); ++n) {
       const double own = fabs(k[3][n]) / fmax(least, allowed_error(n, next_[n]));
+      const double move =
+          fabs(next_[n] - parcel_.theta[n]) / a_.fields[n].longest_move(parcel_.theta[n]);
       error = own > error || own != own ? own : error;
+      if (move * move * move > error) error = move * move * move;
     }
     return error;
   }
