@@ -1,4 +1,4 @@
-"""Helps the tests of the step to write decks, and to compare a run with one in far shorter steps."""
+"""Helps the tests of the step to write small decks and to read their results."""
 
 import json
 

@@ -84,7 +84,17 @@ def alone(flow, points, end):
             0.005 * math.exp(-0.04),
         ),
     ],
-    ids=["decay", "spectral", "pulse", "smooth pulse", "wave", "wind", "scalar in wind", "drag"],
+    ids=[
+        "decay",
+        "spectral",
+        "growth",
+        "pulse",
+        "smooth pulse",
+        "wave",
+        "wind",
+        "scalar in wind",
+        "drag",
+    ],
 )
 def test_a_wrong_step_stops_with_its_cause_and_one_that_would_do(text, dt, cause, column, exact):
     result = batchelor(*run_arguments(text, f"time.dt={dt}"))

@@ -22,7 +22,7 @@ def test_a_thin_source_in_a_wind_leaves_a_level_plume(scheme):
     keys = {"refine": 4, "source": "exp(-(x - 1)^2/(2*0.15^2))"}
     plume = solve(with_scalar(scheme, moving(1e-4, u=1), [16, 4, 4], 4, **keys))["c"]
     x = coordinates(plume)[0]
-    assert plume[(1.7 < x) & (x < 3.5)] == pytest.approx(0.15 * math.sqrt(2 * math.pi), rel=0.005)
+    assert plume[(x > 1.7) & (x < 3.5)] == pytest.approx(0.15 * math.sqrt(2 * math.pi), rel=0.005)
     assert scheme != LONG or series()["step"][-1] <= 5
 
 

@@ -1,8 +1,8 @@
 """Random decks with every part, whose default steps must agree with far shorter ones within 1%.
 
 The formulas switch, pulse, move and saturate. No forcing is stochastic, the runs are shorter than
-chaos, and the grids resolve the fields. BATCHELOR_SEEDS=0:500 tries more decks, and a failure prints
-its deck.
+chaos, and the grids resolve the fields. BATCHELOR_SEEDS=0:500 tries more decks, and a failure
+prints its deck.
 """
 
 import math
@@ -155,7 +155,7 @@ def random_deck(seed):
 
 
 def errors(found, exact, names):
-    """A quantity that has faded, or is passing through zero, is judged by a hundredth of its peak."""
+    """A quantity that has faded or is passing through zero is judged by a hundredth of its peak."""
 
     def error(column, least=0.0):
         size = max(abs(exact[column][-1]), 0.01 * abs(exact[column]).max(), least)
@@ -189,5 +189,6 @@ def test_the_default_step_agrees_with_a_far_shorter_one(seed):
 def test_the_decks_hold_every_part():
     text = "".join(deck(**random_deck(seed)) for seed in range(24))
     words = """runge-kutta semi-lagrangian spectral rotation drag body_force buoyancy mean_gradient
-        radiation start_time single binary tracers particles phase-shift step( mod( exp( max( tanh("""
+        radiation start_time single binary tracers particles phase-shift
+        step( mod( exp( max( tanh("""
     assert [word for word in words.split() if word not in text] == []
