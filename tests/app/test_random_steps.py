@@ -177,7 +177,8 @@ def test_the_default_step_agrees_with_a_far_shorter_one(seed):
     print(text)
     run(text)
     found = series()
-    shorter = min(np.median(found["dt"][1:]) / 4, tables["time"]["end"] / 100)
+    end = tables["time"]["end"]
+    shorter = np.clip(np.median(found["dt"][1:]) / 4, end / 1000, end / 100)
     flags = [f"time.max_dt={shorter}", "time.tolerance=1e-5", "output.series_every=5"]
     run(text, "--overwrite", *flags)
     exact = series()

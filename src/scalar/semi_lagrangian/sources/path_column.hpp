@@ -152,6 +152,21 @@ struct ColumnSums {
   double of[Capacity][4];
 };
 
+// Asks the GPU's cache for the fields at one place. A thread has too few registers to keep several
+// reads under way itself.
+template <class Rates>
+BATCHELOR_PORTABLE void prefetch([[maybe_unused]] const PathArguments& a,
+                                 [[maybe_unused]] const Rates& rates,
+                                 [[maybe_unused]] long long place) {
+#ifdef __CUDA_ARCH__
+  BATCHELOR_UNROLL
+  for (int n = 0; n < rates.count(); ++n) {
+    const char* data = static_cast<const char*>(a.fields[n].data);
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(data + place * (rates.is_single(n) ? 4 : 8)));
+  }
+#endif
+}
+
 // Advances a column's points, and returns a bit for each that it has left alone because it is
 // stiff. If it is told those bits as `stiff`, it advances those points and no others.
 template <bool TakesStiff, class Velocity, class Rates>
@@ -179,7 +194,10 @@ BATCHELOR_PORTABLE unsigned advance_points(const PathArguments& a, const Rates& 
       item.is_near_face};
   double ahead[capacity]{};  // each row is read while the one before it is worked on
   read(place, ahead);
-  for (int row = 0; row < rows; ++row, ++y, place += a.count[0]) {
+  constexpr int lead = 4;  // rows that are on their way to the cache
+  const long long stride = a.count[0];
+  for (int row = 2; row < lead && row < rows; ++row) prefetch(a, rates, place + row * stride);
+  for (int row = 0; row < rows; ++row, ++y, place += stride) {
     double held[capacity]{};
     double before[capacity]{};
     BATCHELOR_UNROLL
@@ -188,7 +206,8 @@ BATCHELOR_PORTABLE unsigned advance_points(const PathArguments& a, const Rates& 
       parcel.theta[n] = before[n] = rates.is_single(n) ? a.fields[n].base + held[n] : held[n];
       parcel.reacted[n] = 0;
     }
-    if (row + 1 < rows) read(place + a.count[0], ahead);
+    if (row + 1 < rows) read(place + stride, ahead);
+    if (row + lead < rows) prefetch(a, rates, place + lead * stride);
     parcel.origin[1] = a.spacing[1] * y;
     velocity.next(parcel.velocity);
     if (TakesStiff && (stiff >> row & 1) == 0) continue;
