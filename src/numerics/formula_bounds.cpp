@@ -213,6 +213,24 @@ void FormulaBounds::judge_against(const Region& run) {
   for (std::size_t n = 0; n < parts_.size(); ++n) parts_[n].range = all[n].value.width();
 }
 
+void FormulaBounds::judge_tails_against(const Region& step) {
+  constexpr double faintest = 1e-8;
+  const auto is_gate = [&](const Part& part) {
+    return part.operation == Operation::multiply && !part.is_polynomial &&
+           (parts_[part.a].variables & parts_[part.b].variables & time_bit) != 0;
+  };
+  if (std::ranges::none_of(parts_, is_gate)) return;
+  const std::vector<Jet> all = jets(step, {});
+  for (std::size_t n = 0; n < parts_.size(); ++n) {
+    Part& part = parts_[n];
+    const bool has_tail =
+        part.operation == Operation::exp || (part.operation == Operation::power && part.number < 0);
+    if (!has_tail || (part.variables & time_bit) == 0) continue;
+    const double size = std::max(all[n].value.size(), faintest * std::min(part.range, 1.0));
+    part.range = std::min(part.range, size);
+  }
+}
+
 // The size that a part's changes are measured by. Most functions have the natural size 1, but one
 // may stay far below that throughout the run, and one that grows is measured by its present size.
 double FormulaBounds::scale_of(const Part& part, const Interval& value) {

@@ -234,13 +234,18 @@ void follow_in_time(const FormulaBounds& formula, const std::string& name, const
   const double angle = 0.3 * survey.control.leniency(4);
   const double step_angle = survey.takes_long_steps ? 3 * angle : angle;
   const auto during = [&](double dt) { return region.during(inside(survey.time, dt)); };
+  const auto judged = [&](double dt) {
+    FormulaBounds in_step = formula;
+    in_step.judge_tails_against(during(dt));
+    return in_step;
+  };
   const auto rate = [&](double dt, double enough) {
-    return fastest_change(formula, during(dt), grid, enough / dt);
+    return fastest_change(judged(dt), during(dt), grid, enough / dt);
   };
   // Paths follow any change by themselves. But what a pulse adds is diffused for the whole of the
   // step or for none of it, so the step must still resolve a pulse.
   const auto is_followed = [&](double dt) {
-    return (quadrature == Quadrature::along_paths && !formula.swells(during(dt))) ||
+    return (quadrature == Quadrature::along_paths && !judged(dt).swells(during(dt))) ||
            dt * rate(dt, step_angle) <= step_angle;
   };
   const double longest = longest_passing(survey, is_followed);

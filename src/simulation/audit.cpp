@@ -41,6 +41,7 @@ void StepAudit::open(std::size_t number, const Reading& reading, const Clock& cl
   account.substeps = account.first_substeps = double(clock.all_substeps());
   account.time = clock.time();
   account.error = reading.error;
+  account.mean = reading.mean;
   account.dissipated = reading.dissipated;
   account.size = account.peak = account.trough = reading.content.value;
 }
@@ -56,9 +57,10 @@ StepAudit::Verdict StepAudit::judge(std::size_t number, const Reading& reading, 
   const double dissipated = std::max(0.0, change_in(account.dissipated, reading.dissipated));
   const double residual = change_in(account.error, reading.error);
   const double content = reading.content.value;
-  const double error = content <= reading.content.round_off
-                           ? 0
-                           : std::max(0.0, std::abs(residual) - substeps * reading.noise);
+  const double noise = substeps * reading.noise +
+                       reading.noise_per_rise * std::abs(change_in(account.mean, reading.mean));
+  const double error =
+      content <= reading.content.round_off ? 0 : std::max(0.0, std::abs(residual) - noise);
   const double added = std::max(0.0, content - account.peak);
   const double fallen = std::max(0.0, account.trough - content);
   account.size = std::max(content, account.size * std::pow(memory, substeps));
@@ -114,6 +116,7 @@ void StepAudit::for_each_number(Account& account, const Visit& visit) {
   named("substeps", account.substeps);
   named("time", account.time);
   named("error", account.error);
+  named("mean", account.mean);
   named("dissipated", account.dissipated);
   named("first_substeps", account.first_substeps);
   named("size", account.size);

@@ -126,6 +126,8 @@ Reading Ledger::read(const Scalar& scalar) const {
   reading.dissipated = budgets.variance.dissipated();
   reading.noise = noise_of(budgets.variance, variance) + std::sqrt(variance * round_off) / 50 +
                   round_off + 4 * drift * drift;
+  reading.mean = mean;
+  reading.noise_per_rise = 4 * std::abs(drift);
   // A source's term is the difference of two sums, each as large as the mean times the mean's
   // change.
   if (is_fed) reading.noise += 4 * scalar.round_off(mean, 0) * std::abs(mean - scalar.theta().base);

@@ -39,6 +39,8 @@ def within(value, share=0.005):
         ("step(min(min(t - 5, 5.01 - t), 2 + sin(x)))", 10, 0.01),
         ("1 - 2*step(theta - 0.5)*step(0.52 - theta)", 0.7, 0.5),
         ("1 - 2*exp(-(theta - 0.5)^2/1e-4)", 0.7, 0.5 - 0.01 * math.sqrt(math.log(2))),
+        ("exp(-(t - 5)^2)*step(t - 8)", 12, math.sqrt(math.pi) / 2 * math.erfc(3)),
+        ("exp(-(t - 4)^2)*exp(-(t - 10)^2)", 14, math.sqrt(math.pi / 2) * math.exp(-18)),
         ("1/cosh(300*(t - 2))^2", 5, 2 / 300),
         ("sin(pi*t)^200", 10, 10 * math.comb(200, 100) / 2**200),
         (
@@ -98,6 +100,16 @@ def test_a_narrow_window_in_another_scalar_is_not_jumped(scheme, source, mean):
     text = with_scalar(scheme, REST, TINY, 4, source=source)
     mover = f'scalars.a={{ schmidt = 1, scheme = "{scheme}", source = "10" }}'
     assert last_row(text, mover)["c.mean"] == within(mean, 0.01)
+
+
+def test_the_round_off_of_single_precision_does_not_shorten_the_step():
+    def steps(precision):
+        keys = {"source": "0.26 - theta", "initial": formula(1), "mean_gradient": [0.6, -0.8, 0]}
+        flow = moving(0.08, u="3e-4*sin(y + z)", v="3e-4*cos(x)")
+        text = with_scalar("runge-kutta", flow, [12] * 3, 1, precision=precision, **keys)
+        return last_row(text)["step"]
+
+    assert steps("single") <= steps("double") + 2
 
 
 BALL = "((x - 2)^2 + (y - 2)^2 + (z - 2)^2)"

@@ -51,6 +51,9 @@ class FormulaBounds {
   // Each part of the formula is judged against its own range over the whole run, so that a faint
   // event counts as much as a strong one. This sets that region.
   void judge_against(const Region& run);
+  // A factor that changes with t may let only the tail of a pulse through. If the formula has one,
+  // this judges each pulse against the size that it has in one step.
+  void judge_tails_against(const Region& step);
 
   Interval value(const Region& region) const;
   // The derivative with one variable. It is unbounded if the formula jumps within the region.

@@ -55,6 +55,7 @@ class StepAudit {
     double substeps = 0;
     double time = 0;
     double error = 0;
+    double mean = 0;
     double dissipated = 0;
     double first_substeps = 0;  // at the first
     // The content's recent size, which stays up while an oscillation takes it through zero.

@@ -23,6 +23,10 @@ struct Reading {
   double error = 0;
   double dissipated = 0;
   double noise = 0;  // round-off may add this much to the error in a substep
+  // Round-off also parts a scalar's mean from that of its books. The error then gains up to
+  // `noise_per_rise` times the change in the mean.
+  double mean = 0;
+  double noise_per_rise = 0;
 };
 
 // Keeps the budgets of the energy and of each scalar. The kernels of a substep leave their sums in

@@ -81,6 +81,7 @@ class PathSolver final : public SystemSolver {
         const auto [lowest, highest] = (*read)->extremes();
         region[Region::first_scalar + n] = {lowest, highest};
       }
+      bounds.judge_tails_against(region);
       patches().raise(rates, bounds, region, step.fastest, step.dt / 2, angle_of_node(step));
     }
     site_.stream.copy(node_rates_.data(), planned_rates_.data(), planned_rates_.bytes());
