@@ -38,8 +38,10 @@ class RateLimits final : public Coupling {
           (has_times &&
            (!scalar.settings().takes_long_steps() || law.bounds.mixes_scalars_with_others())) ||
           scalar.sources().has_unstable_state || scalar.settings().is_buoyant();
-      for (int n = 0; needs_ranges && n < std::ssize(law.reads); ++n) {
-        if (law.bounds.reads(Region::first_scalar + n)) is_measured_[law.reads[n]->number()] = true;
+      for (int n = 0; n < std::ssize(law.reads); ++n) {
+        const int variable = Region::first_scalar + n;
+        if (law.bounds.reads(variable) && (needs_ranges || !law.bounds.sides(variable, 0).empty()))
+          is_measured_[law.reads[n]->number()] = true;
       }
     }
   }
@@ -142,6 +144,25 @@ class RateLimits final : public Coupling {
     return sum;
   }
 
+  // A step errs at first order where a point passes a kink. That averages out over a field, unless
+  // the field moves by more than its own spread, so that all its points pass the kink together.
+  // The slope then counts many times over, under every scheme.
+  double slope_at_kinks(const BoundedLaw& law, const Region& region) const {
+    constexpr double weight = 16;
+    const auto is_passed = [](const Interval& sides) { return sides.width() > 0; };
+    double sum = 0;
+    for (int n = 0; n < std::ssize(law.reads); ++n) {
+      const int variable = Region::first_scalar + n;
+      const bool moves_as_one = region[variable].width() > 2 * now_[law.reads[n]->number()].width();
+      if (!moves_as_one ||
+          std::ranges::none_of(law.bounds.sides(variable, region[variable]), is_passed))
+        continue;
+      const double slope = law.bounds.slope(region, variable).size();
+      if (std::isfinite(slope)) sum += weight * slope;
+    }
+    return sum;
+  }
+
   // A jump or a root has no largest slope. It counts as a rate that changes by its whole range over
   // a hundredth of the values that the scalar has had. A scalar that starts on the jump and stays
   // there has had no range of values, so the slope has two further limits.
@@ -170,10 +191,13 @@ class RateLimits final : public Coupling {
       std::ranges::fill(rates, 0);
       for (const BoundedLaw& law : laws_) {
         const Scalar& scalar = law.scalar();
-        if (!law.acts() || !limits_step_by_stiffness(scalar)) continue;
+        if (!law.acts()) continue;
         const double allowed = most_in_step(scalar) / dt;
         double& rate = rates[scalar.number()];
-        rate += stiffness(law, reach, inside(survey.time, dt), survey, allowed / 2);
+        const Interval times = inside(survey.time, dt);
+        rate += slope_at_kinks(law, law.region(times, reach));
+        if (limits_step_by_stiffness(scalar))
+          rate += stiffness(law, reach, times, survey, allowed / 2);
         if (rate > allowed) stiffest = law.cause();
       }
       return std::ranges::none_of(

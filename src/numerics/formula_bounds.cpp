@@ -113,7 +113,8 @@ FormulaBounds::FormulaBounds(const Formula& formula) {
   std::vector<int> places;
   places.reserve(formula.nodes.size());
   for (const Formula::Node& node : formula.nodes) places.push_back(rewrite(node, places));
-  parts_.push_back(Part(parts_.at(places.back())));
+  const Part whole = parts_.at(places.back());
+  parts_.push_back(whole);
   std::vector<bool> is_outermost(parts_.size());
   is_outermost.back() = true;
   for (auto n = parts_.size(); n-- > 0;) {

@@ -112,6 +112,14 @@ def test_the_round_off_of_single_precision_does_not_shorten_the_step():
     assert steps("single") <= steps("double") + 2
 
 
+@each_scheme
+@pytest.mark.parametrize("threshold", [0.8, 0.9, 1])
+def test_ripples_are_damped_from_the_moment_that_they_pass_a_kink(scheme, threshold):
+    keys = {"source": f"1 - max(theta - {threshold}, 0)", "initial": formula("1e-4*sin(x)")}
+    row = last_row(with_scalar(scheme, moving(1e-9), [8, 4, 4], 2, **keys))
+    assert row["c.variance"] == within(5e-9 * math.exp(2 * (threshold - 2)), 0.01)
+
+
 BALL = "((x - 2)^2 + (y - 2)^2 + (z - 2)^2)"
 IN_BALL = (((np.indices((32,) * 3) * math.pi / 16 - 2) ** 2).sum(0) <= 0.25).mean()
 GAUSSIAN = (0.1 * math.pi) ** 1.5 / VOLUME

@@ -26,9 +26,9 @@ class StepAudit {
   explicit StepAudit(const std::vector<ScalarSettings>& scalars);
 
   // Takes the first reading of a quantity, and ignores any later one.
-  void open(std::size_t account, const Reading& reading, const Clock& clock);
+  void open(std::size_t number, const Reading& reading, const Clock& clock);
   // Judges the steps since the last reading.
-  Verdict judge(std::size_t account, const Reading& reading, const Clock& clock,
+  Verdict judge(std::size_t number, const Reading& reading, const Clock& clock,
                 const StepControl& control);
 
   // After a start or a switch the readings say nothing of the next step. That one is kept short

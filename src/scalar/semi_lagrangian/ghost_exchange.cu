@@ -11,9 +11,6 @@ namespace {
 
 constexpr int levels_per_cell = 2;
 
-template <class T>
-constexpr int pole_reach = std::is_same_v<T, float> ? ccd::single_slow_reach : ccd::slow_reach;
-
 // Makes one block's share of the ghosts on one side of `Lanes` neighbouring lines. i is the number
 // of that group of lines, the side (0 before, 1 after), and the plane.
 template <class T, int Lanes>
@@ -26,6 +23,7 @@ struct MakeGhosts {
   Index after_previous;
   Ghosts ghosts;
   T offset;
+  int pole_reach;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
     const bool before = i[1] == 0;
@@ -37,7 +35,7 @@ struct MakeGhosts {
 
     // The walk goes towards the face from the furthest point within reach, round the period.
     const int halo = ghosts.depth - 2;
-    const int furthest = halo + pole_reach<T> - 1;
+    const int furthest = halo + pole_reach - 1;
     int point = int(wrap(before ? before_next - furthest : after_previous + furthest, period));
     const auto next_values = [&] {
       std::array<T, Lanes> phi{};
@@ -50,7 +48,7 @@ struct MakeGhosts {
     };
 
     std::array<ccd::FilterSums<T>, Lanes> sums{};
-    for (int segment = 0; segment < pole_reach<T> / segment_points; ++segment) {
+    for (int segment = 0; segment < pole_reach / segment_points; ++segment) {
       BATCHELOR_UNROLL
       for (int n = 0; n < segment_points; ++n) {
         const std::array phi = next_values();
@@ -177,19 +175,21 @@ std::size_t GhostExchange::level_for(double shift) {
   return std::size_t(std::max(1.0, std::ceil(shift * levels_per_cell))) - 1;
 }
 
-void GhostExchange::post(double shift, double offset, Stream& stream) {
+void GhostExchange::post(double shift, double offset, bool keeps_tails, Stream& stream) {
   posted_level_ = level_for(shift);
   Level& level = levels_.at(posted_level_);
   const Index first = theta_.box.first[axis_];
   const auto make_share = [&]<class T, int Lanes>(const Neighbours& blocks, const Box& slab) {
-    MakeGhosts<T, Lanes>{static_cast<const T*>(theta_.data),
-                         by_lines(axis_, theta_.box.count),
-                         by_lines(axis_, theta_.stride),
-                         period_,
-                         blocks.before_next - first,
-                         blocks.after_previous - first,
-                         {blocks.outgoing.before, blocks.outgoing.after, level.depth},
-                         T(offset)}
+    MakeGhosts<T, Lanes>{
+        static_cast<const T*>(theta_.data),
+        by_lines(axis_, theta_.box.count),
+        by_lines(axis_, theta_.stride),
+        period_,
+        blocks.before_next - first,
+        blocks.after_previous - first,
+        {blocks.outgoing.before, blocks.outgoing.after, level.depth},
+        T(offset),
+        std::is_same_v<T, float> && !keeps_tails ? ccd::single_slow_reach : ccd::slow_reach}
         .run(stream, slab);
   };
   for (Index slab = 0; slab < slabs(); ++slab) {

@@ -71,8 +71,7 @@ struct SegmentSums {
 
   // Combines the segments within the poles' reach, on the side given by the sign of Direction.
   template <int Direction>
-  __device__ ccd::FilterSums<T> beside(int chunk, int segment, int line) const {
-    constexpr bool single = std::is_same_v<T, float>;
+  __device__ ccd::FilterSums<T> beside(int chunk, int segment, int line, bool keeps_tails) const {
     const int own = ((chunk & 1) == 1 ? 1 : 1 - Direction) * chunk_segments + segment;
     const auto combine = [&](const auto& sums, double pole, int reach) {
       const double squared = pole * pole;
@@ -84,8 +83,12 @@ struct SegmentSums {
       }
       return total;
     };
-    return {combine(slow, ccd::slow_pole, single ? ccd::single_slow_reach : ccd::slow_reach),
-            combine(fast, ccd::fast_pole, single ? ccd::single_fast_reach : ccd::fast_reach)};
+    if (std::is_same_v<T, float> && !keeps_tails) {
+      return {combine(slow, ccd::slow_pole, ccd::single_slow_reach),
+              combine(fast, ccd::fast_pole, ccd::single_fast_reach)};
+    }
+    return {combine(slow, ccd::slow_pole, ccd::slow_reach),
+            combine(fast, ccd::fast_pole, ccd::fast_reach)};
   }
 };
 
@@ -256,13 +259,14 @@ class March {
       return;
     }
     Values c;
-    ccd::FilterSums<T> sums = shared_.forward.template beside<-1>(chunk, segment_, line_);
+    ccd::FilterSums<T> sums =
+        shared_.forward.template beside<-1>(chunk, segment_, line_, pass_.keeps_tails);
 #pragma unroll
     for (int i = 0; i < segment_points; ++i) {
       sums.add(phi[i]);
       c[i] = sums.begin_coefficient();
     }
-    sums = shared_.backward.template beside<1>(chunk, segment_, line_);
+    sums = shared_.backward.template beside<1>(chunk, segment_, line_, pass_.keeps_tails);
 #pragma unroll
     for (int i = segment_points - 1; i >= 0; --i) {
       c[i] = sums.finish_coefficient(c[i]);

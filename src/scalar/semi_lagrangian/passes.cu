@@ -60,9 +60,10 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, 
             .shift = shift,
             .diffusion = diffusion_number(scalar_, axis, dt),
             .rise = rise_per_point(scalar_, axis),
-            .with_budgets = with_budgets};
+            .with_budgets = with_budgets,
+            .keeps_tails = scalar_.sources().has_unstable_state};
   std::optional<GhostExchange>& ghosts = ghosts_.at(axis);
-  if (ghosts) ghosts->post(largest_shift, pass.offset, stream);
+  if (ghosts) ghosts->post(largest_shift, pass.offset, pass.keeps_tails, stream);
   Index parts = 0;
   for (Index slab = 0; ghosts && slab < ghosts->slabs(); ++slab) {
     pass.ghosts = ghosts->wait(slab, stream);

@@ -31,7 +31,7 @@ class GhostExchange {
 
   // Sends ghosts that serve shifts of up to that many cells, which all ranks must agree on. They
   // are made from theta as the work now on the stream leaves it.
-  void post(double shift, double offset, Stream& stream);
+  void post(double shift, double offset, bool keeps_tails, Stream& stream);
   // Later work on the stream finds that slab of the ghosts complete.
   Ghosts wait(Index slab, Stream& stream);
 

@@ -70,6 +70,9 @@ struct Pass {
   double diffusion = 0;  // kappa dt / h^2
   double rise = 0;       // the mean gradient times h
   bool with_budgets = false;
+  // Whether values far below the field's round-off matter, as they do ahead of a front. Single
+  // precision then follows the filter's poles as far as double precision does.
+  bool keeps_tails = false;
   PassSums<double>* parts = nullptr;  // room for most_pass_parts
 };
 

@@ -53,7 +53,7 @@ struct React {
     const double used = greater > 0 ? lesser * greater * time / (1 + lesser * time) : 0 * (a + b);
     Sums<6> sums;
     BATCHELOR_UNROLL
-    for (int n = 0; n < 3; ++n) {
+    for (std::size_t n = 0; n < 3; ++n) {
       if (fields[n].data == nullptr) continue;
       const double theta = n == 0 ? a : n == 1 ? b : double(fields[2].at(place));
       const Sums<2> own = change_by(fields[n], place, theta, n < 2 ? -used : used);
