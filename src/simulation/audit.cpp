@@ -70,7 +70,8 @@ StepAudit::Verdict StepAudit::judge(std::size_t number, const Reading& reading, 
       control.tolerance * std::max({dissipated, added, account.size * substeps / sharers});
   // The error of a substep falls at least as the fifth power of its length.
   const double needed = error > 0 ? std::pow(error / allowed, 0.2) / dt : 0;
-  const double growth = error > 0 ? 2 : 4;
+  // Substeps come in pairs, so they must more than double for a long step to go from four to two.
+  const double growth = error == 0 ? 4 : clock.substeps() > 1 ? 3 : 2;
   account.rate = std::max(needed, std::min(account.rate, 1 / (growth * dt)));
 
   const Verdict verdict{.is_outgrown = added > (1 - memory) * content,
