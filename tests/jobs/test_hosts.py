@@ -79,13 +79,14 @@ def run_until_cut(hosts: Hosts, host: str, *overrides: str) -> None:
 def test_a_cut_link_ends_the_job_and_the_run_resumes(
     tmp_path: Path, host: str, host_copy: str
 ) -> None:
+    often = "checkpoint.interval=0.01"  # which shortens the steps, so every run is given it
     with three_hosts(tmp_path) as hosts:
-        run_until_cut(hosts, host, "checkpoint.interval=0.01", f"checkpoint.host_copy={host_copy}")
+        run_until_cut(hosts, host, often, f"checkpoint.host_copy={host_copy}")
     step = int(last_checkpoint("cut").stem.removeprefix("step-"))
     # On new hosts, since the old ones would remember for a while that a peer was unreachable.
     with three_hosts(tmp_path) as hosts:
         for output in ("cut", "unbroken"):
-            run_across(hosts, output, f"time.max_steps={step + 6}")
+            run_across(hosts, output, often, f"time.max_steps={step + 6}")
     assert (timing("cut")["first_step"], timing("unbroken")["first_step"]) == (step, 0)
     assert lines("cut/series.csv") == lines("unbroken/series.csv")
     resumed = bits(last_checkpoint("cut"))
