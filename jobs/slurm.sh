@@ -41,13 +41,14 @@ jobs=./jobs       # this folder, since Slurm runs a copy of the script that it k
 # Give the job --set parallel.staging=never if Open MPI 4 and UCX were built with CUDA.
 # ---- The end of the site's settings.
 
-ranks=${SLURM_NTASKS:?submit this script with sbatch}
+job_id=${SLURM_JOB_ID:?submit this script with sbatch}
+nodes=${SLURM_JOB_NUM_NODES:-1}
+# Slurm 23.02.3 and 23.02.4 set SLURM_NTASKS only for a job that gives --ntasks.
+ranks=${SLURM_NTASKS:-$((${SLURM_JOB_NUM_NODES:-1} * ${SLURM_NTASKS_PER_NODE:-1}))}
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
 # Without --wait, srun would wait for a frozen rank even after all the others had ended.
 all_ranks=("${launcher[@]}" --wait=120 --cpus-per-task="$OMP_NUM_THREADS")
 one_rank=("${all_ranks[@]}" --nodes=1 --ntasks=1 --ntasks-per-node=1)
-job_id=$SLURM_JOB_ID
-nodes=${SLURM_JOB_NUM_NODES:-1}
 
 launch_on_nodes() {
   local each=$((ranks / nodes))

@@ -57,8 +57,9 @@ class Scheduler:
         environment["PATH"] = f"{Path.cwd() / 'bin'}:{os.environ['PATH']}"
         if self.name == "slurm":
             command, directory = [spooled, *shlex.split(line)], "."
-            environment |= {"SLURM_JOB_ID": "17", "SLURM_NTASKS": "8", "SLURM_CPUS_PER_TASK": "4"}
-            environment["SLURM_JOB_NUM_NODES"] = "4"
+            environment |= {"SLURM_JOB_ID": "17", "SLURM_CPUS_PER_TASK": "4"}
+            # Like Slurm 23.02.3, this gives no SLURM_NTASKS.
+            environment |= {"SLURM_JOB_NUM_NODES": "4", "SLURM_NTASKS_PER_NODE": "2"}
         else:
             command, directory = [spooled], ".."
             environment |= {"PBS_JOBID": "17.pbs", "PBS_NODEFILE": "nodes", "JOB": line}

@@ -11,7 +11,7 @@ from campaign import EXECUTABLE, lines, write_program
 from mocks import Scheduler
 
 LAUNCHER = """
-export RANKS=$SLURM_NTASKS
+export RANKS=8
 while [[ $1 == -* ]]; do
   case $1 in --ntasks=*) RANKS=${1#*=} ;; -n) RANKS=$2 && shift ;; esac
   shift
