@@ -181,7 +181,9 @@ def test_slurm_jobs_ask_for_a_gpu_for_each_rank(monkeypatch: pytest.MonkeyPatch)
     small, large = (Path(line).read_text() for line in Path("submitted").read_text().splitlines())
     assert small == Path("written/ranks-00002.sbatch").read_text()
     assert {"--nodes=1", "--ntasks=2", "--gpus-per-node=2"} < set(small.split())
-    assert {"--nodes=2", "--ntasks=8", "--gpus-per-node=4"} < set(large.split())
+    assert {"--nodes=2", "--ntasks=8", "--gpus-per-node=4", "--cpus-per-task=4"} < set(
+        large.split()
+    )
     assert large.index("#SBATCH -A abc --time=5") > large.index("--time=00:15:00")
     assert "\nsrun -n 8 " in large and " --device gpu " in large
     scaling("collect study")

@@ -53,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
     project.set_defaults(steps=1)
     add = submit.add_argument
     add("--ranks-per-node", type=count, required=True, metavar="N", help="one for each GPU")
-    add("--cores-per-rank", type=count, default=2, metavar="N", help="default: 2")
+    add("--cores-per-rank", type=count, default=4, metavar="N", help="default: 4")
     add("--sbatch", type=shlex.split, default="", help="flags, as in --sbatch='--account=abc'")
     add("--write-only", action="store_true", help="writes the jobs and submits none")
     gather = commands.add_parser("collect", help="tables and plots the cases finished so far")
