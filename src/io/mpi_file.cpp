@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "batchelor/io/hdf5.hpp"
 
@@ -18,6 +19,17 @@ std::string describe(const std::string& failure, int status) {
 
 void check_io(int status, const std::string& failure) {
   if (status != MPI_SUCCESS) throw hdf5::Failure(describe(failure, status));
+}
+
+// Before 4.1.6, Open MPI's own MPI-IO knows the hints for striping only by names of its own. ROMIO,
+// which it also carries, knows only the standard ones. Each ignores the other's.
+MpiHints with_both_names(MpiHints hints) {
+  for (const auto& [standard, own] :
+       {std::pair{"striping_factor", "stripe_width"}, {"striping_unit", "stripe_size"}}) {
+    if (hints.contains(standard)) hints.emplace(own, hints.at(standard));
+    if (hints.contains(own)) hints.emplace(standard, hints.at(own));
+  }
+  return hints;
 }
 
 MPI_Offset place_of(const MpiArray& array, const Index3& i) {
@@ -74,7 +86,7 @@ void move(const MpiArray& array, const Transfer& transfer, Values values, Call t
 
 MpiInfo::MpiInfo(const MpiHints& hints) {
   check_mpi(MPI_Info_create(&info_), "MPI_Info_create");
-  for (const auto& [name, value] : hints) {
+  for (const auto& [name, value] : with_both_names(hints)) {
     check_mpi(MPI_Info_set(info_, name.c_str(), value.c_str()), "MPI_Info_set");
   }
 }

@@ -1,7 +1,6 @@
 #include "batchelor/io/striping.hpp"
 
 #include <linux/limits.h>
-#include <mpi.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
@@ -19,15 +18,6 @@ namespace {
 constexpr Index large_file_bytes = Index{1} << 30;
 // This is the size of ROMIO's buffer, which moves one stripe in each round.
 constexpr Index stripe_bytes = Index{16} << 20;
-
-// Some releases of Open MPI 4 confuse the two standard names, and all of them know these others.
-#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
-constexpr const char* count_hint = "stripe_width";
-constexpr const char* size_hint = "stripe_size";
-#else
-constexpr const char* count_hint = "striping_factor";
-constexpr const char* size_hint = "striping_unit";
-#endif
 
 bool user_chose_striping(const MpiHints& own) {
   constexpr std::array variables{"ROMIO_HINTS", "MPICH_MPIIO_HINTS",
@@ -74,7 +64,8 @@ MpiHints default_hints(const World& world, const MpiHints& own,
   if (!on_root(world, chosen).empty()) return {};
   const auto gibibytes = std::uint64_t(file_bytes >> 30);
   const std::uint64_t stripes = std::clamp<std::uint64_t>(std::bit_ceil(gibibytes), 8, 64);
-  return {{count_hint, std::to_string(stripes)}, {size_hint, std::to_string(stripe_bytes)}};
+  return {{"striping_factor", std::to_string(stripes)},
+          {"striping_unit", std::to_string(stripe_bytes)}};
 }
 
 Index array_alignment(const MpiHints& own, Index file_bytes) {

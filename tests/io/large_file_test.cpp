@@ -5,6 +5,7 @@
 
 #include "batchelor/comm/decomposition.hpp"
 #include "batchelor/io/field_file.hpp"
+#include "batchelor/io/mpi_file.hpp"
 #include "io/scratch.hpp"
 
 namespace {
@@ -156,18 +157,32 @@ TEST_F(LargeFile, AlignsItsArraysToStripes) {
 }
 
 TEST(Striping, FollowsTheSizeAndGivesWayToTheUser) {
-  using ::testing::_;
   using ::testing::Pair;
   using ::testing::UnorderedElementsAre;
   constexpr Index gibibyte = Index{1} << 30;
   EXPECT_TRUE(default_hints(world(), {}, ".", gibibyte - 1).empty());
   EXPECT_EQ(array_alignment({}, gibibyte - 1), 1);
   for (const auto& [size, stripes] : {std::pair{1, "8"}, {20, "32"}, {4096, "64"}}) {
-    EXPECT_THAT(default_hints(world(), {{"romio_cb_write", "enable"}}, ".", size * gibibyte),
-                UnorderedElementsAre(Pair(_, stripes), Pair(_, "16777216")));
+    EXPECT_THAT(
+        default_hints(world(), {{"romio_cb_write", "enable"}}, ".", size * gibibyte),
+        UnorderedElementsAre(Pair("striping_factor", stripes), Pair("striping_unit", "16777216")));
   }
   EXPECT_TRUE(default_hints(world(), {{"striping_factor", "0"}}, ".", 100 * gibibyte).empty());
   EXPECT_EQ(array_alignment({{"striping_unit", "1048576"}}, gibibyte), 1 << 20);
+}
+
+TEST(Striping, ReachesMpiUnderBothKindsOfName) {
+  const MpiInfo info({{"striping_factor", "8"}, {"stripe_size", "1048576"}});
+  for (const auto& [name, expected] : {std::pair{"striping_factor", "8"},
+                                       {"stripe_width", "8"},
+                                       {"striping_unit", "1048576"},
+                                       {"stripe_size", "1048576"}}) {
+    std::array<char, 32> value{};
+    int found = 0;
+    check_mpi(MPI_Info_get(info.get(), name, int(value.size()) - 1, value.data(), &found),
+              "MPI_Info_get");
+    EXPECT_STREQ(value.data(), expected) << name;
+  }
 }
 
 using StripedDirectory = InScratch;
