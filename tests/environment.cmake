@@ -12,3 +12,5 @@ set(ENV{PRTE_MCA_hwloc_default_binding_policy} none)
 
 # Tests share cores, where an idle thread that spins holds up one that has work.
 set(ENV{OMP_WAIT_POLICY} passive)
+# A test of several threads must have them all, however busy the machine is.
+set(ENV{OMP_DYNAMIC} false)

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "batchelor/core/error.hpp"
+#include "batchelor/device/cpu_threads.hpp"
 #include "batchelor/device/device.hpp"
 #include "batchelor/device/device_wait.hpp"
 #include "library_fft.hpp"
@@ -40,7 +41,7 @@ template <class Work>
 void share_out(Index bytes, const Work& work) {
   constexpr Index bytes_worth_threads = Index{1} << 16;
   if (bytes == 0) return;
-#pragma omp parallel if (bytes >= bytes_worth_threads)
+#pragma omp parallel num_threads(bytes >= bytes_worth_threads ? loop_threads() : 1)
   {
     const Box mine = Box{{}, {bytes, 1, 1}}.part(0, omp_get_thread_num(), omp_get_num_threads());
     work(mine.first[0], mine.count[0]);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "batchelor/device/cpu_threads.hpp"
 #include "fftw_plan.hpp"
 #include "library_fft.hpp"
 
@@ -93,7 +94,7 @@ class FftwLines final : public Fft {
 
   template <class Work>
   void for_each_batch(const Work& work) {
-    const int threads = int(batches_.size());
+    const int threads = std::min(loop_threads(), int(batches_.size()));
 #pragma omp parallel for num_threads(threads)
     for (Index first = 0; first < shape_.lines; first += batch) {
       work(batches_[omp_get_thread_num()], first, std::min(batch, shape_.lines - first));

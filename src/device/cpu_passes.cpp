@@ -8,6 +8,7 @@
 #include <limits>
 #include <vector>
 
+#include "batchelor/device/cpu_threads.hpp"
 #include "fftw_plan.hpp"
 #include "passes.hpp"
 
@@ -48,7 +49,7 @@ class ColumnTransforms {
   }
 
   void run(const ColumnPass& pass) {
-    const int threads = int(batches_.size());
+    const int threads = std::min(loop_threads(), int(batches_.size()));
 #pragma omp parallel for collapse(2) num_threads(threads)
     for (Index line = 0; line < pass.lines; ++line) {
       for (Index lane = 0; lane < pass.lanes; lane += lanes_together) {
@@ -114,7 +115,7 @@ class RowTransforms {
   }
 
   void run(RowWork work, const RowPass& pass) {
-    const int threads = int(rooms_.size());
+    const int threads = std::min(loop_threads(), int(rooms_.size()));
     double speed = 0;
 #pragma omp parallel for collapse(2) num_threads(threads) reduction(max : speed)
     for (Index z = 0; z < pass.z_count; ++z) {

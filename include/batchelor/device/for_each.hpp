@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "batchelor/core/view.hpp"
+#include "batchelor/device/cpu_threads.hpp"
 #include "batchelor/device/stream.hpp"
 
 #ifdef __CUDACC__
@@ -16,6 +17,11 @@ namespace launch {
 
 inline constexpr int block_threads = 256;
 inline constexpr Index points_worth_threads = 2048;
+
+// Returns the number of the CPU's threads for a loop over a box.
+inline int threads_for(const Box& box, Index worth_threads = points_worth_threads) {
+  return box.volume() >= worth_threads ? loop_threads() : 1;
+}
 
 #ifdef __CUDACC__
 template <class Kernel>
@@ -61,7 +67,8 @@ void for_each([[maybe_unused]] Stream& stream, const Box& box, const Kernel& ker
     return;
   }
 #endif
-#pragma omp parallel for collapse(2) firstprivate(kernel, box) if (box.volume() >= worth_threads)
+#pragma omp parallel for collapse(2) firstprivate(kernel, box) \
+    num_threads(launch::threads_for(box, worth_threads))
   for (Index z = 0; z < box.count[2]; ++z) {
     for (Index y = 0; y < box.count[1]; ++y) {
       for (Index x = 0; x < box.count[0]; ++x) {

@@ -99,7 +99,7 @@ std::vector<double> count_in_bins([[maybe_unused]] Stream& stream, const Box& bo
     return {totals.begin(), totals.end()};
   }
 #endif
-#pragma omp parallel for firstprivate(kernel, box) if (box.volume() >= launch::points_worth_threads)
+#pragma omp parallel for firstprivate(kernel, box) num_threads(launch::threads_for(box))
   for (Index z = 0; z < box.count[2]; ++z) {
     std::vector<std::uint32_t> counters(slots);
     for (Index y = box.first[1]; y < box.end(1); ++y) {

@@ -124,7 +124,7 @@ void reduce_into(Stream& stream, const Box& box, const Kernel& kernel, Result* t
   }
 #endif
   const Index slabs = std::min(box.count[2], Index{launch::most_parts});
-#pragma omp parallel for firstprivate(kernel) if (box.volume() >= launch::points_worth_threads)
+#pragma omp parallel for firstprivate(kernel) num_threads(launch::threads_for(box))
   for (Index part = 0; part < slabs; ++part) {
     const Box slab = box.part(2, part, slabs);
     Result result;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../cpu_vectors.hpp"
+#include "batchelor/device/cpu_threads.hpp"
 #include "drivers.hpp"
 
 namespace batchelor {
@@ -298,7 +299,7 @@ template <class T, class Work>
 Index for_each_tile(const Sweep& sweep, const Work& work) {
   const Index lanes = Tile<T>::lanes_in(sweep);
   const Index per_plane = ceil_div(sweep.count.lane, lanes);
-#pragma omp parallel for
+#pragma omp parallel for num_threads(loop_threads())
   for (Index number = 0; number < sweep.count.plane * per_plane; ++number) {
     thread_local Tile<T> thread_tile;
     thread_tile.move_to(sweep, sweep.first_plane + number / per_plane, number % per_plane * lanes);
