@@ -53,6 +53,8 @@ Exchange CommunicationThread::prepare(Traffic traffic, Messages messages) {
     drain();
     transport_->prepare(messages);
   }
+  for (const Message& message : messages.sends) peers_.insert(message.peer);
+  for (const Message& message : messages.receives) peers_.insert(message.peer);
   Exchange exchange;
   exchange.traffic_ = traffic;
   exchange.messages_ = std::move(messages);

@@ -7,6 +7,8 @@
 #include <iterator>
 #include <system_error>
 
+#include "batchelor/device/cpu_threads.hpp"
+
 namespace batchelor {
 namespace {
 
@@ -49,6 +51,10 @@ void set_library_defaults() {
   // In a large job NCCL would give each peer one channel, which cannot fill a link.
   const std::string channels = "NCCL_NCHANNELS_PER_NET_PEER";
   if (!is_in_nccl_conf(channels)) set_default(channels, "4");
+  // Open MPI's usual collective writer keeps its requests in a list with no lock. Every thread that
+  // polls MPI walks that list, and so crashes now and then while another thread writes a file.
+  set_default("OMPI_MCA_fcoll", "^vulcan");
+  widen_affinity();
 }
 
 std::vector<std::string> library_defaults(const std::string& prefix) {

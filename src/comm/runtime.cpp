@@ -5,18 +5,20 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <utility>
 #include <vector>
 
 #include "batchelor/comm/library_defaults.hpp"
 #include "batchelor/comm/transport_choice.hpp"
 #include "batchelor/core/error.hpp"
+#include "batchelor/device/buffer.hpp"
 #include "cores.hpp"
 
 namespace batchelor {
 namespace {
 
-// NCCL allocates its buffers for the peers on other nodes only when it first sends to them.
+// The peers that NCCL reaches over a network share buffers, which it allocates as it needs them.
 constexpr Index nccl_network_bytes = Index{512} << 20;
 
 std::string first_obstacle(const World& world, const std::string& obstacle) {
@@ -36,7 +38,9 @@ std::unique_ptr<Device> open_device(const World& world, DeviceChoice choice, std
     const std::string fault = first_obstacle(world, why_gpu_is_unfit(world.node_rank()));
     if (!fault.empty()) throw InputError(fault + "; --device cpu runs without it");
   }
-  auto device = on_gpu ? open_gpu(world.node_rank()) : open_cpu(world.node_size());
+  // The cache is in the home directory, for whose locks the nodes of a job would all contend.
+  const bool caches_kernels = world.node_size() == world.size();
+  auto device = on_gpu ? open_gpu(world.node_rank(), caches_kernels) : open_cpu(world.node_size());
   report = device->description() + (obstacle.empty() ? "" : " (no GPU: " + obstacle + ")");
   return device;
 }
@@ -59,8 +63,8 @@ Runtime::Runtime(const World& world, DeviceChoice choice, const ParallelSettings
       device_(open_device(world, choice, device_report_)),
       timers_(*device_) {
   const std::string identity = device_->identity();
-  const Index sharers = std::ranges::count(world.node().all_gather(identity), identity);
-  std::array most_sharers{double(sharers)};
+  sharers_ = std::ranges::count(world.node().all_gather(identity), identity);
+  std::array most_sharers{double(sharers_)};
   world.all_reduce(most_sharers, Combine::maximum);
   const Placement placement{.on_gpus = device_->is_gpu(),
                             .gpus_shared = most_sharers[0] > 1,
@@ -77,8 +81,8 @@ Runtime::Runtime(const World& world, DeviceChoice choice, const ParallelSettings
   comm_ = std::make_unique<CommunicationThread>(
       world, wrap ? wrap(std::move(chosen.transport)) : std::move(chosen.transport), *device_,
       timers_, settings);
-  const Index reserve = uses_nccl && placement.several_nodes ? nccl_network_bytes : 0;
-  available_bytes_ = std::max<Index>(0, device_->free_bytes() / sharers - reserve);
+  if (uses_nccl && placement.several_nodes) reserved_bytes_ = nccl_network_bytes;
+  read_free_memory();
 }
 
 Runtime::Runtime(int rank, int ranks)
@@ -88,9 +92,41 @@ Runtime::Runtime(int rank, int ranks)
       timers_(*device_),
       comm_(std::make_unique<CommunicationThread>(*device_, timers_)) {}
 
+void Runtime::connect(const World& world, const std::set<int>& peers) {
+  std::vector<char> named(ranks_);
+  std::vector<char> named_by(ranks_);
+  for (const int peer : peers) named.at(peer) = 1;
+  check_mpi(
+      MPI_Alltoall(named.data(), 1, MPI_CHAR, named_by.data(), 1, MPI_CHAR, world.communicator()),
+      "MPI_Alltoall");
+  const Buffer<char> bytes(*device_, 1 + ranks_);
+  Messages messages;
+  for (int peer = 0; peer < ranks_; ++peer) {
+    if (peer == rank_ || named[peer] + named_by[peer] == 0) continue;
+    messages.sends.push_back({peer, bytes.data(), 1});
+    messages.receives.push_back({peer, bytes.data() + 1 + peer, 1});
+  }
+  const auto stream = device_->make_stream(Priority::normal);
+  stream->zero(bytes.data(), bytes.bytes());
+  Exchange greeting = comm_->prepare(Traffic::other, std::move(messages));
+  comm_->post(greeting, *stream);
+  comm_->wait(greeting, *stream);
+  stream->synchronise();
+  read_free_memory();
+}
+
+void Runtime::read_free_memory() {
+  available_bytes_ = std::max<Index>(0, device_->free_bytes() / sharers_ - reserved_bytes_);
+}
+
 std::vector<std::string> Runtime::defaults_in_force() const {
-  if (!device_->is_gpu()) return {};
-  return library_defaults(transport_name_ == "nccl" ? "" : "CUDA_");
+  std::vector<std::string> defaults;
+  for (const auto& [prefix, is_in_use] : {std::pair{"CUDA_", device_->is_gpu()},
+                                          {"NCCL_", transport_name_ == "nccl"},
+                                          {"OMPI_", mpi_version().starts_with("Open MPI")}}) {
+    if (is_in_use) std::ranges::copy(library_defaults(prefix), std::back_inserter(defaults));
+  }
+  return defaults;
 }
 
 std::map<std::string, std::string> Runtime::library_versions() const {

@@ -23,7 +23,9 @@ void Device::release(void* data, Index bytes, Memory where) noexcept {
 
 #ifndef BATCHELOR_HAS_CUDA
 std::string why_no_gpu() { return "this build has no CUDA"; }
-std::unique_ptr<Device> open_gpu(int /*node_rank*/) { throw Error(why_no_gpu()); }
+std::unique_ptr<Device> open_gpu(int /*node_rank*/, bool /*caches_kernels*/) {
+  throw Error(why_no_gpu());
+}
 std::string why_gpu_is_unfit(int /*node_rank*/) { return why_no_gpu(); }
 void bind_thread_to_open_gpu() {}
 #endif

@@ -112,7 +112,7 @@ class GpuStream final : public Stream {
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int ordinal) : ordinal_(ordinal) {
+  GpuDevice(int ordinal, bool caches_kernels) : ordinal_(ordinal), caches_kernels_(caches_kernels) {
     bind_thread();
     check_cuda(cudaGetDeviceProperties(&properties_, ordinal), "cudaGetDeviceProperties");
   }
@@ -160,7 +160,8 @@ class GpuDevice final : public Device {
     return make_cufft_volume(static_cast<GpuStream&>(stream).cufft_context(), points);
   }
   std::unique_ptr<CompiledKernel> compile(const std::string& code, Index shared_bytes) override {
-    return compile_with_nvrtc(code, shared_bytes, 10 * properties_.major + properties_.minor);
+    return compile_with_nvrtc(code, shared_bytes,
+                              {10 * properties_.major + properties_.minor, caches_kernels_});
   }
 
  private:
@@ -178,6 +179,7 @@ class GpuDevice final : public Device {
   }
 
   int ordinal_;
+  bool caches_kernels_;
   cudaDeviceProp properties_{};
 };
 
@@ -210,8 +212,8 @@ std::string why_gpu_is_unfit(int node_rank) {
       name, cudaGetErrorString(status), gpu.major, gpu.minor);
 }
 
-std::unique_ptr<Device> open_gpu(int node_rank) {
-  auto gpu = std::make_unique<GpuDevice>(ordinal_for(node_rank));
+std::unique_ptr<Device> open_gpu(int node_rank, bool caches_kernels) {
+  auto gpu = std::make_unique<GpuDevice>(ordinal_for(node_rank), caches_kernels);
   open_ordinal = ordinal_for(node_rank);
   return gpu;
 }

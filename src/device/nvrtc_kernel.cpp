@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <map>
 #include <mutex>
@@ -36,48 +37,52 @@ void check_driver(CUresult status, const char* call) {
   throw Error(fmt::format("{}: {}", call, text));
 }
 
-std::vector<char> machine_code(const std::string& code, int capability) {
-  nvrtcProgram program = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&program, code.c_str(), "kernel.cu", 0, nullptr, nullptr),
-              "nvrtcCreateProgram");
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", capability);
-  const std::array options{target.c_str(), "--fmad=false", "--std=c++17", "-default-device"};
+bool nvrtc_knows(int capability) {
+  int count = 0;
+  check_nvrtc(nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
+  std::vector<int> known(count);
+  check_nvrtc(nvrtcGetSupportedArchs(known.data()), "nvrtcGetSupportedArchs");
+  return std::ranges::count(known, capability) > 0;
+}
+
+// Older releases have no cache, and refuse the flag that turns it off.
+bool nvrtc_has_cache() {
+  std::pair<int, int> version;
+  check_nvrtc(nvrtcVersion(&version.first, &version.second), "nvrtcVersion");
+  return version >= std::pair{12, 9};
+}
+
+template <class GetSize, class Get>
+std::vector<char> output_of(nvrtcProgram program, GetSize get_size, Get get) {
   std::size_t size = 0;
-  if (nvrtcCompileProgram(program, int(options.size()), options.data()) != NVRTC_SUCCESS) {
-    check_nvrtc(nvrtcGetProgramLogSize(program, &size), "nvrtcGetProgramLogSize");
-    std::vector<char> log(size);
-    check_nvrtc(nvrtcGetProgramLog(program, log.data()), "nvrtcGetProgramLog");
-    throw Error(fmt::format("NVRTC cannot compile a kernel for sm_{}: {}", capability, log.data()));
-  }
-  check_nvrtc(nvrtcGetCUBINSize(program, &size), "nvrtcGetCUBINSize");
-  std::vector<char> cubin(size);
-  check_nvrtc(nvrtcGetCUBIN(program, cubin.data()), "nvrtcGetCUBIN");
-  check_nvrtc(nvrtcDestroyProgram(&program), "nvrtcDestroyProgram");
-  return cubin;
+  check_nvrtc(get_size(program, &size), "reading the size of NVRTC's output");
+  std::vector<char> output(size);
+  check_nvrtc(get(program, output.data()), "reading NVRTC's output");
+  return output;
 }
 
 // A program may build many solvers for the same grid, as the benchmark does.
-const std::vector<char>& compiled_once(const std::string& code, int capability) {
+const std::vector<char>& compiled_once(const std::string& code, const NvrtcOptions& options) {
   struct Entry {
     std::once_flag once;
-    std::vector<char> cubin;
+    std::vector<char> image;
   };
   static std::mutex mutex;
   static std::map<std::pair<int, std::string>, Entry> entries;
   Entry& entry = [&]() -> Entry& {
     const std::scoped_lock lock(mutex);
-    return entries[{capability, code}];
+    return entries[{options.capability, code}];
   }();
-  std::call_once(entry.once, [&] { entry.cubin = machine_code(code, capability); });
-  return entry.cubin;
+  std::call_once(entry.once, [&] { entry.image = nvrtc_image(code, options); });
+  return entry.image;
 }
 
 class NvrtcKernel final : public CompiledKernel {
  public:
-  NvrtcKernel(const std::vector<char>& cubin, Index shared_bytes)
+  NvrtcKernel(const std::vector<char>& image, Index shared_bytes)
       : shared_bytes_(unsigned(shared_bytes)) {
     check_driver(
-        from_driver<decltype(cuModuleLoadData)>("cuModuleLoadData")(&module_, cubin.data()),
+        from_driver<decltype(cuModuleLoadData)>("cuModuleLoadData")(&module_, image.data()),
         "cuModuleLoadData");
     check_driver(from_driver<decltype(cuModuleGetFunction)>("cuModuleGetFunction")(
                      &function_, module_, "kernel"),
@@ -111,9 +116,29 @@ class NvrtcKernel final : public CompiledKernel {
 
 }  // namespace
 
+std::vector<char> nvrtc_image(const std::string& code, const NvrtcOptions& options) {
+  const bool is_known = nvrtc_knows(options.capability);
+  const std::string target = is_known ? fmt::format("sm_{}", options.capability) : "compute_80";
+  const std::string target_flag = "--gpu-architecture=" + target;
+  std::vector flags{target_flag.c_str(), "--fmad=false", "--std=c++17", "-default-device"};
+  if (!options.caches && nvrtc_has_cache()) flags.push_back("--no-cache");
+
+  nvrtcProgram program = nullptr;
+  check_nvrtc(nvrtcCreateProgram(&program, code.c_str(), "kernel.cu", 0, nullptr, nullptr),
+              "nvrtcCreateProgram");
+  if (nvrtcCompileProgram(program, int(flags.size()), flags.data()) != NVRTC_SUCCESS) {
+    const std::vector<char> log = output_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+    throw Error(fmt::format("NVRTC cannot compile a kernel for {}: {}", target, log.data()));
+  }
+  std::vector<char> image = is_known ? output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)
+                                     : output_of(program, nvrtcGetPTXSize, nvrtcGetPTX);
+  check_nvrtc(nvrtcDestroyProgram(&program), "nvrtcDestroyProgram");
+  return image;
+}
+
 std::unique_ptr<CompiledKernel> compile_with_nvrtc(const std::string& code, Index shared_bytes,
-                                                   int capability) {
-  return std::make_unique<NvrtcKernel>(compiled_once(code, capability), shared_bytes);
+                                                   const NvrtcOptions& options) {
+  return std::make_unique<NvrtcKernel>(compiled_once(code, options), shared_bytes);
 }
 
 }  // namespace batchelor

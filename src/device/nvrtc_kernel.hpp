@@ -2,13 +2,23 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "batchelor/device/compiled_kernel.hpp"
 
 namespace batchelor {
 
-// Compiles CUDA C++ for a compute capability such as 90, and loads it on the current GPU.
+struct NvrtcOptions {
+  int capability = 0;  // of the GPU, such as 90
+  bool caches = true;  // whether NVRTC may use its cache on disk
+};
+
+// Compiles CUDA C++ to the GPU's machine code. NVRTC refuses a GPU that is newer than itself, and
+// for such a one this returns PTX, which the driver compiles when it loads it.
+std::vector<char> nvrtc_image(const std::string& code, const NvrtcOptions& options);
+
+// Compiles the code, and loads it on the current GPU.
 std::unique_ptr<CompiledKernel> compile_with_nvrtc(const std::string& code, Index shared_bytes,
-                                                   int capability);
+                                                   const NvrtcOptions& options);
 
 }  // namespace batchelor

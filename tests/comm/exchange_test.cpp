@@ -145,12 +145,25 @@ TEST(World, SwapsWithSomeRanksOnly) {
     EXPECT_EQ(values[i], 100 * peers[i] + world().rank());
 }
 
+// Only the first rank names any peer, so the others must learn that they are wanted.
+TEST(Runtime, ConnectsThePeersThatEitherSideNames) {
+  const int last = world().size() - 1;
+  Runtime fresh(world(), device_choice(), {.transport = transport_choice()});
+  fresh.connect(world(), world().is_root() ? std::set{0, last} : std::set<int>{});
+  std::set<int> expected;
+  if (last > 0 && world().rank() == 0) expected = {last};
+  if (last > 0 && world().rank() == last) expected = {0};
+  EXPECT_EQ(fresh.comm().peers(), expected);
+  EXPECT_GT(fresh.available_bytes(), 0);
+}
+
 TEST(LibraryDefaults, GiveWayToTheUsersOwn) {
   const std::string conf = ::testing::TempDir() + "nccl-" + std::to_string(getpid()) + ".conf";
   std::ofstream(conf) << "NCCL_NCHANNELS_PER_NET_PEER=2\n";
   setenv("NCCL_CONF_FILE", conf.c_str(), 1);
   unsetenv("NCCL_NCHANNELS_PER_NET_PEER");
   setenv("CUDA_MODULE_LOADING", "LAZY", 1);
+  setenv("OMPI_MCA_fcoll", "individual", 1);
   set_library_defaults();
   EXPECT_TRUE(library_defaults("").empty());
   EXPECT_STREQ(std::getenv("CUDA_MODULE_LOADING"), "LAZY");
@@ -158,6 +171,9 @@ TEST(LibraryDefaults, GiveWayToTheUsersOwn) {
   set_library_defaults();
   EXPECT_EQ(library_defaults(""), std::vector<std::string>{"CUDA_MODULE_LOADING=EAGER"});
   EXPECT_STREQ(std::getenv("CUDA_MODULE_LOADING"), "EAGER");
+  unsetenv("OMPI_MCA_fcoll");
+  set_library_defaults();
+  EXPECT_STREQ(std::getenv("OMPI_MCA_fcoll"), "^vulcan");
   std::remove(conf.c_str());
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <thread>
 #include <vector>
@@ -47,6 +48,9 @@ class CommunicationThread {
 
   // Makes an Exchange of the messages. It may allocate, so it first waits for those in flight.
   Exchange prepare(Traffic traffic, Messages messages);
+  // The ranks that have been named in prepared exchanges, or noted for exchanges to come.
+  const std::set<int>& peers() const { return peers_; }
+  void note_peers(std::span<const int> peers) { peers_.insert(peers.begin(), peers.end()); }
 
   // The exchange starts once the work now queued on `stream` is done.
   void post(Exchange& exchange, Stream& stream);
@@ -83,6 +87,7 @@ class CommunicationThread {
   double timeout_ = World::forever;
   bool overlap_ = false;
   Index collectives_ = 0;
+  std::set<int> peers_;
   std::unique_ptr<Stream> stream_;
 
   std::mutex mutex_;

@@ -1,4 +1,4 @@
-// The environment variables that this program gives to CUDA and NCCL, unless the user has set them.
+// The settings that this program gives to its libraries, unless the user has chosen others.
 #pragma once
 
 #include <string>
@@ -6,8 +6,8 @@
 
 namespace batchelor {
 
-// Call this first of all. MPI_Init may start CUDA, and no other thread may be reading the
-// environment meanwhile.
+// Sets environment variables, and lets new threads run on all of this rank's cores. Call it first
+// of all: MPI_Init may start CUDA and threads, and no other thread may be reading the environment.
 void set_library_defaults();
 
 // Returns NAME=VALUE for each variable that was given its default and whose name has this prefix.

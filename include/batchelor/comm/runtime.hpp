@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,10 +48,16 @@ class Runtime {
   // Returns the versions of the device's libraries, of MPI, and of NCCL if it is in use.
   std::map<std::string, std::string> library_versions() const;
 
-  // This rank's share of the free memory of its device, when the runtime was made.
+  // Trades a byte with each of these ranks, and with each rank that names this one. NCCL allocates
+  // its buffers for a peer at the first message, and over NVLink they can come to gigabytes, which
+  // this takes out of available_bytes(). Call it before the fields are allocated. Collective.
+  void connect(const World& world, const std::set<int>& peers);
+  // This rank's share of the free memory of its device, before any field was allocated.
   Index available_bytes() const { return available_bytes_; }
 
  private:
+  void read_free_memory();
+
   int rank_;
   int ranks_;
   bool loops_back_ = false;
@@ -58,6 +65,8 @@ class Runtime {
   std::string transport_report_;
   std::string transport_name_;
   std::vector<std::string> warnings_;
+  Index sharers_ = 1;  // the ranks that use this rank's device
+  Index reserved_bytes_ = 0;
   Index available_bytes_ = 0;
   std::unique_ptr<Device> device_;
   Timers timers_;

@@ -76,8 +76,8 @@ std::string why_no_gpu();
 std::string why_gpu_is_unfit(int node_rank);
 
 // A rank opens the GPU that matches its rank within the node, or takes its share of the node's
-// cores.
-std::unique_ptr<Device> open_gpu(int node_rank);
+// cores. `caches_kernels` lets NVRTC keep the kernels that it compiles on disk, for later runs.
+std::unique_ptr<Device> open_gpu(int node_rank, bool caches_kernels);
 std::unique_ptr<Device> open_cpu(int node_ranks);
 
 // Binds the calling thread to the GPU that this process has opened, if it has. Every thread that
