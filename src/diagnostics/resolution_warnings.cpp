@@ -134,7 +134,9 @@ class RowJudge {
   void judge_grid(const ScalarSettings& scalar) {
     const double reach = column(scalar.name + ".kmax_eta_b");
     const double error = column(scalar.name + ".grid_error");
-    const bool is_coarse = is_turbulent_ && reach > 0 && reach < least_reach(scalar);
+    // A field that is uniform to round-off has no grid error, and needs no grid.
+    const bool varies = error > 0 || scalar.mean_gradient != Real3{};
+    const bool is_coarse = varies && is_turbulent_ && reach > 0 && reach < least_reach(scalar);
     const bool is_rough = error > scalar.traits().most_grid_error;
     if (scalar.adaptation || !(is_coarse || is_rough)) return;
     // In any flow, a front that has outrun the grid may sharpen until it reaches Batchelor's scale.

@@ -166,8 +166,7 @@ double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velo
   GradientMeans gradient;
   if (scalar.started()) {
     mean = scalar.mean();
-    const Derivatives derivatives = simulation.derivatives(scalar);
-    for (int axis = 0; axis < 3; ++axis) derivatives.measure(axis);
+    gradient = simulation.derivatives(scalar).measure_about(mean);
     const ScalarTotals totals =
         reduce(simulation.stream(), FineSpline::tiles(scalar),
                ScalarSums{scalar.theta(), fine_velocity(velocity, scalar), mean});
@@ -176,7 +175,6 @@ double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velo
     simulation.runtime().comm().all_reduce(means, Combine::sum);
     simulation.runtime().comm().all_reduce(extremes, Combine::maximum);
     for (double& sum : means) sum /= double(scalar.grid().size());
-    gradient = derivatives.means();
   }
   const auto [flux_x, flux_y, flux_z, variance] = means;
   const Real3& g = scalar.settings().mean_gradient;

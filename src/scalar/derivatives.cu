@@ -3,46 +3,18 @@
 
 #include <limits>
 
-#include "batchelor/device/reduce.hpp"
-
 namespace batchelor {
-namespace {
-
-struct Squares {
-  ConstRealView theta;
-  double offset;
-
-  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
-    const double value = theta[i];
-    return {{value * value, (value - offset) * (value - offset)}};
-  }
-};
-
-// Returns the grid error, which is the relative excess of <-phi D2 phi> over <|D1 phi|^2>. The last
-// two arguments are the mean squares of what theta's array holds, and of phi.
-double error_of_means(const Scalar& scalar, const GradientMeans& means, double theta_squared,
-                      double phi_squared) {
-  double per_area = 0;
-  for (int axis = 0; axis < 3; ++axis) per_area += std::pow(scalar.grid().spacing(axis), -2);
-  // Three kinds of round-off must not count as grid error. D2's weights are rounded. The values of
-  // theta are rounded, and those errors pile up from stage to stage. And the squares of a field
-  // that has all but decayed underflow.
-  const double round_off = with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
-    const double epsilon = std::numeric_limits<T>::epsilon();
-    return per_area * epsilon * (2 * phi_squared + 1e4 * epsilon * theta_squared) +
-           (1 + per_area) * std::numeric_limits<T>::min();
-  });
-  const double excess = means.sink - means.squared_gradient - round_off;
-  return excess > 0 ? excess / (means.squared_gradient + round_off) : 0;
-}
-
-}  // namespace
 
 void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update) const {
+  sweep(axis, kind, update, scalar_.stored_offset());
+}
+
+void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update,
+                        double stored_origin) const {
   Sweeper& sweeper = *workspace_->sweeper;
   sweeper.differentiate(
-      {scalar_.theta().data, array().data, scalar_.stored_offset(), scalar_.settings().precision},
-      axis, {1 / scalar_.grid().spacing(axis), kind}, update,
+      {scalar_.theta().data, array().data, stored_origin, scalar_.settings().precision}, axis,
+      {1 / scalar_.grid().spacing(axis), kind}, update,
       kind == Derivative::Kind::second ? nullptr : sweeper.sums_by_axis() + axis);
 }
 
@@ -88,18 +60,36 @@ GradientMeans Derivatives::means() const {
   return {sums[0] / points, sums[1] / points};
 }
 
-double Derivatives::grid_error() const {
-  for (int axis = 0; axis < 3; ++axis) measure(axis);
-  Sums<2> sums = reduce(scalar_.site().stream, array().box,
-                        Squares{scalar_.theta().with_base(0), scalar_.stored_offset()});
-  scalar_.site().runtime.comm().all_reduce(sums.value, Combine::sum);
-  const auto points = double(scalar_.grid().size());
-  return error_of_means(scalar_, means(), sums.value[0] / points, sums.value[1] / points);
+GradientMeans Derivatives::measure_about(double mean) const {
+  const double stored = with_precision(scalar_.settings().precision, [&]<class T>(T /*zero*/) {
+    return double(T(mean - scalar_.theta().base));
+  });
+  for (int axis = 0; axis < 3; ++axis)
+    sweep(axis, Derivative::Kind::first, {.store_q = false}, stored);
+  return means();
 }
 
+double Derivatives::grid_error() const {
+  const double offset = scalar_.rounded_offset();
+  const auto [variance, drift] = scalar_.variance_near(offset);
+  return batchelor::grid_error(scalar_, measure_about(offset + drift), offset + drift, variance);
+}
+
+// The grid error is the relative excess of <-theta' D2 theta'> over <|D1 theta'|^2>.
 double grid_error(const Scalar& scalar, const GradientMeans& means, double mean, double variance) {
-  return error_of_means(scalar, means, variance + std::pow(mean - scalar.theta().base, 2),
-                        variance + std::pow(mean - scalar.rounded_offset(), 2));
+  double per_area = 0;
+  for (int axis = 0; axis < 3; ++axis) per_area += std::pow(scalar.grid().spacing(axis), -2);
+  const double stored_squared = variance + std::pow(mean - scalar.theta().base, 2);
+  // Three kinds of round-off must not count as grid error. D2's weights are rounded. The values of
+  // theta are rounded, and those errors pile up from stage to stage. And the squares of a field
+  // that has all but decayed underflow.
+  const double round_off = with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
+    const double epsilon = std::numeric_limits<T>::epsilon();
+    return per_area * epsilon * (2 * variance + 1e4 * epsilon * stored_squared) +
+           (1 + per_area) * std::numeric_limits<T>::min();
+  });
+  const double excess = means.sink - means.squared_gradient - round_off;
+  return excess > 0 ? excess / (means.squared_gradient + round_off) : 0;
 }
 
 }  // namespace batchelor

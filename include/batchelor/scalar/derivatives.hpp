@@ -39,18 +39,22 @@ class Derivatives {
   void measure(int axis) const;
   // Returns the means of the last first derivative that was taken along each axis.
   GradientMeans means() const;
+  // Measures along all three axes. The rounding of D2's weights then meets only theta less its
+  // `mean`, however far that has moved from the offset.
+  GradientMeans measure_about(double mean) const;
   // The share by which the sink exceeds the squared gradient, beyond round-off. The two agree on
   // what the grid resolves, and their difference falls as h^8.
   double grid_error() const;
 
  private:
   void sweep(int axis, Derivative::Kind kind, const Update& update) const;
+  void sweep(int axis, Derivative::Kind kind, const Update& update, double stored_origin) const;
 
   const Scalar& scalar_;
   Loan<ScalarWorkspace> workspace_;
 };
 
-// The grid error of a scalar, from averages that have been measured already.
+// The grid error of a scalar, from the result of `measure_about` and the field's moments.
 double grid_error(const Scalar& scalar, const GradientMeans& means, double mean, double variance);
 
 }  // namespace batchelor
