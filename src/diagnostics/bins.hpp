@@ -75,6 +75,8 @@ struct Bins {
 };
 
 inline constexpr Bins theta_bins{Bins::Spacing::linear, 128, 257, 16};
+// These reach 10^6 deviations, which is as far from the mean as one point in 10^12 can lie.
+inline constexpr Bins wide_theta_bins{Bins::Spacing::sinh, 232, 465, 16};
 inline constexpr Bins gradient_bins{Bins::Spacing::sinh, 128, 257, 20};
 inline constexpr Bins dissipation_bins{Bins::Spacing::decades, 200, 301, 20};
 // A joint PDF has fewer along each side, so that all of it fits in a GPU's shared memory.

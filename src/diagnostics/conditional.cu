@@ -11,7 +11,7 @@ class Conditional final : public Diagnostic {
 
   void of_dissipation(DerivedFields& fields, const Report& report) override {
     report_conditional_mean(context_, fields, fields.squared_gradient(),
-                            2 * fields.scalar().diffusivity(), report / "conditional_dissipation");
+                            2 * fields.scalar().diffusivity(), report, "conditional_dissipation");
   }
 
   Expense scalar_expense(const Grid& /*grid*/) const override {

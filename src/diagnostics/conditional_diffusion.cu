@@ -12,7 +12,7 @@ class ConditionalDiffusion final : public Diagnostic {
 
   void of_theta(DerivedFields& fields, const Report& report) override {
     report_conditional_mean(context_, fields, fields.laplacian(), fields.scalar().diffusivity(),
-                            report / "conditional_diffusion");
+                            report, "conditional_diffusion");
   }
 
   Expense scalar_expense(const Grid& /*grid*/) const override {

@@ -28,13 +28,9 @@ struct CountAndAdd {
   }
 };
 
-}  // namespace
-
-void report_conditional_mean(StatisticsContext& context, DerivedFields& fields,
-                             const ConstRealView& field, double factor, const Report& report) {
-  const Bins bins = theta_bins;
-  double largest = reduce(context.stream(), field.box, Magnitude{field}).value;
-  context.comm().all_reduce({&largest, 1}, Combine::maximum);
+// `largest` is the greatest magnitude of the field.
+void report_in_bins(StatisticsContext& context, DerivedFields& fields, const ConstRealView& field,
+                    double largest, double factor, const Bins& bins, const Report& report) {
   const double deviation = fields.deviation();
   std::vector<double> totals(sum_slot(bins, bins.slots(), false), undefined);
   if (deviation > 0) {
@@ -61,6 +57,20 @@ void report_conditional_mean(StatisticsContext& context, DerivedFields& fields,
   report.list("means", means);
 }
 
-Expense expense_of_conditional_mean() { return {7, 9, Index{4} * theta_bins.count}; }
+}  // namespace
+
+void report_conditional_mean(StatisticsContext& context, DerivedFields& fields,
+                             const ConstRealView& field, double factor, const Report& report,
+                             const std::string& name) {
+  double largest = reduce(context.stream(), field.box, Magnitude{field}).value;
+  context.comm().all_reduce({&largest, 1}, Combine::maximum);
+  report_in_bins(context, fields, field, largest, factor, theta_bins, report / name);
+  report_in_bins(context, fields, field, largest, factor, wide_theta_bins,
+                 report / ("wide_" + name));
+}
+
+Expense expense_of_conditional_mean() {
+  return {9, 18, Index{4} * (theta_bins.count + wide_theta_bins.count)};
+}
 
 }  // namespace batchelor

@@ -70,9 +70,12 @@ class Pdfs final : public Diagnostic {
   }
 
   void of_theta(DerivedFields& fields, const Report& report) override {
-    const Report pdf = report / "theta_pdf";
-    count(pdf, context_.stream(), fields.theta(), theta_bins, fields.deviation(), fields.mean());
-    pdf.number("origin", fields.mean());
+    const auto count_theta = [&](const Report& pdf, const Bins& bins) {
+      count(pdf, context_.stream(), fields.theta(), bins, fields.deviation(), fields.mean());
+      pdf.number("origin", fields.mean());
+    };
+    count_theta(report / "theta_pdf", theta_bins);
+    count_theta(report / "theta_wide_pdf", wide_theta_bins);
   }
 
   void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
@@ -91,7 +94,7 @@ class Pdfs final : public Diagnostic {
     return {32, 12, Index{4} * dissipation_bins.count};
   }
   Expense scalar_expense(const Grid& /*grid*/) const override {
-    return {11, 31, Index{10} * theta_bins.count};
+    return {12, 38, Index{10} * theta_bins.count + Index{2} * wide_theta_bins.count};
   }
 
  private:
