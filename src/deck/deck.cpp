@@ -37,8 +37,10 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   };
   for (const auto& [key, needed] : filled.ignored) note(true, key, needed);
   const OutputSettings& output = deck.output;
-  const std::map<std::string, double> sampled = output.group_intervals();
-  const auto is_sampled = [&](const std::string& group) { return sampled.contains(group); };
+  const std::vector<std::string> sampled = output.sampled_groups();
+  const auto is_sampled = [&](const std::string& group) {
+    return std::ranges::count(sampled, group) > 0;
+  };
   note(output.statistics != default_statistics_groups() &&
            !std::ranges::all_of(output.statistics, is_sampled),
        "output.statistics", "output.statistics_interval");
@@ -47,7 +49,7 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
        "output.max_order", "samples of moments or structure functions");
   const bool cuts = is_sampled("cuts") || is_sampled("velocity_cuts");
   note(!cuts && output.sampling.cut_planes, "output.cut_planes", "samples of cuts");
-  note(!cuts && output.sampling.cut_stride != 1, "output.cut_stride", "samples of cuts");
+  note(!cuts && output.sampling.cut_stride > 1, "output.cut_stride", "samples of cuts");
   note(!output.snapshot_interval && output.snapshot_stride != 1, "output.snapshot_stride",
        "output.snapshot_interval");
   note(!output.snapshot_interval && output.single_precision_snapshots, "output.snapshot_precision",
@@ -55,7 +57,7 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   const SimulationSettings& simulation = deck.simulation;
   const std::vector<ParticleSettings> particles = simulation.couplings.all_particles();
   for (const ParticleSettings& kind : particles) {
-    note(!output.tracer_interval, kind.key() + ".count", "output.tracer_interval");
+    note(!output.writes_paths(), kind.key() + ".count", "output.tracer_interval");
   }
   note(particles.empty() && output.tracer_interval, "output.tracer_interval", "[tracers]");
   note(simulation.parallel.memory_gib && !simulation.any_adapts(), "parallel.memory_gib",
@@ -135,20 +137,6 @@ bool allowed_in_place(const DeckChange& change) {
 }
 
 }  // namespace
-
-std::map<std::string, double> OutputSettings::group_intervals() const {
-  std::map<std::string, double> intervals = statistics_intervals;
-  for (const std::string& group : statistics) {
-    if (statistics_interval) intervals.emplace(group, *statistics_interval);
-  }
-  return intervals;
-}
-
-std::vector<std::string> OutputSettings::sampled_groups() const {
-  std::vector<std::string> groups;
-  for (const auto& [group, interval] : group_intervals()) groups.push_back(group);
-  return groups;
-}
 
 std::vector<Schedule> Deck::schedules() const {
   std::vector<Schedule> all;

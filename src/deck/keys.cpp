@@ -212,7 +212,7 @@ void read_keys(Table top, Deck& deck) {
     read_tracers(top.table("tracers"), simulation.couplings.tracers.emplace());
   read_particles(top.table("particles"), simulation.couplings.particles);
   read_time(top.required_table("time"), deck.time, simulation);
-  read_output(top.table("output"), simulation.grid, deck.output, simulation.budgets);
+  read_output(top.table("output"), simulation, deck.output);
   read_checkpoint(top.table("checkpoint"), deck.checkpoint);
   read_parallel(top.table("parallel"), simulation.parallel);
   // Unknown keys are reported first. Otherwise a misspelt `start_time` could show up as a confusing

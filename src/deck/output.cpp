@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <set>
 
 #include "batchelor/deck/keys.hpp"
@@ -13,9 +14,37 @@ namespace {
 constexpr size_t max_probes = 1000;
 constexpr size_t max_cut_planes = 100;
 
+// Reads a time into `interval`, or else one of two words. Returns whether that is "auto".
+bool read_interval(Table& table, const std::string& name, std::optional<double>& interval,
+                   bool is_automatic) {
+  if (table.has(name) && !table.has_word(name)) {
+    table.read(name, interval, positive);
+    return false;
+  }
+  table.choose(name, is_automatic, {{"auto", true}, {"none", false}});
+  return is_automatic;
+}
+
+// Whether the run may keep a rhythm: that of a formula in t, or of sources that couple scalars into
+// an oscillator. The steps follow it, so rows that are several steps apart could always meet it at
+// the same phases, and their average would be wrong.
+bool may_have_rhythm(const SimulationSettings& simulation) {
+  const auto reads_time = [](const Formula& formula) { return formula.reads(Operation::time); };
+  const auto& force = simulation.couplings.body_force;
+  return (force && std::ranges::any_of(*force, reads_time)) ||
+         std::ranges::any_of(simulation.scalars, [&](const ScalarSettings& scalar) {
+           return scalar.source &&
+                  (reads_time(*scalar.source) || scalar.source->scalars.size() > 1);
+         });
+}
+
 void read_groups(Table& table, OutputSettings& output) {
-  table.read("statistics_interval", output.statistics_interval, positive);
+  // A deck that names only groups with intervals of their own gets only those.
+  output.automatic_statistics =
+      read_interval(table, "statistics_interval", output.statistics_interval,
+                    table.has("statistics") || !table.has("statistics_intervals"));
   std::vector<std::string> groups = default_statistics_groups();
+  if (output.automatic_statistics) groups = {"spectra", "moments", "pdfs", "conditional"};
   if (table.has_word("statistics")) {
     std::string word;
     table.read("statistics", word);
@@ -75,23 +104,64 @@ void read_probes(Table& table, const Grid& grid, std::vector<Real3>& probes) {
 
 }  // namespace
 
-void read_output(Table table, const Grid& grid, OutputSettings& output, bool& budgets) {
+void read_output(Table table, SimulationSettings& simulation, OutputSettings& output) {
+  const Grid& grid = simulation.grid;
   std::string directory = output.directory.string();
   table.read("directory", directory);
   output.directory = directory;
+  if (may_have_rhythm(simulation)) output.series_every = 1;
   table.read("series_every", output.series_every, positive);
   read_groups(table, output);
   StatisticsSettings& sampling = output.sampling;
   table.read("max_order", sampling.max_order, {.low = lowest_max_order, .high = highest_max_order});
   if (table.has("cut_planes")) sampling.cut_planes = read_cut_planes(table, grid);
-  table.read("cut_stride", sampling.cut_stride, {.low = 1, .high = max_points_per_axis});
+  if (table.has("cut_stride") && !table.has_word("cut_stride")) {
+    table.read("cut_stride", sampling.cut_stride, {.low = 1, .high = max_points_per_axis});
+  } else {
+    table.read_word("cut_stride", {"auto"});
+  }
   if (table.has("probes")) read_probes(table, grid, output.probes);
   table.read("snapshot_interval", output.snapshot_interval, positive);
   table.read("snapshot_stride", output.snapshot_stride, {.low = 1, .high = max_points_per_axis});
   table.choose("snapshot_precision", output.single_precision_snapshots,
                {{"double", false}, {"single", true}});
-  table.read("tracer_interval", output.tracer_interval, positive);
-  table.read("budgets", budgets);
+  output.automatic_paths = read_interval(table, "tracer_interval", output.tracer_interval, true) &&
+                           !simulation.couplings.all_particles().empty();
+  table.read("budgets", simulation.budgets);
 }
 
 }  // namespace batchelor::deck
+
+namespace batchelor {
+
+std::map<std::string, double> OutputSettings::group_intervals() const {
+  std::map<std::string, double> intervals = statistics_intervals;
+  for (const std::string& group : statistics) {
+    if (statistics_interval) intervals.emplace(group, *statistics_interval);
+  }
+  return intervals;
+}
+
+std::vector<std::string> OutputSettings::automatic_groups() const {
+  std::vector<std::string> groups;
+  for (const std::string& group : statistics) {
+    if (automatic_statistics && !statistics_intervals.contains(group)) groups.push_back(group);
+  }
+  return groups;
+}
+
+std::vector<std::string> OutputSettings::sampled_groups() const {
+  std::vector<std::string> groups = automatic_groups();
+  for (const auto& [group, interval] : group_intervals()) groups.push_back(group);
+  return groups;
+}
+
+// The nth automatic step, counted from zero, is n (n + 1) / 2.
+double automatic_samples(double steps) { return std::floor((std::sqrt(8 * steps + 1) + 1) / 2); }
+
+bool is_automatic_step(Index step) {
+  const auto count = Index(automatic_samples(double(step)));
+  return count * (count - 1) / 2 == step;
+}
+
+}  // namespace batchelor

@@ -8,6 +8,9 @@
 namespace batchelor {
 namespace {
 
+// By default a cut has no more points than a figure can show.
+constexpr Index most_points_in_cut = Index{1024} * 1024;
+
 Box flattened(const Box& box, int axis) {
   const LineIndex first = by_lines(axis, box.first);
   const LineIndex count = by_lines(axis, box.count);
@@ -41,6 +44,16 @@ CutPlanes::CutPlanes(StatisticsContext& context)
   }
 }
 
+Index CutPlanes::stride_on(const Grid& grid) const {
+  if (stride_) return *stride_;
+  Index stride = 1;
+  for (const Plane& plane : planes_) {
+    const Box whole = grid.box().with(plane.axis, 0, 1);
+    while (every_nth(whole, across(plane.axis, stride)).volume() > most_points_in_cut) ++stride;
+  }
+  return stride;
+}
+
 void CutPlanes::reserve_room(const Box& block) const {
   context_.reserve_spare(largest_face(block));
 }
@@ -48,17 +61,18 @@ void CutPlanes::reserve_room(const Box& block) const {
 void CutPlanes::report(const Report& report, const std::string& name, Stream& stream,
                        const Grid& grid, const ConstRealView& field, double factor) const {
   const Report cuts = report / "cuts";
+  const Index stride = stride_on(grid);
   for (const auto& [axis, cell, suffix] : planes_) {
     const Index place = cell * (grid.points.at(axis) / cells_.at(axis));
     const Box plane = grid.box().with(axis, place, 1);
-    const Index3 strides = across(axis, stride_);
+    const Index3 strides = across(axis, stride);
     const View<double> part = context_.spare(every_nth(intersect(field.box, plane), strides));
     for_each(stream, part.box, Subsample{field, strides, factor, part});
     cuts.plane(name + suffix, flattened(every_nth(plane, strides), axis).count,
                flattened(part.box, axis), to_host(stream, part.data, part.box.volume()));
     cuts.number("position" + suffix, double(place) * grid.spacing(axis));
   }
-  cuts.list("spacing", wavevector({stride_, stride_, stride_},
+  cuts.list("spacing", wavevector({stride, stride, stride},
                                   {grid.spacing(0), grid.spacing(1), grid.spacing(2)}));
 }
 
@@ -66,7 +80,8 @@ Expense CutPlanes::expense(const Grid& grid, Index fields, double copies) const 
   Expense expense{copies, (fields + 1) * std::ssize(planes_) + 2};
   for (const Plane& plane : planes_) {
     expense.values +=
-        fields * every_nth(grid.box().with(plane.axis, 0, 1), across(plane.axis, stride_)).volume();
+        fields *
+        every_nth(grid.box().with(plane.axis, 0, 1), across(plane.axis, stride_on(grid))).volume();
   }
   return expense;
 }

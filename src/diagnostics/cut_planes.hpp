@@ -23,9 +23,11 @@ class CutPlanes {
     std::string suffix;
   };
 
+  Index stride_on(const Grid& grid) const;
+
   StatisticsContext& context_;
   Index3 cells_;
-  Index stride_;
+  std::optional<Index> stride_;
   std::vector<Plane> planes_;
 };
 

@@ -87,11 +87,14 @@ Statistics::Statistics(Simulation& simulation, const std::vector<std::string>& g
 }
 
 void Statistics::follow_grids() {
-  std::vector<Index> refines;
-  for (const Scalar& scalar : simulation_.scalars()) refines.push_back(scalar.settings().refine);
-  if (parts_ && refines == refines_) return;
+  std::vector<Index> shapes;
+  for (const Scalar& scalar : simulation_.scalars()) {
+    shapes.insert(shapes.end(),
+                  {scalar.settings().refine, word_bytes(scalar.settings().precision)});
+  }
+  if (parts_ && shapes == shapes_) return;
   if (parts_) simulation_.synchronise();  // no exchange may be in flight
-  refines_ = refines;
+  shapes_ = shapes;
   parts_.reset();
   parts_ = std::make_unique<Parts>(simulation_, settings_);
   for (const Group& group : known_groups) {

@@ -58,7 +58,7 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridContr
   watch_scalars();
   probes_.write_row();
   if (resumed_) return;
-  if (deck.output.tracer_interval && tracers_move()) write_tracers();
+  if (deck.output.writes_paths() && tracers_move()) write_tracers();
   if (statistics_ != nullptr) write_sample(deck.output.sampled_groups());
   if (deck.output.snapshot_interval) write_snapshot();
 }
@@ -87,7 +87,7 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
   probes_.open();
   if (statistics_ != nullptr) fs::create_directories(directory_.statistics(0).parent_path());
   if (deck_.output.snapshot_interval) fs::create_directories(directory_.snapshot(0).parent_path());
-  if (!deck_.output.tracer_interval) return;
+  if (!deck_.output.writes_paths()) return;
   const CouplingSettings& couplings = deck_.simulation.couplings;
   if (couplings.tracers) fs::create_directories(directory_.tracers(0).parent_path());
   if (!couplings.particles.empty()) fs::create_directories(directory_.particles(0).parent_path());
@@ -179,6 +179,7 @@ bool Job::due(const std::optional<double>& interval) const {
 
 std::vector<std::string> Job::groups_due() const {
   std::vector<std::string> groups;
+  if (is_automatic_step(clock_.step())) groups = deck_.output.automatic_groups();
   for (const auto& [group, interval] : deck_.output.group_intervals()) {
     if (due(interval)) groups.push_back(group);
   }
@@ -190,8 +191,9 @@ bool Job::tracers_move() const {
 }
 
 bool Job::tracers_due() const {
-  if (!deck_.output.tracer_interval || !tracers_move()) return false;
+  if (!deck_.output.writes_paths() || !tracers_move()) return false;
   return due(deck_.output.tracer_interval) ||
+         (deck_.output.automatic_paths && is_automatic_step(clock_.step())) ||
          any_release(simulation_, [&](double time) { return clock_.just_reached(time); });
 }
 

@@ -106,7 +106,7 @@ def test_the_series_survives_a_change_of_columns() -> None:
         booked = np.isfinite(after[name])
         assert list(after["step"][booked]) == [6, 8]
         assert np.abs(after[name][booked]).max() < 1e-9
-    assert sample_steps() == [6]
+    assert sample_steps() == [0, 1, 3, 6, 10]  # of which only 6 is for the interval
 
 
 def test_a_checkpoint_alone_is_enough_to_resume() -> None:
@@ -186,7 +186,7 @@ def test_overwrite_removes_only_what_a_run_writes() -> None:
         path.write_text("mine")
     run(SMALL, "flow.viscosity=0.5", "time.end=0.03", "--overwrite")
     own = [OUT / "deck.toml", OUT / "series.csv", OUT / "timing.json", checkpoint(3)]
-    own.append(OUT / "checkpointed")
+    own += [OUT / "checkpointed", *map(sample, [0, 1, 3])]
     assert {path for path in OUT.rglob("*") if path.is_file()} == {*others, *own}
     assert all(path.read_text() == "mine" for path in others)
     assert list(series()["step"]) == [0, 2, 3]

@@ -123,7 +123,8 @@ def test_snapshots_after_a_resume_are_those_of_an_unbroken_run() -> None:
 
 
 def test_keys_without_their_interval_get_a_warning() -> None:
-    flags = ['output.statistics=["pdfs"]', "output.snapshot_stride=2"]
+    flags = ['output.statistics=["pdfs"]', "output.statistics_interval=none"]
+    flags += ["output.snapshot_stride=2"]
     result = batchelor(*run_arguments(SMALL, *flags))
     assert result.returncode == 0
     assert "output.statistics: has no effect without output.statistics_interval" in result.stderr

@@ -61,11 +61,13 @@ tolerance = 0.001
 [output]
 directory = "runs/case"
 series_every = 10
-statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "alignment", "cuts", "resolution", "pairs"]
+statistics_interval = "auto"
+statistics = ["spectra", "moments", "pdfs", "conditional"]
 max_order = 8
-cut_stride = 1
+cut_stride = "auto"
 snapshot_stride = 1
 snapshot_precision = "double"
+tracer_interval = "auto"
 budgets = true
 
 [checkpoint]

@@ -34,11 +34,21 @@ struct OutputSettings {
   std::map<std::string, double> statistics_intervals;  // of the groups that have their own
   StatisticsSettings sampling;
   std::vector<Real3> probes;
+  bool automatic_statistics = false;  // whether statistics_interval is "auto"
+  bool automatic_paths = false;       // whether tracer_interval is "auto", in a deck with particles
 
-  // Every group that is sampled, with its interval.
+  // The groups that are sampled at intervals of time, each with its interval.
   std::map<std::string, double> group_intervals() const;
-  std::vector<std::string> sampled_groups() const;
+  std::vector<std::string> automatic_groups() const;  // those sampled at the automatic steps
+  std::vector<std::string> sampled_groups() const;    // those of both kinds
+  bool writes_paths() const { return tracer_interval || automatic_paths; }
 };
+
+// Output whose interval is "auto" is written at steps 0, 1, 3, 6, 10 and so on. So a run of any
+// length records something, a long one spends little on it, and no step is shortened for it. Since
+// the end of the run plays no part, a run that is extended writes what an unbroken one would.
+bool is_automatic_step(Index step);
+double automatic_samples(double steps);  // how many of those a run of so many steps has
 
 enum class HostCopyChoice : std::uint8_t { automatic, always, never };
 

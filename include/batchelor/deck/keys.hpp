@@ -23,7 +23,7 @@ std::optional<ScalarForcing> read_scalar_forcing(Table scalar);
 TracerInitial read_tracer_initial(Table tracers);
 void read_scalars(Table table, const Grid& flow_grid, FormulaNames names,
                   std::vector<ScalarSettings>& scalars);
-void read_output(Table table, const Grid& grid, OutputSettings& output, bool& budgets);
+void read_output(Table table, SimulationSettings& simulation, OutputSettings& output);
 // Refuses copies of scalars that are missing, that start later, or that form a cycle.
 void check_copies(const std::vector<ScalarSettings>& scalars);
 // Refuses `key` of `table` if the grid is larger than 64-bit sizes allow.

@@ -17,7 +17,7 @@ struct StatisticsSettings {
   int max_order = usual_max_order;  // of moments and structure functions
   // The positions of the cuts that are normal to each axis. By default each has one, in the middle.
   std::optional<std::array<std::vector<double>, 3>> cut_planes;
-  Index cut_stride = 1;
+  std::optional<Index> cut_stride;  // by default each grid has the least that keeps its cuts small
 };
 
 }  // namespace batchelor

@@ -24,7 +24,7 @@ class Statistics {
              StatisticsSettings settings = {});
   ~Statistics();
 
-  // Rebuilds the groups and their buffers if a scalar's grid has changed.
+  // Rebuilds the groups and their buffers if a scalar's grid or precision has changed.
   void follow_grids();
 
   // Computes the statistics of the flow, and of the scalars that have started. It is collective,
@@ -40,7 +40,7 @@ class Statistics {
   Simulation& simulation_;
   std::vector<std::string> groups_;
   StatisticsSettings settings_;
-  std::vector<Index> refines_;  // the scalars' refines when parts_ was made
+  std::vector<Index> shapes_;  // each scalar's refine and word size when parts_ was made
   std::unique_ptr<Parts> parts_;
 };
 
