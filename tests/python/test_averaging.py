@@ -22,8 +22,10 @@ def exact_error(phi, count):
 @pytest.mark.parametrize(("phi", "count"), [(0, 200), (0.5, 500), (0.9, 2000), (0.8, 80)])
 def test_error_is_that_of_a_correlated_process(phi, count):
     result = average(ar1(phi, count, 500))
-    assert np.sqrt((result.error**2).mean()) == pytest.approx(exact_error(phi, count), rel=0.1)
-    assert 0.88 < (abs(result.mean) < 2 * result.error).mean() < 0.98
+    # The last is worth nine samples, for which test_error_bars.py tests the widened error.
+    for error in [result.least_error, *[result.error] * (count > 80)]:
+        assert np.sqrt((error**2).mean()) == pytest.approx(exact_error(phi, count), rel=0.1)
+        assert 0.88 < (abs(result.mean) < 2 * error).mean() < 0.98
 
 
 def test_independent_samples_are_those_of_the_process():

@@ -17,15 +17,25 @@ Result = TypeVar("Result", xr.DataArray, xr.Dataset)
 
 # In double precision, what is smaller than this share of a field's r.m.s. is taken for round-off.
 ROUND_OFF = 1e-12
+# A mean that is known to within this share of itself is that of a constant.
+EXACT = 1e-9
+# A short series hides its slowest swings, so it seems to hold more independent samples than it
+# does. One that seems to hold n has its error widened by 1 + (WIDENING / n)², and below
+# FEWEST_SAMPLES no widening is reliable. tests/python/test_error_bars.py measures the result.
+FEWEST_SAMPLES, WIDENING = 10, 12
 
 
 @dataclass(frozen=True)
 class Average(Generic[Result]):
-    """A mean, its standard error, and the number of independent samples that it is worth."""
+    """A mean, its standard error, and the number of independent samples that it is worth.
+
+    The error is NaN if those are too few. `least_error` makes no allowance for their being few.
+    """
 
     mean: Result
     error: Result
     independent_samples: Result
+    least_error: Result
 
 
 @overload
@@ -34,6 +44,8 @@ def average(samples: Samples) -> Average[Samples]: ...
 def average(samples: Samples, function: Callable[[Samples], Result]) -> Average[Result]: ...
 def average(samples: Any, function: Callable[[Any], Any] = lambda means: means) -> Average[Any]:
     """Averages over `time`, weighting each sample by the time that it stands for.
+
+    That is the coordinate `span` if there is one, and otherwise follows from the times.
 
     With `function`, the result is that function of the means, such as `skewness`. It is also called
     on data that still has a `time` dimension, along which it must broadcast.
@@ -52,11 +64,13 @@ def average(samples: Any, function: Callable[[Any], Any] = lambda means: means) 
         raise InputError("the samples' times must increase")
     count = len(time)
     spans = np.gradient(time) if count > 1 else np.ones(1)
+    if "span" in samples.coords:
+        spans = samples["span"].to_numpy()
     weights = xr.DataArray(spans / spans.sum(), dims="time")
     means = (samples * weights).sum("time", skipna=False)
     mean = _apply(function, means)
     if count < 3:
-        return Average(mean, mean * np.nan, mean * np.nan)
+        return Average(mean, mean * np.nan, mean * np.nan, mean * np.nan)
     # The jackknife: how far each sample pulls the result, which makes any function a linear one.
     without_each = _apply(function, means + (means - samples) * (weights / (1 - weights)))
     if any(array.sizes.get("time") != count for array in _arrays(without_each)):
@@ -65,7 +79,9 @@ def average(samples: Any, function: Callable[[Any], Any] = lambda means: means) 
     variance, independent = xr.apply_ufunc(
         _variance_of_mean, pulls, input_core_dims=[["time"]], output_core_dims=[[], []]
     )
-    return Average(mean, variance**0.5, independent)
+    least = variance**0.5
+    widened = (least * (1 + (WIDENING / independent) ** 2)).where(independent >= FEWEST_SAMPLES)
+    return Average(mean, least.where(least <= EXACT * abs(mean), widened), independent, least)
 
 
 def _arrays(data: object) -> list[xr.DataArray]:

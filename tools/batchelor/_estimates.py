@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import xarray as xr
 
-from ._averaging import average
+from ._averaging import EXACT, Average, average
 
 Formula = Callable[[xr.Dataset], xr.DataArray]
 
@@ -16,9 +16,19 @@ class Estimate:
     mean: float
     error: float = math.nan
     independent_samples: float = math.nan
+    least_error: float = math.nan
+
+    @classmethod
+    def of(cls, found: Average[xr.DataArray]) -> "Estimate":
+        return cls(*(float(part) for part in vars(found).values()))
+
+    @property
+    def is_too_short(self) -> bool:
+        """Whether it is the mean of samples that are too few for an error."""
+        return math.isnan(self.error) and math.isfinite(self.least_error)
 
     def __str__(self) -> str:
-        if not math.inf > self.error > 1e-9 * abs(self.mean):
+        if not math.inf > self.error > EXACT * abs(self.mean):
             return f"{self.mean:.4g}"
         decimals = 1 - math.floor(math.log10(self.error))
         if 0 <= decimals <= 8 and max(abs(self.mean), self.error) > 1e-4:
@@ -29,8 +39,7 @@ class Estimate:
 def estimate(samples: xr.Dataset, formula: Formula) -> Estimate:
     if not samples.sizes["time"]:
         return Estimate(math.nan)
-    result = average(samples, formula)
-    return Estimate(float(result.mean), float(result.error), float(result.independent_samples))
+    return Estimate.of(average(samples, formula))
 
 
 def above_round_off(moments: xr.DataArray, floor: float) -> xr.DataArray:

@@ -6,10 +6,13 @@ import re
 import resource
 import tomllib
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -78,6 +81,8 @@ class Run:
         data = stack_samples(others or records, group)
         if not data.data_vars:
             raise NotRecorded(f"{self.directory}: no dataset was recorded directly in {group}")
+        with suppress(InputError):  # the samples need no series, and `analyze` writes none
+            return with_spans(data, lambda: read_series(self.directory / "series.csv"))
         return data
 
     def probes(self, start: float = -math.inf, end: float = math.inf) -> xr.Dataset:
@@ -184,6 +189,23 @@ def _require_room(run: Run, group: str, start: float, end: float) -> None:
             f"{run.directory}: the {len(samples)} samples of {group} take {size / 1e9:.3g} GB, and"
             f" reading them takes twice that of {memory / 1e9:.3g} GB; ask for a shorter window"
         )
+
+
+def with_spans(samples: xr.Dataset, series: Callable[[], xr.Dataset]) -> xr.Dataset:
+    """Says how much time each sample stands for, if they were taken at the automatic steps.
+
+    Those are chosen by their numbers, so they crowd wherever the steps are short. A sample then
+    stands for the steps round it, each taken to be as long as its own.
+    """
+    steps = samples["step"].to_numpy()
+    # The automatic steps are the triangular numbers, and a run's first sample may be at any step.
+    if len(steps) < 5 or (np.sqrt(8 * steps[1:] + 1) % 1).any():
+        return samples
+    if (rows := series()).sizes["time"] < 2:
+        return samples
+    lengths = np.gradient(rows["time"]) / np.gradient(rows["step"])
+    spans = np.gradient(steps) * np.interp(steps, rows["step"], lengths)
+    return samples.assign_coords(span=("time", spans))
 
 
 def rows_within(run: Run, series: xr.Dataset, start: float, end: float) -> tuple[xr.Dataset, str]:

@@ -61,13 +61,17 @@ class Scalar:
         self.group = f"scalars/{name}"
         self.schmidt = float(settings["schmidt"])
         self.settings = settings
-        self.adapts = settings["refine"] == "auto"
+        self.max_refine = settings.get("max_refine")
+        is_auto = settings["refine"] == "auto"
+        reached = window.history[f"{name}.refine"].max() if is_auto else settings["refine"]
+        self.refine = int(self.max_refine or reached)
+        # A grid that was merely free to adapt, and stayed the flow's, is judged as a fixed one.
+        self.adapts = is_auto and (self.max_refine is not None or self.refine > 1)
         self.takes_long_steps = settings.get("scheme") == "semi-lagrangian"
         self.is_spectral = settings.get("scheme") == "spectral"
         # Such a scalar has no viscous-convective range, so Kraichnan's form does not apply.
         self.is_conductive = self.is_spectral and self.schmidt < 1
         self.extras = scalar_extras(settings)
-        self.refine = int(settings["max_refine" if self.adapts else "refine"])
         self.reacts = name in reacting(window.run.deck)
         self.mean_moves = self.reacts or "source" in self.extras
         self.is_single = settings.get("precision") == "single"
@@ -75,6 +79,7 @@ class Scalar:
         self.front_spacing = _front_spacing(settings["initial"], window.length)
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
         self.began = float(window.history[f"{name}.variance"].dropna("time")["time"][0])
+        self.trend = ""  # of its variance, which the window finds once it has chosen its start
 
     def within(self, window: "Window") -> "Scalar":
         other = copy(self)
@@ -89,11 +94,16 @@ class Scalar:
         return fed and (self.window.is_driven or self.window.is_uniform())
 
     @property
+    def is_averaged(self) -> bool:
+        """Whether the report shows its averages, and not single samples."""
+        return self.is_driven and (self.window.is_chosen or not (self.trend or self.window.trend))
+
+    @property
     def has_convective_range(self) -> bool:
         """Whether it has the viscous-convective range that Kraichnan's form describes."""
         axes = self.window.series.get("varying_axes")
         turbulent = not self.window.is_uniform() and (axes is None or not (axes < 3).any())
-        return self.schmidt >= LEAST_CONVECTIVE_SCHMIDT and turbulent and self.is_driven
+        return self.schmidt >= LEAST_CONVECTIVE_SCHMIDT and turbulent and self.is_averaged
 
     @property
     def batchelor_scale(self) -> float:

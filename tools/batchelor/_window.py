@@ -15,11 +15,12 @@ from ._errors import InputError, NotRecorded, reading
 from ._estimates import Estimate, above_round_off, estimate
 from ._files import Record, Wanted, read_file, read_folder
 from ._rates import balances, flow_extras, with_rates
-from ._run import Run, rows_within, samples_of
+from ._run import Run, rows_within, samples_of, with_spans
 from ._samples import stack_samples
-from ._scalar import Scalar
+from ._scalar import SINGLE_ROUND_OFF, Scalar
 from ._series import read_series
 from ._soundness import failure
+from ._stationarity import trend
 
 # The columns that every release has written, and that the averages and the verdicts need.
 FLOW_COLUMNS = (
@@ -50,9 +51,10 @@ SHARED_DATASETS: Wanted = {
 FLOW_DATASETS: Wanted = {**SHARED_DATASETS, "/enstrophy_pdf": PDF}
 SCALAR_DATASETS: Wanted = {
     **SHARED_DATASETS,
-    "/theta_pdf": PDF,
+    **dict.fromkeys(["/theta_pdf", "/theta_wide_pdf"], PDF),
     **{f"/gradient_{axis}_pdf": PDF for axis in "xyz"},
     **dict.fromkeys(["/conditional_dissipation", "/conditional_diffusion", "/alignment"], ALL),
+    **dict.fromkeys(["/wide_conditional_dissipation", "/wide_conditional_diffusion"], ALL),
     **dict.fromkeys(["/yaglom", "/joint_dissipation_pdf"], ALL),
 }
 TIED_TO_A_GRID = ("/profiles", "/axisymmetric_spectra")  # two grids' samples cannot be averaged
@@ -84,6 +86,7 @@ class Window:
 
     def __init__(self, run: Run, start: float | None = None, end: float = math.inf) -> None:
         self.run = run
+        self.is_chosen = start is not None  # by the user, who then gets its averages in any case
         asked, end = -math.inf if start is None else number("start", start), number("end", end)
         history = read_series(run.directory / "series.csv")
         # The caveat says that rows of the window have been set aside, and is otherwise empty.
@@ -116,6 +119,11 @@ class Window:
         self.span = self.start, end
         self.whole_span = max(asked, first), end
         self._groups: dict[str, xr.Dataset] = {}
+        energy = self.history.get("fluctuation_energy", self.history["energy"])
+        self.trend = "" if self.is_uniform() else trend(energy, self.start, self.end)
+        for scalar in self.scalars:
+            if not self.is_uniform(scalar.name):
+                scalar.trend = trend(self.history[f"{scalar.name}.variance"], self.start, self.end)
 
     @property
     def takes_long_steps(self) -> bool:
@@ -130,7 +138,7 @@ class Window:
             wanted |= {scalar.group + group: names for group, names in SCALAR_DATASETS.items()}
         for pair in combinations(sorted(scalar.name for scalar in self.scalars), 2):
             wanted |= {f"pairs/{'/'.join(pair)}{group}": ALL for group in ("", "/joint_pdf")}
-        steady = self.is_driven and all(scalar.is_driven for scalar in self.scalars)
+        steady = self.is_averaged and all(scalar.is_averaged for scalar in self.scalars)
         return read_folder(
             self.run.directory / "statistics", wanted, *(self.span if steady else self.whole_span)
         )
@@ -145,6 +153,11 @@ class Window:
         return (
             power is not None and float(power.mean()) > float(self.series["dissipation"].mean()) / 2
         )
+
+    @property
+    def is_averaged(self) -> bool:
+        """Whether the report shows the flow's averages, and not single samples."""
+        return self.is_driven and (self.is_chosen or not self.trend)
 
     def over(self, start: float, end: float) -> "Window":
         """The same run between other times, which shares what has been read."""
@@ -169,8 +182,8 @@ class Window:
         output = self.run.deck.get("output", {})
         own = output.get("statistics_intervals", {})
         intervals = {every for name, every in own.items() if not name.endswith("cuts")}
-        if "statistics_interval" in output:
-            intervals.add(output["statistics_interval"])
+        if (common := output.get("statistics_interval", "none")) != "none":
+            intervals.add(0 if common == "auto" else common)
         times = np.array(self.times_of(group))
         chosen: set[float] = set()
         for every in intervals or {0}:
@@ -205,7 +218,7 @@ class Window:
             chosen = samples_of(self.run, self.records, group, *self.span)
             if group.endswith(TIED_TO_A_GRID):
                 chosen = _on_last_grid(chosen, group)
-            self._groups[group] = stack_samples(chosen, group)
+            self._groups[group] = with_spans(stack_samples(chosen, group), lambda: self.history)
         data = self._groups[group]
         found = data[list(names)].dropna("time", how="all") if set(names) <= set(data) else None
         if found is None or not found.sizes["time"]:
@@ -234,8 +247,12 @@ class Window:
     def is_uniform(self, name: str = "") -> bool:
         """Whether the flow, or the scalar of that name, varies only by round-off in the window."""
         if name:
-            variance, mean = self.series[f"{name}.variance"], self.series[f"{name}.mean"]
-            return not (variance > (ROUND_OFF * mean) ** 2).any()
+            noise = ROUND_OFF * abs(self.series[f"{name}.mean"])
+            if self.run.deck["scalars"][name].get("precision") == "single":
+                # Its array holds theta less the first mean, or less a later one.
+                mean = self.history[f"{name}.mean"]
+                noise += SINGLE_ROUND_OFF * float(mean.max() - mean.min())
+            return not (self.series[f"{name}.variance"] > noise**2).any()
         floor = self.series["energy"] * (ROUND_OFF / min(self.spacing())) ** 2
         return not (self.series["enstrophy"] > floor).any()
 
@@ -253,8 +270,7 @@ class Window:
         table = self.series[list(names)].dropna("time", how="all").to_dataarray()
         if not table.sizes["time"]:
             return dict.fromkeys(names.values(), Estimate(math.nan))
-        result = average(table)
-        columns = (result.mean.values, result.error.values, result.independent_samples.values)
+        columns = [part.values for part in vars(average(table)).values()]
         return {n: Estimate(*map(float, v)) for n, *v in zip(names.values(), *columns, strict=True)}
 
     @cached_property

@@ -31,7 +31,9 @@ class Check:
     def agrees(self) -> bool:
         if not self.expected:
             return True
-        mean, error = self.obtained.mean, self.obtained.error
+        # A window too short for an error is held to the least that its error could be.
+        found = self.obtained
+        mean, error = found.mean, found.least_error if found.is_too_short else found.error
         by_chance = self.exact is not None and abs(mean - self.exact) <= 3 * error
         return self.low <= mean <= self.high or by_chance
 

@@ -20,8 +20,7 @@ def separation(scalar: Scalar, data: xr.Dataset) -> float:
 
 def total(scalar: Scalar, balance: Average[xr.Dataset]) -> Estimate:
     r = separation(scalar, balance.mean)
-    mean, error = (float(part["total"].sel(separation=r)) for part in (balance.mean, balance.error))
-    return Estimate(mean, error)
+    return Estimate(*(float(part["total"].sel(separation=r)) for part in vars(balance).values()))
 
 
 def storage(scalar: Scalar) -> float:

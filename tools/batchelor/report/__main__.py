@@ -12,6 +12,7 @@ from . import distributions, fluxes, histories, increments, parts, planes, stati
 from .drawing import Plot
 from .page import write_averages, write_page
 from .study import Study
+from .verdicts import remarks
 
 
 def _shown(study: Study, *figures: Iterable[Plot]) -> list[Plot]:
@@ -107,7 +108,9 @@ def _report(options: argparse.Namespace) -> Path:
         directory.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
         raise InputError(f"{directory}: the report's directory cannot be where a file is") from None
+    judged = " ".join(map(str, remarks(study)))
     for plot in science + numerics:
+        plot.verdicts = judged
         plot.save(directory)
     write_averages(study, directory / "averages.csv")
     return write_page(study, science, directory, numerics)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from .._averaging import Average, average, flatness, skewness
+from .._errors import NotRecorded
 from .._estimates import above_round_off
 from .._scalar import Scalar
 from .._window import Window
@@ -15,8 +17,9 @@ from .drawing import Chart, Curve, Panel, Plot
 from .pictures import Picture, Pictures
 from .study import Profile, Study
 
-# A conditional mean is shown where its bin holds at least this share of the fullest one's points.
-LEAST_SHARE = 1e-4
+# A conditional mean is shown where its bin holds at least this share of the fullest one's points,
+# or of the largest part of the variance that a bin holds. The second keeps the core of a blob.
+LEAST_SHARE, LEAST_VARIANCE = 1e-4, 1e-2
 
 
 def gaussian() -> Curve:
@@ -27,8 +30,26 @@ def gaussian() -> Curve:
 def where(found: Average[xr.DataArray], shown: xr.DataArray) -> Profile:
     """Of the bins that are shown."""
     chosen = shown.to_numpy()
-    parts = (found.mean, found.error, found.independent_samples)
+    parts = vars(found).values()
     return found.mean["bin"].to_numpy()[chosen], Average(*(part[chosen] for part in parts))
+
+
+def _covering(scalar: Scalar, usual: str, wide: str, *names: str) -> xr.Dataset:
+    """The samples on the usual bins of θ, or on the wide ones if the usual ones miss any point."""
+    samples = scalar.recorded(usual, "below", "above", *names)
+    if (samples["below"] + samples["above"] > 0).any():
+        with suppress(NotRecorded):  # as by an earlier release
+            return scalar.recorded(wide, "below", "above", *names)
+    return samples
+
+
+def _theta_pdf(scalar: Scalar, *names: str) -> xr.Dataset:
+    return _covering(scalar, "/theta_pdf", "/theta_wide_pdf", "density", *names)
+
+
+def _theta_density(scalar: Scalar) -> Profile:
+    density = average(_theta_pdf(scalar)["density"])
+    return where(density, density.mean > 0)
 
 
 def _density(field: Window | Scalar, name: str) -> Profile:
@@ -43,7 +64,8 @@ def pdfs(study: Study) -> Iterator[Plot]:
     def of_flows(name: str) -> list[Curve]:
         return study.curves(study.sampled_flows, partial(_density, name=name))
 
-    variables = [("theta", r"$\theta'/\sigma$", of_scalars("theta"), [gaussian()])]
+    of_theta = study.curves(study.sampled_scalars, _theta_density)
+    variables = [("theta", r"$\theta'/\sigma$", of_theta, [gaussian()])]
     for axis in "xyz":
         xlabel = rf"$\partial\theta/\partial {axis}$ over its r.m.s."
         variables.append((f"gradient_{axis}", xlabel, of_scalars(f"gradient_{axis}"), [gaussian()]))
@@ -63,7 +85,7 @@ def pdfs(study: Study) -> Iterator[Plot]:
 
 
 def _physical_density(scalar: Scalar) -> Profile:
-    sample = scalar.recorded("/theta_pdf", "density", "origin", "scale").isel(time=[-1])
+    sample = _theta_pdf(scalar, "origin", "scale").isel(time=[-1])
     origin, scale = sample["origin"].item(), sample["scale"].item()
     density = average(sample["density"] / scale)
     return origin + scale * density.mean["bin"].to_numpy(), density
@@ -76,9 +98,9 @@ def _shape_history(scalar: Scalar) -> xr.DataArray:
 
 
 def decay(study: Study) -> Iterator[Plot]:
-    decaying = [scalar for scalar in study.scalars if not scalar.field.is_driven]
+    decaying = [scalar for scalar in study.scalars if not scalar.field.is_averaged]
     densities = study.curves(
-        [s for s in study.sampled_scalars if not s.field.is_driven], _physical_density
+        [s for s in study.sampled_scalars if not s.field.is_averaged], _physical_density
     )
     filled = [x[y > 0] for curve in densities for x, y, _ in [curve.columns()]]
     if (reached := np.concatenate([[], *filled])).size:
@@ -92,7 +114,7 @@ def decay(study: Study) -> Iterator[Plot]:
             Curve(s.label, m["time"], np.round(shape(m), 9), colour=s.colour) for s, m in shapes
         ]
         panels.append(Panel(name, "$t$", rf"{name} of $\theta$", curves))
-    caption = "Nothing keeps these scalars stationary, so each sample is shown by itself."
+    caption = "These scalars are not stationary, so each sample is shown by itself."
     yield Chart("decay", "Mixing in time", caption, panels)
 
 
@@ -132,14 +154,17 @@ def moments(study: Study) -> Iterator[Plot]:
 
 
 def _conditional(scalar: Scalar, name: str) -> Profile:
-    samples = scalar.recorded(f"/conditional_{name}", "sums", "counts", "scale")
+    groups = f"/conditional_{name}", f"/wide_conditional_{name}"
+    samples = _covering(scalar, *groups, "sums", "counts", "scale")
     points = samples["counts"].sum("bin", skipna=False)  # which change where a grid adapts
     unit = samples["chi"] / (1 if name == "dissipation" else 2 * samples["scale"])
     shares = xr.Dataset(
         {"sums": samples["sums"] / (points * unit), "counts": samples["counts"] / points}
     )
     counts = average(shares["counts"]).mean
-    return where(average(shares, lambda m: m.sums / m.counts), counts > LEAST_SHARE * counts.max())
+    variance = counts * counts["bin"] ** 2
+    shown = (counts > LEAST_SHARE * counts.max()) | (variance > LEAST_VARIANCE * variance.max())
+    return where(average(shares, lambda m: m.sums / m.counts), shown)
 
 
 def conditional_means(study: Study) -> Iterator[Plot]:

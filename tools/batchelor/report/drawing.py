@@ -4,6 +4,7 @@ import csv
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -113,6 +114,7 @@ class Plot:
     name: str
     title: str
     caption: str
+    verdicts: str = field(default="", kw_only=True)  # on the fields of the report
 
     formats: ClassVar[tuple[str, ...]] = ("png", "pdf", "csv")  # the page shows the first
 
@@ -129,13 +131,18 @@ class Plot:
     def rows(self) -> Iterator[Iterable[object]]:
         raise NotImplementedError
 
+    def table(self) -> Iterator[Iterable[object]]:
+        """The rows and a last column, whose first cell has the verdicts."""
+        notes = chain(["verdicts", self.verdicts], repeat(""))
+        return ([*row, note] for row, note in zip(self.rows(), notes, strict=False))
+
     def save(self, directory: Path, formats: Iterable[str] = ()) -> None:
         figure = self.draw()
         for suffix in formats or self.formats:
             path = directory / f"{self.name}.{suffix}"
             if suffix == "csv":
                 with path.open("w", newline="", encoding="utf-8") as file:
-                    csv.writer(file, lineterminator="\n").writerows(self.rows())
+                    csv.writer(file, lineterminator="\n").writerows(self.table())
             else:
                 with house_style():
                     figure.savefig(path, dpi=DPI)

@@ -56,10 +56,10 @@ def mark_times(study: Study, plot: Plot) -> None:
     averaged = [
         flow.field
         for flow in study.flows
-        if flow.field.is_driven or any(s.is_driven for s in flow.field.scalars)
+        if flow.field.is_averaged or any(s.is_averaged for s in flow.field.scalars)
     ]
     if plot.name == "decay" or (
-        plot.name == "scalar-history" and not any(s.field.is_driven for s in study.scalars)
+        plot.name == "scalar-history" and not any(s.field.is_averaged for s in study.scalars)
     ):
         averaged = []
     joins = {time for chain in study.chains.values() for _, time in chain.links}

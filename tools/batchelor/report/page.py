@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -10,13 +11,15 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from PIL import Image
 
 from .._estimates import Estimate
+from .._scalar import Scalar
+from .._window import Window
 from . import summary
 from .description import describe, describe_steps
 from .drawing import Plot
 from .pictures import MOVIE_DPI, Movie
 from .sheets import DPI
 from .study import Study
-from .verdicts import verdicts
+from .verdicts import remarks, remarks_on
 
 # Every figure is shown at one scale, so that its type has one size. A wide one scrolls on a phone.
 STYLE = """
@@ -56,33 +59,18 @@ def _summary(body: Element, study: Study, directory: Path) -> None:
     tables = summary.tables(study)
     (directory / "summary.tex").write_text(summary.latex(tables), "utf-8")
     for table in tables:
-        _table(
-            body, ["", *table.header], ([text, *cells] for (text, _), cells in table.rows.items())
-        )
+        rows = ([text, *cells] for (text, _), cells in table.all_rows().items())
+        _table(body, ["", *table.header], rows)
     _add(_add(body, "p", summary.NOTE + " "), "a", "LaTeX", href="summary.tex")
 
 
 def _verdicts(body: Element, study: Study) -> None:
     items = _add(body, "ul")
-    for flow in study.flows:
-        if flow.field.caveat:
-            _add(items, "li", flow.field.caveat + ".", class_="doubtful")
-    for verdict in verdicts(study):
-        kind = "good" if verdict.good else "doubtful"
-        _add(items, "li", f"{verdict.label} — {verdict.text}", class_=kind)
-    decaying = [
-        f"{f.label}: flow" for f in study.flows if not (f.field.is_driven or f.field.is_uniform())
-    ]
-    text = "decaying: nothing keeps it stationary, so it is shown against time and not averaged."
-    for label in decaying + [s.label for s in study.scalars if not s.field.is_driven]:
-        _add(
-            items,
-            "li",
-            f"{label} — {text}",
-        )
+    for verdict in remarks(study):
+        _add(items, "li", str(verdict), class_="good" if verdict.good else "doubtful")
     note = (
-        "The limits suit low-order statistics. Bands and bars are one standard error. Averages mean"
-        " something only if the histories are stationary in the window (--start, --end)."
+        "The limits suit low-order statistics. Bands and bars are one standard error, and are left"
+        " out where the window (--start, --end) is too short for one."
     )
     _add(body, "p", note)
 
@@ -117,12 +105,7 @@ def _figure(body: Element, plot: Plot, directory: Path) -> None:
 
 def _averages(body: Element, columns: Mapping[str, Mapping[str, Estimate]]) -> None:
     def cell(estimate: Estimate | None) -> str:
-        if estimate is None:
-            return ""
-        varies = estimate.error > 1e-9 * abs(estimate.mean)
-        return str(estimate) + (
-            " †" if varies and estimate.independent_samples < summary.FEW_SAMPLES else ""
-        )
+        return "" if estimate is None else str(estimate) + " †" * estimate.is_too_short
 
     names = {name: None for averages in columns.values() for name in averages}
     if names:
@@ -148,10 +131,10 @@ def write_page(
     for plot in results:
         _figure(body, plot, directory)
     _add(body, "h2", "All averages")
-    note = f"† marks fewer than {summary.FEW_SAMPLES} independent samples, and an uncertain error. "
+    note = "† marks a mean for which the window is too short to give an error. "
     _add(_add(body, "p", note), "a", "CSV", href="averages.csv")
-    _averages(body, {f.label: f.field.averages for f in study.flows if f.field.is_driven})
-    _averages(body, {s.label: s.field.averages for s in study.scalars if s.field.is_driven})
+    _averages(body, {f.label: f.field.averages for f in study.flows if f.field.is_averaged})
+    _averages(body, {s.label: s.field.averages for s in study.scalars if s.field.is_averaged})
     _add(body, "h2", "Set-up")
     _set_up(body, study)
     if study.omissions:
@@ -167,15 +150,26 @@ def write_page(
 
 
 def write_averages(study: Study, path: Path) -> None:
+    """Each row has the verdicts on its field, and those on the flow that carries it."""
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(
-            ["run", "scalar", "schmidt", "name", "mean", "error", "independent_samples"]
+            ["run", "scalar", "schmidt", "name", "mean", "error", "independent_samples", "verdict"]
         )
         for flow in study.flows:
-            fields = [("", "", flow.field.averages)]
-            fields += [(s.name, repr(s.schmidt), s.averages) for s in flow.field.scalars]
-            for scalar, schmidt, averages in fields:
-                for name, value in averages.items():
-                    numbers = (value.mean, value.error, value.independent_samples)
-                    writer.writerow([flow.label, scalar, schmidt, name, *numbers])
+            on_flow = remarks_on(flow)
+            doubts = [f"flow {verdict.finding}" for verdict in on_flow if not verdict.good]
+            fields: list[tuple[str, str, Window | Scalar, list[str]]] = [
+                ("", "", flow.field, [verdict.finding for verdict in on_flow])
+            ]
+            for entry in study.scalars:
+                if (scalar := entry.field).window is flow.field:
+                    findings = [verdict.finding for verdict in remarks_on(entry)] + doubts
+                    fields.append((scalar.name, repr(scalar.schmidt), scalar, findings))
+            for label, schmidt, field, findings in fields:
+                for name, value in field.averages.items():
+                    error = value.error if field.is_averaged else math.nan
+                    short = ["too short for an error"] * (field.is_averaged and value.is_too_short)
+                    numbers = (value.mean, error, value.independent_samples)
+                    verdict = "; ".join(findings + short)
+                    writer.writerow([flow.label, label, schmidt, name, *numbers, verdict])

@@ -105,6 +105,10 @@ class Cut(Pictures):
         yield *first.labels, *(picture.name for picture in self.pictures)
         yield from _points(first, *(picture.values for picture in self.pictures))
 
+    def table(self) -> Iterator[Iterable[object]]:
+        """It is the field itself, and stays all numbers so that it loads as an array."""
+        return self.rows()
+
 
 @dataclass
 class Movie(Plot):

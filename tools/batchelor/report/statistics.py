@@ -173,7 +173,7 @@ def against_schmidt(study: Study, wanted: Sequence[str]) -> Iterator[Plot]:
             points = sorted(
                 (scalar.schmidt, scalar.averages[name].mean, scalar.averages[name].error)
                 for scalar in flow.field.scalars
-                if name in scalar.averages and (wanted or scalar.is_driven)
+                if name in scalar.averages and (wanted or scalar.is_averaged)
             )
             x, y, error = np.reshape(points, (-1, 3)).T
             curves.append(Curve(flow.label, x, y, error, colour(index), "o-"))

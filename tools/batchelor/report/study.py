@@ -54,7 +54,7 @@ class Study:
 
     @cached_property
     def sampled_flows(self) -> list[Labelled[Window]]:
-        """Those whose samples the figures show. One that decays is there at each of a few times."""
+        """Those whose samples the figures show. One that is not averaged is there several times."""
         return [
             shown for f in self.flows for shown in _moments(f, f.field, "velocity", lambda w: w)
         ]
@@ -111,7 +111,7 @@ class Study:
 def _moments(
     entry: Labelled[Field], window: Window, group: str, within: Callable[[Window], Field]
 ) -> list[Labelled[Field]]:
-    times = [] if entry.field.is_driven else window.instants(group)
+    times = [] if entry.field.is_averaged else window.instants(group)
     return [
         Labelled(
             within(window.over(time, time)),

@@ -4,12 +4,13 @@ import math
 import re
 from dataclasses import dataclass
 
+from .._averaging import FEWEST_SAMPLES
 from .._estimates import Estimate
 from .._scalar import Scalar
 from .._window import Window
 from .study import Labelled, Study
+from .verdicts import Verdict, remarks_on
 
-FEW_SAMPLES = 10
 # The name of each average, with its label as text and as LaTeX.
 FLOW_ROWS = {
     "taylor_reynolds": ("R_λ", r"$R_\lambda$"),
@@ -37,8 +38,9 @@ SCALAR_ROWS = {
 }
 NOTE = (
     "Each mean has its standard error, and then in brackets the number of independent samples that"
-    f" it is worth. With fewer than {FEW_SAMPLES}, the error may be too small. A field that decays"
-    " is given at its last sample of the moments, and at the row of the series nearest to that."
+    f" it is worth. With fewer than {FEWEST_SAMPLES} the window is too short for an error, and the"
+    " mean may be far from that of a long run. A field that decays or is still growing is given at"
+    " its last sample of the moments, and at the row of the series nearest to that."
 )
 LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -51,15 +53,23 @@ LATEX = {
 class Table:
     header: list[str]
     rows: dict[tuple[str, str], list[str]]  # by their labels, as text and as LaTeX
+    verdicts: list[list[Verdict]]  # on the field of each column
+
+    def all_rows(self) -> dict[tuple[str, str], list[str]]:
+        findings = [", ".join(verdict.finding for verdict in each) for each in self.verdicts]
+        return self.rows | {("verdict", "verdict"): findings}
 
     def latex(self) -> str:
         def line(label: str, cells: list[str]) -> str:
             return " & ".join([label, *map(_as_latex, cells)]) + r" \\"
 
-        body = [line(label, cells) for (_, label), cells in self.rows.items()]
+        body = [line(label, cells) for (_, label), cells in self.all_rows().items()]
         begin = rf"\begin{{tabular}}{{l{'c' * len(self.header)}}}"
         rule = r"\hline"
-        return "\n".join([begin, rule, line("", self.header), rule, *body, rule, r"\end{tabular}"])
+        # Any line break in a name would end the comment.
+        notes = ["% " + " ".join(str(v).split()) for each in self.verdicts for v in each]
+        top = [*notes, begin, rule, line("", self.header), rule]
+        return "\n".join([*top, *body, rule, r"\end{tabular}"])
 
 
 def _as_latex(text: str) -> str:
@@ -73,7 +83,9 @@ def _cell(estimate: Estimate | None) -> str:
     if estimate is None or not math.isfinite(estimate.mean):
         return ""
     text = re.sub(r"^-", "−", str(estimate))
-    return f"{text} [{estimate.independent_samples:.0f}]" if "±" in text else text
+    if "±" in text or estimate.is_too_short:
+        return f"{text} [{math.floor(estimate.independent_samples + 1e-9)}]"
+    return text
 
 
 def _grid(window: Window, refine: int = 1) -> str:
@@ -81,8 +93,8 @@ def _grid(window: Window, refine: int = 1) -> str:
     return f"{points[0]}³" if len(set(points)) == 1 else " × ".join(map(str, points))
 
 
-def _shown(window: Window, group: str, is_driven: bool) -> Window:
-    if is_driven:
+def _shown(window: Window, group: str, is_averaged: bool) -> Window:
+    if is_averaged:
         return window
     time = (window.times_of(group, "gradient_moments") or [window.end])[-1]
     return window.over(time, time)
@@ -104,24 +116,27 @@ def _averages(
 
 
 def _flows(entries: list[Labelled[Window]]) -> Table:
-    flows = [_shown(entry.field, "velocity", entry.field.is_driven) for entry in entries]
+    flows = [_shown(entry.field, "velocity", entry.field.is_averaged) for entry in entries]
     rows = {
         ("grid", "grid"): [_grid(flow) for flow in flows],
         ("ν", r"$\nu$"): [f"{flow.viscosity:g}" for flow in flows],
         ("time", "time"): [_when(flow) for flow in flows],
     }
-    return Table([entry.label for entry in entries], rows | _averages(FLOW_ROWS, flows))
+    header = [entry.label for entry in entries]
+    return Table(header, rows | _averages(FLOW_ROWS, flows), [*map(remarks_on, entries)])
 
 
 def _scalars(entries: list[Labelled[Scalar]]) -> Table:
-    scalars = [s.within(_shown(s.window, s.group, s.is_driven)) for s in (e.field for e in entries)]
+    scalars = [
+        s.within(_shown(s.window, s.group, s.is_averaged)) for s in (e.field for e in entries)
+    ]
     rows = {
         ("grid", "grid"): ["up to " * s.adapts + _grid(s.window, s.refine) for s in scalars],
         ("Sc", "$Sc$"): [f"{scalar.schmidt:g}" for scalar in scalars],
         ("time", "time"): [_when(scalar.window) for scalar in scalars],
     }
     header = [entry.label.rpartition(", Sc")[0] for entry in entries]
-    return Table(header, rows | _averages(SCALAR_ROWS, scalars))
+    return Table(header, rows | _averages(SCALAR_ROWS, scalars), [*map(remarks_on, entries)])
 
 
 def tables(study: Study) -> list[Table]:

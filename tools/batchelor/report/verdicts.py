@@ -1,6 +1,7 @@
 """Whether the fields were sound, resolved and stationary in the averaging window."""
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,9 @@ import xarray as xr
 from .._errors import NotRecorded
 from .._estimates import Estimate
 from .._scalar import Scalar
+from .._stationarity import rows_over_steps
 from .._window import Window
-from .study import Study
+from .study import Labelled, Study
 
 # The limits and the targets of the advice are those of src/diagnostics/resolution_warnings.cpp.
 FLOW_LIMIT, FLOW_TARGET = 1.0, 1.3
@@ -26,6 +28,8 @@ FEWEST_POINTS, MOST_LONG_STEP_REFINE = 4, 32
 ERROR_WITH_LOSS = 0.008
 # Of a mean source against its sink, which are equal over a long stationary window.
 IMBALANCE = 0.25
+# Of a dissipation's mean over the rows against its mean over all the steps.
+ROW_BIAS = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,14 @@ class Verdict:
     label: str
     good: bool
     text: str
+
+    @property
+    def finding(self) -> str:
+        """Its opening words, such as "under-resolved"."""
+        return self.text.partition(":")[0]
+
+    def __str__(self) -> str:
+        return f"{self.label} — {self.text}"
 
 
 def _unstable(label: str, sign: str) -> Verdict:
@@ -117,7 +129,7 @@ def _refine_for(refine: int, error: float, target: float = ERROR_TARGET) -> int:
 
 
 def _advice(scalar: Scalar, refine: int) -> str:
-    key, most = "max_refine" if scalar.adapts else "refine", MOST_LONG_STEP_REFINE
+    key, most = "max_refine" if scalar.max_refine else "refine", MOST_LONG_STEP_REFINE
     # The grid error understates a front that is far thinner than the spacing.
     refine = max(refine, math.ceil(max(scalar.window.spacing()) / scalar.front_spacing))
     if scalar.is_spectral:
@@ -194,7 +206,7 @@ def _judge_adapting(label: str, scalar: Scalar) -> Verdict:
     held, most = float(error.where(refine == scalar.refine).max()), float(error.max())
     at_limit = scalar.window.history[f"{scalar.name}.refine"] == scalar.refine
     earlier = float(errors.where(at_limit & (errors["time"] < series["time"][0])).max())
-    if held > tolerance or earlier > max(tolerance, limit):
+    if scalar.max_refine and (held > tolerance or earlier > max(tolerance, limit)):
         worst = float(np.fmax(held, earlier))
         when = "" if worst == held else " before the window"
         text = f"the grid error reaches {worst:.2g} at max_refine{when}, and the tolerance is"
@@ -203,7 +215,7 @@ def _judge_adapting(label: str, scalar: Scalar) -> Verdict:
         return Verdict(label, False, f"under-resolved: {text} {tolerance:g}; {advice}.")
     text = f"the grid error reaches {most:.2g}, and the limit is {limit:g}"
     if most > limit:
-        advice = "refine_tolerance must be smaller, unless memory held the grid back"
+        advice = "refine_tolerance must be smaller"
         return Verdict(label, False, f"under-resolved: {text}; {advice}.")
     span = " to ".join(f"{value:g}" for value in sorted({int(refine.min()), int(refine.max())}))
     return Verdict(label, True, f"resolved on refine {span}: {text}.")
@@ -234,6 +246,22 @@ def _imbalance(label: str, name: str, ratio: Estimate | None) -> list[Verdict]:
     return [Verdict(label, False, f"out of balance: {text}")]
 
 
+def _on_rows(label: str, name: str, ratio: float, allowance: float = 0) -> list[Verdict]:
+    if not abs(ratio - 1) > ROW_BIAS + allowance:
+        return []
+    text = f"the rows give {ratio:.2f} times the mean {name} of all the steps"
+    advice = "every average may be biased, and output.series_every must be smaller"
+    return [Verdict(label, False, f"too few rows: {text}; {advice}.")]
+
+
+def _on_trend(label: str, trend: str, quantity: str, window: Window) -> list[Verdict]:
+    if not trend:
+        return []
+    shown = "its averages mean little" if window.is_chosen else "it is not averaged"
+    text = f"{quantity} keeps {trend} through the window, so {shown}; the run must be longer"
+    return [Verdict(label, False, f"still {trend}: {text}.")]
+
+
 def _on_flow(label: str, window: Window) -> list[Verdict]:
     if window.failure:
         return [_unstable(label, window.failure)]
@@ -245,15 +273,27 @@ def _on_flow(label: str, window: Window) -> list[Verdict]:
         name, ratio = "injected power / ε", window.averages["power_over_dissipation"]
     if window.extras:
         name, ratio = "sources / sinks of energy", window.averages.get("sources_over_sinks")
-    return [
-        _judge_flow(label, window),
-        *_imbalance(label, name, ratio if window.is_driven else None),
-    ]
+    found = [_judge_flow(label, window)]
+    if window.is_driven:
+        found += _imbalance(label, name, ratio)
+        found += _on_trend(label, window.trend, "the energy", window)
+    if window.is_averaged and not window.is_uniform():
+        bias = rows_over_steps(window.series, "dissipation", "energy_by_viscosity")
+        found += _on_rows(label, "ε", bias)
+    return found
+
+
+def _was_always_uniform(scalar: Scalar) -> bool:
+    whole = copy(scalar.window)
+    whole.series = _so_far(scalar.window)
+    return whole.is_uniform(scalar.name) and not scalar.mean_gradient.any()
 
 
 def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
     if scalar.window.failure:
         return [_unstable(label, scalar.window.failure)]
+    if _was_always_uniform(scalar):
+        return [Verdict(label, True, "resolved: it is uniform, apart from round-off.")]
     verdict = _judge_adapting(label, scalar) if scalar.adapts else _judge_fixed(label, scalar)
     if scalar.takes_long_steps:
         verdict = _judge_losses(verdict, scalar)
@@ -262,7 +302,17 @@ def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
         name, ratio = "production by reaction / χ", scalar.averages.get("sources_over_dissipation")
     if scalar.extras:
         name, ratio = "sources / sinks of variance", scalar.averages.get("sources_over_sinks")
-    return [verdict, *_imbalance(label, name, ratio if scalar.is_driven else None)]
+    found, window = [verdict], scalar.window
+    if scalar.is_driven:
+        found += _imbalance(label, name, ratio)
+        quantity = "its variance" if scalar.trend else "the flow's energy"
+        found += _on_trend(label, scalar.trend or window.trend, quantity, window)
+    if scalar.is_averaged and not window.is_uniform(scalar.name):
+        columns = f"{scalar.name}.dissipation", f"{scalar.name}.variance_by_diffusion"
+        # The budget's sink exceeds χ by the grid error.
+        error = float(_grid_error(scalar).sel(time=window.series["time"]).fillna(0).max())
+        found += _on_rows(label, "χ", rows_over_steps(window.series, *columns), error)
+    return found
 
 
 def verdicts(study: Study) -> list[Verdict]:
@@ -272,3 +322,21 @@ def verdicts(study: Study) -> list[Verdict]:
     for entry in study.scalars:
         found += _on_scalar(entry.label, entry.field)
     return found
+
+
+def remarks_on(entry: Labelled[Window] | Labelled[Scalar]) -> list[Verdict]:
+    """All that must go with a field's numbers: its verdicts, and whether it decays."""
+    if isinstance(field := entry.field, Window):
+        label = f"{entry.label}: flow"
+        found, decays = _on_flow(label, field), not (field.is_driven or field.is_uniform())
+        found += [Verdict(label, False, f"rows missing: {field.caveat}.")] * bool(field.caveat)
+    else:
+        label = entry.label
+        found, decays = _on_scalar(label, field), not field.is_driven
+    text = "decaying: nothing keeps it stationary, so it is shown against time and not averaged."
+    return found + [Verdict(label, True, text)] * decays
+
+
+def remarks(study: Study) -> list[Verdict]:
+    found = [*map(remarks_on, study.flows), *map(remarks_on, study.scalars)]
+    return [verdict for each in found for verdict in each]
