@@ -24,5 +24,6 @@ set_source_files_properties(semi_lagrangian/cpu_pass.cpp sweeps/cpu_sweep.cpp
 embed_code(batchelor_scalar path_solver_code.inc ${PROJECT_SOURCE_DIR}/include/batchelor/core/portable.hpp
            ${PROJECT_SOURCE_DIR}/include/batchelor/scalar/noise.hpp
            ${PROJECT_SOURCE_DIR}/include/batchelor/numerics/window.hpp ${paths}/path_arguments.hpp
-           ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/path_column.hpp)
+           ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/column_velocity.hpp
+           ${paths}/path_column.hpp ${paths}/straight_sine.cuh)
 embed_code(batchelor_scalar path_kernel_code.inc ${paths}/path_kernel.cuh)

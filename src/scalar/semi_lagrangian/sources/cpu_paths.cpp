@@ -87,6 +87,13 @@ class TreeRates {
   mutable std::vector<double> values_;  // of the nodes
 };
 
+template <class Velocity, class Rates>
+void advance_column(const PathArguments& a, const Rates& rates, const PathItem& item, int x, int z,
+                    ColumnSums<Rates::capacity>& sums) {
+  const unsigned stiff = advance_mild_points<1, Velocity>(a, rates, item, x, z, sums);
+  if (stiff != 0) sums = advance_stiff_points<Velocity>(a, rates, item, x, z, sums, stiff);
+}
+
 template <int Capacity>
 void follow_paths(const RateSystem& system, const PathArguments& a, Index blocks) {
   const Index items = PathItem::count(a);

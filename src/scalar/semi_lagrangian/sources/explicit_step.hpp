@@ -23,7 +23,7 @@ struct Slopes {
 template <int Capacity>
 struct Parcel {
   double origin[3];  // its point of the grid
-  double velocity[3];
+  float velocity[3];
   bool may_leave_box;
   double theta[Capacity];
   double reacted[Capacity];  // the share of theta's change that the reactions have made
@@ -35,65 +35,51 @@ BATCHELOR_PORTABLE auto rates_on_path(const PathArguments& a, const Rates& rates
                                       const Parcel<Rates::capacity>& parcel, double s) {
   double place[3];
   BATCHELOR_UNROLL
-  for (int d = 0; d < 3; ++d) place[d] = fma(a.lead + s, parcel.velocity[d], parcel.origin[d]);
+  for (int d = 0; d < 3; ++d)
+    place[d] = fma(a.lead + s, double(parcel.velocity[d]), parcel.origin[d]);
   if (parcel.may_leave_box) {
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d) {
-      place[d] += place[d] < 0 ? a.length[d] : place[d] >= a.length[d] ? -a.length[d] : 0;
+      const double length = a.length[d];
+      place[d] += (place[d] < 0 ? length : 0) - (place[d] >= length ? length : 0);
     }
   }
   return rates.at(place, fmin(a.time + s, a.last_time), a);
 }
 
-// Takes one explicit step with the rates of its middle. It is Heun's, or if that is not accurate
-// enough the third-order one of Shu and Osher, which has the same first two stages. It returns
-// false, and changes nothing, if the rates depend too strongly on the scalars for either.
+// Takes one step of the third-order method of Shu and Osher, with the rates of its middle. It
+// returns false if they depend too strongly on the scalars, and the parcel's values are then of no
+// use. It has no branches, so a GPU can interleave the steps of several parcels.
 template <class Rates>
 BATCHELOR_PORTABLE bool take_explicit_step(const PathArguments& a, const Rates& rates,
                                            Parcel<Rates::capacity>& parcel, double s, double h) {
   const int count = rates.count();
   const auto rates_of = rates_on_path(a, rates, parcel, s + h / 2);
+  bool is_mild = true;
   double trial[Rates::capacity]{};
   const auto first = rates_of(parcel.theta);
   BATCHELOR_UNROLL
   for (int n = 0; n < count; ++n) {
-    if (rates.has_windows() && fabs(h * first.total[n]) > a.fields[n].longest_move(parcel.theta[n]))
-      return false;
     trial[n] = fma(h, first.total[n], parcel.theta[n]);
+    if (rates.has_windows())
+      is_mild &= fabs(h * first.total[n]) <= a.fields[n].longest_move(parcel.theta[n]);
   }
-  auto sum = rates_of(trial);
-  // If a rate changes by the share z, the two steps err by z^2 / 6 and z^3 / 24 of the change.
-  const auto is_within = [&](double most_share) {
-    bool within = true;
-    BATCHELOR_UNROLL
-    for (int n = 0; n < count; ++n) {
-      within &= fabs(sum.total[n] - first.total[n]) <= most_share * fabs(first.total[n]);
-    }
-    return within;
-  };
-  const bool needs_third = !is_within(a.second_order_share);
-  if (needs_third && !is_within(a.third_order_share)) return false;
-  const auto add = [&](double weight, const Slopes<Rates::capacity>& slopes) {
-    BATCHELOR_UNROLL
-    for (int n = 0; n < count; ++n) {
-      sum.total[n] = fma(weight, slopes.total[n], sum.total[n]);
-      sum.of_reactions[n] = fma(weight, slopes.of_reactions[n], sum.of_reactions[n]);
-    }
-  };
-  add(1, first);
-  double weight = h / 2;
-  if (needs_third) {
-    BATCHELOR_UNROLL
-    for (int n = 0; n < count; ++n) trial[n] = fma(h / 4, sum.total[n], parcel.theta[n]);
-    add(4, rates_of(trial));
-    weight = h / 6;
-  }
+  const auto second = rates_of(trial);
   BATCHELOR_UNROLL
   for (int n = 0; n < count; ++n) {
-    parcel.theta[n] = fma(weight, sum.total[n], parcel.theta[n]);
-    parcel.reacted[n] = fma(weight, sum.of_reactions[n], parcel.reacted[n]);
+    is_mild &= fabs(second.total[n] - first.total[n]) <= a.most_share * fabs(first.total[n]);
+    trial[n] = fma(h / 4, first.total[n] + second.total[n], parcel.theta[n]);
   }
-  return true;
+  const auto third = rates_of(trial);
+  BATCHELOR_UNROLL
+  for (int n = 0; n < count; ++n) {
+    const double total = fma(4.0, third.total[n], first.total[n] + second.total[n]);
+    const double reacted =
+        fma(4.0, third.of_reactions[n], first.of_reactions[n] + second.of_reactions[n]);
+    parcel.theta[n] = fma(h * (1.0 / 6), total, parcel.theta[n]);
+    parcel.reacted[n] = fma(h * (1.0 / 6), reacted, parcel.reacted[n]);
+  }
+  return is_mild;
 }
 
 }  // namespace batchelor

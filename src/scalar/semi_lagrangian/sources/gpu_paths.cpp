@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 #include "batchelor/numerics/formula_code.hpp"
 #include "path_drivers.hpp"
 
@@ -14,6 +16,14 @@ constexpr const char* shared_code =
 constexpr const char* driver_code =
 #include "path_kernel_code.inc"
     ;
+
+// A thread works on several rows at once, to hide the delays of memory and of arithmetic. They must
+// lie in one cell of the flow's grid, and fit in its registers.
+Index rows_at_once(const RateSystem& system) {
+  constexpr std::size_t most_nodes = 64;
+  const bool is_small = system.scalars.size() == 1 && system.nodes.size() <= most_nodes;
+  return is_small ? std::gcd(system.scalars.front()->settings().refine, 4) : 1;
+}
 
 }  // namespace
 
@@ -51,6 +61,7 @@ std::string path_kernel_code(const RateSystem& system) {
   return fmt::format(R"cuda({}
 namespace batchelor {{
 using Velocity = {};
+constexpr int rows_at_once = {};
 struct Rates {{
   static constexpr int capacity = {};
   static constexpr int count() {{ return capacity; }}
@@ -65,10 +76,10 @@ struct Rates {{
 }};
 }}
 {})cuda",
-                     shared_code, system.reads_place() ? "ColumnVelocity" : "NoVelocity", count,
-                     system.has_reactions(), system.has_windows(), singles, changed, code.fixed,
-                     code.varying, fmt::join(totals, ", "), fmt::join(of_reactions, ", "),
-                     driver_code);
+                     shared_code, system.reads_place() ? "ColumnVelocity" : "NoVelocity",
+                     rows_at_once(system), count, system.has_reactions(), system.has_windows(),
+                     singles, changed, code.fixed, code.varying, fmt::join(totals, ", "),
+                     fmt::join(of_reactions, ", "), driver_code);
 }
 
 }  // namespace batchelor

@@ -65,9 +65,9 @@ struct PathArguments {
   double duration;
   double lead;  // `time` less the time at which the fluid is at the grid's points
   double tolerance;
-  // The shares by which a rate may change in an explicit step of second order, and of third.
-  double second_order_share;
-  double third_order_share;
+  // The share z by which a rate may change in an explicit step, which errs by z^3 / 24 of its
+  // change.
+  double most_share;
 
   // Four for each field from each thread block: the sums of its change c, and of c (2 phi + c), and
   // the same two with the reactions' share of the first factor. Here phi is what the array held.

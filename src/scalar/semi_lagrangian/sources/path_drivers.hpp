@@ -1,4 +1,4 @@
-// The two drivers of advance_column. Each leaves its sums in parts, one from each thread block.
+// The two drivers of path_column.hpp. Each leaves its sums in parts, one from each thread block.
 #pragma once
 
 #include <string>

@@ -38,9 +38,7 @@ struct BlockSumsOfScalar {
 class PathSolver final : public SystemSolver {
  public:
   explicit PathSolver(RateSystem system)
-      : system_(std::move(system)),
-        site_(system_.scalars.front()->site()),
-        kernel_(site_.runtime.device().compile(path_kernel_code(system_), 0)) {
+      : system_(std::move(system)), site_(system_.scalars.front()->site()) {
     for (const RateSystem::Term& term : system_.terms) {
       if (!term.is_reaction) sources_.push_back({term, FormulaBounds(*term.formula)});
     }
@@ -56,6 +54,7 @@ class PathSolver final : public SystemSolver {
 
   void allocate_arrays() override {
     Device& device = site_.runtime.device();
+    kernel_ = device.compile(path_kernel_code(system_), 0);
     const Index patches = this->patches().held().volume();
     node_rates_ = {device, patches};
     planned_rates_ = {device, patches, Memory::host};
@@ -178,8 +177,7 @@ class PathSolver final : public SystemSolver {
     a.patch_points = int(cubes.side());
     a.node_rates = node_rates_.data();
     a.tolerance = step.tolerance;
-    a.second_order_share = std::sqrt(step.tolerance);
-    a.third_order_share = std::cbrt(4 * step.tolerance);
+    a.most_share = std::cbrt(4 * step.tolerance);
     a.sums = parts_.data()->value.data();
     return a;
   }
