@@ -7,7 +7,6 @@ namespace batchelor {
 BoundedLaw::BoundedLaw(const Formula& formula, bool of_reaction, std::span<const Scalar> all)
     : bounds(formula), is_reaction(of_reaction) {
   for (const std::string& name : formula.scalars) {
-    windows.push_back(windows_of(bounds, Region::first_scalar + int(reads.size())));
     reads.push_back(
         &*std::ranges::find(all, name, [](const Scalar& s) { return s.settings().name; }));
   }

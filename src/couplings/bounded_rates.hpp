@@ -25,7 +25,6 @@ struct BoundedLaw {
   FormulaBounds bounds;
   bool is_reaction;
   std::vector<const Scalar*> reads;  // with its own scalar first
-  std::vector<Windows> windows;      // in the values of each of those
 };
 
 std::vector<BoundedLaw> bounded_laws(std::span<const Scalar> scalars);

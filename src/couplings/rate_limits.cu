@@ -5,20 +5,39 @@
 
 #include "front_guard.hpp"
 #include "registry.hpp"
+#include "scalar_ranges.hpp"
+#include "window_limits.hpp"
 
 namespace batchelor {
 namespace {
 
 // Long steps solve each point by itself, however stiff it is. But what a mean gradient or a random
 // forcing adds arrives in the middle of the step, and must not relax much in the half that is left.
-bool limits_step_by_stiffness(const Scalar& scalar) {
-  const ScalarSettings& settings = scalar.settings();
-  return !settings.takes_long_steps() || settings.mean_gradient != Real3{} || settings.forcing;
+// Nor can their nodes tell when a threshold that moves with t passes a point.
+bool limits_step_by_stiffness(const BoundedLaw& law) {
+  const ScalarSettings& settings = law.scalar().settings();
+  return !settings.takes_long_steps() || settings.mean_gradient != Real3{} || settings.forcing ||
+         law.bounds.has_moving_threshold();
 }
 
 // Whether a law is a reaction between scalars, which acts in the zone where they mix.
 bool makes_reaction_zone(const BoundedLaw& law) {
   return law.reads.size() > 1 && law.bounds.is_nonlinear();
+}
+
+// How well the limits on a law need to know the range of one of its scalars.
+ScalarRanges::Need need_of_range(const BoundedLaw& law, int variable) {
+  using enum ScalarRanges::Need;
+  if (!law.bounds.reads(variable)) return none;
+  const Scalar& scalar = law.scalar();
+  const bool takes_long_steps = scalar.settings().takes_long_steps();
+  const bool changes_in_time = law.bounds.reads(Region::time) &&
+                               (!takes_long_steps || law.bounds.mixes_scalars_with_others());
+  if (changes_in_time || makes_reaction_zone(law) || scalar.sources().has_unstable_state ||
+      scalar.settings().is_buoyant() || !law.bounds.sides(variable, {}, Landmarks::all).empty())
+    return exact;
+  if (!law.bounds.is_nonlinear() || !limits_step_by_stiffness(law)) return none;
+  return takes_long_steps && !scalar.settings().forcing ? bounded : exact;
 }
 
 class RateLimits final : public Coupling {
@@ -27,22 +46,10 @@ class RateLimits final : public Coupling {
       : scalars_(context.scalars),
         laws_(std::move(laws)),
         guards_(FrontGuard::for_scalars(scalars_, laws_)),
-        is_measured_(scalars_.size()),
-        seen_(scalars_.size()) {
+        ranges_(scalars_) {
     for (const BoundedLaw& law : laws_) {
-      const Scalar& scalar = law.scalar();
-      const bool has_times = law.bounds.reads(Region::time);
-      const bool needs_ranges =
-          (law.bounds.is_nonlinear() && limits_step_by_stiffness(scalar)) ||
-          makes_reaction_zone(law) ||
-          (has_times &&
-           (!scalar.settings().takes_long_steps() || law.bounds.mixes_scalars_with_others())) ||
-          scalar.sources().has_unstable_state || scalar.settings().is_buoyant();
-      for (int n = 0; n < std::ssize(law.reads); ++n) {
-        const int variable = Region::first_scalar + n;
-        if (law.bounds.reads(variable) && (needs_ranges || !law.bounds.sides(variable, 0).empty()))
-          is_measured_[law.reads[n]->number()] = true;
-      }
+      for (int n = 0; n < std::ssize(law.reads); ++n)
+        ranges_.require(*law.reads[n], need_of_range(law, Region::first_scalar + n));
     }
   }
 
@@ -50,21 +57,12 @@ class RateLimits final : public Coupling {
 
   void save(ArchiveWriter& archive) override {
     for (const FrontGuard& guard : guards_) guard.save(archive);
-    for (const Scalar& scalar : scalars_) {
-      const std::optional<Interval>& seen = seen_[scalar.number()];
-      if (!seen) continue;
-      archive.write_real(group_of(scalar), "lowest_seen", seen->low);
-      archive.write_real(group_of(scalar), "highest_seen", seen->high);
-    }
+    ranges_.save(archive);
   }
 
   void restore(ArchiveReader& archive) override {
     for (FrontGuard& guard : guards_) guard.restore(archive);
-    for (const Scalar& scalar : scalars_) {
-      if (!archive.has_attribute(group_of(scalar), "lowest_seen")) continue;
-      seen_[scalar.number()].emplace(archive.read_real(group_of(scalar), "lowest_seen"),
-                                     archive.read_real(group_of(scalar), "highest_seen"));
-    }
+    ranges_.restore(archive);
   }
 
   void find_events(StepSurvey& survey) override {
@@ -74,7 +72,8 @@ class RateLimits final : public Coupling {
   }
 
   void limit_step(StepSurvey& survey) override {
-    measure_ranges();
+    now_ = ranges_.measure(survey);
+    speed_ = survey.speed;
     for (BoundedLaw& law : laws_) {
       if (!law.acts()) continue;
       const Grid& grid = law.scalar().grid();
@@ -85,7 +84,7 @@ class RateLimits final : public Coupling {
                      survey);
     }
     limit_by_stiffness(survey);
-    limit_by_windows(survey);
+    limit_by_windows(laws_, scalars_, now_, survey);
     if (survey.control.dt) add_sure_rates(survey);
     if (survey.control.dt) limit_by_growth(survey);
     limit_by_heating(survey);
@@ -95,40 +94,16 @@ class RateLimits final : public Coupling {
     for (FrontGuard& guard : guards_) {
       if (guard.scalar().started()) guard.follow(laws_, now_, step);
     }
+    // Bounds on the ranges will do for as long as the limit that they give is far from the step.
+    const StepSurvey start{.time = step.time, .speed = speed_};
+    ranges_.expect(longest_by_stiffness_ > 1.2 * step.dt
+                       ? std::optional(reachable(laws_, scalars_, now_, start, step.dt))
+                       : std::nullopt);
   }
 
-  Cost cost() const override {
-    Cost cost;
-    for (const Scalar& scalar : scalars_) {
-      if (!is_measured_[scalar.number()]) continue;
-      if (scalar.settings().takes_long_steps()) {
-        cost +=
-            {.collectives = 1, .long_step = {.copied_bytes = double(scalar.theta().bytes()) / 2}};
-      } else {
-        cost += scalar.cost_of_extremes();
-      }
-    }
-    return cost;
-  }
+  Cost cost() const override { return ranges_.cost(); }
 
  private:
-  static std::string group_of(const Scalar& scalar) {
-    return "/restart/scalars/" + scalar.settings().name;
-  }
-
-  // A scalar whose values no bound needs is not read, and stands in as zero to one.
-  void measure_ranges() {
-    now_.assign(scalars_.size(), {0, 1});
-    for (const Scalar& scalar : scalars_) {
-      const std::size_t n = scalar.number();
-      if (!is_measured_[n] || !scalar.started()) continue;
-      const auto [lowest, highest] = scalar.extremes();
-      if (!std::isfinite(highest - lowest)) continue;  // the simulation is about to say so
-      now_[n] = {lowest, highest};
-      seen_[n] = hull(seen_[n].value_or(now_[n]), now_[n]);
-    }
-  }
-
   // By Gershgorin's theorem no eigenvalue of the Jacobian exceeds the sum of the slopes' sizes.
   double stiffness(const BoundedLaw& law, const Ranges& reach, const Interval& times,
                    const StepSurvey& survey, double enough) const {
@@ -149,13 +124,11 @@ class RateLimits final : public Coupling {
   // The slope then counts many times over, under every scheme.
   double slope_at_kinks(const BoundedLaw& law, const Region& region) const {
     constexpr double weight = 16;
-    const auto is_passed = [](const Interval& sides) { return sides.width() > 0; };
     double sum = 0;
     for (int n = 0; n < std::ssize(law.reads); ++n) {
       const int variable = Region::first_scalar + n;
       const bool moves_as_one = region[variable].width() > 2 * now_[law.reads[n]->number()].width();
-      if (!moves_as_one ||
-          std::ranges::none_of(law.bounds.sides(variable, region[variable]), is_passed))
+      if (!moves_as_one || !law.bounds.may_pass_landmark(variable, region, Landmarks::all))
         continue;
       const double slope = law.bounds.slope(region, variable).size();
       if (std::isfinite(slope)) sum += weight * slope;
@@ -169,7 +142,7 @@ class RateLimits final : public Coupling {
   double slope_of_jump(const BoundedLaw& law, const Region& region, int n,
                        const StepSurvey& survey) const {
     const Interval& values = region[Region::first_scalar + n];
-    const Interval had = hull(seen_[law.reads[n]->number()].value_or(values), values);
+    const Interval had = hull(ranges_.seen(*law.reads[n]).value_or(values), values);
     const double resolution =
         survey.control.tolerance * std::max(10 * had.width(), 0.3 * had.size());
     return std::fmin(law.bounds.value(region).width() / resolution,
@@ -178,7 +151,7 @@ class RateLimits final : public Coupling {
 
   // The rate of the stiffest scalar times a substep is kept to `most`. A long step may be a few
   // times as long, since only its substeps must resolve a scalar that the stages advance.
-  void limit_by_stiffness(StepSurvey& survey) const {
+  void limit_by_stiffness(StepSurvey& survey) {
     const double most = survey.control.most_reaction();
     const auto most_in_step = [&](const Scalar& scalar) {
       if (scalar.settings().takes_long_steps()) return survey.control.deformation / 2;
@@ -196,7 +169,7 @@ class RateLimits final : public Coupling {
         double& rate = rates[scalar.number()];
         const Interval times = inside(survey.time, dt);
         rate += slope_at_kinks(law, law.region(times, reach));
-        if (limits_step_by_stiffness(scalar))
+        if (limits_step_by_stiffness(law))
           rate += stiffness(law, reach, times, survey, allowed / 2);
         if (rate > allowed) stiffest = law.cause();
       }
@@ -205,43 +178,16 @@ class RateLimits final : public Coupling {
     };
     const double longest = longest_passing(survey, is_resolved);
     survey.of_step.push_back({stiffest, longest});
+    longest_by_stiffness_ = longest;
     if (longest < no_limit) is_resolved(longest);
 
     for (const Scalar& scalar : scalars_) {
       survey.reaction_rates.at(scalar.number()).most = rates[scalar.number()];
     }
     for (const BoundedLaw& law : laws_) {
-      if (!law.acts() || limits_step_by_stiffness(law.scalar()) || !makes_reaction_zone(law))
-        continue;
+      if (!law.acts() || limits_step_by_stiffness(law) || !makes_reaction_zone(law)) continue;
       survey.reaction_rates.at(law.scalar().number()).most +=
           stiffness(law, now_, inside(survey.time, survey.horizon), survey, 1 / survey.horizon);
-    }
-  }
-
-  // The stiffness tells how fast a scalar passes the windows of its own rate, but not those of
-  // another's. Long steps follow each point through them by themselves.
-  void limit_by_windows(StepSurvey& survey) const {
-    for (const BoundedLaw& law : laws_) {
-      if (!law.acts() || law.scalar().settings().takes_long_steps()) continue;
-      for (int n = 1; n < std::ssize(law.reads); ++n) {
-        if (!law.windows[n].exist()) continue;
-        const Interval values = now_[law.reads[n]->number()];
-        const auto is_followed = [&](double dt) {
-          const Interval times = inside(survey.time, dt);
-          const Ranges reach = reachable(laws_, scalars_, now_, survey, dt);
-          double speed = 0;
-          for (const BoundedLaw& mover : laws_) {
-            if (mover.acts() && &mover.scalar() == law.reads[n])
-              speed += mover.bounds.value(mover.region(times, reach)).size();
-          }
-          const Interval slope =
-              law.bounds.slope(law.region(times, reach), Region::first_scalar + n);
-          const double steps = std::isinf(slope.size()) ? 0.06 / survey.control.tolerance : 8;
-          return std::isinf(speed) ||
-                 dt * speed <= law.windows[n].longest_move(values.low, values.high, steps);
-        };
-        survey.of_step.push_back({law.cause(), longest_passing(survey, is_followed)});
-      }
     }
   }
 
@@ -296,9 +242,11 @@ class RateLimits final : public Coupling {
   std::span<Scalar> scalars_;
   std::vector<BoundedLaw> laws_;
   std::vector<FrontGuard> guards_;
-  std::vector<bool> is_measured_;
+  ScalarRanges ranges_;
+  // These three are what the last survey found.
   Ranges now_;
-  std::vector<std::optional<Interval>> seen_;  // all the values that each of those has had
+  double speed_ = 0;
+  double longest_by_stiffness_ = 0;
 };
 
 }  // namespace

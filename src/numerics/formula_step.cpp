@@ -173,22 +173,26 @@ double steepest_slope(const FormulaBounds& formula, const Region& region, int va
   });
 }
 
-Windows windows_of(const FormulaBounds& formula, int variable) {
+Windows windows_of(const FormulaBounds& formula, int variable, Region region, Landmarks which) {
   constexpr double far = 1e30;
   constexpr double same = 1e-7;  // landmarks that differ by less than this share are one
+  const auto at = [&](const Interval& values) -> const Region& {
+    region[variable] = values;
+    return region;
+  };
+  const auto sides_at = [&](double value) { return formula.sides(variable, at(value), which); };
   Windows windows;
   std::optional<double> last;
-  std::vector<Interval> left{{-far, far}};  // with the lowest at the back
+  std::vector left{within({-far, far}, region[variable])};  // with the lowest at the back
   for (int halvings = 0; !left.empty() && halvings < 20000; ++halvings) {
     const Interval values = left.back();
     left.pop_back();
-    const auto is_divided = [](const Interval& sides) { return sides.width() > 0; };
-    if (std::ranges::none_of(formula.sides(variable, values), is_divided)) continue;
+    if (!formula.may_pass_landmark(variable, at(values), which)) continue;
     const double middle = values.middle();
     const double blur = same * values.size() + 1 / far;
     if (values.width() > blur / 4) {
       left.insert(left.end(), {{middle, values.high}, {values.low, middle}});
-    } else if (formula.sides(variable, values.low) != formula.sides(variable, values.high)) {
+    } else if (sides_at(values.low) != sides_at(values.high)) {
       if (last && middle - *last > blur) windows.merge({*last, middle, middle - *last});
       last = middle;
     }

@@ -102,6 +102,26 @@ def test_a_narrow_window_in_another_scalar_is_not_jumped(scheme, source, mean):
     assert last_row(text, mover)["c.mean"] == within(mean, 0.01)
 
 
+@each_scheme
+@pytest.mark.parametrize(
+    ("source", "mean"),
+    [
+        ("step(a - b - 5)*step(5.1 - a + b)", 0.1 / 8),
+        ("1e-3*exp(-(a - b - 5)^2/1e-4)", 1e-5 * math.sqrt(math.pi) / 8),
+        ("step(0.05 - abs(a/(b + 1) - 2))", 2.05 / 5.9 - 1.95 / 6.1),
+        ("step(1e-2 - (a - 5 - 0.1*sin(x))^2)", 0.2 / 10),
+        ("0.5*step(t - 2 - theta)*step(2.01 + theta - t)", 0.01),
+    ],
+)
+def test_a_narrow_window_in_several_variables_is_not_jumped(scheme, source, mean):
+    text = with_scalar(scheme, REST, TINY, 4, source=source)
+    movers = [
+        f'scalars.{name}={{ schmidt = 1, scheme = "{scheme}", source = "{speed}" }}'
+        for name, speed in [("a", 10), ("b", 2)]
+    ]
+    assert last_row(text, *movers)["c.mean"] == within(mean, 0.01)
+
+
 def test_the_round_off_of_single_precision_does_not_shorten_the_step():
     def steps(precision):
         keys = {"source": "0.26 - theta", "initial": formula(1), "mean_gradient": [0.6, -0.8, 0]}

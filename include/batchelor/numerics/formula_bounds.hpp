@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <vector>
 
 #include "batchelor/core/formula.hpp"
@@ -27,6 +28,10 @@ struct Region {
   std::array<Interval, variables> of{};
 };
 
+// A function of a scalar may have a landmark: an edge, a kink, the middle of a smooth step or the
+// foot of an exponential. It is fixed if the function reads nothing else, and otherwise it shifts.
+enum class Landmarks : std::uint8_t { fixed, shifting, all };
+
 class FormulaBounds {
  public:
   // What a formula does along paths through a region.
@@ -45,6 +50,8 @@ class FormulaBounds {
   // Whether a function's argument has both a scalar and x, y, z or t, so that the rate of change
   // depends on the scalars' values.
   bool mixes_scalars_with_others() const;
+  // Whether an edge or a kink depends on both a scalar and t.
+  bool has_moving_threshold() const;
   // Whether its slopes depend on the scalars' values.
   bool is_nonlinear() const;
 
@@ -67,9 +74,9 @@ class FormulaBounds {
 
   // For each switch, the numbers of the smooth pieces that it may be on during those times.
   std::vector<Interval> switches(const Interval& times) const;
-  // A function of one scalar alone may have a landmark: an edge, a kink, the middle of a smooth
-  // step or the foot of an exponential. For each, the sides of it that those values may lie on.
-  std::vector<Interval> sides(int variable, const Interval& values) const;
+  // For each landmark that the variable moves, the sides of it that the region may lie on.
+  std::vector<Interval> sides(int variable, const Region& region, Landmarks which) const;
+  bool may_pass_landmark(int variable, const Region& region, Landmarks which) const;
 
  private:
   // A node of the tree, rewritten with fewer operations. A power's exponent is `number`.

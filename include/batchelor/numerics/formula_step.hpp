@@ -36,8 +36,9 @@ double fastest_change(const FormulaBounds& formula, const Region& region, const 
 double steepest_slope(const FormulaBounds& formula, const Region& region, int variable,
                       const Grid& grid, double enough);
 
-// The windows between the landmarks of a formula, in the values of one scalar.
-Windows windows_of(const FormulaBounds& formula, int variable);
+// The windows between a formula's landmarks, in the values that one variable has in the region.
+// Any other variable that shifts those landmarks must have a single value there.
+Windows windows_of(const FormulaBounds& formula, int variable, Region region, Landmarks which);
 // Whether a formula of x, y and z is found to reach a value of that sign beyond `level`.
 bool passes_level(const FormulaBounds& formula, const Grid& grid, double level, double sign);
 

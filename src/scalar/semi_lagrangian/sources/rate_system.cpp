@@ -22,8 +22,11 @@ void add_term(RateSystem& system, const Formula& formula, bool is_reaction) {
   }
   system.windows.resize(system.scalars.size());
   const FormulaBounds bounds(formula);
-  for (int n = 0; n < std::ssize(places); ++n)
-    system.windows[places[n]].merge(windows_of(bounds, Region::first_scalar + n));
+  const Region anywhere = Region::of_box(system.scalars.front()->grid(), 0);
+  for (int n = 0; n < std::ssize(places); ++n) {
+    system.windows[places[n]].merge(
+        windows_of(bounds, Region::first_scalar + n, anywhere, Landmarks::fixed));
+  }
   const auto first = int(system.nodes.size());
   for (Formula::Node node : formula.nodes) {
     if (node.operation == Operation::scalar) node.a = places.at(node.a);

@@ -49,8 +49,10 @@ class StiffSolver {
 
  private:
   // Where a rate jumps, as a thermostat's does, no step is short enough for the full tolerance. So
-  // each step that fails loosens it, up to this factor, and each that passes tightens it again.
-  static constexpr double most_slack = 30;
+  // each step that fails loosens it, and each that passes tightens it again. These are the largest
+  // factors for the share of the scalar's move, and for that of its size.
+  static constexpr double most_slack = 1000;
+  static constexpr double most_slack_of_size = 30;
 
   BATCHELOR_PORTABLE Slopes<capacity> slopes_at(double s, const double* theta) const {
     return rates_on_path(a_, rates_, parcel_, s)(theta);
@@ -64,8 +66,10 @@ class StiffSolver {
     const double size = fmax(fabs(theta), fabs(other_value));
     const double moved = fmax(fabs(theta - start_[n]), fabs(other_value - start_[n])) + reach_[n];
     const double least_size =
-        1e-6 * fabs(start_[n]) + (slack_ > most_slack / 3 ? 0.01 * reach_[n] : 0);
-    return slack_ * a_.tolerance / 30 * fmin(size + least_size, moved) + 1e-14 * size + 1e-290;
+        1e-6 * fabs(start_[n]) + (slack_ > most_slack_of_size / 3 ? 0.01 * reach_[n] : 0);
+    const double scale =
+        fmin(fmin(slack_, most_slack_of_size) * (size + least_size), slack_ * moved);
+    return a_.tolerance / 30 * scale + 1e-14 * size + 1e-290;
   }
 
   // Each scalar is nudged the way that it moves, so that a jump just ahead is seen as a steep
