@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "../cpu_vectors.hpp"
+#include "batchelor/device/cpu_threads.hpp"
 #include "segment.hpp"
 
 namespace batchelor {
@@ -221,7 +222,7 @@ Index pass_on_cpu(const Pass& pass) {
   const PassWeights<Real> weights(pass);
   const Index lanes = PassTile<Real>::lanes_in(pass);
   const Index per_plane = ceil_div(pass.count.lane, lanes);
-#pragma omp parallel for
+#pragma omp parallel for num_threads(loop_threads())
   for (Index number = 0; number < pass.count.plane * per_plane; ++number) {
     thread_local PassTile<Real> tile;
     pass.parts[number] =

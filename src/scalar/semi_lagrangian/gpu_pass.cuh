@@ -7,6 +7,8 @@
 
 #include "batchelor/device/cuda_check.hpp"
 #include "batchelor/device/reduce.hpp"
+#include "batchelor/scalar/semi_lagrangian/ghost_exchange.hpp"
+#include "batchelor/scalar/traits.hpp"
 #include "segment.hpp"
 
 namespace batchelor {
@@ -30,6 +32,16 @@ constexpr int chunks_behind(const Ghosts& ghosts) { return ceil_div(ghosts.depth
 constexpr int ring_rows(const Ghosts& ghosts) {
   return (2 * chunks_behind(ghosts) + 1) * chunk_points;
 }
+
+// Of the GPUs that the program accepts, those like the RTX 4090 give a block least shared memory.
+constexpr int most_shared_bytes = 99 << 10;
+template <class T>
+constexpr int ring_bytes_for(const Ghosts& ghosts) {
+  return (ring_rows(ghosts) + repeated_rows) * lines<T> * sizeof(T);
+}
+template <class T>
+constexpr int largest_ring_bytes =
+    ring_bytes_for<T>({.depth = Ghosts::depth_for(longest_shift * most_long_step_refine)});
 
 // The ring, as SegmentPass reads it.
 template <class T>
@@ -355,6 +367,8 @@ __global__ void __launch_bounds__(threads<T>, 3)
   using Marcher = March<T, Spacing, AlongX>;
   __shared__ typename Marcher::Shared shared;
   extern __shared__ double ring[];
+  constexpr int merging_bytes = threads<T> / 32 * sizeof(PassSums<double>);
+  static_assert(sizeof(shared) + largest_ring_bytes<T> + merging_bytes <= most_shared_bytes);
   PassSums<double> total;
   total.merge(Marcher(pass, weights, shared, reinterpret_cast<T*>(ring)).run());
   total = launch::merge_block<threads<T>>(total);
@@ -368,7 +382,7 @@ Index pass_on_gpu(Stream& stream, const Pass& whole) {
   using namespace gpu_pass;
   constexpr Index most_planes = 65535;  // in one launch
   const Index per_plane = ceil_div(whole.count.lane, lines<Real>);
-  const int ring_bytes = (ring_rows(whole.ghosts) + repeated_rows) * lines<Real> * sizeof(Real);
+  const int ring_bytes = ring_bytes_for<Real>(whole.ghosts);
   with_spacing(whole.shift.spacing, [&](auto spacing) {
     constexpr int Spacing = decltype(spacing)::value;
     const auto kernel =

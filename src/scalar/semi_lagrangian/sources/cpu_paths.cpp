@@ -1,6 +1,7 @@
 #include <array>
 #include <vector>
 
+#include "batchelor/device/cpu_threads.hpp"
 #include "path_column.hpp"
 #include "path_drivers.hpp"
 
@@ -97,7 +98,7 @@ void advance_column(const PathArguments& a, const Rates& rates, const PathItem& 
 template <int Capacity>
 void follow_paths(const RateSystem& system, const PathArguments& a, Index blocks) {
   const Index items = PathItem::count(a);
-#pragma omp parallel if (items > 1)
+#pragma omp parallel num_threads(items > 1 ? loop_threads() : 1)
   {
     const TreeRates<Capacity> rates(system);
 #pragma omp for schedule(dynamic)
