@@ -23,6 +23,11 @@ double wary_substep(const StepSurvey& survey) {
   return survey.control.leniency(6) * std::min(wary_share * stable, 1 / survey.exact_decay);
 }
 
+double content_of(const Reading& reading) {
+  const auto [value, round_off] = reading.content;
+  return value > round_off ? value : std::max(value, reading.uniform_content);
+}
+
 }  // namespace
 
 StepAudit::StepAudit(const std::vector<ScalarSettings>& scalars)
@@ -43,7 +48,7 @@ void StepAudit::open(std::size_t number, const Reading& reading, const Clock& cl
   account.error = reading.error;
   account.mean = reading.mean;
   account.dissipated = reading.dissipated;
-  account.size = account.peak = account.trough = reading.content.value;
+  account.size = account.peak = account.trough = content_of(reading);
 }
 
 // The error may be the tolerance's share of what has been dissipated, or of what has been added to
@@ -56,7 +61,7 @@ StepAudit::Verdict StepAudit::judge(std::size_t number, const Reading& reading, 
   const double dt = change_in(account.time, clock.time()) / substeps;
   const double dissipated = std::max(0.0, change_in(account.dissipated, reading.dissipated));
   const double residual = change_in(account.error, reading.error);
-  const double content = reading.content.value;
+  const double content = content_of(reading);
   const double noise = substeps * reading.noise +
                        reading.noise_per_rise * std::abs(change_in(account.mean, reading.mean));
   const double error =

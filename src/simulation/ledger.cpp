@@ -98,6 +98,7 @@ Reading Ledger::read_flow(const FlowSummary& flow, double round_off) const {
                   energy_.terms};
   // A force that slows the mean flow hides that much of its work on the rest.
   reading.terms.push_back(flow.fluctuation_energy - flow.energy);
+  reading.uniform_content = flow.energy;
   reading.error = energy_.residual(flow.energy);
   reading.dissipated = energy_.dissipated();
   reading.noise =

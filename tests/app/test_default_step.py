@@ -122,6 +122,12 @@ def test_a_narrow_window_in_several_variables_is_not_jumped(scheme, source, mean
     assert last_row(text, *movers)["c.mean"] == within(mean, 0.01)
 
 
+@each_scheme
+def test_a_threshold_that_moves_with_time_is_met_when_it_passes(scheme):
+    text = with_scalar(scheme, REST, TINY, 3, source="0.5*step(theta - t + 1.3)")
+    assert last_row(text)["c.mean"] == within(1.3)
+
+
 def test_the_round_off_of_single_precision_does_not_shorten_the_step():
     def steps(precision):
         keys = {"source": "0.26 - theta", "initial": formula(1), "mean_gradient": [0.6, -0.8, 0]}
@@ -218,6 +224,12 @@ def test_an_inertial_wave_keeps_its_energy_to_the_tolerance():
     assert last_row(text)["energy"] == within(exact)
     assert max(step_limits(), key=step_limits().get) == "the error in the energy of the flow"
     assert last_row(text, "time.tolerance=1e-5")["energy"] == within(exact, 5e-5)
+
+
+def test_a_uniform_flow_keeps_its_energy_as_it_turns():
+    flow = moving(0, u="1") | {"rotation": [0, 0, 1]}
+    row = last_row(deck(grid={"points": TINY}, flow=flow, time={"end": 10}))
+    assert row["energy"] == within(0.5, 0.002)
 
 
 @pytest.mark.parametrize("scheme", ["runge-kutta", "spectral"])

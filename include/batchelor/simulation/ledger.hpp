@@ -17,6 +17,8 @@ struct Reading {
   std::vector<double> terms;
   bool is_damped_by_scheme = false;
   bool is_constant = false;  // whether its equation has no term that changes it
+  // The energy of a mean flow, against which the error is judged if there are no eddies.
+  double uniform_content = 0;
 
   // The error that the steps have made in it, and what has been dissipated, since the budget
   // opened.

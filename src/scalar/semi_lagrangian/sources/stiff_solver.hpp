@@ -52,7 +52,7 @@ class StiffSolver {
   // each step that fails loosens it, and each that passes tightens it again. These are the largest
   // factors for the share of the scalar's move, and for that of its size.
   static constexpr double most_slack = 1000;
-  static constexpr double most_slack_of_size = 30;
+  static constexpr double most_slack_of_size = 120;
 
   BATCHELOR_PORTABLE Slopes<capacity> slopes_at(double s, const double* theta) const {
     return rates_on_path(a_, rates_, parcel_, s)(theta);
@@ -65,8 +65,7 @@ class StiffSolver {
     const double theta = parcel_.theta[n];
     const double size = fmax(fabs(theta), fabs(other_value));
     const double moved = fmax(fabs(theta - start_[n]), fabs(other_value - start_[n])) + reach_[n];
-    const double least_size =
-        1e-6 * fabs(start_[n]) + (slack_ > most_slack_of_size / 3 ? 0.01 * reach_[n] : 0);
+    const double least_size = 1e-6 * fabs(start_[n]) + (slack_ > 10 ? 0.01 * reach_[n] : 0);
     const double scale =
         fmin(fmin(slack_, most_slack_of_size) * (size + least_size), slack_ * moved);
     return a_.tolerance / 30 * scale + 1e-14 * size + 1e-290;
