@@ -21,10 +21,13 @@ constexpr double vanishing = 1e-16;
 // The rate of an edge that passes one point of the grid in a unit of time.
 constexpr double radians_per_point = 2.3;
 
+bool is_kink(Operation operation) {
+  return operation == Operation::abs || operation == Operation::max;
+}
+
 bool has_edges(Operation operation) {
   using enum Operation;
-  return operation == step || operation == floor || operation == mod || operation == abs ||
-         operation == max;
+  return operation == step || operation == floor || operation == mod || is_kink(operation);
 }
 
 // Which smooth piece of such a function its arguments lie on. The pieces are numbered in order.
@@ -163,8 +166,12 @@ double FormulaBounds::scale_of(const Part& part, const Interval& value) {
 
 std::vector<FormulaBounds::Jet> FormulaBounds::jets(const Region& region,
                                                     const Region& motion) const {
-  const bool moves_scalars = !std::all_of(motion.of.begin() + Region::first_scalar, motion.of.end(),
-                                          std::mem_fn(&Interval::is_zero));
+  const auto moves = [&](int first, int end) {
+    return !std::all_of(motion.of.begin() + first, motion.of.begin() + end,
+                        std::mem_fn(&Interval::is_zero));
+  };
+  const bool moves_scalars = moves(Region::first_scalar, Region::variables);
+  const bool moves_in_space = moves(0, Region::time);
   std::vector<Jet> all;
   all.reserve(parts_.size());
   for (const Part& part : parts_) {
@@ -174,9 +181,11 @@ std::vector<FormulaBounds::Jet> FormulaBounds::jets(const Region& region,
       const int variable = std::countr_zero(part.variables);
       all.push_back({region[variable], motion[variable]});
     } else {
-      // Steps end on the switches, and the edges that depend on scalars are a matter of stiffness.
+      // Steps end on the switches. The edges that depend on scalars are a matter of stiffness,
+      // unless a path runs over them.
       const bool is_in_space =
-          (part.variables & space_bits) != 0 && (part.variables & scalar_bits) == 0;
+          (part.variables & space_bits) != 0 &&
+          ((part.variables & scalar_bits) == 0 || (moves_in_space && !is_kink(part.operation)));
       all.push_back(jet_of(part, all[part.a], all[part.b], moves_scalars || is_in_space));
     }
   }
@@ -205,12 +214,11 @@ FormulaBounds::Jet FormulaBounds::jet_of(const Part& part, const Jet& a, const J
 
   const Interval piece = pieces(part.operation, a.value, b.value);
   const bool is_divided = piece.width() > 0;
-  const bool is_kink = part.operation == Operation::abs || part.operation == Operation::max;
   Jet jet{piece};
   if (part.operation == Operation::mod) {
     jet = sum(a, -piece, b);
     if (is_divided) jet.value = hull(0, b.value);
-  } else if (is_kink) {
+  } else if (is_kink(part.operation)) {
     const Jet other = part.operation == Operation::max ? b : sum({}, -1, a);
     if (!is_divided) return piece.low == 1 ? a : other;
     jet = {{std::max(a.value.low, other.value.low), std::max(a.value.high, other.value.high)},
@@ -220,7 +228,7 @@ FormulaBounds::Jet FormulaBounds::jet_of(const Part& part, const Jet& a, const J
   }
   if (is_divided && feels_edges && !(a.slope.is_zero() && b.slope.is_zero())) {
     jet.curvature = Interval::entire();
-    if (!is_kink) jet.slope = Interval::entire();
+    if (!is_kink(part.operation)) jet.slope = Interval::entire();
   }
   return jet;
 }
@@ -257,7 +265,7 @@ FormulaBounds::Change FormulaBounds::change(const Region& region, const Region& 
     if (part.is_judged && std::isfinite(scale) && value.width() <= negligible * scale) continue;
     rates[n] = part.operation == Operation::multiply ? rates[part.a] + rates[part.b]
                                                      : std::max(rates[part.a], rates[part.b]);
-    if (!part.is_judged || (has_scalars && (part.is_polynomial || has_edges(part.operation))))
+    if (!part.is_judged || (has_scalars && (part.is_polynomial || is_kink(part.operation))))
       continue;
 
     double own = std::sqrt(along[n].curvature.size() / scale);

@@ -43,6 +43,15 @@ def test_a_source_is_followed_in_a_wind_that_turns():
     assert abs(found - exact).max() < 0.005 * abs(amplitude)
 
 
+def test_a_threshold_that_depends_on_the_place_is_met_along_the_path():
+    keys = {"refine": 8, "source": "0.2*step(sin(x) - theta)"}
+    row = last_row(with_scalar(LONG, moving(1e-9, u=1), [8, 4, 4], 3, **keys))
+    start, theta = np.arange(512) * math.pi / 256, np.zeros(512)
+    for t in (np.arange(3000) + 0.5) / 1000:
+        theta += 0.2e-3 * (np.sin(start + t) >= theta)
+    assert [row["c.mean"], row["c.variance"]] == pytest.approx([theta.mean(), theta.var()], 0.005)
+
+
 def test_a_small_source_in_a_turbulent_wind_agrees_with_short_steps():
     source = "exp(-((x - 1)^2 + (y - pi)^2 + (z - pi)^2)/(2*0.135^2))"
     keys = {"schmidt": 16, "refine": 4, "precision": "single", "start_time": 4}
