@@ -123,8 +123,8 @@ def test_the_table_opens_the_page_and_the_timing_ends_it(report):
     means = average(series).mean
     normalised = means.dissipation * means.integral_scale / (2 * means.energy / 3) ** 1.5
     latex = (report / "summary.tex").read_text()
-    cell = re.search(r"L/u'\^3\$ & ([\d.]+) \$\\pm\$ ([\d.]+) \[\d+\]", latex)
-    assert float(cell[1]) == pytest.approx(float(normalised), abs=float(cell[2]) / 10)
+    cell = re.search(r"L/u'\^3\$ & ([\d.]+) \[\d\]", latex)  # too few samples for an error
+    assert float(cell[1]) == pytest.approx(float(normalised), rel=5e-4)
     assert latex.isascii() and r"full\_1" in latex and r"20 $\times$ 24 $\times$ 32" in latex
 
 

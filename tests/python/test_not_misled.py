@@ -66,7 +66,14 @@ def test_rows_that_the_deck_spaces_too_widely_are_named(tmp_path):
     assert "output.series_every must be smaller" in latex
 
 
-def test_automatic_samples_stand_for_the_time_of_their_own_steps(tmp_path):
+@pytest.mark.parametrize(("interval", "is_biased"), [(3, True), (3.3, False)])
+def test_samples_that_keep_step_with_a_source_are_named(tmp_path, interval, is_biased):
+    keys = [*WAVING, f"output.statistics_interval={interval}", "output.statistics=['spectra']"]
+    row = exported(simulate(PULSED, tmp_path / "run", *keys))[0]["dye", "variance"]
+    assert ("biased samples" in row["verdict"]) == is_biased
+
+
+def test_automatic_samples_stand_for_the_time_of_their_own_steps():
     """Short steps fill a tenth of the time here, but get half of the samples."""
     steps = np.arange(200_001)
     is_short = steps // 7 % 2 == 0

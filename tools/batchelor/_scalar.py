@@ -103,7 +103,7 @@ class Scalar:
         """Whether it has the viscous-convective range that Kraichnan's form describes."""
         axes = self.window.series.get("varying_axes")
         turbulent = not self.window.is_uniform() and (axes is None or not (axes < 3).any())
-        return self.schmidt >= LEAST_CONVECTIVE_SCHMIDT and turbulent and self.is_averaged
+        return self.schmidt >= LEAST_CONVECTIVE_SCHMIDT and turbulent and self.is_driven
 
     @property
     def batchelor_scale(self) -> float:

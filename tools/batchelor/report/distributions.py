@@ -80,7 +80,10 @@ def pdfs(study: Study) -> Iterator[Plot]:
         for name, xlabel, curves, reference in variables
         if curves
     ]
-    caption = "Each variable is scaled within its own sample. Empty bins are left out."
+    caption = (
+        "Each variable is scaled within its own sample. Empty bins are left out. The bins of a"
+        " gradient end at 308 times its r.m.s., and those of a dissipation at 10⁵ times its mean."
+    )
     yield Chart("pdfs", "Probability densities", caption, panels)
 
 

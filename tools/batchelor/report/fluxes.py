@@ -171,5 +171,6 @@ def pairs(study: Study) -> Iterator[Plot]:
     yield Chart("pairs", "Pairs of scalars", caption, panels)
     caption = (
         "The colour is the logarithm of the density. Independent Gaussians would give circles."
+        " The bins end at six standard deviations."
     )
     yield Pictures("joint-pdfs", "Joint densities of pairs of scalars", caption, pictures)

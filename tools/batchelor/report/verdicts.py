@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from .._errors import NotRecorded
-from .._estimates import Estimate
+from .._estimates import Estimate, estimate
 from .._scalar import Scalar
 from .._stationarity import rows_over_steps
 from .._window import Window
@@ -28,8 +28,9 @@ FEWEST_POINTS, MOST_LONG_STEP_REFINE = 4, 32
 ERROR_WITH_LOSS = 0.008
 # Of a mean source against its sink, which are equal over a long stationary window.
 IMBALANCE = 0.25
-# Of a dissipation's mean over the rows against its mean over all the steps.
-ROW_BIAS = 0.05
+# Of a dissipation's mean over the rows against its mean over all the steps, and of its mean over
+# enough samples against that over the rows.
+ROW_BIAS, SAMPLE_BIAS, FEWEST_TO_JUDGE = 0.05, 0.2, 5
 
 
 @dataclass(frozen=True)
@@ -254,6 +255,23 @@ def _on_rows(label: str, name: str, ratio: float, allowance: float = 0) -> list[
     return [Verdict(label, False, f"too few rows: {text}; {advice}.")]
 
 
+def _on_samples(label: str, name: str, window: Window, group: str, mean: float) -> list[Verdict]:
+    """Samples that keep step with a rhythm agree with each other, but not with the series."""
+    try:
+        samples = window.samples(group, "dissipation")
+    except NotRecorded:
+        return []
+    found = estimate(samples, lambda m: m["dissipation"] / mean)
+    bias = abs(found.mean - 1)
+    if samples.sizes["time"] < FEWEST_TO_JUDGE or not bias > max(
+        SAMPLE_BIAS, 3 * found.least_error
+    ):
+        return []
+    text = f"they give {found.mean:.2f} times the mean {name} of the series"
+    advice = "spectra, moments and PDFs need another output.statistics_interval"
+    return [Verdict(label, False, f"biased samples: {text}; {advice}.")]
+
+
 def _on_trend(label: str, trend: str, quantity: str, window: Window) -> list[Verdict]:
     if not trend:
         return []
@@ -280,6 +298,7 @@ def _on_flow(label: str, window: Window) -> list[Verdict]:
     if window.is_averaged and not window.is_uniform():
         bias = rows_over_steps(window.series, "dissipation", "energy_by_viscosity")
         found += _on_rows(label, "ε", bias)
+        found += _on_samples(label, "ε", window, "velocity", window.averages["dissipation"].mean)
     return found
 
 
@@ -312,6 +331,7 @@ def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
         # The budget's sink exceeds χ by the grid error.
         error = float(_grid_error(scalar).sel(time=window.series["time"]).fillna(0).max())
         found += _on_rows(label, "χ", rows_over_steps(window.series, *columns), error)
+        found += _on_samples(label, "χ", window, scalar.group, scalar.averages["dissipation"].mean)
     return found
 
 
