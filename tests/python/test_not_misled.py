@@ -58,6 +58,7 @@ WAVING = ["scalars.dye.source='sin(y)*cos(pi*t) - theta'", "time={end=60, dt=0.1
 def test_rows_do_not_strobe_a_fixed_step(tmp_path):
     row = exported(simulate(PULSED, tmp_path / "run", *WAVING))[0]["dye", "variance"]
     assert float(row["mean"]) == pytest.approx(1 / (1 + np.pi**2) / 4, rel=0.005)
+    assert "unstable" not in row["verdict"]  # though the variance comes back to zero
 
 
 def test_rows_that_the_deck_spaces_too_widely_are_named(tmp_path):

@@ -105,4 +105,6 @@ def _gains(series: xr.Dataset, content: str, floor: float | Array) -> NDArray[np
     residual = series[f"{content}_residual"].to_numpy()
     terms = [series[name].to_numpy() for name in series if str(name).startswith(f"{content}_by_")]
     opening = series[content].to_numpy() - residual - sum(terms)
-    return np.asarray(residual > 0.5 * (abs(opening) + sum(map(abs, terms))) + floor)
+    # A source that oscillates takes back what it gave, but the residual remembers the steps.
+    accounted = np.fmax.accumulate(abs(opening) + sum(map(abs, terms)))
+    return np.asarray(residual > 0.5 * accounted + floor)

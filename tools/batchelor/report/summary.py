@@ -66,10 +66,15 @@ class Table:
         body = [line(label, cells) for (_, label), cells in self.all_rows().items()]
         begin = rf"\begin{{tabular}}{{l{'c' * len(self.header)}}}"
         rule = r"\hline"
-        # Any line break in a name would end the comment.
-        notes = ["% " + " ".join(str(v).split()) for each in self.verdicts for v in each]
+        notes = [_comment(str(verdict)) for each in self.verdicts for verdict in each]
         top = [*notes, begin, rule, line("", self.header), rule]
         return "\n".join([*top, *body, rule, r"\end{tabular}"])
+
+
+def _comment(text: str) -> str:
+    """On one line and in ASCII, which any editor and any TeX can read."""
+    words = {"—": "--", "·": " ", "≥": ">=", "ε": "epsilon", "η": "eta", "χ": "chi"}
+    return "% " + " ".join("".join(words.get(letter, letter) for letter in text).split())
 
 
 def _as_latex(text: str) -> str:
