@@ -70,7 +70,7 @@ def axis_named(name: str) -> str | None:
 
 
 def describe(name: str, array: object) -> Described:
-    """Takes an array of NumPy, xarray, h5py or a netCDF library, or nested lists."""
+    """Takes an array of NumPy, xarray, h5py or a netCDF library, a table, or nested lists."""
     if isinstance(array, Described):
         return array
     if isinstance(array, xr.Variable):
@@ -90,6 +90,11 @@ def describe(name: str, array: object) -> Described:
             values = decode(name, stored, getattr(array, "attrs", {}))
         return Described(name, values, [_dimension(name, [str(word)]) for word in names])
     values = decode(name, real_numbers(name, array), {})
+    columns = getattr(array, "column_names", getattr(array, "columns", None))
+    if columns is not None and values.ndim == 2:  # a table, as of pandas
+        rows = getattr(array, "index", ())
+        labels = [tuple(x for x in along if isinstance(x, str)) for along in (rows, columns)]
+        return Described(name, values, [Dimension(labels=along) for along in labels])
     return Described(name, values, [Dimension()] * values.ndim)
 
 

@@ -89,7 +89,11 @@ def velocity_components(velocity: object, unnamed_last: bool = False) -> list[De
 def tracer_table(tracers: object) -> Numbers:
     table = describe("tracers", tracers).squeezed(2)
     values, names = table.values, [dimension.name.lower() for dimension in table.dimensions]
-    transposed = values.ndim == 2 and (names[0] in _COMPONENTS or names[1] in _TRACERS)
+    transposed = values.ndim == 2 and (
+        names[0] in _COMPONENTS
+        or names[1] in _TRACERS
+        or (len(values) == 3 and set(_axes_of(table.dimensions[0].labels)) == set("xyz"))
+    )
     values = values.T if transposed else values
     if values.shape[1:] != (3,) or not values.size:
         raise InputError("tracers must have one or more rows of x, y and z")
@@ -129,11 +133,24 @@ def place(array: Described, box: Lengths, endpoint: bool = False) -> Placed:
     return Placed(name, values, lengths, shifts, repeats)
 
 
+def _axes_of(labels: Sequence[str]) -> list[str | None]:
+    """The axis of each label, as of "w", "pos_z", or "pz" beside "px" and "py"."""
+    words = [label.lower() for label in labels]
+    velocities = dict(zip("uvw", "xyz", strict=True))
+    differing = [letters for letters in zip(*words, strict=False) if len(set(letters)) > 1]
+    if len(differing) == 1 and sorted(differing[0]) == list("xyz"):
+        return list(differing[0])
+    return [velocities.get(word) or axis_named(word) for word in words]
+
+
 def _component_order(labels: Sequence[str]) -> list[int]:
     """The indices of the components along x, y and z, given labels such as "w", "v", "u"."""
-    velocities = dict(zip("uvw", "xyz", strict=True))
-    axes = [velocities.get(label.lower()) or axis_named(label) for label in labels]
-    return [axes.index(axis) for axis in "xyz"] if set(axes) == set("xyz") else [0, 1, 2]
+    axes = _axes_of(labels)
+    if set(axes) == set("xyz"):
+        return [axes.index(axis) for axis in "xyz"]
+    if any(axis not in (None, usual) for axis, usual in zip(axes, "xyz", strict=False)):
+        raise InputError(f"the components {tuple(labels)} must be x, y and z, in any order")
+    return [0, 1, 2]
 
 
 def _dimensions_along_zyx(array: Described) -> list[int]:
