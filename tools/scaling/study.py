@@ -139,7 +139,7 @@ class Planner:
 def timing_overrides(deck: Table, steps: int) -> list[str]:
     """Replaces whole tables, since that is the only way in which --set can take a key away."""
 
-    def table(name: str, kept: list[str], **keys: float) -> str:
+    def table(name: str, kept: list[str], **keys: float | str) -> str:
         entries = {key: value for key, value in deck.get(name, {}).items() if key in kept} | keys
         inline = ", ".join(f"{key} = {json.dumps(value)}" for key, value in entries.items())
         return f"{name}={{ {inline} }}"
@@ -152,7 +152,13 @@ def timing_overrides(deck: Table, steps: int) -> list[str]:
             end=1e30,
             max_steps=last_step,
         ),
-        table("output", ["budgets"], series_every=last_step),
+        table(
+            "output",
+            ["budgets"],
+            series_every=last_step,
+            statistics_interval="none",
+            tracer_interval="none",
+        ),
         table("checkpoint", [], enabled=False),
         *(f"scalars.{name}.start_time=0" for name in deck.get("scalars", {})),
         *(["tracers.start_time=0"] if "tracers" in deck else []),
