@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "batchelor/app/commands.hpp"
+#include "batchelor/app/launcher.hpp"
 #include "batchelor/core/error.hpp"
 #include "batchelor/io/field_file.hpp"
 
@@ -196,6 +197,10 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   add_verify_command(app, world, verified);
   add_selftest_command(app, world, selftest);
   add_bench_command(app, world, bench);
+  for (const char* command : {"run", "analyze", "verify", "selftest", "bench"}) {
+    app.get_subcommand(command)->preparse_callback(
+        [&](std::size_t /*arguments*/) { check_launcher(world); });
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {  // --help or --version

@@ -35,6 +35,7 @@ class ParticleCoupling final : public Coupling {
     const FlowSite& flow = context.flow.site();
     for (const ParticleSettings& settings : context.settings.all_particles()) {
       kinds_.emplace_back(context.site.runtime, context.site.decomposition, flow.grid, settings,
+                          context.settings.rotation,
                           flow.pencils.everyones_points(context.site.runtime.ranks()), flow.stream);
     }
   }
@@ -65,7 +66,7 @@ class ParticleCoupling final : public Coupling {
                context_.clock.reached(std::max(before.start_time, now.start_time));
       };
       if (std::ranges::any_of(earlier.settings.all_particles(), is_same)) {
-        kind.restore(earlier.archive);
+        kind.take_over(earlier.archive);
         carried.push_back(now.title());
       } else {
         kind.initialise(open);

@@ -4,6 +4,7 @@
 #include "batchelor/deck/formulas.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <muParser.h>
 
 #include <cctype>
@@ -101,6 +102,49 @@ void define_arithmetic(mu::Parser& parser) {
   define<erf>(parser, "erf");
 }
 
+// Other languages' names, in lower case, and what a formula has in their place.
+const std::map<std::string, std::string> foreign_names{
+    {"e", "write exp(a) for e^a, and exp(1) for e"},
+    {"ln", "the natural logarithm is `log`"},
+    {"alog", "the natural logarithm is `log`"},
+    {"log2", "write log(a)/log(2)"},
+    {"pow", "write a power with ^"},
+    {"power", "write a power with ^"},
+    {"square", "write a power with ^"},
+    {"cbrt", "write a power with ^"},
+    {"hypot", "write sqrt(a^2 + b^2)"},
+    {"heaviside", "that function is `step`"},
+    {"if", "write step(a - b) for a condition such as a >= b"},
+    {"where", "write step(a - b) for a condition such as a >= b"},
+    {"sgn", "that function is `sign`"},
+    {"fabs", "that function is `abs`"},
+    {"fmod", "that function is `mod`"},
+    {"ceil", "write -floor(-a)"},
+    {"round", "write floor(a + 0.5)"},
+    {"arcsin", "that function is `asin`"},
+    {"arccos", "that function is `acos`"},
+    {"arctan", "that function is `atan`"},
+    {"arctan2", "that function is `atan2`"},
+    {"sec", "write 1/cos(a)"},
+    {"cot", "write 1/tan(a)"},
+    {"sech", "write 1/cosh(a)"},
+    {"sinc", "write sin(a)/a"},
+    {"erfc", "write 1 - erf(a)"},
+    {"asinh", "write log(a + sqrt(a^2 + 1))"},
+    {"acosh", "write log(a + sqrt(a^2 - 1))"},
+    {"atanh", "write log((1 + a)/(1 - a))/2"},
+    {"expm1", "write exp(a) - 1"},
+    {"log1p", "write log(1 + a)"},
+    {"time", "the time is `t`"},
+};
+
+std::string advice_on_character(char character) {
+  const auto among = [&](std::string_view set) { return set.find(character) != set.npos; };
+  if (among("<>=?:!&|")) return "; write step(a - b) for a condition such as a >= b";
+  if (among("[]{}")) return "; group terms with ( and )";
+  return character == '%' ? "; write mod(a, b) for a remainder" : "";
+}
+
 bool is_name(const std::string& word) {
   return !word.empty() && word.size() <= longest_name && std::isdigit(word.front()) == 0 &&
          word.find_first_not_of(name_characters) == std::string::npos;
@@ -189,7 +233,9 @@ class FormulaParser {
     }
     const std::size_t other =
         text.find_first_not_of(std::string(name_characters) + "+-*/^(),. \t\n\r");
-    if (other != std::string::npos) refuse_at(other, "this character is no part of a formula");
+    if (other != std::string::npos) {
+      refuse_at(other, "this character is no part of a formula" + advice_on_character(text[other]));
+    }
     if (text.find("**") != std::string::npos) refuse_at(text.find("**"), "write a power with ^");
     int depth = 0;
     for (std::size_t i = 0; i < text.size(); ++i) {
@@ -197,6 +243,23 @@ class FormulaParser {
       if (depth <= Formula::most_parentheses) continue;
       refuse_at(i, fmt::format("parentheses may be at most {} deep", Formula::most_parentheses));
     }
+  }
+
+  // Short names are all a letter or two apart, so the nearest is offered only if it is much alike.
+  std::string advice_on_name(const std::string& word, bool is_called) const {
+    std::vector<std::string> valid;
+    if (is_called) {
+      for (const auto& [name, function] : parser_.GetFunDef()) valid.push_back(name);
+    } else {
+      for (const auto& [name, value] : parser_.GetVar()) valid.push_back(name);
+    }
+    const std::string likely = nearest(word, valid);
+    for (const auto& [name, advice] : foreign_names) {
+      if (same_but_for_case(word, name) && !same_but_for_case(word, likely)) return advice;
+    }
+    if (is_misspelling(word, likely)) return fmt::format("the nearest valid one is `{}`", likely);
+    if (is_called) return fmt::format("the functions are {}", fmt::join(valid, ", "));
+    return "a number can be given a name under [constants]";
   }
 
   [[noreturn]] void explain(const mu::ParserError& error) const {
@@ -207,11 +270,9 @@ class FormulaParser {
     if (!token.empty()) place = std::min(place, formula_.text.rfind(token, place));
     const std::string word = token.substr(0, token.find_first_not_of(name_characters));
     if (is_name(word) && !knows(word)) {
-      std::vector<std::string> valid;
-      for (const auto& [name, value] : parser_.GetVar()) valid.push_back(name);
-      for (const auto& [name, function] : parser_.GetFunDef()) valid.push_back(name);
-      refuse_at(place, fmt::format("unknown name `{}`; the nearest valid one is `{}`", word,
-                                   nearest(word, valid)));
+      const std::size_t next = formula_.text.find_first_not_of(' ', place + word.size());
+      const bool is_called = next < size && formula_.text[next] == '(';
+      refuse_at(place, fmt::format("unknown name `{}`; {}", word, advice_on_name(word, is_called)));
     }
     switch (error.GetCode()) {
       case mu::ecMISSING_PARENS:

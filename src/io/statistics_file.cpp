@@ -12,6 +12,7 @@ void write_statistics(const World& world, const std::filesystem::path& path, con
   file.write_integer("/", "step", sample.step);
   file.write_reals("/", "length", sample.length);
   file.write_real("/", "viscosity", sample.viscosity);
+  if (!sample.deck.empty()) file.write_string("/", "deck", sample.deck);
   for (const ScalarSettings& scalar : sample.scalars) {
     file.write_real("/scalars/" + scalar.name, "schmidt", scalar.schmidt);
     file.write_reals("/scalars/" + scalar.name, "mean_gradient", scalar.mean_gradient);

@@ -94,11 +94,13 @@ struct WriteRow {
 }  // namespace
 
 Particles::Particles(Runtime& runtime, const Decomposition& decomposition, const Grid& grid,
-                     ParticleSettings settings, const std::vector<Box>& pencils, Stream& stream)
+                     ParticleSettings settings, const Real3& rotation,
+                     const std::vector<Box>& pencils, Stream& stream)
     : runtime_(runtime),
       decomposition_(decomposition),
       grid_(grid),
       settings_(std::move(settings)),
+      rotation_(rotation),
       stream_(stream),
       reach_(reach_of(decomposition, runtime.rank())),
       neighbours_(neighbours_of(decomposition, runtime.rank())),
@@ -188,9 +190,10 @@ void Particles::advance(const Stage& stage, double dt, const VectorView& coeffic
   take_velocity(coefficients);
   const VelocityField velocity{coefficients_.view(), {grid_, reach_}, strayed_.data()};
   if (settings_.is_inertial()) {
-    for_each_number(stream_, list_->size(),
-                    MoveInertialParticle(*list_, velocity, settings_, stage, dt,
-                                         !std::exchange(is_launched_, true)));
+    for_each_number(
+        stream_, list_->size(),
+        MoveInertialParticle(*list_, velocity, settings_, feels_rotation_ ? rotation_ : Real3{},
+                             stage, dt, !std::exchange(is_launched_, true)));
   } else {
     for_each_number(stream_, list_->size(),
                     MoveTracer{list_->records(), list_->spare(), velocity, stage, dt});
@@ -289,8 +292,10 @@ void Particles::count_peak_memory(Index finest_refine) {
 }
 
 void Particles::save(ArchiveWriter& archive) {
-  if (settings_.is_inertial())
+  if (settings_.is_inertial()) {
     archive.write_integer(saved_group(), "launched", is_launched_ ? 1 : 0);
+    if (feels_rotation_) archive.write_integer(saved_group(), "coriolis", 1);
+  }
   for (int record = 0; record < list_->width(); ++record) {
     std::vector<double> values;
     if (archive.wants_values()) {
@@ -305,6 +310,11 @@ void Particles::save(ArchiveWriter& archive) {
 }
 
 void Particles::restore(ArchiveReader& archive) {
+  take_over(archive);
+  feels_rotation_ = !settings_.is_inertial() || archive.has_attribute(saved_group(), "coriolis");
+}
+
+void Particles::take_over(ArchiveReader& archive) {
   make_room();
   is_launched_ = settings_.is_inertial() && archive.read_integer(saved_group(), "launched") != 0;
   for (int record = 0; record < list_->width(); ++record) load(archive, saved_path(record), record);

@@ -32,14 +32,15 @@ ParallelSettings layout_like(const SimulationSettings& run, int ranks) {
   return same;
 }
 
-SimulationSettings settings_of(FieldFileReader& file, const AnalyzeOptions& options, int ranks) {
-  if (!file.is_checkpoint()) {
-    SimulationSettings settings = describe_stored_fields(file);
-    settings.flow.dealias = options.dealias.value_or(settings.flow.dealias);
-    return settings;
-  }
-  if (options.dealias) file.refuse("--dealias does not apply to a checkpoint, which has its own");
-  SimulationSettings settings = parse_deck(stored_deck(file), options.file + " (deck)").simulation;
+// Another tool's file has no deck, and nor has an early snapshot.
+std::string deck_text_of(FieldFileReader& file) {
+  if (file.is_checkpoint()) return stored_deck(file);
+  const bool has_deck = file.has_attribute("/", "code_version") && file.has_attribute("/", "deck");
+  return has_deck ? file.read_string("/", "deck") : "";
+}
+
+SimulationSettings settings_of_checkpoint(FieldFileReader& file, SimulationSettings settings,
+                                          int ranks) {
   settings.couplings.tracers.reset();
   settings.couplings.particles.clear();
   for (ScalarSettings& scalar : settings.scalars) {
@@ -50,12 +51,17 @@ SimulationSettings settings_of(FieldFileReader& file, const AnalyzeOptions& opti
   return settings;
 }
 
-// A checkpoint's samples are like those of its run.
-StatisticsSettings sampling_of(FieldFileReader& file, const AnalyzeOptions& options) {
-  StatisticsSettings sampling;
-  if (file.is_checkpoint()) sampling = parse_deck(stored_deck(file), options.file).output.sampling;
-  sampling.max_order = options.max_order.value_or(sampling.max_order);
-  return sampling;
+// The file says which fields there are, and the run's deck says which modes they have.
+SimulationSettings settings_of_snapshot(FieldFileReader& file, const SimulationSettings& run) {
+  SimulationSettings settings = describe_stored_fields(file);
+  settings.flow.dealias = run.flow.dealias;
+  for (ScalarSettings& scalar : settings.scalars) {
+    const auto own = std::ranges::find(run.scalars, scalar.name, &ScalarSettings::name);
+    if (own == run.scalars.end() || !own->traits().holds_modes || scalar.refine != 1) continue;
+    scalar.scheme = own->scheme;
+    scalar.radiation = own->radiation;
+  }
+  return settings;
 }
 
 void check_target(const fs::path& target, const AnalyzeOptions& options) {
@@ -73,11 +79,26 @@ void check_target(const fs::path& target, const AnalyzeOptions& options) {
   }
 }
 
+// Returns the rules to try, in order. All but the last are taken only if they keep the whole
+// velocity, which is how the rule of a snapshot with no deck is found.
+std::vector<Dealias> rules_to_try(FieldFileReader& file, const AnalyzeOptions& options,
+                                  const Deck& run) {
+  if (options.dealias || !run.text.empty() || !file.has_attribute("/", "code_version"))
+    return {options.dealias.value_or(run.simulation.flow.dealias)};
+  return {Dealias::two_thirds, Dealias::phase_shift, Dealias::two_thirds};
+}
+
 }  // namespace
 
 void analyze_file(const World& world, const AnalyzeOptions& options) {
   FieldFileReader file(world, options.file, "");
-  const SimulationSettings settings = settings_of(file, options, world.size());
+  if (file.is_checkpoint() && options.dealias)
+    file.refuse("--dealias does not apply to a checkpoint, which has its own");
+  const std::string deck = deck_text_of(file);
+  const Deck run = deck.empty() ? Deck{} : parse_deck(deck, options.file + " (deck)");
+  SimulationSettings settings = file.is_checkpoint()
+                                    ? settings_of_checkpoint(file, run.simulation, world.size())
+                                    : settings_of_snapshot(file, run.simulation);
   const Index step = file.read_integer("/", "step");
   const double time = file.read_real("/", "time");
   if (step < 0) file.refuse("attribute 'step' of / must be at least 0");
@@ -87,33 +108,40 @@ void analyze_file(const World& world, const AnalyzeOptions& options) {
     return "";
   });
 
-  const StatisticsSettings sampling = sampling_of(file, options);
-  const Plan plan = plan_simulation(
-      settings, world.size(),
-      {.statistics_interval = 1, .statistics = options.statistics, .sampling = sampling});
+  StatisticsSettings sampling = run.output.sampling;
+  sampling.max_order = options.max_order.value_or(sampling.max_order);
   Runtime runtime(world, options.device, settings.parallel);
   for (const std::string& warning : runtime.warnings()) warn(world, warning);
-  check_memory(world, settings, plan, runtime.available_bytes());
-  Simulation simulation(runtime, settings);
-  Statistics statistics(simulation, options.statistics, sampling);
-  if (file.is_checkpoint()) {
-    simulation.restore(file);
-  } else {
-    simulation.initialise(field_file_opener(world, settings.grid.length));
-    const std::string lost =
-        describe_lost_energy(simulation.flow().lost_energy(), noticeable_energy_loss, "--dealias");
-    if (!lost.empty()) warn(world, "the statistics leave out " + lost);
-  }
-  simulation.synchronise();
-  say(world, heading(settings, runtime, plan));
+  const std::vector<Dealias> rules = rules_to_try(file, options, run);
+  for (const Dealias& rule : rules) {
+    settings.flow.dealias = rule;
+    const Plan plan = plan_simulation(
+        settings, world.size(),
+        {.statistics_interval = 1, .statistics = options.statistics, .sampling = sampling});
+    check_memory(world, settings, plan, runtime.available_bytes());
+    Simulation simulation(runtime, settings);
+    Statistics statistics(simulation, options.statistics, sampling);
+    if (file.is_checkpoint()) {
+      simulation.restore(file);
+    } else {
+      simulation.initialise(field_file_opener(world, settings.grid.length));
+    }
+    simulation.synchronise();
+    const LostEnergy& lost = simulation.flow().lost_energy();
+    if (lost.to_truncation > noticeable_energy_loss && &rule != &rules.back()) continue;
+    const std::string loss = describe_lost_energy(lost, noticeable_energy_loss, "--dealias");
+    if (!loss.empty()) warn(world, "the statistics leave out " + loss);
+    say(world, heading(settings, runtime, plan));
 
-  Sample sample = make_sample(simulation, statistics.sample());
-  sample.step = step;  // the clock of a plain file's simulation stands at zero
-  sample.time = time;
-  if (world.is_root()) fs::create_directories(target.parent_path());
-  world.barrier();
-  write_statistics(world, target, sample);
-  say(world, fmt::format("wrote {}\n", target.string()));
+    Sample sample = make_sample(simulation, statistics.sample());
+    sample.step = step;  // the clock of a plain file's simulation stands at zero
+    sample.time = time;
+    sample.deck = deck;
+    if (world.is_root()) fs::create_directories(target.parent_path());
+    world.barrier();
+    write_statistics(world, target, sample);
+    return say(world, fmt::format("wrote {}\n", target.string()));
+  }
 }
 
 }  // namespace batchelor

@@ -121,6 +121,31 @@ std::string survey(const Deck& deck, const Plan& plan, const RunOptions& options
   return names;
 }
 
+// Returns the earlier value of each changed key, apart from those that may differ between jobs.
+template <class Change>
+std::map<std::string, std::string> earlier_physics(const std::vector<Change>& changes) {
+  std::map<std::string, std::string> values;
+  for (const Change& change : changes) {
+    const std::string table = change.key.substr(0, change.key.find('.'));
+    if (table == "time" || table == "output" || table == "checkpoint" || table == "parallel")
+      continue;
+    if (!change.key.ends_with(".path")) values[change.key] = change.before;
+  }
+  return values;
+}
+
+// A file that was moved or copied is known by its step and time, and by its run's physics.
+bool is_origin(const fs::path& file, const Origin& origin, const Deck& deck) {
+  if (fs::absolute(file).lexically_normal() == fs::path(origin.file).lexically_normal())
+    return true;
+  const World alone(MPI_COMM_SELF);
+  FieldFileReader checkpoint(alone, file, "");
+  return earlier_physics(deck_changes(stored_deck(checkpoint), deck.text)) ==
+             earlier_physics(origin.changes) &&
+         checkpoint.read_integer("/", "step") == origin.step &&
+         checkpoint.read_real("/", "time") == origin.time;
+}
+
 }  // namespace
 
 std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& deck) {
@@ -128,7 +153,7 @@ std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& de
   world.barrier();  // every rank has accepted the deck
   on_root(world, [&] {
     const bool for_hdf5 = deck.checkpoint.enabled || !deck.output.sampled_groups().empty() ||
-                          deck.output.snapshot_interval || deck.output.tracer_interval;
+                          deck.output.snapshot_interval || deck.output.writes_paths();
     const std::string why = why_unusable_directory(deck.output.directory, for_hdf5);
     if (!why.empty()) throw InputError(directory_key, why);
     lock = std::make_unique<DirectoryLock>(deck.output.directory, directory_key);
@@ -144,6 +169,25 @@ std::vector<fs::path> find_checkpoints(const World& world, const Deck& deck, con
   std::vector<fs::path> paths;
   for (std::string name; std::getline(names, name);) paths.push_back(path.replace_filename(name));
   return paths;
+}
+
+void check_same_origin(const World& world, const Deck& deck, const fs::path& from) {
+  on_root(world, [&] {
+    const fs::path record = OutputDirectory(deck.output.directory).origin();
+    const std::optional<Origin> origin = read_origin(record);
+    // A damaged record, even one that has been set aside, cannot tell.
+    if (!origin && (fs::exists(record) || fs::exists(record.string() + ".damaged"))) return "";
+    std::string cause = from.string() + " would be ignored";
+    try {
+      if (origin && is_origin(from, *origin, deck)) return "";
+    } catch (const InputError& error) {
+      cause = error.what();
+    }
+    throw InputError(fmt::format(
+        "--from: {}. {} holds a run that began {}. To resume that run, leave --from out; to start "
+        "from this file, choose another directory or give --overwrite",
+        cause, deck.output.directory.string(), origin ? "from " + origin->file : "without --from"));
+  });
 }
 
 std::vector<DeckChange> check_resumable(const Deck& deck, FieldFileReader& checkpoint) {

@@ -139,6 +139,7 @@ Save FileOutput::snapshot_content(const std::set<std::string>& left_out) {
 
 void FileOutput::write_sample(Sample sample) {
   const std::filesystem::path path = directory_.statistics(sample.step);
+  sample.deck = deck_.text;
   io_.submit([this, path, sample = std::move(sample)](const World& world) {
     write_statistics(world, path, sample, {deck_.checkpoint.mpi_hints});
   });
@@ -151,6 +152,7 @@ void FileOutput::write_tracers() {
   if (writing_tracers_.valid()) writing_tracers_.get();
   wait_for_ranks();
   const auto tracers = std::make_shared<Sample>(make_sample(simulation_, {}));
+  tracers->deck = deck_.text;
   const auto inertial = std::make_shared<Sample>(*tracers);
   for (Dataset& dataset : sample_particles(simulation_)) {
     (dataset.path.starts_with("/tracers/") ? tracers : inertial)
@@ -183,6 +185,7 @@ void FileOutput::write_snapshot() {
                          {.mpi_hints = deck_.checkpoint.mpi_hints,
                           .expected_bytes = bytes,
                           .stride = deck_.output.snapshot_stride});
+    file.write_string("/", "deck", deck_.text);
     save(file);
     file.commit();
     if (index_) index_->add(step);

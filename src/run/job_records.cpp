@@ -129,6 +129,22 @@ Index parse_origin_step(const std::filesystem::path& path) {
   return steps_at(read_record(path), "step");
 }
 
+Origin parse_origin(const std::filesystem::path& path) {
+  const Json record = read_record(path);
+  Origin origin{.step = steps_at(record, "step")};
+  try {
+    record.at("file").get_to(origin.file);
+    record.at("time").get_to(origin.time);
+    for (const auto& [key, change] : record.at("changes").items()) {
+      origin.changes.push_back(
+          {key, change.at("before").get<std::string>(), change.at("after").get<std::string>()});
+    }
+  } catch (const Json::exception&) {
+    throw Error("it lacks a valid `file`, `time` or `changes`");
+  }
+  return origin;
+}
+
 template <class Result>
 struct Parsed {
   std::optional<Result> result;
@@ -195,6 +211,10 @@ void write_origin(const std::filesystem::path& path, const Origin& origin) {
 
 std::optional<Index> origin_step(const std::filesystem::path& path) {
   return try_parsing(parse_origin_step, path).result;
+}
+
+std::optional<Origin> read_origin(const std::filesystem::path& path) {
+  return try_parsing(parse_origin, path).result;
 }
 
 std::string origin_damage(const std::filesystem::path& path) {

@@ -8,6 +8,7 @@
 #include "batchelor/comm/log.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/planning/deck_checks.hpp"
+#include "batchelor/planning/given_fields.hpp"
 #include "batchelor/planning/input_files.hpp"
 #include "batchelor/planning/requirements.hpp"
 #include "batchelor/planning/summary.hpp"
@@ -58,6 +59,9 @@ class Launch {
     if (!checkpoints.empty()) return resume_from_newest_good(checkpoints);
     if (options_.from) return continue_from(*options_.from);
     check_input_files(world_, deck_, plan_);
+    check_constants(world_, deck_);
+    warn_of_late_starts(world_, deck_);
+    least_refines_ = check_given_fields(world_, deck_);
     return simulate([&](Simulation& simulation, GridControl& grids) {
       simulation.initialise(opener(), &grids);
       warn_of_lost_velocity(simulation.flow().lost_energy());
@@ -103,7 +107,8 @@ class Launch {
   std::unique_ptr<DirectoryLock> lock_;
   Beginning beginning_;
   std::vector<KeyChange> changes_;
-  std::string report_;  // for the log
+  std::vector<LeastRefine> least_refines_;  // of each scalar
+  std::string report_;                      // for the log
 };
 
 Outcome Launch::resume_from_newest_good(const std::vector<fs::path>& newest_first) {
@@ -125,6 +130,7 @@ Outcome Launch::resume_from_newest_good(const std::vector<fs::path>& newest_firs
 Outcome Launch::resume(const fs::path& path) {
   std::unique_ptr<FieldFileReader> checkpoint = open(path);
   const std::vector<DeckChange> changes = check_resumable(deck_, *checkpoint);
+  if (options_.from) check_same_origin(world_, deck_, *options_.from);
   Clock clock;
   clock.restore(*checkpoint);
   if (reached_end(clock, deck_.time)) {
@@ -135,6 +141,10 @@ Outcome Launch::resume(const fs::path& path) {
                             deck_.output.directory.string(), moment(clock)));
     return Outcome::finished;
   }
+  StoredFields stored{.flow = true, .resumes = true};
+  for (const ScalarSettings& scalar : deck_.simulation.scalars)
+    stored.scalars.push_back(scalar.name);
+  least_refines_ = check_given_fields(world_, deck_, stored);
   beginning_.series_every = parse_deck(stored_deck(*checkpoint), path).output.series_every;
   report_ = fmt::format("resuming   {}, {}{}\n", path.string(), moment(clock),
                         options_.from ? "; --from no longer applies" : "");
@@ -178,6 +188,12 @@ Outcome Launch::continue_from(const fs::path& path) {
     warn(world_, fmt::format("the run continues {}, where the deck has ended, so it takes no step",
                              moment(clock)));
   }
+  StoredFields stored{.flow = true};
+  for (const ScalarSettings& scalar : before.simulation.scalars) {
+    if (stored_as_started(*checkpoint, scalar)) stored.scalars.push_back(scalar.name);
+  }
+  check_constants(world_, deck_);
+  least_refines_ = check_given_fields(world_, deck_, stored);
   report_ = fmt::format("from       {}, {}\n", path.string(), moment(clock));
   note_changes(changes);
   beginning_.origin = {fs::absolute(path), clock.step(), clock.time(), changes_};

@@ -11,6 +11,7 @@
 #include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/formula_field.hpp"
 #include "batchelor/numerics/library_fft.hpp"
+#include "batchelor/numerics/peaked_spectrum.hpp"
 #include "batchelor/numerics/random.hpp"
 #include "batchelor/numerics/resample.hpp"
 
@@ -96,20 +97,20 @@ struct Shape {
   }
 };
 
-// A random field is drawn on the flow's grid, and then refined.
+// A random field is drawn on a grid `refine` times the flow's, and then refined to the scalar's.
 class RandomField {
  public:
-  explicit RandomField(const ScalarSite& site)
+  RandomField(const ScalarSite& site, Index refine)
       : site_(site),
-        cells_(site.decomposition.cells()),
+        refine_(refine),
+        grid_(Grid{site.decomposition.cells()}.refined(refine)),
         fft_(site.runtime,
-             {site.decomposition.scalar_team(), cells_,
-              modes_up_to({cells_[0] / 2 - 1, cells_[1] / 2 - 1, cells_[2] / 2 - 1})},
-             1, site.stream),
+             {site.decomposition.scalar_team(), grid_.points, modes_up_to(highest_modes(grid_))}, 1,
+             site.stream),
         pencil_(site.runtime.device(), fft_.local_points()),
-        block_(site.runtime.device(), site.decomposition.block(site.runtime.rank())),
+        block_(site.runtime.device(), site.decomposition.block(site.runtime.rank(), refine)),
         to_blocks_(site.runtime, fft_.pencils().everyones_points(site.runtime.ranks()),
-                   site.decomposition.blocks(), {}, Traffic::other) {}
+                   site.decomposition.blocks(refine), {}, Traffic::other) {}
 
   void fill(Scalar& scalar, double peak, Index seed, Shape shape) {
     Sums<1> variance = reduce(site_.stream, fft_.local_modes(),
@@ -125,7 +126,7 @@ class RandomField {
     fft_.inverse(pencil_.data());
     to_blocks_.run(pencil_.view(), block_.view(), site_.stream);
     const RealView drawn = scalar.theta().with_base(0);
-    resample(site_.runtime, site_.decomposition, {block_.view(), 1},
+    resample(site_.runtime, site_.decomposition, {block_.view(), refine_},
              {drawn, scalar.settings().refine}, drawn, site_.stream);
     shape.scale = 1 / std::sqrt(variance.value[0]);
     for_each(site_.stream, scalar.theta().box, shape);
@@ -134,7 +135,8 @@ class RandomField {
 
  private:
   const ScalarSite& site_;
-  Index3 cells_;
+  Index refine_;
+  Grid grid_;
   LibraryFft fft_;
   Field<double> pencil_;
   Field<double> block_;
@@ -144,17 +146,18 @@ class RandomField {
 void write_initial(Scalar& scalar, const ArchiveOpener& open) {
   const ScalarSite& site = scalar.site();
   const RealView theta = scalar.theta();
+  const auto random_field = [&] { return RandomField(site, drawing_refine(scalar)); };
   const auto zero = [&] { site.stream.zero(theta.data, theta.bytes()); };
   std::visit(Overloaded{
                  [&](const kind::Zero&) { zero(); },
                  [&](const kind::Copy&) { zero(); },
                  [&](const kind::Random& random) {
-                   RandomField(site).fill(scalar, random.peak_wavenumber, random.seed,
-                                          {theta, random.mean, std::sqrt(random.variance), 0});
+                   random_field().fill(scalar, random.peak_wavenumber, random.seed,
+                                       {theta, random.mean, std::sqrt(random.variance), 0});
                  },
                  [&](const kind::DoubleDelta& delta) {
-                   RandomField(site).fill(scalar, delta.peak_wavenumber, delta.seed,
-                                          {theta, delta.mean, delta.amplitude, delta.smoothing});
+                   random_field().fill(scalar, delta.peak_wavenumber, delta.seed,
+                                       {theta, delta.mean, delta.amplitude, delta.smoothing});
                  },
                  [&](const kind::File& file) {
                    const auto archive = open(file.path, initial_key(scalar) + ".path");
@@ -180,6 +183,25 @@ void write_initial(Scalar& scalar, const ArchiveOpener& open) {
 
 }  // namespace
 
+// The flow's grid is taken wherever it nearly does, which keeps the field the same for every refine
+// and needs the least memory.
+Index drawing_refine(const Scalar& scalar) {
+  const ScalarSettings& settings = scalar.settings();
+  const auto* random = std::get_if<kind::Random>(&settings.initial);
+  const auto* delta = std::get_if<kind::DoubleDelta>(&settings.initial);
+  if (random == nullptr && delta == nullptr) return 1;
+  const Grid flow_grid{scalar.site().decomposition.cells(), scalar.grid().length};
+  const auto share_lost = [&](Index refine) {
+    const Grid grid = flow_grid.refined(refine);
+    return peaked_share_beyond(
+        flow_grid, reach_of_modes(grid, highest_modes(grid)),
+        random != nullptr ? random->peak_wavenumber : delta->peak_wavenumber);
+  };
+  Index refine = 1;
+  while (refine < settings.refine && share_lost(refine) > (refine == 1 ? 1e-2 : 1e-6)) ++refine;
+  return refine;
+}
+
 void set_initial(Scalar& scalar, const ArchiveOpener& open) {
   scalar.fill([&] { write_initial(scalar, open); });
 }
@@ -203,7 +225,8 @@ void count_initial_memory(const Scalar& scalar, Index source_refine) {
   std::optional<RandomField> random;
   if (std::holds_alternative<kind::Random>(initial) ||
       std::holds_alternative<kind::DoubleDelta>(initial)) {
-    random.emplace(site);
+    source_refine = drawing_refine(scalar);
+    random.emplace(site, source_refine);
   }
   if (random || std::holds_alternative<kind::Copy>(initial)) {
     count_resample_memory(site.runtime, site.decomposition, source_refine, scalar.settings().refine,

@@ -234,7 +234,7 @@ def steps_in(folder: str, directory: Path = OUT) -> list[int]:
 
 
 def bits(path: Path) -> dict[str, bytes]:
-    """Every dataset and every group's attributes."""
+    """Every dataset and every group's attributes, but for the deck that a sample records."""
     with h5py.File(path) as file:
         names = ["/"]
         file.visit(names.append)
@@ -242,6 +242,7 @@ def bits(path: Path) -> dict[str, bytes]:
         for group in set(names) - set(found):
             for name, value in file[group].attrs.items():
                 found[f"{group}@{name}"] = np.asarray(value).tobytes()
+        found.pop("/@deck", None)
         return found
 
 

@@ -43,22 +43,29 @@ TEXTS += ["asin(x/9) + acos(y/9) + atan(z) + log10(1 + x)"]
 
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_formulas_agree_with_numpy(ranks: int) -> None:
-    scalars = {
-        f"s{n}": {"schmidt": 1, "refine": 1 + n % 3, "start_time": 0.5, "initial": formula(text)}
-        for n, text in enumerate(TEXTS)
-    }
-    length = (3, 4, 5)
-    grid = {"points": [4, 6, 4], "length": length}
-    text = deck(constants={"amplitude": -0.3}, grid=grid, flow=REST, time={"end": 0})
-    text += "[scalars]\n" + deck(**scalars)
-    fields = solve(text, ranks=ranks)
+    """The formulas are not periodic, so each rides on a wave beside which its jumps are small."""
+    length, points = (3, 4, 5), np.array([4, 6, 4])
     names = vars(np) | {"amplitude": -0.3, "t": 0.5, "max": np.maximum, "min": np.minimum}
     names |= {"atan2": np.arctan2, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan}
     names |= {"erf": np.vectorize(math.erf), "step": lambda a: 1.0 * (a >= 0)}
+
+    def value(text: str, shape: np.ndarray) -> np.ndarray:
+        place = dict(zip("xyz", coordinates(np.empty(shape), length), strict=True))
+        return eval(text.replace("^", "**"), names | place)
+
+    waves = [f"{200 * np.ptp(value(text, 4 * points)):.3g}*cos(2*pi*x/3)" for text in TEXTS]
+    scalars = {
+        f"s{n}": {"schmidt": 1, "refine": 1 + n % 3, "start_time": 0.5}
+        | {"initial": formula(f"{text} + {waves[n]}")}
+        for n, text in enumerate(TEXTS)
+    }
+    grid = {"points": points.tolist(), "length": length}
+    text = deck(constants={"amplitude": -0.3}, grid=grid, flow=REST, time={"end": 0})
+    fields = solve(text + "[scalars]\n" + deck(**scalars), ranks=ranks)
     for n, text in enumerate(TEXTS):
-        points = dict(zip("xyz", coordinates(fields[f"s{n}"], length), strict=True))
-        expected = eval(text.replace("^", "**"), names | points)
-        assert np.allclose(fields[f"s{n}"], expected, rtol=1e-11, atol=1e-11), text
+        shape = fields[f"s{n}"].shape
+        found = fields[f"s{n}"] - value(waves[n], shape)
+        assert np.allclose(found, value(text, shape), rtol=1e-11, atol=1e-11), text
 
 
 @pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
@@ -66,9 +73,10 @@ def test_a_source_has_the_values_of_the_same_initial_field(scheme: str) -> None:
     """On a GPU a source is compiled, whereas an initial field is interpreted."""
     texts = [text.replace("amplitude", "0.7") for text in TEXTS[-14:]]
     texts = [re.sub(r"\bt\b", "0.5", text) for text in texts]
+    texts = [re.sub(r"\b[xyz]\b", r"abs(\g<0> - pi)", text) for text in texts]  # to be periodic
     scalars = {}
     for n, text in enumerate(texts):
-        keys = {"refine": 3, "scheme": scheme, "precision": "single" if n % 4 == 0 else "double"}
+        keys = {"refine": 5, "scheme": scheme, "precision": "single" if n % 4 == 0 else "double"}
         scalars |= {
             f"given{n}": keys | {"initial": formula(text)},
             f"copy{n}": keys | {"source": f"given{n}"},

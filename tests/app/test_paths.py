@@ -129,7 +129,7 @@ BUSY = deck(
     flow=WINDY | {"body_force": ["0", "step(t - 0.3)*sin(x - t)", "0"], "rotation": [0, 0, 1]},
     scalars={
         "a": {"schmidt": 4, "refine": 3, "scheme": LONG, "initial": {"kind": "blob", "radius": 1}}
-        | {"source": "exp(-((x - 1 - t)^2 + (y - 6)^2 + z^2)/0.2) - 30*max(a - 0.8, 0)"},
+        | {"source": "exp(10*(cos(x - 1 - t) + cos(y - 6) + cos(z) - 3)) - 30*max(a - 0.8, 0)"},
         "b": {"schmidt": 2, "refine": 3, "scheme": LONG, "start_time": 0.2, "source": "a - b"},
         "c": {"schmidt": 1, "source": "step(0.1 - mod(t, 0.4))*cos(y) - max(c, 0.01)"},
         "d": {"schmidt": 0.1, "scheme": "spectral", "initial": {"kind": "slab", "edge": 1}},

@@ -49,7 +49,7 @@ def test_it_agrees_with_a_finer_runge_kutta_scalar_and_conserves_variance(dealia
         deck(grid={"points": [20, 18, 16]}, flow=flow, scalars=scalars, time={"end": 0.3})
     )
     assert np.abs(fields["heat"] - fields["fine"][::2, ::2, ::2]).max() < 2e-3
-    rough = {"kind": "random", "peak_wavenumber": 4}
+    rough = {"kind": "random", "peak_wavenumber": 2.5}
     flow = {"viscosity": 0, "dealias": dealias, "initial": rough}
     solve(spectral(flow, [10, 12, 8], {"end": 0.2, "dt": 0.01}, initial=rough))
     assert series()["heat.variance"] == pytest.approx(series()["heat.variance"][0], rel=1e-7)
@@ -130,9 +130,9 @@ def test_what_it_cannot_do_is_refused(flag: str, cause: str) -> None:
 
 def test_a_run_says_what_is_cut_off_and_when_diffusion_sets_its_step() -> None:
     text = spectral(FORCED, 8, {"end": 1, "max_steps": 2}, schmidt=0.01)
-    short = 'scalars.heat.initial={ kind = "formula", value = "sin(x) + sin(3*x)" }'
+    short = 'scalars.heat.initial={ kind = "formula", value = "sign(sin(x + 0.1))" }'
     result = succeed(*run_arguments(text, short))
-    assert "dealiasing removes 0.5 of the initial variance" in result.stderr
+    assert "dealiasing removes 0.15 of the initial variance" in result.stderr
     assert "sets the step" not in result.stdout
     for scheme in ("runge-kutta", "semi-lagrangian"):
         log = run(text, "--overwrite", f"scalars.heat.scheme={scheme}")

@@ -19,6 +19,7 @@ struct Sample {
   double viscosity = 0;
   std::vector<ScalarSettings> scalars;  // those that have started
   std::vector<Dataset> datasets;
+  std::string deck;  // of the run, or empty if that is not known
 };
 
 // Writes a sample. The file gets its final name only once it is complete. Collective.

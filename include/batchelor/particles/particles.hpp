@@ -21,9 +21,11 @@ class ParticleList;
 // Members that do work are collective, and queue it on the given stream.
 class Particles {
  public:
-  // `pencils` are the boxes in which each rank holds the spline's coefficients.
+  // `rotation` is the frame's. `pencils` are the boxes in which each rank holds the spline's
+  // coefficients.
   Particles(Runtime& runtime, const Decomposition& decomposition, const Grid& grid,
-            ParticleSettings settings, const std::vector<Box>& pencils, Stream& stream);
+            ParticleSettings settings, const Real3& rotation, const std::vector<Box>& pencils,
+            Stream& stream);
   ~Particles();
 
   const ParticleSettings& settings() const { return settings_; }
@@ -58,6 +60,8 @@ class Particles {
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
+  // Takes only the positions and velocities, for a new run.
+  void take_over(ArchiveReader& archive);
 
  private:
   // Where this rank's particles may be: in its block, a step away from it, or anywhere in the box.
@@ -82,6 +86,8 @@ class Particles {
   const Decomposition& decomposition_;
   Grid grid_;
   ParticleSettings settings_;
+  Real3 rotation_;
+  bool feels_rotation_ = true;  // false in a run that began when particles had no Coriolis force
   Stream& stream_;
   Box reach_;                    // the cells in which the velocity is known
   std::vector<int> neighbours_;  // the ranks with which particles are traded after a step

@@ -24,6 +24,9 @@ std::unique_ptr<DirectoryLock> lock_directory(const World& world, const Deck& de
 std::vector<std::filesystem::path> find_checkpoints(const World& world, const Deck& deck,
                                                     const Plan& plan, const RunOptions& options);
 
+// Checks that a run which resumes did begin from the file that --from names.
+void check_same_origin(const World& world, const Deck& deck, const std::filesystem::path& from);
+
 // Returns the keys in which `deck` differs from the checkpoint's. It raises an InputError if any of
 // them may not change when a run resumes.
 std::vector<DeckChange> check_resumable(const Deck& deck, FieldFileReader& checkpoint);

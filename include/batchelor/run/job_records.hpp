@@ -63,8 +63,9 @@ struct Origin {
 };
 
 void write_origin(const std::filesystem::path& path, const Origin& origin);
-// Returns nothing if the file is missing or damaged.
+// These return nothing if the file is missing or damaged.
 std::optional<Index> origin_step(const std::filesystem::path& path);
+std::optional<Origin> read_origin(const std::filesystem::path& path);
 
 // These return what is wrong with a file that exists, or an empty string.
 std::string timing_damage(const std::filesystem::path& path);
