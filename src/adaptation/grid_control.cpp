@@ -4,11 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 
-#include "batchelor/core/error.hpp"
+#include "batchelor/diagnostics/resolution_warnings.hpp"
+#include "batchelor/numerics/interval.hpp"
+#include "batchelor/planning/expected_grids.hpp"
+#include "batchelor/planning/turbulence_model.hpp"
 #include "batchelor/scalar/initial.hpp"
 
 namespace batchelor {
@@ -26,10 +28,21 @@ Index steps_between_looks(const SimulationSettings& simulation, const ScalarSett
   return scalar.takes_long_steps() ? 2 : 1;
 }
 
-constexpr double gibibyte = 1 << 30;
+// A field shrinks slowly, unless a source or a reaction acts on it.
+bool is_due_for_precision(const Scalar& scalar, const Clock& clock) {
+  constexpr Index steps_between_looks = 16;
+  return scalar.started() &&
+         (clock.step() % steps_between_looks == 0 || !scalar.rate_laws().empty() ||
+          clock.time() - 2 * clock.dt() < scalar.settings().start_time);
+}
 
-bool is_rung(Index refine) {
-  return std::has_single_bit(std::uint64_t(refine % 3 == 0 ? refine / 3 : refine));
+bool may_jump(const ScalarSettings& scalar) {
+  const auto* formula = std::get_if<Formula>(&scalar.initial);
+  const auto jumps = [](const Formula::Node& node) {
+    using enum Operation;
+    return std::ranges::count(std::array{sign, step, floor, mod, atan2}, node.operation) > 0;
+  };
+  return formula != nullptr && std::ranges::any_of(formula->nodes, jumps);
 }
 
 // Joins the sets of scalars that must share a grid, wherever two sets have a scalar in common.
@@ -66,12 +79,19 @@ Index next_coarser(Index refine, const Adaptation& limits) {
 }
 
 GridControl::GridControl(Simulation& simulation, OutputSettings output)
-    : simulation_(simulation), families_(families_of(simulation)), output_(std::move(output)) {
+    : simulation_(simulation),
+      families_(families_of(simulation)),
+      least_(simulation.scalars().size()),
+      output_(std::move(output)) {
   std::erase_if(families_, [&](const Family& family) { return !settings_of(family).adaptation; });
 }
 
 const ScalarSettings& GridControl::settings_of(const Family& family) const {
   return simulation_.scalars()[family.front()].settings();
+}
+
+void GridControl::keep_at_least(std::size_t scalar, Index at_start, Index always) {
+  least_.at(scalar) = {at_start, always};
 }
 
 // Returns the largest ratio of grid error to tolerance among the family's scalars.
@@ -86,44 +106,33 @@ double GridControl::excess(const Family& family) {
   return largest;
 }
 
-Plan GridControl::plan_with(const Family& family, Index refine) const {
-  SimulationSettings trial = simulation_.settings();
-  for (const std::size_t i : family) trial.scalars[i].refine = refine;
-  for (std::size_t i = 0; i < trial.scalars.size(); ++i) {
-    // The plan leaves out the initial condition of a scalar that has started, which is no longer
-    // needed. It also leaves out a sine, whose mode might not fit the trial grid.
-    ScalarInitial& initial = trial.scalars[i].initial;
-    if (simulation_.scalars()[i].started() ||
-        std::holds_alternative<scalar_initial::Sine>(initial)) {
-      initial = {};
-    }
-  }
-  return plan_simulation(trial, simulation_.runtime().ranks(), output_);
+// A scalar whose deck says nothing of its grid keeps the flow's for as long as that would count as
+// resolved with refine = 1. The next grid has eight times the points.
+bool GridControl::first_grid_will_do(const Family& family, double found) {
+  if (settings_of(family).refine > 1) return false;
+  const SimulationSettings& settings = simulation_.settings();
+  const double eta =
+      Turbulence{settings.flow.viscosity, simulation_.flow().dissipation()}.kolmogorov_scale();
+  return std::ranges::all_of(family, [&](std::size_t i) {
+    const ScalarSettings& scalar = settings.scalars[i];
+    return has_default_grid(scalar) &&
+           found * scalar.adaptation->tolerance <= scalar.traits().most_grid_error &&
+           largest_wavenumber(settings, scalar) * eta >=
+               resolved_kmax_eta_b * std::sqrt(scalar.schmidt);
+  });
 }
 
-double GridControl::bytes_free() const {
-  std::array least{double(simulation_.runtime().available_bytes())};
-  simulation_.runtime().comm().all_reduce(least, Combine::minimum);
-  return least[0];
-}
-
-bool GridControl::can_refine(const Family& family, Index refine) {
-  const ScalarSettings& settings = settings_of(family);
-  if (refine == settings.refine) {
-    warn_once(family, fmt::format("max_refine is {}", refine));
-    return false;
-  }
-  // On a CPU, the host copy from which files are written uses the same memory as the fields. It
-  // takes at most half as much as the plan.
-  const Index host_copy = simulation_.runtime().device().is_gpu() ? 0 : present_plan().bytes / 2;
-  const double limit =
-      memory_limit(bytes_free() - double(host_copy), simulation_.settings().parallel);
-  const auto needed = double(plan_with(family, refine).bytes);
-  if (needed <= limit) return true;
-  warn_once(family,
-            fmt::format("refine {} needs {:.3g} GiB on a rank, and the memory limit is {:.3g}",
-                        refine, needed / gibibyte, limit / gibibyte));
-  return false;
+// Whether a scalar lies close to an unstable state, in which the ripples from a change of grid
+// would grow until they filled the box.
+bool GridControl::has_front(const Family& family) const {
+  constexpr double most_ahead_of_front = 0.1;  // of the height behind it
+  return std::ranges::any_of(family, [&](std::size_t i) {
+    const Scalar& scalar = simulation_.scalars()[i];
+    if (!scalar.sources().has_unstable_state) return false;
+    const auto [low, high] = scalar.extremes();
+    const Interval heights = absolute(Interval(low, high) - scalar.sources().noise.ground);
+    return heights.low <= most_ahead_of_front * heights.high;
+  });
 }
 
 void GridControl::warn_once(const Family& family, const std::string& cause) {
@@ -157,22 +166,66 @@ void GridControl::move(const Family& family, Index refine, const std::string& re
 }
 
 void GridControl::fit_initial_conditions() {
-  for (const Family& family : families_) {
-    Index finest = 1;
-    for (const std::size_t i : family)
-      finest = std::max(finest, simulation_.scalars()[i].settings().refine);
-    require_room(family, finest);
-    move(family, finest, "it reacts with a scalar on that grid", true);
-    while (refine_if_needed(family, excess(family), true)) continue;
+  refuse_if(shortage_);
+  for (const Family& family : families_) fit(family);
+  refuse_if(shortage_);
+}
+
+void GridControl::fit(const Family& family) {
+  const SimulationSettings& simulation = simulation_.settings();
+  const ScalarSettings& settings = settings_of(family);
+  const auto raise = [&](const char* reason, const auto& refine_of) {
+    Index refine = settings.refine;
+    for (const std::size_t i : family) refine = std::max(refine, refine_of(i));
+    refine = std::min(refine, settings.adaptation->highest);
+    refuse_if(lack_of_room(family, refine));
+    move(family, refine, reason, true);
+  };
+  raise("it reacts with a scalar on that grid",
+        [&](std::size_t i) { return simulation.scalars[i].refine; });
+  raise("its initial field or its source needs that",
+        [&](std::size_t i) { return least_[i].at_start; });
+  if (has_front(family)) {
+    raise("its front needs that",
+          [&](std::size_t i) { return refine_for_front(simulation, simulation.scalars[i]); });
+  }
+  // A field that is far too fine is refused now, before ever larger grids have filled the memory.
+  for (const std::size_t i : family) {
+    if (simulation_.scalars()[i].started()) continue;
+    const Index surely = refine_for_initial(simulation, simulation.scalars[i]) / 2;
+    refuse_if(lack_of_room(family, std::min(surely, settings.adaptation->highest)));
+  }
+  // A jump is as sharp on every grid, so it is left to diffusion once refining has ceased to help.
+  const bool gives_up =
+      !settings.adaptation->is_bounded &&
+      std::ranges::any_of(family, [&](std::size_t i) { return may_jump(simulation.scalars[i]); });
+  for (double found = excess(family); refine_if_needed(family, found, true);) {
+    const double before = std::exchange(found, excess(family));
+    if (gives_up && found > 0.7 * before) break;
   }
 }
 
 bool GridControl::refine_if_needed(const Family& family, double found, bool remake) {
+  if (found <= 1 || first_grid_will_do(family, found)) return false;
   const ScalarSettings& settings = settings_of(family);
   const Index finer = next_finer(settings.refine, *settings.adaptation);
-  if (found <= 1 || !can_refine(family, finer)) return false;
-  move(family, finer, error_reason(found), remake);
-  return true;
+  if (finer == settings.refine && settings.adaptation->is_bounded) {
+    warn_once(family, fmt::format("max_refine is {}", finer));
+    return false;
+  }
+  const std::string lack =
+      finer > settings.refine
+          ? lack_of_room(family, finer)
+          : fmt::format(
+                "scalar {} needs a refine above {}, which is the most that it can have. "
+                "Use more grid.points, with --from if the run has begun",
+                settings.name, finer);
+  if (lack.empty()) {
+    move(family, finer, error_reason(found), remake);
+  } else {
+    await_memory(family.front(), lack);
+  }
+  return lack.empty();
 }
 
 void GridControl::prepare_for_copy(std::size_t copy, Index refine) {
@@ -181,33 +234,16 @@ void GridControl::prepare_for_copy(std::size_t copy, Index refine) {
     const ScalarSettings& settings = settings_of(family);
     while (settings.refine < std::min(refine, settings.adaptation->highest)) {
       const Index finer = next_finer(settings.refine, *settings.adaptation);
-      if (!can_refine(family, finer)) return;
+      if (!lack_of_room(family, finer).empty()) return;
       move(family, finer, "a copy is about to be made", false);
     }
   }
 }
 
-void GridControl::require_room(const Family& family, Index refine) const {
-  const auto is_there = [&](std::size_t i) {
-    return simulation_.scalars()[i].settings().refine >= refine;
-  };
-  if (std::ranges::all_of(family, is_there)) return;
-  const auto needed = double(plan_with(family, refine).bytes);
-  const double free = bytes_free();
-  if (needed <= free) return;
-  throw InputError(
-      fmt::format("scalars.{}.max_refine", settings_of(family).name),
-      fmt::format("the scalar has reached refine {}, which needs {:.3g} GiB on a rank, but only "
-                  "{:.3g} is free. Use more ranks, or --from with a lower max_refine",
-                  refine, needed / gibibyte, free / gibibyte));
-}
-
-void GridControl::prepare_for_stored(std::size_t scalar, Index refine) {
-  require_room({scalar}, refine);
-  simulation_.reallocate(scalar, refine);
-}
-
 void GridControl::after_step() {
+  for (Scalar& scalar : simulation_.scalars()) {
+    if (is_due_for_precision(scalar, simulation_.clock())) follow_precision(scalar);
+  }
   for (const Family& family : families_) {
     const auto has_started = [&](std::size_t i) { return simulation_.scalars()[i].started(); };
     if (simulation_.clock().step() %
@@ -223,7 +259,14 @@ void GridControl::after_step() {
 void GridControl::adapt(const Family& family) {
   const ScalarSettings& settings = settings_of(family);
   const double found = excess(family);
-  const Index coarser = next_coarser(settings.refine, *settings.adaptation);
+  if (has_front(family)) {
+    // Only a grid that is failing makes worse ripples than a change of grid would.
+    if (found * settings.adaptation->tolerance > settings.traits().most_grid_error)
+      refine_if_needed(family, found, false);
+    return;
+  }
+  Index coarser = next_coarser(settings.refine, *settings.adaptation);
+  for (const std::size_t i : family) coarser = std::max(coarser, least_[i].always);
   const double growth = std::pow(double(settings.refine) / double(coarser), steepest_growth);
   if (coarser < settings.refine && found * growth * hysteresis < 1) {
     move(family, coarser, error_reason(found), false);

@@ -55,7 +55,7 @@ void add_new_command(CLI::App& app, const World& world, MixingRequest& request) 
       ->delimiter(',')
       ->required();
   command.add_option("--kmax-eta-b", request.kmax_eta_b,
-                     "The least resolution of a scalar; default 2");
+                     "The least resolution of a scalar; default 1.9");
   command.callback([&] { new_command(world, request); });
 }
 

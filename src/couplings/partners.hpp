@@ -15,6 +15,9 @@ inline void require_partners(const std::string& key, const ScalarSettings& first
                              const ScalarSettings& second, const std::string& verb) {
   const auto keys = [](const ScalarSettings& scalar) {
     if (!scalar.adaptation) return fmt::format("{} has refine {}", scalar.name, scalar.refine);
+    if (!scalar.adaptation->is_bounded)
+      return fmt::format("{} has refine \"auto\" from {} up", scalar.name,
+                         scalar.adaptation->lowest);
     return fmt::format("{} has refine \"auto\" from {} to {}", scalar.name,
                        scalar.adaptation->lowest, scalar.adaptation->highest);
   };
@@ -22,14 +25,14 @@ inline void require_partners(const std::string& key, const ScalarSettings& first
     if (!scalar.adaptation) return Index3{0, scalar.refine, scalar.refine};
     return Index3{1, scalar.adaptation->lowest, scalar.adaptation->highest};
   };
-  if (kind(first) != kind(second)) {
-    throw InputError(key, fmt::format("scalars on different grids cannot {}: {}, and {}", verb,
-                                      keys(first), keys(second)));
-  }
   if (first.scheme != second.scheme) {
     throw InputError(key, fmt::format("scalars that {} must share a scheme, but {} and {} have "
                                       "different ones",
                                       verb, first.name, second.name));
+  }
+  if (kind(first) != kind(second)) {
+    throw InputError(key, fmt::format("scalars on different grids cannot {}: {}, and {}", verb,
+                                      keys(first), keys(second)));
   }
 }
 

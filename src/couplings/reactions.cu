@@ -155,12 +155,6 @@ Reactions::Reactions(const CouplingContext& context) : scalars_(context.scalars)
       enlist(table + (law.binary ? ".reactants" : ".scalar"), name, scalars_, members);
     }
     if (settings.product) enlist(table + ".product", *settings.product, scalars_, members);
-    if (law.growth > 0 && scalars_[members[0]].settings().adaptation) {
-      throw InputError(table + ".scalar",
-                       fmt::format("{} needs a fixed refine: a change of grid leaves ripples where "
-                                   "theta is 0, and they would grow",
-                                   settings.reactants[0]));
-    }
     for (const std::size_t i : members) {
       scalars_[i].sources().reactions = Kinetics{};
       if (law.binary && ++binary_counts[i] > Kinetics::most_binary_terms) {

@@ -127,8 +127,7 @@ class ForcedScalar final : public Source {
         forced_(forced_modes_of(scalar.settings(), flow)),
         mode_count_(forced_.count()),
         processes_(site_.runtime.device(), forced_.box()),
-        amplitudes_(site_.runtime.device(), forced_.box()),
-        compiled_(scalar, rate_of_waves(forced_.box().count[0]), true) {
+        amplitudes_(site_.runtime.device(), forced_.box()) {
     allocate_arrays();
     scalar.sources().others.push_back(this);
   }
@@ -142,13 +141,16 @@ class ForcedScalar final : public Source {
 
   void add_to(SourceSum& sum, double /*time*/) override { add_source(sum, at_point()); }
   void give_impulse(const Impulse& step) override {
-    if (compiled_.is_ready()) return compiled_.give_impulse(step, {.rows = rows_.data()});
+    if (compiled_->is_ready()) return compiled_->give_impulse(step, {.rows = rows_.data()});
     reduce_into(step.stream, step.theta.box,
                 KickScalar{at_point(), step.theta, step.offset, step.dt}, step.sums);
   }
 
   void release_arrays() { rows_ = {}; }
   void allocate_arrays() {
+    const Precision precision = scalar_.settings().precision;
+    if (std::exchange(compiled_for_, precision) != precision)
+      compiled_.emplace(scalar_, rate_of_waves(forced_.box().count[0]), true);
     const Box block = scalar_.theta().box;
     const Box& modes = forced_.box();
     for (int d = 0; d < 3; ++d) {
@@ -213,7 +215,8 @@ class ForcedScalar final : public Source {
   bool has_begun_ = false;
   Field<Complex> processes_;
   Field<Complex> amplitudes_;
-  CompiledSource compiled_;
+  std::optional<CompiledSource> compiled_;
+  std::optional<Precision> compiled_for_;
   std::array<Field<Complex>, 3> phases_;
   Field<Complex> rows_;
 };

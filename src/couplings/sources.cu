@@ -78,12 +78,18 @@ class FormulaSource final : public Source {
       require_partners(formula_.key, scalar.settings(), read.settings(), "feed each other");
       scalars_.push_back(&read);
     }
+    compile();
+    scalar.sources().others.push_back(this);
+  }
+
+  // The kernel's code depends on the scalars' precisions, which may change between steps.
+  void compile() {
     std::vector<Precision> precisions(scalars_.size());
     std::ranges::transform(scalars_, precisions.begin(),
                            [](const Scalar* s) { return s->settings().precision; });
-    if (!scalar.settings().takes_long_steps())
-      compiled_.emplace(scalar, rate_of_formula(formula_, precisions), false);
-    scalar.sources().others.push_back(this);
+    if (scalar().settings().takes_long_steps() || precisions == compiled_for_) return;
+    compiled_.emplace(scalar(), rate_of_formula(formula_, precisions), false);
+    compiled_for_ = precisions;
   }
 
   Scalar& scalar() const { return *scalars_.front(); }
@@ -131,6 +137,7 @@ class FormulaSource final : public Source {
   FormulaFault fault_;
   std::vector<Scalar*> scalars_;            // those that it reads, with its own first
   std::optional<CompiledSource> compiled_;  // unless it takes long steps
+  std::vector<Precision> compiled_for_;
 };
 
 class FormulaSources final : public Coupling {
@@ -142,6 +149,8 @@ class FormulaSources final : public Coupling {
   }
 
   std::string name() const override { return "sources"; }
+
+  void allocate_arrays() override { std::ranges::for_each(sources_, &FormulaSource::compile); }
 
   std::vector<std::vector<std::size_t>> scalars_sharing_a_grid() const override {
     std::vector<std::vector<std::size_t>> sets;

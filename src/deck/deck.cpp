@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "batchelor/deck/keys.hpp"
+#include "batchelor/deck/resuming.hpp"
 #include "batchelor/deck/source.hpp"
 #include "batchelor/deck/spelling.hpp"
 #include "batchelor/diagnostics/registry.hpp"
@@ -26,6 +27,12 @@ deck::FilledDeck fill(const Source& source, Deck& deck) {
   } catch (const InputError& error) {
     throw deck.locate(error);
   }
+}
+
+Source stored_source(const std::string& text, const std::string& label) {
+  Source source = deck::parse_source(text, label);
+  source.is_stored = true;
+  return source;
 }
 
 // Returns warnings about keys that have no effect. A filled-in deck lists every default, so a key
@@ -60,7 +67,7 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
     note(!output.writes_paths(), kind.key() + ".count", "output.tracer_interval");
   }
   note(particles.empty() && output.tracer_interval, "output.tracer_interval", "[tracers]");
-  note(simulation.parallel.memory_gib && !simulation.any_adapts(), "parallel.memory_gib",
+  note(simulation.parallel.memory_gib && !simulation.may_grow(), "parallel.memory_gib",
        R"(refine = "auto")");
   note(!deck.time.wall_limit && deck.time.wall_reserve, "time.wall_reserve", "time.wall_limit");
   return warnings;
@@ -75,7 +82,7 @@ void warn_of_thin_fronts(Deck& deck) {
     if (reaction.kind != ReactionKind::fisher_kpp || reaction.rate == 0) continue;
     const auto scalar =
         std::ranges::find(simulation.scalars, reaction.reactants[0], &ScalarSettings::name);
-    if (scalar == simulation.scalars.end()) continue;
+    if (scalar == simulation.scalars.end() || scalar->adaptation) continue;
     const Grid grid = simulation.grid.refined(scalar->refine);
     const double spacing = std::max({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
     const double thickness = std::sqrt(simulation.flow.viscosity / scalar->schmidt / reaction.rate);
@@ -113,7 +120,7 @@ using Values = std::vector<std::pair<std::string, std::string>>;
 // because it is the order of the columns of the series.
 Values values_of(const std::string& text, const std::string& label) {
   Deck deck;
-  Values values = fill(deck::parse_source(text, label), deck).values;
+  Values values = fill(stored_source(text, label), deck).values;
   std::vector<std::string> names;
   names.reserve(deck.simulation.scalars.size());
   for (const auto& scalar : deck.simulation.scalars) names.push_back(deck::in_quotes(scalar.name));
@@ -134,6 +141,18 @@ bool allowed_in_place(const DeckChange& change) {
   };
   return change.key.ends_with(".initial.path") &&
          file_name(change.before) == file_name(change.after);
+}
+
+// Whether a run that began with this value keeps it, if the deck that resumes it leaves the key
+// out. That goes for a default which has changed, and for the limit on memory.
+bool is_kept(const std::string& key, const std::string& value) {
+  static const Values former_defaults{{"output.statistics_interval", R"("none")"},
+                                      {"output.tracer_interval", R"("none")"},
+                                      {"output.cut_stride", "1"},
+                                      {"output.series_every", "10"}};
+  if (key.starts_with("scalars.") && key.ends_with(".refine")) return value == "1";
+  return key == "parallel.memory_gib" ||
+         std::ranges::count(former_defaults, std::pair(key, value)) > 0;
 }
 
 }  // namespace
@@ -191,8 +210,23 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
 
 Deck parse_deck(const std::string& text, const std::string& label) {
   Deck deck;
-  deck.text = fill(deck::parse_source(text, label), deck).text;
+  deck.text = fill(stored_source(text, label), deck).text;
   return deck;
+}
+
+Deck as_begun(const Deck& deck, const std::string& stored) {
+  Source source = deck::parse_source(deck.text, deck.path.string());
+  for (const auto& [key, value] : values_of(stored, "the earlier deck")) {
+    if (is_kept(key, value) && deck.vocabulary.contains(key) && !deck.origins.contains(key))
+      deck::apply_override(source, fmt::format("{}={}", key, value));
+  }
+  // The default groups depend on the interval, so they are filled in again.
+  if (!deck.origins.contains("output.statistics"))
+    source.root["output"].as_table()->erase("statistics");
+  Deck begun{.path = deck.path, .warnings = deck.warnings, .vocabulary = deck.vocabulary};
+  source.origins = deck.origins;
+  begun.text = fill(source, begun).text;
+  return begun;
 }
 
 std::vector<std::string> choose_statistics(const std::vector<std::string>& names,

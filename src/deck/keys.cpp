@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "batchelor/deck/scalar_grids.hpp"
 #include "batchelor/deck/spelling.hpp"
 
 namespace batchelor::deck {
@@ -208,6 +209,7 @@ void read_keys(Table top, Deck& deck) {
   read_flow(top.required_table("flow"), names, simulation.flow, simulation.couplings);
   read_scalars(top.table("scalars"), simulation.grid, names, simulation.scalars);
   read_reactions(top.table("reactions"), simulation.couplings.reactions);
+  read_scalar_grids(top.table("scalars"), simulation);
   if (top.has("tracers"))
     read_tracers(top.table("tracers"), simulation.couplings.tracers.emplace());
   read_particles(top.table("particles"), simulation.couplings.particles);

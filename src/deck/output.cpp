@@ -21,6 +21,7 @@ bool read_interval(Table& table, const std::string& name, std::optional<double>&
     table.read(name, interval, positive);
     return false;
   }
+  is_automatic = is_automatic && !table.is_stored();  // an older run that names none had none
   table.choose(name, is_automatic, {{"auto", true}, {"none", false}});
   return is_automatic;
 }

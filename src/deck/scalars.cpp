@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "batchelor/deck/keys.hpp"
@@ -13,40 +14,11 @@ namespace {
 
 constexpr size_t max_scalars = 1000;
 
-void read_refine(Table& table, const Grid& flow_grid, ScalarSettings& scalar) {
-  const Range possible{.low = 1, .high = max_points_per_axis};
-  if (!table.has_word("refine")) {
-    table.read("refine", scalar.refine, possible);
-    check_size(table, "refine", flow_grid.refined(scalar.refine));
-    for (const char* key : {"min_refine", "max_refine", "initial_refine", "refine_tolerance"}) {
-      if (table.has(key)) table.ignore(key, R"(refine = "auto")");
-    }
-    return;
-  }
-  std::string word;
-  table.read("refine", word);
-  if (word != "auto") {
-    table.refuse("refine",
-                 fmt::format(R"(expected a whole number or "auto", not {})", in_quotes(word)));
-  }
-  Adaptation& limits = scalar.adaptation.emplace();
-  table.read("min_refine", limits.lowest, possible);
-  table.require("max_refine", limits.highest,
-                {.low = double(limits.lowest), .high = possible.high});
-  check_size(table, "max_refine", flow_grid.refined(limits.highest));
-  scalar.refine = limits.lowest;
-  table.read("initial_refine", scalar.refine,
-             {.low = double(limits.lowest), .high = double(limits.highest)});
-}
-
 void read_scheme(Table& table, ScalarSettings& scalar) {
   std::vector<std::string> words(scheme_traits.size());
   std::ranges::transform(scheme_traits, words.begin(), &SchemeTraits::word);
   scalar.scheme = SchemeKind(table.read_word("scheme", words));
   const SchemeTraits& traits = scalar.traits();
-  if (traits.holds_modes && (scalar.refine != 1 || scalar.adaptation)) {
-    table.refuse("refine", "a spectral scalar lives on the flow's modes, so its refine is 1");
-  }
   if (traits.holds_modes && scalar.precision != Precision::fp64) {
     table.refuse("precision", "a spectral scalar is in double precision, as the flow is");
   }
@@ -55,14 +27,6 @@ void read_scheme(Table& table, ScalarSettings& scalar) {
                  "a buoyant scalar cannot be semi-Lagrangian. It pushes the flow at every stage, "
                  R"(but this scheme moves it only after the flow's substeps; use "runge-kutta")");
   }
-  if ((scalar.adaptation ? scalar.adaptation->highest : scalar.refine) > traits.most_refine) {
-    table.refuse(scalar.adaptation ? "max_refine" : "refine",
-                 fmt::format("the {} scheme allows at most {}", traits.title, traits.most_refine));
-  }
-  if (!scalar.adaptation) return;
-  scalar.adaptation->tolerance = traits.refine_tolerance;
-  table.read("refine_tolerance", scalar.adaptation->tolerance,
-             {.low = 0, .high = 1, .excludes_low = true});
 }
 
 Radiation read_radiation(Table table) {
@@ -94,6 +58,16 @@ Radiation read_radiation(Table table) {
   };
   check("weights", radiation.weights);
   check("absorption", radiation.absorption);
+  // Tables round their shares. A single term that stands for a whole spectrum keeps both the thin
+  // and the thick limit only with a weight above 1.
+  constexpr double most_sum = 1.01;
+  const double sum = std::reduce(radiation.weights.begin(), radiation.weights.end());
+  if (sum > most_sum && radiation.weights.size() > 1 && !table.is_stored()) {
+    table.refuse(from_file ? "path" : "weights",
+                 fmt::format("the weights add up to {:.6g}, but they are shares of one whole. If "
+                             "they add up to 1 in each band, multiply them by that band's share",
+                             sum));
+  }
   return radiation;
 }
 
@@ -101,7 +75,6 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaName
   const std::string& name = names.own_scalar;
   ScalarSettings scalar{.name = name};
   table.require("schmidt", scalar.schmidt, positive);
-  read_refine(table, flow_grid, scalar);
   table.read("mean_gradient", scalar.mean_gradient);
   table.read("start_time", scalar.start_time, non_negative);
   table.choose("precision", scalar.precision,
@@ -109,8 +82,7 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaName
   table.read("buoyancy", scalar.buoyancy);
   read_scheme(table, scalar);
   if (table.has("source")) scalar.source = read_formula(table, "source", names);
-  scalar.initial =
-      read_scalar_initial(table, flow_grid.refined(scalar.refine), name, {names.constants});
+  scalar.initial = read_scalar_initial(table, flow_grid, name, {names.constants});
   scalar.forcing = read_scalar_forcing(table);
   if (!table.has("radiation")) return scalar;
   if (!scalar.traits().holds_modes) {

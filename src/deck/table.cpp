@@ -77,6 +77,8 @@ Table::Table(const Source& source)
 
 Table Table::table(const std::string& name) {
   Section inner{.source = section_->source, .key = dotted(section_->key, name)};
+  const auto opened = std::ranges::find(section_->tables, inner.key, &Section::key);
+  if (opened != section_->tables.end()) return Table(*opened);
   if (const auto value = section_->find(name)) {
     inner.given = value->node.as_table();
     const bool has_kinds = name == "initial" || name == "forcing";
@@ -95,6 +97,8 @@ Table Table::required_table(const std::string& name) {
 std::vector<std::string> Table::names() const { return section_->names(); }
 
 std::string Table::key_of(const std::string& name) const { return dotted(section_->key, name); }
+
+bool Table::is_stored() const { return section_->source->is_stored; }
 
 bool Table::has(const std::string& name) { return section_->find(name).has_value(); }
 

@@ -32,44 +32,6 @@ constexpr double unknown = std::numeric_limits<double>::infinity();
 
 double largest_spacing(const Grid& grid) { return std::numbers::pi / nyquist_wavenumber(grid); }
 
-// Kolmogorov's scale at the most dissipation that the deck leads one to expect. That is the power
-// of the forcing, or the peak in the decay of the initial flow.
-double expected_kolmogorov_scale(const SimulationSettings& settings) {
-  const double nu = settings.flow.viscosity;
-  const double power =
-      std::visit(Overloaded{[](const forcing::ConstantPower& forcing) { return forcing.power; },
-                            [](const forcing::Stochastic& forcing) { return forcing.power / 2; },
-                            [](const auto& /*other*/) { return 0.0; }},
-                 settings.flow.forcing);
-  const double of_decay =
-      std::visit(Overloaded{[](const flow_initial::Random& random) {
-                              return 0.08 * std::pow(random.energy, 1.5) * random.peak_wavenumber;
-                            },
-                            [&](const flow_initial::TaylorGreen& vortex) {
-                              return 0.012 * std::pow(std::abs(vortex.amplitude), 3) *
-                                     std::ranges::min(settings.grid.fundamental());
-                            },
-                            [](const auto& /*other*/) { return 0.0; }},
-                 settings.flow.initial);
-  const double dissipation = std::max(power, of_decay);
-  return nu > 0 && dissipation > 0 ? std::pow(nu * nu * nu / dissipation, 0.25) : unknown;
-}
-
-// The spacing that resolves the fronts of a scalar's initial condition. Three times that spacing
-// gives a grid error of several per cent.
-double spacing_for_initial(const Grid& grid, const ScalarSettings& scalar) {
-  namespace kind = scalar_initial;
-  return std::visit(Overloaded{[](const kind::Slab& slab) { return slab.edge; },
-                               [](const kind::Blob& blob) { return 0.8 * blob.radius; },
-                               [&](const kind::DoubleDelta& delta) {
-                                 const double lowest = std::ranges::min(grid.fundamental());
-                                 return 0.7 * delta.smoothing /
-                                        std::max(delta.peak_wavenumber, lowest);
-                               },
-                               [](const auto& /*other*/) { return unknown; }},
-                    scalar.initial);
-}
-
 // The refine that gives both the usual kmax eta_B and a resolved initial condition.
 Index refine_for(const Grid& flow_grid, const ScalarSettings& scalar, double eta) {
   const double spacing =
@@ -156,27 +118,6 @@ class RowJudge {
                                               cause, advise_refine(scalar, refine))});
   }
 
-  void judge_precision(const Scalar& scalar) {
-    const std::string& name = scalar.settings().name;
-    const double mean = column(name + ".mean");
-    const double variance = column(name + ".variance");
-    if (scalar.settings().precision == Precision::fp64 || !scalar.started()) return;
-    if (!fits_single(mean, variance)) {
-      warnings.push_back({"the range of scalar " + name,
-                          fmt::format("scalar {} has left the r.m.s. of 1e-12 to 1e12 that single "
-                                      "precision needs; its dissipation and budgets will fail",
-                                      name)});
-    }
-    // The scheme works on theta less its offset, which a mean flow or a reaction can leave behind.
-    if (variance > 0 && std::abs(mean - scalar.rounded_offset()) > 1e4 * std::sqrt(variance) &&
-        scalar.round_off(mean, variance) > 1e-3 * std::sqrt(variance)) {
-      warnings.push_back({"the digits of scalar " + name,
-                          fmt::format("the fluctuations of scalar {} have fallen below 1e-4 of the "
-                                      "change in its mean, and single precision is losing them",
-                                      name)});
-    }
-  }
-
   std::vector<ResolutionWarning> warnings;
 
  private:
@@ -191,6 +132,40 @@ class RowJudge {
 };
 
 }  // namespace
+
+double expected_kolmogorov_scale(const SimulationSettings& settings) {
+  const double nu = settings.flow.viscosity;
+  const double power =
+      std::visit(Overloaded{[](const forcing::ConstantPower& forcing) { return forcing.power; },
+                            [](const forcing::Stochastic& forcing) { return forcing.power / 2; },
+                            [](const auto& /*other*/) { return 0.0; }},
+                 settings.flow.forcing);
+  const double of_decay =
+      std::visit(Overloaded{[](const flow_initial::Random& random) {
+                              return 0.08 * std::pow(random.energy, 1.5) * random.peak_wavenumber;
+                            },
+                            [&](const flow_initial::TaylorGreen& vortex) {
+                              return 0.012 * std::pow(std::abs(vortex.amplitude), 3) *
+                                     std::ranges::min(settings.grid.fundamental());
+                            },
+                            [](const auto& /*other*/) { return 0.0; }},
+                 settings.flow.initial);
+  const double dissipation = std::max(power, of_decay);
+  return nu > 0 && dissipation > 0 ? std::pow(nu * nu * nu / dissipation, 0.25) : unknown;
+}
+
+double spacing_for_initial(const Grid& grid, const ScalarSettings& scalar) {
+  namespace kind = scalar_initial;
+  return std::visit(Overloaded{[](const kind::Slab& slab) { return slab.edge; },
+                               [](const kind::Blob& blob) { return 0.8 * blob.radius; },
+                               [&](const kind::DoubleDelta& delta) {
+                                 const double lowest = std::ranges::min(grid.fundamental());
+                                 return 0.7 * delta.smoothing /
+                                        std::max(delta.peak_wavenumber, lowest);
+                               },
+                               [](const auto& /*other*/) { return unknown; }},
+                    scalar.initial);
+}
 
 double nyquist_wavenumber(const Grid& grid, AxisSet axes) {
   if (axes == AxisSet{}) axes = {true, true, true};
@@ -219,7 +194,6 @@ std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
   judge.judge_flow();
   for (const Scalar& scalar : simulation.scalars()) {
     judge.judge_grid(scalar.settings());
-    judge.judge_precision(scalar);
   }
   return judge.warnings;
 }

@@ -1,6 +1,9 @@
 #include "batchelor/io/list_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 #include "array_encoding.hpp"
 #include "array_storage.hpp"
@@ -15,14 +18,18 @@ std::vector<double> read_list(const std::string& path, const std::string& name, 
   const hdf5::Handle dataset = hdf5::open_numbers(file, array);
   hdf5::check_supported(dataset, array);
   const std::vector<hsize_t> extents = hdf5::extents_of(dataset);
-  if (extents.size() != 1 || extents[0] == 0 || extents[0] > most) {
-    throw Error(fmt::format("{} must be a list of 1 to {} numbers", array, most));
+  // Matrix languages save a list as a row or a column.
+  const hsize_t count = extents.empty() ? 1 : std::ranges::max(extents);
+  const auto long_axes = std::ranges::count_if(extents, [](hsize_t n) { return n != 1; });
+  if (long_axes > 1 || count == 0 || count > most) {
+    throw Error(fmt::format("{} must be a list of 1 to {} numbers, but has the shape ({})", array,
+                            most, fmt::join(extents, ", ")));
   }
   hdf5::check_written(dataset, array);
-  std::vector<double> values(extents[0]);
+  std::vector<double> values(count);
   hdf5::check(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()),
               "cannot read " + array);
-  hdf5::Encoding(file, array).decode(values, array, std::array<hsize_t, 1>{}, extents);
+  hdf5::Encoding(file, array).decode(values, array, std::vector<hsize_t>(extents.size()), extents);
   return values;
 }
 

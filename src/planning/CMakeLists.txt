@@ -1,7 +1,7 @@
 add_layer(
   planning
-  SOURCES deck_checks.cpp expectations.cpp fewest_ranks.cpp formula_survey.cpp given_fields.cpp
-          input_files.cpp machine_file.cpp new_deck.cpp plan.cpp report.cpp requirements.cpp summary.cpp time_model.cpp
-          turbulence_model.cpp
+  SOURCES deck_checks.cpp expectations.cpp expected_grids.cpp fewest_ranks.cpp file_model.cpp
+          formula_survey.cpp given_fields.cpp input_files.cpp machine_file.cpp new_deck.cpp plan.cpp
+          report.cpp requirements.cpp summary.cpp time_model.cpp turbulence_model.cpp
   USES batchelor_deck batchelor_io batchelor_diagnostics)
 target_link_libraries(batchelor_planning PRIVATE nlohmann_json::nlohmann_json)

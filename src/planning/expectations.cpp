@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "batchelor/diagnostics/resolution_warnings.hpp"
+#include "batchelor/planning/file_model.hpp"
 #include "batchelor/planning/turbulence_model.hpp"
 
 namespace batchelor {
 namespace {
 
 constexpr double seconds_to_start = 1;
-constexpr double assumed_write_bandwidth = 1e9;
 // A row of the series costs these copies of each scalar and of the flow's grid. It and each group
 // of a sample also wait for the device many times, which takes about this many least stages.
 constexpr double row_copies = 4.5;
@@ -23,6 +23,7 @@ struct Stretch {
   double duration = 0;
   Step step;
   double steps = 0;
+  double automatic_samples = 0;
 };
 
 // The stretch before the first scalar starts, and the rest, in which all are taken to have started.
@@ -57,6 +58,10 @@ std::optional<std::array<Stretch, 2>> divide_run(const Deck& deck, int ranks) {
     stretch.duration = stretch.steps * stretch.step.dt;
     left -= stretch.steps;
   }
+  auto& [before, after] = stretches;
+  before.automatic_samples = before.steps > 0 ? automatic_samples(before.steps) : 0;
+  after.automatic_samples =
+      automatic_samples(before.steps + after.steps) - before.automatic_samples;
   return stretches;
 }
 
@@ -67,26 +72,29 @@ double output_seconds(const Deck& deck, const Plan& plan, const Machine& machine
                    (copy_seconds(machine, row_copies * double(plan.scalar_points) * sizeof(double) +
                                               row_flow_copies * flow_bytes) +
                     row_latencies * machine.stage_latency);
-  for (const auto& [group, interval] : deck.output.group_intervals()) {
-    seconds += std::min(stretch.steps, stretch.duration / interval) *
-               (copy_seconds(machine, plan.samples.at(group).copied_bytes) +
-                group_latencies * machine.stage_latency);
-  }
+  const auto sample_seconds = [&](const std::string& group) {
+    return copy_seconds(machine, plan.samples.at(group).copied_bytes) +
+           group_latencies * machine.stage_latency;
+  };
+  for (const auto& [group, interval] : deck.output.group_intervals())
+    seconds += std::min(stretch.steps, stretch.duration / interval) * sample_seconds(group);
+  for (const std::string& group : deck.output.automatic_groups())
+    seconds += stretch.automatic_samples * sample_seconds(group);
   return seconds;
 }
 
 // Until a scalar starts, a long step is only its substeps, and one hand-over to find its length.
-double seconds_before_scalars(Deck deck, int ranks, const Machine& machine,
-                              const Stretch& stretch) {
+void add_flow_alone(Deck deck, const Machine& machine, const Stretch& stretch, RunCost& cost) {
   const double hand_overs = deck.simulation.takes_long_steps() ? 1 : 0;
   deck.simulation.scalars.clear();
   deck.simulation.couplings.reactions.clear();
-  const Plan plan = plan_simulation(deck.simulation, ranks, deck.output);
+  const Plan plan = plan_simulation(deck.simulation, cost.ranks, deck.output);
   const double step =
       double(stretch.step.substeps) * expected_step_seconds(deck.simulation, plan, machine) +
       copy_seconds(machine, hand_overs * machine.hand_over_copies * double(plan.flow_points) *
                                 sizeof(double));
-  return stretch.steps * step + output_seconds(deck, plan, machine, stretch);
+  cost.step_seconds += stretch.steps * step;
+  cost.statistics_seconds += output_seconds(deck, plan, machine, stretch);
 }
 
 }  // namespace
@@ -111,25 +119,16 @@ Expectations find_expectations(const Deck& deck, const Plan& plan, const Machine
   const auto& [before, after] = *stretches;
   expected.dt = (after.steps > 0 ? after : before).step.dt;
   expected.steps = std::ceil((before.steps + after.steps) * (1 - 1e-12));
-  double seconds =
-      seconds_to_start + output_seconds(deck, plan, machine, after) +
-      after.steps * expected_step_seconds(settings, plan, machine, after.step.substeps);
-  if (before.steps > 0) seconds += seconds_before_scalars(deck, plan.ranks, machine, before);
-  // Only the last checkpoint is waited for. The others are written beside the steps.
-  if (deck.checkpoint.enabled) {
-    seconds +=
-        double(plan.checkpoint.whole) / machine.write_bandwidth.value_or(assumed_write_bandwidth);
-  }
-  expected.wall_seconds = seconds;
-  if (machine.is_gpu) expected.gpu_hours = seconds * plan.ranks / 3600;
+  RunCost cost{.ranks = plan.ranks,
+               .write_bandwidth = write_bandwidth(machine, plan.ranks),
+               .step_seconds =
+                   seconds_to_start + after.steps * expected_step_seconds(settings, plan, machine,
+                                                                          after.step.substeps),
+               .statistics_seconds = output_seconds(deck, plan, machine, after)};
+  if (before.steps > 0) add_flow_alone(deck, machine, before, cost);
+  cost.file_seconds = file_seconds(deck, plan, machine, *expected.steps, cost.seconds());
+  expected.cost = cost;
   return expected;
-}
-
-double multiples_passed(const Deck& deck, std::optional<double> interval,
-                        std::optional<double> steps) {
-  const double count = interval ? Clock::multiples(*interval, deck.time.end) : 0;
-  return std::min(
-      {count, steps.value_or(count), deck.time.max_steps ? double(*deck.time.max_steps) : count});
 }
 
 }  // namespace batchelor

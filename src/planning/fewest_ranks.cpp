@@ -175,7 +175,18 @@ class RankSearch {
 
 std::optional<int> fewest_ranks(SimulationSettings settings, Index bytes,
                                 const OutputSettings& output) {
-  return RankSearch(std::move(settings), bytes, output).run();
+  const std::optional<int> usual = RankSearch(settings, bytes, output).run();
+  if (usual == 1 || settings.parallel.transforms != TransformChoice::automatic) return usual;
+  const auto bytes_alone = [&] {
+    SimulationSettings alone = settings;
+    alone.parallel = {.transforms = settings.parallel.transforms};
+    return plan_simulation(alone, 1, output).bytes;
+  };
+  const Index with_usual = bytes_alone();
+  settings.parallel.transforms = TransformChoice::library;
+  if (bytes_alone() >= with_usual) return usual;
+  const std::optional<int> spare = RankSearch(settings, bytes, output).run();
+  return usual && spare ? std::min(usual, spare) : std::max(usual, spare);
 }
 
 }  // namespace batchelor

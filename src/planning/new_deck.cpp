@@ -15,7 +15,7 @@ namespace batchelor {
 namespace {
 
 constexpr double power = 0.1;
-constexpr double least_kmax_eta = 1.35;
+constexpr double least_kmax_eta = 1.25;
 constexpr Index most_points = 1 << 16;  // on a side of a cube, in any deck
 // These are in large-eddy times. The report averages over the second half of the mixing.
 constexpr double spin_up = 8;
@@ -56,10 +56,10 @@ class DeckWriter {
         flow_(turbulence_at(request.taylor_reynolds)),
         eddy_time_(std::min(flow_.eddy_time(), 4.0)) {
     const double highest = *numbers_.rbegin();
-    while (points_ <= most_points &&
-           (kmax_eta() < least_kmax_eta || refine_for(highest) > most_long_step_refine)) {
+    while (points_ <= most_points && kmax_eta() < least_kmax_eta) points_ = next_fast(points_);
+    enough_for_flow_ = points_;
+    while (points_ <= most_points && refine_for(highest) > most_long_step_refine)
       points_ = next_fast(points_);
-    }
     if (points_ * refine_for(highest) > most_points) {
       throw InputError(
           fmt::format("R_lambda {} at Sc {} needs a grid beyond the limit of {}^3 points",
@@ -88,13 +88,24 @@ class DeckWriter {
   bool takes_long_steps() const { return refine_for(*numbers_.rbegin()) > 1; }
   double start_time() const { return to_digits(spin_up * eddy_time_, 2); }
 
+  std::string reason_for_points() const {
+    if (points_ == enough_for_flow_) {
+      return fmt::format("The first size that is fast to transform and has kmax eta of {} or more.",
+                         least_kmax_eta);
+    }
+    return fmt::format(
+        "The flow alone would need {} points, but long steps allow a refine of at most {}. So this "
+        "is\n# the first fast size that serves the scalars, with kmax eta to spare.",
+        enough_for_flow_, most_long_step_refine);
+  }
+
   std::string flow_tables() const {
     return fmt::format(
         R"(# Stationary mixing across a mean gradient, at R_lambda {0} and Sc {1}. Written by `batchelor new`.
 # `batchelor check` on this file estimates its memory, its time and the GPUs that it needs.
 
 [grid]
-# The first size that is fast to transform and has kmax eta of {2} or more. It gives {3:.2f}.
+# {2} It gives {3:.2f}.
 points = {4}
 
 [flow]
@@ -104,8 +115,8 @@ viscosity = {7}
 initial = {{ kind = "random", energy = {8}, peak_wavenumber = 2, seed = 1 }}
 forcing = {{ kind = "constant-power", power = {9}, max_wavenumber = {10} }}
 )",
-        request_.taylor_reynolds, fmt::join(numbers_, ", "), least_kmax_eta, kmax_eta(), points_,
-        flow_.kolmogorov_scale(), eddy_time_, flow_.viscosity,
+        request_.taylor_reynolds, fmt::join(numbers_, ", "), reason_for_points(), kmax_eta(),
+        points_, flow_.kolmogorov_scale(), eddy_time_, flow_.viscosity,
         to_digits(std::max(0.1, 1.5 * flow_.speed() * flow_.speed()), 2), power,
         Band{}.max_wavenumber);
   }
@@ -138,23 +149,20 @@ forcing = {{ kind = "constant-power", power = {9}, max_wavenumber = {10} }}
   std::string time_and_output() const {
     return fmt::format(R"(
 [time]
-# Mixing takes {0} large-eddy times to settle, and the report averages over the next {0}. To average
-# for longer, raise `end` and give the same command again.
+# Mixing takes {0} large-eddy times to settle, and the report averages over the next {0}. An error
+# bar on the variance needs 50 or more. For that, raise `end` and give the same command again.
 end = {1}
 cfl = {2}
 
 [output]
-series_every = 10
 statistics_interval = {3}    # about half of a large-eddy time
 statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "cuts", "transfer", "yaglom"]
-cut_stride = {4}    # a cut then has at most 1024 points on a side
 
 [checkpoint]
 wall_interval = "01:00:00"
 )",
                        mixing / 2, to_digits(start_time() + mixing * eddy_time_, 2),
-                       default_substep_cfl, to_digits(eddy_time_ / 2, 1),
-                       ceil_div(points_ * refine_for(*numbers_.rbegin()), 1024));
+                       default_substep_cfl, to_digits(eddy_time_ / 2, 1));
   }
 
   const MixingRequest& request_;
@@ -162,6 +170,7 @@ wall_interval = "01:00:00"
   Turbulence flow_;
   double eddy_time_;
   Index points_ = 16;
+  Index enough_for_flow_ = 0;
 };
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "batchelor/diagnostics/statistics.hpp"
+#include "batchelor/flow/transform_choice.hpp"
 #include "batchelor/io/snapshots.hpp"
+#include "batchelor/planning/expected_grids.hpp"
 #include "batchelor/scalar/initial.hpp"
 
 namespace batchelor {
@@ -89,10 +91,42 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks, const Output
   return plan;
 }
 
+bool choose_transforms_to_fit(SimulationSettings& settings, int ranks, const OutputSettings& output,
+                              Index bytes) {
+  const TransformChoice choice = settings.parallel.transforms;
+  const Grid& grid = settings.grid;
+  const Team team = Decomposition(grid.points, ranks, settings.parallel).flow_team();
+  if (choice != TransformChoice::automatic ||
+      !choose_transforms(choice, team, grid, {grid, settings.flow.dealias}).is_fused) {
+    return false;
+  }
+  SimulationSettings trial = with_expected_grids(settings);
+  if (plan_simulation(trial, ranks, output).bytes <= bytes) return false;
+  trial.parallel.transforms = TransformChoice::library;
+  if (plan_simulation(trial, ranks, output).bytes > bytes) return false;
+  settings.parallel.transforms = TransformChoice::library;
+  settings.spares_memory = true;
+  return true;
+}
+
+std::set<int> planned_peers(const SimulationSettings& settings, int rank, int ranks,
+                            const OutputSettings& output) {
+  Runtime runtime(rank, ranks);
+  Simulation simulation(runtime, settings);
+  Plan unused;
+  count_memory(simulation, output, unused);
+  return runtime.comm().peers();
+}
+
 double memory_limit(double free, const ParallelSettings& parallel) {
   // The rest is for the work areas of the libraries and of regridding.
   const double usable = 0.95 * free;
   return parallel.memory_gib ? std::min(usable, *parallel.memory_gib * (1 << 30)) : usable;
+}
+
+Index usable_bytes(const SimulationSettings& settings, double free) {
+  if (!settings.any_adapts()) return Index(free);
+  return std::max<Index>(1, Index(memory_limit(free, settings.parallel)));
 }
 
 }  // namespace batchelor

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "batchelor/planning/expected_grids.hpp"
 #include "batchelor/planning/machine_file.hpp"
 #include "batchelor/planning/summary.hpp"
 
@@ -18,16 +19,35 @@ Json or_null(const std::optional<Number>& number) {
   return number ? Json(*number) : Json();
 }
 
-Json as_json(const Expectations& expected) {
+double gpu_hours(const RunCost& cost, double seconds) { return seconds * cost.ranks / 3600; }
+
+std::array<std::pair<const char*, double>, 3> items_of(const RunCost& cost) {
+  return {{{"steps", cost.step_seconds},
+           {"statistics", cost.statistics_seconds},
+           {"files", cost.file_seconds}}};
+}
+
+Json as_json(const Requirements& needs, const Machine& machine) {
+  const Expectations& expected = needs.expected;
   Json scalars = Json::object();
   for (const auto& [name, reach] : expected.kmax_eta_b) scalars[name] = or_null(reach);
-  return {{"taylor_reynolds", or_null(expected.taylor_reynolds)},
-          {"kmax_eta", or_null(expected.kmax_eta)},
-          {"kmax_eta_b", scalars},
-          {"dt", or_null(expected.dt)},
-          {"steps", expected.steps ? Json(Index(*expected.steps)) : Json()},
-          {"wall_seconds", or_null(expected.wall_seconds)},
-          {"gpu_hours", or_null(expected.gpu_hours)}};
+  Json json{{"taylor_reynolds", or_null(expected.taylor_reynolds)},
+            {"kmax_eta", or_null(expected.kmax_eta)},
+            {"kmax_eta_b", scalars},
+            {"dt", or_null(expected.dt)},
+            {"steps", expected.steps ? Json(Index(*expected.steps)) : Json()},
+            {"ranks", needs.fits ? Json(needs.plan.ranks) : or_null(needs.fewest_ranks)}};
+  for (const char* key : {"write_bandwidth", "wall_seconds", "gpu_hours", "gpu_hours_by"})
+    json[key] = nullptr;
+  if (!expected.cost) return json;
+  const RunCost& cost = *expected.cost;
+  json["write_bandwidth"] = cost.write_bandwidth;
+  json["wall_seconds"] = cost.seconds();
+  if (!machine.is_gpu) return json;
+  json["gpu_hours"] = gpu_hours(cost, cost.seconds());
+  for (const auto& [item, seconds] : items_of(cost))
+    json["gpu_hours_by"][item] = gpu_hours(cost, seconds);
+  return json;
 }
 
 Json as_json(const SimulationSettings& settings, const Requirements& needs, const Machine& machine,
@@ -51,7 +71,7 @@ Json as_json(const SimulationSettings& settings, const Requirements& needs, cons
       {"fewest_ranks", or_null(needs.fewest_ranks)},
       {"sent_bytes_per_stage", {{"faces", plan.cost.faces.bytes}, {"flow", plan.cost.flow.bytes}}},
       {"seconds_per_step", needs.seconds_per_step},
-      {"expected", as_json(needs.expected)},
+      {"expected", as_json(needs, machine)},
       {"machine", Json::parse(machine_as_json(machine))},
   };
   if (machine.write_bandwidth) {
@@ -108,7 +128,27 @@ std::string describe_seconds(double seconds) {
   return fmt::format("{:.1f} hours", seconds / 3600);
 }
 
-void print_expectations(const Expectations& expected) {
+void print_cost(const RunCost& cost, const Requirements& needs, const Machine& machine) {
+  const auto line = [](const std::string& name, const std::string& text) {
+    fmt::print("  {:<24} {}\n", name, text);
+  };
+  const auto describe = [&](double seconds) {
+    const double hours = gpu_hours(cost, seconds);
+    if (!machine.is_gpu) return describe_seconds(seconds);
+    return hours < 100 ? fmt::format("{:.3g}", hours) : fmt::format("{:.0f}", hours);
+  };
+  line("ranks", fmt::format("{}{}", cost.ranks, needs.fits ? "" : ", the fewest that fit"));
+  line("file system",
+       fmt::format("{:.3g} GB/s, {}", 1e-9 * cost.write_bandwidth,
+                   machine.write_bandwidth ? "as measured" : "assumed for these ranks"));
+  line("wall time", describe_seconds(cost.seconds()));
+  if (machine.is_gpu) line("GPU-hours", describe(cost.seconds()));
+  for (const auto& [item, seconds] : items_of(cost))
+    line(fmt::format("  for {}", item), describe(seconds));
+}
+
+void print_expectations(const Requirements& needs, const Machine& machine) {
+  const Expectations& expected = needs.expected;
   const auto line = [](const std::string& name, const std::optional<double>& value,
                        const auto& describe) {
     fmt::print("  {:<24} {}\n", name, value ? describe(*value) : "not determined by the deck");
@@ -121,8 +161,12 @@ void print_expectations(const Expectations& expected) {
   for (const auto& [name, reach] : expected.kmax_eta_b) line(name + ".kmax_eta_b", reach, rounded);
   line("dt", expected.dt, rounded);
   line("steps", expected.steps, whole);
-  line("wall time", expected.wall_seconds, describe_seconds);
-  if (expected.gpu_hours || !expected.wall_seconds) line("GPU-hours", expected.gpu_hours, rounded);
+  if (expected.cost) return print_cost(*expected.cost, needs, machine);
+  for (const char* name : {"wall time", "GPU-hours"}) {
+    fmt::print(
+        "  {:<24} {}\n", name,
+        expected.steps ? "none, since no number of ranks fits" : "not determined by the deck");
+  }
 }
 
 void print_table(const std::vector<SizeRow>& table) {
@@ -140,9 +184,10 @@ void print_table(const std::vector<SizeRow>& table) {
 
 PlanReport make_plan_report(const Deck& deck, int ranks, const Machine& machine, bool with_table) {
   Deck finest = deck;
-  finest.simulation = deck.simulation.at_finest();
-  PlanReport report{machine, finest.simulation};
-  if (deck.simulation.any_adapts()) {
+  finest.simulation = with_expected_grids(deck.simulation);
+  PlanReport report{machine};
+  if (!std::ranges::equal(deck.simulation.scalars, finest.simulation.scalars, {},
+                          &ScalarSettings::refine, &ScalarSettings::refine)) {
     const Plan plan = plan_simulation(deck.simulation, ranks, deck.output);
     report.at_start = {.plan = plan,
                        .seconds_per_step = expected_step_seconds(deck.simulation, plan, machine)};
@@ -153,7 +198,7 @@ PlanReport make_plan_report(const Deck& deck, int ranks, const Machine& machine,
 }
 
 void print_as_json(const PlanReport& report) {
-  Json json = as_json(report.finest, report.needs, report.machine, report.table);
+  Json json = as_json(report.needs.settings, report.needs, report.machine, report.table);
   if (const auto& at_start = report.at_start) {
     json["at_start"] = {{"device_bytes", at_start->plan.bytes},
                         {"seconds_per_step", at_start->seconds_per_step}};
@@ -162,14 +207,16 @@ void print_as_json(const PlanReport& report) {
 }
 
 void print_as_text(const PlanReport& report, const Deck& deck) {
-  fmt::print("{}output     {}\n", describe_plan(report.finest, report.needs.plan),
+  fmt::print("{}output     {}\n", describe_plan(report.needs.settings, report.needs.plan),
              deck.output.directory.string());
-  print_requirements(report.finest, report.needs, report.machine);
+  print_requirements(report.needs.settings, report.needs, report.machine);
   if (const auto& at_start = report.at_start) {
-    fmt::print("at first   {} and {:.3g} s a step; the figures above are for the finest grids\n",
-               describe_bytes(at_start->plan.bytes), at_start->seconds_per_step);
+    fmt::print(
+        "at first   {} and {:.3g} s a step; the figures above are for the grids that the run "
+        "should reach\n",
+        describe_bytes(at_start->plan.bytes), at_start->seconds_per_step);
   }
-  print_expectations(report.needs.expected);
+  print_expectations(report.needs, report.machine);
   print_table(report.table);
 }
 

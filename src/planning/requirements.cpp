@@ -4,72 +4,56 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
+#include "batchelor/planning/file_model.hpp"
 #include "batchelor/planning/summary.hpp"
 
 namespace batchelor {
 namespace {
 
-constexpr double most_bytes = 0x1p61;
-
-// Groups with the same interval share their files.
-Index statistics_bytes(const Deck& deck, const Plan& plan, std::optional<double> steps) {
-  constexpr double bytes_of_empty_file = 2500;
-  constexpr double bytes_of_number_in_text = 23.5;
-  double bytes = 0;
-  std::set<double> intervals;
-  for (const auto& [group, interval] : deck.output.group_intervals()) {
-    bytes += (multiples_passed(deck, interval, steps) + 1) *
-             (double(plan.samples.at(group).file_bytes) +
-              (intervals.insert(interval).second ? bytes_of_empty_file : 0));
+// A run that does not fit on the ranks that were planned can only be made on others.
+Expectations expect_where_it_fits(Deck deck, const Requirements& needs, const Machine& machine) {
+  if (needs.fits) return find_expectations(deck, needs.plan, machine);
+  if (!needs.fewest_ranks) {
+    Expectations expected = find_expectations(deck, needs.plan, machine);
+    expected.cost.reset();
+    return expected;
   }
-  const auto columns = double(deck.output.probes.size() * (3 + deck.simulation.scalars.size()));
-  if (columns > 0) bytes += steps.value_or(0) * (columns + 2) * bytes_of_number_in_text;
-  return Index(std::min(bytes, most_bytes));
-}
-
-// A run from time zero keeps a checkpoint at each interval. When the one at its end is written, or
-// another that is passing, `keep` older ones are still there.
-Index field_bytes(const Deck& deck, const Plan& plan) {
-  const auto multiples = [&](std::optional<double> interval) {
-    return multiples_passed(deck, interval, {});
-  };
-  double bytes = 0;
-  if (deck.checkpoint.enabled) {
-    bytes += (multiples(deck.checkpoint.interval) + double(deck.checkpoint.keep) + 1) *
-             double(plan.checkpoint.whole);
-  }
-  if (deck.output.snapshot_interval) {
-    bytes += (multiples(deck.output.snapshot_interval) + 1) * double(plan.snapshot.whole);
-  }
-  if (deck.output.tracer_interval) {
-    bytes += (multiples(deck.output.tracer_interval) + 1) * double(plan.particle_file_bytes);
-  }
-  return Index(std::min(bytes, most_bytes));
-}
-
-Index usable_bytes(const SimulationSettings& settings, const Machine& machine) {
-  if (!settings.any_adapts()) return Index(machine.memory_bytes);
-  return std::max<Index>(1, Index(memory_limit(machine.memory_bytes, settings.parallel)));
+  SimulationSettings& settings = deck.simulation;
+  settings.parallel.layout.reset();
+  choose_transforms_to_fit(settings, *needs.fewest_ranks, deck.output,
+                           usable_bytes(settings, machine.memory_bytes));
+  return find_expectations(deck, plan_simulation(settings, *needs.fewest_ranks, deck.output),
+                           machine);
 }
 
 }  // namespace
 
 Requirements find_requirements(const Deck& deck, int ranks, const Machine& machine) {
-  Requirements needs{plan_simulation(deck.simulation, ranks, deck.output)};
+  const Index usable = usable_bytes(deck.simulation, machine.memory_bytes);
+  Deck fitted = deck;
+  choose_transforms_to_fit(fitted.simulation, ranks, deck.output, usable);
+  Requirements needs{fitted.simulation, plan_simulation(fitted.simulation, ranks, deck.output)};
   if (deck.checkpoint.host_copy != HostCopyChoice::never) {
     if (deck.output.snapshot_interval) needs.host_bytes = needs.plan.snapshot.on_rank;
     if (deck.checkpoint.enabled) needs.host_bytes = needs.plan.checkpoint.on_rank;
   }
-  needs.expected = find_expectations(deck, needs.plan, machine);
-  needs.statistics_bytes = statistics_bytes(deck, needs.plan, needs.expected.steps);
-  needs.disk_bytes = field_bytes(deck, needs.plan) + needs.statistics_bytes;
-  const Index usable = usable_bytes(deck.simulation, machine);
   needs.fits = needs.plan.bytes <= usable;
   needs.fewest_ranks = fewest_ranks(deck.simulation, usable, deck.output);
-  needs.seconds_per_step = expected_step_seconds(deck.simulation, needs.plan, machine);
+  needs.expected = expect_where_it_fits(fitted, needs, machine);
+  needs.statistics_bytes = statistics_bytes(deck, needs.plan, needs.expected.steps);
+  needs.disk_bytes = field_bytes(deck, needs.plan, needs.expected.steps) + needs.statistics_bytes;
+  needs.seconds_per_step = expected_step_seconds(needs.settings, needs.plan, machine);
   return needs;
+}
+
+void fit_transforms(const World& world, Deck& deck, Plan& plan, Index available_bytes) {
+  std::array least{double(available_bytes)};
+  world.all_reduce(least, Combine::minimum);
+  SimulationSettings& settings = deck.simulation;
+  if (choose_transforms_to_fit(settings, world.size(), deck.output,
+                               usable_bytes(settings, least[0])))
+    plan = plan_simulation(settings, world.size(), deck.output);
 }
 
 void check_memory(const World& world, const SimulationSettings& settings, const Plan& plan,
@@ -105,7 +89,7 @@ std::vector<SizeRow> tabulate_sizes(const Deck& deck, const Machine& machine) {
     for (ScalarSettings& scalar : settings.scalars) {
       if (!scalar.traits().holds_modes) scalar.precision = precision;
     }
-    return fewest_ranks(settings, usable_bytes(settings, machine), deck.output);
+    return fewest_ranks(settings, usable_bytes(settings, machine.memory_bytes), deck.output);
   };
   std::vector<SizeRow> table;
   for (const Index side : {1024, 2048, 4096, 8192, 16384}) {

@@ -30,7 +30,9 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
     if (scalar.radiation)
       text += fmt::format(", radiating in {} terms", scalar.radiation->weights.size());
     if (const auto& limits = scalar.adaptation) {
-      text += fmt::format("; refine adapts between {} and {}", limits->lowest, limits->highest);
+      text += limits->is_bounded ? fmt::format("; refine adapts between {} and {}", limits->lowest,
+                                               limits->highest)
+                                 : fmt::format("; refine adapts from {} up", limits->lowest);
     }
     text += "\n";
   }
@@ -42,7 +44,9 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
                         {settings.grid, settings.flow.dealias});
   text += transforms.is_fused
               ? "transforms fused\n"
-              : fmt::format("transforms the FFT library's, since {}\n", transforms.reason);
+              : fmt::format("transforms the FFT library's, since {}\n",
+                            settings.spares_memory ? "the fused ones would not fit in memory"
+                                                   : transforms.reason);
   text += fmt::format("layout     {}\n", extents(plan.layout));
   text += fmt::format("memory     {} on the fullest rank\n", describe_bytes(plan.bytes));
   return text;

@@ -40,10 +40,12 @@ double Turbulence::kolmogorov_scale() const {
   return std::pow(viscosity * viscosity * viscosity / dissipation, 0.25);
 }
 
-// This is the energy of a Kolmogorov spectrum between the forced and the viscous scales.
+// This is the energy of a Kolmogorov spectrum between the forced and the viscous scales. From
+// R_lambda 70 on, it no longer depends on the viscosity.
 double Turbulence::speed() const {
+  const double large = std::pow(forced_wavenumber, -2.0 / 3);
   const double range =
-      2.6 * std::pow(forced_wavenumber, -2.0 / 3) - 2.5 * std::pow(kolmogorov_scale(), 2.0 / 3);
+      std::min(2.6 * large - 2.5 * std::pow(kolmogorov_scale(), 2.0 / 3), 2.29 * large);
   return std::cbrt(dissipation) * std::sqrt(std::max(range, 0.0));
 }
 

@@ -66,7 +66,8 @@ double FileOutput::seconds_to_save() const {
 FileOutput::ArrayShapes FileOutput::array_shapes() const {
   ArrayShapes shapes;
   for (const Scalar& scalar : simulation_.scalars()) {
-    shapes.emplace_back(scalar.settings().refine, scalar.theta().base != 0);
+    shapes.emplace_back(scalar.settings().refine, scalar.settings().precision,
+                        scalar.theta().base != 0);
   }
   return shapes;
 }

@@ -270,7 +270,7 @@ void Job::consult_ranks() {
   std::array seen{double(watcher_.look(files_.seconds_to_save())),
                   files_.seconds_since_checkpoint()};
   runtime_.comm().all_reduce(seen, Combine::maximum);
-  stop_ = StopCause(int(seen[0]));
+  stop_ = grids_.shortage().empty() ? StopCause(int(seen[0])) : StopCause::memory;
   wall_checkpoint_due_ = seen[1] >= deck_.checkpoint.wall_interval;
 }
 

@@ -6,6 +6,7 @@
 
 #include "batchelor/bench/self_tests.hpp"
 #include "batchelor/comm/log.hpp"
+#include "batchelor/deck/resuming.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/planning/deck_checks.hpp"
 #include "batchelor/planning/given_fields.hpp"
@@ -98,10 +99,11 @@ class Launch {
   void note_changes(const std::vector<DeckChange>& changes);
   void note_carried(const SimulationSettings& before, const Carried& carried);
   Outcome simulate(const std::function<void(Simulation&, GridControl&)>& load);
-  Outcome conclude(Simulation& simulation, const JobTiming& timing) const;
+  Outcome conclude(Simulation& simulation, const JobTiming& timing,
+                   const std::string& shortage) const;
 
   const World& world_;
-  const Deck& deck_;
+  Deck deck_;
   const RunOptions& options_;
   Plan plan_;
   std::unique_ptr<DirectoryLock> lock_;
@@ -129,6 +131,8 @@ Outcome Launch::resume_from_newest_good(const std::vector<fs::path>& newest_firs
 
 Outcome Launch::resume(const fs::path& path) {
   std::unique_ptr<FieldFileReader> checkpoint = open(path);
+  deck_ = as_begun(deck_, stored_deck(*checkpoint));
+  plan_ = plan_simulation(deck_.simulation, world_.size(), deck_.output);
   const std::vector<DeckChange> changes = check_resumable(deck_, *checkpoint);
   if (options_.from) check_same_origin(world_, deck_, *options_.from);
   Clock clock;
@@ -246,6 +250,7 @@ void Launch::note_carried(const SimulationSettings& before, const Carried& carri
 Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& load) {
   Runtime runtime(world_, options_.device, deck_.simulation.parallel);
   for (const std::string& warning : runtime.warnings()) warn(world_, warning);
+  fit_transforms(world_, deck_, plan_, runtime.available_bytes());
   check_memory(world_, deck_.simulation, plan_, runtime.available_bytes());
   check_fixed_step(deck_, world_.size());
   ParallelSettings parallel = deck_.simulation.parallel;
@@ -261,7 +266,7 @@ Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& l
   }
   load(simulation, grids);
   if (!reached_end(simulation.clock(), deck_.time)) simulation.check_next_step(deck_.time.end);
-  if (deck_.simulation.any_adapts()) plan_ = grids.present_plan();
+  if (deck_.simulation.may_grow()) plan_ = grids.present_plan();
 
   say(world_, fmt::format("{}{}output     {}\n{}", heading(simulation.settings(), runtime, plan_),
                           trial, deck_.output.directory.string(), report_));
@@ -271,19 +276,25 @@ Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& l
   }
   JobTiming timing = Job(world_, deck_, simulation, grids, statistics.get(), beginning_).run();
   timing.changes = changes_;
-  return conclude(simulation, timing);
+  return conclude(simulation, timing, grids.shortage());
 }
 
-Outcome Launch::conclude(Simulation& simulation, const JobTiming& timing) const {
+Outcome Launch::conclude(Simulation& simulation, const JobTiming& timing,
+                         const std::string& shortage) const {
   const bool stopped = !timing.stopped_by.empty();
   if (stopped && !deck_.checkpoint.enabled) {
     throw SharedError(fmt::format(
-        "stopped by {} at step {} with no checkpoint, because checkpoint.enabled is false",
-        timing.stopped_by, simulation.clock().step()));
+        "stopped by {} at step {} with no checkpoint, because checkpoint.enabled is false{}{}",
+        timing.stopped_by, simulation.clock().step(), shortage.empty() ? "" : ": ", shortage));
   }
   write_timing(world_, OutputDirectory(deck_.output.directory), timing, simulation.runtime(),
                simulation.settings(), plan_);
   say(world_, closing_line(simulation, timing));
+  // This is a failure, because the same job would only stop again.
+  if (stopped && !shortage.empty()) {
+    throw SharedError(fmt::format("stopped with a checkpoint at step {}, because {}",
+                                  simulation.clock().step(), shortage));
+  }
   return stopped ? Outcome::stopped_early : Outcome::finished;
 }
 

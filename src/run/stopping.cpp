@@ -32,7 +32,8 @@ void handle(int number, void (*handler)(int)) {
 }  // namespace
 
 const char* name_of(StopCause cause) {
-  constexpr std::array names{"", "time.wall_limit", "SIGUSR1", "SIGTERM", "SIGINT", "STOP"};
+  constexpr std::array names{"",     "time.wall_limit", "SIGUSR1", "SIGTERM", "SIGINT",
+                             "STOP", "memory"};
   return names.at(std::size_t(cause));
 }
 

@@ -77,6 +77,9 @@ double Derivatives::grid_error() const {
 
 // The grid error is the relative excess of <-theta' D2 theta'> over <|D1 theta'|^2>.
 double grid_error(const Scalar& scalar, const GradientMeans& means, double mean, double variance) {
+  // A mean that passes through zero still has the rounding errors of the values that it just had.
+  const double recent = scalar.theta().base + 10 * scalar.last_drift();
+  if (std::sqrt(variance) <= 30 * scalar.round_off(recent, 0)) return 0;
   double per_area = 0;
   for (int axis = 0; axis < 3; ++axis) per_area += std::pow(scalar.grid().spacing(axis), -2);
   const double stored_squared = variance + std::pow(mean - scalar.theta().base, 2);

@@ -59,13 +59,6 @@ double expected_base(const ScalarSettings& settings) {
 
 }  // namespace
 
-// The sweeps square the field, and the squares must stay well inside the range of a float, which is
-// about 1e-38 to 1e38.
-bool fits_single(double mean, double variance) {
-  const double size = std::hypot(mean, std::sqrt(variance));
-  return size == 0 || (size >= 1e-12 && size <= 1e12);
-}
-
 Scalar::Scalar(const ScalarSite& site, const Grid& flow_grid, double viscosity,
                ScalarSettings settings, std::size_t number)
     : site_(site),
@@ -74,6 +67,7 @@ Scalar::Scalar(const ScalarSite& site, const Grid& flow_grid, double viscosity,
       grid_(flow_grid.refined(settings_.refine)),
       diffusivity_(viscosity / settings_.schmidt),
       base_(expected_base(settings_)),
+      prefers_single_(settings_.precision == Precision::fp32),
       theta_(field_on(settings_.refine)),
       failed_step_(site.runtime.device(), 1),
       failed_step_on_host_(site.runtime.device(), 1, Memory::host) {}
@@ -111,10 +105,15 @@ void Scalar::regrid(Index refine) {
   set_refine(refine);
 }
 
-void Scalar::require_range() const {
-  if (settings_.precision == Precision::fp64 || fits_single(mean(), variance())) return;
-  throw InputError("scalars." + settings_.name + ".precision",
-                   "single needs a scalar of r.m.s. 1e-12 to 1e12; rescale it, or use double");
+void Scalar::convert(Precision precision) {
+  const RealView values = theta();
+  const bool needs_base =
+      precision == Precision::fp32 && is_large(offset_, mean_square_about_offset());
+  base_ = needs_base ? offset_ : 0;
+  settings_.precision = precision;
+  const RealField before = std::exchange(theta_, field_on(settings_.refine));
+  for_each(site_.stream, before.box(), Rebase{values, theta()});
+  site_.stream.synchronise();
 }
 
 void Scalar::fill(const std::function<void()>& write) {
@@ -122,19 +121,28 @@ void Scalar::fill(const std::function<void()>& write) {
   write();
   if (settings_.precision == Precision::fp64) return;
   const double level = mean();
-  if (!is_large(level, variance()) || !fits_single(level, 0)) return;
+  if (!is_large(level, variance())) return;
   offset_ = base_ = level;
   write();
 }
 
-void Scalar::follow_offset() {
-  if (settings_.precision == Precision::fp64 || offset_ == base_) return;
+double Scalar::mean_square_about_offset() const {
   Sums<2> sum = reduce(site_.stream, theta_.box(), Departure{theta(), offset_});
   site_.runtime.comm().all_reduce(sum.value, Combine::sum);
-  const double mean_square = sum.value[1] / double(grid_.size());
+  return sum.value[1] / double(grid_.size());
+}
+
+void Scalar::follow_offset() {
+  if (settings_.precision == Precision::fp64 || offset_ == base_) return;
+  const double mean_square = mean_square_about_offset();
   if (!is_large(offset_ - base_, mean_square)) return;
+  set_base(is_large(offset_, mean_square) ? offset_ : 0);
+}
+
+void Scalar::set_base(double base) {
+  if (settings_.precision == Precision::fp64 || base == base_) return;
   const RealView before = theta();
-  base_ = is_large(offset_, mean_square) ? offset_ : 0;
+  base_ = base;
   for_each(site_.stream, before.box, Rebase{before, theta()});
 }
 
@@ -146,12 +154,12 @@ double Scalar::round_off(double mean, double variance) const {
 
 void Scalar::start() {
   offset_ = mean();
-  require_range();
   mark_started();
 }
 
 void Scalar::mark_started() {
   started_ = true;
+  begin_step();
   site_.stream.zero(failed_step_.data(), failed_step_.bytes());
   *failed_step_on_host_.data() = 0;
 }
@@ -195,6 +203,9 @@ void Scalar::save(ArchiveWriter& archive) const {
   // The file calls the offset "initial_mean", because that is its usual value.
   archive.write_real("/restart" + group, "initial_mean", offset_);
   if (settings_.adaptation) archive.write_integer("/restart" + group, "refine", settings_.refine);
+  if (awaits_memory_) archive.write_integer("/restart" + group, "awaits_memory", 1);
+  if (prefers_single_ && settings_.precision == Precision::fp64)
+    archive.write_integer("/restart" + group, "widened", 1);
   if (base_ == 0) return;
   archive.write_real("/restart" + group, "fluctuation_offset", base_);
   save_field(archive, "/restart" + group + "/fluctuation", grid_.points, theta().with_base(0),
@@ -226,12 +237,17 @@ bool stored_as_started(ArchiveReader& archive, const ScalarSettings& settings) {
   return archive.read_integer("/restart/scalars/" + settings.name, "started") != 0;
 }
 
+bool stored_as_widened(ArchiveReader& archive, const ScalarSettings& settings) {
+  return archive.has_attribute("/restart/scalars/" + settings.name, "widened");
+}
+
 void Scalar::restore(ArchiveReader& archive) {
   const std::string group = "/scalars/" + settings_.name;
   const StoredTheta stored = stored_theta(archive, settings_.name);
   base_ = settings_.precision == Precision::fp32 ? stored.addend : 0;
   load_field(archive, stored.path, grid_.points, theta(), site_.stream, stored.addend);
   offset_ = archive.read_real("/restart" + group, "initial_mean");
+  awaits_memory_ = archive.has_attribute("/restart" + group, "awaits_memory");
   if (stored_as_started(archive, settings_)) mark_started();
 }
 

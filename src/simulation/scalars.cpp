@@ -1,4 +1,4 @@
-// What happens to scalars between steps: they start, and they change their grids.
+// What happens to scalars between steps: they start, and change their grids or precisions.
 #include <algorithm>
 
 #include "batchelor/numerics/resample.hpp"
@@ -13,6 +13,11 @@ void Simulation::start_scalars_due(GridChooser* grids) {
   ledger_->open_budgets();
 }
 
+void Simulation::fill(Scalar& scalar, GridChooser* grids, const std::function<void()>& write) {
+  write();
+  if (grids != nullptr) grids->fit_precision(scalar.number(), write);
+}
+
 void Simulation::start(Scalar& scalar, GridChooser* grids) {
   if (scalar.started()) return;
   if (const auto* copy = std::get_if<scalar_initial::Copy>(&scalar.settings().initial)) {
@@ -22,11 +27,12 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
     if (grids != nullptr) grids->prepare_for_copy(scalar.number(), original.settings().refine);
     wait_for_streams();
     const Scalar& finer = original.settings().refine > scalar.settings().refine ? original : scalar;
-    scalar.fill([&] {
+    const auto write = [&] {
       resample(runtime_, decomposition_, {original.theta(), original.settings().refine},
                {scalar.theta(), scalar.settings().refine},
                scheme_of(finer).lend_workspace(finer, "the copy of a scalar")->array, *stream_);
-    });
+    };
+    fill(scalar, grids, [&] { scalar.fill(write); });
   }
   scheme_of(scalar).adopt(scalar);
   scalar.start();
@@ -40,6 +46,7 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
 void Simulation::follow_offsets() {
   constexpr Index steps_between_looks = 16;
   for (Scalar& scalar : scalars_) {
+    scalar.begin_step();
     const bool moves_fast = scalar.theta().base != 0 && !scalar.rate_laws().empty();
     if (scalar.started() && (moves_fast || clock_.step() % steps_between_looks == 0)) {
       scalar.follow_offset();
@@ -76,6 +83,12 @@ void Simulation::regrid(std::size_t scalar, Index refine) {
 void Simulation::reallocate(std::size_t scalar, Index refine) {
   Scalar& moved = scalars_.at(scalar);
   if (refine != moved.settings().refine) change_grid(moved, [&] { moved.reallocate(refine); });
+}
+
+void Simulation::convert(std::size_t scalar, Precision precision) {
+  Scalar& moved = scalars_.at(scalar);
+  if (precision != moved.settings().precision)
+    change_grid(moved, [&] { moved.convert(precision); });
 }
 
 }  // namespace batchelor

@@ -11,10 +11,7 @@ namespace batchelor {
 
 void Simulation::initialise(const ArchiveOpener& open, GridChooser* grids) {
   flow_.initialise(open);
-  for (Scalar& scalar : scalars_) {
-    set_initial(scalar, open);
-    scalar.require_range();  // now, so that a scalar that starts late is not refused hours later
-  }
+  for (Scalar& scalar : scalars_) fill(scalar, grids, [&] { set_initial(scalar, open); });
   if (grids != nullptr) grids->fit_initial_conditions();
   for (const auto& coupling : couplings_) coupling->initialise(open);
   start_scalars_due(grids);
@@ -44,6 +41,7 @@ void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
     if (grids != nullptr) {
       grids->prepare_for_stored(scalar.number(), stored_refine(archive, scalar.settings()));
     }
+    take_stored_precision(scalar, archive, grids);
     scalar.restore(archive);
   }
   for (const auto& scheme : schemes_) scheme->restore(archive);
@@ -55,6 +53,13 @@ void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
   if (keeps_books) ledger_->restore(archive);
   audit_.restore(archive, keeps_books);
   ledger_->open_budgets();
+  if (grids != nullptr) grids->resume();
+}
+
+void Simulation::take_stored_precision(Scalar& scalar, ArchiveReader& archive, GridChooser* grids) {
+  if (!stored_as_widened(archive, scalar.settings())) return;
+  if (grids != nullptr) grids->prepare_for_double(scalar.number());
+  convert(scalar.number(), Precision::fp64);
 }
 
 Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettings& before,
@@ -71,8 +76,7 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
       carried.scalars.push_back(name);
       carry_over(scalar, archive, *stored, before.grid, grids);
     } else {
-      set_initial(scalar, open);
-      scalar.require_range();
+      fill(scalar, grids, [&] { set_initial(scalar, open); });
     }
   }
   if (grids != nullptr) grids->fit_initial_conditions();
@@ -94,22 +98,27 @@ void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const Scalar
     }
     grids->prepare_for_stored(scalar.number(), std::clamp(refine, limits->lowest, limits->highest));
   }
+  take_stored_precision(scalar, archive, grids);
   const StoredTheta theta = stored_theta(archive, stored.name);
   if (points != scalar.grid().points) {
-    scalar.fill([&] {
+    const auto write = [&] {
       resample_stored(runtime_, decomposition_, {archive, theta.path, points, theta.addend},
                       {scalar.theta(), scalar.settings().refine},
                       scheme_of(scalar).lend_workspace(scalar, "a stored field")->array, *stream_);
-    });
+    };
+    fill(scalar, grids, [&] { scalar.fill(write); });
     scalar.start();
   } else {
     scalar.restore(archive);
+    scalar.awaits_memory() = false;
     if (stored.precision != scalar.settings().precision) {
       const double offset = scalar.offset();
-      scalar.fill(
-          [&] { load_field(archive, theta.path, points, scalar.theta(), *stream_, theta.addend); });
+      fill(scalar, grids, [&] {
+        scalar.fill([&] {
+          load_field(archive, theta.path, points, scalar.theta(), *stream_, theta.addend);
+        });
+      });
       scalar.offset() = offset;
-      scalar.require_range();
     }
   }
   scheme_of(scalar).adopt(scalar);

@@ -96,21 +96,21 @@ TEST(Adaptation, WhatCoarseningLosesIsBooked) {
   }
 }
 
-TEST(Adaptation, ItStopsWithOneWarningAtALimit) {
-  SimulationSettings settings = still(scalar_initial::Sine{1, {3, 0, 0}}, 1, {1, 2, 1e-5});
-  const auto expect_held = [&](const std::string& cause) {
-    Adapting run(settings);
-    for (int n = 0; n < 8; ++n) run.step();
-    const std::vector<GridNotice> notices = run.grids.take_notices();
-    ASSERT_EQ(notices.size(), 2);
-    EXPECT_TRUE(notices[1].is_warning);
-    EXPECT_THAT(notices[1].text, HasSubstr("stays at refine 2: " + cause));
-  };
-  expect_held("max_refine is 2");
-  settings.scalars[0].adaptation->highest = 3;
+TEST(Adaptation, ItStopsWithOneWarningAtMaxRefine) {
+  Adapting run(still(scalar_initial::Sine{1, {3, 0, 0}}, 1, {1, 2, 1e-5}));
+  for (int n = 0; n < 8; ++n) run.step();
+  const std::vector<GridNotice> notices = run.grids.take_notices();
+  ASSERT_EQ(notices.size(), 2);
+  EXPECT_TRUE(notices[1].is_warning);
+  EXPECT_THAT(notices[1].text, HasSubstr("stays at refine 2: max_refine is 2"));
+}
+
+TEST(Adaptation, AnInitialConditionThatDoesNotFitIsRefused) {
+  SimulationSettings settings = still(scalar_initial::Sine{1, {3, 0, 0}}, 1, {1, 3, 1e-5});
   settings.parallel.memory_gib =
       0.99 * double(plan_simulation(settings.at_finest(), 1).bytes) / (1 << 30);
-  expect_held("refine 3 needs");
+  EXPECT_THAT([&] { Adapting{settings}; },
+              ::testing::ThrowsMessage<InputError>(HasSubstr("scalar dye needs refine 3")));
 }
 
 TEST(Adaptation, ABlobIsRefinedThenCoarsenedAndKeepsItsDissipation) {

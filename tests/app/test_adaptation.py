@@ -1,5 +1,6 @@
 """Scalar grids that adapt."""
 
+import json
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,8 +12,11 @@ from program import (
     OUT,
     UNBROKEN,
     assert_as_if_unbroken,
+    batchelor,
     checkpoint,
+    checkpoint_steps,
     datasets,
+    message,
     refusal,
     resampled,
     run,
@@ -95,14 +99,19 @@ def test_max_refine_holds_the_grid_back_with_one_warning() -> None:
     assert series()["dye.refine"].max() == 2
 
 
-def test_the_memory_limit_holds_the_grid_back_until_it_is_raised() -> None:
-    (warning,) = held_back("parallel.memory_gib=1e-6", "time.max_steps=8", ranks=2)
-    match = re.search(r"stays at refine 1: refine 2 needs (\S+) GiB .* limit is 1e-06", warning)
-    assert match and set(series()["dye.refine"]) == {1}
-    enough = f"parallel.memory_gib={1.01 * float(match[1])}"
-    (warning,) = held_back(enough, "time.max_steps=20", ranks=2)
-    assert "stays at refine 2: refine 3 needs" in warning
-    assert series()["dye.refine"][-1] == 2
+def test_a_run_stops_at_its_memory_limit_and_goes_on_once_that_is_raised() -> None:
+    run(ADAPTING, "--output", str(UNBROKEN), ranks=2)
+    stopped = batchelor(*run_arguments(ADAPTING, "parallel.memory_gib=1e-6"), ranks=2)
+    pattern = r"checkpoint at step (\d+), because scalar dye needs refine 2, which takes (\S+) GiB"
+    match = re.search(pattern, message(stopped))
+    assert stopped.returncode == 1 and match and checkpoint_steps() == [int(match[1])]
+    assert json.loads((OUT / "timing.json").read_text())["stopped_by"] == "memory"
+    assert "parallel.memory_gib is 1e-06" in refusal(ADAPTING, ranks=2)  # the checkpoint keeps it
+    enough = f"parallel.memory_gib={1.01 * float(match[2])}"
+    assert "needs refine 3" in message(batchelor(*run_arguments(ADAPTING, enough), ranks=2))
+    run(ADAPTING, "parallel.memory_gib=1", ranks=2)
+    np.testing.assert_array_equal(theta(checkpoint(14)), theta(checkpoint(14, UNBROKEN)))
+    assert series()["dye.variance_residual"][-1] == series(UNBROKEN)["dye.variance_residual"][-1]
 
 
 def test_a_sharp_initial_condition_is_made_on_the_grid_that_it_needs() -> None:

@@ -39,7 +39,7 @@ grid.points = 8
 flow = { viscosity = 0.05, initial.kind = "taylor-green" }
 time.end = 0.1
 [scalars]
-a = { schmidt = 1 }
+a = { schmidt = 1, refine = 1 }
 b = { schmidt = 1 }
 fine = { schmidt = 1, refine = 2 }
 sloped = { schmidt = 1, mean_gradient = [0, 0, 1] }
@@ -208,7 +208,6 @@ def test_a_reaction_waits_for_all_its_scalars() -> None:
             r":13: reactions\.burn\.scalar: sloped has a mean gradient",
         ),
         ("mean_gradient = [0, 0, 1]", "buoyancy = 1", r":8: scalars\.sloped\.buoyancy: .*three"),
-        (", max_refine = 2", "", r":9: scalars\.free\.max_refine: required"),
         ("max_refine = 2", "max_refine = 2, min_refine = 3", r":9: .*max_refine: .*at least 3"),
         ("max_refine = 2", "max_refine = 2, initial_refine = 3", r":9: .*\.initial_refine: .*2"),
         ("max_refine = 2", "max_refine = 2, refine_tolerance = 0", r":9: .*\.refine_tolerance: "),

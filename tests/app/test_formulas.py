@@ -237,7 +237,7 @@ def test_a_quiet_fluid_does_not_leap_past_a_start() -> None:
     ],
 )
 def test_a_bad_formula_is_a_deck_error(source: str, cause: str) -> None:
-    text = refusal(at_rest({"dye": {"source": source}, "fine": {"refine": 2}}, end=1))
+    text = refusal(at_rest({"dye": {"source": source, "refine": 1}, "fine": {"refine": 2}}, end=1))
     assert re.search(r"case\.toml:3: scalars\.dye\.source: .*" + cause, text)
 
 

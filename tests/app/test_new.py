@@ -28,15 +28,15 @@ def is_fast(size: int) -> bool:
 
 @pytest.mark.parametrize(
     ("reynolds", "schmidt", "reach"),
-    [(12, "1", 2), (38, "0.01,0.7,64", 2), (90, "4096", 1.5), (140, "64", 2), (650, "1,16", 3)],
+    [(12, "1", 2), (38, "0.01,0.7,64", 1.9), (90, "4096", 1.5), (140, "64", 1.9), (650, "1,16", 3)],
 )
 def test_a_new_deck_is_resolved_on_fast_sizes(reynolds: float, schmidt: str, reach: float) -> None:
-    text = new(reynolds, schmidt, *(["--kmax-eta-b", str(reach)] if reach != 2 else []))
+    text = new(reynolds, schmidt, *(["--kmax-eta-b", str(reach)] if reach != 1.9 else []))
     deck, found = tomllib.loads(text), expected(text)
     points, flow = deck["grid"]["points"], deck["flow"]
     eta = (flow["viscosity"] ** 3 / flow["forcing"]["power"]) ** 0.25
     assert is_fast(points) and found["kmax_eta"] == pytest.approx(points / 3 * eta)
-    assert found["kmax_eta"] >= 1.35 and found["taylor_reynolds"] == pytest.approx(reynolds, 0.01)
+    assert found["kmax_eta"] >= 1.25 and found["taylor_reynolds"] == pytest.approx(reynolds, 0.01)
     assert [s["schmidt"] for s in deck["scalars"].values()] == list(map(float, schmidt.split(",")))
     for name, scalar in deck["scalars"].items():
         kmax = points / 3 if scalar["scheme"] == "spectral" else points * scalar["refine"] / 2
@@ -73,7 +73,10 @@ def test_what_the_deck_leaves_open_is_null() -> None:
     assert fixed["gpu_hours"] == pytest.approx(2 * fixed["wall_seconds"] / 3600)
     assert fixed["taylor_reynolds"] is None and fixed["kmax_eta"] is None
     decaying = expected(SMALL, "time={end=1}")
-    assert all(value is None for name, value in decaying.items() if name != "kmax_eta_b")
+    assert {name for name, value in decaying.items() if value is not None} == {
+        "kmax_eta_b",
+        "ranks",
+    }
     rotating = expected(new(38, "4"), "flow.rotation=[0, 0, 3]")
     assert rotating["kmax_eta"] and rotating["taylor_reynolds"] is rotating["steps"] is None
     assert expected(new(38, "4"), "time.max_steps=7")["steps"] == 7

@@ -15,7 +15,7 @@ FROM_FILE = """
 """
 FORCED = """
     grid.points = 8
-    scalars.dye = { schmidt = 1, mean_gradient = [0, 0, 1] }
+    scalars.dye = { schmidt = 1, refine = 1, mean_gradient = [0, 0, 1] }
     time.end = 2
     output.series_every = 1
     [flow]

@@ -267,7 +267,6 @@ TEST(Reactions, ImpossibleOnesAreRefused) {
       HasSubstr("r.product: scalars on different grids cannot react: a has refine 1, and fine"));
   EXPECT_THAT(why({binary("a", "adapts", 1)}), HasSubstr("r.reactants: scalars on different"));
   EXPECT_THAT(why({growth("sloped", 1)}), HasSubstr("sloped has a mean gradient"));
-  EXPECT_THAT(why({growth("adapts", 1)}), HasSubstr("r.scalar: adapts needs a fixed refine"));
   EXPECT_THAT(why({binary("a", "a", 1)}), HasSubstr("names a twice"));
   EXPECT_EQ(why(std::vector(8, binary("a", "b", 1))), "accepted");
   EXPECT_THAT(why(std::vector(9, binary("a", "b", 1))), HasSubstr("more than 8"));

@@ -40,12 +40,15 @@ kind = "none"
 
 [scalars.dye]
 schmidt = 4
-refine = 1
 mean_gradient = [0, 0, 0]
 start_time = 0
 precision = "double"
 buoyancy = [0, 0, 0]
 scheme = "runge-kutta"
+refine = "auto"
+min_refine = 1
+initial_refine = 1
+refine_tolerance = 0.01
 
 [scalars.dye.initial]
 kind = "zero"

@@ -258,7 +258,6 @@ TEST_F(BadDeck, AGridThatAdapts) {
   const auto why = [&](const std::string& keys) {
     return refusal(least_deck + "[scalars.a]\nschmidt = 1\n" + keys);
   };
-  expect_start(why("refine = 'auto'"), "case.toml:8: scalars.a.max_refine: required");
   expect_start(why("refine = 'Auto'"),
                "case.toml:10: scalars.a.refine: expected a whole number or");
   expect_start(why("refine = 'auto'\nmin_refine = 3\nmax_refine = 2"),

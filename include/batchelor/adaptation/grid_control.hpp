@@ -1,4 +1,5 @@
-// Refines and coarsens the grids of the scalars that have refine = "auto".
+// Refines and coarsens the grids that adapt, and moves a single-precision scalar to double while it
+// needs that.
 #pragma once
 
 #include <cstddef>
@@ -21,8 +22,8 @@ struct GridNotice {
   bool is_warning = false;
 };
 
-// Decides when a scalar's grid is refined or coarsened. A decision depends on the state, the step
-// and the memory alone. Members are collective.
+// Decides when a scalar's grid or precision changes. A decision depends on the state and the step
+// alone. If the memory does not allow it, the run must stop. Members are collective.
 class GridControl final : public GridChooser {
  public:
   // A family lists, by number, scalars that change their grids together, such as those that react.
@@ -31,40 +32,68 @@ class GridControl final : public GridChooser {
   // `output` says which statistics will need memory on the new grids.
   explicit GridControl(Simulation& simulation, OutputSettings output = {});
 
-  Plan present_plan() const { return plan_with({}, 0); }
+  Plan present_plan() const { return plan_of(simulation_.settings()); }
+
+  // The scalar's grid begins at `at_start` or finer, and is never coarsened below `always`.
+  void keep_at_least(std::size_t scalar, Index at_start, Index always);
+
+  // These raise an InputError if what they need does not fit in memory.
 
   // Refines the grids until the initial fields are resolved. An initial condition that is a formula
   // is evaluated again on each new grid.
   void fit_initial_conditions() override;
-  // Puts a scalar on the grid of its stored field. Raises an InputError if that does not fit in
-  // memory.
+  // Puts a scalar on the grid of its stored field.
   void prepare_for_stored(std::size_t scalar, Index refine) override;
+  void prepare_for_double(std::size_t scalar) override;
+  void resume() override;
+
   // Refines a scalar that is about to start as a copy towards its original's `refine`, as far as
   // its limits and the memory allow.
   void prepare_for_copy(std::size_t copy, Index refine) override;
+  void fit_precision(std::size_t scalar, const std::function<void()>& write) override;
 
   // The run loop calls this after each step. It adapts the grids, and then starts the scalars that
   // are due.
   void after_step();
 
+  // If this is not empty, the run cannot go on, and it says what the next step would need.
+  const std::string& shortage() const { return shortage_; }
+
   std::vector<GridNotice> take_notices() { return std::exchange(notices_, {}); }
 
  private:
+  struct LeastRefine {
+    Index at_start = 1;
+    Index always = 1;
+  };
+
+  void fit(const Family& family);
   void adapt(const Family& family);
   const ScalarSettings& settings_of(const Family& family) const;
   double excess(const Family& family);
-  Plan plan_with(const Family& family, Index refine) const;
-  double bytes_free() const;
-  void require_room(const Family& family, Index refine) const;
-  bool can_refine(const Family& family, Index refine);
+  bool first_grid_will_do(const Family& family, double found);
+  bool has_front(const Family& family) const;
   bool refine_if_needed(const Family& family, double found, bool remake);
   void move(const Family& family, Index refine, const std::string& reason, bool remake);
   void warn_once(const Family& family, const std::string& cause);
 
+  void follow_precision(Scalar& scalar);
+  void note_precision(const Scalar& scalar);
+
+  Plan plan_of(SimulationSettings trial) const;
+  // These say why there is no room for a change, or nothing if there is.
+  std::string lack_of_room(const SimulationSettings& trial, const std::string& need) const;
+  std::string lack_of_room(const Family& family, Index refine) const;
+  std::string lack_of_room_for_double(const Scalar& scalar) const;
+  void await_memory(std::size_t scalar, const std::string& lack);
+  static void refuse_if(const std::string& lack);
+
   Simulation& simulation_;
-  std::vector<Family> families_;  // those that adapt
+  std::vector<Family> families_;    // those that adapt
+  std::vector<LeastRefine> least_;  // for each scalar
   OutputSettings output_;
   std::vector<GridNotice> notices_;
+  std::string shortage_;
   // The first scalar of each family that has been warned that it cannot be refined further.
   std::vector<std::size_t> warned_;
 };

@@ -26,6 +26,7 @@ struct Source {
   std::map<std::string, std::string> origins;
   std::set<std::string> changed_kinds;  // tables to which an override gave another kind
   ListReader read_list;                 // for the files that hold part of the deck
+  bool is_stored = false;  // whether a run filled it in, and perhaps under other defaults
 
   bool overridden(const std::string& key) const;
 };

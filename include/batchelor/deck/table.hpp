@@ -46,6 +46,7 @@ class Table {
   std::vector<std::string> names() const;  // as the deck orders them
 
   std::string key_of(const std::string& name) const;  // dotted
+  bool is_stored() const;                             // whether a run filled this deck in
 
   bool has(const std::string& name);
   bool has_word(const std::string& name);  // whether the key is there and is a string

@@ -19,13 +19,19 @@ double largest_wavenumber(const Grid& grid, Dealias rule, const AxisSet& axes = 
 double largest_wavenumber(const SimulationSettings& settings, const ScalarSettings& scalar,
                           const AxisSet& axes = {});
 
+// Kolmogorov's scale at the most dissipation that the deck leads one to expect. That is the power
+// of the forcing, or the peak in the decay of the initial flow. It is infinite if there is neither.
+double expected_kolmogorov_scale(const SimulationSettings& settings);
+// The spacing that resolves the fronts of a scalar's initial condition, or infinity if its kind
+// does not tell. Three times that spacing gives a grid error of several per cent.
+double spacing_for_initial(const Grid& grid, const ScalarSettings& scalar);
+
 struct ResolutionWarning {
   std::string field;  // what it concerns, so that a job can give it only once
   std::string text;   // a whole message, which names the field and any grid that would do
 };
 
-// Returns a warning for each field that a row of measure_series shows to be under-resolved, or
-// beyond what its precision can hold.
+// Returns a warning for each field that a row of measure_series shows to be under-resolved.
 std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
                                                    const std::vector<Column>& row);
 

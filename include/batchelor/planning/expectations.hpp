@@ -9,6 +9,17 @@
 
 namespace batchelor {
 
+// The wall time of a run, by what takes it.
+struct RunCost {
+  int ranks = 1;
+  double write_bandwidth = 0;  // bytes a second
+  double step_seconds = 0;
+  double statistics_seconds = 0;  // with the series
+  double file_seconds = 0;
+
+  double seconds() const { return step_seconds + statistics_seconds + file_seconds; }
+};
+
 // Each is absent if the deck does not determine it.
 struct Expectations {
   std::optional<double> taylor_reynolds;
@@ -16,14 +27,9 @@ struct Expectations {
   std::map<std::string, std::optional<double>> kmax_eta_b;  // by scalar
   std::optional<double> dt;                                 // at the end of the run
   std::optional<double> steps;
-  std::optional<double> wall_seconds;
-  std::optional<double> gpu_hours;
+  std::optional<RunCost> cost;
 };
 
 Expectations find_expectations(const Deck& deck, const Plan& plan, const Machine& machine);
-
-// How many multiples of the interval a run of that many steps passes after time zero.
-double multiples_passed(const Deck& deck, std::optional<double> interval,
-                        std::optional<double> steps);
 
 }  // namespace batchelor

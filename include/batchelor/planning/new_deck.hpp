@@ -10,7 +10,7 @@ namespace batchelor {
 struct MixingRequest {
   double taylor_reynolds = 0;
   std::vector<double> schmidt;
-  double kmax_eta_b = 2;
+  double kmax_eta_b = 1.9;  // which a refine of sqrt(Sc) gives when kmax eta is about 1.3
 };
 
 // Returns a deck with comments. Raises an InputError if no deck can be that large.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,11 +40,22 @@ struct Plan {
 Plan plan_simulation(const SimulationSettings& settings, int ranks,
                      const OutputSettings& output = {});
 
+// If the deck leaves the transforms open, and only the library's let its expected grids fit in
+// `bytes`, this chooses those. It returns whether it did.
+bool choose_transforms_to_fit(SimulationSettings& settings, int ranks, const OutputSettings& output,
+                              Index bytes);
+
+// The ranks with which one rank will exchange messages.
+std::set<int> planned_peers(const SimulationSettings& settings, int rank, int ranks,
+                            const OutputSettings& output);
+
 // The fewest ranks on which the default layout needs no more than `bytes` each, if any were found.
 std::optional<int> fewest_ranks(SimulationSettings settings, Index bytes,
                                 const OutputSettings& output = {});
 
 // The most that grids which adapt may grow into, of `free` bytes on a rank.
 double memory_limit(double free, const ParallelSettings& parallel);
+// The same if the run has such grids, and otherwise all of them.
+Index usable_bytes(const SimulationSettings& settings, double free);
 
 }  // namespace batchelor

@@ -7,9 +7,8 @@ namespace batchelor {
 
 struct PlanReport {
   Machine machine;
-  SimulationSettings finest;  // with every grid that adapts at its finest, which a job must fit
-  Requirements needs;         // of those grids
-  std::optional<Requirements> at_start;  // only the plan and its time, if a grid adapts
+  Requirements needs;  // of the grids that the run is expected to reach, which a job must fit
+  std::optional<Requirements> at_start;  // only the plan and its time, if a grid will grow
   std::vector<SizeRow> table;
 };
 

@@ -10,6 +10,7 @@
 namespace batchelor {
 
 struct Requirements {
+  SimulationSettings settings;  // with the transforms that fit
   Plan plan;
   bool fits = false;
   Index host_bytes = 0;        // on the fullest rank
@@ -21,6 +22,9 @@ struct Requirements {
 };
 
 Requirements find_requirements(const Deck& deck, int ranks, const Machine& machine);
+
+// Gives a job's deck and plan the transforms that fit on every rank. Collective.
+void fit_transforms(const World& world, Deck& deck, Plan& plan, Index available_bytes);
 
 // Refuses a plan that needs more than any rank has, by the key of the largest grid. Collective.
 void check_memory(const World& world, const SimulationSettings& settings, const Plan& plan,

@@ -11,7 +11,7 @@
 namespace batchelor {
 
 // If ranks see different causes, they all adopt the one that comes last in this list.
-enum class StopCause : std::uint8_t { none, wall_limit, usr1, term, interrupt, stop_file };
+enum class StopCause : std::uint8_t { none, wall_limit, usr1, term, interrupt, stop_file, memory };
 
 const char* name_of(StopCause cause);
 

@@ -52,13 +52,17 @@ class Scalar {
   void start();
   // The share of the initial variance that lay in modes which its scheme does not keep.
   double& truncated_share() { return truncated_share_; }
-  // Raises an InputError if the field is too small or too large for its precision.
-  void require_range() const;
+  // Whether its run stopped for want of the memory to change its grid or its precision.
+  bool& awaits_memory() { return awaits_memory_; }
 
   // Moves theta to another grid by Fourier padding or truncation. No exchange may be in flight.
   void regrid(Index refine);
   // Allocates theta on another grid, where it has no values yet.
   void reallocate(Index refine);
+  // A scalar whose deck asks for single precision is held in double while single cannot hold it.
+  bool prefers_single() const { return prefers_single_; }
+  // Moves theta to an array of that precision. No exchange may be in flight.
+  void convert(Precision precision);
 
   // The schemes advect phi = theta - offset, because the interpolated velocity is not exactly
   // solenoidal and would otherwise disturb a uniform field. The offset starts as the mean, and a
@@ -72,6 +76,10 @@ class Scalar {
   // In single precision, moves theta's base to the offset if the fluctuations have become small
   // beside the distance between the two. This is called between steps.
   void follow_offset();
+  void begin_step() { offset_before_step_ = offset_; }
+  double last_drift() const { return offset_ - offset_before_step_; }  // of the offset, in a step
+  // Makes a single-precision array leave out that level instead. The values stay the same.
+  void set_base(double base);
   // The size of the rounding errors in a theta of this mean and variance.
   double round_off(double mean, double variance) const;
 
@@ -100,6 +108,7 @@ class Scalar {
   RealField field_on(Index refine) const;
   void set_refine(Index refine);
   void mark_started();
+  double mean_square_about_offset() const;
 
   ScalarSite site_;
   ScalarSettings settings_;
@@ -107,9 +116,12 @@ class Scalar {
   Grid grid_;
   double diffusivity_;
   double offset_ = 0;
+  double offset_before_step_ = 0;
   double base_ = 0;  // of theta's view
   double truncated_share_ = 0;
   bool started_ = false;
+  bool awaits_memory_ = false;
+  bool prefers_single_;
   RealField theta_;
   Sources sources_;
   std::function<View<const Complex>()> present_modes_;
@@ -131,8 +143,7 @@ Index finest_refine(std::span<const Scalar> scalars);
 Index stored_refine(ArchiveReader& archive, const ScalarSettings& settings);
 // Whether that scalar had started.
 bool stored_as_started(ArchiveReader& archive, const ScalarSettings& settings);
-
-// Whether single precision has the range for a field.
-bool fits_single(double mean, double variance);
+// Whether it was held in double precision although its deck asks for single.
+bool stored_as_widened(ArchiveReader& archive, const ScalarSettings& settings);
 
 }  // namespace batchelor

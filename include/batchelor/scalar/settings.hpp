@@ -84,6 +84,7 @@ struct Adaptation {
   Index lowest = 1;
   Index highest = 1;
   double tolerance = 0.01;
+  bool is_bounded = true;  // whether the deck gives `highest`, or that is just the most possible
 
   bool operator==(const Adaptation&) const = default;
 };
@@ -113,8 +114,8 @@ struct ScalarSettings {
   Real3 mean_gradient{};
   ScalarInitial initial;
   double start_time = 0;
-  Precision precision = Precision::fp64;
-  Real3 buoyancy{};  // the force on the flow, per unit of theta
+  Precision precision = Precision::fp64;  // for now, if the deck asks for single
+  Real3 buoyancy{};                       // the force on the flow, per unit of theta
   std::optional<Adaptation> adaptation;
   SchemeKind scheme = SchemeKind::runge_kutta;
   std::optional<Formula> source;

@@ -28,6 +28,7 @@ struct SimulationSettings {
   ParallelSettings parallel;
   bool budgets = true;
   CouplingSettings couplings;
+  bool spares_memory = false;  // whether the library's transforms were chosen because only they fit
 
   bool takes_long_steps() const {
     return std::ranges::any_of(scalars, &ScalarSettings::takes_long_steps);
@@ -36,6 +37,12 @@ struct SimulationSettings {
   bool any_adapts() const {
     return std::ranges::any_of(scalars,
                                [](const ScalarSettings& s) { return s.adaptation.has_value(); });
+  }
+
+  // Whether a run may come to need more memory than it starts with.
+  bool may_grow() const {
+    return any_adapts() ||
+           std::ranges::count(scalars, Precision::fp32, &ScalarSettings::precision) > 0;
   }
 
   // With every grid that adapts at its highest.

@@ -16,7 +16,7 @@
 namespace batchelor {
 
 // What a simulation asks about the grids of its scalars while it gives them their fields. The
-// answers come as calls of Simulation::regrid or reallocate.
+// answers come as calls of Simulation::regrid, reallocate or convert.
 class GridChooser {
  public:
   virtual ~GridChooser() = default;
@@ -27,6 +27,12 @@ class GridChooser {
   virtual void prepare_for_stored(std::size_t scalar, Index refine) = 0;
   // The scalar is about to become a copy of another, which is on that grid.
   virtual void prepare_for_copy(std::size_t scalar, Index refine) = 0;
+  // `write` has just given the scalar a field, and can do so again in another precision.
+  virtual void fit_precision(std::size_t scalar, const std::function<void()>& write) = 0;
+  // The scalar is about to be read from a file that holds it in double precision.
+  virtual void prepare_for_double(std::size_t scalar) = 0;
+  // The state has been restored, and a scalar may await a change that did not fit before.
+  virtual void resume() = 0;
 };
 
 // The names of what Simulation::continue_from took from the archive.
@@ -74,6 +80,8 @@ class Simulation {
   void regrid(std::size_t scalar, Index refine);
   // Puts a scalar on another grid without its values, for a caller that is about to set them.
   void reallocate(std::size_t scalar, Index refine);
+  // Moves a scalar to another precision.
+  void convert(std::size_t scalar, Precision precision);
 
   const SimulationSettings& settings() const { return settings_; }  // with the present grids
   const Clock& clock() const { return clock_; }
@@ -130,6 +138,8 @@ class Simulation {
   void hand_over_velocity(const Stage& stage, const Substep& substep);
   void wait_for_streams();
   void change_grid(Scalar& scalar, const std::function<void()>& change);
+  static void fill(Scalar& scalar, GridChooser* grids, const std::function<void()>& write);
+  void take_stored_precision(Scalar& scalar, ArchiveReader& archive, GridChooser* grids);
   void start(Scalar& scalar, GridChooser* grids);
   void carry_over(Scalar& scalar, ArchiveReader& archive, const ScalarSettings& stored,
                   const Grid& stored_flow_grid, GridChooser* grids);

@@ -1,0 +1,85 @@
+// Whether there is the memory to change a scalar's grid or precision.
+#include <fmt/format.h>
+
+#include "batchelor/adaptation/grid_control.hpp"
+#include "batchelor/core/error.hpp"
+
+namespace batchelor {
+
+// The plan leaves out the initial condition of a scalar that has started, which is no longer
+// needed. It also leaves out a sine, whose mode might not fit the trial grid.
+Plan GridControl::plan_of(SimulationSettings trial) const {
+  for (std::size_t i = 0; i < trial.scalars.size(); ++i) {
+    ScalarInitial& initial = trial.scalars[i].initial;
+    if (simulation_.scalars()[i].started() ||
+        std::holds_alternative<scalar_initial::Sine>(initial)) {
+      initial = {};
+    }
+  }
+  return plan_simulation(trial, simulation_.runtime().ranks(), output_);
+}
+
+std::string GridControl::lack_of_room(const SimulationSettings& trial,
+                                      const std::string& need) const {
+  constexpr double gibibyte = 1 << 30;
+  std::array free{double(simulation_.runtime().available_bytes())};
+  simulation_.runtime().comm().all_reduce(free, Combine::minimum);
+  const auto needed = double(plan_of(trial).bytes);
+  const double limit = memory_limit(free[0], trial.parallel);
+  if (needed <= limit) return "";
+  const bool is_the_decks = limit < memory_limit(free[0], {});
+  return fmt::format(
+      "{}, which takes {:.3g} GiB on a rank, but {} {:.3g}. {}", need, needed / gibibyte,
+      is_the_decks ? "parallel.memory_gib is" : "the memory that is free allows", limit / gibibyte,
+      is_the_decks ? "Raise that, or use more ranks" : "Use more ranks, or fewer points");
+}
+
+std::string GridControl::lack_of_room(const Family& family, Index refine) const {
+  SimulationSettings trial = simulation_.settings();
+  const auto is_there = [&](std::size_t i) { return trial.scalars[i].refine >= refine; };
+  if (std::ranges::all_of(family, is_there)) return "";
+  for (const std::size_t i : family) trial.scalars[i].refine = refine;
+  return lack_of_room(trial,
+                      fmt::format("scalar {} needs refine {}", settings_of(family).name, refine));
+}
+
+std::string GridControl::lack_of_room_for_double(const Scalar& scalar) const {
+  if (scalar.settings().precision == Precision::fp64) return "";
+  SimulationSettings trial = simulation_.settings();
+  trial.scalars[scalar.number()].precision = Precision::fp64;
+  return lack_of_room(trial,
+                      fmt::format("scalar {} needs double precision", scalar.settings().name));
+}
+
+void GridControl::await_memory(std::size_t scalar, const std::string& lack) {
+  simulation_.scalars()[scalar].awaits_memory() = true;
+  if (shortage_.empty()) shortage_ = lack;
+}
+
+void GridControl::refuse_if(const std::string& lack) {
+  if (!lack.empty()) throw InputError(lack);
+}
+
+void GridControl::prepare_for_stored(std::size_t scalar, Index refine) {
+  refuse_if(lack_of_room(Family{scalar}, refine));
+  simulation_.reallocate(scalar, refine);
+}
+
+void GridControl::prepare_for_double(std::size_t scalar) {
+  refuse_if(lack_of_room_for_double(simulation_.scalars()[scalar]));
+}
+
+// The changes are made now that the last job would have made, so the run goes on as if unbroken.
+void GridControl::resume() {
+  const auto awaits = [&](std::size_t i) { return simulation_.scalars()[i].awaits_memory(); };
+  std::vector<Family> waiting = families_;
+  std::erase_if(waiting,
+                [&](const Family& family) { return std::ranges::none_of(family, awaits); });
+  for (Scalar& scalar : simulation_.scalars()) {
+    if (std::exchange(scalar.awaits_memory(), false)) follow_precision(scalar);
+  }
+  for (const Family& family : waiting) refine_if_needed(family, excess(family), false);
+  refuse_if(shortage_);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,118 @@
+"""A scalar whose deck gives no `refine`."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from program import (
+    OUT,
+    UNBROKEN,
+    checkpoint,
+    datasets,
+    refusal,
+    run,
+    run_arguments,
+    series,
+    succeed,
+)
+
+FIXED = Path("fixed")
+FORCED = """
+grid.points = 16
+time.end = 5
+[flow]
+viscosity = 0.08
+initial = { kind = "random", energy = 0.3, peak_wavenumber = 1.5 }
+forcing = { kind = "constant-power", power = 0.1 }
+[scalars.dye]
+schmidt = 64
+mean_gradient = [0, 0, 1]
+"""
+STILL = """
+grid = { points = [32, 4, 4], length = [32, 1, 1] }
+flow = { viscosity = 0.1, initial.kind = "rest" }
+scalars.dye.schmidt = 1
+time.end = 1
+"""
+LONG_STEPS = "scalars.dye.scheme=semi-lagrangian"
+
+
+def saved_scalars() -> dict:
+    return tomllib.loads((OUT / "deck.toml").read_text())["scalars"]
+
+
+def test_at_a_high_schmidt_number_it_finds_the_grid_that_check_plans_for() -> None:
+    assert not succeed(*run_arguments(FORCED, LONG_STEPS)).stderr
+    run(FORCED, LONG_STEPS, "scalars.dye.refine=8", "--output", str(FIXED))
+    found, resolved = series(), series(FIXED)
+    assert found["dye.refine"][0] == 1 and found["dye.refine"][-1] == 6
+    for column in ["dye.dissipation", "dye.variance"]:
+        assert found[column][-1] == pytest.approx(resolved[column][-1], rel=0.01)
+    checked = succeed("check", "case.toml", "--json", "--set", LONG_STEPS)
+    plan = json.loads(checked.stdout)
+    assert not checked.stderr and plan["points"]["scalars"]["dye"] == [128] * 3
+    assert plan["at_start"]["device_bytes"] < plan["device_bytes"] / 10
+
+
+@pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
+def test_a_run_that_the_flow_s_grid_resolves_is_the_same_to_the_bit(scheme: str) -> None:
+    flags = [f"scalars.dye.scheme={scheme}", "scalars.dye.schmidt=1.7", "time.end=12"]
+    assert not succeed(*run_arguments(FORCED, *flags, "scalars.dye.refine=1")).stderr
+    fixed = series()
+    run(FORCED, *flags, "--overwrite")
+    for column, values in fixed.items():
+        np.testing.assert_array_equal(series()[column], values)
+
+
+def test_a_run_that_began_on_refine_1_resumes_there() -> None:
+    """Earlier versions saved refine = 1 for a deck that gave none."""
+    run(FORCED, "scalars.dye.refine=1", "time.max_steps=30", "--output", str(UNBROKEN))
+    run(FORCED, "scalars.dye.refine=1", "time.max_steps=4")
+    run(FORCED, "time.max_steps=30")
+    assert saved_scalars()["dye"]["refine"] == 1
+    found, unbroken = (datasets(checkpoint(30, d))["scalars/dye/theta"] for d in [OUT, UNBROKEN])
+    np.testing.assert_array_equal(found, unbroken)
+    assert "refine: was 1" in refusal(FORCED, "scalars.dye.refine=auto", "time.max_steps=40")
+
+
+@pytest.mark.parametrize("keys", ["refine = 1", "refine = 2", 'refine = "auto", max_refine = 3'])
+def test_it_takes_the_grid_of_its_partners(keys: str) -> None:
+    flags = [f"scalars.fuel={{ schmidt = 1, {keys} }}", "scalars.apart.schmidt=1"]
+    flags += ['scalars.heat={ schmidt = 1, source = "dye" }', "time.max_steps=1"]
+    run(STILL, *flags, 'reactions.burn={ kind = "binary", reactants = ["dye", "fuel"], rate = 1 }')
+    grids = {name: (s["refine"], s.get("max_refine")) for name, s in saved_scalars().items()}
+    assert grids["dye"] == grids["heat"] == grids["fuel"] and grids["apart"] == ("auto", None)
+
+
+def test_a_front_gets_its_grid_at_the_start_and_keeps_it() -> None:
+    slab = 'scalars.dye.initial={ kind = "slab", axis = "x", thickness = 4, edge = 0.5 }'
+    flags = [slab, 'reactions.grow={ kind = "fisher-kpp", scalar = "dye", rate = 1 }']
+    flags += ["grid.length=[32, 4, 4]", "time.end=14"]
+    assert not succeed(*run_arguments(STILL, *flags, "output.series_every=1")).stderr
+    found = series()
+    assert set(found["dye.refine"]) == {4}  # the front is 0.316 thick
+    # Each of two fronts nears the speed 2 sqrt(kappa r) as Bramson found.
+    late = found["time"] > 11
+    speed = np.polyfit(found["time"][late], found["dye.mean"][late], 1)[0] * 32 / 2
+    assert speed == pytest.approx(np.sqrt(0.1) * (2 - 1.5 / 12.5), rel=0.02)
+
+
+def test_a_jump_is_left_to_diffusion() -> None:
+    jump = 'scalars.dye.initial={ kind = "formula", value = "step(x - 7.7) * step(23.7 - x)" }'
+    run(STILL, jump, "time.end=20", "parallel.memory_gib=0.1")
+    found = series()
+    assert found["dye.refine"].max() <= 4 and found["dye.refine"][-1] == 1
+    lost = 2 * np.sqrt(2 * 0.1 * 20 / np.pi) / 32  # by two error functions
+    assert found["dye.variance"][-1] == pytest.approx(0.25 - lost, rel=0.005)
+
+
+def test_a_field_that_no_memory_would_resolve_is_refused_at_once() -> None:
+    thin = 'scalars.dye.initial={ kind = "slab", edge = 1e-6 }'
+    assert "scalar dye needs refine 1024" in refusal(STILL, thin)
+
+
+def test_without_diffusion_it_stays_on_the_flow_s_grid() -> None:
+    run(STILL, "flow.viscosity=0", "time.max_steps=1")
+    assert saved_scalars()["dye"]["refine"] == 1
