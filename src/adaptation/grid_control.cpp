@@ -90,10 +90,6 @@ const ScalarSettings& GridControl::settings_of(const Family& family) const {
   return simulation_.scalars()[family.front()].settings();
 }
 
-void GridControl::keep_at_least(std::size_t scalar, Index at_start, Index always) {
-  least_.at(scalar) = {at_start, always};
-}
-
 // Returns the largest ratio of grid error to tolerance among the family's scalars.
 double GridControl::excess(const Family& family) {
   const auto lap = simulation_.runtime().timers().time(Phase::regridding, simulation_.stream());

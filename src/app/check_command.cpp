@@ -5,6 +5,7 @@
 #include "batchelor/comm/log.hpp"
 #include "batchelor/io/list_file.hpp"
 #include "batchelor/planning/deck_checks.hpp"
+#include "batchelor/planning/given_fields.hpp"
 #include "batchelor/planning/input_files.hpp"
 #include "batchelor/planning/machine_file.hpp"
 #include "batchelor/planning/report.hpp"
@@ -20,13 +21,22 @@ Machine choose_machine(const CheckOptions& options) {
   return machine;
 }
 
+// A grid that adapts is planned from the rung that holds its source and its first field.
+void start_on(const std::vector<LeastRefine>& least, std::vector<ScalarSettings>& scalars) {
+  for (std::size_t i = 0; i < scalars.size(); ++i)
+    scalars[i].refine = std::max(scalars[i].refine, least[i].at_start);
+}
+
 }  // namespace
 
 void check_command(const World& world, const CheckOptions& options) {
-  const Deck deck = read_deck(options.deck, options.overrides, read_list);
+  Deck deck = read_deck(options.deck, options.overrides, read_list);
   const Machine machine = choose_machine(options);
   PlanReport report;
   try {
+    check_constants(world, deck);
+    warn_of_late_starts(world, deck);
+    start_on(check_given_fields(world, deck), deck.simulation.scalars);
     report = make_plan_report(deck, options.ranks, machine, options.table);
     check_input_files(world, deck, report.needs.plan);
     check_fixed_step(deck, options.ranks);

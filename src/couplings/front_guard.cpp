@@ -126,6 +126,7 @@ void FrontGuard::keep(const State& state) {
 
 // Where theta differs from its offset, the slight divergence of the interpolated velocity acts as a
 // false source. Growth would amplify that most nearest to the state, so that value is the offset.
+// In single precision the state is the base too, so that the faint leading edge keeps its digits.
 void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, const Step& step) {
   const Interval range = ranges.at(scalar_->number());
   const State state = state_ ? *state_ : nearest_state(range);
@@ -138,6 +139,8 @@ void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, 
 
   Sources& sources = scalar_->sources();
   const Interval heights = state.heights(range);
+  const bool lies_near = heights.low < most_ahead_of_front * heights.high;
+  if (sources.has_unstable_state && lies_near) scalar_->set_base(state.ground);
   const double noise = std::max({-noise_over_ripples * heights.low, least_noise * heights.high,
                                  scalar_->round_off(state.ground, 0)});
   sources.noise = {state.ground, sources.has_unstable_state ? state.side * noise : 0};
@@ -145,8 +148,7 @@ void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, 
     sources.reactions->noise = state.ground == 0 ? std::max(0.0, sources.noise.level) : 0;
   if (!sources.has_unstable_state) return;
   scalar_->offset() = state.ground + (heights.low < 2 * noise ? 0 : state.side * heights.low);
-  const bool has_front = heights.low < most_ahead_of_front * heights.high && heights.high > noise;
-  if (has_front && slope.high > 0 && slope.high < no_limit)
+  if (lies_near && heights.high > noise && slope.high > 0 && slope.high < no_limit)
     require_speed(heights, slope.high, step);
 }
 
@@ -169,12 +171,11 @@ void FrontGuard::require_speed(const Interval& heights, double growth, const Ste
   throw SharedError(fmt::format(
       "at step {}, the grid of scalar {} is too coarse for its front, which is {:.3g} thick on a "
       "spacing of {:.3g}. Its errors hide the leading edge that sets the front's speed, so it "
-      "needs {}{}",
+      "needs {}",
       step.number, settings.name, thickness, spacing,
       settings.traits().holds_modes
           ? R"(more grid.points, or scheme = "runge-kutta" with a larger refine)"
-          : "a larger refine",
-      settings.precision == Precision::fp32 && state_->ground != 0 ? ", or double precision" : ""));
+          : "a larger refine"));
 }
 
 void FrontGuard::save(ArchiveWriter& archive) const {

@@ -260,6 +260,7 @@ Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& l
 
   Simulation simulation(runtime, deck_.simulation);
   GridControl grids(simulation, deck_.output);
+  grids.keep_at_least(least_refines_);
   std::unique_ptr<Statistics> statistics;
   if (const auto groups = deck_.output.sampled_groups(); !groups.empty()) {
     statistics = std::make_unique<Statistics>(simulation, groups, deck_.output.sampling);

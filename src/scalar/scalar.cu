@@ -141,7 +141,8 @@ void Scalar::follow_offset() {
 
 void Scalar::set_base(double base) {
   if (settings_.precision == Precision::fp64 || base == base_) return;
-  const RealView before = theta();
+  // A point that held the new base, as nearly as a float could, then holds exactly zero.
+  const RealView before = theta().with_base(base - double(float(base - base_)));
   base_ = base;
   for_each(site_.stream, before.box, Rebase{before, theta()});
 }

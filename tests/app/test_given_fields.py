@@ -1,12 +1,13 @@
 """A force, source or initial field is the one that the deck describes, or the deck is refused."""
 
+import json
 import math
 import re
 
 import numpy as np
 import pytest
 from physics import deck, solve, wavevectors
-from program import refusal, run_arguments, series, succeed
+from program import batchelor, message, refusal, run_arguments, series, succeed
 
 AT_REST = deck(
     grid={"points": 16},
@@ -118,3 +119,24 @@ def test_a_run_that_has_begun_is_only_warned():
     solve(AT_REST, *flags)
     result = succeed(*run_arguments(AT_REST, *flags, "time.end=4"))
     assert "not periodic" in result.stderr and series()["time"][-1] == 4
+
+
+def test_check_refuses_what_run_does():
+    run_arguments(AT_REST)
+    for flag in [force("sin(6*y)"), initial("x"), "constants.unused=1"]:
+        checked = batchelor("check", "case.toml", "--set", flag)
+        assert checked.returncode == 2 and message(checked) == refusal(AT_REST, flag)
+
+
+@pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
+def test_a_grid_that_adapts_holds_its_source_from_the_start(scheme):
+    text = deck(
+        grid={"points": [16, 4, 4]},
+        flow={"viscosity": 0.001, "initial": {"kind": "rest"}},
+        scalars={"c": {"schmidt": 1, "scheme": scheme, "source": "sin(16*x)*step(t - 3)"}},
+        time={"end": 5},
+    )
+    solve(text)  # on the flow's grid this source is zero at every point
+    amplitude = (1 - math.exp(-2 * 0.256)) / 0.256
+    assert series()["c.variance"][-1] == pytest.approx(amplitude**2 / 2, rel=0.01)
+    assert json.loads(succeed("check", "case.toml", "--json").stdout)["points"]["scalars"]["c"][0] > 32

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "batchelor/planning/given_fields.hpp"
 #include "batchelor/planning/plan.hpp"
 #include "batchelor/simulation/simulation.hpp"
 
@@ -34,8 +35,8 @@ class GridControl final : public GridChooser {
 
   Plan present_plan() const { return plan_of(simulation_.settings()); }
 
-  // The scalar's grid begins at `at_start` or finer, and is never coarsened below `always`.
-  void keep_at_least(std::size_t scalar, Index at_start, Index always);
+  // Says for each scalar where its grid must begin, and below what it is never coarsened.
+  void keep_at_least(std::vector<LeastRefine> least) { least_ = std::move(least); }
 
   // These raise an InputError if what they need does not fit in memory.
 
@@ -62,11 +63,6 @@ class GridControl final : public GridChooser {
   std::vector<GridNotice> take_notices() { return std::exchange(notices_, {}); }
 
  private:
-  struct LeastRefine {
-    Index at_start = 1;
-    Index always = 1;
-  };
-
   void fit(const Family& family);
   void adapt(const Family& family);
   const ScalarSettings& settings_of(const Family& family) const;
