@@ -48,9 +48,10 @@ Precision precision_needed(Scalar& scalar, double time) {
   if (size == 0) size = feed;
   const bool is_in_range = (size == 0 || size >= smallest * margin) &&
                            std::max({size, std::abs(mean), feed}) <= largest / margin;
-  const bool loses_digits = scalar.started() && spread > 0 &&
-                            drift > farthest_from_offset / margin * spread &&
-                            (!is_single || scalar.round_off(mean, variance) > 1e-3 * spread);
+  const auto is_uniform = [&] { return scalar.extremes()[0] == scalar.extremes()[1]; };
+  const bool loses_digits = scalar.started() && drift > farthest_from_offset / margin * spread &&
+                            (!is_single || scalar.round_off(mean, variance) > 1e-3 * spread) &&
+                            !is_uniform();
   return is_in_range && !loses_digits ? Precision::fp32 : Precision::fp64;
 }
 

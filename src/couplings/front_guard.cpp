@@ -146,10 +146,21 @@ void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, 
   sources.noise = {state.ground, sources.has_unstable_state ? state.side * noise : 0};
   if (sources.reactions)
     sources.reactions->noise = state.ground == 0 ? std::max(0.0, sources.noise.level) : 0;
-  if (!sources.has_unstable_state) return;
+  if (!sources.has_unstable_state) return centre_on_state_within(range);
   scalar_->offset() = state.ground + (heights.low < 2 * noise ? 0 : state.side * heights.low);
   if (lies_near && heights.high > noise && slope.high > 0 && slope.high < no_limit)
     require_speed(heights, slope.high, step);
+}
+
+// A field that lies on both sides of a state has no ripples to measure its noise by. But with the
+// state as its offset and its base, the region that is in that state gets no round-off.
+void FrontGuard::centre_on_state_within(const Interval& range) {
+  const auto within = std::ranges::find_if(unstable_, [&](const State& state) {
+    return range.low < state.ground && state.ground < range.high;
+  });
+  if (within == unstable_.end()) return;
+  scalar_->set_base(within->ground);
+  scalar_->offset() = within->ground;
 }
 
 // The errors of a grid that is too coarse run ahead of a front, and soon cover their own ripples.

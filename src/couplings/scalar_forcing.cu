@@ -244,13 +244,19 @@ class ScalarForcings final : public Coupling {
     std::ranges::for_each(forced_, &ForcedScalar::allocate_arrays);
   }
 
-  // In a fluid at rest nothing else limits the step of a spectral scalar.
+  // In a step that outlasts the forcing's memory, the variance at its ends is biased by a quarter
+  // of the share that the step dissipates. A moving fluid keeps that small, but one at rest would
+  // not.
   void limit_step(StepSurvey& survey) override {
+    constexpr double share = 0.03;
     for (const ForcedScalar& one : forced_) {
       const ScalarSettings& scalar = one.scalar().settings();
-      if (!scalar.traits().holds_modes || !one.scalar().started()) continue;
+      if (!one.scalar().started()) continue;
+      const ScalarForcing& forcing = scalar.forcing.value();
+      const double rate = 2 * one.scalar().diffusivity() * std::pow(forcing.band.max_wavenumber, 2);
+      const double unbiased = scalar.traits().holds_modes ? 0 : share / rate;
       survey.of_step.push_back(
-          {"the forcing of scalar " + scalar.name, scalar.forcing.value().correlation_time});
+          {"the forcing of scalar " + scalar.name, std::fmax(forcing.correlation_time, unbiased)});
     }
   }
 

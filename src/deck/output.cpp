@@ -46,6 +46,7 @@ void read_groups(Table& table, OutputSettings& output) {
                     table.has("statistics") || !table.has("statistics_intervals"));
   std::vector<std::string> groups = default_statistics_groups();
   if (output.automatic_statistics) groups = {"spectra", "moments", "pdfs", "conditional"};
+  output.has_default_groups = output.automatic_statistics && !table.has("statistics");
   if (table.has_word("statistics")) {
     std::string word;
     table.read("statistics", word);
@@ -155,6 +156,12 @@ std::vector<std::string> OutputSettings::sampled_groups() const {
   std::vector<std::string> groups = automatic_groups();
   for (const auto& [group, interval] : group_intervals()) groups.push_back(group);
   return groups;
+}
+
+OutputSettings OutputSettings::lean() const {
+  OutputSettings lean = *this;
+  if (has_default_groups) std::erase(lean.statistics, "pdfs");
+  return lean;
 }
 
 // The nth automatic step, counted from zero, is n (n + 1) / 2.

@@ -84,8 +84,8 @@ std::vector<std::size_t> number_families(const SimulationSettings& simulation) {
     for (const std::string& name : scalar.source->scalars) join(name, scalar.name);
   }
   for (const ReactionSettings& reaction : simulation.couplings.reactions) {
-    for (const std::string& name : reaction.reactants)
-      join(name, reaction.product.value_or(reaction.reactants.front()));
+    for (const std::string& name : reaction.reactants) join(name, reaction.reactants.front());
+    if (reaction.product) join(*reaction.product, reaction.reactants.front());
   }
   return families;
 }

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "batchelor/deck/keys.hpp"
@@ -58,16 +57,6 @@ Radiation read_radiation(Table table) {
   };
   check("weights", radiation.weights);
   check("absorption", radiation.absorption);
-  // Tables round their shares. A single term that stands for a whole spectrum keeps both the thin
-  // and the thick limit only with a weight above 1.
-  constexpr double most_sum = 1.01;
-  const double sum = std::reduce(radiation.weights.begin(), radiation.weights.end());
-  if (sum > most_sum && radiation.weights.size() > 1 && !table.is_stored()) {
-    table.refuse(from_file ? "path" : "weights",
-                 fmt::format("the weights add up to {:.6g}, but they are shares of one whole. If "
-                             "they add up to 1 in each band, multiply them by that band's share",
-                             sum));
-  }
   return radiation;
 }
 

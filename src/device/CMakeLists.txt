@@ -1,7 +1,7 @@
 add_layer(
   device
-  SOURCES cpu_device.cpp cpu_fft.cpp cpu_passes.cpp cpu_threads.cpp device.cpp timers.cpp
-          transfer.cpp box_copy.cu scan.cu
+  SOURCES cpu_device.cpp cpu_fft.cpp cpu_passes.cpp cpu_threads.cpp device.cpp host_memory.cpp
+          timers.cpp transfer.cpp box_copy.cu scan.cu
   GPU_SOURCES cuda_graph.cpp gpu_device.cpp gpu_fft.cpp gpu_passes.cpp nvrtc_kernel.cpp
               probe_kernel.cu
   USES OpenMP::OpenMP_CXX)

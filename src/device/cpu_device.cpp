@@ -8,7 +8,6 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <new>
 #include <thread>
 
@@ -16,6 +15,7 @@
 #include "batchelor/device/cpu_threads.hpp"
 #include "batchelor/device/device.hpp"
 #include "batchelor/device/device_wait.hpp"
+#include "batchelor/device/host_memory.hpp"
 #include "library_fft.hpp"
 #include "passes.hpp"
 
@@ -86,14 +86,7 @@ class CpuDevice : public Device {
     if (gethostname(name.data(), name.size() - 1) != 0) throw Error("gethostname failed");
     return name.data();
   }
-  Index free_bytes() const override {
-    std::ifstream table("/proc/meminfo");
-    std::string word;
-    Index kibibytes = 0;
-    while (table >> word && word != "MemAvailable:") continue;
-    if (!(table >> kibibytes)) throw Error("cannot read MemAvailable from /proc/meminfo");
-    return kibibytes * 1024;
-  }
+  Index free_bytes() const override { return available_host_bytes(); }
   std::map<std::string, std::string> library_versions() const override {
     return {{"fftw", fftw_library_version()}};
   }

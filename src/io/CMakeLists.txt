@@ -3,7 +3,7 @@ add_layer(
   SOURCES archive_size.cpp array_dimensions.cpp array_encoding.cpp array_layout.cpp
           array_storage.cpp attribute.cpp stored_array.cpp
           checkpoints.cpp checksum.cpp directory_lock.cpp field_file_reader.cpp
-          field_file_writer.cpp files.cpp hdf5.cpp host_copy.cpp host_memory.cpp inventory.cpp
+          field_file_writer.cpp files.cpp hdf5.cpp host_copy.cpp inventory.cpp
           io_thread.cpp json_file.cpp list_file.cpp mpi_file.cpp output_directory.cpp series_file.cpp
           series_survey.cpp snapshot_index.cpp snapshots.cpp statistics_file.cpp stored_fields.cpp
           striping.cpp transfers.cpp

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <numeric>
 
 #include "batchelor/comm/log.hpp"
 #include "batchelor/core/overloaded.hpp"
@@ -93,6 +94,21 @@ class FieldChecker {
                             if (kind.band.min_wavenumber > 0) check_band("flow", kind.band);
                           }},
                settings_.flow.forcing);
+  }
+
+  // Tables round their shares. A single term that stands for a whole spectrum keeps both the thin
+  // and the thick limit only with a weight above 1.
+  void check_radiation(const ScalarSettings& scalar) const {
+    constexpr double most_sum = 1.01;
+    if (!scalar.radiation || scalar.radiation->weights.size() == 1) return;
+    const double sum =
+        std::reduce(scalar.radiation->weights.begin(), scalar.radiation->weights.end());
+    if (sum <= most_sum) return;
+    const std::string table = "scalars." + scalar.name + ".radiation.";
+    refuse(table + (deck_.origins.contains(table + "path") ? "path" : "weights"),
+           fmt::format("the weights add up to {:.6g}, but they are shares of one whole. If "
+                       "they add up to 1 in each band, multiply them by that band's share",
+                       sum));
   }
 
   Index check_sources(const ScalarSettings& scalar) {
@@ -289,6 +305,7 @@ std::vector<LeastRefine> check_given_fields(const World& world, const Deck& deck
   checker.check_forces();
   std::vector<LeastRefine> refines;
   for (const ScalarSettings& scalar : deck.simulation.scalars) {
+    checker.check_radiation(scalar);
     const Index always = checker.check_sources(scalar);
     const bool is_stored = std::ranges::count(stored.scalars, scalar.name) > 0;
     refines.push_back({always, std::max(always, is_stored ? 1 : checker.check_initial(scalar))});

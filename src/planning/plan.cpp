@@ -71,6 +71,8 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks, const Output
   Plan plan{.ranks = ranks,
             .layout = decomposition.layout(),
             .flow_ranks = decomposition.flow_team().size};
+  if (output.has_default_groups && std::ranges::count(output.sampled_groups(), "pdfs") == 0)
+    plan.description = "statistics leave out the pdfs, which would not fit in memory\n";
   for (const int rank : std::set{0, decomposition.flow_team().first}) {
     Runtime runtime(rank, ranks);
     Simulation simulation(runtime, settings);
@@ -91,22 +93,21 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks, const Output
   return plan;
 }
 
-bool choose_transforms_to_fit(SimulationSettings& settings, int ranks, const OutputSettings& output,
-                              Index bytes) {
-  const TransformChoice choice = settings.parallel.transforms;
-  const Grid& grid = settings.grid;
-  const Team team = Decomposition(grid.points, ranks, settings.parallel).flow_team();
-  if (choice != TransformChoice::automatic ||
-      !choose_transforms(choice, team, grid, {grid, settings.flow.dealias}).is_fused) {
-    return false;
+void economise(Deck& deck, int ranks, Index bytes) {
+  SimulationSettings trial = with_expected_grids(deck.simulation);
+  const TransformChoice given = trial.parallel.transforms;
+  std::vector choices{given};
+  if (given == TransformChoice::automatic) choices.push_back(TransformChoice::library);
+  for (const TransformChoice transforms : choices) {
+    trial.parallel.transforms = transforms;
+    for (const OutputSettings& output : {deck.output, deck.output.lean()}) {
+      if (plan_simulation(trial, ranks, output).bytes > bytes) continue;
+      deck.output = output;
+      deck.simulation.parallel.transforms = transforms;
+      deck.simulation.spares_memory = transforms != given;
+      return;
+    }
   }
-  SimulationSettings trial = with_expected_grids(settings);
-  if (plan_simulation(trial, ranks, output).bytes <= bytes) return false;
-  trial.parallel.transforms = TransformChoice::library;
-  if (plan_simulation(trial, ranks, output).bytes > bytes) return false;
-  settings.parallel.transforms = TransformChoice::library;
-  settings.spares_memory = true;
-  return true;
 }
 
 std::set<int> planned_peers(const SimulationSettings& settings, int rank, int ranks,

@@ -21,8 +21,7 @@ Expectations expect_where_it_fits(Deck deck, const Requirements& needs, const Ma
   }
   SimulationSettings& settings = deck.simulation;
   settings.parallel.layout.reset();
-  choose_transforms_to_fit(settings, *needs.fewest_ranks, deck.output,
-                           usable_bytes(settings, machine.memory_bytes));
+  economise(deck, *needs.fewest_ranks, usable_bytes(settings, machine.memory_bytes));
   return find_expectations(deck, plan_simulation(settings, *needs.fewest_ranks, deck.output),
                            machine);
 }
@@ -32,28 +31,26 @@ Expectations expect_where_it_fits(Deck deck, const Requirements& needs, const Ma
 Requirements find_requirements(const Deck& deck, int ranks, const Machine& machine) {
   const Index usable = usable_bytes(deck.simulation, machine.memory_bytes);
   Deck fitted = deck;
-  choose_transforms_to_fit(fitted.simulation, ranks, deck.output, usable);
-  Requirements needs{fitted.simulation, plan_simulation(fitted.simulation, ranks, deck.output)};
+  economise(fitted, ranks, usable);
+  Requirements needs{fitted.simulation, plan_simulation(fitted.simulation, ranks, fitted.output)};
   if (deck.checkpoint.host_copy != HostCopyChoice::never) {
     if (deck.output.snapshot_interval) needs.host_bytes = needs.plan.snapshot.on_rank;
     if (deck.checkpoint.enabled) needs.host_bytes = needs.plan.checkpoint.on_rank;
   }
   needs.fits = needs.plan.bytes <= usable;
-  needs.fewest_ranks = fewest_ranks(deck.simulation, usable, deck.output);
+  needs.fewest_ranks = fewest_ranks(deck.simulation, usable, deck.output.lean());
   needs.expected = expect_where_it_fits(fitted, needs, machine);
-  needs.statistics_bytes = statistics_bytes(deck, needs.plan, needs.expected.steps);
+  needs.statistics_bytes = statistics_bytes(fitted, needs.plan, needs.expected.steps);
   needs.disk_bytes = field_bytes(deck, needs.plan, needs.expected.steps) + needs.statistics_bytes;
   needs.seconds_per_step = expected_step_seconds(needs.settings, needs.plan, machine);
   return needs;
 }
 
-void fit_transforms(const World& world, Deck& deck, Plan& plan, Index available_bytes) {
+void fit_in_memory(const World& world, Deck& deck, Plan& plan, Index available_bytes) {
   std::array least{double(available_bytes)};
   world.all_reduce(least, Combine::minimum);
-  SimulationSettings& settings = deck.simulation;
-  if (choose_transforms_to_fit(settings, world.size(), deck.output,
-                               usable_bytes(settings, least[0])))
-    plan = plan_simulation(settings, world.size(), deck.output);
+  economise(deck, world.size(), usable_bytes(deck.simulation, least[0]));
+  plan = plan_simulation(deck.simulation, world.size(), deck.output);
 }
 
 void check_memory(const World& world, const SimulationSettings& settings, const Plan& plan,
@@ -89,7 +86,7 @@ std::vector<SizeRow> tabulate_sizes(const Deck& deck, const Machine& machine) {
     for (ScalarSettings& scalar : settings.scalars) {
       if (!scalar.traits().holds_modes) scalar.precision = precision;
     }
-    return fewest_ranks(settings, usable_bytes(settings, machine.memory_bytes), deck.output);
+    return fewest_ranks(settings, usable_bytes(settings, machine.memory_bytes), deck.output.lean());
   };
   std::vector<SizeRow> table;
   for (const Index side : {1024, 2048, 4096, 8192, 16384}) {

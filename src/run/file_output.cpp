@@ -5,10 +5,10 @@
 #include <system_error>
 #include <utility>
 
+#include "batchelor/device/host_memory.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/io/archive_size.hpp"
 #include "batchelor/io/files.hpp"
-#include "batchelor/io/host_memory.hpp"
 
 namespace batchelor {
 namespace {

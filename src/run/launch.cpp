@@ -250,7 +250,11 @@ void Launch::note_carried(const SimulationSettings& before, const Carried& carri
 Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& load) {
   Runtime runtime(world_, options_.device, deck_.simulation.parallel);
   for (const std::string& warning : runtime.warnings()) warn(world_, warning);
-  fit_transforms(world_, deck_, plan_, runtime.available_bytes());
+  if (runtime.transport_name() == "nccl") {
+    runtime.connect(world_,
+                    planned_peers(deck_.simulation, world_.rank(), world_.size(), deck_.output));
+  }
+  fit_in_memory(world_, deck_, plan_, runtime.available_bytes());
   check_memory(world_, deck_.simulation, plan_, runtime.available_bytes());
   check_fixed_step(deck_, world_.size());
   ParallelSettings parallel = deck_.simulation.parallel;

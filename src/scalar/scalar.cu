@@ -117,12 +117,12 @@ void Scalar::convert(Precision precision) {
 }
 
 void Scalar::fill(const std::function<void()>& write) {
-  offset_ = base_ = 0;
+  offset_ = offset_before_step_ = base_ = 0;
   write();
   if (settings_.precision == Precision::fp64) return;
   const double level = mean();
   if (!is_large(level, variance())) return;
-  offset_ = base_ = level;
+  offset_ = offset_before_step_ = base_ = level;
   write();
 }
 

@@ -87,8 +87,9 @@ void Simulation::reallocate(std::size_t scalar, Index refine) {
 
 void Simulation::convert(std::size_t scalar, Precision precision) {
   Scalar& moved = scalars_.at(scalar);
-  if (precision != moved.settings().precision)
-    change_grid(moved, [&] { moved.convert(precision); });
+  if (precision == moved.settings().precision) return;
+  if (moved.started()) synchronise();  // so that the last step is judged by its own round-off
+  change_grid(moved, [&] { moved.convert(precision); });
 }
 
 }  // namespace batchelor

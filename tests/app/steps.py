@@ -23,9 +23,10 @@ def moving(viscosity, **components):
 
 
 def with_scalar(scheme, flow, points, end, length=None, **keys):
-    """A deck with the one scalar c. A spectral one is given a flow's grid as fine as its own."""
+    """A deck with the one scalar c, on a fixed grid. A spectral one gets a flow's grid as fine."""
+    keys = {"refine": 1} | keys
     if scheme == "spectral":
-        refine = keys.pop("refine", 1)
+        refine = keys.pop("refine")
         keys.pop("precision", None)
         points = [n * refine if n > 4 else n for n in points] if refine > 1 else points
     grid = {"points": points} | ({"length": length} if length else {})

@@ -90,7 +90,8 @@ def test_the_solver_goes_on_past_checkpoints_that_fall_due_during_a_write() -> N
             os.mkfifo(OUT / "checkpointed.partial")
         return (OUT / "checkpointed.partial").is_fifo()
 
-    with running(SMALL, ENDLESS, "checkpoint.wall_interval=1e-9", "output.series_every=1") as job:
+    rows_only = "output={ series_every = 1, statistics_interval = 'none' }"
+    with running(SMALL, ENDLESS, "checkpoint.wall_interval=1e-9", rows_only) as job:
         wait_until((OUT / "checkpointed").exists, job)
         wait_until(hold_up_the_writer, job)
         held_at = rows_written()

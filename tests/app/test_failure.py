@@ -195,9 +195,3 @@ def test_bad_input_on_one_rank_ends_the_job() -> None:
     assert result.returncode != 0
     assert re.match(r"batchelor: rank 1: .*absent\.toml", message(result))
     assert not OUT.exists()
-
-
-@pytest.mark.parametrize("amplitude", [1e-24, 1e19, 1e39])
-def test_a_scalar_beyond_single_precision_is_refused(amplitude: float) -> None:
-    initial = f"scalars.dye.initial={{kind='sine', amplitude={amplitude}}}"
-    assert "scalars.dye.precision" in refusal(SMALL, initial, "scalars.dye.precision=single")

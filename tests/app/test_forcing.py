@@ -108,6 +108,18 @@ def test_a_forced_scalar_is_fed_as_asked_and_dissipates_it(
     assert np.array_equal(modes > 1e-6 * modes.max(), (k2 > 0) & (k2 <= 2.5**2))
 
 
+@pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
+def test_the_default_step_does_not_bias_the_rows_of_a_forced_scalar(scheme: str) -> None:
+    forcing = {"kind": "stochastic", "injection": 0.2, "correlation_time": 0.05}
+    dye = {"schmidt": 1, "scheme": scheme, "forcing": forcing}
+    flow = {"viscosity": 0.1, "initial": {"kind": "rest"}}
+    solve(deck(grid={"points": 8}, flow=flow, scalars={"dye": dye}, time={"end": 100}))
+    rows = series()
+    sampled = rows["dye.dissipation"][rows["time"] > 5].mean()
+    assert sampled == pytest.approx(-rate(rows, "dye.variance_by_diffusion", 5), rel=0.01)
+    assert sampled == pytest.approx(0.2, rel=0.06)
+
+
 def test_the_numbers_of_a_stratified_and_rotating_flow() -> None:
     heat = {
         "schmidt": 2,

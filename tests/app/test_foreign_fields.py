@@ -29,7 +29,8 @@ STILL = """
     time.end = 0
     output.budgets = false
 """
-DYE = STILL + 'scalars.dye = { schmidt = 1, initial = { kind = "file", path = "start.h5" } }\n'
+READ = 'initial = { kind = "file", path = "start.h5" }'
+DYE = STILL + f"scalars.dye = {{ schmidt = 1, refine = 1, {READ} }}\n"
 FLOW = """
     grid.points = 8
     flow = { viscosity = 0.1, initial = { kind = "file", path = "start.h5" } }

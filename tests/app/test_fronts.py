@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from program import batchelor, message, run_arguments, series
+from program import batchelor, message, run, run_arguments, series
 from steps import SCHEMES, formula, last_row, moving, with_scalar
 
 LAWS = {
@@ -92,3 +92,14 @@ def test_the_ripples_of_a_sharp_spectral_field_do_not_ignite():
 def test_a_negative_background_is_not_taken_for_noise(scheme, source, lowest):
     text = front(scheme, 0, 4, source=source, initial=formula(f"{SLAB} - 1e-3"))
     assert last_row(text)["c.minimum"] == pytest.approx(lowest, rel=0.005)
+
+
+@pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
+def test_round_off_does_not_ignite_a_state_with_fronts_on_both_sides(scheme):
+    initial = formula("(x - 159)/4*exp(-(x - 160)^2/16)")
+    text = front(scheme, 1, 50, length=320, refine=3, source="theta - theta^3", initial=initial)
+    run(text, "output.series_every=5")
+    found = series()
+    late = found["time"] > 35
+    burnt = 320 * (found["c.variance"] + found["c.mean"] ** 2)[late]
+    assert np.polyfit(found["time"][late], burnt, 1)[0] / 2 == pytest.approx(bramson(35, 50), 0.01)

@@ -139,4 +139,5 @@ def test_a_grid_that_adapts_holds_its_source_from_the_start(scheme):
     solve(text)  # on the flow's grid this source is zero at every point
     amplitude = (1 - math.exp(-2 * 0.256)) / 0.256
     assert series()["c.variance"][-1] == pytest.approx(amplitude**2 / 2, rel=0.01)
-    assert json.loads(succeed("check", "case.toml", "--json").stdout)["points"]["scalars"]["c"][0] > 32
+    plan = json.loads(succeed("check", "case.toml", "--json").stdout)
+    assert plan["points"]["scalars"]["c"][0] > 32

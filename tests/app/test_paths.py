@@ -44,11 +44,11 @@ def test_a_source_is_followed_in_a_wind_that_turns():
 
 
 def test_a_threshold_that_depends_on_the_place_is_met_along_the_path():
-    keys = {"refine": 8, "source": "0.2*step(sin(x) - theta)"}
+    keys = {"refine": 8, "source": "0.2*step(theta - sin(x))"}
     row = last_row(with_scalar(LONG, moving(1e-9, u=1), [8, 4, 4], 3, **keys))
     start, theta = np.arange(512) * math.pi / 256, np.zeros(512)
     for t in (np.arange(3000) + 0.5) / 1000:
-        theta += 0.2e-3 * (np.sin(start + t) >= theta)
+        theta += 0.2e-3 * (theta >= np.sin(start + t))
     assert [row["c.mean"], row["c.variance"]] == pytest.approx([theta.mean(), theta.var()], 0.005)
 
 

@@ -30,6 +30,7 @@ def test_the_disk_holds_what_was_planned():
     settings = ["time.dt=0.001", "time.end=0.005", "checkpoint.interval=0.002", "checkpoint.keep=1"]
     settings += ["output.snapshot_interval=0.002", "output.snapshot_stride=3"]
     settings += ["scalars.dye.precision=single", "flow.forcing={kind='none'}"]
+    settings += ["output.statistics_interval=none"]
     planned = plan(*as_flags(*settings))
     run(SMALL, *settings)
     checkpoints = [field_bytes(path) for path in OUT.glob("checkpoints/*.h5")]
@@ -43,7 +44,8 @@ def test_the_disk_holds_what_was_planned():
 def test_the_disk_counts_a_last_interval_and_no_more_files_than_steps():
     def snapshots(*settings):
         flags = as_flags("checkpoint.enabled=false", "output.snapshot_interval=0.1", *settings)
-        return plan(*flags)["disk_bytes"]
+        found = plan(*flags)
+        return found["disk_bytes"] - found["statistics_bytes"]
 
     one = snapshots("time.end=0.05")
     assert snapshots("time.end=0.3") == 4 * one

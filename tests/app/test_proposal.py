@@ -69,7 +69,10 @@ def test_auto_takes_the_transforms_that_fit() -> None:
     chosen, library = plan(deck, *small), plan(deck, *small, "parallel.transforms=library")
     assert chosen["fits"] and chosen["fewest_ranks"] == 1 and chosen == library
     assert "since the fused ones would not fit" in check(deck, *small)
-    assert "transforms fused" in check(deck)
+    assert "transforms fused" in check(deck) and "leave out" not in check(deck)
+    tight = check(deck, "--gpu-memory", "38.5")
+    assert "transforms fused" in tight and "statistics leave out the pdfs" in tight
+    assert not plan(deck, *small, "output.statistics=['pdfs']")["fits"]
 
 
 @pytest.mark.parametrize(

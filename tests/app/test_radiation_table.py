@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from program import refusal, run, series
+from program import checkpoint, refusal, run, run_arguments, series, succeed
 
 DECK = """
 grid.points = 8
@@ -51,3 +51,16 @@ def test_a_window_rounded_shares_and_a_single_term_are_accepted(weights: list[fl
     write_gas(np.array(weights), ABSORPTION[: len(weights)], (-1,))
     run(DECK, FROM_FILE)
     assert_damped_by(np.array(weights), ABSORPTION[: len(weights)])
+
+
+def test_a_run_that_began_with_such_weights_resumes_with_them() -> None:
+    def gas(strength: float, weight: float) -> str:
+        keys = f"strength = {strength}, weights = [{weight}, {weight}], absorption = [1, 10]"
+        return f"scalars.heat.radiation={{ {keys} }}"
+
+    run(DECK, gas(0.8, 0.25), "time.max_steps=0")
+    with h5py.File(checkpoint(0), "r+") as file:  # as an earlier release could have written it
+        text = file["restart"].attrs["deck"].decode().replace("0.25", "0.75")
+        file["restart"].attrs["deck"] = np.bytes_(text.encode())
+    assert "add up to 1.5" in succeed(*run_arguments(DECK, gas(0.8, 0.75))).stderr
+    assert_damped_by(np.array([0.75, 0.75]), np.array([1, 10]))

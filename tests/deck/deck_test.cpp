@@ -119,7 +119,8 @@ host_copy = "never"
 mpi_hints = { striping_factor = 64, "a.b" = "on", direct = true }
 )");
   for (const Deck& deck : {original, read_deck(write(original.text, "elsewhere/deck.toml"))}) {
-    const auto& [grid, flow, scalars, stepping, parallel, budgets, couplings] = deck.simulation;
+    const auto& [grid, flow, scalars, stepping, parallel, budgets, couplings, spares_memory] =
+        deck.simulation;
     EXPECT_EQ(grid, (Grid{{8, 12, 16}, {4, 8, 32}}));
     EXPECT_EQ(std::tuple(flow.viscosity, flow.dealias), std::tuple(0, Dealias::phase_shift));
     const auto abc = std::get<flow_initial::Abc>(flow.initial);

@@ -69,10 +69,10 @@ TEST(Series, GivesTheCflNumberOfTheFinestGridInUse) {
 }
 
 std::vector<ResolutionWarning> warnings_for(Index points, Index refine, double schmidt = 4) {
-  Simulation simulation(runtime(),
-                        {.grid = {{points, points, points}},
-                         .flow = {.viscosity = 0.02, .initial = flow_initial::TaylorGreen{}},
-                         .scalars = {{"dye", schmidt, refine}, {"late", 1e3, 1, {}, {}, 1}}});
+  Simulation simulation(
+      runtime(), {.grid = {{points, points, points}},
+                  .flow = {.viscosity = 0.02, .initial = flow_initial::TaylorGreen{}},
+                  .scalars = {{"dye", schmidt, refine, {0, 0, 1}}, {"late", 1e3, 1, {}, {}, 1}}});
   simulation.initialise({});
   return resolution_warnings(simulation, measure_series(simulation));
 }

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "batchelor/device/host_memory.hpp"
 #include "batchelor/io/checkpoints.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/io/host_copy.hpp"
-#include "batchelor/io/host_memory.hpp"
 #include "batchelor/io/io_thread.hpp"
 #include "batchelor/io/series_file.hpp"
 #include "batchelor/io/statistics_file.hpp"

@@ -17,7 +17,7 @@ FROM_FILE = 'flow.initial={kind="file", path="start.h5"}'
 FRONT = """
     grid.points = 8
     flow = { viscosity = 0.3, initial = { kind = "random" } }
-    scalars.m = { schmidt = 0.5, initial = { kind = "slab", edge = 0.25 } }
+    scalars.m = { schmidt = 0.5, refine = 1, initial = { kind = "slab", edge = 0.25 } }
     time = { end = 1.5, cfl = 0.5 }
     output.series_every = 1
 """

@@ -75,7 +75,7 @@ class Scalar:
         self.reacts = name in reacting(window.run.deck)
         self.mean_moves = self.reacts or "source" in self.extras
         self.is_single = settings.get("precision") == "single"
-        self.tolerance = float(settings["refine_tolerance"]) if self.adapts else math.nan
+        self.tolerance = float(settings["refine_tolerance"]) if is_auto else math.nan
         self.front_spacing = _front_spacing(settings["initial"], window.length)
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
         self.began = float(window.history[f"{name}.variance"].dropna("time")["time"][0])

@@ -73,12 +73,18 @@ class Planner:
         """The deck as it stands is the case of the first and smallest rank count."""
         base = rank_counts[0]
         # The program's own verdict on the deck comes before any reading of it here.
-        points = self.check(base, []).plan["points"]["flow"]
+        grids = self.check(base, []).plan["points"]
+        points = grids["flow"]
         deck = self.overridden_deck()
         for name, scalar in deck.get("scalars", {}).items():
             if scalar.get("refine") == "auto":
                 raise InputError(f"a study needs fixed grids; give --set scalars.{name}.refine=N")
         timing, dt = timing_overrides(deck, steps), deck["time"].get("dt")
+        timing += [
+            f"scalars.{name}.refine={scalar_points[0] // points[0]}"
+            for name, scalar_points in grids["scalars"].items()
+            if "refine" not in deck["scalars"][name]
+        ]
         if kind == "strong":
             return [self.case(ranks, timing, dt) for ranks in rank_counts]
         if uneven := [ranks for ranks in rank_counts if ranks % base]:

@@ -35,12 +35,15 @@ struct OutputSettings {
   StatisticsSettings sampling;
   std::vector<Real3> probes;
   bool automatic_statistics = false;  // whether statistics_interval is "auto"
+  bool has_default_groups = false;    // whether it is, and the deck names no groups either
   bool automatic_paths = false;       // whether tracer_interval is "auto", in a deck with particles
 
   // The groups that are sampled at intervals of time, each with its interval.
   std::map<std::string, double> group_intervals() const;
   std::vector<std::string> automatic_groups() const;  // those sampled at the automatic steps
   std::vector<std::string> sampled_groups() const;    // those of both kinds
+  // The same without the one default group that takes an array of its own, which is `pdfs`.
+  OutputSettings lean() const;
   bool writes_paths() const { return tracer_interval || automatic_paths; }
 };
 

@@ -40,10 +40,9 @@ struct Plan {
 Plan plan_simulation(const SimulationSettings& settings, int ranks,
                      const OutputSettings& output = {});
 
-// If the deck leaves the transforms open, and only the library's let its expected grids fit in
-// `bytes`, this chooses those. It returns whether it did.
-bool choose_transforms_to_fit(SimulationSettings& settings, int ranks, const OutputSettings& output,
-                              Index bytes);
+// If a deck's expected grids do not fit in `bytes`, what it leaves to the program gives way: first
+// the default PDFs, and then the fused transforms. If even that is not enough, nothing changes.
+void economise(Deck& deck, int ranks, Index bytes);
 
 // The ranks with which one rank will exchange messages.
 std::set<int> planned_peers(const SimulationSettings& settings, int rank, int ranks,

@@ -23,8 +23,8 @@ struct Requirements {
 
 Requirements find_requirements(const Deck& deck, int ranks, const Machine& machine);
 
-// Gives a job's deck and plan the transforms that fit on every rank. Collective.
-void fit_transforms(const World& world, Deck& deck, Plan& plan, Index available_bytes);
+// Economises a job's deck for the rank that has the least memory, and plans it again. Collective.
+void fit_in_memory(const World& world, Deck& deck, Plan& plan, Index available_bytes);
 
 // Refuses a plan that needs more than any rank has, by the key of the largest grid. Collective.
 void check_memory(const World& world, const SimulationSettings& settings, const Plan& plan,

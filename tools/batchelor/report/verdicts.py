@@ -314,6 +314,8 @@ def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
     if _was_always_uniform(scalar):
         return [Verdict(label, True, "resolved: it is uniform, apart from round-off.")]
     verdict = _judge_adapting(label, scalar) if scalar.adapts else _judge_fixed(label, scalar)
+    if not verdict.good and float(_grid_error(scalar).max()) <= scalar.tolerance:
+        verdict = _judge_adapting(label, scalar)  # it was free to refine, and had no need to
     if scalar.takes_long_steps:
         verdict = _judge_losses(verdict, scalar)
     name, ratio = "production / χ", scalar.averages.get("production_over_dissipation")

@@ -1,4 +1,4 @@
-#include "batchelor/io/host_memory.hpp"
+#include "batchelor/device/host_memory.hpp"
 
 #include <fstream>
 #include <limits>
