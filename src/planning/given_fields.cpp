@@ -104,8 +104,7 @@ class FieldChecker {
     const double sum =
         std::reduce(scalar.radiation->weights.begin(), scalar.radiation->weights.end());
     if (sum <= most_sum) return;
-    const std::string table = "scalars." + scalar.name + ".radiation.";
-    refuse(table + (deck_.origins.contains(table + "path") ? "path" : "weights"),
+    refuse("scalars." + scalar.name + ".radiation",
            fmt::format("the weights add up to {:.6g}, but they are shares of one whole. If "
                        "they add up to 1 in each band, multiply them by that band's share",
                        sum));

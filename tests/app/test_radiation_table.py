@@ -40,10 +40,10 @@ def test_a_matrix_is_refused_with_its_shape() -> None:
 
 def test_weights_may_not_exceed_the_whole() -> None:
     listed = "strength = 0.8, weights = [0.6, 0.4, 0.6, 0.4], absorption = [0.1, 1, 10, 100]"
-    cause = "the weights add up to 2,"
-    assert f"weights: {cause}" in refusal(DECK, f"scalars.heat.radiation={{ {listed} }}")
+    cause = "scalars.heat.radiation: the weights add up to 2,"
+    assert cause in refusal(DECK, f"scalars.heat.radiation={{ {listed} }}")
     write_gas(2 * WEIGHTS, ABSORPTION, (4,))
-    assert f"path: {cause}" in refusal(DECK, FROM_FILE)
+    assert cause in refusal(DECK, FROM_FILE)
 
 
 @pytest.mark.parametrize("weights", [[0.3, 0.2], [0.334, 0.334, 0.334], [2.5]])
