@@ -36,11 +36,12 @@ bool is_due_for_precision(const Scalar& scalar, const Clock& clock) {
           clock.time() - 2 * clock.dt() < scalar.settings().start_time);
 }
 
-bool may_jump(const ScalarSettings& scalar) {
+bool may_have_edges(const ScalarSettings& scalar) {
   const auto* formula = std::get_if<Formula>(&scalar.initial);
   const auto jumps = [](const Formula::Node& node) {
     using enum Operation;
-    return std::ranges::count(std::array{sign, step, floor, mod, atan2}, node.operation) > 0;
+    return std::ranges::count(std::array{sign, step, floor, mod, atan2, abs, min, max},
+                              node.operation) > 0;
   };
   return formula != nullptr && std::ranges::any_of(formula->nodes, jumps);
 }
@@ -163,6 +164,9 @@ void GridControl::move(const Family& family, Index refine, const std::string& re
 
 void GridControl::fit_initial_conditions() {
   refuse_if(shortage_);
+  for (Scalar& scalar : simulation_.scalars()) {
+    if (scalar.settings().source) follow_precision(scalar);  // now that all that feed it are there
+  }
   for (const Family& family : families_) fit(family);
   refuse_if(shortage_);
 }
@@ -185,16 +189,16 @@ void GridControl::fit(const Family& family) {
     raise("its front needs that",
           [&](std::size_t i) { return refine_for_front(simulation, simulation.scalars[i]); });
   }
-  // A field that is far too fine is refused now, before ever larger grids have filled the memory.
-  for (const std::size_t i : family) {
-    if (simulation_.scalars()[i].started()) continue;
-    const Index surely = refine_for_initial(simulation, simulation.scalars[i]) / 2;
-    refuse_if(lack_of_room(family, std::min(surely, settings.adaptation->highest)));
-  }
-  // A jump is as sharp on every grid, so it is left to diffusion once refining has ceased to help.
+  // The points of a grid that is far too coarse for an edge may happen to show a smooth one.
+  raise("its initial field needs that", [&](std::size_t i) {
+    const bool is_made = !simulation_.scalars()[i].started();
+    return is_made ? refine_for_initial(simulation, simulation.scalars[i]) / 2 : 1;
+  });
+  // An edge is as sharp on every grid, so it is left to diffusion once refining has ceased to help.
   const bool gives_up =
-      !settings.adaptation->is_bounded &&
-      std::ranges::any_of(family, [&](std::size_t i) { return may_jump(simulation.scalars[i]); });
+      !settings.adaptation->is_bounded && std::ranges::any_of(family, [&](std::size_t i) {
+        return may_have_edges(simulation.scalars[i]);
+      });
   for (double found = excess(family); refine_if_needed(family, found, true);) {
     const double before = std::exchange(found, excess(family));
     if (gives_up && found > 0.7 * before) break;

@@ -21,7 +21,8 @@ constexpr double farthest_from_offset = 1e4;
 constexpr double margin_to_return = 100;
 
 // The size that the mean gradient, the forcing and the source would soon give an empty field.
-double size_of_feed(const Scalar& scalar, double now) {
+// The scalars that the source names are measured only if `is_empty`, and otherwise taken as zero.
+double size_of_feed(const Scalar& scalar, std::span<const Scalar> all, double now, bool is_empty) {
   const ScalarSettings& settings = scalar.settings();
   double size = settings.forcing ? std::sqrt(settings.forcing->injection) : 0;
   for (int d = 0; d < 3; ++d)
@@ -30,11 +31,18 @@ double size_of_feed(const Scalar& scalar, double now) {
   const double time = std::max(now, settings.start_time);
   Region region = Region::of_box(scalar.grid(), {time, time + 1});
   std::fill(region.of.begin() + Region::first_scalar, region.of.end(), Interval(0));
+  for (const Scalar& other : all) {
+    const std::vector<std::string>& names = settings.source->scalars;
+    const auto named = std::ranges::find(names, other.settings().name);
+    if (!is_empty || named == names.end()) continue;
+    const auto [low, high] = other.extremes();
+    region[Region::first_scalar + int(named - names.begin())] = {low, high};
+  }
   const double rate = FormulaBounds(*settings.source).value(region).size();
   return std::isfinite(rate) ? std::max(size, rate) : size;
 }
 
-Precision precision_needed(Scalar& scalar, double time) {
+Precision precision_needed(Scalar& scalar, Simulation& simulation) {
   const bool is_single = scalar.settings().precision == Precision::fp32;
   const double margin = is_single ? 1 : margin_to_return;
   const double guess = is_single ? scalar.offset() : scalar.mean();
@@ -42,9 +50,10 @@ Precision precision_needed(Scalar& scalar, double time) {
   const double mean = guess + excess;
   const double spread = std::sqrt(variance);
   const double drift = std::abs(mean - scalar.offset());
-  const double feed = size_of_feed(scalar, time);
   // Beside a mean that is larger than this, a double would keep no more of the fluctuations.
   double size = std::hypot(spread, drift, 1e-9 * mean);
+  const double feed =
+      size_of_feed(scalar, simulation.scalars(), simulation.clock().time(), size == 0);
   if (size == 0) size = feed;
   const bool is_in_range = (size == 0 || size >= smallest * margin) &&
                            std::max({size, std::abs(mean), feed}) <= largest / margin;
@@ -59,7 +68,7 @@ Precision precision_needed(Scalar& scalar, double time) {
 
 void GridControl::follow_precision(Scalar& scalar) {
   if (!scalar.prefers_single()) return;
-  const Precision needed = precision_needed(scalar, simulation_.clock().time());
+  const Precision needed = precision_needed(scalar, simulation_);
   if (needed == scalar.settings().precision) return;
   if (const std::string lack = lack_of_room_for_double(scalar); !lack.empty())
     return await_memory(scalar.number(), lack);
@@ -72,7 +81,7 @@ void GridControl::fit_precision(std::size_t number, const std::function<void()>&
   Scalar& scalar = simulation_.scalars()[number];
   if (scalar.settings().precision == Precision::fp64) return;
   const auto needs_double = [&] {
-    return precision_needed(scalar, simulation_.clock().time()) == Precision::fp64;
+    return precision_needed(scalar, simulation_) == Precision::fp64;
   };
   const auto write_in = [&](Precision precision) {
     simulation_.convert(number, precision);

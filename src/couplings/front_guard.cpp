@@ -100,7 +100,7 @@ std::vector<FrontGuard> FrontGuard::for_scalars(std::span<Scalar> scalars,
         if (rate.low == 0 && slope.high > 0) unstable.push_back(state);
       }
     }
-    scalar.sources().has_unstable_state = !unstable.empty();
+    scalar.sources().is_guarded = scalar.sources().has_unstable_state = !unstable.empty();
     if (!unstable.empty()) guards.push_back(FrontGuard(scalar, std::move(unstable)));
   }
   return guards;
@@ -152,8 +152,8 @@ void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, 
     require_speed(heights, slope.high, step);
 }
 
-// A field that lies on both sides of a state has no ripples to measure its noise by. But with the
-// state as its offset and its base, the region that is in that state gets no round-off.
+// A field that lies on both sides of a state has no ripples to measure its noise by, so it is given
+// the least.
 void FrontGuard::centre_on_state_within(const Interval& range) {
   const auto within = std::ranges::find_if(unstable_, [&](const State& state) {
     return range.low < state.ground && state.ground < range.high;
@@ -161,6 +161,7 @@ void FrontGuard::centre_on_state_within(const Interval& range) {
   if (within == unstable_.end()) return;
   scalar_->set_base(within->ground);
   scalar_->offset() = within->ground;
+  scalar_->sources().noise = {within->ground, least_noise * (range - within->ground).size(), true};
 }
 
 // The errors of a grid that is too coarse run ahead of a front, and soon cover their own ripples.

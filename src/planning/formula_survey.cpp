@@ -35,6 +35,24 @@ Index most_waves(const Grid& grid, std::optional<Dealias> rule, const Index3& di
   return Index(rule == Dealias::phase_shift ? std::sqrt(2 * squares) / 3 : in_box);
 }
 
+// A scalar is likely to have values a little beyond its first ones, and on both sides of any number
+// that the formula compares it with, as theta - 293 does.
+std::vector<Interval> likely_values(const Formula& formula, int which, const Interval& first) {
+  std::vector<Interval> ranges{{first.low, first.high + 2}};
+  for (const Formula::Node& node : formula.nodes) {
+    using enum Operation;
+    if (std::ranges::count(std::array{add, subtract, min, max}, node.operation) == 0) continue;
+    for (const auto& [a, b] : {std::pair(node.a, node.b), {node.b, node.a}}) {
+      const Formula::Node& leaf = formula.nodes[a];
+      if (leaf.operation != scalar || leaf.a != which || formula.nodes[b].operation != number)
+        continue;
+      const double level = formula.nodes[b].number * (node.operation == add ? -1 : 1);
+      ranges.emplace_back(level - 1, level + 1);
+    }
+  }
+  return ranges;
+}
+
 }  // namespace
 
 // Variances, summed over lines.
@@ -44,7 +62,8 @@ struct FormulaSurvey::LineSpectrum {
   double stray = 0;
 };
 
-FormulaSurvey::FormulaSurvey(const Formula& formula, const Grid& grid, const Interval& times)
+FormulaSurvey::FormulaSurvey(const Formula& formula, const Grid& grid, const Interval& times,
+                             const std::vector<Interval>& first_values)
     : formula_(formula),
       bounds_(formula),
       length_(grid.length),
@@ -53,6 +72,8 @@ FormulaSurvey::FormulaSurvey(const Formula& formula, const Grid& grid, const Int
   for (int d = 0; d < 3; ++d) {
     if (bounds_.reads(d)) axes_.push_back(d);
   }
+  for (int n = 0; n < std::ssize(first_values); ++n)
+    likely_values_.push_back(likely_values(formula, n, first_values[n]));
   std::mt19937_64 random(1);  // NOLINT(cert-msc*): a deck must always get the same verdict
   places_.resize(axes_.empty() && !bounds_.reads(Region::time) ? 1 : places_in_box);
   for (Point& place : places_) place = find_place(run_, random);
@@ -82,7 +103,10 @@ double FormulaSurvey::slope(Point point, int axis) const {
 // Halves the region again and again, and takes each half with a chance that goes as the range of
 // the formula in it. The scalars' values are not known yet, so they are drawn too.
 FormulaSurvey::Point FormulaSurvey::find_place(Region region, std::mt19937_64& random) const {
-  for (int n = Region::first_scalar; n < Region::variables; ++n) region[n] = 2 * uniform(random);
+  for (int n = 0; n < std::ssize(likely_values_); ++n) {
+    const Interval& values = likely_values_[n][random() % likely_values_[n].size()];
+    region[Region::first_scalar + n] = values.low + uniform(random) * values.width();
+  }
   for (int halving = 0; halving < halvings_in_time; ++halving) {
     for (int n = halving < halvings_in_space ? 0 : Region::time; n <= Region::time; ++n) {
       if (!bounds_.reads(n) || region[n].width() == 0) continue;
@@ -96,7 +120,7 @@ FormulaSurvey::Point FormulaSurvey::find_place(Region region, std::mt19937_64& r
     }
   }
   Point place{};
-  for (int n = 0; n < Region::variables; ++n)
+  for (int n = 0; n < Region::first_scalar + std::ssize(likely_values_); ++n)
     place.at(n) = region[n].low + uniform(random) * region[n].width();
   return place;
 }

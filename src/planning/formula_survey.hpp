@@ -34,8 +34,10 @@ class FormulaSurvey {
     Index3 direction{};
   };
 
-  // The formula must outlive the survey.
-  FormulaSurvey(const Formula& formula, const Grid& grid, const Interval& times);
+  // The formula must outlive the survey. `first_values` has the range in which each of its scalars
+  // starts.
+  FormulaSurvey(const Formula& formula, const Grid& grid, const Interval& times,
+                const std::vector<Interval>& first_values = {});
 
   // Whether it has an edge or a kink in space, which no grid holds whole.
   bool has_edges() const;
@@ -64,7 +66,8 @@ class FormulaSurvey {
   FormulaBounds bounds_;
   Real3 length_;
   Region run_;
-  std::vector<int> axes_;  // that the formula reads
+  std::vector<int> axes_;                             // that the formula reads
+  std::vector<std::vector<Interval>> likely_values_;  // of each scalar
   std::vector<Point> places_;
   mutable std::vector<double> values_;  // of the formula's nodes
 };

@@ -65,6 +65,27 @@ std::optional<Index> least_refine(const Grid& grid, const Shortfall& shortfall, 
   return refine;
 }
 
+// Returns about the range in which a scalar starts, or zero if the deck does not tell.
+Interval first_values(const SimulationSettings& settings, const std::string& name) {
+  namespace kind = scalar_initial;
+  const auto scalar = std::ranges::find(settings.scalars, name, &ScalarSettings::name);
+  if (scalar == settings.scalars.end()) return 0;
+  const auto range_of = [&]<class Kind>(const Kind& field) -> Interval {
+    if constexpr (std::same_as<Kind, Formula>) {
+      return FormulaBounds(field).value(Region::of_box(settings.grid, scalar->start_time));
+    } else if constexpr (std::same_as<Kind, kind::Random>) {
+      return field.mean + std::sqrt(field.variance) * Interval(-2, 2);
+    } else if constexpr (requires { field.mean + field.amplitude; }) {
+      return field.mean + field.amplitude * Interval(-1, 1);
+    } else if constexpr (requires { field.amplitude; }) {
+      return field.amplitude * Interval(0, 1);
+    }
+    return 0;
+  };
+  const Interval range = std::visit(range_of, scalar->initial);
+  return std::isfinite(range.width()) ? range : 0;
+}
+
 class FieldChecker {
  public:
   FieldChecker(const World& world, const Deck& deck, bool only_warns)
@@ -228,7 +249,10 @@ class FieldChecker {
   // No grid cures a jump at a face, so that is refused at once.
   Shortfall of_formula(const Formula& formula, const Interval& times,
                        std::optional<Dealias> rule) const {
-    const FormulaSurvey survey(formula, grid_, times);
+    std::vector<Interval> first(formula.scalars.size());
+    std::ranges::transform(formula.scalars, first.begin(),
+                           [&](const std::string& name) { return first_values(settings_, name); });
+    const FormulaSurvey survey(formula, grid_, times, first);
     const auto holds_all = [](const Grid& /*grid*/) { return ""; };
     if (survey.is_singular(grid_)) return holds_all;  // the run will name the point
     if (const FormulaSurvey::Jump jump = survey.largest_jump(); jump.share > most_jump) {

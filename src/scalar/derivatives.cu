@@ -82,13 +82,13 @@ double grid_error(const Scalar& scalar, const GradientMeans& means, double mean,
   if (std::sqrt(variance) <= 30 * scalar.round_off(recent, 0)) return 0;
   double per_area = 0;
   for (int axis = 0; axis < 3; ++axis) per_area += std::pow(scalar.grid().spacing(axis), -2);
-  const double stored_squared = variance + std::pow(mean - scalar.theta().base, 2);
+  const double rounding = scalar.round_off(mean, variance);
   // Three kinds of round-off must not count as grid error. D2's weights are rounded. The values of
   // theta are rounded, and those errors pile up from stage to stage. And the squares of a field
   // that has all but decayed underflow.
   const double round_off = with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
     const double epsilon = std::numeric_limits<T>::epsilon();
-    return per_area * epsilon * (2 * variance + 1e4 * epsilon * stored_squared) +
+    return per_area * (2 * epsilon * variance + 1e4 * rounding * rounding) +
            (1 + per_area) * std::numeric_limits<T>::min();
   });
   const double excess = means.sink - means.squared_gradient - round_off;

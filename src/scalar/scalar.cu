@@ -132,6 +132,13 @@ double Scalar::mean_square_about_offset() const {
   return sum.value[1] / double(grid_.size());
 }
 
+// In double precision, only the sweeps feel the offset.
+void Scalar::follow_mean() {
+  if (!settings_.traits().sweeps && settings_.precision == Precision::fp64) return;
+  const auto [variance, drift] = variance_near(offset_);
+  if (is_large(drift, variance)) offset_ += drift;
+}
+
 void Scalar::follow_offset() {
   if (settings_.precision == Precision::fp64 || offset_ == base_) return;
   const double mean_square = mean_square_about_offset();
@@ -147,10 +154,17 @@ void Scalar::set_base(double base) {
   for_each(site_.stream, before.box, Rebase{before, theta()});
 }
 
+// Whatever works on theta together with its base does so in double precision, except that the
+// sweeps work out the saturation of a Fisher reaction in the scalar's own.
 double Scalar::round_off(double mean, double variance) const {
-  return with_precision(settings_.precision, [&]<class T>(T /*zero*/) {
-    return std::numeric_limits<T>::epsilon() * std::hypot(mean - base_, std::sqrt(variance));
-  });
+  constexpr double of_double = std::numeric_limits<double>::epsilon();
+  const double epsilon =
+      settings_.precision == Precision::fp32 ? std::numeric_limits<float>::epsilon() : of_double;
+  const bool saturates =
+      settings_.traits().sweeps && sources_.reactions && sources_.reactions->growth > 0;
+  const double of_whole = saturates ? epsilon : of_double;
+  return std::max(epsilon * std::hypot(mean - base_, std::sqrt(variance)),
+                  of_whole * std::abs(mean));
 }
 
 void Scalar::start() {

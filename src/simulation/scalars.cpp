@@ -46,11 +46,11 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
 void Simulation::follow_offsets() {
   constexpr Index steps_between_looks = 16;
   for (Scalar& scalar : scalars_) {
+    const bool is_due = scalar.started() && clock_.step() % steps_between_looks == 0;
+    if (is_due) scalar.follow_mean();
     scalar.begin_step();
     const bool moves_fast = scalar.theta().base != 0 && !scalar.rate_laws().empty();
-    if (scalar.started() && (moves_fast || clock_.step() % steps_between_looks == 0)) {
-      scalar.follow_offset();
-    }
+    if (is_due || (scalar.started() && moves_fast)) scalar.follow_offset();
   }
 }
 
@@ -90,6 +90,9 @@ void Simulation::convert(std::size_t scalar, Precision precision) {
   if (precision == moved.settings().precision) return;
   if (moved.started()) synchronise();  // so that the last step is judged by its own round-off
   change_grid(moved, [&] { moved.convert(precision); });
+  if (!ledger_->scalar(scalar).after_passes) return;
+  ledger_->forget_passes(scalar);  // whose round-off a more precise sum would take for growth
+  watch_.reset(ledger_->read(moved));
 }
 
 }  // namespace batchelor

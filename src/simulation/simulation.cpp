@@ -56,11 +56,13 @@ FlowAccess Simulation::flow_access() {
 void Simulation::explaining_failure(const std::function<void()>& work) {
   try {
     work();
-  } catch (const SharedError&) {
+  } catch (const SharedError& error) {
     for (const auto& coupling : couplings_) {
       if (const std::string cause = coupling->explain_failure(); !cause.empty())
         throw SharedError(cause);
     }
+    if (const std::string note = note_on_fixed_step(); !note.empty())
+      throw SharedError(error.what() + note);
     throw;
   }
 }

@@ -166,7 +166,19 @@ void Simulation::check_next_step(double end) {
   const StepSurvey survey = survey_fields(end);
   const Step step = fixed_step(survey);
   const std::string fault = fault_of_fixed_step(step, survey.limits(step.substeps));
-  if (!fault.empty()) throw InputError("time.dt", fault);
+  if (!fault.empty()) throw InputError("time.dt", fault + note_on_fixed_step());
+}
+
+std::string Simulation::note_on_fixed_step() const {
+  for (const ScalarSettings& scalar : settings_.scalars) {
+    if (!settings_.stepping.dt || !scalar.adaptation || scalar.refine == scalar.adaptation->lowest)
+      continue;
+    return fmt::format(
+        ". The grid of scalar {} has adapted to refine {}, but the fixed step has not changed with "
+        "it",
+        scalar.name, scalar.refine);
+  }
+  return "";
 }
 
 std::string fault_of_fixed_step(const Step& step, const std::vector<StepLimit>& limits) {

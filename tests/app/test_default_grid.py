@@ -116,3 +116,40 @@ def test_a_field_that_no_memory_would_resolve_is_refused_at_once() -> None:
 def test_without_diffusion_it_stays_on_the_flow_s_grid() -> None:
     run(STILL, "flow.viscosity=0", "time.max_steps=1")
     assert saved_scalars()["dye"]["refine"] == 1
+
+
+MIXED = FORCED.replace("schmidt = 64\nmean_gradient = [0, 0, 1]", "schmidt = 1")
+NEAR_HALF = 'scalars.dye.initial={ kind = "random", mean = 0.5, variance = 0.005 }'
+
+
+@pytest.mark.parametrize("precision", ["double", "single"])
+@pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
+@pytest.mark.parametrize(("rate", "end"), [(0, 110), (2, 25)])
+def test_a_field_that_becomes_uniform_does_not_refine_on_its_errors(
+    precision: str, scheme: str, rate: float, end: float
+) -> None:
+    flags = [NEAR_HALF, f"scalars.dye.precision={precision}", f"scalars.dye.scheme={scheme}"]
+    if rate:
+        flags.append(f'reactions.grow={{ kind = "fisher-kpp", scalar = "dye", rate = {rate} }}')
+    assert not succeed(*run_arguments(MIXED, *flags, f"time.end={end}")).stderr
+    found = series()
+    assert found["dye.refine"].max() <= 2 and found["dye.refine"][-1] == 1
+    assert found["dye.variance"][-1] < 1e-19
+
+
+def test_a_product_mixes_away_as_its_reactant_does() -> None:
+    """The two add up to a uniform field, so their variances are the same."""
+    flags = [NEAR_HALF, 'scalars.b={ schmidt = 1, initial = { kind = "formula", value = "2" } }']
+    flags += [
+        'reactions.burn={ kind = "binary", reactants = ["dye", "b"], product = "p", rate = 2 }'
+    ]
+    run(MIXED, *flags, "scalars.p.schmidt=1", "time.end=42")
+    found = series()
+    assert found["b.variance"][-1] < 1e-10 and found["p.refine"].max() == 1
+    for name in ["variance", "dissipation"]:
+        assert found[f"p.{name}"][-1] == pytest.approx(found[f"b.{name}"][-1], rel=0.01, abs=0)
+
+
+def test_a_fixed_step_that_the_new_grid_cannot_take_is_told_why() -> None:
+    thin = 'scalars.dye.initial={ kind = "slab", axis = "x", edge = 0.1 }'
+    assert "dye has adapted to refine" in refusal(STILL, thin, "time.dt=0.1")

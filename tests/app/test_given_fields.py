@@ -67,6 +67,8 @@ def ball(radius, centre=2):
         ([source("sin(40*x)"), *ADAPTS, "scalars.c.max_refine=2"], "max_refine = 6 would do"),
         ([source("exp(-(x - 3 - t)^2)")], r"not periodic: .* at t = [2-4]"),
         ([source("theta*z")], "not periodic"),
+        ([source("max(theta - 250, 0)*x")], "not periodic"),
+        ([source("exp(-15000/theta)*sin(16*x + 1)"), initial("1500")], "too fine"),
         ([source("sin(y) + x*step(t - 5)*step(5.001 - t)")], "not periodic: .* at t = 5"),
         ([initial("exp(-(x^2 + y^2 + z^2))")], "initial.value: .* not periodic"),
         ([initial("exp(-(x^2 + (y - 1)^2 + (z - 5)^2)/1e-4)")], "not periodic"),

@@ -112,3 +112,17 @@ def test_without_the_memory_for_double_the_run_stops_with_its_cause() -> None:
     assert stopped.returncode == 1 and "dye needs double precision" in message(stopped)
     run(DECK, *flags, "parallel.memory_gib=1")
     assert_sine(np.exp(-20 * series()["time"]), rtol=1e-3)
+
+
+def test_faint_fluctuations_survive_a_mean_that_runs_away_in_long_steps() -> None:
+    flags = ["flow={ viscosity = 0.2, initial = { kind = 'formula', w = '1e-6*sin(x)' } }"]
+    flags += ["scalars.dye.scheme=semi-lagrangian", "scalars.dye.initial={ kind = 'zero' }"]
+    flags += ["scalars.dye.source='1.55'", "scalars.dye.mean_gradient=[0, 0, 1]"]
+    run(DECK, *flags, "time.max_dt=0.005")
+    amplitude = 1e-6 * np.exp(-0.2)  # times t, since the flow and the scalar diffuse alike
+    assert series()["dye.variance"][-1] == pytest.approx(amplitude**2 / 2, rel=0.01, abs=0)
+
+
+def test_an_empty_field_takes_the_size_of_the_scalar_that_feeds_it() -> None:
+    run(DECK, 'scalars.fed={ schmidt = 1, precision = "single", source = "1e-50*dye" }')
+    assert_sine(1e-50 * series()["time"], "fed", rtol=1e-3)

@@ -168,3 +168,9 @@ def test_round_off_in_a_uniform_field_raises_no_alarm_and_refines_no_grid(tmp_pa
     assert series["double0.mean"][-1] == pytest.approx(1 - np.exp(-5), rel=1e-3)
     found = [v for v in verdicts(Study([Window(Run(directory))])) if "flow" not in v.label]
     assert ["resolved: it is uniform" in verdict.text for verdict in found] == [True] * 6
+
+
+def test_growth_is_seen_in_a_window_of_two_rows(tmp_path):
+    steady = ["scalars.dye.source='sin(y)'", "time={end=10, dt=0.5}", NO_SAMPLES]
+    rows, _ = exported(simulate(PULSED, tmp_path / "run", *steady, "output.series_every=12"))
+    assert "still growing" in rows["dye", "variance"]["verdict"]

@@ -20,9 +20,10 @@ def trend(history: xr.DataArray, start: float, end: float) -> str:
     """Whether an energy or a variance is "growing" or "falling" in a window. Otherwise empty."""
     known = history.dropna("time")
     time, values = known["time"].to_numpy(), known.to_numpy()
-    inside = (start <= time) & (time <= end)
-    if inside.sum() < 3:
+    last_two = time[time <= end][-2:]
+    if len(last_two) < 2:
         return ""
+    inside = (min(start, last_two[0]) <= time) & (time <= end)
     levels = _smoothed(time[inside], values[inside])
     first, last = levels[0], levels[-1]
     if not abs(last - first) > ONE_WAY * abs(np.diff(levels)).sum():

@@ -18,13 +18,14 @@ BATCHELOR_PORTABLE T above_noise(T theta, T noise) {
 
 struct Noise {
   double ground = 0;  // the unstable state
-  double level = 0;   // negative if the scalar lies below that state, and zero if it may cross it
+  double level = 0;   // negative if the scalar lies below that state, and zero for no noise
+  bool has_two_sides = false;  // whether the scalar lies both above and below it
 
   // The value that the rates see.
   BATCHELOR_PORTABLE double hidden_from(double theta) const {
     if (level == 0) return theta;
-    const double side = level > 0 ? 1 : -1;
-    return ground + side * above_noise(side * (theta - ground), side * level);
+    const double side = (has_two_sides ? theta - ground : level) > 0 ? 1 : -1;
+    return ground + side * above_noise(side * (theta - ground), level > 0 ? level : -level);
   }
 };
 

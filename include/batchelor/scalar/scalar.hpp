@@ -73,6 +73,9 @@ class Scalar {
     return settings_.precision == Precision::fp32 ? double(float(offset_ - base_)) : offset_;
   }
   double rounded_offset() const { return base_ + stored_offset(); }
+  // Puts the offset back on the mean, once the field is so well mixed that it lies far from every
+  // value. This is called between steps.
+  void follow_mean();
   // In single precision, moves theta's base to the offset if the fluctuations have become small
   // beside the distance between the two. This is called between steps.
   void follow_offset();

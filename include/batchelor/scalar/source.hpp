@@ -80,6 +80,7 @@ struct Sources {
 
   // Whether the scalar may rest in an unstable state. Its rates then do not see its noise.
   bool has_unstable_state = false;
+  bool is_guarded = false;  // whether it may have noise at any time of the run
   Noise noise;
 
   // The names of their terms in the budgets, with the reactions first.

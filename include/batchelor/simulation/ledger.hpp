@@ -59,6 +59,8 @@ class Ledger {
   void book_previous_substep();
   const Budget& energy() const { return energy_; }
   const ScalarBudgets& scalar(std::size_t number) const { return scalar_budgets_.at(number); }
+  // The scalar's next reading then comes from its field, and not from the sums of its last passes.
+  void forget_passes(std::size_t number) { scalar_budgets_.at(number).after_passes.reset(); }
   // These read the energy of the flow's fluctuations, a scalar's variance, and then its mean
   // square. The flow's `round_off` is an energy.
   Reading read_flow(const FlowSummary& flow, double round_off) const;

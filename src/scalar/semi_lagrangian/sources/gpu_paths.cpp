@@ -34,8 +34,7 @@ std::string path_kernel_code(const RateSystem& system) {
   const auto variable = [&](const Formula::Node& leaf) -> std::string {
     if (leaf.operation == Operation::time) return "time";
     if (!is_scalar(leaf)) return fmt::format("place[{}]", leaf.a);
-    if (!system.scalars.at(leaf.a)->sources().has_unstable_state)
-      return fmt::format("theta[{}]", leaf.a);
+    if (!system.scalars.at(leaf.a)->sources().is_guarded) return fmt::format("theta[{}]", leaf.a);
     return fmt::format("a.fields[{0}].noise.hidden_from(theta[{0}])", leaf.a);
   };
   const FormulaCode code(system.nodes, variable, is_scalar);
