@@ -73,8 +73,7 @@ TEST(Adaptation, RoundOffIsNoReasonToRefine) {
     Adapting run(settings);
     run.run_until(13);  // the wave has fallen by 1e-17
     EXPECT_EQ(run.scalar().settings().refine, 1);
-    // In single precision the wave also becomes too faint for a float.
-    EXPECT_EQ(run.grids.take_notices().size(), precision == Precision::fp32 ? 2 : 1);
+    EXPECT_EQ(run.grids.take_notices().size(), 1);
   }
 }
 

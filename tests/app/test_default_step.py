@@ -114,7 +114,7 @@ def test_a_narrow_window_in_another_scalar_is_not_jumped(scheme, source, mean):
     ],
 )
 def test_a_narrow_window_in_several_variables_is_not_jumped(scheme, source, mean):
-    text = with_scalar(scheme, REST, TINY, 4, source=source)
+    text = with_scalar(scheme, REST, [8, 4, 4], 4, source=source)
     movers = [
         f'scalars.{name}={{ schmidt = 1, scheme = "{scheme}", source = "{speed}" }}'
         for name, speed in [("a", 10), ("b", 2)]

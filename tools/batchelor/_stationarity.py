@@ -38,9 +38,11 @@ def trend(history: xr.DataArray, start: float, end: float) -> str:
 
 def _smoothed(time: Array, values: Array) -> Array:
     """The means over equal stretches of time."""
-    integral = np.append(0, np.cumsum(np.diff(time) * (values[1:] + values[:-1]) / 2))
     edges = np.linspace(time[0], time[-1], STRETCHES + 1)
-    return np.asarray(np.diff(np.interp(edges, time, integral)) / np.diff(edges))
+    knots = np.union1d(time, edges)
+    heights = np.interp(knots, time, values)
+    integral = np.append(0, np.cumsum(np.diff(knots) * (heights[1:] + heights[:-1]) / 2))
+    return np.asarray(np.diff(np.interp(edges, knots, integral)) / np.diff(edges))
 
 
 def rows_over_steps(series: xr.Dataset, rate: str, integral: str) -> float:
