@@ -25,16 +25,16 @@ extern "C" __global__ void __launch_bounds__(32 * warps_in_block, Rates::capacit
     const int x = item.first[0] + int(threadIdx.x);
     const int z = item.first[2] + int(threadIdx.y);
     if (x >= item.end[0] || z >= item.end[2]) continue;
-    // Most items need one node, and their paths stay in the box. They get a faster loop of their
-    // own.
+    // Most items need one node, and their paths stay in the box. Each gains from a loop of its own.
     const auto advance = [&](int nodes, bool is_near_face) {
       PathItem known = item;
       known.nodes = nodes;
       known.is_near_face = is_near_face;
       return advance_mild_points<rows_at_once, Velocity>(a, Rates{}, known, x, z, sums);
     };
-    const unsigned stiff =
-        item.nodes == 1 && !item.is_near_face ? advance(1, false) : advance(item.nodes, true);
+    const unsigned stiff = item.nodes > 1      ? advance(item.nodes, true)
+                           : item.is_near_face ? advance(1, true)
+                                               : advance(1, false);
     if (stiff != 0) sums = advance_stiff_points<Velocity>(a, Rates{}, item, x, z, sums, stiff);
   }
   BATCHELOR_UNROLL

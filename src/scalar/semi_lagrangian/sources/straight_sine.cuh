@@ -17,15 +17,14 @@ __device__ __forceinline__ double straight_sine(double angle, int quarters) {
   x = fabs(x) > 2 ? 0 : x;
   x = __hiloint2double(__double2hiint(x) ^ (__double2loint(rounded) << 31), __double2loint(x));
 
-  // Taylor's series, from x^21 / 21! down.
+  // A least-squares fit at Chebyshev's points, from x^15 down to x^3. It errs by 1.2e-16.
+  constexpr double terms[] = {-7.363926664861479e-13, 1.604723387868805e-10,  -2.505184898334943e-8,
+                              2.7557316029469187e-6,  -1.9841269819619788e-4, 8.333333333260551e-3,
+                              -1.666666666666577e-1};
   const double square = x * x;
-  double term = 1 / 51090942171709440000.0;
-  double sum = term;
+  double sum = terms[0];
 #pragma unroll
-  for (int n = 21; n > 3; n -= 2) {
-    term *= -n * (n - 1);
-    sum = fma(sum, square, term);
-  }
+  for (int n = 1; n < 7; ++n) sum = fma(sum, square, terms[n]);
   return fma(sum * square, x, x);
 }
 
