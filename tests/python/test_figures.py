@@ -200,7 +200,8 @@ def test_a_decaying_run_shows_each_group_at_its_own_times(tmp_path):
 
 
 def test_the_product_of_fed_reactants_does_not_decay(tmp_path):
-    scalars = 'scalars={a={schmidt=1, source="1+sin(pi*x/3)"}, b={schmidt=1}, p={schmidt=1}, q={schmidt=1}}'
+    scalars = 'scalars={a={schmidt=1, source="1+sin(pi*x/3)"}, '
+    scalars += "b={schmidt=1}, p={schmidt=1}, q={schmidt=1}}"
     reaction = 'reactions.burn={kind="binary", reactants=["a", "b"], product="p", rate=1}'
     window = Window(
         Run(simulate(STIRRED, tmp_path / "burn", scalars, reaction, "time.max_steps=2"))
