@@ -77,28 +77,26 @@ void GridControl::follow_precision(Scalar& scalar) {
 }
 
 // A field that is all zero may have underflowed, which only a trial in double precision can tell.
-void GridControl::fit_precision(std::size_t number, const std::function<void()>& write) {
-  Scalar& scalar = simulation_.scalars()[number];
-  if (scalar.settings().precision == Precision::fp64) return;
-  const auto needs_double = [&] {
-    return precision_needed(scalar, simulation_) == Precision::fp64;
-  };
+void GridControl::fit_precision(std::size_t scalar, const std::function<void()>& write) {
+  Scalar& field = simulation_.scalars()[scalar];
+  if (field.settings().precision == Precision::fp64) return;
+  const auto needs_double = [&] { return precision_needed(field, simulation_) == Precision::fp64; };
   const auto write_in = [&](Precision precision) {
-    simulation_.convert(number, precision);
+    simulation_.convert(scalar, precision);
     write();
   };
   const bool may_have_underflowed =
-      !std::holds_alternative<scalar_initial::Zero>(scalar.settings().initial) &&
-      scalar.extremes() == std::array{0.0, 0.0};
+      !std::holds_alternative<scalar_initial::Zero>(field.settings().initial) &&
+      field.extremes() == std::array{0.0, 0.0};
   const bool is_needed = needs_double();
   if (!is_needed && !may_have_underflowed) return;
-  if (const std::string lack = lack_of_room_for_double(scalar); !lack.empty()) {
-    if (is_needed) await_memory(number, lack);
+  if (const std::string lack = lack_of_room_for_double(field); !lack.empty()) {
+    if (is_needed) await_memory(scalar, lack);
     return;
   }
   write_in(Precision::fp64);
   if (!is_needed && !needs_double()) return write_in(Precision::fp32);
-  note_precision(scalar);
+  note_precision(field);
 }
 
 void GridControl::note_precision(const Scalar& scalar) {

@@ -72,7 +72,8 @@ void check_constants(const World& world, const Deck& deck) {
         "no formula uses this constant" +
             (used.empty() ? "" : fmt::format("; the nearest that one does use is `{}`", nearest)));
     const std::string located = deck.locate(error).what();
-    if (located.starts_with("--set") || deck::same_but_for_case(name, nearest)) throw error;
+    if (located.starts_with("--set") || deck::same_but_for_case(name, nearest))
+      throw InputError(error);
     warn(world, located);
   }
 }

@@ -155,7 +155,7 @@ class Column {
   const PathArguments& a_;
   const Rates& rates_;
   Velocity velocity_;
-  double origin_[3];
+  double origin_[3];  // NOLINT(modernize-use-default-member-init): it depends on the arguments
   bool is_near_face_;
   double y_;  // these three are those of the next row
   int rows_left_;
