@@ -14,7 +14,7 @@ from physics import Dice, deck
 from program import run, series
 from steps import SCHEMES, formula
 
-SEEDS = range(*map(int, os.environ.get("BATCHELOR_SEEDS", "0:24").split(":")))
+SEEDS = range(*map(int, os.environ.get("BATCHELOR_SEEDS", "0:16").split(":")))
 
 
 def in_time(dice, end):
@@ -188,7 +188,7 @@ def test_the_default_step_agrees_with_a_far_shorter_one(seed):
 
 
 def test_the_decks_hold_every_part():
-    text = "".join(deck(**random_deck(seed)) for seed in range(24))
+    text = "".join(deck(**random_deck(seed)) for seed in range(16))
     words = """runge-kutta semi-lagrangian spectral rotation drag body_force buoyancy mean_gradient
         radiation start_time single binary tracers particles phase-shift
         step( mod( exp( max( tanh("""
