@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "batchelor/diagnostics/resolution_warnings.hpp"
-#include "batchelor/numerics/interval.hpp"
+#include "batchelor/numerics/formula_bounds.hpp"
 #include "batchelor/planning/expected_grids.hpp"
 #include "batchelor/planning/turbulence_model.hpp"
 #include "batchelor/scalar/initial.hpp"
@@ -38,12 +38,8 @@ bool is_due_for_precision(const Scalar& scalar, const Clock& clock) {
 
 bool may_have_edges(const ScalarSettings& scalar) {
   const auto* formula = std::get_if<Formula>(&scalar.initial);
-  const auto jumps = [](const Formula::Node& node) {
-    using enum Operation;
-    return std::ranges::count(std::array{sign, step, floor, mod, atan2, abs, min, max},
-                              node.operation) > 0;
-  };
-  return formula != nullptr && std::ranges::any_of(formula->nodes, jumps);
+  return formula != nullptr &&
+         std::ranges::any_of(formula->nodes, makes_edge, &Formula::Node::operation);
 }
 
 // Joins the sets of scalars that must share a grid, wherever two sets have a scalar in common.

@@ -57,7 +57,10 @@ Precision precision_needed(Scalar& scalar, Simulation& simulation) {
   if (size == 0) size = feed;
   const bool is_in_range = (size == 0 || size >= smallest * margin) &&
                            std::max({size, std::abs(mean), feed}) <= largest / margin;
-  const auto is_uniform = [&] { return scalar.extremes()[0] == scalar.extremes()[1]; };
+  const auto is_uniform = [&] {
+    const auto [lowest, highest] = scalar.extremes();
+    return lowest == highest;
+  };
   const bool loses_digits = scalar.started() && drift > farthest_from_offset / margin * spread &&
                             (!is_single || scalar.round_off(mean, variance) > 1e-3 * spread) &&
                             !is_uniform();

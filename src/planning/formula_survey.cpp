@@ -143,13 +143,11 @@ std::vector<double> FormulaSurvey::line(const Point& start, const Index3& direct
 }
 
 bool FormulaSurvey::has_edges() const {
-  using enum Operation;
-  constexpr std::array with_edges{step, sign, floor, mod, abs, min, max, atan2};
   std::vector<bool> reads_space;
   for (const Formula::Node& node : formula_.nodes) {
-    reads_space.push_back(is_leaf(node.operation) ? node.operation == coordinate
+    reads_space.push_back(is_leaf(node.operation) ? node.operation == Operation::coordinate
                                                   : reads_space[node.a] || reads_space[node.b]);
-    if (reads_space.back() && std::ranges::count(with_edges, node.operation) > 0) return true;
+    if (reads_space.back() && makes_edge(node.operation)) return true;
   }
   return false;
 }

@@ -2,6 +2,7 @@
 // Unlike samples they miss nothing, however brief or small, and every rank finds the same.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -11,6 +12,13 @@
 #include "batchelor/numerics/interval.hpp"
 
 namespace batchelor {
+
+// Whether an operation of a formula has a jump or a kink.
+constexpr bool makes_edge(Operation operation) {
+  using enum Operation;
+  return std::ranges::count(std::array{step, sign, floor, mod, abs, min, max, atan2}, operation) >
+         0;
+}
 
 // An interval for each variable of a formula: x, y, z, t, and then the scalars that it reads.
 struct Region {
