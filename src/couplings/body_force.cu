@@ -47,11 +47,11 @@ class BodyForce final : public Coupling, private Force {
         scalars_(context.scalars),
         formulas_(context.settings.body_force.value()),
         bounds_(formulas_.begin(), formulas_.end()),
-        faults_{FormulaFault(site_.runtime), FormulaFault(site_.runtime),
-                FormulaFault(site_.runtime)},
         is_steady_(std::ranges::none_of(formulas_,
                                         [](const Formula& f) { return f.reads(Operation::time); })),
         steady_(site_.runtime.device(), is_steady_ ? site_.local_modes() : Box{}) {
+    for (const Formula& formula : formulas_)
+      fields_.emplace_back(formula, site_.grid, site_.runtime);
     flow_.attach(*this);
   }
 
@@ -114,16 +114,14 @@ class BodyForce final : public Coupling, private Force {
 
   TransformedForce transform(double time) {
     const auto points = flow_.borrow_workspace("the body force");
-    for (int d = 0; d < 3; ++d) {
-      evaluate(formulas_.at(d), site_.grid, time, points->at(d), faults_.at(d), site_.stream);
-    }
+    for (int d = 0; d < 3; ++d) fields_.at(d).fill(points->at(d), time, site_.stream);
     flow_.fft().forward((*points)[0].data);
     return {flow_.fft().spectrum<Mode>(), 1 / double(site_.grid.size())};
   }
 
   std::string describe_fault() const {
-    for (int d = 0; d < 3; ++d) {
-      std::string fault = faults_.at(d).describe(formulas_.at(d), site_.grid, site_.stream);
+    for (const FormulaField& field : fields_) {
+      std::string fault = field.describe_fault(site_.stream);
       if (!fault.empty()) return fault;
     }
     return "";
@@ -153,7 +151,7 @@ class BodyForce final : public Coupling, private Force {
   std::span<const Scalar> scalars_;
   std::array<Formula, 3> formulas_;
   std::vector<FormulaBounds> bounds_;
-  std::array<FormulaFault, 3> faults_;
+  std::vector<FormulaField> fields_;
   bool is_steady_;
   Field<Mode> steady_;
   double rms_force_ = 0;  // if it is steady

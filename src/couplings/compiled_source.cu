@@ -12,29 +12,21 @@ namespace {
 
 constexpr Index most_source_blocks = 16384;
 
-constexpr const char* noise_code =
-#include "noise_code.inc"
+// The build makes these from the files of the same names, and the first from the headers.
+constexpr const char* prelude_code =
+#include "source_prelude_code.inc"
+    ;
+constexpr const char* formula_rate_code =
+#include "formula_rate_code.inc"
+    ;
+constexpr const char* wave_rate_code =
+#include "wave_rate_code.inc"
+    ;
+constexpr const char* kernel_code =
+#include "source_kernel_code.inc"
     ;
 
-// The kernel's view of CompiledSource::Arguments.
-constexpr const char* declarations = R"cuda(
-struct Fault { long long point; double time; };
-struct Arguments {
-  void* q; double offset, keep, dt, time; batchelor::Noise noise;
-  void* fields[8]; double bases[8];
-  long long first[3], points[3]; double spacing[3];
-  double* parts; Fault* fault; const double2* rows; int count[3];
-};
-template <class Stored>
-__device__ double field(const Arguments& a, int n, long long place) {
-  const Stored value = static_cast<const Stored*>(a.fields[n])[place];
-  return sizeof(Stored) == 4 ? a.bases[n] + value : value;
-}
-)cuda";
-
-const char* type_of(Precision precision) {
-  return precision == Precision::fp32 ? "float" : "double";
-}
+static_assert(SourceArguments::most_fields == Formula::most_scalars);
 
 template <int Count>
 struct BlockSums {
@@ -49,109 +41,47 @@ struct BlockSums {
 
 }  // namespace
 
-std::string rate_of_formula(const Formula& formula, std::span<const Precision> precisions) {
-  const auto is_theta = [](const Formula::Node& leaf) {
-    return leaf.operation == Operation::scalar && leaf.a == 0;
-  };
-  const auto variable = [&](const Formula::Node& leaf) -> std::string {
-    if (leaf.operation == Operation::coordinate) {
-      return fmt::format("a.spacing[{0}] * (int(a.first[{0}]) + {1})", leaf.a, "xyz"[leaf.a]);
-    }
-    if (leaf.operation == Operation::time) return "a.time";
-    if (is_theta(leaf)) return "theta";
-    return fmt::format("field<{}>(a, {}, place)", type_of(precisions[leaf.a]), leaf.a);
-  };
-  const FormulaCode code(formula.nodes, variable, is_theta);
-  std::string others = "0";
-  for (std::size_t n = 1; n < precisions.size(); ++n) {
-    others += fmt::format(" + field<{}>(a, {}, place)", type_of(precisions[n]), n);
-  }
-  return fmt::format(R"cuda(
-struct Rate {{
-  int x;
-  __device__ Rate(const Arguments&, int own_x) : x(own_x) {{}}
-  __device__ static double others(const Arguments& a, long long place) {{ return {}; }}
-  __device__ auto at(const Arguments& a, int y, int z, long long place) const {{
-    {}
-    return [=](double theta) {{ {} return v{}; }};
-  }}
-}};)cuda",
-                     others, code.fixed, code.varying, formula.nodes.size() - 1);
+std::string rate_of_formula(const Formula& formula, const Grid& grid,
+                            std::span<const Precision> precisions) {
+  unsigned singles = 0;
+  for (std::size_t n = 0; n < precisions.size(); ++n)
+    singles |= precisions[n] == Precision::fp32 ? 1U << n : 0;
+  return fmt::format(
+      "{}constexpr int field_count = {};\nconstexpr unsigned single_fields = {};\n{}",
+      formula_code(formula.nodes, grid), precisions.size(), singles, formula_rate_code);
 }
 
 std::string rate_of_waves(Index modes) {
-  return fmt::format("constexpr int modes = {};", modes) + R"cuda(
-struct Rate {
-  double cosine[modes], sine[modes];
-  __device__ Rate(const Arguments& a, int x) {
-#pragma unroll
-    for (int m = 1; m < modes; ++m) sincospi(2.0 * m * (a.first[0] + x) / a.points[0], sine + m, cosine + m);
-  }
-  __device__ static double others(const Arguments&, long long) { return 0; }
-  __device__ auto at(const Arguments& a, int y, int z, long long) const {
-    const double2* row = a.rows + static_cast<long long>(z) * a.count[1] + y;
-    double sum = __ldg(&row->x);
-#pragma unroll
-    for (int m = 1; m < modes; ++m) {
-      const double2 amplitude = __ldg(row + static_cast<long long>(m) * a.count[1] * a.count[2]);
-      sum = fma(amplitude.x, cosine[m], fma(-amplitude.y, sine[m], sum));
-    }
-    return [=](double) { return sum; };
-  }
-};)cuda";
+  return fmt::format("constexpr int modes = {};\n{}", modes, wave_rate_code);
 }
 
-struct CompiledSource::Arguments {
-  void* q = nullptr;
-  double offset = 0;
-  double keep = 0;
-  double dt = 0;
-  double time = 0;
-  Noise noise;
-  std::array<const void*, 8> fields{};
-  std::array<double, 8> bases{};
-  Index3 first{};
-  Index3 points{};
-  Real3 spacing{};
-  Sums<3>* parts = nullptr;
-  FormulaFault::Record* fault = nullptr;
-  const Complex* rows = nullptr;
-  std::array<int, 3> count{};
-  static_assert(Formula::most_scalars == 8);
-};
+std::string source_kernel_code(const std::string& rate, Precision precision, bool is_impulse) {
+  return fmt::format("{}using T = {};\nconstexpr bool is_impulse = {};\n{}{}", prelude_code,
+                     precision == Precision::fp32 ? "float" : "double", is_impulse, rate,
+                     kernel_code);
+}
 
 CompiledSource::CompiledSource(const Scalar& scalar, const std::string& rate, bool is_impulse)
     : scalar_(scalar),
       kernel_(scalar.site().runtime.device().compile(
-          fmt::format("{}\nusing T = {};\nconstexpr bool is_impulse = {};\n{}{}{}", noise_code,
-                      type_of(scalar.settings().precision), is_impulse, declarations, rate,
-#include "source_kernel.inc"
-                      ),
-          0)),
-      parts_(scalar.site().runtime.device(), most_source_blocks) {
-}
+          source_kernel_code(rate, scalar.settings().precision, is_impulse), 0)),
+      parts_(scalar.site().runtime.device(), most_source_blocks) {}
 
-Index CompiledSource::launch(Stream& stream, Arguments arguments, const Inputs& inputs) const {
+Index CompiledSource::launch(Stream& stream, SourceArguments arguments,
+                             const Inputs& inputs) const {
   const RealView theta = scalar_.theta();
   if (theta.box.empty()) return 0;
-  arguments.time = inputs.time;
+  arguments.block = formula_block(scalar_.grid(), theta.box, inputs.time, inputs.fault);
   arguments.noise = scalar_.sources().noise;
-  arguments.fields[0] = theta.data;
-  arguments.bases[0] = theta.base;
-  for (std::size_t n = 0; n < inputs.others.size(); ++n) {
-    arguments.fields.at(n + 1) = inputs.others[n].data;
-    arguments.bases.at(n + 1) = inputs.others[n].base;
+  arguments.theta = theta.data;
+  for (std::size_t n = 0; n <= inputs.others.size(); ++n) {
+    const ConstRealView field = n == 0 ? theta : inputs.others[n - 1];
+    arguments.fields[n] = field.data;
+    arguments.bases[n] = field.base;
   }
-  arguments.first = theta.box.first;
-  arguments.points = scalar_.grid().points;
-  arguments.parts = parts_.data();
-  arguments.fault = inputs.fault;
+  arguments.parts = parts_.data()->value.data();
   arguments.rows = inputs.rows;
   const Index3& count = theta.box.count;
-  for (int d = 0; d < 3; ++d) {
-    arguments.spacing.at(d) = scalar_.grid().spacing(d);
-    arguments.count.at(d) = int(count.at(d));
-  }
   // A block of 128 by 2 threads takes 8 rows at once.
   const Index along_x = ceil_div(count[0], 128);
   const Index along_y = std::min(ceil_div(count[1], 8), most_source_blocks / along_x);
@@ -163,7 +93,7 @@ Index CompiledSource::launch(Stream& stream, Arguments arguments, const Inputs& 
 
 void CompiledSource::add_to(SourceSum& sum, const Inputs& inputs) const {
   const Index blocks =
-      launch(sum.stream, {sum.q.data, sum.offset, std::exchange(sum.keep, 1), sum.dt}, inputs);
+      launch(sum.stream, {sum.q.data, std::exchange(sum.keep, 1), sum.offset, sum.dt}, inputs);
   if (sum.budget == nullptr) return;
   reduce_into(sum.stream, {{}, {blocks, 1, 1}}, BlockSums<2>{parts_.data()}, sum.budget);
 }

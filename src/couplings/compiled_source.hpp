@@ -6,6 +6,7 @@
 
 #include "batchelor/numerics/formula_field.hpp"
 #include "batchelor/scalar/scalar.hpp"
+#include "source_arguments.hpp"
 
 namespace batchelor {
 
@@ -18,7 +19,7 @@ class CompiledSource {
   struct Inputs {
     double time = 0;
     std::span<const ConstRealView> others;  // the scalars that a formula reads, after its own
-    FormulaFault::Record* fault = nullptr;
+    FaultRecord* fault = nullptr;
     const Complex* rows = nullptr;  // of a sum of waves, indexed [m_x][z][y] over the block
   };
 
@@ -31,10 +32,8 @@ class CompiledSource {
   void give_impulse(const Impulse& step, const Inputs& inputs) const;
 
  private:
-  struct Arguments;
-
   // Returns the number of blocks, each of which has left three sums in `parts_`.
-  Index launch(Stream& stream, Arguments arguments, const Inputs& inputs) const;
+  Index launch(Stream& stream, SourceArguments arguments, const Inputs& inputs) const;
 
   const Scalar& scalar_;
   std::unique_ptr<CompiledKernel> kernel_;
@@ -42,8 +41,12 @@ class CompiledSource {
 };
 
 // The code of a formula, given the precisions of the scalars that it reads.
-std::string rate_of_formula(const Formula& formula, std::span<const Precision> precisions);
+std::string rate_of_formula(const Formula& formula, const Grid& grid,
+                            std::span<const Precision> precisions);
 // The code of the real part of the sum of rows[m_x] exp(i k_x x), over this many m_x from zero.
 std::string rate_of_waves(Index modes);
+
+// The whole of what NVRTC compiles.
+std::string source_kernel_code(const std::string& rate, Precision precision, bool is_impulse);
 
 }  // namespace batchelor

@@ -39,7 +39,7 @@ class FrontGuard {
 
   State nearest_state(const Interval& first_range) const;
   void keep(const State& state);
-  void centre_on_state_within(const Interval& range);
+  void guard_state_within(std::span<const BoundedLaw> laws, const Ranges& ranges, const Step& step);
   void require_speed(const Interval& heights, double growth, const Step& step);
 
   Scalar* scalar_;

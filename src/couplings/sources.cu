@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "batchelor/device/reduce.hpp"
 #include "batchelor/numerics/formula_field.hpp"
+#include "batchelor/numerics/formula_row.hpp"
 #include "batchelor/numerics/formula_step.hpp"
 #include "compiled_source.hpp"
 #include "partners.hpp"
@@ -14,59 +14,6 @@
 
 namespace batchelor {
 namespace {
-
-// Reports a value that is not finite, unless a scalar that the formula read was not finite already.
-struct SourceCheck {
-  FormulaFault::Reporter fault;
-  int scalar_count;
-  std::array<ConstRealView, Formula::most_scalars> scalars;
-
-  BATCHELOR_PORTABLE void operator()(const FormulaPoints& points, const Lanes& values) const {
-    double sum = 0;
-    for (const double value : values) sum += value;
-    if (std::isfinite(sum)) return;
-    BATCHELOR_UNROLL
-    for (int lane = 0; lane < formula_lanes; ++lane) {
-      if (lane >= points.count) continue;
-      double inputs = 0;
-      for (int n = 0; n < scalar_count; ++n) inputs += scalars[n][points[lane]];
-      fault.check(points[lane], values[lane], inputs);
-    }
-  }
-};
-
-// Does what add_source does, for several points at once.
-struct AddFormula {
-  FormulaProgram program;
-  SourceCheck check;
-  ConstRealView theta;
-  RealView q;
-  double offset;
-  double keep;
-  double dt;
-  Noise noise;
-
-  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
-    const FormulaPoints points(theta.box, i);
-    const Lanes values = points.read(theta);
-    const Lanes kept = keep == 0 ? Lanes{} : points.read(q);
-    Lanes seen;
-    BATCHELOR_UNROLL
-    for (int lane = 0; lane < formula_lanes; ++lane) seen[lane] = noise.hidden_from(values[lane]);
-    const Lanes rates = program(points, seen);
-    check(points, rates);
-    Lanes sum;
-    Sums<2> sums;
-    BATCHELOR_UNROLL
-    for (int lane = 0; lane < formula_lanes; ++lane) {
-      const double increment = dt * rates[lane];
-      sum[lane] = keep * kept[lane] + increment;
-      if (lane < points.count) sums.merge({{increment, (values[lane] - offset) * increment}});
-    }
-    points.write(q, sum);
-    return sums;
-  }
-};
 
 class FormulaSource final : public Source {
  public:
@@ -82,14 +29,14 @@ class FormulaSource final : public Source {
     scalar.sources().others.push_back(this);
   }
 
-  // The kernel's code depends on the scalars' precisions, which may change between steps.
+  // The kernel's code depends on the scalars' grid and precisions, which may change between steps.
   void compile() {
     std::vector<Precision> precisions(scalars_.size());
     std::ranges::transform(scalars_, precisions.begin(),
                            [](const Scalar* s) { return s->settings().precision; });
-    if (scalar().settings().takes_long_steps() || precisions == compiled_for_) return;
-    compiled_.emplace(scalar(), rate_of_formula(formula_, precisions), false);
-    compiled_for_ = precisions;
+    if (scalar().settings().takes_long_steps()) return;
+    const std::string rate = rate_of_formula(formula_, scalar().grid(), precisions);
+    if (std::exchange(compiled_for_, rate) != rate) compiled_.emplace(scalar(), rate, false);
   }
 
   Scalar& scalar() const { return *scalars_.front(); }
@@ -103,15 +50,12 @@ class FormulaSource final : public Source {
   void add_to(SourceSum& sum, double stage_time) override {
     if (!acts()) return;
     const double time = just_after(stage_time);
-    if (compiled_->is_ready()) return compiled_->add_to(sum, inputs(time, fields()));
-    const AddFormula kernel{program(time), check(time),
-                            sum.theta,     sum.q,
-                            sum.offset,    std::exchange(sum.keep, 1),
-                            sum.dt,        scalar().sources().noise};
-    if (sum.budget != nullptr) {
-      reduce_into(sum.stream, FormulaPoints::groups(sum.q.box), kernel, sum.budget);
+    std::array<ConstRealView, Formula::most_scalars> fields{};
+    std::ranges::transform(scalars_, fields.begin(), &Scalar::theta);
+    if (compiled_->is_ready()) {
+      compiled_->add_to(sum, {time, std::span(fields).subspan(1), fault_.record()});
     } else {
-      for_each(sum.stream, FormulaPoints::groups(sum.q.box), kernel);
+      add_on_cpu(sum, time, std::span(fields).first(scalars_.size()));
     }
   }
 
@@ -120,24 +64,54 @@ class FormulaSource final : public Source {
   }
 
  private:
-  std::array<ConstRealView, Formula::most_scalars> fields() const {
-    std::array<ConstRealView, Formula::most_scalars> views{};
-    std::ranges::transform(scalars_, views.begin(), &Scalar::theta);
-    return views;
-  }
-  CompiledSource::Inputs inputs(double time, std::span<const ConstRealView> views) const {
-    return {time, views.subspan(1), fault_.reporter(scalar().grid(), time).record};
-  }
-  FormulaProgram program(double time) const { return {formula_, scalar().grid(), time, fields()}; }
-  SourceCheck check(double time) const {
-    return {fault_.reporter(scalar().grid(), time), int(scalars_.size()), fields()};
+  // Does what add_source does, a row at a time. The planes' sums are added in order, so that the
+  // number of threads does not change them.
+  void add_on_cpu(SourceSum& sum, double time, std::span<const ConstRealView> fields) const {
+    const Box& box = sum.q.box;
+    const FormulaBlock block = formula_block(scalar().grid(), box, time, fault_.record());
+    const Noise noise = scalar().sources().noise;
+    const double keep = std::exchange(sum.keep, 1);
+    std::vector<Sums<2>> planes(box.count[2]);
+    for_each_row(
+        formula_, scalar().grid(), box, time, [&](FormulaRow& row, const Index3& first, int count) {
+          std::array<std::array<double, FormulaRow::longest>, Formula::most_scalars>
+              values;  // NOLINT(*-member-init)
+          for (std::size_t n = 0; n < fields.size(); ++n) {
+            const ConstRealView field = fields[n];
+            const Index place = field.place(first);
+            for (int i = 0; i < count; ++i) values[n][i] = field.at(place + i);
+          }
+          row.evaluate([&](int n, int i) {
+            return n == 0 ? noise.hidden_from(values[0][i]) : values[n][i];
+          });
+          const double* const rates = row[0];
+          const RealView q = sum.q;
+          const Index place = q.place(first);
+          const double dt = sum.dt;
+          for (int i = 0; i < count; ++i)
+            q.at(place + i) = keep == 0 ? dt * rates[i] : keep * q.at(place + i) + dt * rates[i];
+
+          Sums<2> of_row;
+          for (int i = 0; i < count; ++i)
+            of_row.merge({{dt * rates[i], (values[0][i] - sum.offset) * (dt * rates[i])}});
+          planes[first[2] - box.first[2]].merge(of_row);
+          // A formula is not to blame if a scalar that it read was not finite already.
+          for (int i = 0; i < count && !std::isfinite(of_row.value[0]); ++i) {
+            double inputs = 0;
+            for (std::size_t n = 0; n < fields.size(); ++n) inputs += values[n][i];
+            if (std::isfinite(inputs)) block.check(rates[i], first[0] + i, first[1], first[2]);
+          }
+        });
+    if (sum.budget == nullptr) return;
+    *sum.budget = {};
+    for (const Sums<2>& plane : planes) sum.budget->merge(plane);
   }
 
   Formula formula_;
   FormulaFault fault_;
   std::vector<Scalar*> scalars_;            // those that it reads, with its own first
   std::optional<CompiledSource> compiled_;  // unless it takes long steps
-  std::vector<Precision> compiled_for_;
+  std::string compiled_for_;
 };
 
 class FormulaSources final : public Coupling {

@@ -1,77 +1,66 @@
 #include "batchelor/numerics/formula_code.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
-#include <vector>
+#include <cstdint>
 
-#include "batchelor/core/error.hpp"
+#include "batchelor/numerics/formula_edges.hpp"
+#include "batchelor/numerics/formula_walk.hpp"
 
 namespace batchelor {
 namespace {
 
-// The same arithmetic as `apply`, with {0} and {1} for the arguments.
-// clang-format off
-const char* code_of(Operation operation) {
-  switch (operation) {
-    case Operation::add: return "{0} + {1}";
-    case Operation::subtract: return "{0} - {1}";
-    case Operation::multiply: return "{0} * {1}";
-    case Operation::divide: return "{0} / {1}";
-    case Operation::power: return "{1} == 2 ? {0} * {0} : {1} == 3 ? {0} * {0} * {0} : pow({0}, {1})";
-    case Operation::min: return "{0} < {1} || isnan({0}) ? {0} : {1}";
-    case Operation::max: return "{0} > {1} || isnan({0}) ? {0} : {1}";
-    case Operation::atan2: return "atan2({0}, {1})";
-    case Operation::mod: return "{0} - {1} * floor({0} / {1})";
-    case Operation::negate: return "-{0}";
-    case Operation::square: return "{0} * {0}";
-    case Operation::abs: return "fabs({0})";
-    case Operation::sign: return "{0} > 0 ? 1 : {0} < 0 ? -1 : {0}";
-    case Operation::step: return "{0} >= 0 ? 1 : {0} < 0 ? 0 : {0}";
-    case Operation::floor: return "floor({0})";
-    case Operation::sqrt: return "sqrt({0})";
-    case Operation::exp: return "exp({0})";
-    case Operation::log: return "log({0})";
-    case Operation::log10: return "log10({0})";
-    case Operation::sin: return "sin({0})";
-    case Operation::cos: return "cos({0})";
-    case Operation::tan: return "tan({0})";
-    case Operation::asin: return "asin({0})";
-    case Operation::acos: return "acos({0})";
-    case Operation::atan: return "atan({0})";
-    case Operation::sinh: return "sinh({0})";
-    case Operation::cosh: return "cosh({0})";
-    case Operation::tanh: return "tanh({0})";
-    case Operation::erf: return "erf({0})";
-    case Operation::number: case Operation::coordinate: case Operation::time: case Operation::scalar:
-      break;
-  }
-  throw Error("a leaf of a formula is no operation");
+std::string value_of(const Formula::Node& node) {
+  const auto [operation, a, b, number] = node;
+  if (operation == Operation::number)
+    return fmt::format("__longlong_as_double({:#x}ULL)", std::bit_cast<std::uint64_t>(number));
+  if (operation == Operation::coordinate) return fmt::format("place[{}]", a);
+  if (operation == Operation::time) return fmt::format("times[{}]", a);
+  if (operation == Operation::scalar) return fmt::format("scalars[{}]", a);
+  return fmt::format("apply(Operation({}), v{}, v{})", int(operation), a, b);
 }
-// clang-format on
+
+// The statements that give node n to the constant vN, for the nodes that read scalars or the rest.
+std::string statements(std::span<const Formula::Node> nodes, bool of_scalars) {
+  const std::vector<unsigned> reads = variables_read(nodes);
+  std::string code;
+  for (std::size_t n = 0; n < nodes.size(); ++n) {
+    if (((reads[n] & reads_scalars) != 0) == of_scalars)
+      code += fmt::format("const double v{} = {};\n", n, value_of(nodes[n]));
+  }
+  return code;
+}
+
+std::string list_of(const std::vector<int>& nodes) {
+  return nodes.empty() ? "0" : fmt::format("v{}", fmt::join(nodes, ", v"));
+}
 
 }  // namespace
 
-FormulaCode::FormulaCode(std::span<const Node> nodes,
-                         const std::function<std::string(const Node&)>& variable,
-                         const std::function<bool(const Node&)>& varies) {
-  std::vector<bool> is_varying;
-  for (const Node& node : nodes) {
-    std::string value;
-    if (node.operation == Operation::number) {
-      value =
-          fmt::format("__longlong_as_double({:#x}ULL)", std::bit_cast<std::uint64_t>(node.number));
-    } else if (is_leaf(node.operation)) {
-      value = variable(node);
-    } else {
-      value = fmt::format(fmt::runtime(code_of(node.operation)), fmt::format("v{}", node.a),
-                          fmt::format("v{}", node.b));
-    }
-    const bool is =
-        is_leaf(node.operation) ? varies(node) : is_varying[node.a] || is_varying[node.b];
-    (is ? varying : fixed) += fmt::format("const double v{} = {};\n", is_varying.size(), value);
-    is_varying.push_back(is);
-  }
+std::string formula_code(std::span<const Formula::Node> nodes, const Grid& grid,
+                         std::vector<int> results) {
+  if (results.empty()) results.push_back(int(nodes.size()) - 1);
+  const FormulaEdges edges(nodes, grid);
+  return fmt::format(R"cuda(
+namespace batchelor {{
+struct Formulas {{
+  using Values = Numbers<{}>;
+  using Markers = Numbers<{}>;
+  static constexpr unsigned edge_axes = {};
+  static __forceinline__ auto at(const double* place, const double* times) {{
+    {} return [=](const double* scalars) {{ {} return Values{{{{{}}}}}; }};
+  }}
+  static __forceinline__ Markers markers_at(const double* place, const double* times) {{
+    {} return {{{{{}}}}};
+  }}
+}};
+}}
+)cuda",
+                     results.size(), std::max<std::size_t>(1, edges.markers.size()), edges.axes,
+                     statements(nodes, false), statements(nodes, true), list_of(results),
+                     statements(edges.nodes, false), list_of(edges.markers));
 }
 
 }  // namespace batchelor

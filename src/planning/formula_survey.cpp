@@ -68,7 +68,7 @@ FormulaSurvey::FormulaSurvey(const Formula& formula, const Grid& grid, const Int
       bounds_(formula),
       length_(grid.length),
       run_(Region::of_box(grid, times)),
-      values_(formula.nodes.size()) {
+      walk_(formula.nodes, 1) {
   for (int d = 0; d < 3; ++d) {
     if (bounds_.reads(d)) axes_.push_back(d);
   }
@@ -80,15 +80,9 @@ FormulaSurvey::FormulaSurvey(const Formula& formula, const Grid& grid, const Int
 }
 
 double FormulaSurvey::value(const Point& point) const {
-  for (std::size_t n = 0; n < values_.size(); ++n) {
-    const auto& [operation, a, b, number] = formula_.nodes[n];
-    values_[n] = operation == Operation::number       ? number
-                 : operation == Operation::coordinate ? point[a]
-                 : operation == Operation::time       ? point[Region::time]
-                 : operation == Operation::scalar     ? point[Region::first_scalar + a]
-                                                      : apply(operation, values_[a], values_[b]);
-  }
-  return values_.back();
+  walk_.set_place(1, point[Region::time], [&](int axis, int /*i*/) { return point.at(axis); });
+  walk_.set_scalars([&](int n, int /*i*/) { return point.at(Region::first_scalar + n); });
+  return *walk_[int(formula_.nodes.size()) - 1];
 }
 
 // The difference spans more than the last halving, so it sees an edge that a place lies on.

@@ -9,6 +9,7 @@
 #include "batchelor/device/device.hpp"
 #include "batchelor/numerics/dealias.hpp"
 #include "batchelor/numerics/formula_bounds.hpp"
+#include "batchelor/numerics/formula_walk.hpp"
 
 namespace batchelor {
 
@@ -69,7 +70,7 @@ class FormulaSurvey {
   std::vector<int> axes_;                             // that the formula reads
   std::vector<std::vector<Interval>> likely_values_;  // of each scalar
   std::vector<Point> places_;
-  mutable std::vector<double> values_;  // of the formula's nodes
+  mutable FormulaWalk walk_;
 };
 
 }  // namespace batchelor

@@ -21,9 +21,9 @@ endif()
 # See multiply_add.hpp. A file's options come after its target's, so this one wins.
 set_source_files_properties(semi_lagrangian/cpu_pass.cpp sweeps/cpu_sweep.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
-embed_code(batchelor_scalar path_solver_code.inc ${PROJECT_SOURCE_DIR}/include/batchelor/core/portable.hpp
+embed_code(batchelor_scalar path_solver_code.inc ${paths}/straight_sine.cuh ${formula_prelude}
            ${PROJECT_SOURCE_DIR}/include/batchelor/scalar/noise.hpp
            ${PROJECT_SOURCE_DIR}/include/batchelor/numerics/window.hpp ${paths}/path_arguments.hpp
-           ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/column_velocity.hpp
-           ${paths}/path_column.hpp ${paths}/straight_sine.cuh)
+           ${paths}/cache_hints.hpp ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/column_velocity.hpp
+           ${paths}/path_column.hpp)
 embed_code(batchelor_scalar path_kernel_code.inc ${paths}/path_kernel.cuh)

@@ -41,10 +41,20 @@ BATCHELOR_PORTABLE double value_at(const kind::Sine& sine, const Grid& grid, con
   return sine.mean + sine.amplitude * std::sin(two_pi * turns + sine.phase);
 }
 
+// Points would misplace an edge that is sharper than half their spacing, so they then take its mean
+// over their cells. The integral of tanh is the logarithm of cosh.
 BATCHELOR_PORTABLE double value_at(const kind::Slab& slab, const Grid& grid, const Index3& i) {
+  const double h = grid.spacing(slab.axis);
+  const auto edge_at = [&](double s) {
+    if (slab.edge >= h / 2) return std::tanh(s / slab.edge);
+    const auto tail = [&](double at) {
+      return std::log1p(std::exp(-2 * std::fabs(at) / slab.edge));
+    };
+    return std::fmax(-1.0, std::fmin(2 * s / h, 1.0)) +
+           slab.edge / h * (tail(s + h / 2) - tail(s - h / 2));
+  };
   return slab.amplitude * periodic(grid, slab.axis, i[slab.axis], slab.centre, [&](double s) {
-           const double half = slab.thickness / 2;
-           return (std::tanh((s + half) / slab.edge) - std::tanh((s - half) / slab.edge)) / 2;
+           return (edge_at(s + slab.thickness / 2) - edge_at(s - slab.thickness / 2)) / 2;
          });
 }
 

@@ -147,7 +147,7 @@ def test_ripples_are_damped_from_the_moment_that_they_pass_a_kink(scheme, thresh
 
 
 BALL = "((x - 2)^2 + (y - 2)^2 + (z - 2)^2)"
-IN_BALL = (((np.indices((32,) * 3) * math.pi / 16 - 2) ** 2).sum(0) <= 0.25).mean()
+IN_BALL = 4 / 3 * math.pi * 0.5**3 / VOLUME
 GAUSSIAN = (0.1 * math.pi) ** 1.5 / VOLUME
 
 

@@ -1,5 +1,6 @@
 """Initial fields, forces and sources that the deck gives as formulas."""
 
+import itertools
 import math
 import random
 import re
@@ -39,8 +40,13 @@ TEXTS = [random_formula(DRAW, 5) for _ in range(30)]
 TEXTS += ["-x^2", "2^x^0.5", "x - y - z", "x/2/3*y", "x^3 - (x + y)^3", "mod(-x - 0.01, 2)"]
 TEXTS += ["step(y - 1.01) + sign(1.01 - z) + floor(x + 0.01)", "sinh(x) - cosh(y) + tan(z/9)"]
 TEXTS += ["asin(x/9) + acos(y/9) + atan(z) + log10(1 + x)"]
+BRANCHES = dict.fromkeys(["abs", "step", "sign"], np.sign)
+BRANCHES |= dict.fromkeys(["min", "max"], np.greater_equal)
+BRANCHES |= dict.fromkeys(["tanh", "erf"], lambda a: np.clip(a, -1, 1) / 1.6)
+BRANCHES |= {"floor": np.floor, "mod": np.floor_divide}
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")  # at corners outside the box
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_formulas_agree_with_numpy(ranks: int) -> None:
     """The formulas are not periodic, so each rides on a wave beside which its jumps are small."""
@@ -49,9 +55,26 @@ def test_formulas_agree_with_numpy(ranks: int) -> None:
     names |= {"atan2": np.arctan2, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan}
     names |= {"erf": np.vectorize(math.erf), "step": lambda a: 1.0 * (a >= 0)}
 
-    def value(text: str, shape: np.ndarray) -> np.ndarray:
-        place = dict(zip("xyz", coordinates(np.empty(shape), length), strict=True))
-        return eval(text.replace("^", "**"), names | place)
+    def value(text, shape, shift=(0, 0, 0), functions=names):
+        axes = zip(coordinates(np.empty(shape), length), shift, length, shape[::-1], strict=True)
+        place = dict(zip("xyz", [x + cells * side / n for x, cells, side, n in axes], strict=True))
+        return eval(text.replace("^", "**"), functions | place)
+
+    def is_smooth(text, shape):
+        """Whether each function keeps to one branch at all the corners of a cell."""
+        branches = []
+
+        def noting(name):
+            def call(*arguments):
+                branches[-1].append(BRANCHES[name](*arguments) + np.zeros(shape))
+                return names[name](*arguments)
+
+            return call
+
+        for corner in itertools.product([-0.5, 0.5], repeat=3):
+            branches.append([np.zeros(shape)])
+            value(text, shape, corner, names | {name: noting(name) for name in BRANCHES})
+        return (np.ptp(branches, axis=0) < 0.999).all(axis=0)
 
     waves = [f"{200 * np.ptp(value(text, 4 * points)):.3g}*cos(2*pi*x/3)" for text in TEXTS]
     scalars = {
@@ -65,12 +88,13 @@ def test_formulas_agree_with_numpy(ranks: int) -> None:
     for n, text in enumerate(TEXTS):
         shape = fields[f"s{n}"].shape
         found = fields[f"s{n}"] - value(waves[n], shape)
-        assert np.allclose(found, value(text, shape), rtol=1e-11, atol=1e-11), text
+        agrees = np.isclose(found, value(text, shape), rtol=1e-11, atol=1e-11)
+        smooth = is_smooth(text, shape)
+        assert smooth.any() and agrees[smooth].all(), text
 
 
 @pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
 def test_a_source_has_the_values_of_the_same_initial_field(scheme: str) -> None:
-    """On a GPU a source is compiled, whereas an initial field is interpreted."""
     texts = [text.replace("amplitude", "0.7") for text in TEXTS[-14:]]
     texts = [re.sub(r"\bt\b", "0.5", text) for text in texts]
     texts = [re.sub(r"\b[xyz]\b", r"abs(\g<0> - pi)", text) for text in texts]  # to be periodic

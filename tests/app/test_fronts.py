@@ -94,11 +94,28 @@ def test_a_negative_background_is_not_taken_for_noise(scheme, source, lowest):
     assert last_row(text)["c.minimum"] == pytest.approx(lowest, rel=0.005)
 
 
+def two_sided(scheme, refine):
+    initial = formula("(x - 159)/4*exp(-(x - 160)^2/16)")
+    return front(scheme, 1, 50, 320, refine, source="theta - theta^3", initial=initial)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "refine", "cause"),
+    [
+        ("runge-kutta", 1, "too coarse for its front"),
+        ("semi-lagrangian", 1, "too coarse for its front"),
+        ("spectral", 1, "would ignite the rest of the box"),
+        ("spectral", 6, "would ignite the rest of the box"),
+    ],
+)
+def test_fronts_on_both_sides_that_cannot_be_right_end_the_run(scheme, refine, cause):
+    result = batchelor(*run_arguments(two_sided(scheme, refine)))
+    assert result.returncode == 1 and cause in message(result)
+
+
 @pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
 def test_round_off_does_not_ignite_a_state_with_fronts_on_both_sides(scheme):
-    initial = formula("(x - 159)/4*exp(-(x - 160)^2/16)")
-    text = front(scheme, 1, 50, length=320, refine=3, source="theta - theta^3", initial=initial)
-    run(text, "output.series_every=5")
+    run(two_sided(scheme, 3), "output.series_every=5")
     found = series()
     late = found["time"] > 35
     burnt = 320 * (found["c.variance"] + found["c.mean"] ** 2)[late]

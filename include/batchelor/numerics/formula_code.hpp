@@ -1,25 +1,18 @@
 // Writes a formula's tree as CUDA C++. The code holds nothing of a deck but numbers.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "batchelor/core/formula.hpp"
+#include "batchelor/core/grid.hpp"
 
 namespace batchelor {
 
-// The statements that give node n to the constant vN. They are divided between those that do not
-// depend on the leaves that `varies` selects, which need be computed only once for a point, and the
-// rest. `variable` writes a leaf that is not a number.
-struct FormulaCode {
-  using Node = Formula::Node;
-
-  FormulaCode(std::span<const Node> nodes, const std::function<std::string(const Node&)>& variable,
-              const std::function<bool(const Node&)>& varies);
-
-  std::string fixed;
-  std::string varying;
-};
+// Returns the definition of the struct `Formulas`, which formula_on_grid.cuh describes. `results`
+// are the nodes whose values are wanted, and by default that is the last.
+std::string formula_code(std::span<const Formula::Node> nodes, const Grid& grid,
+                         std::vector<int> results = {});
 
 }  // namespace batchelor

@@ -4,52 +4,55 @@
 #include <string>
 
 #include "batchelor/comm/runtime.hpp"
+#include "batchelor/core/formula.hpp"
+#include "batchelor/core/grid.hpp"
+#include "batchelor/core/precision.hpp"
 #include "batchelor/device/buffer.hpp"
-#include "batchelor/numerics/formula_program.hpp"
+#include "batchelor/numerics/formula_block.hpp"
 
 namespace batchelor {
+
+FormulaBlock formula_block(const Grid& grid, const Box& box, double time, FaultRecord* fault);
 
 // Remembers one point at which a formula was not finite, from the first kernel that met any.
 class FormulaFault {
  public:
-  struct Record {
-    Index point = -1;  // in the order x, y, z of the whole grid
-    double time = 0;
-  };
-
-  // What a kernel holds.
-  struct Reporter {
-    Record* record;
-    Index3 points;
-    double time;
-
-    // If `inputs` is not finite, then the formula is not to blame.
-    BATCHELOR_PORTABLE void check(const Index3& i, double value, double inputs = 0) const {
-      if (std::isfinite(value) || !std::isfinite(inputs) || record->point >= 0) return;
-      record->point = i[0] + points[0] * (i[1] + points[1] * i[2]);
-      record->time = time;
-    }
-  };
-
   explicit FormulaFault(Runtime& runtime);
 
-  Reporter reporter(const Grid& grid, double time) const {
-    return {record_.data(), grid.points, time};
-  }
+  FaultRecord* record() const { return record_.data(); }
   // Returns a clause that names the formula, the point and the time, or an empty string if all was
   // finite. It is collective, and waits for the stream.
   std::string describe(const Formula& formula, const Grid& grid, Stream& stream) const;
 
  private:
   Runtime& runtime_;
-  Buffer<Record> record_;  // in pinned memory
+  Buffer<FaultRecord> record_;  // in pinned memory
 };
 
-// Queues the evaluation of a formula, which reads no scalar, at the field's points of the grid.
-void evaluate(const Formula& formula, const Grid& grid, double time, const RealView& field,
-              const FormulaFault& fault, Stream& stream);
+// A formula that reads no scalar, on a grid. The formula must outlive it.
+class FormulaField {
+ public:
+  FormulaField(const Formula& formula, const Grid& grid, Runtime& runtime);
 
-// Does the same and waits. It raises an InputError if a value is not finite. Collective.
+  // Queues its evaluation at the field's points.
+  void fill(const RealView& field, double time, Stream& stream) const;
+  std::string describe_fault(Stream& stream) const {
+    return fault_.describe(formula_, grid_, stream);
+  }
+
+ private:
+  void launch(const RealView& field, const FormulaBlock& block, Stream& stream) const;
+
+  const Formula& formula_;
+  Grid grid_;
+  FormulaFault fault_;
+  std::unique_ptr<CompiledKernel> kernel_;  // null on the CPU
+};
+
+// The code that NVRTC compiles for a FormulaField.
+std::string field_kernel_code(const Formula& formula, const Grid& grid);
+
+// Fills a field once, and waits. It raises an InputError if a value is not finite. Collective.
 void evaluate_or_refuse(const Formula& formula, const Grid& grid, double time,
                         const RealView& field, Runtime& runtime, Stream& stream);
 

@@ -18,7 +18,9 @@ struct MovingVelocity {
 
   BATCHELOR_PORTABLE Index place(const Index3& i) const { return &layout[i] - layout.data; }
 
-  // The velocity at `distance` cells from the point that has this place in the arrays.
+  // The velocity at `distance` cells from the point that has this place in the arrays. Three taps
+  // along each axis will do if that distance is zero.
+  template <int Taps = 4>
   BATCHELOR_PORTABLE Real3 at(Index place, const Real3& distance, const Real3 time) const {
     std::array<spline::Weights, 3> w;
     BATCHELOR_UNROLL
@@ -34,21 +36,23 @@ struct MovingVelocity {
       if (weight == 0) continue;
       const double* c = (moment == 0 ? moments[0] : moment == 1 ? moments[1] : moments[2]) + place;
       BATCHELOR_UNROLL
-      for (int d = 0; d < 3; ++d) u[d] += weight * evaluate(w, c + d * layout.box.volume());
+      for (int d = 0; d < 3; ++d) u[d] += weight * evaluate<Taps>(w, c + d * layout.box.volume());
     }
     return u;
   }
 
+  template <int Taps>
   BATCHELOR_PORTABLE double evaluate(const std::array<spline::Weights, 3>& w,
                                      const double* corner) const {
     double sum = 0;
     BATCHELOR_UNROLL
-    for (int z = 0; z < 4; ++z) {
+    for (int z = 0; z < Taps; ++z) {
       double plane = 0;
       BATCHELOR_UNROLL
-      for (int y = 0; y < 4; ++y) {
+      for (int y = 0; y < Taps; ++y) {
         const double* c = corner + z * layout.stride[2] + y * layout.stride[1];
-        plane = std::fma(w[1][y], spline::weigh(w[0], c[0], c[1], c[2], c[3]), plane);
+        plane =
+            std::fma(w[1][y], spline::weigh(w[0], c[0], c[1], c[2], Taps > 3 ? c[3] : 0.0), plane);
       }
       sum = std::fma(w[2][z], plane, sum);
     }

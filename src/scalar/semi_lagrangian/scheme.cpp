@@ -15,6 +15,10 @@ namespace {
 // An adaptive step is halved until its parts are sound, but not into parts shorter than this.
 constexpr double least_part_of_step = 1.0 / 256;
 
+std::pair<Index, Precision> kind_of(const Scalar* scalar) {
+  return {scalar->settings().refine, scalar->settings().precision};
+}
+
 }  // namespace
 
 SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, const FlowAccess& flow)
@@ -145,6 +149,7 @@ void SemiLagrangianScheme::advance_part(const Step& step, double from, double to
   if (!std::isfinite(shifts.travel)) throw not_finite("the velocity", step.number);
   const std::string limit = limit_passed_by(shifts, dt);
   if (limit.empty()) {
+    queue_knots();  // first, so that the device has work while the host plans the local terms
     const Trajectories::Paths paths = trajectories_.aim_paths(step.dt, from, to);
     local_terms_.plan({step.time + from * step.dt, dt, step.end_of_run, step.tolerance,
                        paths.velocities, paths.fastest});
@@ -179,17 +184,16 @@ std::string SemiLagrangianScheme::limit_passed_by(const ShiftBounds& shifts, dou
 }
 
 // The host has waited for the shifts, so the scalars' stream need not.
-void SemiLagrangianScheme::queue_passes(const Pending& part) {
-  const auto kind_of = [](const Scalar* scalar) {
-    return GridKind{scalar->settings().refine, scalar->settings().precision};
-  };
+void SemiLagrangianScheme::queue_knots() {
   for (auto& [kind, knots] : shifts_) {
-    if (std::ranges::count(part.scalars, kind, kind_of) == 0) continue;
+    if (std::ranges::count(started_scalars(), kind, kind_of) == 0) continue;
     const auto lap = site_.runtime.timers().time(Phase::interpolation, site_.stream);
     knots.update(trajectories_.shifts(), site_.stream);
   }
   trajectories_.release_shifts();
+}
 
+void SemiLagrangianScheme::queue_passes(const Pending& part) {
   std::fill_n(sums_.data(), sums_.size(), PassSums<double>{});
   local_terms_.advance(Half::first);
   for (const int axis : order()) {

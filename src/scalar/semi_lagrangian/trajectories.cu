@@ -81,7 +81,7 @@ struct AimPath {
   BATCHELOR_PORTABLE LargestComponents operator()(const Index3& i) const {
     constexpr double furthest = 1.99;  // from the edge of the spline's support, within the halo
     const Index place = velocity.place(i);
-    const Real3 own = velocity.at(place, {}, at_grid);
+    const Real3 own = velocity.at<3>(place, {}, at_grid);
     Real3 distance{};
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d)

@@ -67,6 +67,7 @@ class SemiLagrangianScheme final : public Scheme {
   PassOrder order() const { return reversed_ ? PassOrder{2, 1, 0} : PassOrder{0, 1, 2}; }
   void advance_part(const Step& step, double from, double to, std::span<ScalarBudgets> budgets);
   std::string limit_passed_by(const ShiftBounds& shifts, double dt) const;
+  void queue_knots();
   void queue_passes(const Pending& part);
   double production(const Scalar& scalar) const;
   void book_step(const Scalar& scalar, const Pending& part) const;

@@ -4,6 +4,7 @@
 #ifndef __CUDACC_RTC__
 #include <cmath>
 
+#include "cache_hints.hpp"
 #include "path_arguments.hpp"
 #endif
 
@@ -25,6 +26,12 @@ class ColumnVelocity {
         plane_(static_cast<long long>(row_) * (a.count[1] / a.refine + 3)),
         next_(a.velocity + z / a.refine * plane_ + static_cast<long long>(y / a.refine) * row_ +
               x / a.refine + (shares_taps ? x % 4 : 0)) {
+    // Between them, the threads of a warp fetch the first eight knots of all its columns.
+    const PathVelocity* const knot = next_ + x % 8 * row_ + x % 32 / 8 - x % 4;
+    BATCHELOR_UNROLL
+    for (int tap = 0; tap < 4; ++tap) {
+      if (shares_taps) prefetch(knot + tap * plane_);
+    }
     weigh(float(x % a.refine) * per_point_, along_x_);
     weigh(float(z % a.refine) * per_point_, along_z_);
     BATCHELOR_UNROLL

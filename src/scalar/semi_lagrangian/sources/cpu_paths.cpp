@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "batchelor/device/cpu_threads.hpp"
+#include "batchelor/numerics/formula_row.hpp"
 #include "path_column.hpp"
 #include "path_drivers.hpp"
 
@@ -15,26 +16,16 @@ class TreeRates {
   static constexpr int capacity = Capacity;
 
   explicit TreeRates(const RateSystem& system)
-      : system_(system),
-        count_(std::min(Capacity, int(system.scalars.size()))),
+      : count_(std::min(Capacity, int(system.scalars.size()))),
         has_reactions_(system.has_reactions()),
         has_windows_(system.has_windows()),
-        values_(system.nodes.size()) {
-    std::vector<bool> reads_scalar;
-    for (const auto& [operation, a, b, number] : system.nodes) {
-      const int n = int(reads_scalar.size());
-      reads_scalar.push_back(is_leaf(operation) ? operation == Operation::scalar
-                                                : reads_scalar[a] || reads_scalar[b]);
-      values_[n] = number;
-      if (operation != Operation::number)
-        (reads_scalar.back() ? of_scalars_ : of_place_).push_back(n);
-    }
+        row_(system.nodes, system.term_nodes(), system.scalars.front()->grid(), 1) {
     for (int n = 0; n < count(); ++n) {
       is_single_.at(n) = system.scalars[n]->settings().precision == Precision::fp32;
       is_changed_.at(n) = system.changes(n);
     }
-    for (const RateSystem::Term& term : system.terms) {
-      if (system.acts(term)) terms_.push_back(term);
+    for (int n = 0; n < std::ssize(system.terms); ++n) {
+      if (system.acts(system.terms[n])) terms_.emplace_back(n, system.terms[n]);
     }
   }
 
@@ -45,47 +36,27 @@ class TreeRates {
   bool is_changed(int n) const { return is_changed_[n]; }
 
   auto at(const double* place, double time, const PathArguments& arguments) const {
-    evaluate(of_place_, [&](const Formula::Node& leaf) {
-      return leaf.operation == Operation::time ? time : place[leaf.a];
-    });
+    row_.move_to({place, 1}, place[1], place[2], time);
     return [this, &arguments](const double* theta) {
-      evaluate(of_scalars_, [&](const Formula::Node& leaf) {
-        return arguments.fields[leaf.a].noise.hidden_from(theta[leaf.a]);
-      });
+      row_.evaluate(
+          [&](int n, int /*i*/) { return arguments.fields[n].noise.hidden_from(theta[n]); });
       Slopes<Capacity> slopes{};
-      for (const RateSystem::Term& term : terms_) {
-        slopes.total[term.scalar] += values_[term.node];
-        if (term.is_reaction) slopes.of_reactions[term.scalar] += values_[term.node];
+      for (const auto& [n, term] : terms_) {
+        slopes.total[term.scalar] += *row_[n];
+        if (term.is_reaction) slopes.of_reactions[term.scalar] += *row_[n];
       }
       return slopes;
     };
   }
 
  private:
-  template <class Leaf>
-  void evaluate(const std::vector<int>& nodes, const Leaf& value_of) const {
-    for (const int n : nodes) {
-      const Formula::Node& node = system_.nodes[n];
-      if (is_leaf(node.operation)) {
-        values_[n] = value_of(node);
-      } else if (node.operation == Operation::power && values_[node.b] == 2) {
-        values_[n] = values_[node.a] * values_[node.a];
-      } else {
-        values_[n] = apply(node.operation, values_[node.a], values_[node.b]);
-      }
-    }
-  }
-
-  const RateSystem& system_;
   int count_;
   bool has_reactions_;
   bool has_windows_;
   std::array<bool, Capacity> is_single_{};
   std::array<bool, Capacity> is_changed_{};
-  std::vector<RateSystem::Term> terms_;  // those that act
-  std::vector<int> of_place_;
-  std::vector<int> of_scalars_;
-  mutable std::vector<double> values_;  // of the nodes
+  std::vector<std::pair<int, RateSystem::Term>> terms_;  // those that act, with their numbers
+  mutable FormulaRow row_;
 };
 
 template <class Velocity, class Rates>

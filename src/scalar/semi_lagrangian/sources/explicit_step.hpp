@@ -22,7 +22,9 @@ struct Slopes {
 
 template <int Capacity>
 struct Parcel {
-  double origin[3];  // its point of the grid
+  // Its point of the grid. If it may leave the box, this is the image of the point that is nearest
+  // to zero, so that a place is outside the box only if it is negative.
+  double origin[3];
   float velocity[3];
   bool may_leave_box;
   double theta[Capacity];
@@ -40,8 +42,7 @@ BATCHELOR_PORTABLE auto rates_on_path(const PathArguments& a, const Rates& rates
   if (parcel.may_leave_box) {
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d) {
-      const double length = a.length[d];
-      place[d] += (place[d] < 0 ? length : 0) - (place[d] >= length ? length : 0);
+      if (place[d] < 0) place[d] += a.length[d];
     }
   }
   return rates.at(place, fmin(a.time + s, a.last_time), a);

@@ -41,7 +41,8 @@ struct PatchSearch {
     std::array<std::vector<Interval>, 3> reached;
     for (int d = 0; d < 3; ++d) {
       const Index last = std::min(patches.end(d) * side, grid.points.at(d)) - 1;
-      const Interval points{double(patches.first.at(d) * side), double(last)};
+      // A point feels the whole of its cell if an edge crosses that.
+      const Interval points{double(patches.first.at(d) * side) - 0.5, double(last) + 0.5};
       reached.at(d) = source.reads(d) ? wrapped(grid.spacing(d) * points + duration * motion[d],
                                                 grid.length.at(d))
                                       : std::vector{region[d]};

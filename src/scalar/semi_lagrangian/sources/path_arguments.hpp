@@ -4,6 +4,7 @@
 #pragma once
 
 #ifndef __CUDACC_RTC__
+#include "batchelor/numerics/formula_block.hpp"
 #include "batchelor/numerics/window.hpp"
 #include "batchelor/scalar/noise.hpp"
 #endif
@@ -20,18 +21,12 @@ struct alignas(16) PathVelocity {
   float of[3];
 };
 
-// A point at which a formula was not finite, laid out as FormulaFault::Record is.
-struct PathFault {
-  long long point;
-  double time;
-};
-
 struct PathField {
   void* data;
   double base;  // which the array leaves out
   Noise noise;
   Windows windows;  // of all the rates that read it
-  PathFault* fault;
+  FaultRecord* fault;
 
   // A step must land in each window that it passes.
   BATCHELOR_PORTABLE double longest_move(double theta) const {

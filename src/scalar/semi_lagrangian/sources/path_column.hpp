@@ -82,32 +82,36 @@ class Column {
       : a_(a),
         rates_(rates),
         velocity_(a, x, item.first[1], z, Rows == 4, item.end[0] - item.first[0]),
-        origin_{a.spacing[0] * double(a.first[0] + x), 0, a.spacing[2] * double(a.first[2] + z)},
         is_near_face_(item.is_near_face),
-        y_(double(a.first[1] + item.first[1])),
+        origin_{origin_of(0, int(a.first[0]) + x), 0, origin_of(2, int(a.first[2]) + z)},
+        row_to_fetch_(x % Rows),
+        y_(int(a.first[1]) + item.first[1]),
         rows_left_(item.end[1] - item.first[1]),
         place_((static_cast<long long>(z) * a.count[1] + item.first[1]) * a.count[0] + x) {
-    read_ahead();
+    fetch_ahead();
   }
 
   BATCHELOR_PORTABLE bool has_rows() const { return rows_left_ > 0; }
 
-  // The rows after these are read while they are worked on.
+  // The rows after these are fetched while they are worked on.
   BATCHELOR_PORTABLE void take(Parcel<capacity> (&parcels)[Rows]) {
     const int count = rates_.count();
     BATCHELOR_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      parcels[r] = {{origin_[0], a_.spacing[1] * y_++, origin_[2]}, {}, is_near_face_};
+      parcels[r] = {{origin_[0], origin_of(1, y_++), origin_[2]}, {}, is_near_face_};
+      const long long place = place_ + static_cast<long long>(r) * a_.count[0];
       BATCHELOR_UNROLL
       for (int n = 0; n < count; ++n) {
-        held_[r][n] = ahead_[r][n];
+        const void* data = a_.fields[n].data;
+        held_[r][n] = rates_.is_single(n) ? static_cast<const float*>(data)[place]
+                                          : static_cast<const double*>(data)[place];
         parcels[r].theta[n] = theta_of(r, n);
       }
     }
     place_ += static_cast<long long>(Rows) * a_.count[0];
     rows_left_ -= Rows;
     velocity_.give(parcels);
-    if (has_rows()) read_ahead();
+    if (has_rows()) fetch_ahead();
   }
 
   // Stores one of the parcels that were taken last, and adds its changes to the sums.
@@ -120,9 +124,10 @@ class Column {
       if (!rates_.is_changed(n)) continue;
       const double change = parcel.theta[n] - theta_of(r, n);
       if (rates_.is_single(n)) {
-        static_cast<float*>(a_.fields[n].data)[place] = float(held_[r][n] + change);
+        store_streaming(static_cast<float*>(a_.fields[n].data) + place,
+                        float(held_[r][n] + change));
       } else {
-        static_cast<double*>(a_.fields[n].data)[place] = parcel.theta[n];
+        store_streaming(static_cast<double*>(a_.fields[n].data) + place, parcel.theta[n]);
       }
       const double twice_midway = fma(2.0, held_[r][n], change);
       sums.of[n][0] += change;
@@ -138,30 +143,30 @@ class Column {
     return rates_.is_single(n) ? a_.fields[n].base + held_[r][n] : held_[r][n];
   }
 
-  BATCHELOR_PORTABLE void read_ahead() {
+  BATCHELOR_PORTABLE double origin_of(int axis, int point) const {
+    const int points = int(a_.points[axis]);
+    return a_.spacing[axis] * (is_near_face_ && 2 * point >= points ? point - points : point);
+  }
+
+  // Neighbouring threads share the cache's lines, so each need fetch only one of the rows.
+  BATCHELOR_PORTABLE void fetch_ahead() const {
+    const long long place = place_ + static_cast<long long>(row_to_fetch_) * a_.count[0];
     const int count = rates_.count();
     BATCHELOR_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const long long place = place_ + static_cast<long long>(r) * a_.count[0];
-      BATCHELOR_UNROLL
-      for (int n = 0; n < count; ++n) {
-        const void* data = a_.fields[n].data;
-        ahead_[r][n] = rates_.is_single(n) ? static_cast<const float*>(data)[place]
-                                           : static_cast<const double*>(data)[place];
-      }
-    }
+    for (int n = 0; n < count; ++n)
+      prefetch(static_cast<const char*>(a_.fields[n].data) + place * (rates_.is_single(n) ? 4 : 8));
   }
 
   const PathArguments& a_;
   const Rates& rates_;
   Velocity velocity_;
-  double origin_[3];  // NOLINT(modernize-use-default-member-init): it depends on the arguments
   bool is_near_face_;
-  double y_;  // these three are those of the next row
+  double origin_[3];  // NOLINT(modernize-use-default-member-init): it depends on the arguments
+  int row_to_fetch_;
+  int y_;  // these three are those of the next row
   int rows_left_;
   long long place_;
   double held_[Rows][capacity]{};  // what the arrays held at the rows that were taken last
-  double ahead_[Rows][capacity]{};
 };
 
 // Advances the points for which one explicit step to each node is enough. Returns a bit for each

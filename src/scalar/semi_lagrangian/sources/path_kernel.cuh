@@ -1,20 +1,31 @@
 // The GPU's driver of the columns, which NVRTC compiles for each system of scalars. The code before
-// it defines `Rates`, `Velocity` and `rows_at_once`.
+// it, which gpu_paths.cpp writes, defines `Formulas`, `sum_terms` and the system's constants.
 
 namespace batchelor {
 
-constexpr int warps_in_block = planes_in_item;
+static_assert(planes_in_item == warps_in_block);
 
-__device__ inline double sum_over_block(double sum) {
-  __shared__ double of_warps[warps_in_block];
-  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
-  __syncthreads();
-  if (threadIdx.x == 0) of_warps[threadIdx.y] = sum;
-  __syncthreads();
-  sum = 0;
-  for (const double of_warp : of_warps) sum += of_warp;
-  return sum;
-}
+struct Rates {
+  static constexpr int capacity = system_size;
+  static constexpr int count() { return capacity; }
+  static constexpr bool has_reactions() { return system_has_reactions; }
+  static constexpr bool has_windows() { return system_has_windows; }
+  static constexpr bool is_single(int n) { return (single_scalars >> n & 1) != 0; }
+  static constexpr bool is_changed(int n) { return (changed_scalars >> n & 1) != 0; }
+
+  static __forceinline__ auto at(const double* place, double time, const PathArguments& a) {
+    const auto terms_of = on_grid<Formulas>(place, {time}, a.spacing, a.length);
+    return [=, &a](const double* theta) {
+      double seen[capacity];
+      BATCHELOR_UNROLL
+      for (int n = 0; n < capacity; ++n) {
+        const bool is_guarded = (guarded_scalars >> n & 1) != 0;
+        seen[n] = is_guarded ? a.fields[n].noise.hidden_from(theta[n]) : theta[n];
+      }
+      return sum_terms(a, terms_of(seen));
+    };
+  }
+};
 
 // A warp takes one plane of an item, and each of its threads one column.
 extern "C" __global__ void __launch_bounds__(32 * warps_in_block, Rates::capacity == 1 ? 2 : 1)

@@ -21,8 +21,6 @@ constexpr double most_nodes_in_time = 64;
 // square over 24.
 double angle_of_node(const LocalStep& step) { return std::sqrt(24 * step.tolerance); }
 
-static_assert(sizeof(PathFault) == sizeof(FormulaFault::Record));
-
 // One scalar's sums from each thread block, and after those what it had already.
 struct BlockSumsOfScalar {
   const TermSums* parts;
@@ -158,8 +156,7 @@ class PathSolver final : public SystemSolver {
     for (std::size_t n = 0; n < system_.scalars.size(); ++n) {
       const Scalar& scalar = *system_.scalars[n];
       a.fields[n] = {scalar.theta().data, scalar.theta().base, scalar.sources().noise,
-                     system_.windows[n],
-                     reinterpret_cast<PathFault*>(faults_[n].reporter(grid, 0).record)};
+                     system_.windows[n], faults_[n].record()};
     }
     a.started = system_.started();
     a.refine = int(first.settings().refine);

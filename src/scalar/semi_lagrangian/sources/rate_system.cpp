@@ -39,6 +39,12 @@ void add_term(RateSystem& system, const Formula& formula, bool is_reaction) {
 
 }  // namespace
 
+std::vector<int> RateSystem::term_nodes() const {
+  std::vector<int> all(terms.size());
+  std::ranges::transform(terms, all.begin(), &Term::node);
+  return all;
+}
+
 unsigned RateSystem::started() const {
   unsigned bits = 0;
   for (std::size_t n = 0; n < scalars.size(); ++n) bits |= scalars[n]->started() ? 1U << n : 0;

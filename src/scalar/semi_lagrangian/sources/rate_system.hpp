@@ -23,6 +23,7 @@ struct RateSystem {
   std::vector<Term> terms;
   std::vector<Windows> windows;  // in the values of each scalar
 
+  std::vector<int> term_nodes() const;
   unsigned started() const;
   bool acts(const Term& term) const { return (started() & term.needs) == term.needs; }
   bool reads_place() const;

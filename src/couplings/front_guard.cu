@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "batchelor/device/reduce.hpp"
+
 namespace batchelor {
 namespace {
 
@@ -68,6 +70,24 @@ bool starts_past(const FrontGuard::State& state, double margin, const Scalar& sc
 double slowing(double depth, double age) {
   const double in_the_end = std::numbers::pi * std::numbers::pi / (2 * depth * depth);
   return in_the_end * std::exp(-depth * depth / (5.5 * age));
+}
+
+struct IsNear {
+  ConstRealView theta;
+  double level;
+  double distance;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& i) const {
+    return {{std::fabs(theta[i] - level) <= distance ? 1.0 : 0.0}};
+  }
+};
+
+// Returns the share of the points that lie within `distance` of a level. Collective.
+double share_near(const Scalar& scalar, double level, double distance) {
+  const ScalarSite& site = scalar.site();
+  Sums<1> count = reduce(site.stream, scalar.theta().box, IsNear{scalar.theta(), level, distance});
+  site.runtime.comm().all_reduce(count.value, Combine::sum);
+  return count.value[0] / double(scalar.grid().size());
 }
 
 }  // namespace
@@ -146,22 +166,34 @@ void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, 
   sources.noise = {state.ground, sources.has_unstable_state ? state.side * noise : 0};
   if (sources.reactions)
     sources.reactions->noise = state.ground == 0 ? std::max(0.0, sources.noise.level) : 0;
-  if (!sources.has_unstable_state) return centre_on_state_within(range);
+  if (!sources.has_unstable_state) return guard_state_within(laws, ranges, step);
   scalar_->offset() = state.ground + (heights.low < 2 * noise ? 0 : state.side * heights.low);
   if (lies_near && heights.high > noise && slope.high > 0 && slope.high < no_limit)
     require_speed(heights, slope.high, step);
 }
 
 // A field that lies on both sides of a state has no ripples to measure its noise by, so it is given
-// the least.
-void FrontGuard::centre_on_state_within(const Interval& range) {
+// the least. It has a front if much of the box still rests in that state.
+void FrontGuard::guard_state_within(std::span<const BoundedLaw> laws, const Ranges& ranges,
+                                    const Step& step) {
+  constexpr double least_share_at_rest = 1.0 / 3;
+  const Interval range = ranges.at(scalar_->number());
   const auto within = std::ranges::find_if(unstable_, [&](const State& state) {
     return range.low < state.ground && state.ground < range.high;
   });
   if (within == unstable_.end()) return;
   scalar_->set_base(within->ground);
   scalar_->offset() = within->ground;
-  scalar_->sources().noise = {within->ground, least_noise * (range - within->ground).size(), true};
+  const double height = (range - within->ground).size();
+  scalar_->sources().noise = {within->ground, least_noise * height, true};
+  const double growth =
+      rates_in(*within, *scalar_, laws, ranges, inside(step.time, step.dt))[1].high;
+  // The ripples of a sharp spectral field hide its rest at first.
+  const double distance =
+      (scalar_->settings().traits().holds_modes ? 10 : 1) * most_ahead_of_front * height;
+  if (growth > 0 && growth < no_limit &&
+      share_near(*scalar_, within->ground, distance) > least_share_at_rest)
+    require_speed({-height, height}, growth, step);
 }
 
 // The errors of a grid that is too coarse run ahead of a front, and soon cover their own ripples.
@@ -175,11 +207,20 @@ void FrontGuard::require_speed(const Interval& heights, double growth, const Ste
   const double depth =
       std::max(1.0, std::log(heights.high / std::abs(scalar_->sources().noise.level)));
   age_ += growth * step.dt;
-  const bool is_wrong = slowing(depth, age_) > most_slowing ||
+  // The errors of a spectral scalar reach the whole box at once, on any grid.
+  const ScalarSettings& settings = scalar_->settings();
+  const bool is_unguarded = settings.traits().holds_modes && scalar_->sources().noise.has_two_sides;
+  const bool is_wrong = is_unguarded || slowing(depth, age_) > most_slowing ||
                         (has_had_ripples && spacing > widest_spacing * thickness);
   exposure_ = std::max(0.0, exposure_ + (is_wrong ? 1 : -1) * growth * step.dt);
   if (exposure_ <= most_exposure) return;
-  const ScalarSettings& settings = scalar_->settings();
+  if (is_unguarded) {
+    throw SharedError(fmt::format(
+        "at step {}, the spectral scalar {} has fronts on both sides of its unstable state. Its "
+        "errors cannot be told from its leading edges, and would ignite the rest of the box, so it "
+        R"(needs scheme = "runge-kutta" or "semi-lagrangian")",
+        step.number, settings.name));
+  }
   throw SharedError(fmt::format(
       "at step {}, the grid of scalar {} is too coarse for its front, which is {:.3g} thick on a "
       "spacing of {:.3g}. Its errors hide the leading edge that sets the front's speed, so it "

@@ -1,0 +1,61 @@
+"""A shape with edges holds its true amount, wherever it lies between the grid's points."""
+
+import numpy as np
+import pytest
+from physics import deck, solve
+from steps import REST, SCHEMES, formula, last_row, moving, with_scalar
+
+SIDE = 2 * np.pi
+CUBE = "step(0.5 - abs(x - pi))*step(0.5 - abs(y - 2))*step(0.5 - abs(z - 1))"
+# Each shape has its mean over the box. On 16 points, their point values err by 7% to 60%.
+SHAPES = {
+    "step(0.5 - abs(x - pi))": 1 / SIDE,
+    CUBE: 1 / SIDE**3,
+    "step(1 - (x - pi)^2 - (y - pi)^2 - (z - pi)^2)": 4 * np.pi / 3 / SIDE**3,
+    "step(sin(x + y))": 0.5,
+    "step(0.9 - mod(z, pi))": 0.9 / np.pi,
+    "floor(mod(x, 2*pi)/5)": 1 - 5 / SIDE,
+    "exp(sign(0.6 - abs(y - 3))) - exp(-1)": 1.2 * 2 * np.sinh(1) / SIDE,
+    "max(0, 0.55 - abs(x - pi))": 0.55**2 / SIDE,
+    "0.5 + 0.5*tanh((0.5 - abs(x - pi))/0.01)": 1 / SIDE,
+}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_initial_fields_and_sources_hold_their_amounts(scheme, ranks):
+    keys = {"schmidt": 1, "scheme": scheme} | ({} if scheme == "spectral" else {"refine": 1})
+    scalars = {}
+    for n, shape in enumerate(SHAPES):
+        scalars[f"given{n}"] = keys | {"initial": formula(shape)}
+        scalars[f"fed{n}"] = keys | {"source": f"({shape})*(10 - 0*theta)"}
+    text = deck(grid={"points": 16}, flow=REST, scalars=scalars, time={"end": 0.1})
+    fields = solve(text, ranks=ranks)
+    for n, (shape, mean) in enumerate(SHAPES.items()):
+        assert fields[f"given{n}"].mean() == pytest.approx(mean, rel=0.01), shape
+        assert fields[f"fed{n}"].mean() == pytest.approx(mean, rel=0.01), shape
+
+
+def test_a_shape_keeps_to_the_values_that_it_has():
+    cap = "(1 - (x - 3)^2 - (y - 3)^2)*step(1 - (x - 3)^2 - (y - 3)^2)"
+    field = solve(with_scalar("runge-kutta", REST, [16, 16, 4], 0, initial=formula(cap)))["c"]
+    assert field.min() == 0 and field.max() <= 1
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_cube_in_a_wind_gives_its_amount(scheme):
+    text = with_scalar(scheme, moving(0.1, u=1), [16, 16, 16], 2, source=CUBE)
+    assert last_row(text)["c.mean"] == pytest.approx(2 / SIDE**3, rel=0.01)
+
+
+def test_a_force_gives_its_momentum():
+    flow = REST | {"body_force": ["step(0.5 - abs(y - pi))", "0", "0"]}
+    fields = solve(deck(grid={"points": 16}, flow=flow, time={"end": 1}))
+    assert fields["u"].mean() == pytest.approx(1 / SIDE, rel=0.01)
+
+
+@pytest.mark.parametrize("edge", [1e-6, 0.05, 0.15])
+def test_a_sharp_slab_holds_its_thickness(edge):
+    slab = {"kind": "slab", "axis": "x", "thickness": 1, "edge": edge}
+    field = solve(with_scalar("runge-kutta", REST, [16, 4, 4], 0, initial=slab))["c"]
+    assert field.mean() == pytest.approx(1 / SIDE, rel=1e-10)
