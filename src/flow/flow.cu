@@ -67,7 +67,7 @@ struct Speed {
   Real3 per_spacing;
 
   BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
-    return {crossing_rate(u[0][i], u[1][i], u[2][i], per_spacing)};
+    return {crossing_rate(u[0][i], u[1][i], u[2][i], per_spacing.data())};
   }
 };
 

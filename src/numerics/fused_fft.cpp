@@ -44,10 +44,10 @@ Index row_width(const Pencils& pencils) {
 
 std::string FusedFft::obstacle(const Index3& points) {
   for (const Index length : points) {
-    if (length > FusedPasses::longest) {
-      return fmt::format("{} points along an axis are more than {}", length, FusedPasses::longest);
+    if (length > FusedKernels::longest) {
+      return fmt::format("{} points along an axis are more than {}", length, FusedKernels::longest);
     }
-    if (!FusedPasses::serve(length) || length % 2 != 0) {
+    if (!FusedKernels::serve(length) || length % 2 != 0) {
       return fmt::format("{} is not twice a product of 2, 3, 5 and 7", length);
     }
   }
@@ -67,12 +67,12 @@ FusedFft::FusedFft(Runtime& runtime, const Pencils& pencils, const Options& opti
   site.room = site.slabs.thickness;
   if (!runtime.device().is_gpu() && !site.shares_rows()) site.slabs = cut_for_caches(site.slabs);
   if (pencils.team().has(runtime.rank())) {
-    passes_ =
-        runtime.device().make_fused_passes({pencils.all_points(), pencils.all_modes().count[0],
-                                            site.width, options.scalars, site.shares_rows()},
-                                           stream);
+    kernels_ =
+        runtime.device().make_fused_kernels({pencils.all_points(), pencils.all_modes().count[0],
+                                             site.width, options.scalars, site.shares_rows()},
+                                            stream);
   }
-  site.passes = passes_.get();
+  site.kernels = kernels_.get();
   vector_ = std::make_unique<SlabRoute>(site, 3, 3);
   if (options.scalars > 0) {
     with_gradients_ = std::make_unique<SlabRoute>(site, 3 * (1 + options.scalars), 3);
@@ -102,68 +102,71 @@ void FusedFft::read_velocity_from(const View<std::array<Complex, 3>>& modes) {
   if (with_gradients_) gradient_table_ = factors().table_of(factors().spectrum(3 * site_->width));
 }
 
-// Where ranks share rows, each pass works one slab behind the last, whose rows travel meanwhile.
-void FusedFft::cross_slabs(SlabRoute* in, SlabRoute* out, RowWork work, RowPass pass) {
+// Where ranks share rows, each kernel works one slab behind the last, whose rows travel meanwhile.
+void FusedFft::cross_slabs(SlabRoute* in, SlabRoute* out, RowWork work, RowBatch batch) {
   const RouteSite& site = *site_;
   const Index lag = site.shares_rows() ? 1 : 0;
   const auto exists = [&](Index slab) { return slab >= 0 && slab < site.slabs.count; };
   const Box& box = local_points();
-  double* const points = pass.points;
-  pass.y_count = box.count[1];
-  pass.component_pitch = box.volume();
+  double* const points = batch.points;
+  batch.y_count = box.count[1];
+  batch.component_pitch = box.volume();
   for (Index lead = 0; lead < site.slabs.count + 2 * lag; ++lead) {
     if (in != nullptr && exists(lead)) in->inverse_along_y(lead);
     if (const Index slab = lead - lag; exists(slab)) {
-      if (in != nullptr) pass.in = in->arrived_rows(slab);
-      if (out != nullptr) pass.out = out->rows(slab);
-      pass.z_count = site.planes_in(slab);
+      if (in != nullptr) batch.in = in->arrived_rows(slab);
+      if (out != nullptr) batch.out = out->rows(slab);
+      batch.z_count = site.planes_in(slab);
       if (points != nullptr)
-        pass.points = points + site.first_plane(slab) * box.count[1] * box.count[0];
-      passes_->rows(work, pass);
+        batch.points = points + site.first_plane(slab) * box.count[1] * box.count[0];
+      kernels_->rows(work, batch);
       if (out != nullptr) out->send_rows(slab);
     }
     if (out != nullptr && exists(lead - 2 * lag)) out->forward_along_y(lead - 2 * lag);
   }
   if (out == nullptr) return;
   out->await_spectrum();
-  passes_->columns(2, Direction::forward, out->along_z());
+  kernels_->columns(2, Direction::forward, out->along_z());
 }
 
 void FusedFft::inverse(double* points) {
-  if (!passes_) return;
-  passes_->columns(2, Direction::inverse, vector_->along_z());
+  if (!kernels_) return;
+  kernels_->columns(2, Direction::inverse, vector_->along_z());
   cross_slabs(vector_.get(), nullptr, RowWork::to_points, {.points = points});
 }
 
 void FusedFft::forward(const double* points) {
-  if (!passes_) return;
-  // NOLINTNEXTLINE(*-const-cast): this pass only reads them
+  if (!kernels_) return;
+  // NOLINTNEXTLINE(*-const-cast): this kernel only reads them
   cross_slabs(nullptr, vector_.get(), RowWork::to_modes,
               {.points = const_cast<double*>(points), .scale = 1});
 }
 
 void FusedFft::multiply(Index scalars, double scale, const Real3& per_spacing, double* speed) {
-  if (!passes_) return;
+  if (!kernels_) return;
   factors().use_fields(3 * (1 + scalars));
   products_->use_fields(stress_components + scalars);
   transform_factors_along_z();
   cross_slabs(&factors(), products_.get(), RowWork::products,
-              {.scale = scale, .scalars = scalars, .per_spacing = per_spacing, .speed = speed});
+              {.scale = scale,
+               .scalars = scalars,
+               .per_spacing = {per_spacing[0], per_spacing[1], per_spacing[2]},
+               .speed = speed});
 }
 
-// A velocity that is read from its own array takes one pass, and the lanes after its own another.
+// A velocity that is read from its own array takes one batch, and the lanes after its own another.
 void FusedFft::transform_factors_along_z() {
-  ColumnPass in_place = factors().along_z();
+  ColumnBatch in_place = factors().along_z();
   if (velocity_table_.size() > 0) {
-    ColumnPass velocity = in_place;
+    ColumnBatch velocity = in_place;
     velocity.modes = velocity_table_.data();
     velocity.lanes = velocity.modes_pitch = 3 * local_modes().count[0];
-    passes_->columns(2, Direction::inverse, velocity);
+    kernels_->columns(2, Direction::inverse, velocity);
     in_place.modes = gradient_table_.data();
     in_place.points += 3 * site_->width;
     in_place.lanes -= 3 * site_->width;
   }
-  if (in_place.lanes > 0) passes_->columns(2, Direction::inverse, in_place);
+  if (in_place.lanes > 0) kernels_->columns(2, Direction::inverse, in_place);
 }
 
 Load FusedFft::forward_load() const { return vector_->load(Direction::forward); }

@@ -62,34 +62,33 @@ LibraryFft::LibraryFft(Runtime& runtime, const Pencils& pencils, Index component
       std::max({pitch_[0] * (points[0] / 2 + 1), pitch_[1] * points[1], pitch_[2] * points[2]});
   work_ = {Buffer<Complex>(device, size), Buffer<Complex>(device, size)};
 
-  const auto add_batch = [&](Pass& pass, int axis, Index first, Index count, Index lands_at) {
+  const auto add_batch = [&](Leg& leg, int axis, Index first, Index count, Index lands_at) {
     if (count == 0) return;
-    pass.batches.push_back({device.make_line_fft({points[axis], count, pitch_[axis]}, stream),
-                            first, lands_at * points[axis]});
+    leg.batches.push_back({device.make_line_fft({points[axis], count, pitch_[axis]}, stream), first,
+                           lands_at * points[axis]});
   };
   if (pencils.cuts_z_or_my()) {
-    add_batch(passes_[0], 2, 0, lines_[2], 0);
+    add_batch(legs_[0], 2, 0, lines_[2], 0);
   } else {  // this rank has every m_y, so it writes the lines straight to either side of the gap
     const Index negative = -modes_.first[1] * columns;
-    add_batch(passes_[0], 2, 0, negative, points[1] * columns - negative);
-    add_batch(passes_[0], 2, negative, lines_[2] - negative, 0);
+    add_batch(legs_[0], 2, 0, negative, points[1] * columns - negative);
+    add_batch(legs_[0], 2, negative, lines_[2] - negative, 0);
   }
-  add_batch(passes_[1], 1, 0, lines_[1], 0);
+  add_batch(legs_[1], 1, 0, lines_[1], 0);
   if (lines_[0] > 0)
     along_x_ = device.make_line_fft({points[0], lines_[0], lines_[0], true}, stream);
 
   const std::array<Sides, 2> sides = transpose_sides(pencils, runtime.ranks(), points, components);
-  for (int pass = 0; pass < 2; ++pass) {
-    if (pass == 0 ? !pencils.cuts_z_or_my() : pencils.columns() == 1) continue;
-    const std::vector<Box> transformed = in_doubles(sides[pass].transformed);
-    const std::vector<Box> padded = in_doubles(sides[pass].padded);
+  for (int leg = 0; leg < 2; ++leg) {
+    if (leg == 0 ? !pencils.cuts_z_or_my() : pencils.columns() == 1) continue;
+    const std::vector<Box> transformed = in_doubles(sides[leg].transformed);
+    const std::vector<Box> padded = in_doubles(sides[leg].padded);
     // The period wraps the modes with m_y < 0 round to the far side of the gap.
-    const Index3 period{0, 0, pass == 0 ? points[1] : 0};
-    passes_[pass].transpose.emplace(
-        Transpose{transformed[runtime.rank()],
-                  padded[runtime.rank()],
-                  {runtime, transformed, padded, period, Traffic::flow},
-                  {runtime, padded, transformed, period, Traffic::flow}});
+    const Index3 period{0, 0, leg == 0 ? points[1] : 0};
+    legs_[leg].transpose.emplace(Transpose{transformed[runtime.rank()],
+                                           padded[runtime.rank()],
+                                           {runtime, transformed, padded, period, Traffic::flow},
+                                           {runtime, padded, transformed, period, Traffic::flow}});
   }
   if (keeps_y_gap()) zero_gap(work_[1].data(), 1);
 }
@@ -102,16 +101,16 @@ View<Complex> LibraryFft::planes() const {
 
 Load LibraryFft::forward_load() const {
   Load load;
-  for (const Pass& pass : passes_) {
-    if (pass.transpose) load += pass.transpose->to_transformed.load();
+  for (const Leg& leg : legs_) {
+    if (leg.transpose) load += leg.transpose->to_transformed.load();
   }
   return load;
 }
 
 Load LibraryFft::inverse_load() const {
   Load load;
-  for (const Pass& pass : passes_) {
-    if (pass.transpose) load += pass.transpose->to_padded.load();
+  for (const Leg& leg : legs_) {
+    if (leg.transpose) load += leg.transpose->to_padded.load();
   }
   return load;
 }
@@ -126,13 +125,13 @@ void LibraryFft::inverse(double* points) {
   Complex* held = work_[0].data();
   Complex* spare = work_[1].data();
   for (int axis = 2; axis > 0; --axis) {
-    Pass& pass = passes_[2 - axis];
+    Leg& leg = legs_[2 - axis];
     if (axis == 2 || !keeps_y_gap()) zero_gap(held, axis);
-    for (const Batch& batch : pass.batches) {
+    for (const Batch& batch : leg.batches) {
       batch.fft->inverse(held + batch.modes_offset, spare + batch.points_offset);
     }
     std::swap(held, spare);
-    if (auto& transpose = pass.transpose) {
+    if (auto& transpose = leg.transpose) {
       transpose->to_padded.run({doubles(held), transpose->transformed},
                                {doubles(spare), transpose->padded}, stream_);
       std::swap(held, spare);
@@ -143,20 +142,20 @@ void LibraryFft::inverse(double* points) {
 }
 
 void LibraryFft::forward(const double* points) {
-  // Each pass and each transpose swaps the two buffers. The first buffer is chosen so that the
+  // Each transform and each transpose swaps the two buffers. The first buffer is chosen so that the
   // result ends in work_[0], where `spectrum` looks for it.
-  const bool odd = passes_[0].transpose.has_value() != passes_[1].transpose.has_value();
+  const bool odd = legs_[0].transpose.has_value() != legs_[1].transpose.has_value();
   Complex* held = work_[odd ? 1 : 0].data();
   Complex* spare = work_[odd ? 0 : 1].data();
   if (along_x_) along_x_->forward(points, held);
   for (int axis = 1; axis <= 2; ++axis) {
-    Pass& pass = passes_[2 - axis];
-    if (auto& transpose = pass.transpose) {
+    Leg& leg = legs_[2 - axis];
+    if (auto& transpose = leg.transpose) {
       transpose->to_transformed.run({doubles(held), transpose->padded},
                                     {doubles(spare), transpose->transformed}, stream_);
       std::swap(held, spare);
     }
-    for (const Batch& batch : pass.batches) {
+    for (const Batch& batch : leg.batches) {
       batch.fft->forward(held + batch.points_offset, spare + batch.modes_offset);
     }
     std::swap(held, spare);

@@ -154,7 +154,7 @@ Buffer<Complex*> SlabRoute::upload(const std::vector<Complex*>& table) const {
   return buffer;
 }
 
-ColumnPass SlabRoute::along_z() const {
+ColumnBatch SlabRoute::along_z() const {
   return {.modes = z_table_.data(),
           .first_line = 0,
           .modes_pitch = lanes_,
@@ -165,7 +165,7 @@ ColumnPass SlabRoute::along_z() const {
           .lines = modes_.empty() ? 0 : modes_.count[1]};
 }
 
-ColumnPass SlabRoute::along_y(Index slab) const {
+ColumnBatch SlabRoute::along_y(Index slab) const {
   return {.modes = y_table_.data(),
           .first_line = site_.first_plane(slab),
           .modes_pitch = plane(),
@@ -187,7 +187,7 @@ void SlabRoute::fetch(Index slab) {
 
 void SlabRoute::inverse_along_y(Index slab) {
   fetch(slab);
-  site_.passes->columns(1, Direction::inverse, along_y(slab));
+  site_.kernels->columns(1, Direction::inverse, along_y(slab));
   post(set_of(slab).trade, Direction::inverse);
 }
 
@@ -205,7 +205,7 @@ void SlabRoute::send_rows(Index slab) { post(set_of(slab).trade, Direction::forw
 
 void SlabRoute::forward_along_y(Index slab) {
   wait(set_of(slab).trade, Direction::forward);
-  site_.passes->columns(1, Direction::forward, along_y(slab));
+  site_.kernels->columns(1, Direction::forward, along_y(slab));
   if ((slab + 1) % site_.slabs.per_trade == 0) {
     post(trades_[slab / site_.slabs.per_trade], Direction::forward);
   }

@@ -1,12 +1,12 @@
 // The way that some fields take between their modes and their rows along x, a slab of planes at a
-// time. With `lanes` for a row's fields and its modes m_x, they pass through these layouts:
+// time. With `lanes` for a row's fields and its modes m_x, they go through these layouts:
 //
-//   spectrum   [z][m_y][lanes]   a rank's m_y and m_x; the pass along z works in place
+//   spectrum   [z][m_y][lanes]   a rank's m_y and m_x; it is transformed along z in place
 //   traded     [z][m_y][lanes]   for each peer in the rank's column, the peer's m_y at the rank's z
 //   columns    [y][z][lanes]     one slab, with the rank's m_x
 //   rows       [y][z][lanes]     for each peer in the rank's row, the peer's m_x at the rank's y
 //
-// What goes to a peer is always contiguous, and the passes find each mode through a table. So
+// What goes to a peer is always contiguous, and the kernels find each mode through a table. So
 // nothing is packed, and a rank's own share is not copied at all.
 #pragma once
 
@@ -28,7 +28,7 @@ struct RouteSite {
   Runtime& runtime;
   Stream& stream;
   const Pencils& pencils;
-  FusedPasses* passes;
+  FusedKernels* kernels;
   Slabs slabs;
   Index room;   // the planes for which a slab has memory, which is the same on every device
   Index width;  // the places in a row for one field's modes m_x
@@ -47,14 +47,14 @@ class SlabRoute {
   // `step` is the distance from a field's mode to its next, which is 3 for interleaved fields.
   SlabRoute(const RouteSite& site, Index fields, Index step);
 
-  // The passes take only that many of the fields from now on. The messages still hold them all.
+  // The kernels take only that many of the fields from now on. The messages still hold them all.
   void use_fields(Index fields) { lanes_in_use_ = fields * site_.width; }
   // The modes of one field, which starts at that lane.
   View<Complex> spectrum(Index lane) const;
   // Lists where each m_z is in an array of modes, whether in their natural order or in FFT order.
   Buffer<Complex*> table_of(const View<Complex>& modes) const;
-  // The pass along z for all the fields, in place.
-  ColumnPass along_z() const;
+  // The columns along z of all the fields, to be transformed in place.
+  ColumnBatch along_z() const;
 
   // These two bring a slab's rows here from the spectrum, once that has been transformed along z.
   void inverse_along_y(Index slab);
@@ -88,7 +88,7 @@ class SlabRoute {
   void post(Trade& trade, Direction direction) const;
   void wait(Trade& trade, Direction direction) const;
   Buffer<Complex*> upload(const std::vector<Complex*>& table) const;
-  ColumnPass along_y(Index slab) const;
+  ColumnBatch along_y(Index slab) const;
   Index plane() const { return most_my_ * lanes_; }
   Set& set_of(Index slab) { return sets_[slab % std::ssize(sets_)]; }
   const Set& set_of(Index slab) const { return sets_[slab % std::ssize(sets_)]; }

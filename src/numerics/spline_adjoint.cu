@@ -50,25 +50,26 @@ struct GatherLine {
 
 }  // namespace
 
-// The first pass reads the most data, so its axis suits the device. A GPU is fastest along z, where
-// neighbouring threads read neighbouring memory, and a CPU along x, where each line is contiguous.
+// The first round reads the most data, so its axis suits the device. A GPU is fastest along z,
+// where neighbouring threads read neighbouring memory, and a CPU along x, where each line is
+// contiguous.
 SplineAdjoint::SplineAdjoint(Device& device, const Box& cells, Index refine, Stream& stream)
     : stream_(stream),
       refine_(refine),
       axes_(stream.on_gpu() ? std::array{2, 1, 0} : std::array{0, 1, 2}) {
   const Box support = spline::support(cells);
   Box box = cells.scaled({refine, refine, refine});
-  for (int pass = 0; pass < 3; ++pass) {
-    const int axis = axes_.at(pass);
+  for (int round = 0; round < 3; ++round) {
+    const int axis = axes_.at(round);
     box = box.with(axis, support.first.at(axis), support.count.at(axis));
-    passes_.at(pass) = {device, box};
+    coarsened_.at(round) = {device, box};
   }
 }
 
 View<const double> SplineAdjoint::run(const ConstRealView& fine) {
-  const auto gather = [&]<class T>(int pass, const View<const T>& from) {
-    const int axis = axes_.at(pass);
-    const View<double> to(passes_.at(pass).data(),
+  const auto gather = [&]<class T>(int round, const View<const T>& from) {
+    const int axis = axes_.at(round);
+    const View<double> to(coarsened_.at(round).data(),
                           from.box.empty()
                               ? Box{}
                               : from.box.with(axis, from.box.first.at(axis) / refine_ - 1,

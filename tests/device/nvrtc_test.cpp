@@ -2,9 +2,11 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <future>
 #include <iterator>
 
-#include "../../src/device/nvrtc_kernel.hpp"
+#include "../../src/device/gpu/nvrtc_kernel.hpp"
+#include "../../src/device/gpu/transforms.hpp"
 #include "batchelor/device/buffer.hpp"
 #include "support/harness.hpp"
 
@@ -28,6 +30,24 @@ TEST(Nvrtc, MakesMachineCodeForAKnownGpuAndPtxForANewerOne) {
               ::testing::StartsWith("\177ELF"));
   EXPECT_THAT(nvrtc_image(code, {.capability = future_gpu}).data(),
               ::testing::HasSubstr(".target sm_80"));
+}
+
+// Between them the grids have every radix, and both values of each choice in the kernels.
+TEST(Nvrtc, CompilesTheFusedKernelsForEveryArchitecture) {
+  const std::vector<std::pair<int, FusedShape>> cases{{80, {{12, 10, 4}, 4, 4, 0, true}},
+                                                      {90, {{32, 14, 24}, 11, 11, 1, false}},
+                                                      {100, {{8, 4, 6}, 3, 3, 0, false}},
+                                                      {120, {{4, 6, 4}, 2, 2, 1, true}},
+                                                      {future_gpu, {{4, 4, 4}, 2, 2, 0, false}}};
+  for (const auto& [capability, shape] : cases) {
+    std::vector<std::future<std::vector<char>>> images;
+    for (const LineKernel& kernel : line_kernels(shape)) {
+      images.push_back(std::async(std::launch::async, nvrtc_image, kernel.code,
+                                  NvrtcOptions{capability, false}));
+    }
+    ASSERT_EQ(images.size(), 7);
+    for (auto& image : images) EXPECT_FALSE(image.get().empty()) << capability;
+  }
 }
 
 TEST(Nvrtc, PtxRunsWithoutContraction) {

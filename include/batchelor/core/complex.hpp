@@ -1,10 +1,12 @@
 // A complex number for kernels. std::complex cannot be used in GPU code, and libcu++ is absent from
-// builds without CUDA.
+// builds without CUDA. NVRTC compiles this file too, so it includes nothing there.
 #pragma once
 
+#ifndef __CUDACC_RTC__
 #include <cmath>
 
 #include "batchelor/core/portable.hpp"
+#endif
 
 namespace batchelor {
 
@@ -25,7 +27,7 @@ BATCHELOR_PORTABLE Complex operator*(Complex a, Complex b) {
 }
 BATCHELOR_PORTABLE Complex conjugate(Complex a) { return {a.real, -a.imag}; }
 BATCHELOR_PORTABLE Complex times_i(Complex a) { return {-a.imag, a.real}; }
-BATCHELOR_PORTABLE Complex unit_phase(double angle) { return {std::cos(angle), std::sin(angle)}; }
+BATCHELOR_PORTABLE Complex unit_phase(double angle) { return {cos(angle), sin(angle)}; }
 
 // Re(conj(a) b)
 BATCHELOR_PORTABLE double inner(Complex a, Complex b) { return a.real * b.real + a.imag * b.imag; }

@@ -9,7 +9,7 @@
 #include "batchelor/core/box.hpp"
 #include "batchelor/device/compiled_kernel.hpp"
 #include "batchelor/device/fft.hpp"
-#include "batchelor/device/fused_passes.hpp"
+#include "batchelor/device/fused_kernels.hpp"
 #include "batchelor/device/launch_graph.hpp"
 #include "batchelor/device/stream.hpp"
 
@@ -44,8 +44,8 @@ class Device {
     return std::make_unique<LaunchGraph>(work);
   }
   virtual std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& stream) = 0;
-  virtual std::unique_ptr<FusedPasses> make_fused_passes(const PassShape& shape,
-                                                         Stream& stream) = 0;
+  virtual std::unique_ptr<FusedKernels> make_fused_kernels(const FusedShape& shape,
+                                                           Stream& stream) = 0;
   // Plans the FFT library's own real 3-D transform, tuned for speed, as the benchmark's baseline.
   virtual std::unique_ptr<Fft> make_volume_fft(const Index3& points, Stream& stream) = 0;
   // Compiles CUDA C++ that defines `extern "C" kernel`, whose thread blocks are given that much

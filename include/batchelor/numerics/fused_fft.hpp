@@ -11,10 +11,10 @@ namespace batchelor {
 class SlabRoute;
 struct RouteSite;
 
-// The transform of a vector field by the fused passes. It also makes the products of the nonlinear
+// The transform of a vector field by the fused kernels. It also makes the products of the nonlinear
 // terms a row at a time, so that neither they nor their factors are ever stored on the grid.
-// Between the passes along z it works on one slab of planes after another, and the transposes of
-// the slabs on either side travel meanwhile.
+// Between the transforms along z it works on one slab of planes after another, and the transposes
+// of the slabs on either side travel meanwhile.
 class FusedFft final : public DistributedFft {
  public:
   struct Options {
@@ -43,7 +43,7 @@ class FusedFft final : public DistributedFft {
   // Makes `multiply` read the velocity from a dense array of this rank's modes, not from factor 0.
   void read_velocity_from(const View<std::array<Complex, 3>>& modes);
   // Makes the modes of the products that RowWork lists, times `scale`, for the first `scalars` of
-  // the scalars. It also raises `speed`, in device memory, as RowPass describes.
+  // the scalars. It also raises `speed`, in device memory, as RowBatch describes.
   void multiply(Index scalars, double scale, const Real3& per_spacing, double* speed);
   // One of those products. It lasts until the next call of `multiply`.
   Spectrum<Complex> product(Index number) const;
@@ -54,9 +54,9 @@ class FusedFft final : public DistributedFft {
   View<Complex> planes() const override;
   SlabRoute& factors() const { return with_gradients_ ? *with_gradients_ : *vector_; }
   void transform_factors_along_z();
-  void cross_slabs(SlabRoute* in, SlabRoute* out, RowWork work, RowPass pass);
+  void cross_slabs(SlabRoute* in, SlabRoute* out, RowWork work, RowBatch batch);
 
-  std::unique_ptr<FusedPasses> passes_;
+  std::unique_ptr<FusedKernels> kernels_;
   std::unique_ptr<RouteSite> site_;
   std::unique_ptr<SlabRoute> vector_;
   std::unique_ptr<SlabRoute> with_gradients_;  // absent if there are no scalars

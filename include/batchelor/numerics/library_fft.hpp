@@ -27,8 +27,8 @@ class LibraryFft final : public DistributedFft {
     Index modes_offset = 0;
     Index points_offset = 0;
   };
-  // Redistributes the array so that each rank has whole lines along the next axis. A pass has no
-  // transpose if the ranks have such lines already.
+  // Redistributes the array so that each rank has whole lines along the next axis. There is none
+  // if the ranks have such lines already.
   struct Transpose {
     Box transformed;
     Box padded;
@@ -36,7 +36,7 @@ class LibraryFft final : public DistributedFft {
     Redistribution to_transformed;
   };
   // The transforms along z or along y, and the transpose that follows on the way to the points.
-  struct Pass {
+  struct Leg {
     std::vector<Batch> batches;
     std::optional<Transpose> transpose;
   };
@@ -44,7 +44,7 @@ class LibraryFft final : public DistributedFft {
   // An inverse needs zeros in the gap of modes that are not kept. Without transposes, only a
   // forward transform writes into the gap along y. The forward transform then zeroes it afterwards,
   // which spares the more frequent inverses.
-  bool keeps_y_gap() const { return !passes_[0].transpose && !passes_[1].transpose; }
+  bool keeps_y_gap() const { return !legs_[0].transpose && !legs_[1].transpose; }
   View<Complex> planes() const override;
   void zero_gap(Complex* array, int axis);
 
@@ -55,7 +55,7 @@ class LibraryFft final : public DistributedFft {
   Index3 lines_{};  // of the transforms along each axis
   Index3 pitch_{};  // the stride from one mode of a line to the next
   std::array<Buffer<Complex>, 2> work_;
-  std::array<Pass, 2> passes_;  // z, then y
+  std::array<Leg, 2> legs_;  // z, then y
   std::unique_ptr<Fft> along_x_;
 };
 

@@ -21,7 +21,7 @@ class SplineAdjoint {
   Stream& stream_;
   Index refine_;
   std::array<int, 3> axes_;
-  std::array<Field<double>, 3> passes_;  // the result after each axis has been coarsened
+  std::array<Field<double>, 3> coarsened_;  // along one axis, two, and all three
 };
 
 }  // namespace batchelor

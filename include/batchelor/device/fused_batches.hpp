@@ -1,19 +1,23 @@
-// The kernels of the fused transforms. Each pass transforms whole lines along one axis, and reads
-// or writes only the modes that are kept. A column runs along y or z, and a row along x.
+// The batches of lines that the kernels of the fused transforms are given. A column runs along y or
+// z, and a row along x. NVRTC compiles this file too, so it includes nothing there.
 #pragma once
 
-#include <cstdint>
-
+#ifndef __CUDACC_RTC__
 #include "batchelor/core/box.hpp"
 #include "batchelor/core/complex.hpp"
+#endif
 
 namespace batchelor {
 
-enum class Direction : std::uint8_t { inverse, forward };
+#ifdef __CUDACC_RTC__
+using Index = long long;
+#endif
 
-// A pass over `lines` bundles of columns. The `lanes` columns of a bundle are neighbours in memory.
+enum class Direction : unsigned char { inverse, forward };
+
+// There are `lines` bundles of columns. The `lanes` columns of a bundle are neighbours in memory.
 // The modes and the points may be the same memory.
-struct ColumnPass {
+struct ColumnBatch {
   // For each mode of a column, in FFT order, its place in the first line, or null if it is not
   // kept.
   Complex* const* modes;
@@ -24,6 +28,7 @@ struct ColumnPass {
   Index points_pitch;
   Index lanes;
   Index lines;
+  const Complex* roots;  // exp(2 pi i n / N) for a line of N points; the GPU's launcher sets it
 };
 
 // The modes of rows. A row holds several fields, each with `width` places. On the way to the
@@ -36,23 +41,22 @@ struct RowModes {
   Index z_pitch;
 };
 
-enum class RowWork : std::uint8_t {
+enum class RowWork : unsigned char {
   to_points,  // of a vector field
   to_modes,
   // From u, v, w and the gradient g of each scalar, to uu - ww, vv - ww, uv, uw, vw and each u.g
   products,
 };
 
-inline constexpr Index stress_components = 5;
+inline constexpr int stress_components = 5;
 
 // The sum of |u_d| / h_d. Every way of finding the flow's speed rounds it alike, so that a resumed
 // run takes the same steps.
-BATCHELOR_PORTABLE double crossing_rate(double u, double v, double w, const Real3& per_spacing) {
-  return std::fma(std::fabs(u), per_spacing[0],
-                  std::fma(std::fabs(v), per_spacing[1], std::fabs(w) * per_spacing[2]));
+BATCHELOR_PORTABLE double crossing_rate(double u, double v, double w, const double* per_spacing) {
+  return fma(fabs(u), per_spacing[0], fma(fabs(v), per_spacing[1], fabs(w) * per_spacing[2]));
 }
 
-struct RowPass {
+struct RowBatch {
   RowModes in;
   RowModes out;
   Index y_count;
@@ -60,38 +64,12 @@ struct RowPass {
   double* points;  // stored [component][z][y][x], from the first of these planes
   Index component_pitch;
   double scale;   // of the modes that come out
-  Index scalars;  // at most those of the PassShape
+  Index scalars;  // at most those of the FusedShape
   // Unless it is null, the products raise `speed` to the largest crossing_rate, or to infinity if
   // one of those is not finite.
-  Real3 per_spacing;
+  double per_spacing[3];
   double* speed;
-};
-
-struct PassShape {
-  Index3 points;
-  Index row_modes;  // that are kept along x
-  Index width;
-  Index scalars;
-  bool rows_are_shared;
-};
-
-class FusedPasses {
- public:
-  // Such a line takes 72 KiB of shared memory, which every GPU that the program accepts has.
-  static constexpr Index longest = 4096;
-  // Whether the passes can transform lines of this length. A row's length must also be even.
-  static bool serve(Index length) {
-    if (length < 4 || length > longest) return false;
-    for (const Index prime : {2, 3, 5, 7}) {
-      while (length % prime == 0) length /= prime;
-    }
-    return length == 1;
-  }
-
-  virtual ~FusedPasses() = default;
-
-  virtual void columns(int axis, Direction direction, const ColumnPass& pass) = 0;
-  virtual void rows(RowWork work, const RowPass& pass) = 0;
+  const Complex* roots;  // as in ColumnBatch
 };
 
 }  // namespace batchelor

@@ -6,7 +6,7 @@
 
 #include "batchelor/device/cpu_threads.hpp"
 #include "fftw_plan.hpp"
-#include "library_fft.hpp"
+#include "transforms.hpp"
 
 namespace batchelor {
 namespace {

@@ -16,8 +16,7 @@
 #include "batchelor/device/device.hpp"
 #include "batchelor/device/device_wait.hpp"
 #include "batchelor/device/host_memory.hpp"
-#include "library_fft.hpp"
-#include "passes.hpp"
+#include "transforms.hpp"
 
 namespace batchelor {
 namespace {
@@ -99,9 +98,9 @@ class CpuDevice : public Device {
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& /*stream*/) override {
     return make_fftw_lines(shape);
   }
-  std::unique_ptr<FusedPasses> make_fused_passes(const PassShape& shape,
-                                                 Stream& /*stream*/) override {
-    return make_cpu_passes(shape);
+  std::unique_ptr<FusedKernels> make_fused_kernels(const FusedShape& shape,
+                                                   Stream& /*stream*/) override {
+    return make_cpu_fused_kernels(shape);
   }
   std::unique_ptr<Fft> make_volume_fft(const Index3& points, Stream& /*stream*/) override {
     return make_fftw_volume(*this, points);
@@ -131,8 +130,8 @@ class Planner final : public CpuDevice {
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& /*shape*/, Stream& /*stream*/) override {
     return nullptr;
   }
-  std::unique_ptr<FusedPasses> make_fused_passes(const PassShape& /*shape*/,
-                                                 Stream& /*stream*/) override {
+  std::unique_ptr<FusedKernels> make_fused_kernels(const FusedShape& /*shape*/,
+                                                   Stream& /*stream*/) override {
     return nullptr;
   }
 

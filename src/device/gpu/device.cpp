@@ -10,10 +10,9 @@
 #include "batchelor/device/device.hpp"
 #include "batchelor/device/device_wait.hpp"
 #include "cuda_graph.hpp"
-#include "library_fft.hpp"
 #include "nvrtc_kernel.hpp"
-#include "passes.hpp"
 #include "probe_kernel.hpp"
+#include "transforms.hpp"
 
 namespace batchelor {
 namespace {
@@ -153,8 +152,9 @@ class GpuDevice final : public Device {
   std::unique_ptr<Fft> make_line_fft(const LineFftShape& shape, Stream& stream) override {
     return make_cufft_lines(static_cast<GpuStream&>(stream).cufft_context(), shape);
   }
-  std::unique_ptr<FusedPasses> make_fused_passes(const PassShape& shape, Stream& stream) override {
-    return make_gpu_passes(*this, shape, stream);
+  std::unique_ptr<FusedKernels> make_fused_kernels(const FusedShape& shape,
+                                                   Stream& stream) override {
+    return make_gpu_fused_kernels(*this, shape, stream);
   }
   std::unique_ptr<Fft> make_volume_fft(const Index3& points, Stream& stream) override {
     return make_cufft_volume(static_cast<GpuStream&>(stream).cufft_context(), points);

@@ -1,30 +1,13 @@
-R"cuda(
-// The kernel of a RowPass. A real row is transformed as a complex line of half its length, whose
-// real and imaginary parts are its even and its odd points. The lines before these define `work`,
-// the members of PassShape, and `rows`, which a thread block takes together.
+// The GPU's kernel for a RowBatch. A real row is transformed as a complex line of half its length,
+// whose real and imaginary parts are its even and its odd points. It follows stockham.cuh, and the
+// code before both defines `work`, the members of FusedShape, `resident_blocks`, and `rows`, which
+// a thread block takes together.
 
-enum { to_points, to_modes, products };
-
-struct RowModes {
-  Complex* first;
-  Complex* const* table;
-  Index y_pitch, z_pitch;
-};
-
-struct Arguments {
-  RowModes in, out;
-  Index y_count, z_count;
-  double* points;
-  Index component_pitch;
-  double scale;
-  Index scalars;
-  double per_spacing[3];
-  double* speed;
-  const Complex* roots;  // exp(2 pi i n / (2 length))
-};
+// NOLINTBEGIN(*-implicit-widening-*): places within one line fit in 32 bits, which are faster
+namespace batchelor {
 
 struct Row {
-  const Arguments& a;
+  const RowBatch& a;
   Member me;
   int y, z;
   bool is_live;
@@ -46,7 +29,7 @@ struct Row {
     me.modes([&](int slot, int k) {
       const Complex own{v[slot].real, k == 0 ? 0 : v[slot].imag};
       const Complex mirror = conjugate(mirrors[slot]);
-      v[slot] = own + mirror + turned<1>(read_only(a.roots + k) * (own - mirror));
+      v[slot] = own + mirror + turned<1>(fused_product(read_only(a.roots + k), own - mirror));
     });
     me.inverse(v);
   }
@@ -60,7 +43,8 @@ struct Row {
     me.meet();
     me.modes([&](int slot, int k) {
       const Complex mirror = conjugate(me[k == 0 ? 0 : length - k]);
-      const Complex odd = conjugate(read_only(a.roots + k)) * turned<-1>(v[slot] - mirror);
+      const Complex odd =
+          fused_product(conjugate(read_only(a.roots + k)), turned<-1>(v[slot] - mirror));
       v[slot] = a.scale / 2 * (v[slot] + mirror + odd);
     });
     me.modes([&](int slot, int k) {
@@ -74,7 +58,7 @@ struct Row {
       auto* const pairs = reinterpret_cast<Complex*>(a.points + d * a.component_pitch) +
                           (z * a.y_count + y) * length;
       Values v{};
-      if constexpr (work == to_points) {
+      if constexpr (work == RowWork::to_points) {
         inverse(d, v);
         me.points([&](int slot, int n) {
           if (is_live) pairs[n] = v[slot];
@@ -87,14 +71,17 @@ struct Row {
   }
 
   // Multiplies the even points together, and the odd ones.
-  __device__ static Complex times(Complex p, Complex q) { return {p.real * q.real, p.imag * q.imag}; }
+  __device__ static Complex times(Complex p, Complex q) {
+    return {p.real * q.real, p.imag * q.imag};
+  }
 
-  // The bits of numbers that are not negative are in the same order as the numbers, and NaN is last.
-  __device__ __forceinline__ void raise_speed(const Values& u, const Values& v, const Values& w) const {
+  // The bits of numbers that are not negative are in the same order as the numbers, and NaN is
+  // last.
+  __device__ __forceinline__ void raise_speed(const Values& u, const Values& v,
+                                              const Values& w) const {
     unsigned long long largest = 0;
     const auto take = [&](double x, double y, double z) {
-      const double speed = 
-          fma(fabs(x), a.per_spacing[0], fma(fabs(y), a.per_spacing[1], fabs(z) * a.per_spacing[2]));
+      const double speed = crossing_rate(x, y, z, a.per_spacing);
       largest = max(largest, static_cast<unsigned long long>(__double_as_longlong(speed)));
     };
     me.points([&](int slot, int) {
@@ -113,11 +100,9 @@ struct Row {
     inverse(2, w);
     if (a.speed != nullptr) raise_speed(u, v, w);
 #pragma unroll 1
-    for (int field = 0; field < 5 + (scalars > 0 ? a.scalars : 0); ++field) {
+    for (int field = 0; field < stress_components + (scalars > 0 ? a.scalars : 0); ++field) {
       Values product{};
-      const auto fill = [&](auto value) {
-        me.points([&](int s, int) { product[s] = value(s); });
-      };
+      const auto fill = [&](auto value) { me.points([&](int s, int) { product[s] = value(s); }); };
       me.points([&](int s, int) { u[s] = afresh(u[s]), v[s] = afresh(v[s]); });
       if (field == 0) fill([&](int s) { return times(u[s] - w[s], u[s] + w[s]); });
       if (field == 1) fill([&](int s) { return times(v[s] - w[s], v[s] + w[s]); });
@@ -125,9 +110,9 @@ struct Row {
       if (field == 3) fill([&](int s) { return times(u[s], w[s]); });
       if (field == 4) fill([&](int s) { return times(v[s], w[s]); });
 #pragma unroll 1
-      for (int d = 0; scalars > 0 && field >= 5 && d < 3; ++d) {
+      for (int d = 0; scalars > 0 && field >= stress_components && d < 3; ++d) {
         Values g{};
-        inverse(3 * (field - 4) * width + d, g);
+        inverse(3 * (1 + field - stress_components) * width + d, g);
         fill([&](int s) { return product[s] + times(d == 0 ? u[s] : d == 1 ? v[s] : w[s], g[s]); });
       }
       forward(field * width, 1, product);
@@ -136,14 +121,17 @@ struct Row {
 };
 
 // A thread beyond the last row repeats that row and writes nothing, since its team must still meet.
-extern "C" __global__ void __launch_bounds__(rows * team, resident_blocks) kernel(const Arguments a) {
+extern "C" __global__ void __launch_bounds__(rows* team, resident_blocks) kernel(const RowBatch a) {
   const int y = blockIdx.x * rows + threadIdx.y;
-  const Member me{int(threadIdx.x), shared_values + threadIdx.y * (length + length / 8), a.roots, 2};
+  const Member me{int(threadIdx.x), shared_values + threadIdx.y * (length + length / gap_after),
+                  a.roots, 2};
   const Row row{a, me, min(y, int(a.y_count) - 1), int(blockIdx.y), y < a.y_count};
-  if constexpr (work == products) {
+  if constexpr (work == RowWork::products) {
     row.multiply();
   } else {
     row.move_vector();
   }
 }
-)cuda"
+
+}  // namespace batchelor
+// NOLINTEND(*-implicit-widening-*)

@@ -1,4 +1,4 @@
-// The fused passes on the CPU. A thread takes a few columns, or one row, into its cache and
+// The fused kernels on the CPU. A thread takes a few columns, or one row, into its cache and
 // transforms them there, by plans that FFTW chose without timing. So a line's result is the same,
 // bit for bit, whichever thread or rank transforms it.
 #include <omp.h>
@@ -10,20 +10,20 @@
 
 #include "batchelor/device/cpu_threads.hpp"
 #include "fftw_plan.hpp"
-#include "passes.hpp"
+#include "transforms.hpp"
 
 namespace batchelor {
 namespace {
 
 constexpr Index lanes_together = 8;
 
-// One thread's room for a batch of columns, stored [point][lane].
-struct ColumnBatch {
+// One thread's room for a few columns, stored [point][lane].
+struct ColumnRoom {
   std::vector<Complex> before;
   std::vector<Complex> after;
 };
 
-// Copies `lanes` neighbours. A whole batch has a size that the compiler knows.
+// Copies `lanes` neighbours. A full room has a size that the compiler knows.
 void copy_lanes(const Complex* from, Index lanes, Complex* to) {
   if (lanes == lanes_together) {
     for (Index lane = 0; lane < lanes_together; ++lane) to[lane] = from[lane];
@@ -37,57 +37,57 @@ class ColumnTransforms {
   ColumnTransforms(Index length, Direction direction)
       : length_(length),
         direction_(direction),
-        batches_(omp_get_max_threads(), {std::vector<Complex>(length * lanes_together),
-                                         std::vector<Complex>(length * lanes_together)}) {
+        rooms_(omp_get_max_threads(), {std::vector<Complex>(length * lanes_together),
+                                       std::vector<Complex>(length * lanes_together)}) {
     const fftw_iodim64 along{length, lanes_together, lanes_together};
     const fftw_iodim64 across{lanes_together, 1, 1};
     plan_with_threads(1);
-    plan_ = own(fftw_plan_guru64_dft(1, &along, 1, &across, fftw_cast(batches_[0].before.data()),
-                                     fftw_cast(batches_[0].after.data()),
+    plan_ = own(fftw_plan_guru64_dft(1, &along, 1, &across, fftw_cast(rooms_[0].before.data()),
+                                     fftw_cast(rooms_[0].after.data()),
                                      direction == Direction::forward ? FFTW_FORWARD : FFTW_BACKWARD,
                                      FFTW_ESTIMATE));
   }
 
-  void run(const ColumnPass& pass) {
-    const int threads = std::min(loop_threads(), int(batches_.size()));
+  void run(const ColumnBatch& batch) {
+    const int threads = std::min(loop_threads(), int(rooms_.size()));
 #pragma omp parallel for collapse(2) num_threads(threads)
-    for (Index line = 0; line < pass.lines; ++line) {
-      for (Index lane = 0; lane < pass.lanes; lane += lanes_together) {
-        transform(pass, line, lane, batches_[omp_get_thread_num()]);
+    for (Index line = 0; line < batch.lines; ++line) {
+      for (Index lane = 0; lane < batch.lanes; lane += lanes_together) {
+        transform(batch, line, lane, rooms_[omp_get_thread_num()]);
       }
     }
   }
 
  private:
-  void transform(const ColumnPass& pass, Index line, Index lane, ColumnBatch& batch) const {
-    const Index lanes = std::min(lanes_together, pass.lanes - lane);
-    const Index offset = (pass.first_line + line) * pass.modes_pitch + lane;
-    Complex* const points = pass.points + line * pass.points_pitch + lane;
+  void transform(const ColumnBatch& batch, Index line, Index lane, ColumnRoom& room) const {
+    const Index lanes = std::min(lanes_together, batch.lanes - lane);
+    const Index offset = (batch.first_line + line) * batch.modes_pitch + lane;
+    Complex* const points = batch.points + line * batch.points_pitch + lane;
     const bool is_forward = direction_ == Direction::forward;
     for (Index n = 0; n < length_; ++n) {
-      Complex* const held = &batch.before[n * lanes_together];
+      Complex* const held = &room.before[n * lanes_together];
       if (is_forward) {
-        copy_lanes(points + n * pass.point_stride, lanes, held);
-      } else if (pass.modes[n] != nullptr) {
-        copy_lanes(pass.modes[n] + offset, lanes, held);
+        copy_lanes(points + n * batch.point_stride, lanes, held);
+      } else if (batch.modes[n] != nullptr) {
+        copy_lanes(batch.modes[n] + offset, lanes, held);
       } else {
         std::fill_n(held, lanes_together, Complex{});
       }
     }
-    fftw_execute_dft(plan_.get(), fftw_cast(batch.before.data()), fftw_cast(batch.after.data()));
+    fftw_execute_dft(plan_.get(), fftw_cast(room.before.data()), fftw_cast(room.after.data()));
     for (Index n = 0; n < length_; ++n) {
-      const Complex* const held = &batch.after[n * lanes_together];
+      const Complex* const held = &room.after[n * lanes_together];
       if (!is_forward) {
-        copy_lanes(held, lanes, points + n * pass.point_stride);
-      } else if (pass.modes[n] != nullptr) {
-        copy_lanes(held, lanes, pass.modes[n] + offset);
+        copy_lanes(held, lanes, points + n * batch.point_stride);
+      } else if (batch.modes[n] != nullptr) {
+        copy_lanes(held, lanes, batch.modes[n] + offset);
       }
     }
   }
 
   Index length_;
   Direction direction_;
-  std::vector<ColumnBatch> batches_;  // one for each thread
+  std::vector<ColumnRoom> rooms_;  // one for each thread
   FftwPlan plan_{nullptr, fftw_destroy_plan};
 };
 
@@ -101,7 +101,7 @@ struct RowRoom {
 
 class RowTransforms {
  public:
-  explicit RowTransforms(const PassShape& shape) : shape_(shape) {
+  explicit RowTransforms(const FusedShape& shape) : shape_(shape) {
     const std::vector<double> row(shape.points[0]);
     rooms_.assign(omp_get_max_threads(),
                   {std::vector<Complex>(row.size() / 2 + 1), {row, row, row}, row, row});
@@ -114,27 +114,27 @@ class RowTransforms {
                                         FFTW_ESTIMATE));
   }
 
-  void run(RowWork work, const RowPass& pass) {
+  void run(RowWork work, const RowBatch& batch) {
     const int threads = std::min(loop_threads(), int(rooms_.size()));
     double speed = 0;
 #pragma omp parallel for collapse(2) num_threads(threads) reduction(max : speed)
-    for (Index z = 0; z < pass.z_count; ++z) {
-      for (Index y = 0; y < pass.y_count; ++y) {
-        const Row row{pass, y, z, rooms_[omp_get_thread_num()]};
+    for (Index z = 0; z < batch.z_count; ++z) {
+      for (Index y = 0; y < batch.y_count; ++y) {
+        const Row row{batch, y, z, rooms_[omp_get_thread_num()]};
         if (work == RowWork::products) {
           multiply(row);
-          if (pass.speed != nullptr) speed = std::max(speed, largest_speed(row));
+          if (batch.speed != nullptr) speed = std::max(speed, largest_speed(row));
         } else {
           move_vector(work, row);
         }
       }
     }
-    if (pass.speed != nullptr) *pass.speed = std::max(*pass.speed, speed);
+    if (batch.speed != nullptr) *batch.speed = std::max(*batch.speed, speed);
   }
 
  private:
   struct Row {
-    const RowPass& pass;
+    const RowBatch& batch;
     Index y;
     Index z;
     RowRoom& room;
@@ -153,7 +153,7 @@ class RowTransforms {
 
   void inverse(const Row& row, Index offset, std::vector<double>& values) const {
     Complex* const modes = row.room.modes.data();
-    row.visit(row.pass.in, shape_.row_modes, offset, 3,
+    row.visit(row.batch.in, shape_.row_modes, offset, 3,
               [&](Index k, const Complex& mode) { modes[k] = mode; });
     std::fill(modes + shape_.row_modes, modes + row.room.modes.size(), Complex{});
     fftw_execute_dft_c2r(inverse_.get(), fftw_cast(modes), values.data());
@@ -163,8 +163,8 @@ class RowTransforms {
   void forward(const Row& row, Index offset, Index step) const {
     Complex* const modes = row.room.modes.data();
     fftw_execute_dft_r2c(forward_.get(), row.room.product.data(), fftw_cast(modes));
-    const double scale = row.pass.scale;
-    row.visit(row.pass.out, shape_.row_modes, offset, step,
+    const double scale = row.batch.scale;
+    row.visit(row.batch.out, shape_.row_modes, offset, step,
               [&](Index k, Complex& mode) { mode = scale * modes[k]; });
   }
 
@@ -172,8 +172,8 @@ class RowTransforms {
     std::vector<double>& values = row.room.product;
     const Index length = shape_.points[0];
     for (Index d = 0; d < 3; ++d) {
-      double* const points = row.pass.points + d * row.pass.component_pitch +
-                             (row.z * row.pass.y_count + row.y) * length;
+      double* const points = row.batch.points + d * row.batch.component_pitch +
+                             (row.z * row.batch.y_count + row.y) * length;
       if (work == RowWork::to_points) {
         inverse(row, d, values);
         std::ranges::copy(values, points);
@@ -201,7 +201,7 @@ class RowTransforms {
     transform(2, [&](Index x) { return u[x] * v[x]; });
     transform(3, [&](Index x) { return u[x] * w[x]; });
     transform(4, [&](Index x) { return v[x] * w[x]; });
-    for (Index scalar = 0; scalar < row.pass.scalars; ++scalar) {
+    for (Index scalar = 0; scalar < row.batch.scalars; ++scalar) {
       std::ranges::fill(room.product, 0);
       for (Index d = 0; d < 3; ++d) {
         inverse(row, 3 * (1 + scalar) * shape_.width + d, room.factor);
@@ -216,37 +216,37 @@ class RowTransforms {
     const double* const u = row.room.velocity[0].data();
     const double* const v = row.room.velocity[1].data();
     const double* const w = row.room.velocity[2].data();
-    const Real3 per = row.pass.per_spacing;
+    const auto per = std::to_array(row.batch.per_spacing);
     double largest = 0;
     double sum = 0;  // which keeps any NaN, as a maximum would not
 #pragma omp simd reduction(max : largest) reduction(+ : sum)
     for (Index x = 0; x < shape_.points[0]; ++x) {
-      const double speed = crossing_rate(u[x], v[x], w[x], per);
+      const double speed = crossing_rate(u[x], v[x], w[x], per.data());
       largest = speed > largest ? speed : largest;
       sum += speed;
     }
     return std::isnan(sum) ? std::numeric_limits<double>::infinity() : largest;
   }
 
-  PassShape shape_;
+  FusedShape shape_;
   std::vector<RowRoom> rooms_;  // one for each thread
   FftwPlan forward_{nullptr, fftw_destroy_plan};
   FftwPlan inverse_{nullptr, fftw_destroy_plan};
 };
 
-class CpuPasses final : public FusedPasses {
+class CpuFusedKernels final : public FusedKernels {
  public:
-  explicit CpuPasses(const PassShape& shape)
+  explicit CpuFusedKernels(const FusedShape& shape)
       : columns_{{{shape.points[1], Direction::inverse},
                   {shape.points[1], Direction::forward},
                   {shape.points[2], Direction::inverse},
                   {shape.points[2], Direction::forward}}},
         rows_(shape) {}
 
-  void columns(int axis, Direction direction, const ColumnPass& pass) override {
-    columns_.at(2 * (axis - 1) + int(direction)).run(pass);
+  void columns(int axis, Direction direction, const ColumnBatch& batch) override {
+    columns_.at(2 * (axis - 1) + int(direction)).run(batch);
   }
-  void rows(RowWork work, const RowPass& pass) override { rows_.run(work, pass); }
+  void rows(RowWork work, const RowBatch& batch) override { rows_.run(work, batch); }
 
  private:
   std::array<ColumnTransforms, 4> columns_;
@@ -255,8 +255,8 @@ class CpuPasses final : public FusedPasses {
 
 }  // namespace
 
-std::unique_ptr<FusedPasses> make_cpu_passes(const PassShape& shape) {
-  return std::make_unique<CpuPasses>(shape);
+std::unique_ptr<FusedKernels> make_cpu_fused_kernels(const FusedShape& shape) {
+  return std::make_unique<CpuFusedKernels>(shape);
 }
 
 }  // namespace batchelor

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "batchelor/device/cuda_check.hpp"
-#include "library_fft.hpp"
+#include "transforms.hpp"
 
 namespace batchelor {
 namespace {

@@ -1,28 +1,23 @@
-R"cuda(
-// The kernel of a ColumnPass. The lines before these define `is_forward`. A thread block takes
-// `lanes` neighbouring columns of one line, so that a warp reads and writes runs of memory.
+// The GPU's kernel for a ColumnBatch. It follows stockham.cuh, and the code before both defines
+// `direction` and `resident_blocks`. A thread block takes `lanes` neighbouring columns of one line,
+// so that a warp reads and writes runs of memory.
 
-struct Arguments {
-  Complex* const* modes;
-  Index first_line, modes_pitch;
-  Complex* points;
-  Index point_stride, points_pitch, lanes, lines;
-  const Complex* roots;
-};
+namespace batchelor {
 
-extern "C" __global__ void __launch_bounds__(lanes * team, resident_blocks) kernel(const Arguments a) {
+extern "C" __global__ void __launch_bounds__(lanes* team, resident_blocks)
+    kernel(const ColumnBatch a) {
   const int lane = blockIdx.x * lanes + threadIdx.x;
   const bool is_live = lane < a.lanes;
   const Member me{int(threadIdx.y), shared_values + threadIdx.x, a.roots, 1};
   const Index offset = (a.first_line + blockIdx.y) * a.modes_pitch + lane;
   Complex* const points = a.points + blockIdx.y * a.points_pitch + lane;
   Values v{};
-  if constexpr (is_forward) {
+  if constexpr (direction == Direction::forward) {
     me.points([&](int slot, int n) {
       if (is_live) v[slot] = points[n * a.point_stride];
     });
     me.forward(v);
-    Complex* places[held];
+    Complex* places[values_held];
     me.modes([&](int slot, int n) { places[slot] = a.modes[n]; });
     me.modes([&](int slot, int) {
       if (is_live && places[slot] != nullptr) places[slot][offset] = v[slot];
@@ -38,4 +33,5 @@ extern "C" __global__ void __launch_bounds__(lanes * team, resident_blocks) kern
     });
   }
 }
-)cuda"
+
+}  // namespace batchelor

@@ -1,31 +1,27 @@
-R"cuda(
 // A complex FFT that a team of threads makes together, by Stockham's method. Each thread holds up
 // to eight values in its registers, and the team trades them through shared memory between the
-// stages. The lines before these define:
+// stages. NVRTC compiles it for each length, after the code that defines:
 //
 //   length, team      the points of a line, and the threads that share it;
 //   lanes             the lines that are interleaved in shared memory;
 //   Inverse, Forward  the radices of the stages, which one direction takes in the other's reverse;
 //   cosines, sines    those of 2 pi k / radix, as [radix][k].
 
-using Index = long long;
+// NOLINTBEGIN(*-implicit-widening-*): places within one line fit in 32 bits, which are faster
+namespace batchelor {
 
-struct alignas(16) Complex {
-  double real, imag;
-};
-__device__ Complex operator+(Complex a, Complex b) { return {a.real + b.real, a.imag + b.imag}; }
-__device__ Complex operator-(Complex a, Complex b) { return {a.real - b.real, a.imag - b.imag}; }
-__device__ Complex operator*(double a, Complex b) { return {a * b.real, a * b.imag}; }
-__device__ Complex operator*(Complex a, Complex b) {
+// The product of two complex numbers, in four operations where `*` takes six.
+__device__ inline Complex fused_product(Complex a, Complex b) {
   return {fma(a.real, b.real, -a.imag * b.imag), fma(a.real, b.imag, a.imag * b.real)};
 }
-__device__ Complex conjugate(Complex a) { return {a.real, -a.imag}; }
+
 // Multiplies by i if Sign is 1, and by -i if it is -1.
 template <int Sign>
 __device__ Complex turned(Complex a) {
   return Sign > 0 ? Complex{-a.imag, a.real} : Complex{a.imag, -a.real};
 }
-__device__ Complex read_only(const Complex* place) {
+
+__device__ inline Complex read_only(const Complex* place) {
   const double2 pair = __ldg(reinterpret_cast<const double2*>(place));
   return {pair.x, pair.y};
 }
@@ -42,8 +38,7 @@ __device__ T afresh(T value) {
   return value;
 }
 
-constexpr int held = 8;
-using Values = Complex[held];
+using Values = Complex[values_held];
 
 // Transforms the first Radix values in place. Sign is that of the exponent.
 template <int Radix, int Sign>
@@ -57,9 +52,10 @@ __device__ __forceinline__ void butterfly(Complex* v) {
     butterfly<half, Sign>(odd);
 #pragma unroll
     for (int k = 0; k < half; ++k) {
-      const Complex twiddled = k == 0           ? odd[k]
-                               : 4 * k == Radix ? turned<Sign>(odd[k])
-                                                : Complex{cosines[Radix][k], Sign * sines[Radix][k]} * odd[k];
+      const Complex twiddled =
+          k == 0           ? odd[k]
+          : 4 * k == Radix ? turned<Sign>(odd[k])
+                           : fused_product({cosines[Radix][k], Sign * sines[Radix][k]}, odd[k]);
       v[k] = even[k] + twiddled;
       v[k + half] = even[k] - twiddled;
     }
@@ -96,8 +92,7 @@ struct Member {
   const Complex* roots;  // exp(2 pi i n / length) is at n * root_step
   int root_step;
 
-  // The gap after every eighth value keeps the stages' writes out of each other's banks.
-  __device__ Complex& operator[](int n) const { return shared[(n + n / 8) * lanes]; }
+  __device__ Complex& operator[](int n) const { return shared[(n + n / gap_after) * lanes]; }
 
   __device__ static void meet() {
     if constexpr (lanes == 1 && 32 % team == 0) {
@@ -141,8 +136,8 @@ struct Member {
         if (Sign < 0) powers[1] = conjugate(powers[1]);
 #pragma unroll
         for (int i = 1; i < Radix; ++i) {
-          if (i > 1) powers[i] = powers[i / 2] * powers[i - i / 2];
-          v[slot + i] = powers[i] * v[slot + i];
+          if (i > 1) powers[i] = fused_product(powers[i / 2], powers[i - i / 2]);
+          v[slot + i] = fused_product(powers[i], v[slot + i]);
         }
       }
       butterfly<Radix, Sign>(v + slot);
@@ -151,7 +146,8 @@ struct Member {
       meet();
       butterflies<Radix>([&](int slot, int b) {
 #pragma unroll
-        for (int i = 0; i < Radix; ++i) (*this)[(b - b % Done) * Radix + b % Done + i * Done] = v[slot + i];
+        for (int i = 0; i < Radix; ++i)
+          (*this)[(b - b % Done) * Radix + b % Done + i * Done] = v[slot + i];
       });
       meet();
       values<Radices<Later...>::first>([&](int slot, int n) { v[slot] = (*this)[n]; });
@@ -169,10 +165,16 @@ struct Member {
   // The modes that a thread holds before an inverse and after a forward transform, and the points
   // that it holds between the two.
   template <class Visit>
-  __device__ __forceinline__ void modes(Visit visit) const { values<Inverse::first>(visit); }
+  __device__ __forceinline__ void modes(Visit visit) const {
+    values<Inverse::first>(visit);
+  }
   template <class Visit>
-  __device__ __forceinline__ void points(Visit visit) const { values<Forward::first>(visit); }
+  __device__ __forceinline__ void points(Visit visit) const {
+    values<Forward::first>(visit);
+  }
 };
 
 extern __shared__ Complex shared_values[];
-)cuda"
+
+}  // namespace batchelor
+// NOLINTEND(*-implicit-widening-*)
