@@ -76,7 +76,8 @@ std::vector<Values> fields_after(Index steps, const SimulationSettings& settings
   for (Index step = 0; step < steps; ++step) simulation.step(INFINITY);
   simulation.synchronise();
   std::vector<Values> fields;
-  for (const View<const double>& u : simulation.flow().velocity()) {
+  const auto velocity = simulation.flow().velocity();
+  for (const View<const double>& u : *velocity) {
     fields.push_back(download(u.data, u.box.volume(), simulation.flow().site().stream));
   }
   const RealView theta = simulation.scalars().front().theta();

@@ -52,7 +52,7 @@ class IncrementPdfs final : public Diagnostic {
     const double round_off =
         std::sqrt(round_off_in_squared_strain(flow)) * least_spacing(flow.site().grid);
     for (int axis = 0; axis < 3; ++axis) {
-      count(report, context_.flow_lines(), flow.site().grid, axis, flow.velocity().at(axis),
+      count(report, context_.flow_lines(), flow.site().grid, axis, flow.velocity()->at(axis),
             round_off);
     }
   }

@@ -71,7 +71,7 @@ std::vector<Column> Probes::measure() {
     sums += count * probe_points;
   };
   const FlowSite& site = simulation_.flow().site();
-  for (const View<const double>& u : simulation_.flow().velocity())
+  for (const auto velocity = simulation_.flow().velocity(); const View<const double>& u : *velocity)
     interpolate(site.stream, site.grid, u);
   for (const Scalar& scalar : simulation_.scalars()) {
     if (scalar.started()) {

@@ -20,11 +20,11 @@ class VelocityStructureFunctions final : public Diagnostic {
 
   void of_flow(Flow& flow, const Report& report) override {
     const Grid& grid = flow.site().grid;
-    const VectorView velocity = flow.velocity();
+    const auto velocity = flow.velocity();
     for (int axis = 0; axis < 3; ++axis) {
       const auto moments_of = [&](int component) {
         return measure_increments(context_, context_.flow_lines(), grid, axis, max_order_,
-                                  velocity.at(component % 3))
+                                  velocity->at(component % 3))
             .moments;
       };
       const Moments along = moments_of(axis);

@@ -27,11 +27,16 @@ struct AdoptMode {
 
 void Flow::save(ArchiveWriter& archive) {
   archive.write_real("/", "viscosity", settings_.viscosity);
-  const VectorView u =
-      archive.wants_values() ? velocity() : read_only_components(velocity_buffer());
-  for (int d = 0; d < 3; ++d) {
-    save_field(archive, velocity_paths.at(d), site_.grid.points, u.at(d), *stream_);
-    archive.attach_coordinates(velocity_paths.at(d), site_.grid);
+  const auto save_velocity = [&](const auto& components) {
+    for (int d = 0; d < 3; ++d) {
+      save_field(archive, velocity_paths.at(d), site_.grid.points, components.at(d), *stream_);
+      archive.attach_coordinates(velocity_paths.at(d), site_.grid);
+    }
+  };
+  if (archive.wants_values()) {
+    save_velocity(*velocity());
+  } else {
+    save_velocity(*borrow_workspace("the velocity's shape"));
   }
   save_modes(archive, modes_path, site_.modes.box(), modes_.view(), *stream_);
   forcing_->save(archive);
@@ -39,7 +44,7 @@ void Flow::save(ArchiveWriter& archive) {
 
 void Flow::restore(ArchiveReader& archive) {
   load_modes(archive, modes_path, site_.modes.box(), modes_.view(), *stream_);
-  forget_points();
+  advection_->forget();
   forcing_->restore(archive);
 }
 
@@ -49,7 +54,7 @@ void Flow::continue_from(ArchiveReader& archive, const Grid& grid, const FlowSet
   load_modes(archive, modes_path, earlier.modes.box(), stored, *stream_);
   for_each(*stream_, modes_.box(),
            AdoptMode{modes_.view(), stored, site_.modes, grid.length != site_.grid.length});
-  forget_points();
+  advection_->forget();
   if (same_random_process(earlier, before.forcing, site_, settings_.forcing)) {
     forcing_->restore(archive);
   } else {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "batchelor/device/reduce.hpp"
-#include "batchelor/numerics/library_fft.hpp"
 #include "batchelor/numerics/spline.hpp"
 #include "initial.hpp"
 
@@ -62,15 +61,6 @@ struct SummaryOfMode {
   }
 };
 
-struct Speed {
-  VectorView u;
-  Real3 per_spacing;
-
-  BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
-    return {crossing_rate(u[0][i], u[1][i], u[2][i], per_spacing.data())};
-  }
-};
-
 // Whether there is more than round-off beside the mean flow.
 bool has_eddies(const FlowSummary& summary) {
   return std::isnormal(summary.fluctuation_energy) &&
@@ -87,21 +77,9 @@ Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings se
       site_{runtime, *stream_, grid, {grid, settings_.dealias}, transforms_.pencils},
       modes_(runtime.device(), site_.local_modes()),
       q_(runtime.device(), site_.local_modes()),
-      workspace_(runtime.device(), 3 * site_.pencils.points(runtime.rank()).volume()),
       forcing_(make(site_, settings_)),
-      velocity_graph_(
-          runtime.make_graph(*stream_, [this] { to_points(velocity_buffer(), false, false); })),
-      spline_graph_(runtime.make_graph(*stream_, [this] { transform_to_spline(); })),
-      nonlinear_graph_(runtime.make_graph(*stream_, [this] { transform_nonlinear_term(); })) {
-  if (transforms_.is_fused) {
-    auto fft = std::make_unique<FusedFft>(runtime, site_.pencils, fusing, *stream_);
-    fused_ = std::make_unique<FusedTerms>(site_, *fft, modes_.view(), fusing.scalars);
-    fft_ = std::move(fft);
-  } else {
-    fft_ = std::make_unique<LibraryFft>(runtime, site_.pencils, 3, *stream_);
-    velocity_ = {runtime.device(), workspace_.size()};
-    if (settings_.dealias == Dealias::phase_shift) unshifted_ = {runtime.device(), modes_.box()};
-  }
+      advection_(transforms_.is_fused ? make_fused_advection(site_, modes_.view(), fusing)
+                                      : make_library_advection(site_, modes_.view())) {
   check_initial(site_, settings_.initial);
   for (int d = 0; d < 3; ++d) {
     std::vector<double> factors(site_.modes.box().end(d));
@@ -120,9 +98,9 @@ void Flow::attach(Force& force) {
 }
 
 void Flow::initialise(const ArchiveOpener& open) {
-  lost_energy_ = set_initial(site_, settings_.initial, open, *fft_,
+  lost_energy_ = set_initial(site_, settings_.initial, open, fft(),
                              *borrow_workspace("the initial velocity"), modes_.view());
-  forget_points();
+  advection_->forget();
   forcing_->initialise(modes());
 }
 
@@ -161,18 +139,14 @@ void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
   } else {
     for_each(*stream_, modes_.box(), kernel);
   }
-  forget_points();
+  advection_->forget();
 }
 
 Cost Flow::cost() const {
-  Load sent = fft_->inverse_load() * 2;
-  sent += fft_->forward_load();
   // The phase-shift rule evaluates the nonlinear term twice, and keeps 3.4 times as many modes.
   const bool shifts = settings_.dealias == Dealias::phase_shift;
-  Cost cost{.flow_stages = shifts ? 3.0 : 1.0,
-            .is_fused = transforms_.is_fused,
-            .flow = fused_ ? fused_->load() : sent * (shifts ? 2 : 1),
-            .collectives = 1};
+  Cost cost{.flow_stages = shifts ? 3.0 : 1.0, .collectives = 1};
+  cost += advection_->cost();
   return cost += forcing_->cost();
 }
 
@@ -215,15 +189,9 @@ FlowSummary Flow::summarise() const {
   return summary;
 }
 
-// The fused terms find the speed on their way, and the next stage needs them anyway. With spectral
-// scalars it would have to evaluate them again, since those are not ready until the step begins.
 double Flow::local_speed() {
   const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
-  if (fused_ && !advects_scalars_) {
-    fused_terms_are_current_ = true;
-    return fused_->evaluate_with_speed();
-  }
-  return reduce(*stream_, fft_->local_points(), Speed{velocity(), site_.grid.per_spacing()}).value;
+  return advection_->local_speed();
 }
 
 // The deck's cfl bounds how far a substep carries the fluid, and the angle by which it turns a

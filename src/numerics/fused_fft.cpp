@@ -84,9 +84,8 @@ FusedFft::~FusedFft() = default;
 
 View<Complex> FusedFft::planes() const { return vector_->spectrum(0); }
 
-Spectrum<std::array<Complex, 3>> FusedFft::factor(Index number) const {
-  return Spectrum<std::array<Complex, 3>>::of_records(
-      factors().spectrum(3 * number * site_->width));
+View<Complex> FusedFft::factor(Index number) const {
+  return factors().spectrum(3 * number * site_->width);
 }
 
 Spectrum<Complex> FusedFft::product(Index number) const {

@@ -14,7 +14,7 @@ add_layer(
   GPU_SOURCES semi_lagrangian/gpu_pass_double.cu semi_lagrangian/gpu_pass_float.cu
               sweeps/gpu_faces.cu sweeps/gpu_sweep_double.cu sweeps/gpu_sweep_float.cu
               sweeps/gpu_sweep_reacting.cu
-  USES batchelor_numerics)
+  USES batchelor_flow)
 if(BATCHELOR_HAS_CUDA)
   target_compile_definitions(batchelor_scalar PRIVATE BATCHELOR_HAS_CUDA)
 endif()

@@ -10,8 +10,7 @@
 
 namespace batchelor {
 
-std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars,
-                                                  const FlowAccess& flow) {
+std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars, Flow& flow) {
   std::map<SchemeKind, std::vector<Scalar*>> members;
   for (Scalar& scalar : scalars) members[scalar.settings().scheme].push_back(&scalar);
   std::vector<std::unique_ptr<Scheme>> schemes;

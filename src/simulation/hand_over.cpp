@@ -17,15 +17,11 @@ HandOver::HandOver(const ScalarSite& site, Flow& flow)
 }
 
 VectorView HandOver::send(VelocityForm form) {
-  const auto timed = [&](auto make_velocity) {
+  const Loan<VectorView> velocity = [&] {
     const auto lap = site_.runtime.timers().time(Phase::flow, flow_.site().stream);
-    return (flow_.*make_velocity)();
-  };
-  if (form == VelocityForm::spline) {
-    redistribute(*timed(&Flow::spline_coefficients), form);
-  } else {
-    redistribute(timed(&Flow::velocity), form);
-  }
+    return form == VelocityForm::spline ? flow_.spline_coefficients() : flow_.velocity();
+  }();
+  redistribute(*velocity, form);
   site_.stream.wait(*arrived_);
   return {on_blocks_[0].view(), on_blocks_[1].view(), on_blocks_[2].view()};
 }

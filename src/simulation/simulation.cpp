@@ -29,27 +29,9 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
   for (const MakeCoupling& make : couplings) {
     if (auto coupling = make(context)) couplings_.push_back(std::move(coupling));
   }
-  schemes_ = make_schemes(scalars_, flow_access());
+  schemes_ = make_schemes(scalars_, flow_);
   if (!scalars_.empty()) hand_over_.emplace(scalar_site(), flow_);
   ledger_.emplace(scalar_site(), flow_, scalars_, schemes_, settings.budgets);
-}
-
-FlowAccess Simulation::flow_access() {
-  FlowAccess access{
-      .grid = settings_.grid,
-      .pencils = flow_.site().pencils.everyones_points(runtime_.ranks()),
-      .stream = flow_.site().stream,
-      .spline = [this] { return flow_.spline_coefficients(); },
-      .velocity =
-          [this](bool shifted) { return shifted ? flow_.shifted_velocity() : flow_.velocity(); },
-      .workspace = [this](const char* purpose) { return flow_.borrow_workspace(purpose); },
-      .modes = flow_.site().modes,
-      .fft = flow_.fft()};
-  if (flow_.transforms().is_fused) {
-    access.carry = std::bind_front(&Flow::carry, &flow_);
-    access.advect_scalars = std::bind_front(&Flow::advect_scalars, &flow_);
-  }
-  return access;
 }
 
 // A field that stops being finite may be the fault of a formula, which only its coupling knows.

@@ -40,6 +40,14 @@ COUPLED = f"""{ALONE}
     count = 5
 """
 
+LONG = f"""{ALONE}
+    [scalars.dye]
+    schmidt = 4
+    refine = 2
+    scheme = "semi-lagrangian"
+    mean_gradient = [1, 0, 0]
+"""
+
 
 def results():
     found = datasets(checkpoint(20)) | {f"sample/{k}": v for k, v in datasets(sample(0)).items()}
@@ -57,7 +65,7 @@ def assert_agree(found, expected):
 
 
 @pytest.mark.parametrize("dealias", ["two-thirds", "phase-shift"])
-@pytest.mark.parametrize("deck", [ALONE, COUPLED], ids=["alone", "coupled"])
+@pytest.mark.parametrize("deck", [ALONE, COUPLED, LONG], ids=["alone", "coupled", "long"])
 def test_the_two_paths_agree_after_twenty_steps(deck, dealias):
     rule = f'flow.dealias="{dealias}"'
     assert "transforms the FFT library's, since the deck asks" in run(deck, rule, LIBRARY)

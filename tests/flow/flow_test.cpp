@@ -11,8 +11,9 @@ const Grid uneven{{18, 12, 20}, {5, 4, 7}};
 class TestFlow : public Flow {
  public:
   TestFlow(const Grid& grid, const FlowSettings& settings, const Arrays& file = {},
-           const MakeForcing& make = make_forcing)
-      : Flow(runtime(), {0, world().size()}, grid, settings, make) {
+           const MakeForcing& make = make_forcing,
+           TransformChoice transforms = TransformChoice::automatic)
+      : Flow(runtime(), {0, world().size()}, grid, settings, make, transforms) {
     initialise(open_arrays(file));
   }
 
@@ -26,7 +27,7 @@ class TestFlow : public Flow {
   }
 
   HostField<Mode> host_modes() const { return download(modes(), site().stream); }
-  HostField<double> component(int d) { return download(velocity().at(d), site().stream); }
+  HostField<double> component(int d) { return download(velocity()->at(d), site().stream); }
 
   // The sum of weight(|k|) |u|^2 / 2.
   template <class Weight>
@@ -105,6 +106,23 @@ TEST(Flow, ItsWorkspaceHasOneUserAtATime) {
   EXPECT_EQ(spline().values, before.values);
   const auto held = flow.spline_coefficients();
   EXPECT_THROW(static_cast<void>(flow.borrow_workspace("a force")), Error);
+}
+
+// The fused transforms have no other room for the velocity at the points.
+TEST(Flow, TheVelocityAtThePointsIsOnLoanToo) {
+  TestFlow flow(uneven, {.viscosity = 0.1, .initial = flow_initial::Random{}}, {}, make_forcing,
+                TransformChoice::fused);
+  const auto before = flow.component(1);
+  {
+    const auto velocity = flow.velocity();
+    EXPECT_THROW(static_cast<void>(flow.borrow_workspace("a force")), Error);
+    EXPECT_THROW(static_cast<void>(flow.spline_coefficients()), Error);
+  }
+  EXPECT_NE(download(flow.spline_coefficients()->at(1), flow.site().stream).values, before.values);
+  EXPECT_EQ(flow.component(1).values, before.values);
+  upload(flow.borrow_workspace("a force")->at(1), flow.site().stream,
+         [](const Index3&) { return 7.0; });
+  EXPECT_EQ(flow.component(1).values, before.values);
 }
 
 TEST(Flow, AbcDecaysExactly) {

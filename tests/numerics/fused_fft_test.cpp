@@ -52,7 +52,7 @@ class FusedCase {
         upload(velocity.view(), *stream_, [&](const Index3& m) { return modes[m]; });
         fused_.read_velocity_from(velocity.view());
       } else {
-        set_modes(fused_.factor(f), modes);
+        set_modes(Spectrum<Triple>::of_records(fused_.factor(f)), modes);
       }
     }
     const Buffer<double> speed(runtime_.device(), 1);

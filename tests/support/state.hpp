@@ -13,7 +13,8 @@ using State = std::vector<HostField<double>>;
 inline State state_of(Simulation& simulation) {
   simulation.synchronise();
   State state;
-  for (const auto& component : simulation.flow().velocity()) {
+  const auto velocity = simulation.flow().velocity();
+  for (const auto& component : *velocity) {
     state.push_back(download(component, simulation.flow().site().stream));
   }
   for (const Scalar& scalar : simulation.scalars()) {

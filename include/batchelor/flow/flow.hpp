@@ -6,10 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "batchelor/core/workspace.hpp"
+#include "batchelor/flow/advection.hpp"
 #include "batchelor/flow/body_force.hpp"
 #include "batchelor/flow/forcing.hpp"
-#include "batchelor/flow/fused_terms.hpp"
 #include "batchelor/flow/transform_choice.hpp"
 #include "batchelor/numerics/budget.hpp"
 #include "batchelor/numerics/step_survey.hpp"
@@ -79,32 +78,27 @@ class Flow {
   void book(const double* sums, double dt, Budget& energy) const;
   std::array<Real3, stage_count> mean_velocities(const double* sums) const;
 
-  // Returns the velocity at this rank's points, which is valid until the next stage, or until the
-  // workspace is next used.
-  VectorView velocity();
-  // The same, half a cell further along each axis. It takes the place of the other.
-  VectorView shifted_velocity();
   // Returns the nonlinear term of the present state, not yet projected. It is valid until the next
   // transform.
-  NonlinearTerm nonlinear_term();
-  // These two serve the spectral scalars if the transforms are fused. The first is
-  // FusedTerms::carry. The second evaluates the advection of the first `count` that are carried,
-  // together with the nonlinear term of the coming stage.
-  Spectrum<const Complex> carry(const View<const Complex>& theta, const Real3& mean_gradient);
-  void advect_scalars(Index count);
+  NonlinearTerm nonlinear_term() { return advection_->of_velocity(); }
+  // The spectral scalars find their own advection here.
+  Advection& advection() { return *advection_; }
   // The forcing of the present state, which is zero outside its box. If the forcing balances the
   // other terms, the couplings must first have read the fields.
   View<const Mode> forcing(double time);
   bool forcing_balances_other_terms() const { return forcing_->balances_other_terms(); }
 
-  // The workspace has room for one vector field at this rank's points. The coefficients of the
-  // velocity's spline and other borrowers share it, one at a time. So does the nonlinear term with
-  // the library's transforms, and the velocity at the points with the fused ones.
-  Loan<std::array<View<double>, 3>> borrow_workspace(const char* purpose);
-  Loan<VectorView> spline_coefficients();
+  // The workspace has room for one vector field at this rank's points. These three lend it, and the
+  // nonlinear term may need it too, so end one loan before the next or before a stage. Whatever is
+  // queued on the flow's stream during a loan may use its memory.
+  Loan<FlowWorkspace::Components> borrow_workspace(const char* purpose) {
+    return advection_->workspace().borrow(purpose);
+  }
+  Loan<VectorView> velocity() { return advection_->velocity(); }
+  Loan<VectorView> spline_coefficients() { return advection_->workspace().spline(spline_factors_); }
   // Other code may use the transform between stages, and inside Force::add_to.
-  DistributedFft& fft() { return *fft_; }
-  const DistributedFft& fft() const { return *fft_; }
+  DistributedFft& fft() { return advection_->fft(); }
+  const DistributedFft& fft() const { return advection_->fft(); }
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
@@ -114,47 +108,21 @@ class Flow {
 
  private:
   Index sums_per_stage() const;
-  std::array<View<double>, 3> components(const Buffer<double>& points) const;
-  VectorView read_only_components(const Buffer<double>& points) const;
-  void to_points(const Buffer<double>& points, bool take_curl, bool shifted);
-  void transform_to_spline();
-  void transform_product(bool shifted);
-  void transform_nonlinear_term();
   ForcingInputs other_terms(double time, double* powers);
   View<const Mode> evaluate_forcing(const ForcingInputs& inputs);
-  const Buffer<double>& velocity_buffer() const { return fused_ ? workspace_ : velocity_; }
-  // Called whenever the modes change.
-  void forget_points() {
-    velocity_is_current_ = shifted_velocity_is_current_ = spline_is_current_ = false;
-    fused_terms_are_current_ = false;
-  }
 
   FlowSettings settings_;
   std::unique_ptr<Stream> stream_;
   ChosenTransforms transforms_;
   FlowSite site_;
-  std::unique_ptr<DistributedFft> fft_;
   Field<Mode> modes_;
   Field<Mode> q_;
-  // This is absent with the library's transforms, which need the next two instead.
-  std::unique_ptr<FusedTerms> fused_;
-  Field<Mode> unshifted_;  // the first of the phase-shift rule's two evaluations
-  Buffer<double> velocity_;
-  Buffer<double> workspace_;
-  Lender workspace_lender_;
-  std::array<Buffer<double>, 3> spline_factors_;  // 1 / symbol, by axis and |m|
-  bool velocity_is_current_ = false;
-  bool shifted_velocity_is_current_ = false;
-  bool spline_is_current_ = false;  // the workspace still holds it
-  bool fused_terms_are_current_ = false;
-  bool advects_scalars_ = false;
+  SplineFactors spline_factors_;
   LostEnergy lost_energy_;
   std::unique_ptr<Forcing> forcing_;
+  std::unique_ptr<Advection> advection_;
   std::vector<Force*> forces_;
   Field<Mode> body_force_;  // the sum of forces_
-  std::unique_ptr<LaunchGraph> velocity_graph_;
-  std::unique_ptr<LaunchGraph> spline_graph_;
-  std::unique_ptr<LaunchGraph> nonlinear_graph_;
 };
 
 }  // namespace batchelor

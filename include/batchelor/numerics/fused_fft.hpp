@@ -38,8 +38,8 @@ class FusedFft final : public DistributedFft {
   Load inverse_load() const override;
 
   // The input of `multiply`: factor 0 is the velocity, and factor 1 + s the gradient of scalar s.
-  // Any transform may overwrite it.
-  Spectrum<std::array<Complex, 3>> factor(Index number) const;
+  // The view is of each mode's first component. Any transform may overwrite it.
+  View<Complex> factor(Index number) const;
   // Makes `multiply` read the velocity from a dense array of this rank's modes, not from factor 0.
   void read_velocity_from(const View<std::array<Complex, 3>>& modes);
   // Makes the modes of the products that RowWork lists, times `scale`, for the first `scalars` of

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -15,24 +14,10 @@
 
 namespace batchelor {
 
+class Flow;
+
 // How the velocity on the flow's grid is given to the blocks. A spline serves for values too.
 enum class VelocityForm : std::uint8_t { none, values, spline };
-
-// The flow, for a scheme that fetches the velocity itself, or works on the flow's own points.
-struct FlowAccess {
-  Grid grid;
-  std::vector<Box> pencils;  // the points that each rank holds
-  Stream& stream;
-  std::function<Loan<VectorView>()> spline;  // of the present velocity, on this rank's pencil
-  // The present velocity on that pencil, or half a cell further along each axis.
-  std::function<VectorView(bool shifted)> velocity;
-  std::function<Loan<std::array<View<double>, 3>>(const char* purpose)> workspace;
-  ModeSet modes;
-  DistributedFft& fft;  // of three components
-  // Flow::carry and Flow::advect_scalars. They are set only if the flow's transforms are fused.
-  std::function<Spectrum<const Complex>(const View<const Complex>&, const Real3&)> carry;
-  std::function<void(Index count)> advect_scalars;
-};
 
 // One way of advancing scalars in time. It serves all the scalars whose settings choose it, and
 // owns the arrays that it needs beside their fields. A scheme moves them either stage by stage with
@@ -91,8 +76,7 @@ class Scheme {
 };
 
 // The schemes that these scalars choose. Their sources must have been attached.
-std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars,
-                                                  const FlowAccess& flow);
+std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars, Flow& flow);
 Scheme& scheme_of(std::span<const std::unique_ptr<Scheme>> schemes, const Scalar& scalar);
 
 // The error for a field, such as "the velocity", that stopped being finite at that step.

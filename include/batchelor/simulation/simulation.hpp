@@ -119,7 +119,6 @@ class Simulation {
 
  private:
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
-  FlowAccess flow_access();
   // An addition to the message of a failure, if a grid has been refined under a fixed step.
   std::string note_on_fixed_step() const;
   void explaining_failure(const std::function<void()>& work);

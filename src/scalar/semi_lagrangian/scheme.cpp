@@ -17,7 +17,7 @@ constexpr double least_part_of_step = 1.0 / 256;
 
 }  // namespace
 
-SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, const FlowAccess& flow)
+SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flow& flow)
     : site_(scalars.front()->site()),
       local_terms_(scalars),
       trajectories_(site_, flow, local_terms_.needs_paths()),

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "batchelor/device/reduce.hpp"
+#include "batchelor/flow/flow.hpp"
 #include "batchelor/numerics/spline.hpp"
 #include "moving_velocity.hpp"
 
@@ -192,15 +193,17 @@ struct BoundCoefficients {
 
 }  // namespace
 
-Trajectories::Trajectories(const ScalarSite& site, FlowAccess flow, bool has_paths)
+Trajectories::Trajectories(const ScalarSite& site, Flow& flow, bool has_paths)
     : site_(site),
-      flow_(std::move(flow)),
+      flow_(flow),
+      grid_(flow.site().grid),
+      stream_(flow.site().stream),
       cells_(site.decomposition.block(site.runtime.rank())),
-      velocity_to_blocks_(site.runtime, flow_.pencils,
-                          blocks_with_halo(site.decomposition, velocity_halo), flow_.grid.points,
+      velocity_to_blocks_(site.runtime, flow.site().pencils.everyones_points(site.runtime.ranks()),
+                          blocks_with_halo(site.decomposition, velocity_halo), grid_.points,
                           Traffic::flow),
       halos_(site.runtime, site.decomposition.blocks(),
-             blocks_with_halo(site.decomposition, shift_halo), flow_.grid.points, Traffic::flow),
+             blocks_with_halo(site.decomposition, shift_halo), grid_.points, Traffic::flow),
       has_paths_(has_paths),
       travel_(site.runtime.device(), 1, Memory::host),
       shifts_released_(site.runtime.device().make_event()) {
@@ -212,25 +215,24 @@ Trajectories::Trajectories(const ScalarSite& site, FlowAccess flow, bool has_pat
 
 void Trajectories::take_velocity(Moment moment) {
   const Loan<VectorView> spline = [&] {
-    const auto lap = site_.runtime.timers().time(Phase::flow, flow_.stream);
-    return flow_.spline();
+    const auto lap = site_.runtime.timers().time(Phase::flow, stream_);
+    return flow_.spline_coefficients();
   }();
-  const auto lap = site_.runtime.timers().time(Phase::hand_over, flow_.stream);
+  const auto lap = site_.runtime.timers().time(Phase::hand_over, stream_);
   const Box box = with_halo(cells_, velocity_halo);
   for (int d = 0; d < 3; ++d) {
     double* component = velocities_.at(std::size_t(moment)).data() + d * box.volume();
-    velocity_to_blocks_.run(spline->at(d), {component, box}, flow_.stream);
+    velocity_to_blocks_.run(spline->at(d), {component, box}, stream_);
   }
 }
 
 void Trajectories::carry_velocity_over() { std::swap(velocities_.front(), velocities_.back()); }
 
 double Trajectories::largest_gradient() {
-  const auto lap = site_.runtime.timers().time(Phase::trajectories, flow_.stream);
-  const Grid& grid = flow_.grid;
+  const auto lap = site_.runtime.timers().time(Phase::trajectories, stream_);
   const SteepestGradient kernel{{velocities_.front().data(), with_halo(cells_, velocity_halo)},
-                                {grid.spacing(0), grid.spacing(1), grid.spacing(2)}};
-  std::array largest{reduce(flow_.stream, cells_, kernel).value};
+                                {grid_.spacing(0), grid_.spacing(1), grid_.spacing(2)}};
+  std::array largest{reduce(stream_, cells_, kernel).value};
   site_.runtime.comm().all_reduce(largest, Combine::maximum);
   return largest[0];
 }
@@ -242,9 +244,8 @@ double Trajectories::largest_gradient() {
 // So the last shift is the displacement's own component. Undoing it gives the middle shift, and
 // undoing that too gives the first. Their product is then the exact map, with no splitting error.
 ShiftBounds Trajectories::make_shifts(double dt, double from, double to, const PassOrder& order) {
-  Stream& stream = flow_.stream;
-  stream.wait(*shifts_released_);
-  const auto lap = site_.runtime.timers().time(Phase::trajectories, stream);
+  stream_.wait(*shifts_released_);
+  const auto lap = site_.runtime.timers().time(Phase::trajectories, stream_);
   const auto [first, middle, last] = order;
   Components values{work_[0].view(), work_[1].view(), work_[2].view()};
   Components spare{work_[3].view(), work_[4].view(), work_[5].view()};
@@ -255,7 +256,7 @@ ShiftBounds Trajectories::make_shifts(double dt, double from, double to, const P
 
   depart(dt, from, to, values);
   for (const View<double>& component : values) fill_halos(component);
-  for_each(stream, cells_,
+  for_each(stream_, cells_,
            UndoShift<2>{values.at(last),
                         values[0].stride.at(last),
                         {values.at(first), values.at(middle)},
@@ -263,7 +264,7 @@ ShiftBounds Trajectories::make_shifts(double dt, double from, double to, const P
   keep_spare(first);
   keep_spare(middle);
   for_each(
-      stream, cells_,
+      stream_, cells_,
       UndoShift<1>{
           values.at(middle), values[0].stride.at(middle), {values.at(first)}, {spare.at(first)}});
   keep_spare(first);
@@ -278,14 +279,14 @@ MovingVelocity Trajectories::moving_velocity() const {
 
 Trajectories::Paths Trajectories::aim_paths(double dt, double from, double to) {
   if (!has_paths_) return {};
-  const auto lap = site_.runtime.timers().time(Phase::trajectories, flow_.stream);
+  const auto lap = site_.runtime.timers().time(Phase::trajectories, stream_);
   const double middle = (from + to) / 2;
   Paths paths;
   for (int half = 0; half < 2; ++half) {
     const double at_grid = half == 0 ? from : to;
-    const auto per_speed = [&](int d) { return (middle - at_grid) * dt / flow_.grid.spacing(d); };
+    const auto per_speed = [&](int d) { return (middle - at_grid) * dt / grid_.spacing(d); };
     const auto& path = paths_.at(half);
-    const LargestComponents largest = reduce(flow_.stream, path.box(),
+    const LargestComponents largest = reduce(stream_, path.box(),
                                              AimPath{moving_velocity(),
                                                      weights_of_moments(at_grid),
                                                      weights_of_moments(middle),
@@ -300,13 +301,13 @@ Trajectories::Paths Trajectories::aim_paths(double dt, double from, double to) {
 }
 
 void Trajectories::depart(double dt, double from, double to, const Components& displacement) {
-  const auto per_speed = [&](int d) { return (to - from) * dt / flow_.grid.spacing(d); };
+  const auto per_speed = [&](int d) { return (to - from) * dt / grid_.spacing(d); };
   const Depart kernel{
       moving_velocity(),
       {weights_of_moments(to), weights_of_moments((from + to) / 2), weights_of_moments(from)},
       {per_speed(0), per_speed(1), per_speed(2)},
       displacement};
-  reduce_into(flow_.stream, cells_, kernel, reinterpret_cast<Largest*>(travel_.data()));
+  reduce_into(stream_, cells_, kernel, reinterpret_cast<Largest*>(travel_.data()));
 }
 
 // Each filter covers as much of the halo as the later ones will read.
@@ -315,7 +316,7 @@ void Trajectories::make_splines(const Components& values, const Components& spar
   Box box = with_halo(support, Prefilter::reach);
   for (int axis = 0; axis < 3; ++axis) {
     box = box.with(axis, support.first.at(axis), support.count.at(axis));
-    for_each(flow_.stream, box,
+    for_each(stream_, box,
              Prefilter{axis == 1 ? spare : values, axis == 1 ? values : spare,
                        values[0].stride.at(axis)});
   }
@@ -325,7 +326,7 @@ void Trajectories::make_splines(const Components& values, const Components& spar
 }
 
 ShiftBounds Trajectories::survey() {
-  const CoefficientBounds local = reduce(flow_.stream, cells_, BoundCoefficients{shifts_});
+  const CoefficientBounds local = reduce(stream_, cells_, BoundCoefficients{shifts_});
   std::array<double, 10> largest{};
   std::ranges::transform(local.largest, largest.begin(), &Largest::value);
   largest.back() = *travel_.data();

@@ -2,22 +2,25 @@
 #include "batchelor/scalar/spectral/scheme.hpp"
 
 #include <algorithm>
-#include <utility>
+
+#include "batchelor/flow/flow.hpp"
 
 namespace batchelor {
 
-SpectralScheme::SpectralScheme(std::span<Scalar* const> scalars, FlowAccess flow)
+SpectralScheme::SpectralScheme(std::span<Scalar* const> scalars, Flow& flow)
     : site_(scalars.front()->site()),
-      flow_(std::move(flow)),
-      fft_(site_.runtime, flow_.fft.pencils(), 1, flow_.stream),
+      flow_(flow.site()),
+      advection_(flow.advection()),
+      fft_(site_.runtime, flow_.pencils, 1, flow_.stream),
       pencil_(site_.runtime.device(), fft_.local_points()),
-      to_pencils_(site_.runtime, site_.decomposition.blocks(), flow_.pencils, {}, Traffic::flow),
-      to_blocks_(site_.runtime, flow_.pencils, site_.decomposition.blocks(), {}, Traffic::flow),
+      to_pencils_(site_.runtime, site_.decomposition.blocks(),
+                  flow_.pencils.everyones_points(site_.runtime.ranks()), {}, Traffic::flow),
+      to_blocks_(site_.runtime, flow_.pencils.everyones_points(site_.runtime.ranks()),
+                 site_.decomposition.blocks(), {}, Traffic::flow),
       blocks_free_(site_.runtime.device().make_event()),
       blocks_written_(site_.runtime.device().make_event()) {
   Device& device = site_.runtime.device();
-  // The fused transforms carry the scalars in this order, and leave out those after the last to
-  // start.
+  // The flow carries the scalars in this order, and leaves out those after the last to start.
   std::vector<Scalar*> by_start(scalars.begin(), scalars.end());
   std::ranges::stable_sort(by_start, {}, [](const Scalar* s) { return s->settings().start_time; });
   for (Scalar* scalar : by_start) {
@@ -34,11 +37,8 @@ SpectralScheme::SpectralScheme(std::span<Scalar* const> scalars, FlowAccess flow
                                              site_.stream)};
     sums_per_stage_ += Index{sizeof(StageSums) / sizeof(double)} + 2 * sources;
     needs_values_ = needs_values_ || sources > 0;
-    if (is_fused()) {
-      member.carried_as = std::ssize(members_) - 1;
-      member.modes.zero(flow_.stream);  // until the scalar starts
-      member.advection = flow_.carry(member.modes.view(), scalar->settings().mean_gradient);
-    }
+    member.modes.zero(flow_.stream);  // until the scalar starts
+    member.carried_as = advection_.carry({member.modes.view(), scalar->settings().mean_gradient});
     scalar->present_modes() = [this, &member]() -> View<const Complex> {
       if (!is_in_step_) to_modes(member);
       return member.modes.view();
@@ -103,21 +103,23 @@ void SpectralScheme::limit_step(StepSurvey& survey) const {
 // A stage has four transforms of one component, beside the flow's eight or nine. A trip between the
 // modes and the blocks is one more, and a copy.
 Cost SpectralScheme::cost() const {
-  const double stage = is_fused() ? 0.62 : 0.5;                 // of the flow's
-  constexpr double trip = 4.5;                                  // copies
-  const Index evaluations = is_fused() ? 0 : shifts() ? 2 : 1;  // the flow counts the fused ones
+  const bool is_fused = advection_.cost().is_fused;
+  const bool shifts = advection_.has_shifted_part();
+  const double stage = is_fused ? 0.62 : 0.5;               // of the flow's
+  constexpr double trip = 4.5;                              // copies
+  const Index evaluations = is_fused ? 0 : shifts ? 2 : 1;  // the flow counts the fused ones
   const bool has_two_trips = flow_.modes.rule() == Dealias::phase_shift;
   Load trip_load = fft_.inverse_load();
   trip_load += to_blocks_.load();
   Cost cost;
-  if (shifts()) cost += {.flow_stages = 0.8, .flow = flow_.fft.inverse_load() * 2};
+  if (shifts) cost += {.flow_stages = 0.8, .flow = advection_.fft().inverse_load() * 2};
   for (const auto& [number, member] : members_) {
     const Index trips =
         (needs_values_ ? 1 : 0) + (member.scalar->sources().names().empty() ? 0 : 1);
     cost.flow_stages += stage * (has_two_trips ? 3 : 1);
     cost.flow_copies +=
         trip * (double(trips) + (member.scalar->settings().is_buoyant() ? 3.0 : 2.0) / stage_count);
-    cost.flow += flow_.fft.inverse_load() * evaluations;
+    cost.flow += advection_.fft().inverse_load() * evaluations;
     cost.flow += fft_.forward_load() * evaluations;
     cost.flow += trip_load * trips;
   }

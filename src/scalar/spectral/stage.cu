@@ -27,40 +27,6 @@ struct LoadScalarModes {
   BATCHELOR_PORTABLE void operator()(const Index3& m) const { spectrum[m] = modes[m]; }
 };
 
-// There is a thread for each component, so i is (3 m_x + component, m_y, m_z).
-struct LoadGradient {
-  Spectrum<std::array<Complex, 3>> spectrum;
-  View<const Complex> modes;
-  ModeSet set;
-  bool shifted;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
-    const Index3 m{unsigned(i[0]) / 3, i[1], i[2]};
-    const auto d = int(i[0] - 3 * m[0]);
-    const Real3 k = set.k(m);
-    const Complex theta = shifted ? set.half_cell_shift(m) * modes[m] : modes[m];
-    spectrum[m][d] = (d == 0 ? k[0] : d == 1 ? k[1] : k[2]) * times_i(theta);
-  }
-};
-
-// The mean gradient's term is linear, and could be added to the modes. But the plane m_x = 0 holds
-// both a mode and its conjugate, and in convection the round-off between those two would grow.
-struct RateAtPoint {
-  View<double> rate;
-  VectorView velocity;
-  std::array<View<double>, 3> gradient;
-  Real3 mean_gradient;
-  double weight;  // of this evaluation of the advection
-  bool has_sources;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
-    double sum = has_sources ? rate[i] : 0;
-    for (int d = 0; d < 3; ++d)
-      sum -= velocity[d][i] * (weight * gradient[d][i] + mean_gradient[d]);
-    rate[i] = sum;
-  }
-};
-
 struct ReactionRate {
   Kinetics kinetics;
   ConstRealView theta;
@@ -114,8 +80,7 @@ struct AdvanceScalarMode {
   View<Complex> modes;
   View<Complex> q;
   View<Complex> lag;
-  Spectrum<Complex> transformed;      // the rate, or only the sources if the advection is given
-  Spectrum<const Complex> advection;  // either of the two may have no data
+  ScalarRate rate;
   View<const double> radiation;
   ModeSet set;
   Stage stage;
@@ -130,6 +95,7 @@ struct AdvanceScalarMode {
 
   BATCHELOR_PORTABLE SpectralScheme::ModeSums operator()(const Index3& m) const {
     if (!set.keeps(m)) return {};
+    const auto& [transformed, advection] = rate;
     Complex change = transformed.planes.data != nullptr ? dt * scale * transformed[m] : Complex{};
     if (advection.planes.data != nullptr) change = change - dt * advection[m];
     if (shifted) change = conjugate(set.half_cell_shift(m)) * change;
@@ -227,29 +193,12 @@ bool SpectralScheme::add_sources(Member& member, double time, StageSums* sums) {
   return true;
 }
 
-// Leaves the transform of the rate in the spectrum of `fft_`. The second evaluation of the
-// phase-shift rule is of the advection alone.
-void SpectralScheme::transform_rate(const Member& member, bool shifted, bool has_sources) {
-  const VectorView velocity = flow_.velocity(shifted);
-  const auto gradient = flow_.workspace("the gradient of a spectral scalar");
-  for_each(flow_.stream, member.modes.box().scaled({3, 1, 1}),
-           LoadGradient{flow_.fft.spectrum<std::array<Complex, 3>>(), member.modes.view(),
-                        flow_.modes, shifted});
-  flow_.fft.inverse((*gradient)[0].data);
-  for_each(flow_.stream, pencil_.box(),
-           RateAtPoint{pencil_.view(), velocity, *gradient,
-                       shifted ? Real3{} : member.scalar->settings().mean_gradient,
-                       shifts() ? 0.5 : 1, has_sources});
-  fft_.forward(pencil_.data());
-}
-
 void SpectralScheme::update(Member& member, const Stage& stage, const Substep& substep,
-                            bool shifted, const Spectrum<Complex>& transformed, StageSums* sums) {
+                            bool shifted, const ScalarRate& rate, StageSums* sums) {
   const AdvanceScalarMode kernel{member.modes.view(),
                                  member.q.view(),
                                  member.lag.view(),
-                                 transformed,
-                                 member.advection,
+                                 rate,
                                  member.radiation.view(),
                                  flow_.modes,
                                  stage,
@@ -257,7 +206,7 @@ void SpectralScheme::update(Member& member, const Stage& stage, const Substep& s
                                  1 / double(flow_.grid.size()),
                                  member.scalar->diffusivity(),
                                  shifted,
-                                 shifted == shifts(),
+                                 shifted == advection_.has_shifted_part(),
                                  member.scalar->failure_flag(),
                                  substep.step};
   if (sums != nullptr) {
@@ -275,23 +224,17 @@ void SpectralScheme::advance_stage(const Stage& stage, const Substep& substep, d
   if (!std::exchange(is_in_step_, true)) {
     for (Member* member : members) to_modes(*member);
   }
-  if (is_fused()) {
-    flow_.advect_scalars(1 + std::ranges::max(members, {}, &Member::carried_as)->carried_as);
-  }
+  advection_.begin_scalars(1 + std::ranges::max(members, {}, &Member::carried_as)->carried_as);
   for (const bool shifted : {false, true}) {
-    if (shifted && !shifts()) break;
+    if (shifted && !advection_.has_shifted_part()) break;
     for (Member* member : members) {
       auto* own = sums == nullptr ? nullptr
                                   : reinterpret_cast<StageSums*>(
                                         sums + stage.number * sums_per_stage_ + member->first_sum);
       const bool has_sources = !shifted && add_sources(*member, substep.time_at(stage), own);
-      if (!is_fused()) {
-        transform_rate(*member, shifted, has_sources);
-      } else if (has_sources) {
-        fft_.forward(pencil_.data());
-      }
-      update(*member, stage, substep, shifted,
-             has_sources || !is_fused() ? fft_.spectrum<Complex>() : Spectrum<Complex>{}, own);
+      const ScalarRate rate =
+          advection_.rate_of(member->carried_as, shifted, {fft_, pencil_.view(), has_sources});
+      update(*member, stage, substep, shifted, rate, own);
     }
   }
   if (needs_values_) to_blocks(members);

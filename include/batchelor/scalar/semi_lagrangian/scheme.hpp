@@ -17,7 +17,7 @@ namespace batchelor {
 // order.
 class SemiLagrangianScheme final : public Scheme {
  public:
-  SemiLagrangianScheme(std::span<Scalar* const> scalars, const FlowAccess& flow);
+  SemiLagrangianScheme(std::span<Scalar* const> scalars, Flow& flow);
 
   bool advances(const Scalar& scalar) const override { return members_.contains(scalar.number()); }
 

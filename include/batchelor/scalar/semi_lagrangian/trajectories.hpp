@@ -44,7 +44,7 @@ class Trajectories {
     Real3 fastest{};  // bounds each component on all the ranks
   };
 
-  Trajectories(const ScalarSite& site, FlowAccess flow, bool has_paths);
+  Trajectories(const ScalarSite& site, Flow& flow, bool has_paths);
 
   // Keeps the flow's present velocity as that of one moment of the step.
   void take_velocity(Moment moment);
@@ -71,12 +71,14 @@ class Trajectories {
 
   MovingVelocity moving_velocity() const;
   void depart(double dt, double from, double to, const Components& displacement);
-  void fill_halos(const View<double>& field) { halos_.run(field, field, flow_.stream); }
+  void fill_halos(const View<double>& field) { halos_.run(field, field, stream_); }
   void make_splines(const Components& values, const Components& spare);
   ShiftBounds survey();
 
   ScalarSite site_;
-  FlowAccess flow_;
+  Flow& flow_;
+  const Grid& grid_;  // the flow's
+  Stream& stream_;    // the flow's too
   Box cells_;
   std::array<Buffer<double>, 3> velocities_;  // the three components of its spline at each moment
   Redistribution velocity_to_blocks_;

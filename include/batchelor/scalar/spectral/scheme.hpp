@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "batchelor/flow/advection.hpp"
 #include "batchelor/numerics/library_fft.hpp"
 #include "batchelor/scalar/scheme.hpp"
 
@@ -18,7 +19,7 @@ namespace batchelor {
 // nothing else need know of its modes. The work is on the flow's stream.
 class SpectralScheme final : public Scheme {
  public:
-  SpectralScheme(std::span<Scalar* const> scalars, FlowAccess flow);
+  SpectralScheme(std::span<Scalar* const> scalars, Flow& flow);
 
   bool advances(const Scalar& scalar) const override { return members_.contains(scalar.number()); }
 
@@ -55,12 +56,11 @@ class SpectralScheme final : public Scheme {
     Index first_sum = 0;  // the place of its StageSums among those of a stage
     Field<Complex> modes;
     Field<Complex> q;
-    Field<Complex> lag;                 // what the last stage will add to a stiff mode
-    Spectrum<const Complex> advection;  // where the fused transforms leave it
-    Index carried_as = 0;               // its place among the scalars that they carry
-    Field<double> radiation;            // each mode's rate of damping, if the scalar radiates
-    bool has_table = false;             // whether that has been filled in
-    RealField block;                    // for the sum of its sources, and to lend
+    Field<Complex> lag;       // what the last stage will add to a stiff mode
+    Index carried_as = 0;     // its place among the scalars that the flow carries
+    Field<double> radiation;  // each mode's rate of damping, if the scalar radiates
+    bool has_table = false;   // whether that has been filled in
+    RealField block;          // for the sum of its sources, and to lend
     std::unique_ptr<Sweeper> sweeper;
     Lender lender;
   };
@@ -70,15 +70,12 @@ class SpectralScheme final : public Scheme {
   void to_modes(Member& member);
   void to_blocks(std::span<Member* const> members);
   bool add_sources(Member& member, double time, StageSums* sums);
-  void transform_rate(const Member& member, bool shifted, bool has_sources);
   void update(Member& member, const Stage& stage, const Substep& substep, bool shifted,
-              const Spectrum<Complex>& transformed, StageSums* sums);
-  bool is_fused() const { return bool(flow_.carry); }
-  // Whether the scheme itself evaluates the advection twice. The fused transforms do that for it.
-  bool shifts() const { return flow_.modes.rule() == Dealias::phase_shift && !is_fused(); }
+              const ScalarRate& rate, StageSums* sums);
 
   ScalarSite site_;
-  FlowAccess flow_;
+  const FlowSite& flow_;
+  Advection& advection_;
   LibraryFft fft_;        // of one component
   Field<double> pencil_;  // a scalar or its rate, at the flow's points
   Redistribution to_pencils_;
