@@ -10,6 +10,17 @@
 namespace batchelor {
 namespace {
 
+struct LoadVelocityFactor {
+  Spectrum<std::array<Complex, 3>> factor;
+  View<const Mode> velocity;
+  ModeSet set;
+  bool shifted;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    factor[m] = (shifted ? set.half_cell_shift(m) * velocity[m] : velocity[m]).component;
+  }
+};
+
 // Keeps the first evaluation of the phase-shift rule, or shifts the second back and adds it.
 template <class T, class Term>
 struct AddEvaluation {
@@ -50,8 +61,9 @@ class FusedAdvection final : public Advection {
   ScalarRate rate_of(Index scalar, bool shifted, const SourcesAtPoints& sources) override;
 
  private:
-  Spectrum<Mode> factor(Index number) const {
-    return Spectrum<Mode>::of_records(fft_.factor(number));
+  template <class Record>
+  Spectrum<Record> factor(Index number) const {
+    return Spectrum<Record>::of_records(fft_.factor(number));
   }
   NonlinearTerm tensor() const {
     return {fft_.product(0).read_only(), fft_.between_products(), true, site_.grid.fundamental()};
@@ -133,8 +145,11 @@ void FusedAdvection::multiply(Index scalars, bool shifted, double* speed) {
   Stream& stream = site_.stream;
   const Box& box = modes_.box;
   const ModeSet& set = site_.modes;
-  if (shifts()) load_velocity(site_, factor(0), modes_, shifted);
-  for (Index s = 0; s < scalars; ++s) load_gradient(site_, factor(1 + s), scalars_.at(s), shifted);
+  if (shifts())
+    for_each(stream, box,
+             LoadVelocityFactor{factor<std::array<Complex, 3>>(0), modes_, set, shifted});
+  for (Index s = 0; s < scalars; ++s)
+    load_gradient(site_, factor<Mode>(1 + s), scalars_.at(s), shifted);
   fft_.multiply(scalars, (shifts() ? 0.5 : 1) / double(site_.grid.size()), site_.grid.per_spacing(),
                 speed);
   if (!shifts()) return;
