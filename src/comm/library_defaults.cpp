@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 #include <iterator>
 #include <system_error>
 
@@ -17,29 +16,12 @@ std::vector<std::string>& applied() {
   return settings;
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 void set_default(const std::string& name, const std::string& value) {
   if (std::getenv(name.c_str()) != nullptr) return;
   if (setenv(name.c_str(), value.c_str(), 0) != 0) {
     throw std::system_error(errno, std::generic_category(), "setenv");
   }
   applied().push_back(name + "=" + value);
-}
-
-// NCCL also takes settings from these files, and a variable would override them.
-bool is_in_nccl_conf(const std::string& name) {
-  for (const std::string& path : {variable("NCCL_CONF_FILE"), variable("HOME") + "/.nccl.conf",
-                                  std::string("/etc/nccl.conf")}) {
-    std::ifstream file(path);
-    for (std::string line; std::getline(file, line);) {
-      if (line.starts_with(name + "=")) return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace
@@ -49,8 +31,7 @@ void set_library_defaults() {
   // If an NCCL kernel is running, and NCCL's proxy thread needs that lock, neither ever finishes.
   set_default("CUDA_MODULE_LOADING", "EAGER");
   // In a large job NCCL would give each peer one channel, which cannot fill a link.
-  const std::string channels = "NCCL_NCHANNELS_PER_NET_PEER";
-  if (!is_in_nccl_conf(channels)) set_default(channels, "4");
+  set_default("NCCL_NCHANNELS_PER_NET_PEER", "4");
   // Open MPI's usual collective writer keeps its requests in a list with no lock. Every thread that
   // polls MPI walks that list, and so crashes now and then while another thread writes a file.
   set_default("OMPI_MCA_fcoll", "^vulcan");

@@ -6,12 +6,12 @@
 #include <cerrno>
 #include <fstream>
 #include <iterator>
+#include <regex>
 #include <sstream>
 #include <system_error>
 #include <tuple>
 
 #include "batchelor/core/error.hpp"
-#include "batchelor/deck/nesting.hpp"
 #include "batchelor/deck/spelling.hpp"
 
 namespace batchelor::deck {
@@ -19,6 +19,7 @@ namespace {
 
 constexpr size_t max_deck_bytes = 1 << 20;
 constexpr size_t max_key_bytes = 512;
+constexpr const char* too_many_parts = "a dotted key may have at most 16 parts";
 
 std::vector<std::string> split(const std::string& text, char separator) {
   std::vector<std::string> parts;
@@ -35,6 +36,13 @@ std::string trimmed(const std::string& text) {
 }
 
 bool is_dotted_key(const std::string& key) { return std::ranges::all_of(split(key, '.'), is_bare); }
+
+// toml++ limits how deeply values are nested, but not the parts of a dotted key, and a deck of very
+// long keys would overflow its stack. A key never spans lines.
+bool has_too_many_parts(const std::string& line) {
+  static const std::regex later_parts(R"((\.\s*([\w-]+|'[^']*'|"(\\.|[^"\\])*")\s*){16})");
+  return std::regex_search(line, later_parts);
+}
 
 // The key that a line which did not parse appears to set, as "table.key: ", or nothing.
 std::string apparent_key(const std::vector<std::string>& lines, size_t index) {
@@ -55,7 +63,7 @@ std::string syntax_cause(const toml::parse_error& error, const std::string& line
   return foreign_notation(line).value_or(std::string(error.description()));
 }
 
-void note_origins(Source& source, const toml::table& table, const std::string& key, int parts) {
+void note_origins(Source& source, const toml::table& table, const std::string& key) {
   for (const auto& [name, node] : table) {
     const std::string inner = dotted(key, name.str());
     source.origins[inner] = fmt::format("{}:{}", source.origins[""], name.source().begin.line);
@@ -63,9 +71,7 @@ void note_origins(Source& source, const toml::table& table, const std::string& k
       throw InputError(fmt::format("{}: a key, with its tables' names, may have at most {} bytes",
                                    source.origins[inner], max_key_bytes));
     }
-    if (node.is_table() && parts < max_key_parts) {
-      note_origins(source, *node.as_table(), inner, parts + 1);
-    }
+    if (node.is_table()) note_origins(source, *node.as_table(), inner);
   }
 }
 
@@ -83,10 +89,8 @@ toml::table parse_override(const std::string& key, const std::string& text) {
   const bool may_be_word = text.find_first_of("[{\"'") != 0;
   // TOML would drop the rest of a word like 1#2 as a comment.
   if (may_be_word && text.find('#') != std::string::npos) return toml::table{{"value", text}};
+  if (!may_be_word && has_too_many_parts(text)) refuse_override(key, too_many_parts);
   const std::string line = "value = " + text;
-  if (const auto excess = may_be_word ? std::nullopt : find_excess(line)) {
-    refuse_override(key, excess->cause);
-  }
   try {
     return toml::parse(line, std::string_view(command_line));
   } catch (const toml::parse_error& error) {
@@ -134,12 +138,13 @@ bool Source::overridden(const std::string& key) const {
 Source parse_source(const std::string& text, const std::string& label) {
   const std::vector<std::string> lines = split(text, '\n');
   for (size_t index = 0; index < lines.size(); ++index) {
-    if (lines[index].size() <= max_line_bytes) continue;
-    throw InputError(
-        fmt::format("{}:{}: a line may have at most {} bytes", label, index + 1, max_line_bytes));
-  }
-  if (const auto excess = find_excess(text)) {
-    throw InputError(fmt::format("{}:{}: {}", label, excess->line, excess->cause));
+    const auto refusal = [&](const std::string& cause) {
+      return InputError(fmt::format("{}:{}: {}", label, index + 1, cause));
+    };
+    if (lines[index].size() > max_line_bytes) {
+      throw refusal(fmt::format("a line may have at most {} bytes", max_line_bytes));
+    }
+    if (has_too_many_parts(lines[index])) throw refusal(too_many_parts);
   }
   Source source;
   try {
@@ -150,7 +155,7 @@ Source parse_source(const std::string& text, const std::string& label) {
                                  syntax_cause(error, lines[line - 1])));
   }
   source.origins[""] = label;
-  note_origins(source, source.root, "", 1);
+  note_origins(source, source.root, "");
   return source;
 }
 
@@ -179,10 +184,9 @@ void apply_override(Source& source, const std::string& assignment) {
     refuse_override(in_quotes(assignment),
                     "expected KEY=VALUE with a dotted key, as in time.end=5");
   }
-  if (names.size() > max_key_parts || key.size() > max_key_bytes) {
+  if (key.size() > max_key_bytes) {
     refuse_override(key.substr(0, 64),
-                    fmt::format("a dotted key may be nested at most {} deep, and have {} bytes",
-                                max_key_parts, max_key_bytes));
+                    fmt::format("a key may have at most {} bytes", max_key_bytes));
   }
   toml::table parsed = parse_override(key, trimmed(assignment.substr(equals + 1)));
   toml::table& table = open_tables(source, names);

@@ -1,6 +1,4 @@
-#include <unistd.h>
-
-#include <fstream>
+#include <cstdlib>
 
 #include "batchelor/comm/decomposition.hpp"
 #include "batchelor/comm/library_defaults.hpp"
@@ -158,10 +156,7 @@ TEST(Runtime, ConnectsThePeersThatEitherSideNames) {
 }
 
 TEST(LibraryDefaults, GiveWayToTheUsersOwn) {
-  const std::string conf = ::testing::TempDir() + "nccl-" + std::to_string(getpid()) + ".conf";
-  std::ofstream(conf) << "NCCL_NCHANNELS_PER_NET_PEER=2\n";
-  setenv("NCCL_CONF_FILE", conf.c_str(), 1);
-  unsetenv("NCCL_NCHANNELS_PER_NET_PEER");
+  setenv("NCCL_NCHANNELS_PER_NET_PEER", "2", 1);
   setenv("CUDA_MODULE_LOADING", "LAZY", 1);
   setenv("OMPI_MCA_fcoll", "individual", 1);
   set_library_defaults();
@@ -174,7 +169,6 @@ TEST(LibraryDefaults, GiveWayToTheUsersOwn) {
   unsetenv("OMPI_MCA_fcoll");
   set_library_defaults();
   EXPECT_STREQ(std::getenv("OMPI_MCA_fcoll"), "^vulcan");
-  std::remove(conf.c_str());
 }
 
 }  // namespace

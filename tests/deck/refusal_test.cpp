@@ -198,22 +198,28 @@ std::string repeated(const std::string& text, int times) {
 }
 
 TEST_F(BadDeck, Nesting) {
-  const std::string brackets = "lists and inline tables may be nested at most 8 deep";
-  const std::string dots = "a dotted key may be nested at most 8 deep";
+  const std::string brackets = "Error while parsing value: exceeded maximum nested value depth";
+  const std::string dots = "a dotted key may have at most 16 parts";
   const std::string long_key = repeated("a.", 4000) + "a";
   expect_in_file({
       {"x=" + repeated("[\n{" + long_key + "=", 120) + "[\n1" + repeated("]}\n", 120) + "]",
        ":2: " + dots},
-      {"x=" + repeated("[\n", 9000), ":9: " + brackets},
-      {"x=" + repeated("{a=", 9), ":1: " + brackets},
+      {"x=" + repeated("[\n", 9000), ":257: " + brackets},
+      {"x=" + repeated("{a=", 300), ":1: x: " + brackets},
       {"x={b=1.5," + long_key + "=1}", ":1: " + dots},
       {"x=1\n[" + long_key + "]", ":2: " + dots},
-      {"[[" + repeated("'a'.", 8) + "a]]", ":1: " + dots},
-      {R"(x=['\', """a"""", "\"", )" + repeated("[", 8), ":1: " + brackets},
+      {"[[" + repeated("'a'.", 16) + "a]]", ":1: " + dots},
+      {repeated(R"("\",=" . '#\' . )", 8) + "a=1", ":1: " + dots},
+      // The deepest tables that the parser is given.
+      {"x=" + repeated("{" + repeated("a.", 15) + "a=", 120) + "1" + repeated("}", 120),
+       ":1: a key, with its tables' names, may have"},
   });
-  expect_in_override({{"time.end=" + repeated("[", 4000), brackets},
-                      {"time.end={" + long_key + "=1}", dots},
-                      {"a.a.a.a.a.a.a.a.a=1", dots}});
+  expect_in_override({
+      {"time.end=" + repeated("[", 4000), brackets},
+      {"time.end={" + long_key + "=1}", dots},
+  });
+  expect_start(refusal(least_deck, {"a.a.a.a.a.a.a.a.a=1"}), "--set: a: unknown key");
+  EXPECT_NE(refusal(least_deck, {long_key + "=1"}).find("at most 512 bytes"), std::string::npos);
   const std::string harmless = repeated("[{.", 20);
   EXPECT_EQ(
       refusal(fmt::format("{}# {}\n[output]\ndirectory = '{}'", least_deck, harmless, harmless)),
@@ -228,9 +234,11 @@ TEST_F(BadDeck, Crowds) {
   }
   std::string hints = least_deck + "[checkpoint.mpi_hints]\n";
   for (int index = 0; index < 1000; ++index) hints += fmt::format("hint{} = 1\n", index);
+  std::string keys;
+  for (int index = 0; index <= 50'000; ++index) keys += fmt::format("k{}=1\n", index);
   expect_in_file({{reactions, ":4009: reactions.r4000: a deck may have at most 4000"},
                   {hints, ":8: checkpoint.mpi_hints: must fit on one line"},
-                  {repeated("a=1\n", 50'001), ":50001: a deck may have at most 50000 keys"},
+                  {least_deck + keys, ":8: flow.k0: unknown key"},
                   {std::string(513, 'a') + "=1", ":1: a key, with its tables' names, may have"}});
   expect_in_override({{"checkpoint.mpi_hints={" + std::string(255, 'a') + "=1}", "a hint may"}});
   expect_start(refusal(least_deck, Overrides(2001, "time.end=1")), "--set: a command may have");
