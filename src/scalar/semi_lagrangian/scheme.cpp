@@ -21,7 +21,7 @@ std::pair<Index, Precision> kind_of(const Scalar* scalar) {
 
 }  // namespace
 
-SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, const FlowAccess& flow)
+SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flow& flow)
     : site_(scalars.front()->site()),
       local_terms_(scalars),
       trajectories_(site_, flow, local_terms_.needs_paths()),
