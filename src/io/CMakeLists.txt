@@ -5,7 +5,7 @@ add_layer(
           checkpoints.cpp checksum.cpp directory_lock.cpp field_file_reader.cpp
           field_file_writer.cpp files.cpp hdf5.cpp host_copy.cpp inventory.cpp
           io_thread.cpp json_file.cpp list_file.cpp mpi_file.cpp output_directory.cpp series_file.cpp
-          series_survey.cpp snapshot_index.cpp snapshots.cpp statistics_file.cpp stored_fields.cpp
+          snapshot_index.cpp snapshots.cpp statistics_file.cpp stored_fields.cpp
           striping.cpp transfers.cpp
   USES batchelor_comm HDF5::HDF5 ${HDF5_HL_LIBRARIES})
 target_link_libraries(batchelor_io PRIVATE nlohmann_json::nlohmann_json)

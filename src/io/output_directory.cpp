@@ -134,15 +134,6 @@ fs::path OutputDirectory::set_aside_file(const fs::path& path) {
   return aside;
 }
 
-fs::path OutputDirectory::set_aside_series() const {
-  for (int number = 1;; ++number) {
-    fs::path aside = root_ / fmt::format("series-{}.csv", number);
-    if (fs::exists(aside)) continue;
-    fs::rename(series(), aside);
-    return aside;
-  }
-}
-
 void OutputDirectory::remove_partial_files() const {
   for (const fs::path& path : own_files(partial_extension)) fs::remove(path);
 }

@@ -8,7 +8,6 @@
 #include "batchelor/diagnostics/resolution_warnings.hpp"
 #include "batchelor/diagnostics/series.hpp"
 #include "batchelor/io/files.hpp"
-#include "batchelor/run/series_rescue.hpp"
 #include "batchelor/run/side_files.hpp"
 
 namespace batchelor {
@@ -66,18 +65,22 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridContr
 void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) {
   namespace fs = std::filesystem;
   directory_.remove_partial_files();  // first, because they may be what filled the disk
-  const bool is_first_row = rescue_earlier_files(beginning, row);
+  // This comes before a damaged timing.json is set aside, and before a run that starts again
+  // removes its results, so that a series which was changed is kept.
+  if (resumed_ || (!beginning.overwrites && fs::exists(directory_.series())))
+    open_series(beginning, row);
+  if (!beginning.overwrites) {
+    for (const DamagedSideFile& file : damaged_side_files(directory_)) {
+      progress_.warn(fmt::format("{}. It is set aside as {}", file.describe(),
+                                 OutputDirectory::set_aside_file(file.path).string()));
+    }
+  }
   if (!resumed_) {
     directory_.remove_results();
     write_text(directory_.deck(), deck_.text);
     if (beginning.origin) write_origin(directory_.origin(), *beginning.origin);
+    open_series(beginning, row);
   }
-  // A row that was written only because the last job ended at that step is dropped, so that the
-  // series matches that of an uninterrupted run.
-  const bool row_stays =
-      row_is_regular() || is_first_row || origin_step(directory_.origin()) == row.step;
-  series_.emplace(directory_.series(), row.columns, row_stays ? row.step : row.step - 1);
-  if (row_stays) series_->append(row);
   if (resumed_) write_text(directory_.deck(), deck_.text);
   for (const fs::path& damaged : beginning.damaged) {
     progress_.warn("a damaged checkpoint is set aside as " +
@@ -93,20 +96,19 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
   if (!couplings.particles.empty()) fs::create_directories(directory_.particles(0).parent_path());
 }
 
-// Sets aside the files that are not as a run left them, and returns whether the series begins at
-// this job's first step.
-bool Job::rescue_earlier_files(const Beginning& beginning, const SeriesRow& row) {
-  if (beginning.overwrites) return false;
-  const SeriesRescue rescue =
-      resumed_
-          ? rescue_series_before_resuming(directory_, {row.step, row.time}, beginning.series_every)
-          : SeriesRescue{.warning = rescue_series_before_restart(directory_)};
-  if (!rescue.warning.empty()) progress_.warn(rescue.warning);
-  for (const DamagedSideFile& file : damaged_side_files(directory_)) {
-    progress_.warn(fmt::format("{}. It is set aside as {}", file.describe(),
-                               OutputDirectory::set_aside_file(file.path).string()));
-  }
-  return rescue.first_step == row.step;
+void Job::open_series(const Beginning& beginning, const SeriesRow& row) {
+  // A row that was written only because the last job ended at that step is dropped, so that the
+  // series matches that of an uninterrupted run.
+  SeriesMark mark{.step = row.step,
+                  .time = row.time,
+                  .keeps_row = row_is_regular() || origin_step(directory_.origin()) == row.step};
+  if (resumed_ && row.step > 0)
+    mark.due = (row.step - 1) / beginning.series_every * beginning.series_every;
+  // Only timing.json can tell whether later rows are a killed job's or a finished one's.
+  mark.may_cut = !std::filesystem::exists(directory_.timing()) || read_timing(directory_.timing());
+  series_.emplace(directory_.series(), row.columns, mark,
+                  [this](const std::string& text) { progress_.warn(text); });
+  if (mark.keeps_row) series_->append(row);
 }
 
 JobTiming Job::run() {
@@ -292,18 +294,8 @@ SeriesRow Job::measure_row() {
 
 void Job::write_row() {
   const SeriesRow row = measure_row();
-  if (series_) append_to_series(row);
+  if (series_) series_->append(row);
   files_.wait_for_ranks();
-}
-
-void Job::append_to_series(const SeriesRow& row) {
-  if (series_.value().was_disturbed()) {
-    const std::string warning =
-        rescue_disturbed_series(directory_, {row.step, row.time}, series_->last_step());
-    if (!warning.empty()) progress_.warn(warning);
-    series_.emplace(directory_.series(), row.columns, row.step - 1);
-  }
-  series_->append(row);
 }
 
 void Job::write_sample(const std::vector<std::string>& groups) {

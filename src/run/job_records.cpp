@@ -113,8 +113,8 @@ Index steps_at(const Json& record, const char* key) {
 
 EarlierJob parse_timing(const std::filesystem::path& path) {
   const Json record = read_record(path);
-  EarlierJob job{.first_step = steps_at(record, "first_step")};
-  job.last_step = job.first_step + steps_at(record, "warm_up_steps") + steps_at(record, "steps");
+  EarlierJob job{.last_step = steps_at(record, "first_step")};
+  job.last_step += steps_at(record, "warm_up_steps") + steps_at(record, "steps");
   job.stopped_early = !record.value("stopped_by", Json()).is_null();
   try {
     const Json checkpoints = record.value("checkpoints", Json::array());

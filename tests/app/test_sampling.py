@@ -124,8 +124,8 @@ def test_moved_probes_get_new_columns_and_an_edited_file_is_kept() -> None:
     edited = (OUT / "probes.csv").read_text().replace(",", ";")
     (OUT / "probes.csv").write_text(edited)
     result = batchelor(*run_arguments(SMALL, PROBES, "time.end=0.09"))
-    assert result.returncode == 0 and "probes.csv.damaged" in result.stderr
-    assert (OUT / "probes.csv.damaged").read_text() == edited
+    assert result.returncode == 0 and "probes-1.csv" in result.stderr
+    assert (OUT / "probes-1.csv").read_text() == edited
     assert list(probes()["step"]) == [7, 8, 9]
 
 

@@ -101,7 +101,7 @@ def test_a_short_series_is_kept_and_goes_on(finished: Path, rows: int) -> None:
     CSV.write_text(short)
     KEPT.write_text("an earlier one")
     text = warnings(LATER)
-    assert "up to step 6" in text and "series-2.csv" in text
+    assert "end before step 6" in text and "series-2.csv" in text
     assert (OUT / "series-2.csv").read_text() == short and KEPT.read_text() == "an earlier one"
     assert list(series()["step"]) == [*[0, 2, 4][:rows], 8, 10, 12]
     assert warnings("time.end=0.14") == ""

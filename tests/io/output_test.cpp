@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <hdf5_hl.h>
 
 #include <atomic>
@@ -30,8 +31,15 @@ void touch(const fs::path& path) {
   write_text(path, path.filename().string());
 }
 
+void no_warning(const std::string& text) { ADD_FAILURE() << text; }
+
+// A row as a run writes it, at a time of a tenth of its step.
+std::string row(Index step, const std::string& values = ",1.0000000000000000e+00") {
+  return fmt::format("{},{:.16e},{:.16e}{}\n", step, double(step) / 10, 1.0, values);
+}
+
 TEST_F(Output, SeriesRowsHave17DigitsAndAreFlushed) {
-  SeriesFile series(own / "series.csv", columns, 0);
+  SeriesFile series(own / "series.csv", columns, {}, no_warning);
   series.append({Index{1} << 33, 1.0 / 3, 0.5, columns});
   EXPECT_EQ(read_text(own / "series.csv"),
             header +
@@ -41,44 +49,71 @@ TEST_F(Output, SeriesRowsHave17DigitsAndAreFlushed) {
 
 TEST_F(Output, SeriesIsCutBackToWholeRows) {
   const fs::path path = own / "series.csv";
-  const std::string rows = header + "0,0,0,1\n10,1,1,1\n";
-  const auto cut = [&](const std::string& text, Index keep_through) {
+  const std::string rows = header + row(0, ",-inf") + row(10, ",-4.9406564584124654e-324");
+  const auto cut = [&](const std::string& text, const SeriesMark& mark) {
     write_text(path, text);
-    const SeriesFile series(path, columns, keep_through);
+    const SeriesFile series(path, columns, mark, no_warning);
     return read_text(path);
   };
-  EXPECT_EQ(cut(rows + "20,2,1,1\n30,3,1,1\n", 19), rows);
-  EXPECT_EQ(cut(rows + "20,2,1,1", 20), rows);
-  EXPECT_EQ(cut(rows + "2", 10), rows);  // the start of step 20, and no row of step 2
-  EXPECT_EQ(cut(rows + std::string(40, '\0') + "1,1\n", 10), rows);
-  EXPECT_EQ(cut(header, 10), header);
+  EXPECT_EQ(cut(rows + row(20) + row(30), {19, 1.9}), rows);
+  EXPECT_EQ(cut(rows + row(20), {.step = 20, .time = 2, .keeps_row = false}), rows);
+  EXPECT_EQ(cut(header + row(20), {.step = 20, .time = 2, .keeps_row = false}), header + row(20));
+  EXPECT_EQ(cut(rows + "20,2.00", {20, 2}), rows);
+  EXPECT_EQ(cut(rows + "2", {10, 1}), rows);  // the start of step 20, and no row of step 2
+  EXPECT_EQ(cut(rows + std::string(40, '\0'), {10, 1}), rows);
+  EXPECT_EQ(cut(header, {10, 1}), header);
 
   write_text(path, rows);
-  SeriesFile(path, columns, 10).append({10, 1, 1, columns});
+  SeriesFile(path, columns, {10, 1}, no_warning).append({10, 1, 1, columns});
   EXPECT_EQ(read_text(path), rows);
 }
 
 TEST_F(Output, SeriesKeepsEveryColumnThatItHasHad) {
   const fs::path path = own / "series.csv";
-  write_text(path, "step,time,dt,old,energy\n0,0,0,1,2\n10,1,1,3,4\n20,2,1,5,6\n");
+  const std::string one = ",1.0000000000000000e+00";
+  const std::string two = ",2.0000000000000000e+00";
+  write_text(path, "step,time,dt,old,energy\n" + row(10, one + two) + row(20, two + two));
   const std::vector<Column> now{{"new", -NAN}, {"energy", 1}};
-  SeriesFile series(path, now, 10);
+  SeriesFile series(path, now, {10, 1}, no_warning);
   series.append({20, 2, 1, now});
   series.append({30, 3, 1, {{"newer", 2}}});
-  EXPECT_EQ(
-      read_text(path),
-      "step,time,dt,old,energy,new,newer\n0,0,0,1,2,nan,nan\n10,1,1,3,4,nan,nan\n"
-      "20,2.0000000000000000e+00,1.0000000000000000e+00,nan,1.0000000000000000e+00,nan,nan\n"
-      "30,3.0000000000000000e+00,1.0000000000000000e+00,nan,nan,nan,2.0000000000000000e+00\n");
+  EXPECT_EQ(read_text(path),
+            "step,time,dt,old,energy,new,newer\n" + row(10, one + two + ",nan,nan") +
+                row(20, ",nan" + one + ",nan,nan") + row(30, ",nan,nan,nan" + two));
 }
 
-TEST_F(Output, ASeriesThatNoRunWroteIsLeftAlone) {
-  for (const std::string other :
-       {"step;time;dt\n0;0;0\n", "step,time,dt,energy\r\n5,0,0,1\r\n", "step,time,dtmax\n", ""}) {
+TEST_F(Output, ASeriesThatNoRunWroteIsKeptWhole) {
+  int number = 0;
+  for (const std::string& other : std::vector<std::string>{
+           "step;time;dt\n0;0;0\n", "step,time,dt,energy\r\n", "step,time,dtmax\n", "",
+           "step,time,dt,a,a\n", header + row(5, ",1"), header + row(5, ","), header + row(5, ""),
+           header + "\n", header + "5,", header + row(20) + row(20)}) {
     write_text(own / "series.csv", other);
-    EXPECT_THAT(refusal([&] { SeriesFile(own / "series.csv", columns, 0); }), HasSubstr("header"));
-    EXPECT_EQ(read_text(own / "series.csv"), other);
+    std::string warning;
+    SeriesFile(own / "series.csv", columns, {10, 1}, [&](const auto& text) { warning = text; });
+    const std::string copy = fmt::format("series-{}.csv", ++number);
+    EXPECT_THAT(warning, HasSubstr(copy));
+    EXPECT_EQ(read_text(own / copy), other);
+    EXPECT_EQ(read_text(own / "series.csv"), header);
   }
+}
+
+TEST_F(Output, ASeriesThatChangesBetweenRowsIsKeptWholeAndGoesOn) {
+  const fs::path path = own / "series.csv";
+  const std::vector<Column> one{{"energy", 1}};
+  int warnings = 0;
+  SeriesFile series(path, one, {}, [&](const auto& /*text*/) { ++warnings; });
+  series.append({0, 0, 1, one});
+  series.append({10, 1, 1, one});
+  write_text(path, header + row(0));
+  series.append({20, 2, 1, one});
+  const std::string with_gap = header + row(0) + row(20);
+  write_text(path, with_gap + row(50));
+  series.append({30, 3, 1, one});
+  EXPECT_EQ(warnings, 2);
+  EXPECT_EQ(read_text(own / "series-1.csv"), header + row(0));
+  EXPECT_EQ(read_text(own / "series-2.csv"), with_gap + row(50));
+  EXPECT_EQ(read_text(path), with_gap + row(30));
 }
 
 TEST(IoThread, RunsTasksInOrderOnItsOwnThreadAndCommunicator) {

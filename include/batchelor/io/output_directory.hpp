@@ -49,8 +49,6 @@ class OutputDirectory {
   Path set_aside(const Path& checkpoint) const;
   // Does the same for any other file, under a name that is free.
   static Path set_aside_file(const Path& path);
-  // Renames series.csv as the first series-N.csv that is free, and returns that name.
-  Path set_aside_series() const;
   void remove_partial_files() const;
   // Moves timing.json, if there is one, to the next free number in timing/.
   void shelve_timing() const;

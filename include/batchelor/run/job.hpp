@@ -47,7 +47,7 @@ class Job {
 
   SeriesRow measure_row();
   void take_over_directory(const Beginning& beginning, const SeriesRow& row);
-  bool rescue_earlier_files(const Beginning& beginning, const SeriesRow& row);
+  void open_series(const Beginning& beginning, const SeriesRow& row);
   void start_timing();
   void follow_grids();
   void warn_once(const std::string& subject, const std::string& text);
@@ -57,7 +57,6 @@ class Job {
   void consult_ranks();
   void write_outputs();
   void write_row();
-  void append_to_series(const SeriesRow& row);
   void write_sample(const std::vector<std::string>& groups);
   void write_tracers();
   void write_snapshot();

@@ -45,7 +45,6 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
 
 // What a later job needs of timing.json.
 struct EarlierJob {
-  Index first_step = 0;
   Index last_step = 0;
   bool stopped_early = false;
   double last_write_seconds = 0;

@@ -22,8 +22,6 @@ class ProbeOutput {
   void write_row();  // collective
 
  private:
-  void reopen(Index keep_through);
-
   const World& world_;
   const Clock& clock_;
   Progress& progress_;
