@@ -227,8 +227,7 @@ Cost Buoyancy::cost() const {
   cost += {.hand_overs = 1, .flow = to_pencils_.load() * std::ranges::count(pushes_, true)};
   cost.flow += flow_.fft().forward_load();
   for (const Scalar* scalar : on_grids_) {
-    cost.copied_bytes +=
-        (0.5 + 1 / double(scalar->settings().refine)) * double(scalar->theta().bytes());
+    cost.copied_bytes += (0.5 + 1 / double(scalar->settings().refine)) * double(scalar->bytes());
   }
   return cost;
 }

@@ -205,11 +205,12 @@ class ParticleCoupling final : public Coupling {
     }
     for (const Scalar& scalar : context_.scalars) {
       if (settings.is_inertial() || !scalar.started()) continue;
-      datasets.push_back({"/tracers/scalars/" + scalar.settings().name,
-                          1,
-                          {settings.count, 1, 1},
-                          {{rows.first[1], 0, 0}, {rows.count[1], 1, 1}},
-                          kind.values(scalar.theta(), scalar.settings().refine)});
+      datasets.push_back(
+          {"/tracers/scalars/" + scalar.settings().name,
+           1,
+           {settings.count, 1, 1},
+           {{rows.first[1], 0, 0}, {rows.count[1], 1, 1}},
+           kind.values(std::bind_front(&Scalar::fetch, &scalar), scalar.settings().refine)});
     }
   }
 

@@ -211,8 +211,7 @@ Cost Reactions::cost() const {
   for (const Reaction& reaction : reactions_) {
     if (scalars_[reaction.scalars[0]].settings().takes_long_steps()) continue;
     for (std::size_t n = 0; reaction.law.binary && n < reaction.scalars.size(); ++n) {
-      cost.copied_bytes +=
-          (n < 2 ? 0.5 : 1) * double(scalars_[reaction.scalars[n]].theta().bytes());
+      cost.copied_bytes += (n < 2 ? 0.5 : 1) * double(scalars_[reaction.scalars[n]].bytes());
     }
   }
   return cost;

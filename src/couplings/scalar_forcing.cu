@@ -151,7 +151,7 @@ class ForcedScalar final : public Source {
     const Precision precision = scalar_.settings().precision;
     if (std::exchange(compiled_for_, precision) != precision)
       compiled_.emplace(scalar_, rate_of_waves(forced_.box().count[0]), true);
-    const Box block = scalar_.theta().box;
+    const Box block = scalar_.block();
     const Box& modes = forced_.box();
     for (int d = 0; d < 3; ++d) {
       phases_.at(d) = {
@@ -267,7 +267,7 @@ class ScalarForcings final : public Coupling {
   Cost cost() const override {
     Cost cost;
     for (const ForcedScalar& one : forced_) {
-      const auto bytes = double(one.scalar().theta().bytes());
+      const auto bytes = double(one.scalar().bytes());
       const SchemeTraits& traits = one.scalar().settings().traits();
       if (traits.takes_long_steps) {
         cost.long_step.copied_bytes += traits.impulses * bytes;

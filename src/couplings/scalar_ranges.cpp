@@ -66,8 +66,7 @@ Cost ScalarRanges::cost() const {
       continue;
     }
     const double share = need == Need::exact ? 1 : 1.0 / steps_between_measurements;
-    cost += {.collectives = 1,
-             .long_step = {.copied_bytes = share * double(scalar.theta().bytes()) / 2}};
+    cost += {.collectives = 1, .long_step = {.copied_bytes = share * double(scalar.bytes()) / 2}};
   }
   return cost;
 }

@@ -1,7 +1,6 @@
 // The statistics group `alignment`: the angles between a scalar's gradient and the principal axes
 // of the strain rate.
 #include "averages.hpp"
-#include "batchelor/device/histogram.hpp"
 #include "fine_spline.hpp"
 #include "groups.hpp"
 
@@ -101,7 +100,7 @@ class Alignment final : public Diagnostic {
  public:
   explicit Alignment(StatisticsContext& context)
       : context_(context), gradient_(context.device(), context.most([](const Scalar& scalar) {
-          return 3 * every_nth(scalar.theta().box, strides).volume();
+          return 3 * every_nth(scalar.block(), strides).volume();
         })) {}
 
   void of_flow(Flow& flow, const Report& /*report*/) override {
@@ -109,18 +108,25 @@ class Alignment final : public Diagnostic {
   }
 
   void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
-    const Box box = every_nth(fields.block(), strides);
-    const auto kept = [&](int d) { return View(gradient_.data() + d * box.volume(), box); };
-    for_each(context_.stream(), box, Subsample{fields.derivative(axis), strides, 1, kept(axis)});
+    const double least_gradient = fields.round_off() / least_spacing(fields.grid());
+    std::vector<double> totals(first_sum + 3 * Histogram::slots_per_sum);
+    double* room = gradient_.data();
+    for (const ConstRealView& piece : fields.derivative(axis).every_nth(strides)) {
+      const auto kept = [&](int d) { return View(room + d * piece.box.volume(), piece.box); };
+      for_each(context_.stream(), piece.box, CopyScaled{piece, 1, kept(axis)});
+      if (axis == 2) {
+        const CountCosines kernel{fine_velocity(fields.velocity(), fields.scalar()),
+                                  {kept(0), kept(1), kept(2)},
+                                  least_gradient * least_gradient,
+                                  least_squared_strain_};
+        std::ranges::transform(
+            totals, count_in_bins(context_.stream(), piece.box, int(totals.size()), kernel),
+            totals.begin(), std::plus{});
+      }
+      room += 3 * piece.box.volume();
+    }
     if (axis < 2) return;
 
-    const double least_gradient = fields.round_off() / least_spacing(fields.grid());
-    std::vector<double> totals =
-        count_in_bins(context_.stream(), box, first_sum + 3 * Histogram::slots_per_sum,
-                      CountCosines{fine_velocity(fields.velocity(), fields.scalar()),
-                                   {kept(0), kept(1), kept(2)},
-                                   least_gradient * least_gradient,
-                                   least_squared_strain_});
     context_.comm().all_reduce(totals, Combine::sum);
     double points = 0;
     std::vector<double> edges{0};

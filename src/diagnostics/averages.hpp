@@ -1,11 +1,10 @@
-// Helpers for sums and averages over boxes.
+// Helpers for sums and averages over boxes and pieces.
 #pragma once
 
 #include <limits>
 
 #include "batchelor/comm/communication_thread.hpp"
-#include "batchelor/core/precision.hpp"
-#include "batchelor/device/reduce.hpp"
+#include "batchelor/scalar/walk.hpp"
 
 namespace batchelor {
 
@@ -15,31 +14,37 @@ inline double ratio(double numerator, double denominator) {
   return denominator == 0 ? undefined : numerator / denominator;
 }
 
-// Sums a kernel over every rank's box, and divides the sums by `points`. Collective.
-template <class Kernel>
-auto average(CommunicationThread& comm, Stream& stream, const Box& box, Index points,
-             const Kernel& kernel) {
-  auto sums = reduce(stream, box, kernel).value;
-  comm.all_reduce(sums, Combine::sum);
-  for (double& sum : sums) sum /= double(points);
-  return sums;
+// Adds up every rank's sums, and divides them by `points`. Collective.
+template <int Count>
+std::array<double, Count> average(CommunicationThread& comm, Sums<Count> sums, Index points) {
+  comm.all_reduce(sums.value, Combine::sum);
+  for (double& sum : sums.value) sum /= double(points);
+  return sums.value;
 }
 
-// Calls visit(n, value) for the values at `count` points along an axis, from `first` on. They are
-// loaded eight at a time, since a GPU reaches the speed of its memory only with many loads in
-// flight.
+// The numbers first <= n < end.
+struct Run {
+  int first;
+  int end;
+
+  constexpr bool has(int n) const { return n >= first && n < end; }
+};
+
+// Of `count` points along an axis from `origin` on, calls visit(n, value) for those that are
+// `wanted`. They are loaded eight at a time, since a GPU reaches the speed of its memory only with
+// many loads in flight.
 template <class Visit>
-BATCHELOR_PORTABLE void visit_values(const ConstRealView& field, const Index3& first, int axis,
-                                     int count, const Visit& visit) {
+BATCHELOR_PORTABLE void visit_values(const ConstRealView& field, const Index3& origin, int axis,
+                                     int count, const Run& wanted, const Visit& visit) {
   constexpr int together = 8;
   for (int done = 0; done < count; done += together) {
     std::array<double, together> values{};
     const auto load = [&](const auto* data, double base) {
-      data += field.place(first) + done * field.stride[axis];
+      const Index place = field.place(origin) + done * field.stride[axis];
       std::array<std::remove_cvref_t<decltype(*data)>, together> stored{};
       BATCHELOR_UNROLL
       for (int n = 0; n < together; ++n) {
-        if (done + n < count) stored[n] = data[n * field.stride[axis]];
+        if (wanted.has(done + n)) stored[n] = data[place + n * field.stride[axis]];
       }
       BATCHELOR_UNROLL
       for (int n = 0; n < together; ++n) values[n] = base + stored[n];
@@ -51,25 +56,24 @@ BATCHELOR_PORTABLE void visit_values(const ConstRealView& field, const Index3& f
     }
     BATCHELOR_UNROLL
     for (int n = 0; n < together; ++n) {
-      if (done + n < count) visit(done + n, values[n]);
+      if (wanted.has(done + n)) visit(done + n, values[n]);
     }
   }
 }
 
-// Reads a field in stacks of eight points along z. A kernel takes one stack of `box()` at a time.
+// Reads a piece in stacks of eight points along z, of which a kernel takes one at a time.
 struct Stacks {
   static constexpr Index height = 8;
 
-  ConstRealView field;
-
-  Box box() const { return field.box.with(2, 0, ceil_div(field.box.count[2], height)); }
+  static Box of(const Box& piece) { return piece.with(2, 0, ceil_div(piece.count[2], height)); }
 
   template <class Visit>
-  BATCHELOR_PORTABLE void visit(const Index3& stack, const Visit& visit) const {
+  BATCHELOR_PORTABLE static void visit(const ConstRealView& piece, const Index3& stack,
+                                       const Visit& visit) {
     const Index below = stack[2] * height;
-    const Index left = field.box.count[2] - below;
-    visit_values(field, {stack[0], stack[1], field.box.first[2] + below}, 2,
-                 int(left < height ? left : height),
+    const Index left = piece.box.count[2] - below;
+    const int count = int(left < height ? left : height);
+    visit_values(piece, {stack[0], stack[1], piece.box.first[2] + below}, 2, count, {0, count},
                  [&](int /*n*/, double value) { visit(value); });
   }
 };
@@ -80,33 +84,12 @@ inline Index largest_face(const Box& box) {
   return std::max({face(0), face(1), face(2)});
 }
 
-// Returns the points of a block whose indices are multiples of `stride`, as the quotients.
-inline Box every_nth(const Box& block, const Index3& stride) {
-  Box box;
-  for (int d = 0; d < 3; ++d) {
-    const Index first = ceil_div(block.first.at(d), stride.at(d));
-    box = box.with(d, first, ceil_div(block.end(d), stride.at(d)) - first);
-  }
-  return box;
-}
-
-// Copies those points of a field, times a factor.
-struct Subsample {
+struct CopyScaled {
   ConstRealView field;
-  Index3 stride;
   double factor;
-  View<double> kept;
+  View<double> copy;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& j) const {
-    kept[j] = factor * field[{j[0] * stride[0], j[1] * stride[1], j[2] * stride[2]}];
-  }
-};
-
-// A reduction to the largest magnitude in a field.
-struct Magnitude {
-  ConstRealView field;
-
-  BATCHELOR_PORTABLE Largest operator()(const Index3& i) const { return {std::fabs(field[i])}; }
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const { copy[i] = factor * field[i]; }
 };
 
 }  // namespace batchelor

@@ -30,7 +30,7 @@ class AxisymmetricSpectra final : public Diagnostic {
     context.reserve_spare(rings_of(site.grid, site.local_modes()).volume());
     for (const Scalar& scalar : context.simulation().scalars()) {
       context.transform(scalar);
-      context.reserve_spare(rings_of(scalar.grid(), modes_of(scalar.theta().box)).volume());
+      context.reserve_spare(rings_of(scalar.grid(), modes_of(scalar.block())).volume());
     }
   }
 

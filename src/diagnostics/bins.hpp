@@ -8,7 +8,7 @@
 #include <numbers>
 #include <vector>
 
-#include "batchelor/core/portable.hpp"
+#include "diagnostic.hpp"
 
 namespace batchelor {
 
@@ -73,6 +73,14 @@ struct Bins {
     return all;
   }
 };
+
+// Reports the edges of the bins, and the counts with which `slots` begins.
+inline void report_counts(const Report& report, const Bins& bins, std::span<const double> slots) {
+  report.list("edges", bins.edges());
+  report.list("counts", slots.subspan(1, bins.count));
+  report.number("below", slots[0]);
+  report.number("above", slots[bins.count + 1]);
+}
 
 inline constexpr Bins theta_bins{Bins::Spacing::linear, 128, 257, 16};
 // These reach 10^6 deviations, which is as far from the mean as one point in 10^12 can lie.

@@ -59,15 +59,16 @@ void CutPlanes::reserve_room(const Box& block) const {
 }
 
 void CutPlanes::report(const Report& report, const std::string& name, Stream& stream,
-                       const Grid& grid, const ConstRealView& field, double factor) const {
+                       const Grid& grid, const Pieces& field, double factor) const {
   const Report cuts = report / "cuts";
   const Index stride = stride_on(grid);
   for (const auto& [axis, cell, suffix] : planes_) {
     const Index place = cell * (grid.points.at(axis) / cells_.at(axis));
     const Box plane = grid.box().with(axis, place, 1);
     const Index3 strides = across(axis, stride);
-    const View<double> part = context_.spare(every_nth(intersect(field.box, plane), strides));
-    for_each(stream, part.box, Subsample{field, strides, factor, part});
+    const View<double> part = context_.spare(every_nth(intersect(field.block(), plane), strides));
+    for (const ConstRealView& piece : field.every_nth(strides))
+      for_each(stream, intersect(piece.box, part.box), CopyScaled{piece, factor, part});
     cuts.plane(name + suffix, flattened(every_nth(plane, strides), axis).count,
                flattened(part.box, axis), to_host(stream, part.data, part.box.volume()));
     cuts.number("position" + suffix, double(place) * grid.spacing(axis));

@@ -13,7 +13,7 @@ class CutPlanes {
   void reserve_room(const Box& block) const;
   // Reports `factor` times a field as NAME_x, NAME_x2 and so on, with the places of the points.
   void report(const Report& report, const std::string& name, Stream& stream, const Grid& grid,
-              const ConstRealView& field, double factor = 1) const;
+              const Pieces& field, double factor = 1) const;
   Expense expense(const Grid& grid, Index fields, double copies) const;
 
  private:

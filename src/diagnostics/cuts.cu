@@ -9,7 +9,7 @@ class Cuts final : public Diagnostic {
  public:
   explicit Cuts(StatisticsContext& context) : stream_(context.stream()), planes_(context) {
     for (const Scalar& scalar : context.simulation().scalars())
-      planes_.reserve_room(scalar.theta().box);
+      planes_.reserve_room(scalar.block());
   }
 
   void of_theta(DerivedFields& fields, const Report& report) override {

@@ -61,31 +61,28 @@ double DerivedFields::mean_squared_gradient() {
   return mean_squared_gradient_.emplace(derivatives_.means().squared_gradient);
 }
 
-ConstRealView DerivedFields::derivative(int axis) {
-  if (lacks(Held(axis))) derivatives_.along(axis);
+Pieces DerivedFields::derivative(int axis) {
   differentiated_.at(axis) = true;
-  return derivatives_.array();
+  return lacks(Held(axis)) ? derivatives_.along(axis) : derivatives_.last_field();
 }
 
-ConstRealView DerivedFields::squared_gradient() {
-  if (lacks(Held::squared)) derivatives_.squared_gradient();
+Pieces DerivedFields::squared_gradient() {
   differentiated_.fill(true);
-  return derivatives_.array();
+  return lacks(Held::squared) ? derivatives_.squared_gradient() : derivatives_.last_field();
 }
 
-ConstRealView DerivedFields::laplacian() {
-  if (lacks(Held::laplacian)) derivatives_.laplacian();
-  return derivatives_.array();
+Pieces DerivedFields::laplacian() {
+  return lacks(Held::laplacian) ? derivatives_.laplacian() : derivatives_.last_field();
 }
 
 ConstRealView DerivedFields::coefficients() {
   if (lacks(Held::coefficients)) {
-    context_.transform(scalar_).run(theta(), mean_, derivatives_.array());
+    context_.transform(scalar_).run(dense_theta(), mean_, derivatives_.array());
   }
   return derivatives_.array();
 }
 
-RealView DerivedFields::scratch() {
+RealView DerivedFields::dense_scratch() {
   held_ = Held::nothing;
   return derivatives_.array();
 }
@@ -112,7 +109,7 @@ ConstRealView DerivedFields::advected_coefficients(int direction) {
   const RealView array = derivatives_.array();
   if (!lacks(direction > 0 ? Held::advected_forward : Held::advected_back)) return array;
   const double dt = direction * advection_step();
-  for_each(context_.stream(), block(), SetDeparture{theta(), mean_, array});
+  for_each(context_.stream(), block(), SetDeparture{dense_theta(), mean_, array});
   for (int axis = 0; axis < 3; ++axis) {
     const ComponentKnots component = knots_of(scalar_, axis);
     const RealView knots = with_precision(array.precision, [&]<class T>(T /*zero*/) {

@@ -18,8 +18,7 @@ class DerivedFields {
 
   const Scalar& scalar() const { return scalar_; }
   const Grid& grid() const { return scalar_.grid(); }
-  Box block() const { return scalar_.theta().box; }
-  ConstRealView theta() const { return scalar_.theta(); }
+  Box block() const { return scalar_.block(); }
   const VectorView& velocity() const { return velocity_; }
 
   double mean() const { return mean_; }
@@ -33,11 +32,16 @@ class DerivedFields {
   double mean_squared_gradient();
   double dissipation() { return 2 * scalar_.diffusivity() * mean_squared_gradient(); }
 
-  ConstRealView derivative(int axis);
-  ConstRealView squared_gradient();
-  ConstRealView laplacian();
+  Pieces theta() const { return scalar_.pieces(); }
+  Pieces derivative(int axis);
+  Pieces squared_gradient();
+  Pieces laplacian();
+
+  // The remaining members take the scalar for one dense array. They are only for the groups that
+  // need whole lines.
+  ConstRealView dense_theta() const { return scalar_.theta(); }
+  RealView dense_scratch();
   ConstRealView coefficients();  // see ScalarTransform
-  RealView scratch();
 
   // The transfer of variance is the product of the transforms of theta' and of its advection term
   // N, but there is room for only one of them. So this gives the coefficients of theta' + dt N,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "averages.hpp"
 #include "batchelor/numerics/spline.hpp"
 #include "batchelor/simulation/simulation.hpp"
 
@@ -7,11 +8,11 @@ namespace batchelor {
 
 // Evaluates one component of the velocity's spline, or its derivative, at the points of a scalar's
 // grid. A column is the `refine` points that have the same x and y and lie in one cell along z, and
-// a tile is the columns that have the same x and lie in one cell. Such points share nearly all the
-// work, so kernels take a tile at a time, or a column if they need many components at once.
+// a sheet is the columns that have the same x and lie in one cell. Such points share nearly all the
+// work, so kernels take a sheet at a time, or a column if they need many components at once.
 class FineSpline {
  public:
-  using Patch = std::array<spline::Weights, 4>;  // the coefficients of a tile, as [z][y]
+  using Patch = std::array<spline::Weights, 4>;  // the coefficients of a sheet, as [z][y]
 
   FineSpline(const VectorView& velocity, int component, const Scalar& scalar)
       : coefficients_(velocity.at(component)),
@@ -20,18 +21,16 @@ class FineSpline {
     for (int d = 0; d < 3; ++d) per_cell_.at(d) = step_ / scalar.grid().spacing(d);
   }
 
-  // A block's columns, indexed by x, y and the cell.
-  static Box columns(const Scalar& scalar) {
-    const Box block = scalar.theta().box;
-    const Index refine = scalar.settings().refine;
-    return block.with(2, block.first[2] / refine, block.count[2] / refine);
-  }
+  // The columns that have points in a box, indexed by x, y and the cell.
+  Box columns(const Box& box) const { return in_cells(box, 2); }
+  // The sheets that have points in a box, indexed by x and the cell.
+  Box sheets(const Box& box) const { return in_cells(columns(box), 1); }
 
-  // A block's tiles, indexed by x and the cell.
-  static Box tiles(const Scalar& scalar) {
-    const Box box = columns(scalar);
-    const Index refine = scalar.settings().refine;
-    return box.with(1, box.first[1] / refine, box.count[1] / refine);
+  // A point's phase is its place in its cell. Returns those that a box has, along one axis.
+  BATCHELOR_PORTABLE Run phases(const Box& box, int axis, Index cell) const {
+    const int first = int(box.first[axis]) - int(cell) * refine_;
+    const int end = first + int(box.count[axis]);
+    return {first > 0 ? first : 0, end < refine_ ? end : refine_};
   }
 
   BATCHELOR_PORTABLE FineSpline derivative(int axis) const {
@@ -45,14 +44,14 @@ class FineSpline {
     return {column[0], column[1], column[2] * refine_ + phase};
   }
 
-  BATCHELOR_PORTABLE Index3 point(const Index3& tile, int y_phase, int z_phase) const {
-    return {tile[0], tile[1] * refine_ + y_phase, tile[2] * refine_ + z_phase};
+  BATCHELOR_PORTABLE Index3 point(const Index3& sheet, int y_phase, int z_phase) const {
+    return {sheet[0], sheet[1] * refine_ + y_phase, sheet[2] * refine_ + z_phase};
   }
 
-  BATCHELOR_PORTABLE Patch over(const Index3& tile) const {
-    const int x = int(tile[0]);
+  BATCHELOR_PORTABLE Patch over(const Index3& sheet) const {
+    const int x = int(sheet[0]);
     const spline::Weights along_x = weights(0, x % refine_);
-    const double* corner = &coefficients_[{x / refine_ - 1, tile[1] - 1, tile[2] - 1}];
+    const double* corner = &coefficients_[{x / refine_ - 1, sheet[1] - 1, sheet[2] - 1}];
     Patch patch{};
     BATCHELOR_UNROLL
     for (int n = 0; n < 16; ++n) {
@@ -62,7 +61,7 @@ class FineSpline {
     return patch;
   }
 
-  // The four coefficients of the spline along one of a tile's rows, which run along y.
+  // The four coefficients of the spline along one of a sheet's rows, which run along y.
   BATCHELOR_PORTABLE spline::Weights row(const Patch& c, int z_phase) const {
     const spline::Weights along_z = weights(2, z_phase);
     spline::Weights found{};
@@ -105,6 +104,11 @@ class FineSpline {
   }
 
  private:
+  Box in_cells(const Box& box, int axis) const {
+    const Index first = box.first.at(axis) / refine_;
+    return box.with(axis, first, ceil_div(box.end(axis), refine_) - first);
+  }
+
   View<const double> coefficients_;
   int refine_;
   double step_;

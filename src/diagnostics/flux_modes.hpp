@@ -25,7 +25,7 @@ struct FluxOfMode {
 
 // Shares a scalar's flux out among the flow's modes. The scalar is carried to them by the adjoint
 // of each operation that carries the velocity the other way, so the shares add up exactly to the
-// flux on the scalar's own grid.
+// flux on the scalar's own grid. The adjoint reads the scalar as one dense array.
 class FluxModes {
  public:
   explicit FluxModes(StatisticsContext& context);

@@ -59,7 +59,7 @@ class IncrementPdfs final : public Diagnostic {
 
   void of_theta(DerivedFields& fields, const Report& report) override {
     for (int axis = 0; axis < 3; ++axis) {
-      count(report, context_.lines(fields.scalar()), fields.grid(), axis, fields.theta(),
+      count(report, context_.lines(fields.scalar()), fields.grid(), axis, fields.dense_theta(),
             fields.round_off());
     }
   }

@@ -93,8 +93,9 @@ IncrementMoments measure_increments(StatisticsContext& context, WholeLines& line
     }
     IncrementMoments found;
     for (Index s = 0; s < box.count[1]; ++s) {
-      const auto means = average(context.comm(), stream, box.with(1, s, 1), grid.size(),
-                                 ReadSums<Orders::count + 1>{partial});
+      const auto means = average(
+          context.comm(), reduce(stream, box.with(1, s, 1), ReadSums<Orders::count + 1>{partial}),
+          grid.size());
       found.moments.append(Orders::moments(means, max_order));
       found.mixed.push_back(means.back());
     }

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "averages.hpp"
-#include "batchelor/device/histogram.hpp"
 #include "bins.hpp"
 #include "fine_spline.hpp"
 #include "groups.hpp"
@@ -27,16 +26,19 @@ struct JointBins {
 
 struct CountDissipations {
   std::array<FineSpline, 3> u;
-  ConstRealView squared_gradient;
   JointBins bins;
   double per_squared_gradient;
   double per_squared_strain;  // for 2 S:S
 
-  BATCHELOR_PORTABLE void operator()(const Index3& column, const Histogram& histogram) const {
+  Box items(const Box& piece) const { return u[0].columns(piece); }
+
+  BATCHELOR_PORTABLE void operator()(const ConstRealView& squared_gradient, const Index3& column,
+                                     const Histogram& histogram) const {
     std::array<spline::Weights, 9> slopes{};
     BATCHELOR_UNROLL
     for (int n = 0; n < 9; ++n) slopes[n] = u[n / 3].derivative(n % 3).along(column);
-    for (int phase = 0; phase < u[0].refine(); ++phase) {
+    const Run phases = u[0].phases(squared_gradient.box, 2, column[2]);
+    for (int phase = phases.first; phase < phases.end; ++phase) {
       const auto slope = [&](int c, int d) {
         return u[0].derivative(d).at(slopes[3 * c + d], phase);
       };
@@ -53,25 +55,16 @@ struct CountDissipations {
   }
 };
 
-// A scalar in units of its deviation, at every `stride`-th point.
-struct Standardised {
-  ConstRealView theta;
-  Index stride;
-  double mean;
-  double per_deviation;
-
-  BATCHELOR_PORTABLE double operator[](const Index3& i) const {
-    return (theta[{i[0] * stride, i[1] * stride, i[2] * stride}] - mean) * per_deviation;
-  }
-};
-
+// Counts two scalars, each in units of its deviation.
 struct CountPair {
-  Standardised first;
-  Standardised second;
+  std::array<double, 2> means;
+  std::array<double, 2> per_deviation;
   JointBins bins;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& i, const Histogram& histogram) const {
-    histogram.count(bins.slot(first[i], second[i]));
+  BATCHELOR_PORTABLE void operator()(const PieceOfPair& piece, const Index3& i,
+                                     const Histogram& histogram) const {
+    histogram.count(bins.slot((piece.first[i] - means[0]) * per_deviation[0],
+                              (piece.second[i] - means[1]) * per_deviation[1]));
   }
 };
 
@@ -86,25 +79,24 @@ class JointPdfs final : public Diagnostic {
   }
 
   void of_dissipation(DerivedFields& fields, const Report& report) override {
+    const Pieces squared = fields.squared_gradient();
     const CountDissipations kernel{fine_velocity(fields.velocity(), fields.scalar()),
-                                   fields.squared_gradient(),
                                    {joint_dissipation_bins},
                                    1 / fields.mean_squared_gradient(),
                                    viscosity_ / dissipation_};
-    count(report / "joint_dissipation_pdf", FineSpline::columns(fields.scalar()), kernel,
-          {fields.dissipation(), dissipation_});
+    count(report / "joint_dissipation_pdf", squared, kernel, {fields.dissipation(), dissipation_});
   }
 
   // It is taken at the points that the two grids have in common.
   void of_pair(DerivedFields& a, DerivedFields& b, const Report& report) override {
     const Index common = std::gcd(a.scalar().settings().refine, b.scalar().settings().refine);
-    const auto standardised = [&](DerivedFields& fields) {
-      return Standardised{fields.theta(), fields.scalar().settings().refine / common, fields.mean(),
-                          1 / fields.deviation()};
+    const auto on_common_grid = [&](const DerivedFields& fields) {
+      const Index stride = fields.scalar().settings().refine / common;
+      return fields.theta().every_nth({stride, stride, stride});
     };
-    const CountPair kernel{standardised(a), standardised(b), {joint_theta_bins}};
-    const ScalarSite& site = a.scalar().site();
-    count(report / "joint_pdf", site.decomposition.block(site.runtime.rank(), common), kernel,
+    const CountPair kernel{
+        {a.mean(), b.mean()}, {1 / a.deviation(), 1 / b.deviation()}, {joint_theta_bins}};
+    count(report / "joint_pdf", paired(on_common_grid(a), on_common_grid(b)), kernel,
           {a.deviation(), b.deviation()});
     (report / "joint_pdf").list("origins", std::array{a.mean(), b.mean()});
   }
@@ -117,13 +109,13 @@ class JointPdfs final : public Diagnostic {
   }
 
  private:
-  template <class Kernel>
-  void count(const Report& pdf, const Box& box, const Kernel& kernel,
+  template <class Range, class Kernel>
+  void count(const Report& pdf, const Range& pieces, const Kernel& kernel,
              const std::array<double, 2>& scales) const {
     const JointBins& bins = kernel.bins;
     std::vector<double> slots(bins.inside() + 1, undefined);
     if (scales[0] > 0 && scales[1] > 0) {
-      slots = count_in_bins(context_.stream(), box, int(slots.size()), kernel);
+      slots = count_pieces(context_.stream(), pieces, int(slots.size()), kernel);
       context_.comm().all_reduce(slots, Combine::sum);
     }
     pdf.list("edges", bins.side.edges());

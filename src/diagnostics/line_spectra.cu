@@ -23,7 +23,7 @@ class LineSpectra final : public Diagnostic {
     context.reserve_spare(room_for_plane_sums(context.simulation().flow().modes().box, 3));
     for (const Scalar& scalar : context.simulation().scalars()) {
       context.transform(scalar);
-      context.reserve_spare(room_for_plane_sums(modes_of(scalar.theta().box), 1));
+      context.reserve_spare(room_for_plane_sums(modes_of(scalar.block()), 1));
     }
   }
 
@@ -51,8 +51,10 @@ class LineSpectra final : public Diagnostic {
                       const Term& term) {
     for (int axis = 0; axis < 3; ++axis) {
       const Index count = grid.points.at(axis) / 2 + 1;
-      std::vector<double> spectra = sum_planes<Count>(context_, stream, modes, axis, term, count,
-                                                      [](Index m) { return std::abs(m); });
+      std::vector<double> spectra(Count * count);
+      add_plane_sums<Count>(
+          context_, stream, modes, axis, term, [](Index m) { return std::abs(m); }, spectra);
+      context_.comm().all_reduce(spectra, Combine::sum);
       for (double& value : spectra) value /= grid.fundamental().at(axis);
       report.array("line_spectrum_" + axis_name(axis), spectra,
                    Count == 1 ? std::vector{count} : std::vector<Index>{Count, count});

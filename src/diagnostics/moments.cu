@@ -17,20 +17,24 @@ struct GradientOfComponent {
   }
 };
 
-// Sums s g^2 and s^2 over a tile, where s = d u_d / d x_d and g = D1_d theta.
+// Sums s g^2 and s^2 over a sheet, where s = d u_d / d x_d and g = D1_d theta.
 struct Stretching {
   FineSpline strain;
-  ConstRealView gradient;
 
-  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& tile) const {
+  Box items(const Box& piece) const { return strain.sheets(piece); }
+
+  BATCHELOR_PORTABLE Sums<2> operator()(const ConstRealView& gradient, const Index3& sheet) const {
     Sums<2> sums;
-    const FineSpline::Patch patch = strain.over(tile);
-    for (int z = 0; z < strain.refine(); ++z) {
+    const FineSpline::Patch patch = strain.over(sheet);
+    const Run ys = strain.phases(gradient.box, 1, sheet[1]);
+    const Run zs = strain.phases(gradient.box, 2, sheet[2]);
+    for (int z = zs.first; z < zs.end; ++z) {
       const spline::Weights row = strain.row(patch, z);
-      visit_values(gradient, strain.point(tile, 0, z), 1, strain.refine(), [&](int y, double g) {
-        const double s = strain.in_row(row, y);
-        sums.merge({{s * g * g, s * s}});
-      });
+      visit_values(gradient, strain.point(sheet, 0, z), 1, strain.refine(), ys,
+                   [&](int y, double g) {
+                     const double s = strain.in_row(row, y);
+                     sums.merge({{s * g * g, s * s}});
+                   });
     }
     return sums;
   }
@@ -47,7 +51,7 @@ class MomentsGroup final : public Diagnostic {
     for (int component = 0; component < 3; ++component) {
       const auto gradient = at_flow_points(flow, GradientOfComponent{component});
       for (const View<const double> derivative : *gradient) {
-        all.append(measure_moments(context_, site.stream, site.grid, derivative));
+        all.append(measure_moments(context_, site.stream, site.grid, Pieces(derivative)));
       }
     }
     report.array("gradient_moments", all.plain, {3, 3, orders()});
@@ -63,9 +67,9 @@ class MomentsGroup final : public Diagnostic {
   void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
     fields.gradient_moments(axis);
     const FineSpline u(fields.velocity(), axis, fields.scalar());
-    const auto means =
-        average(context_.comm(), context_.stream(), FineSpline::tiles(fields.scalar()),
-                fields.grid().size(), Stretching{u.derivative(axis), fields.derivative(axis)});
+    const Sums<2> sums =
+        reduce_pieces(context_.stream(), fields.derivative(axis), Stretching{u.derivative(axis)});
+    const auto means = average(context_.comm(), sums, fields.grid().size());
     mixed_moment_.at(axis) = means[0];
     strain_variance_.at(axis) = means[1];
     if (axis == 2) report_gradients(fields, report);

@@ -69,7 +69,7 @@ class PairsAcrossGrids final : public Diagnostic {
     const double factor = std::isnormal(sizes) ? std::exp2(std::ilogb(sizes)) : 1;
     const ConstRealView added = fine.coefficients();
     coarse.coefficients();
-    const RealView sum = coarse.scratch();
+    const RealView sum = coarse.dense_scratch();
     for_each(context_.stream(), sum.box, ScaleForFinerGrid{sum, coarse.grid().points, factor});
     std::vector<double> product(shell_count(coarse.grid()));
     for (const double weight : {-0.75, 1.0, -0.25}) {

@@ -1,7 +1,6 @@
 // The statistics group `pdfs`: histograms of the flow's dissipation and enstrophy, and of each
 // scalar, its gradient and its dissipation.
 #include "averages.hpp"
-#include "batchelor/device/histogram.hpp"
 #include "bins.hpp"
 #include "flow_points.hpp"
 #include "groups.hpp"
@@ -9,15 +8,25 @@
 namespace batchelor {
 namespace {
 
+// Counts (value - origin) / scale in some sets of bins, whose slots follow one another.
+template <std::size_t Sets>
 struct CountStack {
-  Stacks stacks;
-  Bins bins;
+  std::array<Bins, Sets> sets;
   double origin;
   double per_scale;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& i, const Histogram& histogram) const {
-    stacks.visit(i,
-                 [&](double value) { histogram.count(bins.slot((value - origin) * per_scale)); });
+  static Box items(const Box& piece) { return Stacks::of(piece); }
+
+  BATCHELOR_PORTABLE void operator()(const ConstRealView& piece, const Index3& i,
+                                     const Histogram& histogram) const {
+    Stacks::visit(piece, i, [&](double value) {
+      int first = 0;
+      BATCHELOR_UNROLL
+      for (std::size_t n = 0; n < Sets; ++n) {
+        histogram.count(first + sets[n].slot((value - origin) * per_scale));
+        first += sets[n].slots();
+      }
+    });
   }
 };
 
@@ -58,36 +67,37 @@ class Pdfs final : public Diagnostic {
     const FlowSite& site = flow.site();
     const View<double> squares = context_.spare(flow.fft().local_points());
     const auto square = [&](const std::array<View<double>, 3>& v, double weight, bool adds) {
-      return average(context_.comm(), site.stream, squares.box, site.grid.size(),
-                     Square{squares, {v[0], v[1], v[2]}, weight, adds})[0];
+      const Square kernel{squares, {v[0], v[1], v[2]}, weight, adds};
+      return average(context_.comm(), reduce(site.stream, squares.box, kernel),
+                     site.grid.size())[0];
     };
     const double nu = flow.settings().viscosity;
     square(*at_flow_points(flow, NormalStrains{}), 2 * nu, false);
     const double dissipation = square(*at_flow_points(flow, Shears{}), nu, true);
-    count(report / "dissipation_pdf", site.stream, squares, dissipation_bins, dissipation);
+    count<1>({report / "dissipation_pdf"}, site.stream, Pieces(squares), {dissipation_bins},
+             dissipation);
     const double enstrophy = square(*at_flow_points(flow, Curl{}), 0.5, false);
-    count(report / "enstrophy_pdf", site.stream, squares, dissipation_bins, enstrophy);
+    count<1>({report / "enstrophy_pdf"}, site.stream, Pieces(squares), {dissipation_bins},
+             enstrophy);
   }
 
   void of_theta(DerivedFields& fields, const Report& report) override {
-    const auto count_theta = [&](const Report& pdf, const Bins& bins) {
-      count(pdf, context_.stream(), fields.theta(), bins, fields.deviation(), fields.mean());
-      pdf.number("origin", fields.mean());
-    };
-    count_theta(report / "theta_pdf", theta_bins);
-    count_theta(report / "theta_wide_pdf", wide_theta_bins);
+    const std::array pdfs{report / "theta_pdf", report / "theta_wide_pdf"};
+    count(pdfs, context_.stream(), fields.theta(), {theta_bins, wide_theta_bins},
+          fields.deviation(), fields.mean());
+    for (const Report& pdf : pdfs) pdf.number("origin", fields.mean());
   }
 
   void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
     const double rms = std::sqrt(fields.gradient_variance(axis));
-    count(report / ("gradient_" + axis_name(axis) + "_pdf"), context_.stream(),
-          fields.derivative(axis), gradient_bins, rms);
+    count<1>({report / ("gradient_" + axis_name(axis) + "_pdf")}, context_.stream(),
+             fields.derivative(axis), {gradient_bins}, rms);
   }
 
   void of_dissipation(DerivedFields& fields, const Report& report) override {
-    const ConstRealView squared = fields.squared_gradient();
-    count(report / "dissipation_pdf", context_.stream(), squared, dissipation_bins,
-          fields.mean_squared_gradient(), 0, 2 * fields.scalar().diffusivity());
+    const Pieces squared = fields.squared_gradient();
+    count<1>({report / "dissipation_pdf"}, context_.stream(), squared, {dissipation_bins},
+             fields.mean_squared_gradient(), 0, 2 * fields.scalar().diffusivity());
   }
 
   Expense flow_expense(const Grid& /*grid*/) const override {
@@ -98,21 +108,25 @@ class Pdfs final : public Diagnostic {
   }
 
  private:
-  // Reports the histogram of (field - origin) / scale. The physical variable is `unit` times the
-  // field, so the scale is reported multiplied by `unit`.
-  void count(const Report& pdf, Stream& stream, const ConstRealView& field, const Bins& bins,
-             double scale, double origin = 0, double unit = 1) const {
-    std::vector<double> slots(bins.slots(), undefined);
+  // Reports the histograms of (field - origin) / scale in some sets of bins, from one reading. The
+  // physical variable is `unit` times the field, so the scale is reported multiplied by `unit`.
+  template <std::size_t Sets>
+  void count(const std::array<Report, Sets>& pdfs, Stream& stream, const Pieces& field,
+             const std::array<Bins, Sets>& sets, double scale, double origin = 0,
+             double unit = 1) const {
+    int size = 0;
+    for (const Bins& bins : sets) size += bins.slots();
+    std::vector<double> totals(size, undefined);
     if (scale > 0) {
-      const CountStack kernel{{field}, bins, origin, 1 / scale};
-      slots = count_in_bins(stream, kernel.stacks.box(), bins.slots(), kernel);
-      context_.comm().all_reduce(slots, Combine::sum);
+      totals = count_pieces(stream, field, size, CountStack<Sets>{sets, origin, 1 / scale});
+      context_.comm().all_reduce(totals, Combine::sum);
     }
-    pdf.list("edges", bins.edges());
-    pdf.list("counts", std::span(slots).subspan(1, bins.count));
-    pdf.number("below", slots.front());
-    pdf.number("above", slots.back());
-    pdf.number("scale", unit * scale);
+    std::span<const double> slots = totals;
+    for (std::size_t n = 0; n < Sets; ++n) {
+      report_counts(pdfs.at(n), sets.at(n), slots);
+      pdfs.at(n).number("scale", unit * scale);
+      slots = slots.subspan(sets.at(n).slots());
+    }
   }
 
   StatisticsContext& context_;

@@ -38,30 +38,25 @@ inline Index room_for_plane_sums(const Box& box, int count) {
   return largest_face(box) * 2 * count;
 }
 
-// Sums term(i) over each plane of this rank's box that is normal to `axis`, and over the ranks. The
-// plane with index n is added to place slot(n) of `slots`. The result is stored [sum][place].
+// Sums term(i) over each plane of a box that is normal to `axis`. The plane with index n is added
+// to place slot(n) of the totals, which are stored [sum][place].
 template <int Count, class Term, class Slot>
-std::vector<double> sum_planes(StatisticsContext& context, Stream& stream, const Box& box, int axis,
-                               const Term& term, Index slots, const Slot& slot) {
-  std::vector<double> totals(Count * slots);
-  if (!box.empty()) {
-    const LineAxes axes(axis);
-    const Box face = box.with(axes.plane, box.first.at(axes.plane), 1);
-    const Box line = face.with(axes.lane, box.first.at(axes.lane), 1);
-    Sums<Count>* room =
-        context.spare<Sums<Count>>({{}, {face.volume() + line.volume(), 1, 1}}).data;
-    const View on_face(room, face);
-    const View on_line(room + face.volume(), line);
-    for_each(stream, face, SumAlong<Count, Term>{term, box, axes.plane, on_face});
-    for_each(stream, line, SumAlong<Count, ReadSums<Count>>{{on_face}, face, axes.lane, on_line});
-    const std::vector<double> sums =
-        to_host(stream, as_doubles(on_line).data, Count * line.volume());
-    for (Index n = 0; n < std::ssize(sums); ++n) {
-      totals[n % Count * slots + slot(box.first.at(axis) + n / Count)] += sums[n];
-    }
+void add_plane_sums(StatisticsContext& context, Stream& stream, const Box& box, int axis,
+                    const Term& term, const Slot& slot, std::vector<double>& totals) {
+  if (box.empty()) return;
+  const LineAxes axes(axis);
+  const Box face = box.with(axes.plane, box.first.at(axes.plane), 1);
+  const Box line = face.with(axes.lane, box.first.at(axes.lane), 1);
+  Sums<Count>* room = context.spare<Sums<Count>>({{}, {face.volume() + line.volume(), 1, 1}}).data;
+  const View on_face(room, face);
+  const View on_line(room + face.volume(), line);
+  for_each(stream, face, SumAlong<Count, Term>{term, box, axes.plane, on_face});
+  for_each(stream, line, SumAlong<Count, ReadSums<Count>>{{on_face}, face, axes.lane, on_line});
+  const std::vector<double> sums = to_host(stream, as_doubles(on_line).data, Count * line.volume());
+  const Index places = std::ssize(totals) / Count;
+  for (Index n = 0; n < std::ssize(sums); ++n) {
+    totals[n % Count * places + slot(box.first.at(axis) + n / Count)] += sums[n];
   }
-  context.comm().all_reduce(totals, Combine::sum);
-  return totals;
 }
 
 }  // namespace batchelor

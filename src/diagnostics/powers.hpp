@@ -61,6 +61,6 @@ auto with_powers(int max_order, const Work& work) {
 
 // The moments of field - origin, where `field` is this rank's part of a grid. Collective.
 Moments measure_moments(StatisticsContext& context, Stream& stream, const Grid& grid,
-                        const ConstRealView& field, double origin = 0);
+                        const Pieces& field, double origin = 0);
 
 }  // namespace batchelor

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <numeric>
+#include <utility>
 
 #include "averages.hpp"
 #include "batchelor/numerics/lagrange.hpp"
@@ -13,13 +14,14 @@ namespace {
 
 constexpr int probe_points = 8;
 
-// Sums one plane of one probe's stencil, over the points that this rank holds. So no rank needs a
+// Sums one plane of one probe's stencil, over the points that a piece has. So no piece needs a
 // halo. The index is the plane, and then the probe.
 struct SumStencilPlane {
   ConstRealView field;
   Grid grid;
   const Real3* positions;
   double* sums;
+  bool adds;  // to the sums of earlier pieces
 
   BATCHELOR_PORTABLE void operator()(const Index3& n) const {
     Index3 corner{};
@@ -38,7 +40,8 @@ struct SumStencilPlane {
         if (field.box.contains(i)) sum += weights[0][x] * weights[1][y] * field[i];
       }
     }
-    sums[n[1] * probe_points + n[0]] = weights[2][n[0]] * sum;
+    double& total = sums[n[1] * probe_points + n[0]];
+    total = (adds ? total : 0) + weights[2][n[0]] * sum;
   }
 };
 
@@ -65,17 +68,22 @@ std::vector<Column> Probes::measure() {
   const Index count = std::ssize(positions_);
   std::ranges::copy(positions_, pinned_positions_.data());
   double* sums = pinned_sums_.data();
-  const auto interpolate = [&](Stream& stream, const Grid& grid, const ConstRealView& field) {
-    for_each(stream, {{}, {probe_points, count, 1}},
-             SumStencilPlane{field, grid, pinned_positions_.data(), sums});
+  std::fill_n(sums, std::ssize(columns_) * probe_points, 0);
+  const auto interpolate = [&](Stream& stream, const Grid& grid, const Pieces& field) {
+    bool adds = false;
+    for (const ConstRealView& piece : field) {
+      for_each(
+          stream, {{}, {probe_points, count, 1}},
+          SumStencilPlane{piece, grid, pinned_positions_.data(), sums, std::exchange(adds, true)});
+    }
     sums += count * probe_points;
   };
   const FlowSite& site = simulation_.flow().site();
   for (const View<const double>& u : simulation_.flow().velocity())
-    interpolate(site.stream, site.grid, u);
+    interpolate(site.stream, site.grid, Pieces(u));
   for (const Scalar& scalar : simulation_.scalars()) {
     if (scalar.started()) {
-      interpolate(simulation_.stream(), scalar.grid(), scalar.theta());
+      interpolate(simulation_.stream(), scalar.grid(), scalar.pieces());
     } else {
       sums = std::fill_n(sums, count * probe_points, undefined);
     }

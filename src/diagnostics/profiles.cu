@@ -21,7 +21,7 @@ class Profiles final : public Diagnostic {
   explicit Profiles(StatisticsContext& context) : context_(context) {
     context.reserve_spare(room_for_plane_sums(context.simulation().flow().fft().local_points(), 2));
     context.reserve_spare(
-        context.most([](const Scalar& s) { return room_for_plane_sums(s.theta().box, 2); }));
+        context.most([](const Scalar& s) { return room_for_plane_sums(s.block(), 2); }));
   }
 
   void of_flow(Flow& flow, const Report& report) override {
@@ -29,7 +29,7 @@ class Profiles final : public Diagnostic {
     for (int axis = 0; axis < 3; ++axis) {
       Profile all;
       for (const View<const double>& component : flow.velocity()) {
-        add_profile(site.stream, site.grid, axis, {component, 0}, all);
+        add_profile(site.stream, site.grid, axis, Pieces(component), 0, all);
       }
       report_profile(report, axis, all, {3, site.grid.points.at(axis)});
     }
@@ -38,7 +38,7 @@ class Profiles final : public Diagnostic {
   void of_theta(DerivedFields& fields, const Report& report) override {
     for (int axis = 0; axis < 3; ++axis) {
       Profile profile;
-      add_profile(context_.stream(), fields.grid(), axis, {fields.theta(), fields.mean()}, profile);
+      add_profile(context_.stream(), fields.grid(), axis, fields.theta(), fields.mean(), profile);
       report_profile(report, axis, profile, {fields.grid().points.at(axis)});
     }
   }
@@ -54,15 +54,19 @@ class Profiles final : public Diagnostic {
     std::vector<double> variance;
   };
 
-  void add_profile(Stream& stream, const Grid& grid, int axis, const DepartureAndSquare& term,
+  void add_profile(Stream& stream, const Grid& grid, int axis, const Pieces& field, double origin,
                    Profile& profile) {
     const Index planes = grid.points.at(axis);
     const auto points = double(grid.box().with(axis, 0, 1).volume());
-    const std::vector<double> sums =
-        sum_planes<2>(context_, stream, term.field.box, axis, term, planes, std::identity{});
+    std::vector<double> sums(2 * planes);
+    for (const ConstRealView& piece : field) {
+      add_plane_sums<2>(context_, stream, piece.box, axis, DepartureAndSquare{piece, origin},
+                        std::identity{}, sums);
+    }
+    context_.comm().all_reduce(sums, Combine::sum);
     for (Index n = 0; n < planes; ++n) {
       const double departure = sums[n] / points;
-      profile.mean.push_back(term.origin + departure);
+      profile.mean.push_back(origin + departure);
       profile.variance.push_back(std::max(0.0, sums[planes + n] / points - departure * departure));
     }
   }

@@ -35,7 +35,7 @@ struct Tiling {
   Index3 tiles{};
   Box block;
 
-  explicit Tiling(const Scalar& scalar) : Tiling(scalar.grid(), scalar.theta().box) {}
+  explicit Tiling(const Scalar& scalar) : Tiling(scalar.grid(), scalar.block()) {}
   Tiling(const Grid& grid, const Box& held) : points(grid.points), block(held) {
     for (int d = 0; d < 3; ++d) tiles.at(d) = std::clamp<Index>(points.at(d) / 8, 1, 32);
   }
@@ -107,14 +107,14 @@ class Resolution final : public Diagnostic {
     Stream& stream = context_.stream();
     WholeLines& lines = context_.lines(fields.scalar());
     const Tiling tiling(fields.scalar());
-    const RealView ripple = fields.scratch();
+    const RealView ripple = fields.dense_scratch();
     const View<double> sheets(sheets_.data(), tiling.sheets());
     const View<double> map(map_.data(), {{}, tiling.tiles});
     stream.zero(sheets_.data(), sheets_.bytes());
     stream.zero(map_.data(), map_.bytes());
     for (int axis = 0; axis < 3; ++axis) {
       for (Index chunk = 0; chunk < lines.chunks(axis); ++chunk) {
-        lines.gather(axis, chunk, fields.theta(), fields.mean(), lines.back());
+        lines.gather(axis, chunk, fields.dense_theta(), fields.mean(), lines.back());
         lines.scatter(axis, chunk, Ripple{{lines.back(), lines.length(axis)}}, ripple);
       }
       for_each(stream, sheets.box, LargestInSheet{ripple, sheets, tiling});

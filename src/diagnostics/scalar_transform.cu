@@ -24,7 +24,7 @@ struct SinesAndCosines {
 ScalarTransform::ScalarTransform(StatisticsContext& context, const Scalar& scalar)
     : stream_(context.stream()),
       lines_(context.lines(scalar)),
-      shells_(context.simulation().runtime(), scalar.grid(), modes_of(scalar.theta().box)) {
+      shells_(context.simulation().runtime(), scalar.grid(), modes_of(scalar.block())) {
   for (int axis = 0; axis < 3; ++axis) {
     const Index count = lines_.capacity(axis);
     if (count == 0) continue;

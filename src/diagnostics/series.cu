@@ -49,17 +49,20 @@ struct ScalarTotals {
 };
 
 // The velocity is never evaluated at the points. Instead theta' is gathered onto the sixteen
-// coefficients of a tile, which serves all three components.
+// coefficients of a sheet, which serves all three components.
 struct ScalarSums {
-  ConstRealView theta;
   std::array<FineSpline, 3> u;
   double mean;
 
-  BATCHELOR_PORTABLE ScalarTotals operator()(const Index3& tile) const {
+  Box items(const Box& piece) const { return u[0].sheets(piece); }
+
+  BATCHELOR_PORTABLE ScalarTotals operator()(const ConstRealView& theta,
+                                             const Index3& sheet) const {
     ScalarTotals totals;
     FineSpline::Patch gathered{};
-    for (int z = 0; z < u[0].refine(); ++z) {
-      const spline::Weights row = gather_row(tile, z, totals);
+    const Run zs = u[0].phases(theta.box, 2, sheet[2]);
+    for (int z = zs.first; z < zs.end; ++z) {
+      const spline::Weights row = gather_row(theta, sheet, z, totals);
       const spline::Weights along_z = u[0].weights(2, z);
       BATCHELOR_UNROLL
       for (int n = 0; n < 16; ++n) {
@@ -68,7 +71,7 @@ struct ScalarSums {
     }
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d) {
-      const FineSpline::Patch c = u[d].over(tile);
+      const FineSpline::Patch c = u[d].over(sheet);
       BATCHELOR_UNROLL
       for (int k = 0; k < 4; ++k) {
         totals.sums.value[d] += spline::weigh(gathered[k], c[k][0], c[k][1], c[k][2], c[k][3]);
@@ -77,10 +80,11 @@ struct ScalarSums {
     return totals;
   }
 
-  BATCHELOR_PORTABLE spline::Weights gather_row(const Index3& tile, int z,
-                                                ScalarTotals& totals) const {
+  BATCHELOR_PORTABLE spline::Weights gather_row(const ConstRealView& theta, const Index3& sheet,
+                                                int z, ScalarTotals& totals) const {
     spline::Weights row{};
-    visit_values(theta, u[0].point(tile, 0, z), 1, u[0].refine(), [&](int y, double value) {
+    const Run ys = u[0].phases(theta.box, 1, sheet[1]);
+    visit_values(theta, u[0].point(sheet, 0, z), 1, u[0].refine(), ys, [&](int y, double value) {
       const double departure = value - mean;
       const spline::Weights along_y = u[0].weights(1, y);
       BATCHELOR_UNROLL
@@ -124,7 +128,7 @@ FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
   const FlowSums kernel{flow.modes(), simulation.forcing(), site.modes, tail};
   const auto [energy, enstrophy, energy_over_k, power, fluctuation, in_tail, along_x, along_y,
               along_z, energy_x, energy_y, energy_z, shear_mode_energy] =
-      average(site.runtime.comm(), site.stream, flow.modes().box, 1, kernel);
+      average(site.runtime.comm(), reduce(site.stream, flow.modes().box, kernel), 1);
   const double nu = flow.settings().viscosity;
   const double dissipation = 2 * nu * enstrophy;
   const double taylor_scale = std::sqrt(ratio(5 * fluctuation, enstrophy));
@@ -167,14 +171,11 @@ double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velo
   if (scalar.started()) {
     mean = scalar.mean();
     gradient = simulation.derivatives(scalar).measure_about(mean);
-    const ScalarTotals totals =
-        reduce(simulation.stream(), FineSpline::tiles(scalar),
-               ScalarSums{scalar.theta(), fine_velocity(velocity, scalar), mean});
-    means = totals.sums.value;
+    const ScalarTotals totals = reduce_pieces(simulation.stream(), scalar.pieces(),
+                                              ScalarSums{fine_velocity(velocity, scalar), mean});
+    means = average(simulation.runtime().comm(), totals.sums, scalar.grid().size());
     extremes = totals.extremes.maxima;
-    simulation.runtime().comm().all_reduce(means, Combine::sum);
     simulation.runtime().comm().all_reduce(extremes, Combine::maximum);
-    for (double& sum : means) sum /= double(scalar.grid().size());
   }
   const auto [flux_x, flux_y, flux_z, variance] = means;
   const Real3& g = scalar.settings().mean_gradient;

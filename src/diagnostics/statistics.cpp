@@ -152,7 +152,7 @@ SampleCost Statistics::cost(const std::string& group) const {
       flow.fft().local_points().volume() * Index{sizeof(double)});
   for (const Scalar& a : simulation_.scalars()) {
     // The arithmetic is in double precision, so a single-precision scalar is hardly faster.
-    const Index bytes = a.theta().box.volume() * Index{sizeof(double)};
+    const Index bytes = a.block().volume() * Index{sizeof(double)};
     add(diagnostic.scalar_expense(a.grid()), bytes);
     for (const Scalar& b : simulation_.scalars()) {
       const auto order = [](const Scalar& s) { return std::pair(s.settings().refine, s.number()); };

@@ -11,11 +11,11 @@ struct FillVelocity {
   FineSpline u;
   RealView values;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& tile) const {
-    const FineSpline::Patch patch = u.over(tile);
+  BATCHELOR_PORTABLE void operator()(const Index3& sheet) const {
+    const FineSpline::Patch patch = u.over(sheet);
     for (int z = 0; z < u.refine(); ++z) {
       const spline::Weights row = u.row(patch, z);
-      for (int y = 0; y < u.refine(); ++y) values[u.point(tile, y, z)] = u.in_row(row, y);
+      for (int y = 0; y < u.refine(); ++y) values[u.point(sheet, y, z)] = u.in_row(row, y);
     }
   }
 };
@@ -31,12 +31,13 @@ class StructureFunctions final : public Diagnostic {
 
   void of_theta(DerivedFields& fields, const Report& report) override {
     const Grid& grid = fields.grid();
-    const RealView u = fields.scratch();
+    const RealView u = fields.dense_scratch();
     for (int axis = 0; axis < 3; ++axis) {
-      for_each(context_.stream(), FineSpline::tiles(fields.scalar()),
-               FillVelocity{{fields.velocity(), axis, fields.scalar()}, u});
-      const auto [moments, mixed] = measure_increments(context_, context_.lines(fields.scalar()),
-                                                       grid, axis, max_order_, fields.theta(), u);
+      const FineSpline spline(fields.velocity(), axis, fields.scalar());
+      for_each(context_.stream(), spline.sheets(fields.block()), FillVelocity{spline, u});
+      const auto [moments, mixed] =
+          measure_increments(context_, context_.lines(fields.scalar()), grid, axis, max_order_,
+                             fields.dense_theta(), u);
       const Report group = report / ("structure_functions_" + axis_name(axis));
       group.list("separation", separations_along(grid.points.at(axis), grid.spacing(axis)));
       group.array("moments", moments.plain, {std::ssize(mixed), max_order_ + 1});

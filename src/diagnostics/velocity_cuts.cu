@@ -15,11 +15,12 @@ class VelocityCuts final : public Diagnostic {
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
     for (int c = 0; c < 3; ++c) {
-      planes_.report(report, {"uvw"[c]}, site.stream, site.grid, flow.velocity().at(c));
+      planes_.report(report, {"uvw"[c]}, site.stream, site.grid, Pieces(flow.velocity().at(c)));
     }
     const auto vorticity = at_flow_points(flow, Curl{});
     for (int c = 0; c < 3; ++c) {
-      planes_.report(report, "vorticity_" + axis_name(c), site.stream, site.grid, vorticity->at(c));
+      planes_.report(report, "vorticity_" + axis_name(c), site.stream, site.grid,
+                     Pieces(vorticity->at(c)));
     }
   }
 

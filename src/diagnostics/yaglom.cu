@@ -137,7 +137,7 @@ class Yaglom final : public Diagnostic {
       WeighForRadii<Term> kernel{term, grid.fundamental(), {}};
       const Index count = std::min<Index>(radii_together, std::ssize(radii) - std::ssize(all));
       std::copy_n(radii.begin() + std::ssize(all), count, kernel.radii.begin());
-      const auto sums = average(context_.comm(), stream, modes, 1, kernel);
+      const auto sums = average(context_.comm(), reduce(stream, modes, kernel), 1);
       for (Index s = 0; s < count; ++s) {
         all.push_back({kernel.radii.at(s), sums.at(3 * s), sums.at(3 * s + 1), sums.at(3 * s + 2)});
       }

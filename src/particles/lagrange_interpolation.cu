@@ -1,9 +1,7 @@
 #include "lagrange_interpolation.hpp"
 
 #include <algorithm>
-#include <limits>
 
-#include "batchelor/comm/redistribution.hpp"
 #include "batchelor/numerics/lagrange.hpp"
 #include "locate.hpp"
 
@@ -73,17 +71,14 @@ Box LagrangeInterpolation::slab(int rank, Index number) const {
   return decomposition_.block(rank, refine_).part(2, number, slabs_);
 }
 
-void LagrangeInterpolation::interpolate(const ConstRealView& block, const ParticleList& tracers,
+void LagrangeInterpolation::interpolate(const FetchField& fetch, const ParticleList& tracers,
                                         ParticleRecord* records, Stream& stream) {
   for (Index number = 0; number < slabs_; ++number) {
     std::vector<Box> wanted(runtime_.ranks());
     for (int rank = 0; rank < runtime_.ranks(); ++rank)
       wanted[rank] = with_stencil(slab(rank, number));
-    Redistribution with_halo(runtime_, decomposition_.blocks(refine_), wanted,
-                             flow_grid_.refined(refine_).points, Traffic::other,
-                             std::numeric_limits<Index>::max() / 2);  // only halos travel
     const View<double> field(room_.data(), wanted[runtime_.rank()]);
-    with_halo.run(block, field, stream);
+    fetch(wanted, field, stream);
     for_each_number(stream, tracers.size(),
                     RecordValue{records,
                                 tracers.records(),

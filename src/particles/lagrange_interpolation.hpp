@@ -2,12 +2,13 @@
 
 #include "batchelor/comm/decomposition.hpp"
 #include "batchelor/core/grid.hpp"
+#include "batchelor/particles/particles.hpp"
 #include "particle_list.hpp"
 
 namespace batchelor {
 
-// Interpolates a field on a fine grid to the tracers. The stencil needs a halo, which a block does
-// not have, so the block is copied into a buffer with a halo, a slab of planes at a time.
+// Interpolates a field on a fine grid to the tracers. The stencil needs a halo, so the block is
+// fetched into a buffer with a halo, a slab of planes at a time.
 class LagrangeInterpolation {
  public:
   LagrangeInterpolation(Runtime& runtime, const Decomposition& decomposition, const Grid& flow_grid,
@@ -15,7 +16,7 @@ class LagrangeInterpolation {
 
   // Writes a record for each tracer, whose first number is the interpolated value. The tracers must
   // have been settled. It is collective, and waits for the stream.
-  void interpolate(const ConstRealView& block, const ParticleList& tracers, ParticleRecord* records,
+  void interpolate(const FetchField& fetch, const ParticleList& tracers, ParticleRecord* records,
                    Stream& stream);
 
  private:

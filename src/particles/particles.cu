@@ -278,10 +278,10 @@ std::vector<double> Particles::velocity_gradients() {
   return gradients;
 }
 
-std::vector<double> Particles::values(const ConstRealView& block, Index refine) {
+std::vector<double> Particles::values(const FetchField& fetch, Index refine) {
   ParticleList list = list_alike();
   LagrangeInterpolation(runtime_, decomposition_, grid_, refine)
-      .interpolate(block, *list_, list.records(), stream_);
+      .interpolate(fetch, *list_, list.records(), stream_);
   return by_identity(list, 1);
 }
 

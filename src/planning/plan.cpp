@@ -82,7 +82,7 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks, const Output
       plan.cost = simulation.cost();
       ask_couplings(simulation, plan);
       for (const Scalar& scalar : simulation.scalars())
-        plan.scalar_points += scalar.theta().box.volume();
+        plan.scalar_points += scalar.block().volume();
     }
     if (rank == decomposition.flow_team().first) {
       plan.cost.flow = simulation.cost().flow;

@@ -1,7 +1,7 @@
 set(paths semi_lagrangian/sources)
 add_layer(
   scalar
-  SOURCES derivatives.cu initial.cu scalar.cu scheme.cpp
+  SOURCES derivatives.cu initial.cu pieces.cpp scalar.cu scheme.cpp
           runge_kutta/budgets.cpp runge_kutta/scheme.cpp
           semi_lagrangian/budgets.cpp semi_lagrangian/cpu_pass.cpp semi_lagrangian/ghost_exchange.cu
           semi_lagrangian/limits.cpp semi_lagrangian/pass.cpp semi_lagrangian/passes.cu

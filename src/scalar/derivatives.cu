@@ -18,23 +18,23 @@ void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update,
       kind == Derivative::Kind::second ? nullptr : sweeper.sums_by_axis() + axis);
 }
 
-ConstRealView Derivatives::along(int axis) const {
+Pieces Derivatives::along(int axis) const {
   sweep(axis, Derivative::Kind::first, {});
-  return array();
+  return last_field();
 }
 
-ConstRealView Derivatives::squared_gradient() const {
+Pieces Derivatives::squared_gradient() const {
   for (int axis = 0; axis < 3; ++axis) {
     sweep(axis, Derivative::Kind::first_squared, {.keep = axis == 0 ? 0.0 : 1.0});
   }
-  return array();
+  return last_field();
 }
 
-ConstRealView Derivatives::laplacian() const {
+Pieces Derivatives::laplacian() const {
   for (int axis = 0; axis < 3; ++axis) {
     sweep(axis, Derivative::Kind::second, {.keep = axis == 0 ? 0.0 : 1.0});
   }
-  return array();
+  return last_field();
 }
 
 void Derivatives::add_advection(int axis, const Knots& velocity, double mean, double dt) const {

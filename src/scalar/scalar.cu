@@ -4,29 +4,29 @@
 #include <limits>
 #include <utility>
 
+#include "batchelor/comm/redistribution.hpp"
 #include "batchelor/core/error.hpp"
 #include "batchelor/core/overloaded.hpp"
-#include "batchelor/device/reduce.hpp"
 #include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/resample.hpp"
+#include "batchelor/scalar/walk.hpp"
 
 namespace batchelor {
 namespace {
 
 struct Departure {
-  ConstRealView theta;
   double from;
 
-  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& i) const {
+  BATCHELOR_PORTABLE Sums<2> operator()(const ConstRealView& theta, const Index3& i) const {
     const double departure = theta[i] - from;
     return {{departure, departure * departure}};
   }
 };
 
 struct Span {
-  ConstRealView theta;
-
-  BATCHELOR_PORTABLE Extremes operator()(const Index3& i) const { return Extremes::of(theta[i]); }
+  BATCHELOR_PORTABLE Extremes operator()(const ConstRealView& theta, const Index3& i) const {
+    return Extremes::of(theta[i]);
+  }
 };
 
 struct Rebase {
@@ -85,6 +85,14 @@ std::vector<const Formula*> Scalar::rate_laws() const {
   return laws;
 }
 
+void Scalar::fetch(const std::vector<Box>& wanted, const View<double>& values,
+                   Stream& stream) const {
+  Redistribution route(site_.runtime, site_.decomposition.blocks(settings_.refine), wanted,
+                       grid_.points, Traffic::other, std::numeric_limits<Index>::max() / 2);
+  route.run(theta(), values, stream);
+  stream.synchronise();
+}
+
 void Scalar::set_refine(Index refine) {
   settings_.refine = refine;
   grid_ = Grid{site_.decomposition.cells(), grid_.length}.refined(refine);
@@ -127,7 +135,7 @@ void Scalar::fill(const std::function<void()>& write) {
 }
 
 double Scalar::mean_square_about_offset() const {
-  Sums<2> sum = reduce(site_.stream, theta_.box(), Departure{theta(), offset_});
+  Sums<2> sum = reduce_pieces(site_.stream, pieces(), Departure{offset_});
   site_.runtime.comm().all_reduce(sum.value, Combine::sum);
   return sum.value[1] / double(grid_.size());
 }
@@ -188,7 +196,7 @@ Index Scalar::failed_step() const {
 }
 
 double Scalar::mean() const {
-  Sums<2> sum = reduce(site_.stream, theta_.box(), Departure{theta(), rounded_offset()});
+  Sums<2> sum = reduce_pieces(site_.stream, pieces(), Departure{rounded_offset()});
   site_.runtime.comm().all_reduce(sum.value, Combine::sum);
   return rounded_offset() + sum.value[0] / double(grid_.size());
 }
@@ -196,14 +204,14 @@ double Scalar::mean() const {
 double Scalar::variance() const { return variance_near(mean())[0]; }
 
 std::array<double, 2> Scalar::variance_near(double mean) const {
-  Sums<2> sum = reduce(site_.stream, theta_.box(), Departure{theta(), mean});
+  Sums<2> sum = reduce_pieces(site_.stream, pieces(), Departure{mean});
   site_.runtime.comm().all_reduce(sum.value, Combine::sum);
   const double excess = sum.value[0] / double(grid_.size());
   return {std::max(sum.value[1] / double(grid_.size()) - excess * excess, 0.0), excess};
 }
 
 std::array<double, 2> Scalar::extremes() const {
-  Extremes all = reduce(site_.stream, theta_.box(), Span{theta()});
+  Extremes all = reduce_pieces(site_.stream, pieces(), Span{});
   site_.runtime.comm().all_reduce(all.maxima, Combine::maximum);
   return {all.lowest(), all.highest()};
 }

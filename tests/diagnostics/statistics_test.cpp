@@ -1,6 +1,7 @@
 // What holds for all groups alike: they repeat, agree everywhere, and leave the solution alone.
 #include <bit>
 
+#include "batchelor/diagnostics/probes.hpp"
 #include "sample.hpp"
 
 namespace batchelor::testing {
@@ -56,6 +57,26 @@ TEST(Statistics, AgreeBetweenGpuAndCpu) {
   SimulationSettings settings = waves_settings();
   settings.scalars[2].refine = 16;  // enough points for each thread to take several
   expect_agreement(results_of(settings), on_one_rank(DeviceChoice::cpu, settings));
+}
+
+// The cuts pass through cells, differ between the scalars, and leave some pieces one point thick.
+TEST(Statistics, DoNotDependOnThePieces) {
+  Simulation simulation(runtime(), waves_settings());
+  Statistics statistics(simulation, statistics_groups());
+  Probes probes(simulation, {{1, 2, 3}, {4.9, 0, 0.1}});
+  simulation.initialise(open_arrays(waves_file()));
+  const auto measure = [&] {
+    Results results = results_of(simulation, statistics);
+    for (const Column& column : probes.measure()) results[column.name] = {column.value};
+    return results;
+  };
+  const Results whole = measure();
+  simulation.scalars()[0].cut_into({2, 5, 4});
+  simulation.scalars()[1].cut_into({5, 1, 7});
+  simulation.scalars()[2].cut_into({1, 7, 3});
+  const Pieces pieces = simulation.scalars()[0].pieces();
+  EXPECT_GT(std::distance(pieces.begin(), pieces.end()), 1);
+  expect_agreement(measure(), whole);
 }
 
 TEST(Statistics, RepeatBitForBitWhicheverGroupsAreChosen) {

@@ -107,11 +107,13 @@ class RandomStage {
     const auto exact = [&](int d, const Index3& i) { return first_.at(d)[i] / fine_.spacing(d); };
     upload(derivatives.array(), stream, [](const Index3&) { return std::nan(""); });
     for (int d = 0; d < 3; ++d) {
-      const auto found = download(derivatives.along(d), stream);
+      derivatives.along(d);
+      const auto found = download(derivatives.array(), stream);
       EXPECT_LT(worst(found.box, [&](const Index3& i) { return found[i] - exact(d, i); }),
                 tolerance(scalar));
     }
-    const auto found = download(derivatives.squared_gradient(), stream);
+    derivatives.squared_gradient();
+    const auto found = download(derivatives.array(), stream);
     const auto error = [&](const Index3& i) {
       return found[i] - std::pow(std::hypot(exact(0, i), exact(1, i), exact(2, i)), 2);
     };
@@ -172,8 +174,8 @@ TEST(Sweep, ConvergesAtEighthOrder) {
     };
     upload(scalar.theta(), *stream, [&](const Index3& i) { return std::sin(phase(i)); });
     scalar.start();
-    const auto first =
-        download(Derivatives(scalar, scheme.lend_workspace(scalar, "D1")).along(1), *stream);
+    const auto first = download(
+        *Derivatives(scalar, scheme.lend_workspace(scalar, "D1")).along(1).begin(), *stream);
 
     // In fluid at rest the first stage leaves the Laplacian in the register.
     const Field<double> rest(runtime().device(), spline::support(scalar.theta().box));

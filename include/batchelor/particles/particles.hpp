@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -14,6 +15,9 @@
 namespace batchelor {
 
 class ParticleList;
+
+// Fills this rank's values of a field, given the box that each rank wants. Collective.
+using FetchField = std::function<void(const std::vector<Box>&, const View<double>&, Stream&)>;
 
 // One kind of point that the flow carries, with or without inertia. The fluid's velocity at them is
 // interpolated from its spline. They live on the
@@ -54,7 +58,7 @@ class Particles {
   std::vector<double> velocity_gradients();  // nine numbers: du_i / dx_j is at 3 i + j
   // Interpolates a field to tracers with six-point Lagrange polynomials. The field is on the
   // grid `refine` times finer than the flow's.
-  std::vector<double> values(const ConstRealView& block, Index refine);
+  std::vector<double> values(const FetchField& fetch, Index refine);
   // Allocates and frees as much memory as the output members need, so that the plan counts it.
   void count_peak_memory(Index finest_refine);
 

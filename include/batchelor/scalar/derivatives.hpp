@@ -19,18 +19,20 @@ struct GradientMeans {
 };
 
 // Takes the CCD derivatives of a scalar in a borrowed workspace. All members are collective. A
-// field that they return is the workspace's array, and lasts until the next call.
+// field that they return lies in the workspace, in pieces like theta's, and lasts until the next
+// call.
 class Derivatives {
  public:
   Derivatives(const Scalar& scalar, Loan<ScalarWorkspace> workspace)
       : scalar_(scalar), workspace_(std::move(workspace)) {}
 
-  // The workspace's array, for the borrower's own use.
+  // The workspace as one dense array, for the borrower's own use.
   RealView array() const { return workspace_->array; }
+  Pieces last_field() const { return scalar_.pieces_of(array()); }
 
-  ConstRealView along(int axis) const;
-  ConstRealView squared_gradient() const;
-  ConstRealView laplacian() const;
+  Pieces along(int axis) const;
+  Pieces squared_gradient() const;
+  Pieces laplacian() const;
   // Adds dt times one axis's share of the advection term, -(u D1 phi + D1(u phi)) / 2, to the
   // array. Here phi is theta less `mean`.
   void add_advection(int axis, const Knots& velocity, double mean, double dt) const;

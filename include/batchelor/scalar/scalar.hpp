@@ -9,6 +9,7 @@
 #include "batchelor/device/buffer.hpp"
 #include "batchelor/numerics/cost.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
+#include "batchelor/scalar/pieces.hpp"
 #include "batchelor/scalar/settings.hpp"
 #include "batchelor/scalar/source.hpp"
 
@@ -34,11 +35,24 @@ class Scalar {
   std::size_t number() const { return number_; }
   const Grid& grid() const { return grid_; }
   double diffusivity() const { return diffusivity_; }
-  RealView theta() const { return theta_.view().with_base(base_); }
   Sources& sources() { return sources_; }
   const Sources& sources() const { return sources_; }
   // The formulas of its reactions and of its source.
   std::vector<const Formula*> rate_laws() const;
+
+  const Box& block() const { return theta_.box(); }  // the points that this rank has
+  Index bytes() const { return theta().bytes(); }    // that hold them
+  // Theta, for code that reads it a point at a time.
+  Pieces pieces() const { return pieces_of(theta()); }
+  // Cuts an array like theta's into the same pieces.
+  Pieces pieces_of(const ConstRealView& array) const { return Pieces(array, parts_); }
+  // The block is one piece, unless this gives it more parts along each axis.
+  void cut_into(const Index3& parts) { parts_ = parts; }
+  // Copies theta into `values` from whichever ranks have it, and waits. `wanted` has the box of
+  // each rank's `values`, which may wrap round the grid. No exchange may be in flight.
+  void fetch(const std::vector<Box>& wanted, const View<double>& values, Stream& stream) const;
+  // The whole block as one dense array, for the schemes and for whatever needs whole lines.
+  RealView theta() const { return theta_.view().with_base(base_); }
 
   // The spectral scheme sets this. It returns this rank's share of the flow's modes of theta at the
   // present stage, in the order of the flow's stream. Collective.
@@ -94,7 +108,7 @@ class Scalar {
   std::array<double, 2> extremes() const;
   // The cost of calling that once in every step.
   Cost cost_of_extremes() const {
-    return {.copied_bytes = double(theta().bytes()) / (2 * stage_count), .collectives = 1};
+    return {.copied_bytes = double(bytes()) / (2 * stage_count), .collectives = 1};
   }
 
   // A kernel that finds this rank's block no longer finite writes the number of the step here,
@@ -126,6 +140,7 @@ class Scalar {
   bool awaits_memory_ = false;
   bool prefers_single_;
   RealField theta_;
+  Index3 parts_{1, 1, 1};
   Sources sources_;
   std::function<View<const Complex>()> present_modes_;
   Buffer<Index> failed_step_;
