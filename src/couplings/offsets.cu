@@ -36,8 +36,7 @@ class Offsets final : public Coupling {
       const ScalarSettings& settings = scalar.settings();
       if (settings.takes_long_steps() && settings.precision == Precision::fp64) {
         scalar.offset() = 0;
-      } else if (settings.traits().sweeps || scalar.theta().base != 0 ||
-                 clock_.step() % seldom == 0) {
+      } else if (settings.traits().sweeps || scalar.base() != 0 || clock_.step() % seldom == 0) {
         scalar.offset() = scalar.mean();
       }
     }

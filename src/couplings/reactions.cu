@@ -188,7 +188,7 @@ void Reactions::scalar_started(Scalar& scalar) {
 // field may have moved in memory.
 void Reactions::begin_step() {
   for (Scalar& scalar : scalars_) {
-    if (scalar.sources().reactions) scalar.sources().reactions = {.base = scalar.theta().base};
+    if (scalar.sources().reactions) scalar.sources().reactions = {.base = scalar.base()};
   }
   for (const Reaction& reaction : reactions_) {
     if (!runs(reaction)) continue;

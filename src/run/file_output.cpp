@@ -66,8 +66,7 @@ double FileOutput::seconds_to_save() const {
 FileOutput::ArrayShapes FileOutput::array_shapes() const {
   ArrayShapes shapes;
   for (const Scalar& scalar : simulation_.scalars()) {
-    shapes.emplace_back(scalar.settings().refine, scalar.settings().precision,
-                        scalar.theta().base != 0);
+    shapes.emplace_back(scalar.settings().refine, scalar.settings().precision, scalar.base() != 0);
   }
   return shapes;
 }
@@ -147,10 +146,10 @@ void FileOutput::write_sample(Sample sample) {
   wait_for_ranks();
 }
 
-// A sample of the tracers can be as large as a field, so at most one is held in memory while it
+// A sample of the particles can be as large as a field, so at most one is held in memory while it
 // waits for the disk.
-void FileOutput::write_tracers() {
-  if (writing_tracers_.valid()) writing_tracers_.get();
+void FileOutput::write_particles() {
+  if (writing_particles_.valid()) writing_particles_.get();
   wait_for_ranks();
   const auto tracers = std::make_shared<Sample>(make_sample(simulation_, {}));
   tracers->deck = deck_.text;
@@ -160,7 +159,7 @@ void FileOutput::write_tracers() {
         ->datasets.push_back(std::move(dataset));
   }
   const auto written = std::make_shared<std::promise<void>>();
-  writing_tracers_ = written->get_future();
+  writing_particles_ = written->get_future();
   io_.submit([this, tracers, inertial, written](const World& world) {
     const auto write = [&](const std::filesystem::path& path, const Sample& sample) {
       if (!sample.datasets.empty())

@@ -57,7 +57,7 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridContr
   watch_scalars();
   probes_.write_row();
   if (resumed_) return;
-  if (deck.output.writes_paths() && tracers_move()) write_tracers();
+  if (deck.output.writes_paths() && particles_move()) write_particles();
   if (statistics_ != nullptr) write_sample(deck.output.sampled_groups());
   if (deck.output.snapshot_interval) write_snapshot();
 }
@@ -161,7 +161,7 @@ void Job::write_outputs() {
   const std::optional<Retention> checkpoint = checkpoint_due();
   const std::vector<std::string> groups = groups_due();
   const bool snapshot_due = due(deck_.output.snapshot_interval);
-  if (!row_due && !probes_.any() && groups.empty() && !snapshot_due && !tracers_due() &&
+  if (!row_due && !probes_.any() && groups.empty() && !snapshot_due && !particles_due() &&
       !checkpoint)
     return;
   simulation_.synchronise();  // raises if the solution is not finite, so that none of it is written
@@ -169,7 +169,7 @@ void Job::write_outputs() {
   if (row_due) write_row();
   probes_.write_row();
   if (!groups.empty()) write_sample(groups);
-  if (tracers_due()) write_tracers();
+  if (particles_due()) write_particles();
   if (snapshot_due) write_snapshot();
   if (checkpoint) write_checkpoint(*checkpoint);
   timing_.output_seconds += writing.seconds();
@@ -188,12 +188,12 @@ std::vector<std::string> Job::groups_due() const {
   return groups;
 }
 
-bool Job::tracers_move() const {
+bool Job::particles_move() const {
   return any_release(simulation_, [&](double time) { return clock_.reached(time); });
 }
 
-bool Job::tracers_due() const {
-  if (!deck_.output.writes_paths() || !tracers_move()) return false;
+bool Job::particles_due() const {
+  if (!deck_.output.writes_paths() || !particles_move()) return false;
   return due(deck_.output.tracer_interval) ||
          (deck_.output.automatic_paths && is_automatic_step(clock_.step())) ||
          any_release(simulation_, [&](double time) { return clock_.just_reached(time); });
@@ -303,9 +303,9 @@ void Job::write_sample(const std::vector<std::string>& groups) {
   files_.write_sample(make_sample(simulation_, statistics_->sample(groups)));
 }
 
-void Job::write_tracers() {
+void Job::write_particles() {
   const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
-  files_.write_tracers();
+  files_.write_particles();
 }
 
 void Job::write_snapshot() {

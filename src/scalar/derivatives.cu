@@ -6,15 +6,15 @@
 namespace batchelor {
 
 void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update) const {
-  sweep(axis, kind, update, scalar_.stored_offset());
+  sweep(axis, kind, update, scalar_.offset());
 }
 
 void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update,
-                        double stored_origin) const {
+                        double origin) const {
   Sweeper& sweeper = *workspace_->sweeper;
   sweeper.differentiate(
-      {scalar_.theta().data, array().data, stored_origin, scalar_.settings().precision}, axis,
-      {1 / scalar_.grid().spacing(axis), kind}, update,
+      {scalar_.theta().data, array().data, scalar_.in_array(origin), scalar_.settings().precision},
+      axis, {1 / scalar_.grid().spacing(axis), kind}, update,
       kind == Derivative::Kind::second ? nullptr : sweeper.sums_by_axis() + axis);
 }
 
@@ -61,16 +61,13 @@ GradientMeans Derivatives::means() const {
 }
 
 GradientMeans Derivatives::measure_about(double mean) const {
-  const double stored = with_precision(scalar_.settings().precision, [&]<class T>(T /*zero*/) {
-    return double(T(mean - scalar_.theta().base));
-  });
   for (int axis = 0; axis < 3; ++axis)
-    sweep(axis, Derivative::Kind::first, {.store_q = false}, stored);
+    sweep(axis, Derivative::Kind::first, {.store_q = false}, mean);
   return means();
 }
 
 double Derivatives::grid_error() const {
-  const double offset = scalar_.rounded_offset();
+  const double offset = scalar_.rounded(scalar_.offset());
   const auto [variance, drift] = scalar_.variance_near(offset);
   return batchelor::grid_error(scalar_, measure_about(offset + drift), offset + drift, variance);
 }
@@ -78,7 +75,7 @@ double Derivatives::grid_error() const {
 // The grid error is the relative excess of <-theta' D2 theta'> over <|D1 theta'|^2>.
 double grid_error(const Scalar& scalar, const GradientMeans& means, double mean, double variance) {
   // A mean that passes through zero still has the rounding errors of the values that it just had.
-  const double recent = scalar.theta().base + 10 * scalar.last_drift();
+  const double recent = scalar.base() + 10 * scalar.last_drift();
   if (std::sqrt(variance) <= 30 * scalar.round_off(recent, 0)) return 0;
   double per_area = 0;
   for (int axis = 0; axis < 3; ++axis) per_area += std::pow(scalar.grid().spacing(axis), -2);

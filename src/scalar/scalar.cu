@@ -141,13 +141,13 @@ double Scalar::mean_square_about_offset() const {
 }
 
 // In double precision, only the sweeps feel the offset.
-void Scalar::follow_mean() {
+void Scalar::recentre_offset() {
   if (!settings_.traits().sweeps && settings_.precision == Precision::fp64) return;
   const auto [variance, drift] = variance_near(offset_);
   if (is_large(drift, variance)) offset_ += drift;
 }
 
-void Scalar::follow_offset() {
+void Scalar::recentre_base() {
   if (settings_.precision == Precision::fp64 || offset_ == base_) return;
   const double mean_square = mean_square_about_offset();
   if (!is_large(offset_ - base_, mean_square)) return;
@@ -196,9 +196,9 @@ Index Scalar::failed_step() const {
 }
 
 double Scalar::mean() const {
-  Sums<2> sum = reduce_pieces(site_.stream, pieces(), Departure{rounded_offset()});
+  Sums<2> sum = reduce_pieces(site_.stream, pieces(), Departure{rounded(offset_)});
   site_.runtime.comm().all_reduce(sum.value, Combine::sum);
-  return rounded_offset() + sum.value[0] / double(grid_.size());
+  return rounded(offset_) + sum.value[0] / double(grid_.size());
 }
 
 double Scalar::variance() const { return variance_near(mean())[0]; }
@@ -230,6 +230,7 @@ void Scalar::save(ArchiveWriter& archive) const {
   if (prefers_single_ && settings_.precision == Precision::fp64)
     archive.write_integer("/restart" + group, "widened", 1);
   if (base_ == 0) return;
+  // The file calls the base "fluctuation_offset".
   archive.write_real("/restart" + group, "fluctuation_offset", base_);
   save_field(archive, "/restart" + group + "/fluctuation", grid_.points, theta().with_base(0),
              site_.stream);

@@ -131,7 +131,7 @@ Reading Ledger::read(const Scalar& scalar) const {
   reading.noise_per_rise = 4 * std::abs(drift);
   // A source's term is the difference of two sums, each as large as the mean times the mean's
   // change.
-  if (is_fed) reading.noise += 4 * scalar.round_off(mean, 0) * std::abs(mean - scalar.theta().base);
+  if (is_fed) reading.noise += 4 * scalar.round_off(mean, 0) * std::abs(mean - scalar.base());
   return reading;
 }
 

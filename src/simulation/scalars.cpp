@@ -47,10 +47,10 @@ void Simulation::follow_offsets() {
   constexpr Index steps_between_looks = 16;
   for (Scalar& scalar : scalars_) {
     const bool is_due = scalar.started() && clock_.step() % steps_between_looks == 0;
-    if (is_due) scalar.follow_mean();
+    if (is_due) scalar.recentre_offset();
     scalar.begin_step();
-    const bool moves_fast = scalar.theta().base != 0 && !scalar.rate_laws().empty();
-    if (is_due || (scalar.started() && moves_fast)) scalar.follow_offset();
+    const bool moves_fast = scalar.base() != 0 && !scalar.rate_laws().empty();
+    if (is_due || (scalar.started() && moves_fast)) scalar.recentre_base();
   }
 }
 

@@ -151,7 +151,8 @@ class RandomPass {
     EXPECT_LT(worst(found.box, [&](const Index3& i) { return found[i] - expected_[i]; }),
               tolerance);
     double squares = 0;
-    for (const double value : found.values) squares += std::pow(value - scalar.rounded_offset(), 2);
+    for (const double value : found.values)
+      squares += std::pow(value - scalar.rounded(scalar.offset()), 2);
     EXPECT_NEAR(sums.data()->phi_squared / squares, 1, tolerance);
   }
 

@@ -30,7 +30,7 @@ class FileOutput {
   void open();
 
   void write_sample(Sample sample);
-  void write_tracers();
+  void write_particles();  // the tracers and the inertial ones
   void write_snapshot();
   void write_checkpoint(Retention retention);
   // Logs the checkpoint that was being written, if it is now complete.
@@ -75,7 +75,7 @@ class FileOutput {
   Index last_write_bytes_;   // the size of the checkpoint that took that time
   ArrayShapes copy_shapes_;  // when the host copy was chosen
   std::optional<bool> announced_copy_;
-  std::future<void> writing_tracers_;
+  std::future<void> writing_particles_;
   std::vector<CheckpointTiming> timings_;
   std::future<CheckpointTiming> writing_;
   double stall_seconds_ = 0;  // these two describe the checkpoint being written

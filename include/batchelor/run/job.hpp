@@ -41,8 +41,8 @@ class Job {
   bool row_is_regular() const { return clock_.step() % deck_.output.series_every == 0; }
   bool due(const std::optional<double>& interval) const;
   std::vector<std::string> groups_due() const;
-  bool tracers_move() const;
-  bool tracers_due() const;
+  bool particles_move() const;
+  bool particles_due() const;
   std::optional<Retention> checkpoint_due() const;
 
   SeriesRow measure_row();
@@ -58,7 +58,7 @@ class Job {
   void write_outputs();
   void write_row();
   void write_sample(const std::vector<std::string>& groups);
-  void write_tracers();
+  void write_particles();
   void write_snapshot();
   void write_checkpoint(Retention retention);
 

@@ -50,7 +50,7 @@ class Derivatives {
 
  private:
   void sweep(int axis, Derivative::Kind kind, const Update& update) const;
-  void sweep(int axis, Derivative::Kind kind, const Update& update, double stored_origin) const;
+  void sweep(int axis, Derivative::Kind kind, const Update& update, double origin) const;
 
   const Scalar& scalar_;
   Loan<ScalarWorkspace> workspace_;

@@ -82,21 +82,27 @@ class Scalar {
   // solenoidal and would otherwise disturb a uniform field. The offset starts as the mean, and a
   // coupling may move it between stages.
   double& offset() { return offset_; }
-  // The offset as theta's array would hold it, for the kernels that read that array directly.
-  double stored_offset() const {
-    return settings_.precision == Precision::fp32 ? double(float(offset_ - base_)) : offset_;
-  }
-  double rounded_offset() const { return base_ + stored_offset(); }
+  double offset() const { return offset_; }
   // Puts the offset back on the mean, once the field is so well mixed that it lies far from every
   // value. This is called between steps.
-  void follow_mean();
-  // In single precision, moves theta's base to the offset if the fluctuations have become small
-  // beside the distance between the two. This is called between steps.
-  void follow_offset();
+  void recentre_offset();
   void begin_step() { offset_before_step_ = offset_; }
   double last_drift() const { return offset_ - offset_before_step_; }  // of the offset, in a step
-  // Makes a single-precision array leave out that level instead. The values stay the same.
+
+  // A single-precision array holds theta - base, so that a large mean costs it no digits. The base
+  // belongs to the storage alone, and is zero in double precision.
+  double base() const { return theta().base; }
+  // Changes the base. The values of theta stay the same.
   void set_base(double base);
+  // Moves the base to the offset if the fluctuations have become small beside the distance between
+  // the two. This is called between steps.
+  void recentre_base();
+  // The number that the array holds for a value of theta, for the kernels that read it directly.
+  double in_array(double value) const {
+    return settings_.precision == Precision::fp32 ? double(float(value - base_)) : value;
+  }
+  // The nearest value of theta that the array can hold.
+  double rounded(double value) const { return base_ + in_array(value); }
   // The size of the rounding errors in a theta of this mean and variance.
   double round_off(double mean, double variance) const;
 
@@ -134,7 +140,7 @@ class Scalar {
   double diffusivity_;
   double offset_ = 0;
   double offset_before_step_ = 0;
-  double base_ = 0;  // of theta's view
+  double base_ = 0;
   double truncated_share_ = 0;
   bool started_ = false;
   bool awaits_memory_ = false;

@@ -175,7 +175,8 @@ void RungeKuttaScheme::give_impulses(const Scalar& scalar, const Substep& subste
   for (std::size_t i = 0; i < scalar.sources().others.size(); ++i) {
     Source& source = *scalar.sources().others[i];
     if (!source.is_impulse()) continue;
-    source.give_impulse({site_.stream, scalar.theta(), scalar.rounded_offset(), substep.dt / 2,
+    source.give_impulse({site_.stream, scalar.theta(), scalar.rounded(scalar.offset()),
+                         substep.dt / 2,
                          sums != nullptr ? &reinterpret_cast<SourceSums*>(sums + 1)[i].of_impulse
                                          : unread_sums_.data()});
   }
@@ -186,7 +187,7 @@ void RungeKuttaScheme::begin_stage(Member& member, const Stage& stage, const Sub
   member.lender.require_free("a Runge-Kutta stage");
   const Scalar& scalar = *member.scalar;
   const double dt = substep.dt;
-  const double offset = scalar.rounded_offset();
+  const double offset = scalar.rounded(scalar.offset());
   if (sums != nullptr && site_.runtime.rank() == 0) sums->offset = offset;
 
   SourceSum sources{site_.stream, scalar.theta(), offset, member.q.view(), stage.a, dt};
@@ -204,16 +205,16 @@ void RungeKuttaScheme::begin_stage(Member& member, const Stage& stage, const Sub
                    .diffusion = scalar.diffusivity() * dt / (h * h),
                    .source = -scalar.settings().mean_gradient[axis] * dt};
   }
-  member.sweeper->begin_update(
-      {scalar.theta().data, member.q.data(), scalar.stored_offset(), scalar.settings().precision},
-      velocities_.at(kind_of(member)).velocity, terms,
-      scalar.sources().reactions.value_or(Kinetics{}).times(dt),
-      {.keep = sources.keep,
-       .move = stage.b,
-       .store_q = !stage.is_last(),
-       .failed_step = scalar.failure_flag(),
-       .step = substep.step},
-      sums != nullptr ? &sums->sweeps : nullptr);
+  member.sweeper->begin_update({scalar.theta().data, member.q.data(),
+                                scalar.in_array(scalar.offset()), scalar.settings().precision},
+                               velocities_.at(kind_of(member)).velocity, terms,
+                               scalar.sources().reactions.value_or(Kinetics{}).times(dt),
+                               {.keep = sources.keep,
+                                .move = stage.b,
+                                .store_q = !stage.is_last(),
+                                .failed_step = scalar.failure_flag(),
+                                .step = substep.step},
+                               sums != nullptr ? &sums->sweeps : nullptr);
 }
 
 }  // namespace batchelor

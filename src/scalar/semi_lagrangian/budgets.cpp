@@ -21,10 +21,10 @@ double dissipated(const PassSums<double>& sums, double diffusion) {
 double variance_of_round_off(const Scalar& scalar, double means_of_phi) {
   return with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
     const double epsilon = std::numeric_limits<T>::epsilon();
-    return std::pow(
-        100 * (scalar.round_off(scalar.rounded_offset(), 0) + std::sqrt(epsilon) * means_of_phi +
-               std::sqrt(double(std::numeric_limits<T>::min()))),
-        2);
+    return std::pow(100 * (scalar.round_off(scalar.rounded(scalar.offset()), 0) +
+                           std::sqrt(epsilon) * means_of_phi +
+                           std::sqrt(double(std::numeric_limits<T>::min()))),
+                    2);
   });
 }
 

@@ -50,7 +50,7 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, 
   const RealView theta = scalar_.theta();
   // A source or a reaction can take theta far from its offset within a step. The passes keep a
   // uniform field uniform with any offset, and with none their round-off fades as the field does.
-  const double offset = scalar_.rate_laws().empty() ? scalar_.stored_offset() : 0;
+  const double offset = scalar_.rate_laws().empty() ? scalar_.in_array(scalar_.offset()) : 0;
   Pass pass{.axis = axis,
             .count = by_lines(axis, theta.box.count),
             .stride = by_lines(axis, theta.stride),

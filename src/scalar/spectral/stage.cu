@@ -211,7 +211,8 @@ void SpectralScheme::to_blocks(std::span<Member* const> members) {
 // Leaves the sum of the scalar's sources in `pencil_`, and returns whether any of them acts.
 bool SpectralScheme::add_sources(Member& member, double time, StageSums* sums) {
   const Scalar& scalar = *member.scalar;
-  SourceSum sum{flow_.stream, scalar.theta(), scalar.rounded_offset(), member.block.view(), 0, 1};
+  SourceSum sum{
+      flow_.stream, scalar.theta(), scalar.rounded(scalar.offset()), member.block.view(), 0, 1};
   auto* budget = sums != nullptr ? reinterpret_cast<Sums<2>*>(sums + 1) : nullptr;
   if (sums != nullptr && site_.runtime.rank() == 0) sums->offset = sum.offset;
   if (const std::optional<Kinetics>& reactions = scalar.sources().reactions) {

@@ -59,7 +59,7 @@ void LocalTerms::give_impulses(const Scalar& scalar) {
   for (std::size_t n = 0; n < scalar.sources().others.size(); ++n) {
     Source& source = *scalar.sources().others[n];
     if (!source.is_impulse()) continue;
-    source.give_impulse({site_.stream, scalar.theta(), scalar.rounded_offset(), step_.dt,
+    source.give_impulse({site_.stream, scalar.theta(), scalar.rounded(scalar.offset()), step_.dt,
                          sums_of_impulse(scalar, n)});
   }
 }
