@@ -47,10 +47,12 @@ function(join_kernels list)
 endfunction()
 
 # Sets `result` to the files NAME.cu, one for each ENTRY(NAME) in a header that lists a layer's parts.
+# ENTRY(NAME, KIND) gives KIND/NAME.cu.
 function(registered_sources result header entry)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
   file(READ ${header} text)
-  string(REGEX MATCHALL " ${entry}\\([a-z0-9_]+\\)" names "${text}")
+  string(REGEX MATCHALL " ${entry}\\([a-z0-9_, ]+\\)" names "${text}")
+  list(TRANSFORM names REPLACE "\\((.+), (.+)\\)" "(\\2/\\1)")
   list(TRANSFORM names REPLACE " ${entry}\\((.+)\\)" "\\1.cu")
   set(${result} ${names} PARENT_SCOPE)
 endfunction()

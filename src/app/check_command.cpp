@@ -3,7 +3,7 @@
 
 #include "batchelor/app/commands.hpp"
 #include "batchelor/comm/log.hpp"
-#include "batchelor/io/list_file.hpp"
+#include "batchelor/io/arrays/list_file.hpp"
 #include "batchelor/planning/deck_checks.hpp"
 #include "batchelor/planning/given_fields.hpp"
 #include "batchelor/planning/input_files.hpp"

@@ -7,7 +7,7 @@
 #include "batchelor/app/commands.hpp"
 #include "batchelor/app/launcher.hpp"
 #include "batchelor/core/error.hpp"
-#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
 
 namespace batchelor {
 namespace {

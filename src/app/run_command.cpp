@@ -3,7 +3,7 @@
 #include "batchelor/app/commands.hpp"
 #include "batchelor/comm/heartbeat.hpp"
 #include "batchelor/comm/log.hpp"
-#include "batchelor/io/list_file.hpp"
+#include "batchelor/io/arrays/list_file.hpp"
 #include "batchelor/run/stopping.hpp"
 
 namespace batchelor {

@@ -3,7 +3,7 @@
 
 #include "batchelor/app/commands.hpp"
 #include "batchelor/comm/log.hpp"
-#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/fields/checkpoints.hpp"
 
 namespace batchelor {
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <vector>
 
-#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/io/output_directory.hpp"
 #include "batchelor/simulation/simulation.hpp"

@@ -1,7 +1,11 @@
 registered_sources(groups ${PROJECT_SOURCE_DIR}/include/batchelor/diagnostics/registry.hpp GROUP)
+list(TRANSFORM groups PREPEND groups/)
 add_layer(
   diagnostics
-  SOURCES budgets.cpp conditional_mean.cu context.cu cut_planes.cu derived_fields.cu flux_modes.cu
-          increments.cu powers.cu probes.cu resolution_warnings.cpp scalar_transform.cu series.cu
-          statistics.cpp stratification.cpp whole_lines.cu ${groups}
+  SOURCES context.cu derived_fields.cu statistics.cpp ${groups}
+          lines/flux_modes.cu lines/increments.cu lines/scalar_transform.cu lines/whole_lines.cu
+          series/budgets.cpp series/probes.cu series/resolution_warnings.cpp series/series.cu
+          series/stratification.cpp
+          tools/conditional_mean.cu tools/cut_planes.cu tools/powers.cu
   USES batchelor_simulation)
+target_include_directories(batchelor_diagnostics PRIVATE .)

@@ -1,8 +1,8 @@
 #include "context.hpp"
 
-#include "flux_modes.hpp"
-#include "scalar_transform.hpp"
-#include "whole_lines.hpp"
+#include "lines/flux_modes.hpp"
+#include "lines/scalar_transform.hpp"
+#include "lines/whole_lines.hpp"
 
 namespace batchelor {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "scalar_transform.hpp"
+#include "lines/scalar_transform.hpp"
 
 namespace batchelor {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "context.hpp"
-#include "powers.hpp"
+#include "tools/powers.hpp"
 
 namespace batchelor {
 

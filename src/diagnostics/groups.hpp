@@ -6,7 +6,8 @@
 
 namespace batchelor {
 
-#define BATCHELOR_DECLARE(name) std::unique_ptr<Diagnostic> make_##name(StatisticsContext& context);
+#define BATCHELOR_DECLARE(name, kind) \
+  std::unique_ptr<Diagnostic> make_##name(StatisticsContext& context);
 BATCHELOR_STATISTICS_GROUPS(BATCHELOR_DECLARE)
 #undef BATCHELOR_DECLARE
 

@@ -17,7 +17,7 @@ struct Group {
   std::unique_ptr<Diagnostic> (*make)(StatisticsContext&);
 };
 
-#define BATCHELOR_ENTRY(name) Group{#name, make_##name},
+#define BATCHELOR_ENTRY(name, kind) Group{#name, make_##name},
 constexpr std::array known_groups{BATCHELOR_STATISTICS_GROUPS(BATCHELOR_ENTRY)};
 #undef BATCHELOR_ENTRY
 

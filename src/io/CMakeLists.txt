@@ -1,12 +1,16 @@
 add_layer(
   io
-  SOURCES archive_size.cpp array_dimensions.cpp array_encoding.cpp array_layout.cpp
-          array_storage.cpp attribute.cpp stored_array.cpp
-          checkpoints.cpp checksum.cpp directory_lock.cpp field_file_reader.cpp
-          field_file_writer.cpp files.cpp hdf5.cpp host_copy.cpp inventory.cpp
-          io_thread.cpp json_file.cpp list_file.cpp mpi_file.cpp output_directory.cpp series_file.cpp
-          snapshot_index.cpp snapshots.cpp statistics_file.cpp stored_fields.cpp
-          striping.cpp transfers.cpp
+  SOURCES directory_lock.cpp files.cpp io_thread.cpp output_directory.cpp
+          arrays/array_dimensions.cpp arrays/array_encoding.cpp arrays/array_layout.cpp
+          arrays/array_storage.cpp arrays/list_file.cpp arrays/stored_array.cpp
+          fields/archive_size.cpp fields/checkpoints.cpp fields/checksum.cpp
+          fields/field_file_reader.cpp fields/field_file_writer.cpp fields/host_copy.cpp
+          fields/snapshot_index.cpp fields/snapshots.cpp fields/statistics_file.cpp
+          fields/stored_fields.cpp
+          hdf5/attribute.cpp hdf5/hdf5.cpp hdf5/inventory.cpp hdf5/mpi_file.cpp hdf5/striping.cpp
+          hdf5/transfers.cpp
+          text/json_file.cpp text/series_file.cpp
   USES batchelor_comm HDF5::HDF5 ${HDF5_HL_LIBRARIES})
+target_include_directories(batchelor_io PRIVATE .)
 target_link_libraries(batchelor_io PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(batchelor_io PRIVATE BATCHELOR_VERSION="${PROJECT_VERSION}")

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "batchelor/io/files.hpp"
-#include "batchelor/io/hdf5.hpp"
+#include "batchelor/io/hdf5/hdf5.hpp"
 
 namespace batchelor {
 namespace {

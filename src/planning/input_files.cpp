@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
 
 namespace batchelor {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "batchelor/core/error.hpp"
-#include "batchelor/io/json_file.hpp"
+#include "batchelor/io/text/json_file.hpp"
 
 namespace batchelor {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/flow/transform_choice.hpp"
-#include "batchelor/io/snapshots.hpp"
+#include "batchelor/io/fields/snapshots.hpp"
 #include "batchelor/planning/expected_grids.hpp"
 #include "batchelor/scalar/initial.hpp"
 

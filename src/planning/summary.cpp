@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "batchelor/flow/transform_choice.hpp"
-#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
 
 namespace batchelor {
 namespace {

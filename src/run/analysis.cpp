@@ -4,8 +4,8 @@
 
 #include "batchelor/comm/log.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
-#include "batchelor/io/checkpoints.hpp"
-#include "batchelor/io/stored_fields.hpp"
+#include "batchelor/io/fields/checkpoints.hpp"
+#include "batchelor/io/fields/stored_fields.hpp"
 #include "batchelor/planning/requirements.hpp"
 #include "batchelor/planning/summary.hpp"
 #include "batchelor/run/file_output.hpp"

@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/fields/checkpoints.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/io/output_directory.hpp"
 #include "batchelor/planning/input_files.hpp"

@@ -7,7 +7,7 @@
 
 #include "batchelor/device/host_memory.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
-#include "batchelor/io/archive_size.hpp"
+#include "batchelor/io/fields/archive_size.hpp"
 #include "batchelor/io/files.hpp"
 
 namespace batchelor {

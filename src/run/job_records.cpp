@@ -5,9 +5,9 @@
 #include <set>
 
 #include "batchelor/core/error.hpp"
-#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
 #include "batchelor/io/files.hpp"
-#include "batchelor/io/json_file.hpp"
+#include "batchelor/io/text/json_file.hpp"
 
 namespace batchelor {
 namespace {

@@ -1,8 +1,8 @@
 #include "batchelor/run/side_files.hpp"
 
 #include "batchelor/deck/deck.hpp"
+#include "batchelor/io/fields/snapshots.hpp"
 #include "batchelor/io/files.hpp"
-#include "batchelor/io/snapshots.hpp"
 #include "batchelor/run/job_records.hpp"
 
 namespace batchelor {

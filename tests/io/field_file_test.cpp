@@ -1,13 +1,13 @@
-#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
 
 #include <hdf5_hl.h>
 
 #include <cmath>
 #include <fstream>
 
-#include "batchelor/io/checksum.hpp"
+#include "batchelor/io/fields/checksum.hpp"
 #include "batchelor/io/files.hpp"
-#include "batchelor/io/transfers.hpp"
+#include "batchelor/io/hdf5/transfers.hpp"
 #include "io/scratch.hpp"
 
 namespace batchelor::testing {

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "batchelor/comm/decomposition.hpp"
-#include "batchelor/io/field_file.hpp"
-#include "batchelor/io/mpi_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
+#include "batchelor/io/hdf5/mpi_file.hpp"
 #include "io/scratch.hpp"
 
 namespace {

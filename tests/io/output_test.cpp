@@ -6,12 +6,12 @@
 #include <numeric>
 
 #include "batchelor/device/host_memory.hpp"
-#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/fields/checkpoints.hpp"
+#include "batchelor/io/fields/host_copy.hpp"
+#include "batchelor/io/fields/statistics_file.hpp"
 #include "batchelor/io/files.hpp"
-#include "batchelor/io/host_copy.hpp"
 #include "batchelor/io/io_thread.hpp"
-#include "batchelor/io/series_file.hpp"
-#include "batchelor/io/statistics_file.hpp"
+#include "batchelor/io/text/series_file.hpp"
 #include "io/scratch.hpp"
 
 namespace batchelor::testing {

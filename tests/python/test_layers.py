@@ -48,3 +48,13 @@ def test_a_folder_includes_only_itself_and_the_rows_below():
         if not (folder in row and included in row and row[included] > row[folder])
     ]
     assert not offences, "\n".join(offences)
+
+
+def test_only_the_statistics_of_whole_lines_take_a_scalar_for_one_array():
+    dense = re.compile(r'dense_\w+\(|coefficients\(|#include "lines/|scalar(\(\))?\.theta\(')
+    found = {
+        path.parent.name
+        for path in (ROOT / "src/diagnostics").glob("*/**/*.*")
+        if dense.search(path.read_text())
+    }
+    assert "whole_lines" in found and not found & {"local", "series", "tools"}

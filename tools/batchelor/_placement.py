@@ -1,6 +1,6 @@
 """Puts described arrays into the order, and onto the points, that the solver expects.
 
-The solver follows the same rules, in src/io/array_layout.cpp.
+The solver follows the same rules, in src/io/arrays/array_layout.cpp.
 """
 
 from collections.abc import Mapping, Sequence

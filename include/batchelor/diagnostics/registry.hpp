@@ -1,5 +1,9 @@
-// The list of the groups of statistics. A group NAME is the file src/diagnostics/NAME.cu, which
-// defines make_NAME. The build and the deck read this list too.
+// The list of the groups of statistics. GROUP(NAME, KIND) stands for the file
+// src/diagnostics/groups/KIND/NAME.cu, which defines make_NAME. The build and the deck read this
+// list too. The kind says what a group needs of a scalar:
+//   local        its pieces, and those of its derivatives
+//   whole_lines  one dense array, from which whole lines are gathered
+//   velocity     nothing
 #pragma once
 
 #include <string>
@@ -8,36 +12,36 @@
 // A deck that names no groups gets the first list. Add to the second, so that such a deck does not
 // grow dearer.
 // clang-format off
-#define BATCHELOR_DEFAULT_GROUPS(GROUP)    \
-  GROUP(spectra)                           \
-  GROUP(moments)                           \
-  GROUP(pdfs)                              \
-  GROUP(conditional)                       \
-  GROUP(structure_functions)               \
-  GROUP(alignment)                         \
-  GROUP(cuts)                              \
-  GROUP(resolution)                        \
-  GROUP(pairs)
+#define BATCHELOR_DEFAULT_GROUPS(GROUP)         \
+  GROUP(spectra, whole_lines)                   \
+  GROUP(moments, local)                         \
+  GROUP(pdfs, local)                            \
+  GROUP(conditional, local)                     \
+  GROUP(structure_functions, whole_lines)       \
+  GROUP(alignment, local)                       \
+  GROUP(cuts, local)                            \
+  GROUP(resolution, whole_lines)                \
+  GROUP(pairs, whole_lines)
 
-#define BATCHELOR_STATISTICS_GROUPS(GROUP) \
-  BATCHELOR_DEFAULT_GROUPS(GROUP)          \
-  GROUP(transfer)                          \
-  GROUP(line_spectra)                      \
-  GROUP(axisymmetric_spectra)              \
-  GROUP(profiles)                          \
-  GROUP(velocity_structure_functions)      \
-  GROUP(increment_pdfs)                    \
-  GROUP(yaglom)                            \
-  GROUP(joint_pdfs)                        \
-  GROUP(conditional_diffusion)             \
-  GROUP(velocity_cuts)                     \
-  GROUP(pairs_across_grids)
+#define BATCHELOR_STATISTICS_GROUPS(GROUP)      \
+  BATCHELOR_DEFAULT_GROUPS(GROUP)               \
+  GROUP(transfer, whole_lines)                  \
+  GROUP(line_spectra, whole_lines)              \
+  GROUP(axisymmetric_spectra, whole_lines)      \
+  GROUP(profiles, local)                        \
+  GROUP(velocity_structure_functions, velocity) \
+  GROUP(increment_pdfs, whole_lines)            \
+  GROUP(yaglom, whole_lines)                    \
+  GROUP(joint_pdfs, local)                      \
+  GROUP(conditional_diffusion, local)           \
+  GROUP(velocity_cuts, velocity)                \
+  GROUP(pairs_across_grids, whole_lines)
 // clang-format on
 
 namespace batchelor {
 
 // The names of the groups, in the order in which they are computed.
-#define BATCHELOR_NAME(name) #name,
+#define BATCHELOR_NAME(name, kind) #name,
 inline std::vector<std::string> statistics_groups() {
   return {BATCHELOR_STATISTICS_GROUPS(BATCHELOR_NAME)};
 }

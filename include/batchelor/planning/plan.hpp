@@ -9,7 +9,7 @@
 
 #include "batchelor/deck/deck.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
-#include "batchelor/io/archive_size.hpp"
+#include "batchelor/io/fields/archive_size.hpp"
 #include "batchelor/numerics/cost.hpp"
 
 namespace batchelor {

@@ -8,7 +8,7 @@
 
 #include "batchelor/deck/deck.hpp"
 #include "batchelor/io/directory_lock.hpp"
-#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
 #include "batchelor/planning/plan.hpp"
 #include "batchelor/run/launch.hpp"
 

@@ -6,10 +6,10 @@
 
 #include "batchelor/core/stopwatch.hpp"
 #include "batchelor/deck/deck.hpp"
-#include "batchelor/io/checkpoints.hpp"
+#include "batchelor/io/fields/checkpoints.hpp"
+#include "batchelor/io/fields/snapshots.hpp"
+#include "batchelor/io/fields/statistics_file.hpp"
 #include "batchelor/io/io_thread.hpp"
-#include "batchelor/io/snapshots.hpp"
-#include "batchelor/io/statistics_file.hpp"
 #include "batchelor/run/job_records.hpp"
 #include "batchelor/run/progress.hpp"
 #include "batchelor/simulation/simulation.hpp"

@@ -6,7 +6,7 @@
 
 #include "batchelor/adaptation/grid_control.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
-#include "batchelor/io/series_file.hpp"
+#include "batchelor/io/text/series_file.hpp"
 #include "batchelor/run/file_output.hpp"
 #include "batchelor/run/probe_output.hpp"
 #include "batchelor/run/stopping.hpp"

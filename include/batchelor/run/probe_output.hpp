@@ -5,7 +5,7 @@
 #include "batchelor/deck/deck.hpp"
 #include "batchelor/diagnostics/probes.hpp"
 #include "batchelor/io/output_directory.hpp"
-#include "batchelor/io/series_file.hpp"
+#include "batchelor/io/text/series_file.hpp"
 #include "batchelor/run/progress.hpp"
 
 namespace batchelor {

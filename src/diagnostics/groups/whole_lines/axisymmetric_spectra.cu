@@ -1,0 +1,93 @@
+// The statistics group `axisymmetric_spectra`: the spectra of the energy and the scalars by
+// horizontal and vertical wavenumber. The vertical is z.
+#include "groups.hpp"
+#include "lines/scalar_transform.hpp"
+
+namespace batchelor {
+namespace {
+
+struct EnergyOfMode {
+  View<const Mode> velocity;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
+    return {{multiplicity(m) * inner(velocity[m], velocity[m]) / 2}};
+  }
+};
+
+// The sums that this rank makes, with x for the ring and y for m_z.
+Box rings_of(const Grid& grid, const Box& modes) {
+  return {{0, modes.first[2], 0}, {shell_count(grid, true), modes.count[2], 1}};
+}
+
+Expense expense_of_rings(const Grid& grid, double copies) {
+  return {copies, 6, (shell_count(grid, true) + 2) * (grid.points[2] / 2 + 3)};
+}
+
+class AxisymmetricSpectra final : public Diagnostic {
+ public:
+  explicit AxisymmetricSpectra(StatisticsContext& context) : context_(context) {
+    const FlowSite& site = context.simulation().flow().site();
+    context.reserve_spare(rings_of(site.grid, site.local_modes()).volume());
+    for (const Scalar& scalar : context.simulation().scalars()) {
+      context.transform(scalar);
+      context.reserve_spare(rings_of(scalar.grid(), modes_of(scalar.block())).volume());
+    }
+  }
+
+  void of_flow(Flow& flow, const Report& report) override {
+    report_rings(report, flow.site().stream, flow.site().grid, flow.modes().box,
+                 EnergyOfMode{flow.modes()});
+  }
+
+  void of_coefficients(DerivedFields& fields, const Report& report) override {
+    const ConstRealView coefficients = fields.coefficients();
+    report_rings(report, context_.stream(), fields.grid(), modes_of(fields.block()),
+                 ProductOfMode{coefficients, coefficients});
+  }
+
+  Expense flow_expense(const Grid& grid) const override { return expense_of_rings(grid, 2); }
+  Expense scalar_expense(const Grid& grid) const override { return expense_of_rings(grid, 14); }
+
+ private:
+  template <class Term>
+  void report_rings(const Report& report, Stream& stream, const Grid& grid, const Box& modes,
+                    const Term& term) {
+    const View<Sums<1>> partial = context_.spare<Sums<1>>(rings_of(grid, modes));
+    for_each(stream, partial.box,
+             SumShell<1, Term, true>{partial, modes, steps_in_shells(grid), term});
+    const std::vector<double> sums =
+        to_host(stream, as_doubles(partial).data, partial.box.volume());
+    const Index rings = partial.box.count[0];
+    const Index heights = grid.points[2] / 2 + 1;
+    const double width = grid.shell_width();
+    const double height = grid.fundamental()[2];
+    std::vector<double> spectrum(heights * rings);
+    for (Index n = 0; n < std::ssize(sums); ++n) {
+      spectrum[std::abs(modes.first[2] + n / rings) * rings + n % rings] +=
+          sums[n] / (width * height);
+    }
+    context_.comm().all_reduce(spectrum, Combine::sum);
+    std::vector<double> horizontal(rings);
+    std::vector<double> vertical(heights);
+    for (Index n = 0; n < std::ssize(spectrum); ++n) {
+      horizontal[n % rings] += spectrum[n] * height;
+      vertical[n / rings] += spectrum[n] * width;
+    }
+    const Report group = report / "axisymmetric_spectra";
+    group.list("horizontal_wavenumber", multiples_of(width, rings));
+    group.list("vertical_wavenumber", multiples_of(height, heights));
+    group.array("axisymmetric_spectrum", spectrum, {heights, rings});
+    group.list("horizontal_spectrum", horizontal);
+    group.list("vertical_spectrum", vertical);
+  }
+
+  StatisticsContext& context_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_axisymmetric_spectra(StatisticsContext& context) {
+  return std::make_unique<AxisymmetricSpectra>(context);
+}
+
+}  // namespace batchelor

@@ -1,0 +1,42 @@
+// The statistics group `pairs`: the covariance and the cospectrum of two scalars on one grid.
+#include "groups.hpp"
+#include "lines/cospectrum.hpp"
+#include "lines/scalar_transform.hpp"
+
+namespace batchelor {
+namespace {
+
+class Pairs final : public Diagnostic {
+ public:
+  explicit Pairs(StatisticsContext& context) : context_(context) {
+    const auto scalars = context.simulation().scalars();
+    for (const Scalar& scalar : scalars) {
+      const auto pairs_with_it = [&](const Scalar& other) {
+        return &other != &scalar && other.grid() == scalar.grid();
+      };
+      if (std::ranges::any_of(scalars, pairs_with_it)) context.transform(scalar);
+    }
+  }
+
+  void of_pair(DerivedFields& a, DerivedFields& b, const Report& report) override {
+    if (a.grid() != b.grid()) return;
+    const ScalarTransform& transform = context_.transform(a.scalar());
+    const ConstRealView first = a.coefficients();
+    report_cospectrum(report, a, b, transform.cospectrum(first, b.coefficients()));
+  }
+
+  Expense pair_expense(const Grid& coarser, const Grid& finer) const override {
+    return coarser == finer ? Expense{3, 6, 2 * shell_count(finer)} : Expense{};
+  }
+
+ private:
+  StatisticsContext& context_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_pairs(StatisticsContext& context) {
+  return std::make_unique<Pairs>(context);
+}
+
+}  // namespace batchelor

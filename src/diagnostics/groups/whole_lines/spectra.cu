@@ -1,0 +1,63 @@
+// The statistics group `spectra`: the flow's spectra of energy, dissipation and transfer, and the
+// spectrum of each scalar.
+#include "groups.hpp"
+#include "lines/scalar_transform.hpp"
+
+namespace batchelor {
+namespace {
+
+// The velocity has no divergence, so the pressure's part of the nonlinear term drops out.
+struct EnergyDissipationTransfer {
+  View<const Mode> velocity;
+  NonlinearTerm nonlinear;
+  ModeSet set;
+  double viscosity;
+
+  BATCHELOR_PORTABLE Sums<3> operator()(const Index3& m) const {
+    const Mode u = velocity[m];
+    const double energy = multiplicity(m) * inner(u, u) / 2;
+    return {{energy, 2 * viscosity * squared_length(set.k(m)) * energy,
+             multiplicity(m) * inner(u, nonlinear[m])}};
+  }
+};
+
+class Spectra final : public Diagnostic {
+ public:
+  Spectra(StatisticsContext& context, const FlowSite& site)
+      : context_(context), shells_(site.runtime, site.grid, site.local_modes()) {
+    for (const Scalar& scalar : context.simulation().scalars()) context.transform(scalar);
+  }
+
+  void of_flow(Flow& flow, const Report& report) override {
+    const auto [energy, dissipation, transfer] =
+        shells_.spectra(flow.site().stream,
+                        EnergyDissipationTransfer{flow.modes(), flow.nonlinear_term(),
+                                                  flow.site().modes, flow.settings().viscosity});
+    report.list("wavenumber", shell_wavenumbers(flow.site().grid));
+    report.list("spectrum", energy);
+    report.list("dissipation_spectrum", dissipation);
+    report.list("transfer_spectrum", transfer);
+  }
+
+  void of_coefficients(DerivedFields& fields, const Report& report) override {
+    const ScalarTransform& transform = context_.transform(fields.scalar());
+    const ConstRealView coefficients = fields.coefficients();
+    report.list("wavenumber", shell_wavenumbers(fields.grid()));
+    report.list("spectrum", transform.cospectrum(coefficients, coefficients));
+  }
+
+  Expense flow_expense(const Grid& grid) const override { return {20, 4, 4 * shell_count(grid)}; }
+  Expense scalar_expense(const Grid& grid) const override { return {14, 2, 2 * shell_count(grid)}; }
+
+ private:
+  StatisticsContext& context_;
+  Shells<3> shells_;
+};
+
+}  // namespace
+
+std::unique_ptr<Diagnostic> make_spectra(StatisticsContext& context) {
+  return std::make_unique<Spectra>(context, context.simulation().flow().site());
+}
+
+}  // namespace batchelor

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "tools/shells.hpp"
+
+namespace batchelor {
+
+// The product of two sets of coefficients, summed over the modes (+-m_x, +-m_y, +-m_z). It is zero
+// for the mean. Both sets are dense on the same box.
+struct ProductOfMode {
+  ConstRealView a;
+  ConstRealView b;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
+    double sum = 0;
+    if (m[0] + m[1] + m[2] == 0) return {};
+    const Index3 sines{2 * m[0], 2 * m[1], 2 * m[2]};
+    const Index place = a.place(sines);
+    const auto holds = [&](int d, int back) {
+      return std::uint32_t(sines[d] - back - a.box.first[d]) < std::uint32_t(a.box.count[d]);
+    };
+    // The reads come first, so that they are all under way together.
+    std::array<double, 8> first{};
+    std::array<double, 8> second{};
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 8; ++n) {
+      if (!holds(0, n % 2) || !holds(1, n / 2 % 2) || !holds(2, n / 4)) continue;
+      const Index at = place - n % 2 - n / 2 % 2 * a.stride[1] - n / 4 * a.stride[2];
+      first[n] = a.at(at);
+      second[n] = b.at(at);
+    }
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 8; ++n) sum += first[n] * second[n];
+    return {{sum}};
+  }
+};
+
+// Returns the modes for which a block holds the coefficient of a sine or a cosine.
+inline Box modes_of(const Box& block) {
+  if (block.empty()) return {};
+  Box modes;
+  for (int d = 0; d < 3; ++d) {
+    const Index first = (block.first.at(d) + 1) / 2;
+    modes = modes.with(d, first, block.end(d) / 2 + 1 - first);
+  }
+  return modes;
+}
+
+// Expands a scalar in orthonormal products of sines and cosines. There are as many as there are
+// points, so the coefficients fit the scalar's own blocks: along each axis, index 2 m - 1 holds the
+// cosine of mode m and index 2 m its sine. Those of one (m_x, m_y, m_z) span the same space as the
+// Fourier modes (+-m_x, +-m_y, +-m_z), which all lie in one shell.
+class ScalarTransform {
+ public:
+  ScalarTransform(StatisticsContext& context, const Scalar& scalar);
+
+  // The two arrays may be the same.
+  void run(const ConstRealView& theta, double mean, const RealView& coefficients);
+
+  // Returns the cospectrum of two sets of coefficients, leaving out the mean mode.
+  std::vector<double> cospectrum(const ConstRealView& a, const ConstRealView& b) const;
+
+ private:
+  Stream& stream_;
+  WholeLines& lines_;
+  std::array<std::unique_ptr<Fft>, 3> ffts_;
+  Shells<1> shells_;
+};
+
+}  // namespace batchelor
