@@ -6,7 +6,7 @@
 #include <map>
 
 #include "batchelor/io/files.hpp"
-#include "batchelor/io/hdf5.hpp"
+#include "batchelor/io/hdf5/hdf5.hpp"
 
 namespace batchelor {
 namespace {
@@ -132,15 +132,6 @@ fs::path OutputDirectory::set_aside_file(const fs::path& path) {
   }
   fs::rename(path, aside);
   return aside;
-}
-
-fs::path OutputDirectory::set_aside_series() const {
-  for (int number = 1;; ++number) {
-    fs::path aside = root_ / fmt::format("series-{}.csv", number);
-    if (fs::exists(aside)) continue;
-    fs::rename(series(), aside);
-    return aside;
-  }
 }
 
 void OutputDirectory::remove_partial_files() const {

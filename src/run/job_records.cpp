@@ -5,9 +5,9 @@
 #include <set>
 
 #include "batchelor/core/error.hpp"
-#include "batchelor/io/field_file.hpp"
+#include "batchelor/io/fields/field_file.hpp"
 #include "batchelor/io/files.hpp"
-#include "batchelor/io/json_file.hpp"
+#include "batchelor/io/text/json_file.hpp"
 
 namespace batchelor {
 namespace {
@@ -113,8 +113,8 @@ Index steps_at(const Json& record, const char* key) {
 
 EarlierJob parse_timing(const std::filesystem::path& path) {
   const Json record = read_record(path);
-  EarlierJob job{.first_step = steps_at(record, "first_step")};
-  job.last_step = job.first_step + steps_at(record, "warm_up_steps") + steps_at(record, "steps");
+  EarlierJob job{.last_step = steps_at(record, "first_step")};
+  job.last_step += steps_at(record, "warm_up_steps") + steps_at(record, "steps");
   job.stopped_early = !record.value("stopped_by", Json()).is_null();
   try {
     const Json checkpoints = record.value("checkpoints", Json::array());

@@ -6,7 +6,7 @@
 
 #include "batchelor/adaptation/grid_control.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
-#include "batchelor/io/series_file.hpp"
+#include "batchelor/io/text/series_file.hpp"
 #include "batchelor/run/file_output.hpp"
 #include "batchelor/run/probe_output.hpp"
 #include "batchelor/run/stopping.hpp"
@@ -41,13 +41,13 @@ class Job {
   bool row_is_regular() const { return clock_.step() % deck_.output.series_every == 0; }
   bool due(const std::optional<double>& interval) const;
   std::vector<std::string> groups_due() const;
-  bool tracers_move() const;
-  bool tracers_due() const;
+  bool particles_move() const;
+  bool particles_due() const;
   std::optional<Retention> checkpoint_due() const;
 
   SeriesRow measure_row();
   void take_over_directory(const Beginning& beginning, const SeriesRow& row);
-  bool rescue_earlier_files(const Beginning& beginning, const SeriesRow& row);
+  void open_series(const Beginning& beginning, const SeriesRow& row);
   void start_timing();
   void follow_grids();
   void warn_once(const std::string& subject, const std::string& text);
@@ -57,9 +57,8 @@ class Job {
   void consult_ranks();
   void write_outputs();
   void write_row();
-  void append_to_series(const SeriesRow& row);
   void write_sample(const std::vector<std::string>& groups);
-  void write_tracers();
+  void write_particles();
   void write_snapshot();
   void write_checkpoint(Retention retention);
 

@@ -9,6 +9,7 @@
 #include "batchelor/device/buffer.hpp"
 #include "batchelor/numerics/cost.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
+#include "batchelor/scalar/pieces.hpp"
 #include "batchelor/scalar/settings.hpp"
 #include "batchelor/scalar/source.hpp"
 
@@ -34,11 +35,24 @@ class Scalar {
   std::size_t number() const { return number_; }
   const Grid& grid() const { return grid_; }
   double diffusivity() const { return diffusivity_; }
-  RealView theta() const { return theta_.view().with_base(base_); }
   Sources& sources() { return sources_; }
   const Sources& sources() const { return sources_; }
   // The formulas of its reactions and of its source.
   std::vector<const Formula*> rate_laws() const;
+
+  const Box& block() const { return theta_.box(); }  // the points that this rank has
+  Index bytes() const { return theta().bytes(); }    // that hold them
+  // Theta, for code that reads it a point at a time.
+  Pieces pieces() const { return pieces_of(theta()); }
+  // Cuts an array like theta's into the same pieces.
+  Pieces pieces_of(const ConstRealView& array) const { return Pieces(array, parts_); }
+  // The block is one piece, unless this gives it more parts along each axis.
+  void cut_into(const Index3& parts) { parts_ = parts; }
+  // Copies theta into `values` from whichever ranks have it, and waits. `wanted` has the box of
+  // each rank's `values`, which may wrap round the grid. No exchange may be in flight.
+  void fetch(const std::vector<Box>& wanted, const View<double>& values, Stream& stream) const;
+  // The whole block as one dense array, for the schemes and for whatever needs whole lines.
+  RealView theta() const { return theta_.view().with_base(base_); }
 
   // The spectral scheme sets this. It returns this rank's share of the flow's modes of theta at the
   // present stage, in the order of the flow's stream. Collective.
@@ -68,21 +82,27 @@ class Scalar {
   // solenoidal and would otherwise disturb a uniform field. The offset starts as the mean, and a
   // coupling may move it between stages.
   double& offset() { return offset_; }
-  // The offset as theta's array would hold it, for the kernels that read that array directly.
-  double stored_offset() const {
-    return settings_.precision == Precision::fp32 ? double(float(offset_ - base_)) : offset_;
-  }
-  double rounded_offset() const { return base_ + stored_offset(); }
+  double offset() const { return offset_; }
   // Puts the offset back on the mean, once the field is so well mixed that it lies far from every
   // value. This is called between steps.
-  void follow_mean();
-  // In single precision, moves theta's base to the offset if the fluctuations have become small
-  // beside the distance between the two. This is called between steps.
-  void follow_offset();
+  void recentre_offset();
   void begin_step() { offset_before_step_ = offset_; }
   double last_drift() const { return offset_ - offset_before_step_; }  // of the offset, in a step
-  // Makes a single-precision array leave out that level instead. The values stay the same.
+
+  // A single-precision array holds theta - base, so that a large mean costs it no digits. The base
+  // belongs to the storage alone, and is zero in double precision.
+  double base() const { return theta().base; }
+  // Changes the base. The values of theta stay the same.
   void set_base(double base);
+  // Moves the base to the offset if the fluctuations have become small beside the distance between
+  // the two. This is called between steps.
+  void recentre_base();
+  // The number that the array holds for a value of theta, for the kernels that read it directly.
+  double in_array(double value) const {
+    return settings_.precision == Precision::fp32 ? double(float(value - base_)) : value;
+  }
+  // The nearest value of theta that the array can hold.
+  double rounded(double value) const { return base_ + in_array(value); }
   // The size of the rounding errors in a theta of this mean and variance.
   double round_off(double mean, double variance) const;
 
@@ -94,7 +114,7 @@ class Scalar {
   std::array<double, 2> extremes() const;
   // The cost of calling that once in every step.
   Cost cost_of_extremes() const {
-    return {.copied_bytes = double(theta().bytes()) / (2 * stage_count), .collectives = 1};
+    return {.copied_bytes = double(bytes()) / (2 * stage_count), .collectives = 1};
   }
 
   // A kernel that finds this rank's block no longer finite writes the number of the step here,
@@ -120,12 +140,13 @@ class Scalar {
   double diffusivity_;
   double offset_ = 0;
   double offset_before_step_ = 0;
-  double base_ = 0;  // of theta's view
+  double base_ = 0;
   double truncated_share_ = 0;
   bool started_ = false;
   bool awaits_memory_ = false;
   bool prefers_single_;
   RealField theta_;
+  Index3 parts_{1, 1, 1};
   Sources sources_;
   std::function<View<const Complex>()> present_modes_;
   Buffer<Index> failed_step_;

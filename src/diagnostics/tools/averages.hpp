@@ -1,0 +1,95 @@
+// Helpers for sums and averages over boxes and pieces.
+#pragma once
+
+#include <limits>
+
+#include "batchelor/comm/communication_thread.hpp"
+#include "batchelor/scalar/walk.hpp"
+
+namespace batchelor {
+
+inline constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
+
+inline double ratio(double numerator, double denominator) {
+  return denominator == 0 ? undefined : numerator / denominator;
+}
+
+// Adds up every rank's sums, and divides them by `points`. Collective.
+template <int Count>
+std::array<double, Count> average(CommunicationThread& comm, Sums<Count> sums, Index points) {
+  comm.all_reduce(sums.value, Combine::sum);
+  for (double& sum : sums.value) sum /= double(points);
+  return sums.value;
+}
+
+// The numbers first <= n < end.
+struct Run {
+  int first;
+  int end;
+
+  constexpr bool has(int n) const { return n >= first && n < end; }
+};
+
+// Of `count` points along an axis from `origin` on, calls visit(n, value) for those that are
+// `wanted`. They are loaded eight at a time, since a GPU reaches the speed of its memory only with
+// many loads in flight.
+template <class Visit>
+BATCHELOR_PORTABLE void visit_values(const ConstRealView& field, const Index3& origin, int axis,
+                                     int count, const Run& wanted, const Visit& visit) {
+  constexpr int together = 8;
+  for (int done = 0; done < count; done += together) {
+    std::array<double, together> values{};
+    const auto load = [&](const auto* data, double base) {
+      const Index place = field.place(origin) + done * field.stride[axis];
+      std::array<std::remove_cvref_t<decltype(*data)>, together> stored{};
+      BATCHELOR_UNROLL
+      for (int n = 0; n < together; ++n) {
+        if (wanted.has(done + n)) stored[n] = data[place + n * field.stride[axis]];
+      }
+      BATCHELOR_UNROLL
+      for (int n = 0; n < together; ++n) values[n] = base + stored[n];
+    };
+    if (field.precision == Precision::fp32) {
+      load(static_cast<const float*>(field.data), field.base);
+    } else {
+      load(static_cast<const double*>(field.data), 0);
+    }
+    BATCHELOR_UNROLL
+    for (int n = 0; n < together; ++n) {
+      if (wanted.has(done + n)) visit(done + n, values[n]);
+    }
+  }
+}
+
+// Reads a piece in stacks of eight points along z, of which a kernel takes one at a time.
+struct Stacks {
+  static constexpr Index height = 8;
+
+  static Box of(const Box& piece) { return piece.with(2, 0, ceil_div(piece.count[2], height)); }
+
+  template <class Visit>
+  BATCHELOR_PORTABLE static void visit(const ConstRealView& piece, const Index3& stack,
+                                       const Visit& visit) {
+    const Index below = stack[2] * height;
+    const Index left = piece.box.count[2] - below;
+    const int count = int(left < height ? left : height);
+    visit_values(piece, {stack[0], stack[1], piece.box.first[2] + below}, 2, count, {0, count},
+                 [&](int /*n*/, double value) { visit(value); });
+  }
+};
+
+// The number of points in the largest face of a box.
+inline Index largest_face(const Box& box) {
+  const auto face = [&](int axis) { return box.empty() ? 0 : box.with(axis, 0, 1).volume(); };
+  return std::max({face(0), face(1), face(2)});
+}
+
+struct CopyScaled {
+  ConstRealView field;
+  double factor;
+  View<double> copy;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const { copy[i] = factor * field[i]; }
+};
+
+}  // namespace batchelor
