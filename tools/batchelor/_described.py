@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from ._encoding import Attributes, Numbers, check_unpacked, decode, netcdf_fill, real_numbers
+from ._encoding import Attributes, Numbers, as_text, decode, netcdf_fill
 from ._errors import InputError, reading
 from ._hdf5 import open_source
 
@@ -86,20 +86,15 @@ def describe(name: str, array: object) -> Described:
             return _from_hdf5(name, array)
     if isinstance(names := getattr(array, "dimensions", None), tuple):  # a netCDF variable
         with reading(Path(name)):
-            stored = real_numbers(name, cast(Any, array)[...])
-            values = decode(name, stored, getattr(array, "attrs", {}))
+            values = decode(name, cast(Any, array)[...], getattr(array, "attrs", {}), {})
         return Described(name, values, [_dimension(name, [str(word)]) for word in names])
-    values = decode(name, real_numbers(name, array), {})
+    values = decode(name, array, {}, {})
     columns = getattr(array, "column_names", getattr(array, "columns", None))
     if columns is not None and values.ndim == 2:  # a table, as of pandas
         rows = getattr(array, "index", ())
         labels = [tuple(x for x in along if isinstance(x, str)) for along in (rows, columns)]
         return Described(name, values, [Dimension(labels=along) for along in labels])
     return Described(name, values, [Dimension()] * values.ndim)
-
-
-def _text(value: object) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def _dimension(
@@ -113,35 +108,30 @@ def _dimension(
     if scale.dtype.kind in "fiu":
         positions = _positions(f"the coordinate {name} of {array}", scale, attributes or {})
         return replace(dimension, positions=positions)
-    return replace(dimension, labels=tuple(map(_text, scale)))
+    return replace(dimension, labels=tuple(map(as_text, scale)))
 
 
 def _positions(name: str, stored: Numbers, attributes: Attributes) -> Numbers | None:
     """Integers that only number the points, from 0 or from 1, are no coordinates."""
-    if _text(attributes.get("positive", "")).lower() == "down":
+    if as_text(attributes.get("positive", "")).lower() == "down":
         raise InputError(
             f"{name} is positive downwards, but z points up. Negate it, and remove its attribute "
             "'positive'"
         )
-    values = decode(name, stored, attributes).astype(float)
+    values = decode(name, stored, attributes, {}).astype(float)
     distinct = values if values.ndim == 1 else np.unique(values)
     counts = any(np.array_equal(distinct, first + np.arange(distinct.size)) for first in (0, 1))
     return None if stored.dtype.kind in "iu" and counts else values
 
 
 def _names_in(attributes: Attributes) -> list[str]:
-    return [_text(attributes.get(key, "")) for key in ("axis", "standard_name")]
+    return [as_text(attributes.get(key, "")) for key in ("axis", "standard_name")]
 
 
 def _from_xarray(name: str, array: xr.DataArray) -> Described:
-    values = real_numbers(name, array.values)
-    if {"scale_factor", "add_offset", "_Unsigned"} & set(array.encoding) - set(array.attrs):
-        check_unpacked(name, values, array.attrs, array.encoding)
-        limits = ("valid_range", "valid_min", "valid_max")
-        values = decode(name, values, {k: v for k, v in array.attrs.items() if k not in limits})
-    else:
-        unmarked = "source" in array.encoding and array.encoding.get("_FillValue") is None
-        values = decode(name, values, array.attrs, netcdf_fill(values.dtype) if unmarked else None)
+    stored = np.dtype(array.encoding.get("dtype", array.dtype))
+    fill = netcdf_fill(stored) if "source" in array.encoding else None
+    values = decode(name, array.values, array.attrs, array.encoding, fill)
     dimensions = []
     for own in array.dims:
         along = [scale for scale in array.coords.values() if scale.dims == (own,)]
@@ -167,7 +157,7 @@ def _from_hdf5(name: str, dataset: h5py.Dataset) -> Described:
         fill = netcdf_fill(dataset.dtype)
     else:
         fill = dataset.fillvalue or None
-    values = decode(name, real_numbers(name, dataset[()]), dataset.attrs, fill)
+    values = decode(name, dataset[()], dataset.attrs, {}, fill)
     dimensions = []
     for number, stored in enumerate(dataset.dims):
         try:
@@ -181,7 +171,7 @@ def _from_hdf5(name: str, dataset: h5py.Dataset) -> Described:
             dimensions.append(_dimension(name, [stored.label]))
             continue
         scale = _listed_coordinate(dataset, scale) or scale
-        given, is_bare = _text(scale.attrs.get("NAME", "")), _is_bare(scale)
+        given, is_bare = as_text(scale.attrs.get("NAME", "")), _is_bare(scale)
         names = [stored.label, Path(scale.name).name, *_names_in(scale.attrs)]
         positions = None if is_bare or scale.shape != (values.shape[number],) else scale[()]
         dimensions.append(
@@ -204,14 +194,14 @@ def _from_hdf5(name: str, dataset: h5py.Dataset) -> Described:
 
 def _is_bare(scale: h5py.Dataset) -> bool:
     """Whether this is a netCDF dimension that has no coordinates."""
-    said = _text(scale.attrs.get("NAME", "")).startswith("This is a netCDF dimension")
+    said = as_text(scale.attrs.get("NAME", "")).startswith("This is a netCDF dimension")
     return said or not scale.id.get_storage_size()
 
 
 def _listed_coordinate(dataset: h5py.Dataset, scale: h5py.Dataset) -> h5py.Dataset | None:
     """A variable such as x(i), among CF's `coordinates`, for a dimension with no axis or values."""
     axis = axis_named(Path(scale.name).name)
-    for name in filter(axis_named, _text(dataset.attrs.get("coordinates", "")).split()):
+    for name in filter(axis_named, as_text(dataset.attrs.get("coordinates", "")).split()):
         if axis and not (axis == axis_named(name) and _is_bare(scale)):
             continue
         for group in Path(dataset.name).parents:

@@ -1,6 +1,7 @@
 """What stored numbers stand for, by the conventions of netCDF and CF.
 
-The solver follows the same rules, in src/io/array_encoding.cpp.
+xarray unpacks them. It knows no limits of validity and no default fill, so missing points are found
+here, by the rules that the solver has in src/io/array_encoding.cpp.
 """
 
 from collections.abc import Mapping
@@ -8,6 +9,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
 
 from ._errors import InputError
@@ -15,7 +17,12 @@ from ._errors import InputError
 Numbers = NDArray[Any]
 Attributes = Mapping[Any, Any]
 
-_NETCDF_REAL_FILL = 9.969209968386869e36
+_SCALING = ("scale_factor", "add_offset")
+_MARKS = ("_FillValue", "missing_value")
+_LIMITS = {"valid_range": (-1, 1), "valid_min": (-1,), "valid_max": (1,)}  # 1 is an upper limit
+# An attribute may be in single precision while its array is in double, or the other way round.
+_SINGLE_ROUNDING = 2.0**-24
+_NETCDF_REAL_FILL = np.float32(9.969209968386869e36)
 _UNWRITTEN = "the fill value of points that were never written"
 
 
@@ -33,57 +40,49 @@ def real_numbers(name: str, array: object) -> Numbers:
 
 
 def decode(
-    name: str, stored: Numbers, attributes: Attributes, default_fill: object = None
+    name: str, array: object, attributes: Attributes, encoding: Attributes, fill: object = None
 ) -> Numbers:
     """Unpacks the numbers, and refuses any that is missing or not finite.
 
-    `default_fill` marks missing points if there is no `_FillValue`.
+    `encoding` has the attributes that xarray has applied already. If there is no `_FillValue`,
+    `fill` marks the missing points.
     """
-    values = _with_true_sign(stored, stored.dtype, attributes)
-    marks = [
-        (mark, f"its {key}")
-        for key in ("_FillValue", "missing_value")
-        for mark in _attribute(name, attributes, key)
-    ]
-    if stored.dtype.kind == "f":
-        marks.append((np.float32(_NETCDF_REAL_FILL), _UNWRITTEN))
-    if default_fill is not None and "_FillValue" not in attributes:
-        marks.append((np.asarray(default_fill)[()], _UNWRITTEN))
-    for mark, meaning in marks:
-        if np.isfinite(mark):
-            number = float(_with_true_sign(np.asarray(mark), stored.dtype, attributes))
-            rounding = max(_rounding(stored.dtype), _rounding(mark.dtype))
-            slack = rounding * abs(number) if stored.dtype.kind == "f" else 0
-            lowest, highest = np.array([[number - slack], [number + slack]])
-            found = (values >= lowest) & (values <= highest)
-            _refuse_missing(name, found, f"it holds {number:.10g}, which is {meaning}")
-    scale, offset = _packing(name, attributes)
-    _check_range(name, values, stored.dtype, attributes)
-    if (scale, offset) != (1, 0):
-        with np.errstate(over="ignore"):
-            values = values.astype(float) * scale + offset
+    given = real_numbers(name, array)
+    values = _unpacked(given, _packing(name, attributes))
     if not (finite := np.isfinite(values)).all():
         raise InputError(
             f"{name} must hold real, finite numbers, but {_first(~finite)} is "
             f"{values[~finite][0]}; a missing point needs a value"
         )
+    packing = _packing(name, {**encoding, **attributes})
+    dtype, scale = np.dtype(encoding.get("dtype", given.dtype)), packing.get("scale_factor", 1)
+    is_packed = dtype.kind != "f" and (scale, packing.get("add_offset", 0)) != (1, 0)
+
+    def excess(number: np.generic, packing: Attributes) -> Numbers:
+        """-1, 0 or 1 for each value: it is below the number, equal but for rounding, or above."""
+        if packing.get("_Unsigned") and dtype.kind in "iu" and number.dtype.kind in "iu":
+            number = number.astype(dtype)
+        value = _unpacked(np.ravel(number), packing).astype(float)
+        slack = abs(scale) / 2 if is_packed else _SINGLE_ROUNDING * abs(np.nan_to_num(value))
+        return np.asarray((values > value + slack).astype(np.int8) - (values < value - slack))
+
+    marks = [(m, f"its {key}") for key in _MARKS for m in _numbers(name, attributes, key)]
+    marks += [(_NETCDF_REAL_FILL, _UNWRITTEN)] * (dtype.kind == "f")
+    if fill is not None and "_FillValue" not in {**encoding, **attributes}:
+        marks.append((dtype.type(fill), _UNWRITTEN))
+    for mark, meaning in marks:
+        if np.isfinite(mark):
+            why = f"it holds {mark:.10g}, which is {meaning}"
+            _refuse_missing(name, excess(mark, packing) == 0, why)
+    for key, signs in _LIMITS.items():
+        limits = _numbers(name, attributes, key, len(signs))
+        why = f"it lies beyond its {key} of {' to '.join(f'{limit:g}' for limit in limits)}"
+        for sign, limit in zip(signs, limits, strict=False):
+            if is_packed and limit.dtype.kind == "f":  # such a limit is on the unpacked values
+                _refuse_missing(name, excess(limit, {}) == sign, why)
+            else:
+                _refuse_missing(name, excess(limit, packing) == sign * np.sign(scale), why)
     return values
-
-
-def check_unpacked(
-    name: str, values: Numbers, attributes: Attributes, encoding: Attributes
-) -> None:
-    """Applies the rules that xarray leaves out to integers that it has unpacked by `encoding`."""
-    scale, offset = _packing(name, encoding)
-    dtype = np.dtype(encoding.get("dtype", values.dtype))
-    decode(name, values, {})
-    stored = (values.astype(float) - offset) / scale
-    if dtype.kind != "f":
-        stored = np.round(stored)
-        if dtype.itemsize > 1 and "source" in encoding and encoding.get("_FillValue") is None:
-            fill = _with_true_sign(np.asarray(netcdf_fill(dtype)), dtype, encoding)
-            _refuse_missing(name, stored == fill, f"it holds {_UNWRITTEN}")
-    _check_range(name, stored, dtype, {**encoding, **attributes})
 
 
 def netcdf_fill(dtype: np.dtype[Any]) -> int | None:
@@ -93,58 +92,41 @@ def netcdf_fill(dtype: np.dtype[Any]) -> int | None:
     return np.iinfo(dtype).min + 1 if dtype.kind == "i" else np.iinfo(dtype).max
 
 
-def _attribute(name: str, attributes: Attributes, key: str, count: int | None = None) -> Numbers:
+def as_text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _numbers(name: str, attributes: Attributes, key: str, count: int | None = None) -> list[Any]:
     if attributes.get(key) is None or isinstance(attributes[key], h5py.Empty):
-        return np.zeros(0)
+        return []
     numbers = np.ravel(attributes[key])
     if numbers.dtype.kind not in "fiu" or count not in (None, numbers.size):
         wanted = {None: "numbers", 1: "one number", 2: "two numbers"}[count]
         raise InputError(f"the attribute {key} of {name} must be {wanted}")
-    return numbers
+    return list(numbers)
 
 
-def _packing(name: str, attributes: Attributes) -> tuple[float, float]:
-    scale = float(next(iter(_attribute(name, attributes, "scale_factor", 1)), 1))
-    offset = float(next(iter(_attribute(name, attributes, "add_offset", 1)), 0))
-    if scale == 0 or not np.isfinite([scale, offset]).all():
-        raise InputError(f"{name} cannot have scale_factor {scale} and add_offset {offset}")
-    return scale, offset
+def _packing(name: str, attributes: Attributes) -> dict[str, Any]:
+    packing: dict[str, Any] = {
+        key: float(number) for key in _SCALING for number in _numbers(name, attributes, key, 1)
+    }
+    if packing.get("scale_factor") == 0 or not np.isfinite([*packing.values()]).all():
+        stated = " and ".join(f"{key} {number}" for key, number in packing.items())
+        raise InputError(f"{name} cannot have {stated}")
+    return packing | {"_Unsigned": as_text(attributes.get("_Unsigned", "")).lower()}
 
 
-def _rounding(dtype: np.dtype[Any]) -> float:
-    """The relative error with which a type holds a double."""
-    return float(np.finfo(dtype).eps) / 2 if dtype.kind == "f" and dtype.itemsize < 8 else 0
+def _unpacked(numbers: Numbers, packing: Attributes) -> Numbers:
+    """In two steps, since xarray would otherwise scale short integers in single precision."""
+    if numbers.dtype.kind != "f" and packing.get("_Unsigned"):
+        numbers = _by_xarray(numbers, {"_Unsigned": packing["_Unsigned"]})
+    scaling = {key: packing[key] for key in _SCALING if key in packing}
+    return _by_xarray(numbers.astype(float), scaling) if scaling else numbers
 
 
-def _with_true_sign(numbers: Numbers, dtype: np.dtype[Any], attributes: Attributes) -> Numbers:
-    """`_Unsigned` may say that integers of this type have the other signedness."""
-    word = attributes.get("_Unsigned", "")
-    word = word.decode(errors="replace") if isinstance(word, bytes) else str(word)
-    if (dtype.kind, word.lower()) not in [("i", "true"), ("u", "false")]:
-        return numbers
-    period = 2.0 ** (8 * dtype.itemsize)
-    least = 0 if dtype.kind == "i" else -period / 2
-    real = numbers.astype(float)
-    return np.asarray(real + period * (real < least) - period * (real >= least + period))
-
-
-def _check_range(name: str, stored: Numbers, dtype: np.dtype[Any], attributes: Attributes) -> None:
-    """The limits bound the stored numbers. But real limits on packed integers bound the values."""
-    scale, offset = _packing(name, attributes)
-    for key, signs in {"valid_range": (-1, 1), "valid_min": (-1,), "valid_max": (1,)}.items():
-        limits = _attribute(name, attributes, key, len(signs))
-        unpacked = dtype.kind != "f" and limits.dtype.kind == "f" and (scale, offset) != (1, 0)
-        for sign, limit in zip(signs, limits, strict=False):
-            slack = max(_rounding(dtype), _rounding(limits.dtype)) * abs(float(limit))
-            if unpacked:
-                excess = stored.astype(float) * scale + offset - float(limit)
-                slack += abs(scale) / 2
-            else:
-                excess = stored.astype(float) - _with_true_sign(
-                    np.asarray(limit), dtype, attributes
-                )
-            bounds = " to ".join(f"{bound:g}" for bound in limits)
-            _refuse_missing(name, sign * excess > slack, f"it lies beyond its {key} of {bounds}")
+def _by_xarray(numbers: Numbers, attributes: Attributes) -> Numbers:
+    with np.errstate(over="ignore"):
+        return xr.decode_cf(xr.Dataset({"a": xr.DataArray(numbers, attrs=attributes)})).a.to_numpy()
 
 
 def _first(where: Numbers) -> str:

@@ -104,8 +104,6 @@ def _from_file(name: str, path: Path, known_as: Sequence[str], stated: Format) -
             with open_file(path) as file:
                 return _with_all_digits(among(file), file)
         case "classic":
-            if not {"scipy", "netcdf4"} & set(xr.backends.list_engines()):
-                raise InputError(f"{path} is a classic netCDF file; install SciPy to read it")
             with xr.open_dataset(path, mask_and_scale=False, decode_times=False) as dataset:
                 return among(dataset)
     return describe(name, _from_raw(path, stated, name == "velocity"))
