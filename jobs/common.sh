@@ -6,8 +6,8 @@
 #   all_ranks, one_rank         the launcher's words for each
 #   time_left                   prints [[D-]HH:]MM:SS or seconds; anything else means no limit
 #   resubmit                    queues the same job again
-#   nodes, launch_on_nodes      optional: the job's nodes, and a function that sets `launch` to the
-#                               launcher's words for the ranks of so many of them
+#   nodes, launch_on_nodes      the job's nodes, and a function that sets `launch` to the launcher's
+#                               words for the ranks of so many of them
 
 say() { echo "job $job_id: $*" >&2; }
 refuse() {

@@ -40,12 +40,11 @@ calibrate() {
   ((PIPESTATUS[0] == 0)) && calibrated_figures | grep -q link_bandwidth
 }
 
-# One rank, then 1, 2, 4, ... whole nodes, and all ranks. A scheduler's script that does not say how
-# to launch on some of the nodes gets the two ends.
+# One rank, then 1, 2, 4, ... whole nodes, and all ranks.
 rank_counts() {
   local count
   echo 1
-  if declare -F launch_on_nodes >/dev/null && ((ranks % nodes == 0)); then
+  if ((ranks % nodes == 0)); then
     for ((count = ranks / nodes; count < ranks; count *= 2)); do ((count == 1)) || echo $count; done
   fi
   ((ranks == 1)) || echo "$ranks"

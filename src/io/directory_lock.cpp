@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,13 +28,6 @@ bool is_named(int descriptor, const fs::path& path) {
 bool lock_across_nodes(int descriptor) {
   const struct flock whole_file{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   return fcntl(descriptor, F_OFD_SETLK, &whole_file) == 0;
-}
-
-// A job that an earlier release is still running holds a flock, which fcntl does not see.
-bool is_flocked(int descriptor) {
-  if (flock(descriptor, LOCK_EX | LOCK_NB) != 0) return errno == EWOULDBLOCK;
-  flock(descriptor, LOCK_UN);
-  return false;
 }
 
 std::string recorded_holder(int descriptor) {
@@ -66,11 +58,9 @@ bool DirectoryLock::try_to_lock(const std::string& key) {
     unwritable_ = last_error();
     return true;
   }
-  if (!is_flocked(descriptor_)) {
-    holds_ = lock_across_nodes(descriptor_);
-    if (holds_) return is_named(descriptor_, path_);
-    if (errno != EAGAIN && errno != EACCES) return true;
-  }
+  holds_ = lock_across_nodes(descriptor_);
+  if (holds_) return is_named(descriptor_, path_);
+  if (errno != EAGAIN && errno != EACCES) return true;
   const std::string holder = recorded_holder(descriptor_);
   close(descriptor_);
   throw InputError(key, fmt::format("{} is in use by another run{}. Wait for it to end, or choose "

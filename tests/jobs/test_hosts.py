@@ -52,7 +52,6 @@ def test_three_hosts_agree_with_one_rank(hosts: Hosts, scheme: str) -> None:
 def is_locked(path: str) -> bool:
     with open(path, "a") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
             return True

@@ -57,16 +57,6 @@ def test_the_series_doubles_the_nodes(scheduler: Scheduler) -> None:
     assert "grid.points=[64, 128, 128]" in command_for("semi-lagrangian-4")
 
 
-def test_a_script_that_knows_no_nodes_times_one_rank_and_all(scheduler: Scheduler) -> None:
-    script = Path(f"jobs/{scheduler.name}.sh")
-    added = r"(?ms)^nodes=.*?$|^(if .. -n .)?ranks_per_node.*?$|^launch_on_nodes.*?[ \n]}$"
-    text, count = re.subn(added, "", script.read_text())
-    assert count >= 2
-    script.write_text(text)
-    assert series(accept(scheduler)) == [(1, 1), (8, 0.125)]
-    assert "error" not in Path("log").read_text()
-
-
 def test_pbs_can_be_told_the_ranks_of_a_node_and_the_box_grows_with_them() -> None:
     scheduler = Scheduler("pbs")
     Path("nodes").write_text("a\nb\nc\n")
