@@ -12,22 +12,6 @@
 namespace batchelor {
 namespace {
 
-// A warning comes below the least value of each measure, and its advice aims at the usual one.
-constexpr double least_kmax_eta = 1;
-constexpr double usual_kmax_eta = 1.3;
-constexpr double least_kmax_eta_b = 1.5;
-constexpr double usual_kmax_eta_b = 2;
-
-// Kolmogorov's and Batchelor's scales are those of three-dimensional turbulence. Another flow is
-// under-resolved only if it also has this share of its enstrophy in the top third of its modes.
-constexpr double most_enstrophy_tail = 1e-3;
-
-// A spectral scalar is held to the flow's standard.
-double least_reach(const ScalarSettings& scalar) {
-  return scalar.traits().holds_modes ? least_kmax_eta : least_kmax_eta_b;
-}
-constexpr double usual_grid_error = 0.005;
-
 constexpr double unknown = std::numeric_limits<double>::infinity();
 
 double largest_spacing(const Grid& grid) { return std::numbers::pi / nyquist_wavenumber(grid); }
@@ -132,6 +116,14 @@ class RowJudge {
 };
 
 }  // namespace
+
+double least_reach(const ScalarSettings& scalar) {
+  return scalar.traits().holds_modes ? least_kmax_eta : least_kmax_eta_b;
+}
+
+Index refine_for_initial(const Grid& flow_grid, const ScalarSettings& scalar) {
+  return refine_for(flow_grid, scalar, unknown);
+}
 
 double expected_kolmogorov_scale(const SimulationSettings& settings) {
   const double nu = settings.flow.viscosity;

@@ -79,6 +79,7 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
   series_.emplace(directory_.series(), row.columns, row_stays ? row.step : row.step - 1);
   if (row_stays) series_->append(row);
   if (resumed_) write_text(directory_.deck(), deck_.text);
+  write_criteria(directory_.criteria(), deck_.simulation, simulation_.ledger());
   for (const fs::path& damaged : beginning.damaged) {
     progress_.warn("a damaged checkpoint is set aside as " +
                    directory_.set_aside(damaged).string());

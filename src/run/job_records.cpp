@@ -5,6 +5,7 @@
 #include <set>
 
 #include "batchelor/core/error.hpp"
+#include "batchelor/diagnostics/resolution_warnings.hpp"
 #include "batchelor/io/field_file.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/io/json_file.hpp"
@@ -219,6 +220,29 @@ std::optional<Origin> read_origin(const std::filesystem::path& path) {
 
 std::string origin_damage(const std::filesystem::path& path) {
   return try_parsing(parse_origin_step, path).damage;
+}
+
+void write_criteria(const std::filesystem::path& path, const SimulationSettings& settings,
+                    const Ledger& ledger) {
+  const Grid& grid = settings.grid;
+  const double kmax = largest_wavenumber(grid, settings.flow.dealias);
+  const Json flow{{"budget_terms", ledger.energy().names},
+                  {"least_kmax_eta", least_kmax_eta},
+                  {"usual_kmax_eta", usual_kmax_eta},
+                  {"most_enstrophy_tail", most_enstrophy_tail},
+                  {"kmax_over_nyquist", kmax / nyquist_wavenumber(grid)}};
+  Json scalars = Json::object();
+  for (std::size_t i = 0; i < settings.scalars.size(); ++i) {
+    const ScalarSettings& scalar = settings.scalars[i];
+    scalars[scalar.name] = {{"budget_terms", ledger.scalar(i).variance.names},
+                            {"least_kmax_eta_b", least_reach(scalar)},
+                            {"usual_kmax_eta_b", usual_kmax_eta_b},
+                            {"most_grid_error", scalar.traits().most_grid_error},
+                            {"usual_grid_error", usual_grid_error},
+                            {"most_refine", scalar.traits().most_refine},
+                            {"refine_for_initial", refine_for_initial(grid, scalar)}};
+  }
+  write_json(path, {{"flow", flow}, {"scalars", scalars}});
 }
 
 }  // namespace batchelor

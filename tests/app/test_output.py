@@ -36,7 +36,7 @@ def test_directory_and_series() -> None:
     files = {str(path.relative_to(OUT)) for path in OUT.rglob("*") if path.is_file()}
     saved = {"checkpointed", "checkpoints/step-00000005.h5"}
     samples = {f"statistics/step-0000000{step}.h5" for step in (0, 1, 3)}
-    assert files == {"deck.toml", "series.csv", "timing.json", *saved, *samples}
+    assert files == {"deck.toml", "criteria.json", "series.csv", "timing.json", *saved, *samples}
     columns = series()
     assert list(columns)[:6] == ["step", "time", "dt", "energy", "enstrophy", "dissipation"]
     assert {"dye.mean", "dye.variance", "dye.dissipation"} <= set(columns)

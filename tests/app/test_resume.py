@@ -186,7 +186,7 @@ def test_overwrite_removes_only_what_a_run_writes() -> None:
         path.write_text("mine")
     run(SMALL, "flow.viscosity=0.5", "time.end=0.03", "--overwrite")
     own = [OUT / "deck.toml", OUT / "series.csv", OUT / "timing.json", checkpoint(3)]
-    own += [OUT / "checkpointed", *map(sample, [0, 1, 3])]
+    own += [OUT / "criteria.json", OUT / "checkpointed", *map(sample, [0, 1, 3])]
     assert {path for path in OUT.rglob("*") if path.is_file()} == {*others, *own}
     assert all(path.read_text() == "mine" for path in others)
     assert list(series()["step"]) == [0, 2, 3]

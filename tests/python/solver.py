@@ -61,6 +61,7 @@ def edit_series(directory: Path, drop: str = "$^", **changes: tuple[int, float])
 
 
 def as_first_release(directory: Path) -> Path:
-    """Without the columns that were added later."""
+    """Without the columns that were added later, and without its criteria."""
+    (directory / "criteria.json").unlink()
     edit_series(directory, "grid_error|varying_axes|enstrophy_tail|fluctuation_energy")
     return directory

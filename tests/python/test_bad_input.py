@@ -265,6 +265,8 @@ def test_window_takes_no_samples_from_before_the_first_row(copy):
         (lambda copy: (copy / "deck.toml").write_text("["), "deck.toml: cannot be read"),
         (lambda copy: (copy / "deck.toml").write_text(""), "deck.toml: cannot be read: 'flow' is"),
         (lambda copy: (copy / "deck.toml").write_text("scalars = 1"), "deck.toml: cannot be read"),
+        (lambda copy: (copy / "criteria.json").write_text("["), "criteria.json: cannot be read"),
+        (lambda copy: (copy / "criteria.json").write_text("{}"), "json: cannot be read: 'flow' is"),
         (lambda copy: (copy / "report").touch(), "cannot be where a file is"),
     ],
 )

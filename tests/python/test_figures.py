@@ -13,6 +13,7 @@ from solver import STILL, STIRRED, batchelor, simulate
 from test_report import Page, curve, rows
 
 from batchelor import InputError, Run, average
+from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report import distributions, histories, planes, summary
 from batchelor.report.__main__ import gather_plots, main
@@ -206,11 +207,11 @@ def test_the_product_of_fed_reactants_does_not_decay(tmp_path):
     window = Window(
         Run(simulate(STIRRED, tmp_path / "burn", scalars, reaction, "time.max_steps=2"))
     )
-    assert [scalar.is_driven for scalar in window.scalars] == [True, True, True, False]
+    assert [scalar.is_driven for scalar in scalars_of(window)] == [True, True, True, False]
 
 
 def test_kraichnan_is_fitted_only_with_a_convective_range(stirred):
-    dye, late = Window(Run(stirred)).scalars
+    dye, late = scalars_of(Window(Run(stirred)))
     assert "kraichnan_constant" not in dye.averages and "kraichnan_constant" in late.averages
 
 

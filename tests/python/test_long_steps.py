@@ -6,6 +6,7 @@ from solver import STILL, as_first_release, simulate
 from test_parts import curves, texts
 
 from batchelor import Run, write_initial_condition
+from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report import histories, parts
 from batchelor.report.__main__ import gather_plots
@@ -70,7 +71,7 @@ def test_damping_overrules_a_good_kmax_eta_b(tmp_path):
     assert series["dye.kmax_eta_b"].min() > 1.5
     # The wave's variance falls at a steady rate, of which diffusion explains 2κk².
     rate = -np.log(series["dye.variance"][-1] / 0.5).item() / 2
-    loss = Window(Run(directory), 0).scalars[0].unexplained_loss()
+    loss = scalars_of(Window(Run(directory), 0))[0].unexplained_loss()
     assert loss == pytest.approx(rate / (2 * 0.01 * 36) - 1, rel=0.2) and loss > 0.1
     assert series["dye.sink_over_dissipation"][2:].values == pytest.approx(1 + loss, rel=1e-3)
     text = verdict_on_dye(directory)
@@ -81,7 +82,7 @@ def test_damping_overrules_a_good_kmax_eta_b(tmp_path):
 
 def test_a_resolved_wave_loses_nothing(tmp_path):
     directory = drifting(tmp_path / "wave", "scalars.dye.initial.mode=[1,0,0]")
-    assert abs(Window(Run(directory), 0).scalars[0].unexplained_loss()) < 1e-5
+    assert abs(scalars_of(Window(Run(directory), 0))[0].unexplained_loss()) < 1e-5
     text = verdict_on_dye(directory)
     assert ": resolved" in text and "0.00% of what χ dissipates" in text
 

@@ -9,6 +9,7 @@ import pytest
 from solver import STILL, simulate
 
 from batchelor import InputError, Run, average, write_initial_condition
+from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report import histories, parts
 from batchelor.report.__main__ import gather_plots
@@ -118,7 +119,7 @@ def test_yaglom_of_a_sine_is_exact_across_grids(still, tmp_path):
     mixed = simulate(STILL, tmp_path / "mixed", "scalars.dye.refine=3")
     for step in (3, 4):
         shutil.copy(still / f"statistics/step-{step:08}.h5", mixed / "statistics")
-    balance = Window(Run(mixed), 0).scalars[0].yaglom().mean.sel(separation=slice(0, 1.1))
+    balance = scalars_of(Window(Run(mixed), 0))[0].yaglom().mean.sel(separation=slice(0, 1.1))
     r = balance.separation.values
     assert r == pytest.approx(np.pi / 12 * np.arange(1, 5))
     # Interpolating between the finer grid's separations, in ln r, is off by up to 0.7%.
@@ -135,7 +136,7 @@ def test_report_shows_only_the_parts_that_are_on(adapting):
     assert terms["regridding"][1].any()
     assert sum(y for _, y in terms.values()) == pytest.approx(change, abs=1e-3 * abs(change[-1]))
     assert set(curves(plots, "yaglom", "total")).isdisjoint({"dye, Sc 20"})  # it decays
-    (dye,) = (scalar for scalar in Window(Run(adapting), 0).scalars if scalar.name == "dye")
+    (dye,) = (scalar for scalar in scalars_of(Window(Run(adapting), 0)) if scalar.name == "dye")
     assert np.isfinite(dye.yaglom().mean["total"]).all()
 
 
@@ -223,7 +224,7 @@ def test_reaction_of_uniform_fields(tmp_path):
     assert rate[1:-1] == pytest.approx(-2 / (1 + 2 * t[1:-1]) ** 2, rel=1e-3)
     assert curves(plots, "budgets", "variance")["a, Sc 1"][1].max() < 1e-9
     with np.errstate(divide="ignore", invalid="ignore"):
-        last = Window(Run(tmp_path / "burn"), t[-2]).scalars[-1].averages["reaction_rate"]
+        last = scalars_of(Window(Run(tmp_path / "burn"), t[-2]))[-1].averages["reaction_rate"]
     assert last.mean == pytest.approx((product[-1] - product[-2]) / (t[-1] - t[-2]))
 
 

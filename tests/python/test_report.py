@@ -11,12 +11,13 @@ import pytest
 from solver import STILL, STIRRED, simulate
 
 from batchelor import Run
+from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report import statistics
 from batchelor.report.__main__ import gather_plots, main
 from batchelor.report.page import write_page
 from batchelor.report.study import Study
-from batchelor.report.verdicts import FLOW_LIMIT, SCALAR_LIMIT, verdicts
+from batchelor.report.verdicts import verdicts
 
 MARKUP = r"<script>a$\b$&amp;"
 
@@ -126,7 +127,7 @@ def test_cut_holds_the_mean_gradient_and_the_last_field(report):
 
 
 def test_yaglom_terms_of_a_diffusing_sine(still):
-    balance = Window(Run(still)).scalars[0].yaglom().mean.sel(separation=slice(0, 1.3))
+    balance = scalars_of(Window(Run(still)))[0].yaglom().mean.sel(separation=slice(0, 1.3))
     r = balance.separation.values
     assert balance.total.values == pytest.approx(np.sin(r) / r, rel=0.005)
 
@@ -136,16 +137,18 @@ def test_yaglom_advection_is_the_mean_over_axes(tmp_path):
     groups = (f"scalars/dye/structure_functions_{axis}" for axis in "xyz")
     third = np.mean([mean_of_samples(directory, f"{group}/yaglom") for group in groups], axis=0)
     chi = mean_of_samples(directory, "scalars/dye/dissipation_pdf/scale")
-    found = Window(Run(directory), 1).scalars[0].yaglom().mean.advection
+    found = scalars_of(Window(Run(directory), 1))[0].yaglom().mean.advection
     assert found.values == pytest.approx(-third / (2 / 3 * chi * found.separation.values))
 
 
 def test_verdicts_agree_with_the_solvers_warnings(stirred):
-    found = {v.label for v in verdicts(Study([Window(Run(stirred), 0)])) if "under-res" in v.text}
+    window = Window(Run(stirred), 0)
+    found = {v.label for v in verdicts(Study([window])) if "under-res" in v.text}
     warnings = stirred.with_suffix(".log").read_text()
     assert found == {"_late, Sc 8"}
-    assert "_late" in warnings and "dye" not in warnings and f"{SCALAR_LIMIT:g}" in warnings
-    assert Run(stirred).series().kmax_eta.min() > FLOW_LIMIT
+    assert "_late" in warnings and "dye" not in warnings
+    assert f"below {window.scalar_criteria['_late'].least_kmax_eta_b:g};" in warnings
+    assert Run(stirred).series().kmax_eta.min() > window.criteria.least_kmax_eta
 
 
 def test_transient_is_called_one(stirred):

@@ -1,8 +1,10 @@
 """The report's verdicts and scales, on fronts, flat flows, mean flows and unstable runs."""
 
+import json
 import math
 import re
 import shutil
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from solver import STILL, STIRRED, as_first_release, edit_series, simulate
 from test_parts import texts
 
 from batchelor import Run, average, flatness, skewness, write_initial_condition
+from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report.__main__ import main
 
@@ -74,6 +77,39 @@ def test_first_release_gets_the_same_verdicts(stirred, copy):
     found, expected = (texts(directory)[1:] for directory in (as_first_release(copy), stirred))
     assert found == expected and on_flow(copy) == on_flow(stirred)
     assert Window(Run(copy)).eddy_times == pytest.approx(Window(Run(stirred)).eddy_times)
+
+
+def test_a_run_is_judged_by_the_criteria_that_it_stored(copy):
+    path = copy / "criteria.json"
+    criteria = json.loads(path.read_text())
+    assert on_flow(copy).startswith("resolved") and "under-res" in verdict(copy, "_late")
+    criteria["flow"]["least_kmax_eta"] = 9
+    criteria["scalars"]["_late"] |= {"least_kmax_eta_b": 0.1, "most_grid_error": 5}
+    path.write_text(json.dumps(criteria))
+    assert re.match("under-resolved.* the limit is 9;", on_flow(copy))
+    assert ": resolved" in verdict(copy, "_late")
+
+
+@pytest.mark.parametrize("dealias", ["two-thirds", "phase-shift"])
+def test_a_run_that_stored_no_criteria_gets_those_that_its_solver_had(tmp_path, dealias):
+    overrides = [
+        *("time={end=0}", "output.budgets=false", f"flow.dealias={dealias}"),
+        'flow.body_force=["sin(2*pi*y/7)", "0", "0"]',
+        'scalars.a={schmidt=1, scheme="semi-lagrangian", source="1", initial={kind="slab"}}',
+        'scalars.b={schmidt=1, scheme="spectral"}',
+        "scalars.b.radiation={strength=1, weights=[1], absorption=[2]}",
+        'scalars.c={schmidt=1, initial={kind="double-delta"}}',
+        'scalars.c.forcing={kind="stochastic", injection=1, correlation_time=1}',
+    ]
+    directory = simulate(STIRRED, tmp_path / "parts", *overrides)
+    stored, supplied = Window(Run(directory)), Window(Run(as_first_release(directory)))
+    assert stored.extras == supplied.extras == ["body_force"]
+    pairs = [(stored.criteria, supplied.criteria)]
+    for new, old in zip(scalars_of(stored), scalars_of(supplied), strict=True):
+        assert new.extras == old.extras
+        pairs.append((new.criteria, old.criteria))
+    for new, old in pairs:
+        assert astuple(new)[1:] == pytest.approx(astuple(old)[1:], rel=1e-15)
 
 
 @pytest.mark.parametrize(("mode", "expected"), [(3, ": resolved"), (11, "under-resolved")])
@@ -166,7 +202,7 @@ def test_mean_flow_enters_no_scale(tmp_path):
         assert window.eddy_times == pytest.approx(0.004 * speed / (np.pi * 3**0.5 / 4), rel=1e-5)
         reynolds = window.averages["taylor_reynolds"].mean
         assert reynolds == pytest.approx(speed * (5 / 3) ** 0.5 / 0.1, rel=1e-5)
-    ratios = [window.scalars[0].averages["time_scale_ratio"].mean for window in windows]
+    ratios = [scalars_of(window)[0].averages["time_scale_ratio"].mean for window in windows]
     assert ratios == pytest.approx([2, 2], rel=1e-4)
 
 
@@ -186,7 +222,7 @@ def test_ratios_of_round_off_are_nan(tmp_path, precision):
     assert velocity.sel(component=["u", "v"], axis=["x", "y"]).values == pytest.approx(9 / 4)
     assert velocity.sel(axis="z").isnull().all() and velocity.sel(component="w").isnull().all()
     with np.errstate(divide="ignore", invalid="ignore"):
-        dye, flat = (scalar.averages for scalar in Window(run).scalars)
+        dye, flat = (scalar.averages for scalar in scalars_of(Window(run)))
     assert math.isnan(dye["gradient_skewness_z"].mean) and dye["gradient_flatness"].mean > 1
     for name in ["skewness", "flatness", "gradient_flatness", "production_over_dissipation"]:
         assert math.isnan(flat[name].mean), name
@@ -201,4 +237,4 @@ def test_shear_has_no_derivative_skewness(tmp_path):
     with np.errstate(divide="ignore", invalid="ignore"):
         window = Window(Run(directory))
         assert math.isnan(window.averages["derivative_flatness"].mean)
-        assert math.isnan(window.scalars[0].averages["mixed_skewness"].mean)
+        assert math.isnan(scalars_of(window)[0].averages["mixed_skewness"].mean)

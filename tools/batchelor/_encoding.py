@@ -40,7 +40,11 @@ def real_numbers(name: str, array: object) -> Numbers:
 
 
 def decode(
-    name: str, array: object, attributes: Attributes, encoding: Attributes, fill: object = None
+    name: str,
+    array: object,
+    attributes: Attributes,
+    encoding: Attributes,
+    fill: float | None = None,
 ) -> Numbers:
     """Unpacks the numbers, and refuses any that is missing or not finite.
 
@@ -125,8 +129,9 @@ def _unpacked(numbers: Numbers, packing: Attributes) -> Numbers:
 
 
 def _by_xarray(numbers: Numbers, attributes: Attributes) -> Numbers:
+    stored = xr.Dataset({"numbers": xr.DataArray(numbers, attrs=attributes)})
     with np.errstate(over="ignore"):
-        return xr.decode_cf(xr.Dataset({"a": xr.DataArray(numbers, attrs=attributes)})).a.to_numpy()
+        return xr.decode_cf(stored)["numbers"].to_numpy()
 
 
 def _first(where: Numbers) -> str:

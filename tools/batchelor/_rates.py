@@ -1,5 +1,6 @@
 """Columns that series.csv lacks, but from whose columns they follow."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,39 +8,47 @@ import xarray as xr
 
 from ._estimates import Estimate, estimate
 
-# The rate that is formed from each of these integrals of the budgets.
-FLOW_RATES = {"energy_by_body_force": "body_force_power", "energy_by_drag": "drag_power"}
-SCALAR_RATES = {
-    "mean_by_reaction": "reaction_rate",
-    "variance_by_reaction": "reactive_production",
-    "variance_by_source": "source_production",
-    "variance_by_forcing": "forcing_production",
-    "variance_by_radiation": "radiative_production",
-}
-# All that changes the energy, or a variance, apart from its dissipation.
-FLOW_SOURCES = ("injected_power", "buoyancy_power", *FLOW_RATES.values())
-SCALAR_SOURCES = ("production", *(r for r in SCALAR_RATES.values() if r.endswith("_production")))
+# The terms of the budgets that have columns of their own, or that are no sources or sinks.
+_FLOW_TERMS = {"forcing", "viscosity", "buoyancy", "rotation"}
+_SCALAR_TERMS = {"gradient", "advection", "diffusion", "regridding"}
+_ADJECTIVES = {"reaction": "reactive", "radiation": "radiative"}
 
 
-def flow_extras(deck: dict[str, Any]) -> list[str]:
-    """The deck's keys that change the energy at a rate which only the budgets record."""
-    return [key for key in ("body_force", "drag") if key in deck["flow"]]
+def flow_extras(terms: Iterable[str]) -> list[str]:
+    """Those terms of the energy's budget whose rates only the budget records."""
+    return [term for term in terms if term not in _FLOW_TERMS]
 
 
-def scalar_extras(settings: dict[str, Any]) -> list[str]:
-    """Likewise for the variance of a scalar, from its table in the deck."""
-    forced = settings.get("forcing", {}).get("kind", "none") != "none"
-    return ["forcing"] * forced + [key for key in ("source", "radiation") if key in settings]
+def scalar_extras(terms: Iterable[str]) -> list[str]:
+    """Likewise for the variance of a scalar, apart from its reactions."""
+    return [term for term in terms if term not in {*_SCALAR_TERMS, "reaction"}]
+
+
+def terms_of(series: xr.Dataset, content: str) -> list[str]:
+    """The terms that the series has of the budget of "energy", "dye.variance" or the like."""
+    prefix = f"{content}_by_"
+    return [str(name).removeprefix(prefix) for name in series if str(name).startswith(prefix)]
+
+
+def _rates(series: xr.Dataset, scalar: str) -> dict[str, str]:
+    """For each integral of the flow's budget, or of a scalar's, the rate that is formed from it."""
+    if not scalar:
+        return {f"energy_by_{t}": f"{t}_power" for t in flow_extras(terms_of(series, "energy"))}
+    return {
+        f"{scalar}.variance_by_{term}": f"{scalar}.{_ADJECTIVES.get(term, term)}_production"
+        for term in terms_of(series, f"{scalar}.variance")
+        if term not in _SCALAR_TERMS
+    }
 
 
 def with_rates(series: xr.Dataset, deck: dict[str, Any]) -> xr.Dataset:
     """Adds the sources that the couplings bring, where they act."""
-    powers, rates = [], dict(FLOW_RATES)
+    powers, rates = [], _rates(series, "")
     for name, scalar in deck.get("scalars", {}).items():
         for axis, component in zip("xyz", scalar.get("buoyancy", [0] * 3), strict=True):
             if component:
                 powers.append(component * series[f"{name}.flux_{axis}"].fillna(0))
-        rates |= {f"{name}.{term}": f"{name}.{rate}" for term, rate in SCALAR_RATES.items()}
+        rates |= {f"{name}.mean_by_reaction": f"{name}.reaction_rate"} | _rates(series, name)
     for term, rate in rates.items():
         if term in series and series[term].count() > 1:
             known = series[term].dropna("time")
@@ -49,9 +58,9 @@ def with_rates(series: xr.Dataset, deck: dict[str, Any]) -> xr.Dataset:
 
 
 def sources(series: xr.Dataset, scalar: str = "") -> list[str]:
-    """Those of the flow's sources, or of a scalar's, that the series has."""
-    names = [f"{scalar}.{name}" for name in SCALAR_SOURCES] if scalar else FLOW_SOURCES
-    return [name for name in names if name in series]
+    """The columns of all that changes the energy, or a variance, apart from its dissipation."""
+    names = [f"{scalar}.production"] if scalar else ["injected_power", "buoyancy_power"]
+    return [name for name in [*names, *_rates(series, scalar).values()] if name in series]
 
 
 def balances(series: xr.Dataset, scalar: str, defined: bool, extras: bool) -> dict[str, Estimate]:

@@ -5,56 +5,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
-from ._averaging import ROUND_OFF, Array, Average, average, flatness, skewness
-from ._errors import NotRecorded
+from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, flatness, skewness
+from ._errors import NotRecorded, reading
 from ._estimates import Estimate, Formula, above_round_off, estimate
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
 from ._rates import balances, scalar_extras
 from ._soundness import reacting
-
-if TYPE_CHECKING:
-    from ._window import Window
+from ._window import Window
 
 MOMENTS = ("moments", "gradient_moments", "mixed_moment", "strain_variance")
-# As ROUND_OFF, for a scalar in single precision. It is the solver's allowance of 30 roundings.
-SINGLE_ROUND_OFF = 30 * 2.0**-23
 # From here on Batchelor's scale is at most half of Kolmogorov's, and a range opens between them.
 LEAST_CONVECTIVE_SCHMIDT = 4
 
 
-def _front_spacing(initial: dict[str, Any], lengths: list[float]) -> float:
-    """The spacing that resolves an initial condition's fronts, by the solver's rule."""
-    match initial["kind"]:
-        case "slab":
-            return float(initial["edge"])
-        case "blob":
-            return 0.8 * float(initial["radius"])
-        case "double-delta":
-            peak = max(initial["peak_wavenumber"], 2 * math.pi / max(lengths))
-            return 0.7 * float(initial["smoothing"] / peak)
-    return math.inf
-
-
-def _fed(deck: dict[str, Any]) -> set[str]:
-    """The scalars that a gradient, a forcing or a source feeds, by itself or through reactions."""
-    fed = {
-        name
-        for name, settings in deck["scalars"].items()
-        if any(settings["mean_gradient"]) or {"forcing", "source"} & set(scalar_extras(settings))
-    }
-    reactions = [reacting({"reactions": {"": each}}) for each in deck.get("reactions", {}).values()]
-    for _ in reactions:
-        fed = fed.union(*(names for names in reactions if names & fed))
-    return fed
-
-
 class Scalar:
-    def __init__(self, window: "Window", name: str) -> None:
+    def __init__(self, window: Window, name: str) -> None:
         settings = window.run.deck["scalars"][name]
         self.window = window
         self.name = name
@@ -71,17 +40,16 @@ class Scalar:
         self.is_spectral = settings.get("scheme") == "spectral"
         # Such a scalar has no viscous-convective range, so Kraichnan's form does not apply.
         self.is_conductive = self.is_spectral and self.schmidt < 1
-        self.extras = scalar_extras(settings)
+        self.criteria = window.scalar_criteria[name]
+        self.extras = scalar_extras(self.criteria.budget_terms)
         self.reacts = name in reacting(window.run.deck)
         self.mean_moves = self.reacts or "source" in self.extras
         self.is_single = settings.get("precision") == "single"
         self.tolerance = float(settings["refine_tolerance"]) if is_auto else math.nan
-        self.front_spacing = _front_spacing(settings["initial"], window.length)
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
-        self.began = float(window.history[f"{name}.variance"].dropna("time")["time"][0])
-        self.trend = ""  # of its variance, which the window finds once it has chosen its start
+        self.trend = window.variance_trends[name]
 
-    def within(self, window: "Window") -> "Scalar":
+    def within(self, window: Window) -> "Scalar":
         other = copy(self)
         other.window = window
         vars(other).pop("averages", None)
@@ -89,20 +57,17 @@ class Scalar:
 
     @property
     def is_driven(self) -> bool:
-        """Whether something feeds its variance, in a flow that can be stationary."""
-        fed = self.name in _fed(self.window.run.deck)
-        return fed and (self.window.is_driven or self.window.is_uniform())
+        return self.window.drives(self.name)
 
     @property
     def is_averaged(self) -> bool:
-        """Whether the report shows its averages, and not single samples."""
-        return self.is_driven and (self.window.is_chosen or not (self.trend or self.window.trend))
+        return self.window.averages_scalar(self.name)
 
     @property
     def has_convective_range(self) -> bool:
         """Whether it has the viscous-convective range that Kraichnan's form describes."""
-        axes = self.window.series.get("varying_axes")
-        turbulent = not self.window.is_uniform() and (axes is None or not (axes < 3).any())
+        axes = self.window.series["varying_axes"]
+        turbulent = not self.window.is_uniform() and not (axes < 3).any()
         return self.schmidt >= LEAST_CONVECTIVE_SCHMIDT and turbulent and self.is_driven
 
     @property
@@ -137,7 +102,7 @@ class Scalar:
     def _with_flow(self, defined: bool) -> dict[str, Estimate]:
         series = self.window.series
         own = {name: series[f"{self.name}.{name}"] for name in ("dissipation", "variance")}
-        scales = series[["integral_scale"]].assign(own | {"energy": self.window.fluctuation_energy})
+        scales = series[["integral_scale"]].assign(own | {"energy": series["fluctuation_energy"]})
 
         def normalised(m: xr.Dataset) -> xr.DataArray:
             rate = (2 * m["energy"] / 3) ** 0.5 / m["integral_scale"]
@@ -165,23 +130,11 @@ class Scalar:
         return residual / diffusion if diffusion < 0 else math.nan
 
     def grid_error(self) -> xr.DataArray:
-        """At every row of the run.
-
-        Earlier releases wrote it only for a grid that adapts. Under Runge-Kutta their sink gives it
-        too, but with no allowance for round-off.
-        """
-        history, name = self.window.history, self.name
-        error = history.get(f"{name}.grid_error")
-        sink = history.get(f"{name}.sink_over_dissipation")
-        if sink is not None and not self.takes_long_steps and not self.adapts:
-            noise = (30 * SINGLE_ROUND_OFF if self.is_single else ROUND_OFF) * history[
-                f"{name}.mean"
-            ]
-            older = (sink - 1).where(history[f"{name}.variance"] > noise**2)
-            error = older if error is None else error.fillna(older)
+        """At every row of the run."""
+        error = self.window.history.get(f"{self.name}.grid_error")
         if error is None:
             directory = self.window.run.directory
-            raise NotRecorded(f"{directory}: the grid error of {name} was not recorded")
+            raise NotRecorded(f"{directory}: the grid error of {self.name} was not recorded")
         return error
 
     def moments(self) -> xr.Dataset:
@@ -323,3 +276,9 @@ class Scalar:
             return found / (2 / 3 * m["chi"] * m["separation"])
 
         return average(samples, terms)
+
+
+def scalars_of(window: Window) -> list[Scalar]:
+    """Those that have started by the window's end."""
+    with reading(window.run.directory / "deck.toml"):
+        return [Scalar(window, name) for name in window.scalar_names]

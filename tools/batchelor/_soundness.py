@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ._averaging import Array
-from ._rates import scalar_extras
+from ._criteria import ScalarCriteria
 
 # How far a content may pass what its sources could supply. The bounds are rough between rows.
 MARGIN = 100
@@ -19,7 +19,7 @@ ABSURD_CFL = 100
 Sign = tuple[str, NDArray[np.bool_]]  # what is wrong, and in which rows
 
 
-def failure(series: xr.Dataset, deck: dict[str, Any]) -> str:
+def failure(series: xr.Dataset, deck: dict[str, Any], criteria: dict[str, ScalarCriteria]) -> str:
     """The earliest sign in any field, with its time. It is empty for a sound run."""
     with np.errstate(all="ignore"):
         found = _first_times(series, _flow_signs(series, deck))
@@ -28,7 +28,7 @@ def failure(series: xr.Dataset, deck: dict[str, Any]) -> str:
             started |= np.logical_or.accumulate(series[f"{name}.variance"].notnull().values)
             if started.any():
                 rows = series.isel(time=started)
-                found += _first_times(rows, _scalar_signs(rows, deck, name))
+                found += _first_times(rows, _scalar_signs(rows, deck, criteria, name))
     time, text = min(found, key=lambda sign: sign[0], default=(0, ""))
     return text and f"{text} at t = {time:.4g}"
 
@@ -67,7 +67,9 @@ def _flow_signs(series: xr.Dataset, deck: dict[str, Any]) -> Iterator[Sign]:
         yield unexplained, energy > MARGIN * (energy[0] * growth + supply)
 
 
-def _scalar_signs(series: xr.Dataset, deck: dict[str, Any], name: str) -> Iterator[Sign]:
+def _scalar_signs(
+    series: xr.Dataset, deck: dict[str, Any], criteria: dict[str, ScalarCriteria], name: str
+) -> Iterator[Sign]:
     variance, mean, chi = (
         series[f"{name}.{q}"].values for q in ("variance", "mean", "dissipation")
     )
@@ -83,11 +85,11 @@ def _scalar_signs(series: xr.Dataset, deck: dict[str, Any], name: str) -> Iterat
     unexplained = f"the variance of {name} is more than its sources explain"
     # Nothing bounds a formula or a random source, nor what a reaction passes on from one.
     partners = reacting(deck) if name in reacting(deck) else {name}
-    extras = {key for other in partners for key in scalar_extras(deck["scalars"][other])}
+    terms = {term for other in partners for term in criteria[other].budget_terms}
     # A flow that starts from rest may come and go between two rows, and then bounds nothing.
-    if (speed[0] > 0 or not gradient) and not extras & {"source", "forcing"}:
+    if (speed[0] > 0 or not gradient) and not terms & {"source", "forcing"}:
         yield unexplained, variance > bound
-    mean_moves = name in reacting(deck) or "source" in extras
+    mean_moves = name in reacting(deck) or "source" in terms
     floor = (1e-4 if mean_moves else 1e-12) * np.fmax.accumulate(mean**2)
     yield unexplained, _gains(series, f"{name}.variance", floor)
 

@@ -10,17 +10,18 @@ import numpy as np
 import xarray as xr
 
 from ._arguments import number, within
-from ._averaging import ROUND_OFF, Array, Average, average, flatness, skewness
+from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, flatness, skewness
+from ._criteria import FlowCriteria, ScalarCriteria
 from ._errors import InputError, NotRecorded, reading
 from ._estimates import Estimate, above_round_off, estimate
 from ._files import Record, Wanted, read_file, read_folder
 from ._rates import balances, flow_extras, with_rates
 from ._run import Run, rows_within, samples_of, with_spans
 from ._samples import stack_samples
-from ._scalar import SINGLE_ROUND_OFF, Scalar
 from ._series import read_series
-from ._soundness import failure
+from ._soundness import failure, reacting
 from ._stationarity import trend
+from ._upgrade import upgraded
 
 # The columns that every release has written, and that the averages and the verdicts need.
 FLOW_COLUMNS = (
@@ -94,20 +95,24 @@ class Window:
         self.end = min(end, float(rows["time"][-1]))
         with reading(run.directory / "deck.toml"):
             _require_columns(run, history)
+            history, criteria = upgraded(run, history)
+            names = list(run.deck.get("scalars", {}))
+            with reading(run.directory / "criteria.json"):
+                self.criteria = FlowCriteria.of(criteria["flow"])
+                self.scalar_criteria = {n: ScalarCriteria.of(criteria["scalars"][n]) for n in names}
             self.history = with_rates(history, run.deck)
             series = self.history.isel(time=within(history["time"].to_numpy(), asked, end))
             self.viscosity = float(run.deck["flow"]["viscosity"])
             self.end_of_run = float(run.deck["time"]["end"])
             self.points = [int(n) for n in np.broadcast_to(run.deck["grid"]["points"], 3)]
             self.length = [float(side) for side in np.broadcast_to(run.deck["grid"]["length"], 3)]
-            self.extras = flow_extras(run.deck)
-            self.failure = failure(history, run.deck)
-            self.scalars = [
-                Scalar(self, name)
-                for name in run.deck.get("scalars", {})
-                if history[f"{name}.variance"].sel(time=slice(rows["time"][-1])).count()
-            ]
-        began = max([float(series["time"][0])] + [scalar.began for scalar in self.scalars])
+            self.failure = failure(history, run.deck, self.scalar_criteria)
+        self.extras = flow_extras(self.criteria.budget_terms)
+        # A scalar's rows are NaN until it starts.
+        variances = {name: history[f"{name}.variance"].dropna("time") for name in names}
+        starts = {name: float(v["time"][0]) for name, v in variances.items() if v.size}
+        self.scalar_names = [name for name, time in starts.items() if time <= rows["time"][-1]]
+        began = max([float(series["time"][0])] + [starts[name] for name in self.scalar_names])
         # Samples from before the first row have no ε or χ to be scaled by.
         first = float(history["time"][0])
         self.start = (began + self.end) / 2 if start is None else max(asked, first)
@@ -119,11 +124,12 @@ class Window:
         self.span = self.start, end
         self.whole_span = max(asked, first), end
         self._groups: dict[str, xr.Dataset] = {}
-        energy = self.history.get("fluctuation_energy", self.history["energy"])
+        energy = self.history["fluctuation_energy"]
         self.trend = "" if self.is_uniform() else trend(energy, self.start, self.end)
-        for scalar in self.scalars:
-            if not self.is_uniform(scalar.name):
-                scalar.trend = trend(self.history[f"{scalar.name}.variance"], self.start, self.end)
+        self.variance_trends = {
+            n: "" if self.is_uniform(n) else trend(history[f"{n}.variance"], self.start, self.end)
+            for n in self.scalar_names
+        }
 
     @property
     def takes_long_steps(self) -> bool:
@@ -134,11 +140,13 @@ class Window:
     @cached_property
     def records(self) -> list[Record]:
         wanted = {f"velocity{group}": names for group, names in FLOW_DATASETS.items()}
-        for scalar in self.scalars:
-            wanted |= {scalar.group + group: names for group, names in SCALAR_DATASETS.items()}
-        for pair in combinations(sorted(scalar.name for scalar in self.scalars), 2):
+        for scalar in self.scalar_names:
+            wanted |= {
+                f"scalars/{scalar}{group}": names for group, names in SCALAR_DATASETS.items()
+            }
+        for pair in combinations(sorted(self.scalar_names), 2):
             wanted |= {f"pairs/{'/'.join(pair)}{group}": ALL for group in ("", "/joint_pdf")}
-        steady = self.is_averaged and all(scalar.is_averaged for scalar in self.scalars)
+        steady = self.is_averaged and all(map(self.averages_scalar, self.scalar_names))
         return read_folder(
             self.run.directory / "statistics", wanted, *(self.span if steady else self.whole_span)
         )
@@ -159,6 +167,30 @@ class Window:
         """Whether the report shows the flow's averages, and not single samples."""
         return self.is_driven and (self.is_chosen or not self.trend)
 
+    def drives(self, name: str) -> bool:
+        """Whether something feeds that scalar's variance, in a flow that can be stationary."""
+        return name in self._fed and (self.is_driven or self.is_uniform())
+
+    def averages_scalar(self, name: str) -> bool:
+        """Whether the report shows that scalar's averages, and not single samples."""
+        is_steady = not (self.variance_trends[name] or self.trend)
+        return self.drives(name) and (self.is_chosen or is_steady)
+
+    @cached_property
+    def _fed(self) -> set[str]:
+        """The scalars that a gradient, a forcing or a source feeds, directly or by reactions."""
+        deck = self.run.deck
+        fed = {
+            name
+            for name, criteria in self.scalar_criteria.items()
+            if any(deck["scalars"][name]["mean_gradient"])
+            or {"forcing", "source"} & set(criteria.budget_terms)
+        }
+        reactions = [reacting({"reactions": {"": r}}) for r in deck.get("reactions", {}).values()]
+        for _ in reactions:
+            fed = fed.union(*(names for names in reactions if names & fed))
+        return fed
+
     def over(self, start: float, end: float) -> "Window":
         """The same run between other times, which shares what has been read."""
         other = copy(self)
@@ -169,7 +201,6 @@ class Window:
         other.series = self.history.isel(
             time=inside if inside.any() else [abs(time - end).argmin()]
         )
-        other.scalars = [scalar.within(other) for scalar in self.scalars]
         for name in ("averages", "eddy_times", "gradient_floor", "kolmogorov_scale"):
             vars(other).pop(name, None)
         if start == end:
@@ -226,7 +257,7 @@ class Window:
         return found
 
     def with_columns(self, samples: xr.Dataset, **columns: str) -> xr.Dataset:
-        """Adds dissipations. Samples of earlier releases lack their own, and take the series'."""
+        """Adds dissipations. A time that has no sample of its own takes the series'."""
         times = samples["time"].to_numpy()
         for name, column in columns.items():
             owner = column.rpartition(".")[0]
@@ -282,7 +313,7 @@ class Window:
             rates, lambda m: (m.injected_power / m.dissipation).where(defined)
         )
         scales = self.series[["dissipation", "integral_scale"]].assign(
-            energy=self.fluctuation_energy
+            energy=self.series["fluctuation_energy"]
         )
         found["normalised_dissipation"] = estimate(
             scales,
@@ -313,18 +344,13 @@ class Window:
         dissipation = self.averages["dissipation"].mean
         return float((self.viscosity**3 / dissipation) ** 0.25) if dissipation > 0 else math.nan
 
-    @property
-    def fluctuation_energy(self) -> xr.DataArray:
-        energy = self.series["energy"]  # which is all that earlier releases wrote
-        return self.series.get("fluctuation_energy", energy).fillna(energy)
-
     @cached_property
     def eddy_times(self) -> float:
         """The window's length in units of L / u′, where u′ leaves out a mean flow."""
         scale = self.averages["integral_scale"].mean
         if self.is_uniform() or not scale > 0:
             return math.nan
-        speed = math.sqrt(2 * abs(float(average(self.fluctuation_energy).mean)) / 3)
+        speed = math.sqrt(2 * abs(float(average(self.series["fluctuation_energy"]).mean)) / 3)
         duration = self.end - float(self.series["time"][0])
         return duration * speed / scale
 

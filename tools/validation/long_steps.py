@@ -8,7 +8,7 @@ import xarray as xr
 from batchelor import InputError, Run
 from batchelor._errors import reading
 from batchelor._estimates import Estimate
-from batchelor._scalar import Scalar
+from batchelor._scalar import Scalar, scalars_of
 from batchelor._window import Window
 from batchelor.report.drawing import Chart, Curve, Panel
 from batchelor.report.sheets import colour
@@ -75,7 +75,7 @@ def _chart(off: xr.Dataset) -> Chart:
 
 def assess(run: Run) -> Result:
     window = Window(run, float(run.series()["time"][0]))
-    scalars = {scalar.name: scalar for scalar in window.scalars}
+    scalars = {scalar.name: scalar for scalar in scalars_of(window)}
     with reading(run.directory / ERRORS):
         saved = json.loads((run.directory / ERRORS).read_text("utf-8"))
         errors = {name: float(saved[name]) for name in SCHEMES}

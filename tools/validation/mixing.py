@@ -1,19 +1,17 @@
 """Stationary mixing by Runge-Kutta: at four Schmidt numbers, and at one on five grids."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from batchelor import Run
-from batchelor._errors import NotRecorded, reading
-from batchelor._scalar import Scalar
+from batchelor._errors import reading
+from batchelor._scalar import Scalar, scalars_of
 from batchelor.report import histories, planes, statistics
 from batchelor.report.drawing import Chart, Curve, Panel, Plot
 from batchelor.report.sheets import colour
-from batchelor.report.verdicts import SCALAR_LIMIT
 
 from . import stationary, yaglom
 from .results import Check, Result, exactly, near, reported, table
@@ -27,9 +25,8 @@ def _yaglom(scalar: Scalar) -> Iterator[Check]:
     r = yaglom.separation(scalar, balance.mean) / scalar.window.kolmogorov_scale
     quantity = f"{label}: Yaglom's sum over (2/3) χ r, at r = {r:.1f} η"
     yield reported(quantity, yaglom.total(scalar, balance))
-    with suppress(NotRecorded):  # the deck of version 0.1.0 did not record it
-        for check in yaglom.over_directions(scalar):
-            yield replace(check, quantity=f"{label}: {check.quantity}")
+    for check in yaglom.over_directions(scalar):
+        yield replace(check, quantity=f"{label}: {check.quantity}")
 
 
 def _each_scalar(scalars: list[Scalar]) -> Iterator[Check]:
@@ -119,12 +116,12 @@ def _convergence(coarser: list[Scalar], finest: Scalar) -> tuple[str, Chart]:
 
 def assess_refine(run: Run) -> Result:
     window = stationary.settled(run)
-    *coarser, finest = sorted(window.scalars, key=lambda scalar: scalar.refine)
+    *coarser, finest = sorted(scalars_of(window), key=lambda scalar: scalar.refine)
     text, chart = _convergence(coarser, finest)
     checks = [
         near(f"χ at `refine` {s.refine} over the finest", 1, 0.02, ratio(s, finest, "dissipation"))
         for s in coarser
-        if round(s.averages["kmax_eta_b"].mean, 1) >= SCALAR_LIMIT
+        if round(s.averages["kmax_eta_b"].mean, 1) >= s.criteria.least_kmax_eta_b
     ]
     study = stationary.labelled(window, lambda scalar: f"refine {scalar.refine}")
     plots = [chart, *stationary.renamed("refine", statistics.scalar_spectrum(study))]

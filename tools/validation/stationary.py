@@ -10,7 +10,7 @@ import xarray as xr
 from batchelor import Run
 from batchelor._estimates import Estimate, estimate
 from batchelor._laws import FIT_RANGE, KRAICHNAN_CONSTANT, kraichnan
-from batchelor._scalar import Scalar
+from batchelor._scalar import Scalar, scalars_of
 from batchelor._window import Window
 from batchelor.report.drawing import Plot
 from batchelor.report.study import Study
@@ -30,9 +30,9 @@ def settled(run: Run, settling_time: float = 3) -> Window:
 
 
 def by_schmidt(window: Window) -> list[Scalar]:
-    for scalar in window.scalars:
+    for scalar in scalars_of(window):
         scalar.moments()  # names what is missing, which the averages would only leave out
-    return sorted(window.scalars, key=lambda scalar: scalar.schmidt)
+    return sorted(scalars_of(window), key=lambda scalar: scalar.schmidt)
 
 
 def describe_window(window: Window) -> str:

@@ -9,6 +9,22 @@
 
 namespace batchelor {
 
+// A warning comes beyond the least or the most of each measure, and its advice aims at the usual
+// value. A run stores these in criteria.json, so that its report judges it by the same.
+inline constexpr double least_kmax_eta = 1;
+inline constexpr double usual_kmax_eta = 1.3;
+inline constexpr double least_kmax_eta_b = 1.5;
+inline constexpr double usual_kmax_eta_b = 2;
+inline constexpr double usual_grid_error = 0.005;
+// Kolmogorov's and Batchelor's scales are those of three-dimensional turbulence. Another flow is
+// under-resolved only if it also has this share of its enstrophy in the top third of its modes.
+inline constexpr double most_enstrophy_tail = 1e-3;
+
+// The least kmax eta_B for this scalar. A spectral one is held to the flow's standard.
+double least_reach(const ScalarSettings& scalar);
+// The refine that resolves the fronts of its initial condition, or 0 if its kind does not tell.
+Index refine_for_initial(const Grid& flow_grid, const ScalarSettings& scalar);
+
 using AxisSet = std::array<bool, 3>;
 
 // These give pi / h for the largest spacing along those axes, and the largest wavenumber that a

@@ -18,6 +18,7 @@ class OutputDirectory {
 
   const Path& root() const { return root_; }
   Path deck() const { return root_ / "deck.toml"; }
+  Path criteria() const { return root_ / "criteria.json"; }
   Path series() const { return root_ / "series.csv"; }
   Path probes() const { return root_ / "probes.csv"; }
   Path timing() const { return root_ / "timing.json"; }
@@ -36,7 +37,7 @@ class OutputDirectory {
   std::vector<Path> checkpoints() const;  // oldest first
   std::vector<Path> snapshots() const;
   std::vector<Path> shelved_timings() const;
-  // Every complete file that a run wrote, apart from the deck.
+  // Every complete file that a run wrote, apart from the deck and its criteria.
   std::vector<Path> results() const;
   // Whether no complete file has a name that a run writes.
   bool holds_nothing() const;

@@ -1,10 +1,11 @@
-// The JSON files of an output directory: timing.json and origin.json.
+// The JSON files of an output directory: timing.json, origin.json and criteria.json.
 #pragma once
 
 #include "batchelor/comm/runtime.hpp"
 #include "batchelor/device/timers.hpp"
 #include "batchelor/io/output_directory.hpp"
 #include "batchelor/planning/plan.hpp"
+#include "batchelor/simulation/ledger.hpp"
 
 namespace batchelor {
 
@@ -66,6 +67,10 @@ void write_origin(const std::filesystem::path& path, const Origin& origin);
 // These return nothing if the file is missing or damaged.
 std::optional<Index> origin_step(const std::filesystem::path& path);
 std::optional<Origin> read_origin(const std::filesystem::path& path);
+
+// Writes the limits of resolution and the terms of the budgets, which the report reads.
+void write_criteria(const std::filesystem::path& path, const SimulationSettings& settings,
+                    const Ledger& ledger);
 
 // These return what is wrong with a file that exists, or an empty string.
 std::string timing_damage(const std::filesystem::path& path);

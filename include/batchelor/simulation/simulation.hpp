@@ -106,6 +106,8 @@ class Simulation {
   double speed();
   // Up to date, or null if no budgets are kept.
   const Ledger* settled_ledger();
+  // It always has the names of the terms, but their values may be a substep behind.
+  const Ledger& ledger() const { return *ledger_; }
   Cost cost() const;
   // The limits on a step at that time, in a flow with the survey's speed and gradient, as far as
   // the deck alone decides them. These two serve a plan, and need no fields.

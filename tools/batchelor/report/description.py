@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from .._errors import InputError, reading
-from .._rates import scalar_extras
 from .._window import Window
 
 Table = dict[str, Any]
@@ -83,7 +82,7 @@ def _scalar(scalar: Table) -> Iterator[str]:
     yield f"Sc {scalar['schmidt']:g}, {scalar.get('scheme', 'runge-kutta')}"
     yield _initial(scalar["initial"])
     yield from _vectors(scalar, "mean_gradient", "buoyancy")
-    if "forcing" in scalar_extras(scalar):
+    if scalar.get("forcing", {}).get("kind", "none") != "none":
         yield f"forcing: {_settings(scalar['forcing'])}"
     if "source" in scalar:
         yield f"source: {scalar['source']}"

@@ -132,14 +132,14 @@ def _pairs(study: Study) -> Iterator[tuple[Labelled[Window], str, str]]:
     """A pair with a scalar that decays or grows is shown at the last sample, and not averaged."""
     for flow in study.flows:
         window = flow.field
-        for a, b in combinations(sorted(window.scalars, key=lambda scalar: scalar.name), 2):
-            label = f"{flow.label + ': ' if len(study.flows) > 1 else ''}{a.name} and {b.name}"
-            group = f"pairs/{a.name}/{b.name}"
+        for a, b in combinations(sorted(window.scalar_names), 2):
+            label = f"{flow.label + ': ' if len(study.flows) > 1 else ''}{a} and {b}"
+            group = f"pairs/{a}/{b}"
             sampled = window.times_of(group, "cospectrum") or window.times_of(f"{group}/joint_pdf")
-            times = [] if a.is_averaged and b.is_averaged else sampled[-1:]
+            times = [] if window.averages_scalar(a) and window.averages_scalar(b) else sampled[-1:]
             shown = window.over(times[0], times[0]) if times else window
             label += f", t = {times[0]:.3g}" if times else ""
-            yield Labelled(shown, label, ""), a.name, b.name
+            yield Labelled(shown, label, ""), a, b
 
 
 def _cospectrum(window: Window, group: str) -> Profile:

@@ -15,7 +15,6 @@ from .._window import Window
 from .drawing import Bars, Chart, Curve, Panel, Plot
 from .sheets import colour
 from .study import Study
-from .verdicts import FLOW_LIMIT, reach_limit
 
 LONG_STEP_COLUMNS = ("dt", "deformation", "substeps")
 STRATIFICATION = {
@@ -56,7 +55,7 @@ def mark_times(study: Study, plot: Plot) -> None:
     averaged = [
         flow.field
         for flow in study.flows
-        if flow.field.is_averaged or any(s.is_averaged for s in flow.field.scalars)
+        if flow.field.is_averaged or any(map(flow.field.averages_scalar, flow.field.scalar_names))
     ]
     if plot.name == "decay" or (
         plot.name == "scalar-history" and not any(s.field.is_averaged for s in study.scalars)
@@ -219,9 +218,10 @@ def resolution(study: Study) -> Iterator[Plot]:
     def limit(label: str, value: float, style: str = ":") -> Curve:
         return Curve(label, [times.min(), times.max()], value, style=style)
 
-    of_flows = [*_flows(study, "kmax_eta"), limit("limit", FLOW_LIMIT)]
+    least = max(flow.field.criteria.least_kmax_eta for flow in study.flows)
+    of_flows = [*_flows(study, "kmax_eta"), limit("limit", least)]
     of_scalars = _scalars(study, "kmax_eta_b")
-    limits = sorted({reach_limit(scalar.field) for scalar in study.scalars}, reverse=True)
+    limits = sorted({s.field.criteria.least_kmax_eta_b for s in study.scalars}, reverse=True)
     of_scalars += [limit("limit", value) for value in limits[:1]]
     of_scalars += [limit("limit if spectral", value, "-.") for value in limits[1:]]
     sinks = _scalars(study, "sink_over_dissipation")

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from .._errors import reading
+from .._rates import terms_of
 from .._scalar import Scalar
 from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
@@ -77,7 +78,7 @@ def budget_terms(study: Study) -> Iterator[Plot]:
     panels = []
     for label, history, content in fields:
         prefix, quantity = f"{content}_by_", content.rpartition(".")[2]
-        found = [str(name).removeprefix(prefix) for name in history if str(name).startswith(prefix)]
+        found = terms_of(history, content)
         curves = [
             Curve(term, history["time"], history[prefix + term], colour=colour(index), style=style)
             for index, term in enumerate(dict.fromkeys([*TERMS, *found]))

@@ -170,9 +170,10 @@ def against_schmidt(study: Study, wanted: Sequence[str]) -> Iterator[Plot]:
     for name in wanted or [name for name in AGAINST_SCHMIDT if name in available]:
         curves = []
         for index, flow in enumerate(study.flows):
+            scalars = [entry.field for entry in study.scalars if entry.field.window is flow.field]
             points = sorted(
                 (scalar.schmidt, scalar.averages[name].mean, scalar.averages[name].error)
-                for scalar in flow.field.scalars
+                for scalar in scalars
                 if name in scalar.averages and (wanted or scalar.is_averaged)
             )
             x, y, error = np.reshape(points, (-1, 3)).T

@@ -10,7 +10,7 @@ import xarray as xr
 from .._averaging import Array, Average
 from .._chain import Chain, follow
 from .._errors import NotRecorded
-from .._scalar import Scalar
+from .._scalar import Scalar, scalars_of
 from .._window import Window
 from .drawing import Curve
 from .sheets import colour, paler
@@ -40,7 +40,7 @@ class Study:
         several = len(windows) > 1
         for window, name in zip(windows, names, strict=True):
             self.flows.append(Labelled(window, name, colour(len(self.flows)) if several else "0.2"))
-            for scalar in window.scalars:
+            for scalar in scalars_of(window):
                 label = f"{name + ': ' if several else ''}{scalar.name}, Sc {scalar.schmidt:g}"
                 self.scalars.append(Labelled(scalar, label, colour(len(self.scalars))))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
+from .._criteria import FlowCriteria
 from .._errors import NotRecorded
 from .._estimates import Estimate, estimate
 from .._scalar import Scalar
@@ -14,18 +15,12 @@ from .._stationarity import rows_over_steps
 from .._window import Window
 from .study import Labelled, Study
 
-# The limits and the targets of the advice are those of src/diagnostics/resolution_warnings.cpp.
-FLOW_LIMIT, FLOW_TARGET = 1.0, 1.3
-TAIL_LIMIT = 1e-3
-SCALAR_LIMIT, SCALAR_TARGET = 1.5, 2.0
-# Of the grid error, which is about the relative error in χ. Long steps damp what it measures.
-ERROR_LIMIT, LONG_STEP_ERROR_LIMIT, ERROR_TARGET = 0.02, 0.012, 0.005
-# A spectral scalar lacks the shortest of the waves that the grid error measures.
-SPECTRAL_ERROR_LIMIT = 0.001
+# The limits of resolution are the run's own criteria. These are for what only the report judges.
 ERROR_MARGIN = 1.25
-FEWEST_POINTS, MOST_LONG_STEP_REFINE = 4, 32
-# The grid error that goes with a loss of ERROR_LIMIT. Well below it, the loss is the step's.
-ERROR_WITH_LOSS = 0.008
+FEWEST_POINTS = 4
+# Of the variance that long steps lose, over what χ dissipates, and the grid error that goes with
+# it. Well below that error, the loss is the step's.
+LOSS_LIMIT, ERROR_WITH_LOSS = 0.02, 0.008
 # Of a mean source against its sink, which are equal over a long stationary window.
 IMBALANCE = 0.25
 # Of a dissipation's mean over the rows against its mean over all the steps, and of its mean over
@@ -54,24 +49,20 @@ def _unstable(label: str, sign: str) -> Verdict:
     return Verdict(label, False, f"unstable run: {sign}; {advice}.")
 
 
-def _column(series: xr.Dataset, name: str) -> xr.DataArray:
-    """NaN in the rows of a release that did not write it."""
-    return series[name] if name in series else xr.full_like(series["energy"], np.nan)
-
-
 def _defined(reach: xr.DataArray) -> xr.DataArray:
     return reach.where((reach > 0) & (reach < math.inf))
 
 
 def _in_three_dimensions(series: xr.Dataset) -> xr.DataArray:
     """Kolmogorov's and Batchelor's scales bound the small scales of such a flow alone."""
-    return _column(series, "varying_axes").fillna(3) == 3
+    return series["varying_axes"] == 3
 
 
-def _failing(series: xr.Dataset) -> xr.DataArray:
+def _failing(series: xr.Dataset, criteria: FlowCriteria) -> xr.DataArray:
     """kmax·η in the rows where the flow is under-resolved, and NaN in the others."""
-    reach, tail = _defined(series["kmax_eta"]), _column(series, "enstrophy_tail")
-    return reach.where((reach < FLOW_LIMIT) & (_in_three_dimensions(series) | (tail > TAIL_LIMIT)))
+    reach, tail = _defined(series["kmax_eta"]), series["enstrophy_tail"]
+    counts = _in_three_dimensions(series) | (tail > criteria.most_enstrophy_tail)
+    return reach.where((reach < criteria.least_kmax_eta) & counts)
 
 
 def _so_far(window: Window) -> xr.Dataset:
@@ -80,23 +71,23 @@ def _so_far(window: Window) -> xr.Dataset:
 
 
 def _judge_flow(label: str, window: Window) -> Verdict:
-    series = window.series
-    reach, tail = _defined(series["kmax_eta"]), _column(series, "enstrophy_tail")
+    series, criteria, limit = window.series, window.criteria, window.criteria.least_kmax_eta
+    reach, tail = _defined(series["kmax_eta"]), series["enstrophy_tail"]
     if not reach.count():
         return Verdict(label, False, "no verdict: kmax·η is undefined without dissipation.")
-    if (failing := _failing(series)).count():
-        text = f"kmax·η falls to {_below(float(failing.min()))}, and the limit is {FLOW_LIMIT:g}"
+    if (failing := _failing(series, criteria)).count():
+        text = f"kmax·η falls to {_below(float(failing.min()))}, and the limit is {limit:g}"
         rows = _so_far(window)
-        points = _points_for(window, rows.isel(time=int(np.nanargmin(_failing(rows)))))
+        points = _points_for(window, rows.isel(time=int(np.nanargmin(_failing(rows, criteria)))))
         return Verdict(label, False, f"under-resolved: {text}; grid.points = {points} would do.")
     least = float(reach.min())
-    if least >= FLOW_LIMIT:
-        text = f"kmax·η ≥ {least:.2f}, and the limit is {FLOW_LIMIT:g}"
+    if least >= limit:
+        text = f"kmax·η ≥ {least:.2f}, and the limit is {limit:g}"
     else:
-        most = float(tail.where(reach < FLOW_LIMIT).max())
+        most = float(tail.where(reach < limit).max())
         text = (
             f"the flow is not three-dimensional, and the top third of its wavenumbers holds at most"
-            f" {most:.2g} of the enstrophy; the limit is {TAIL_LIMIT:g}"
+            f" {most:.2g} of the enstrophy; the limit is {criteria.most_enstrophy_tail:g}"
         )
     return Verdict(label, True, f"resolved: {text}.")
 
@@ -106,16 +97,12 @@ def _below(value: float) -> str:
     return f"{math.floor(100 * value) / 100:.2f}" if value >= 0.01 else f"{value:.2g}"
 
 
-def _kept(window: Window) -> float:
-    """The flow's largest wavenumber over the grid's, which is π / h."""
-    return (math.sqrt(8) if window.run.deck["flow"].get("dealias") == "phase-shift" else 2) / 3
-
-
 def _points_for(window: Window, row: xr.Dataset) -> int | list[int]:
-    """The even numbers of points at which the row's kmax·η would be FLOW_TARGET."""
-    kept = math.pi * _kept(window)  # kmax h
+    """The even numbers of points at which the row's kmax·η would be the usual one."""
+    kept = math.pi * window.criteria.kmax_over_nyquist  # kmax h
     eta = float(row["kolmogorov_scale"])
-    counted, wanted = kept * eta / float(row["kmax_eta"]), kept * eta / FLOW_TARGET
+    counted = kept * eta / float(row["kmax_eta"])
+    wanted = kept * eta / window.criteria.usual_kmax_eta
     points = []
     for n, side in zip(window.points, window.length, strict=True):
         # kmax·η has left out any axis of a wider spacing, so the flow does not vary along it.
@@ -125,31 +112,22 @@ def _points_for(window: Window, row: xr.Dataset) -> int | list[int]:
     return points[0] if len(set(points)) == 1 else points
 
 
-def _refine_for(refine: int, error: float, target: float = ERROR_TARGET) -> int:
-    return math.ceil(refine * ERROR_MARGIN * math.pow(error / target, 0.25))
+def _refine_for(scalar: Scalar, error: float, target: float = math.inf) -> int:
+    """The refine that brings an error down to the usual one, or to a lower target."""
+    target = min(target, scalar.criteria.usual_grid_error)
+    return math.ceil(scalar.refine * ERROR_MARGIN * math.pow(error / target, 0.25))
 
 
 def _advice(scalar: Scalar, refine: int) -> str:
-    key, most = "max_refine" if scalar.max_refine else "refine", MOST_LONG_STEP_REFINE
+    key, most = "max_refine" if scalar.max_refine else "refine", scalar.criteria.most_refine
     # The grid error understates a front that is far thinner than the spacing.
-    refine = max(refine, math.ceil(max(scalar.window.spacing()) / scalar.front_spacing))
+    refine = max(refine, scalar.criteria.refine_for_initial)
     if scalar.is_spectral:
         other = f', or scheme = "runge-kutta" with refine = {max(refine, 2)}'
         return "more grid.points would do" + ("" if "radiation" in scalar.extras else other)
-    if scalar.takes_long_steps and refine > most:
+    if refine > most:
         return f"{key} = {most} would do with {math.ceil(refine / most)} times the grid.points"
     return f"{key} = {refine} would do"
-
-
-def reach_limit(scalar: Scalar) -> float:
-    """Of kmax·η_B. A spectral scalar is held to the flow's standard."""
-    return FLOW_LIMIT if scalar.is_spectral else SCALAR_LIMIT
-
-
-def _error_limit(scalar: Scalar) -> float:
-    if scalar.is_spectral:
-        return SPECTRAL_ERROR_LIMIT
-    return LONG_STEP_ERROR_LIMIT if scalar.takes_long_steps else ERROR_LIMIT
 
 
 def _grid_error(scalar: Scalar) -> xr.DataArray:
@@ -161,23 +139,24 @@ def _grid_error(scalar: Scalar) -> xr.DataArray:
 
 
 def _judge_fixed(label: str, scalar: Scalar) -> Verdict:
-    series, rows, limit = scalar.window.series, _so_far(scalar.window), _error_limit(scalar)
+    series, rows, criteria = scalar.window.series, _so_far(scalar.window), scalar.criteria
     reach = _defined(rows[f"{scalar.name}.kmax_eta_b"]).where(_in_three_dimensions(rows))
     errors = _grid_error(scalar).sel(time=rows["time"])
     least = float(reach.sel(time=series["time"]).min())
     # What a grid has once failed to carry stays in the field, so earlier rows count as well.
     most, worst = float(errors.sel(time=series["time"]).max()), float(errors.max())
     faults, refines = [], []
-    lowest = reach_limit(scalar)
+    lowest, limit = criteria.least_kmax_eta_b, criteria.most_grid_error
     # The advice names a refine for a scheme that has all the modes of its grid.
-    wanted = SCALAR_TARGET * (_kept(scalar.window) if scalar.is_spectral else scalar.refine)
+    kept = scalar.window.criteria.kmax_over_nyquist if scalar.is_spectral else scalar.refine
+    wanted = criteria.usual_kmax_eta_b * kept
     if least < lowest:
         faults.append(f"kmax·η_B falls to {_below(least)}, and the limit is {lowest:g}")
         refines.append(math.ceil(wanted / float(reach.min())))
     if worst > limit:
         when = "" if most == worst else f" at t = {float(errors.idxmax()):.4g}, before the window"
         faults.append(f"the grid error reaches {worst:.2g}{when}, and the limit is {limit:g}")
-        refines.append(_refine_for(scalar.refine, worst))
+        refines.append(_refine_for(scalar, worst))
         # In any flow, a front that has outrun the grid may sharpen down to Batchelor's scale.
         if (in_any_flow := _defined(rows[f"{scalar.name}.kmax_eta_b"])).count():
             refines.append(math.ceil(wanted / float(in_any_flow.min())))
@@ -199,7 +178,7 @@ def _judge_fixed(label: str, scalar: Scalar) -> Verdict:
 def _judge_adapting(label: str, scalar: Scalar) -> Verdict:
     """By its grid error. kmax·η_B is no guide before the smallest scales form, or after."""
     series, tolerance = scalar.window.series, scalar.tolerance
-    errors, limit = _grid_error(scalar), ERROR_LIMIT
+    errors, limit = _grid_error(scalar), scalar.criteria.most_grid_error
     error = errors.sel(time=series["time"])
     if not error.count():
         return Verdict(label, False, "no verdict: the grid error is undefined or was not recorded.")
@@ -211,7 +190,7 @@ def _judge_adapting(label: str, scalar: Scalar) -> Verdict:
         worst = float(np.fmax(held, earlier))
         when = "" if worst == held else " before the window"
         text = f"the grid error reaches {worst:.2g} at max_refine{when}, and the tolerance is"
-        larger = _refine_for(scalar.refine, worst, min(tolerance / 2, ERROR_TARGET))
+        larger = _refine_for(scalar, worst, tolerance / 2)
         advice = f"max_refine must be larger, and {_advice(scalar, larger)}"
         return Verdict(label, False, f"under-resolved: {text} {tolerance:g}; {advice}.")
     text = f"the grid error reaches {most:.2g}, and the limit is {limit:g}"
@@ -228,15 +207,15 @@ def _judge_losses(verdict: Verdict, scalar: Scalar) -> Verdict:
     if not math.isfinite(loss):
         return verdict
     text = f"the scheme {'loses' if loss >= 0 else 'gains'} {abs(loss):.2%} of what χ dissipates"
-    if not verdict.good or abs(loss) <= ERROR_LIMIT:
+    if not verdict.good or abs(loss) <= LOSS_LIMIT:
         return replace(verdict, text=f"{verdict.text} Beside that, {text}.")
-    text += f", and the limit is {ERROR_LIMIT:.0%}"
+    text += f", and the limit is {LOSS_LIMIT:.0%}"
     error = float(_grid_error(scalar).sel(time=scalar.window.series["time"]).max())
     if loss < 0 or (error < ERROR_WITH_LOSS and not scalar.adapts):
         return Verdict(verdict.label, False, f"inaccurate: {text}; the steps must be shorter.")
     advice = "refine_tolerance must be smaller"
     if not scalar.adapts:
-        advice = _advice(scalar, _refine_for(scalar.refine, loss))
+        advice = _advice(scalar, _refine_for(scalar, loss))
     return Verdict(verdict.label, False, f"under-resolved: {text}; {advice}.")
 
 
