@@ -89,9 +89,12 @@ foreach(layer device comm numerics flow scalar particles couplings simulation di
 endforeach()
 # These mostly parse and print, with libraries whose templates are slow to optimise.
 target_compile_options(batchelor PRIVATE -O0)
-foreach(layer deck planning bench run)
-  target_compile_options(batchelor_${layer} PRIVATE -O1)
-endforeach()
+# Under AddressSanitizer, GCC's optimiser gives false warnings of their <regex>.
+if(NOT BATCHELOR_SANITIZE STREQUAL "address")
+  foreach(layer deck planning bench run)
+    target_compile_options(batchelor_${layer} PRIVATE -O1)
+  endforeach()
+endif()
 
 install(DIRECTORY inputs jobs tools/scaling DESTINATION ${CMAKE_INSTALL_DATADIR}/batchelor
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)

@@ -24,8 +24,9 @@ endfunction()
 add_preload(support/shared_cores.cpp)
 set(mpi_environment "")
 if(BATCHELOR_SANITIZE)
-  # The memory hooks of UCX, which MPI may load, crash under a sanitizer's own.
-  set(mpi_environment UCX_MEM_EVENTS=no)
+  # The memory hooks of UCX, which MPI may load, crash under a sanitizer's own. It also
+  # loads the plugins of hwloc, which leak.
+  set(mpi_environment UCX_MEM_EVENTS=no HWLOC_PLUGINS_PATH=/dev/null)
 elseif(MPI_CXX_LIBRARIES MATCHES mpich)
   set(mpi_environment LD_PRELOAD=$<TARGET_FILE:shared_cores>)
 endif()

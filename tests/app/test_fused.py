@@ -40,9 +40,19 @@ COUPLED = f"""{ALONE}
     count = 5
 """
 
+# Its trajectories come from the velocity at the start, the middle and the end of each step.
+LONG = f"""{ALONE}
+    [scalars.dye]
+    schmidt = 4
+    refine = 2
+    scheme = "semi-lagrangian"
+    mean_gradient = [0, 0, 1]
+    initial = {{ kind = "sine" }}
+"""
 
-def results():
-    found = datasets(checkpoint(20)) | {f"sample/{k}": v for k, v in datasets(sample(0)).items()}
+
+def results(step=20):
+    found = datasets(checkpoint(step)) | {f"sample/{k}": v for k, v in datasets(sample(0)).items()}
     found |= {name: series()[name] for name in ("time", "energy", "dissipation", "cfl")}
     shutil.rmtree(OUT)
     return found
@@ -65,6 +75,15 @@ def test_the_two_paths_agree_after_twenty_steps(deck, dealias):
     for ranks in (1, 3):
         assert "transforms fused\n" in run(deck, rule, FUSED, ranks=ranks)
         assert_agree(results(), expected)
+
+
+def test_the_two_paths_carry_a_scalar_alike_in_long_steps():
+    run(LONG, "time.max_steps=4", LIBRARY)
+    expected = results(4)
+    assert np.ptp(expected["scalars/dye/theta"]) > 1
+    for ranks in (1, 3):
+        assert "transforms fused\n" in run(LONG, "time.max_steps=4", FUSED, ranks=ranks)
+        assert_agree(results(4), expected)
 
 
 def test_a_restart_may_change_the_path():

@@ -20,7 +20,7 @@ from program import (
     succeed,
 )
 
-needs_gpu = pytest.mark.skipif(DEVICE != "gpu", reason="needs BATCHELOR_DEVICE=gpu")
+needs_gpu = pytest.mark.skipif(DEVICE != "gpu", reason="needs a GPU, and BATCHELOR_DEVICE=gpu")
 SAVING = ["checkpoint.interval=0.2", "checkpoint.host_copy=always", "tracers.count=50"]
 # NCCL lets two ranks share a GPU only if they seem to be on different hosts.
 APART = ["sh", "-c", 'NCCL_HOSTID=rank$PMI_RANK$OMPI_COMM_WORLD_RANK exec "$@"', "sh"]

@@ -111,7 +111,7 @@ TEST(TransportChoice, SaysWhyItTookMpi) {
 }
 
 TEST(TransportChoice, TakesNcclOnOneNodeAndTheFasterAcrossNodes) {
-  if (transport_choice() != TransportChoice::nccl) GTEST_SKIP() << "needs --transport=nccl";
+  if (transport_choice() != TransportChoice::nccl) GTEST_SKIP() << "needs a GPU and NCCL";
   const ParallelSettings looped{.loopback = {true, true, true}};
   EXPECT_EQ(choose_transport(world(), runtime().device(), {.on_gpus = true}, looped).name, "nccl");
 

@@ -27,7 +27,7 @@ bool given(const std::string& flag) { return std::ranges::count(program->argumen
 int run_tests() {
   constexpr int skipped = 77;
   if (device_choice() == DeviceChoice::gpu && !why_no_gpu().empty()) {
-    if (world().is_root()) fmt::print("skipped: {}\n", why_no_gpu());
+    if (world().is_root()) fmt::print("skipped: there is no GPU: {}\n", why_no_gpu());
     return skipped;
   }
   const auto names_ranks = [](const std::string& flag) { return flag.starts_with("--ranks="); };
