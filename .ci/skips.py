@@ -11,7 +11,7 @@ from pathlib import Path
 # pytest reports a skip in the first way, and a whole entry of CTest in the second.
 REPORTED = re.compile(r"^(?:SKIPPED \[\d+\] |skipped: )(.*)", re.MULTILINE)
 # One test of GoogleTest: its name, what it printed and how it ended.
-GOOGLE_TEST = re.compile(r"\[ RUN +\] (\S+)\n(.*?)\[ +(OK|SKIPPED|FAILED) +\] \1 ", re.DOTALL)
+GOOGLE_TEST = re.compile(r"\[ RUN +\] (\S+)\n((?:(?!\[ RUN).*\n)*?).*\[ +(OK|SKIPPED) +\] \1 ")
 
 
 def unexcused_skips(log: str) -> list[str]:

@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <string>
@@ -97,6 +99,9 @@ ArchiveOpener open_arrays(const Arrays& arrays) {
 int main(int argc, char** argv) {
   using batchelor::testing::program;
   program = std::make_unique<batchelor::testing::Program>();
+  // MPICH leaves the output unbuffered, so that one rank could break into a line of another's.
+  static std::array<char, BUFSIZ> line;
+  if (std::setvbuf(stdout, line.data(), _IOLBF, line.size()) != 0) return 1;
   if (!program->world.is_root()) GTEST_FLAG_SET(brief, true);
   ::testing::InitGoogleTest(&argc, argv);
   program->arguments.assign(argv + 1, argv + argc);
