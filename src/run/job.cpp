@@ -82,6 +82,7 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
     open_series(beginning, row);
   }
   if (resumed_) write_text(directory_.deck(), deck_.text);
+  write_criteria(directory_.criteria(), deck_.simulation, simulation_.ledger());
   for (const fs::path& damaged : beginning.damaged) {
     progress_.warn("a damaged checkpoint is set aside as " +
                    directory_.set_aside(damaged).string());
