@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "../../src/couplings/compiled_source.hpp"
-#include "../../src/device/nvrtc_kernel.hpp"
+#include "../../src/device/gpu/nvrtc_kernel.hpp"
 #include "../../src/scalar/semi_lagrangian/sources/path_drivers.hpp"
 #include "batchelor/deck/formulas.hpp"
 #include "batchelor/simulation/simulation.hpp"

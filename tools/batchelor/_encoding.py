@@ -1,7 +1,7 @@
 """What stored numbers stand for, by the conventions of netCDF and CF.
 
 xarray unpacks them. It knows no limits of validity and no default fill, so missing points are found
-here, by the rules that the solver has in src/io/array_encoding.cpp.
+here, by the rules that the solver has in src/io/arrays/array_encoding.cpp.
 """
 
 from collections.abc import Mapping
