@@ -42,14 +42,15 @@ bool may_have_edges(const ScalarSettings& scalar) {
          std::ranges::any_of(formula->nodes, makes_edge, &Formula::Node::operation);
 }
 
-// Joins the sets of scalars that must share a grid, wherever two sets have a scalar in common.
+// Scalars must share a grid if a source or a reaction joins them.
 std::vector<GridControl::Family> families_of(Simulation& simulation) {
   std::vector<std::size_t> head(simulation.scalars().size());
   std::iota(head.begin(), head.end(), 0);
-  for (const auto& coupling : simulation.couplings()) {
-    for (const GridControl::Family& set : coupling->scalars_sharing_a_grid()) {
-      for (const std::size_t i : set) {
-        std::ranges::replace(head, std::size_t{head[i]}, std::size_t{head[set.front()]});
+  for (const Scalar& scalar : simulation.scalars()) {
+    for (const Formula* law : scalar.rate_laws()) {
+      for (const std::string& name : law->scalars) {
+        const std::size_t joined = head[number_of(simulation.scalars(), name)];
+        std::ranges::replace(head, joined, std::size_t{head[scalar.number()]});
       }
     }
   }

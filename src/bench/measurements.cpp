@@ -1,4 +1,5 @@
 #include "batchelor/bench/measurements.hpp"
+#include "batchelor/scalar/runge_kutta/scheme.hpp"
 
 #include <fmt/format.h>
 
@@ -209,14 +210,14 @@ BenchResult time_solver(Runtime& runtime, const BenchCase& request) {
   // The parts are timed alone, with the velocity that the last step left to the scheme.
   const Substep substep{.dt = simulation.clock().dt()};
   const Scalar& scalar = simulation.scalars().front();
-  Scheme& scheme = simulation.scheme_of(scalar);
+  auto& scheme = dynamic_cast<RungeKuttaScheme&>(simulation.scheme_of(scalar));
   Stream& stream = simulation.stream();
   const Buffer<double> sums(runtime.device(), scheme.budget_sum_count(), Memory::host);
   result.scalar = time_stages(stream, repeats, [&](const Stage& stage) {
-    scheme.advance_stage(stage, substep, sums.data());
+    scheme.advect_and_diffuse(stage, substep, sums.data());
   });
   const VectorView spline = simulation.velocity_on_blocks();
-  const VelocityForm form = scheme.velocity_needed(carpenter_kennedy.front(), substep);
+  const VelocityForm form = scheme.velocity_form();
   result.interpolation = time_stages(
       stream, repeats, [&](const Stage& /*stage*/) { scheme.take_velocity(spline, form); });
   result.flow = time_flow(simulation, repeats);

@@ -57,7 +57,7 @@ class BodyForce final : public Coupling, private Force {
 
   std::string name() const override { return "body_force"; }
 
-  void initialise(const ArchiveOpener& /*open*/) override { prepare(); }
+  void initialise() override { prepare(); }
   void restore(ArchiveReader& /*archive*/) override { prepare(); }
 
   void find_events(StepSurvey& survey) override {
@@ -100,8 +100,8 @@ class BodyForce final : public Coupling, private Force {
   }
 
   Cost cost() const override {
-    if (is_steady_) return {.flow_copies = 1.5};
-    return {.flow_stages = 0.33, .flow_copies = 3, .flow = flow_.fft().forward_load()};
+    if (is_steady_) return {};
+    return {.flow_transforms = 3, .flow = flow_.fft().forward_load()};
   }
 
   std::string description() const override {

@@ -6,10 +6,7 @@ namespace batchelor {
 
 BoundedLaw::BoundedLaw(const Formula& formula, bool of_reaction, std::span<const Scalar> all)
     : bounds(formula), is_reaction(of_reaction) {
-  for (const std::string& name : formula.scalars) {
-    reads.push_back(
-        &*std::ranges::find(all, name, [](const Scalar& s) { return s.settings().name; }));
-  }
+  for (const std::string& name : formula.scalars) reads.push_back(&all[number_of(all, name)]);
 }
 
 double BoundedLaw::start_time() const {

@@ -66,7 +66,7 @@ class Buoyancy final : public Coupling, private Force {
   void allocate_arrays() override;
   void limit_step(StepSurvey& survey) override;
   void add_constant_rates(StepSurvey& survey, double time) const override;
-  void read_fields() override;
+  void find_forces() override;
   Cost cost() const override;
 
  private:
@@ -155,7 +155,7 @@ void Buoyancy::add_constant_rates(StepSurvey& survey, double time) const {
   survey.frequency.least = std::max(survey.frequency.least, std::sqrt(std::max(squared, 0.0)));
 }
 
-void Buoyancy::read_fields() {
+void Buoyancy::find_forces() {
   if (acts(spectral_)) weigh_modes();
   if (acts(on_grids_)) weigh_grids();
 }
@@ -180,7 +180,8 @@ void Buoyancy::weigh_grids() {
   for (const Field<double>& component : on_blocks_) component.zero(stream);
   for (const Scalar* scalar : on_grids_) {
     if (!scalar->started()) continue;
-    const View<const double> theta = adjoints_.at(scalar->settings().refine).run(scalar->theta());
+    const View<const double> theta =
+        scalar->coarsened(adjoints_.at(scalar->settings().refine), cells_);
     for_each(stream, theta.box,
              AddWeight{{on_blocks_[0].view(), on_blocks_[1].view(), on_blocks_[2].view()},
                        theta,
@@ -221,7 +222,7 @@ void Buoyancy::add_to(ForceSum& sum, double /*time*/) {
 
 // The adjoint reads theta, and then writes and reads a field that is `refine` times smaller.
 Cost Buoyancy::cost() const {
-  Cost cost{.flow_copies = spectral_.empty() ? 0 : 2 + double(spectral_.size())};
+  Cost cost{.flow_copies = double(spectral_.size())};
   for (const Scalar* scalar : buoyant_) cost += scalar->cost_of_extremes();
   if (on_grids_.empty()) return cost;
   cost += {.hand_overs = 1, .flow = to_pencils_.load() * std::ranges::count(pushes_, true)};

@@ -34,8 +34,6 @@ class Drag final : public Coupling, private Force {
     survey.drag += settings_.rate;
   }
 
-  Cost cost() const override { return {.flow_copies = 1}; }
-
   std::string description() const override {
     return fmt::format("drag       at rate {}, on {}modes up to wavenumber {}\n", settings_.rate,
                        settings_.shear_modes_only ? "shear " : "", settings_.max_wavenumber);

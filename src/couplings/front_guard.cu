@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "batchelor/device/reduce.hpp"
+#include "batchelor/scalar/walk.hpp"
 
 namespace batchelor {
 namespace {
@@ -73,11 +73,10 @@ double slowing(double depth, double age) {
 }
 
 struct IsNear {
-  ConstRealView theta;
   double level;
   double distance;
 
-  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& i) const {
+  BATCHELOR_PORTABLE Sums<1> operator()(const ConstRealView& theta, const Index3& i) const {
     return {{std::fabs(theta[i] - level) <= distance ? 1.0 : 0.0}};
   }
 };
@@ -85,7 +84,7 @@ struct IsNear {
 // Returns the share of the points that lie within `distance` of a level. Collective.
 double share_near(const Scalar& scalar, double level, double distance) {
   const ScalarSite& site = scalar.site();
-  Sums<1> count = reduce(site.stream, scalar.theta().box, IsNear{scalar.theta(), level, distance});
+  Sums<1> count = reduce_pieces(site.stream, scalar.pieces(), IsNear{level, distance});
   site.runtime.comm().all_reduce(count.value, Combine::sum);
   return count.value[0] / double(scalar.grid().size());
 }

@@ -24,8 +24,6 @@ class Offsets final : public Coupling {
     std::erase_if(laws_, is_left_out);
   }
 
-  std::string name() const override { return "offsets"; }
-
   // A source need not act on the mean as it would on a uniform field, so the offset is put back on
   // the mean: at every step for the sweeps, which need that for their accuracy, and otherwise
   // seldom. Long steps need no offset, except to choose the base of a single-precision array.

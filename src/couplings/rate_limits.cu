@@ -53,8 +53,6 @@ class RateLimits final : public Coupling {
     }
   }
 
-  std::string name() const override { return "rate limits"; }
-
   void save(ArchiveWriter& archive) override {
     for (const FrontGuard& guard : guards_) guard.save(archive);
     ranges_.save(archive);

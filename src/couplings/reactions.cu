@@ -38,17 +38,15 @@ RateLaw law_of(ReactionKind kind) {
 // `key` is the deck key that errors name.
 void enlist(const std::string& key, const std::string& name, std::span<const Scalar> scalars,
             std::vector<std::size_t>& members) {
-  const auto found =
-      std::ranges::find_if(scalars, [&](const Scalar& s) { return s.settings().name == name; });
-  if (found == scalars.end())
+  const std::size_t number = number_of(scalars, name);
+  if (number == scalars.size())
     throw InputError(key, fmt::format("there is no scalar named {:?}", name));
-  const ScalarSettings& scalar = found->settings();
+  const ScalarSettings& scalar = scalars[number].settings();
   if (scalar.mean_gradient != Real3{}) {
     throw InputError(key, fmt::format("{} has a mean gradient, so its theta is only a fluctuation "
                                       "and cannot react",
                                       name));
   }
-  const auto number = std::size_t(found - scalars.begin());
   if (std::ranges::count(members, number) > 0) {
     throw InputError(key, fmt::format("the reaction names {} twice", name));
   }
@@ -81,12 +79,8 @@ struct Reaction {
     kinetics.decay += rate * law.decay;
     kinetics.growth += rate * law.growth;
     if (!law.binary) return;
-    const auto reactant = [&](std::size_t i) {
-      const RealView theta = all[scalars[i]].theta();
-      return Kinetics::Reactant{theta.data, theta.precision, theta.base};
-    };
-    kinetics.binary_terms.at(kinetics.binary_count++) = {n < 2 ? -rate : rate, reactant(0),
-                                                         reactant(1)};
+    kinetics.binary_terms.at(kinetics.binary_count++) = {
+        n < 2 ? -rate : rate, all[scalars[0]].as_reactant(), all[scalars[1]].as_reactant()};
   }
 
   // The same rate as a formula. Two reactants that have both undershot zero would run away, so in
@@ -127,9 +121,7 @@ class Reactions final : public Coupling {
  public:
   explicit Reactions(const CouplingContext& context);
 
-  std::string name() const override { return "reactions"; }
   void scalar_started(Scalar& scalar) override;
-  std::vector<std::vector<std::size_t>> scalars_sharing_a_grid() const override;
   void begin_step() override;
   void add_constant_rates(StepSurvey& survey, double time) const override;
   Cost cost() const override;
@@ -167,12 +159,6 @@ Reactions::Reactions(const CouplingContext& context) : scalars_(context.scalars)
       scalars_[members[n]].sources().reaction_laws.push_back(reaction.formula_for(n, scalars_));
     }
   }
-}
-
-std::vector<std::vector<std::size_t>> Reactions::scalars_sharing_a_grid() const {
-  std::vector<std::vector<std::size_t>> sets(reactions_.size());
-  std::ranges::transform(reactions_, sets.begin(), &Reaction::scalars);
-  return sets;
 }
 
 void Reactions::scalar_started(Scalar& scalar) {

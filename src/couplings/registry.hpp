@@ -1,5 +1,5 @@
 // The list of the couplings. A coupling NAME is the file NAME.cu, which defines make_NAME. The
-// build reads this list too. Its order is that of the columns of the series.
+// build reads this list too. Its order is that of the terms in the budgets.
 #pragma once
 
 #include "batchelor/couplings/coupling.hpp"
@@ -14,8 +14,7 @@
   COUPLING(sources)                   \
   COUPLING(scalar_forcing)            \
   COUPLING(offsets)                   \
-  COUPLING(rate_limits)               \
-  COUPLING(particles)
+  COUPLING(rate_limits)
 // clang-format on
 
 namespace batchelor {

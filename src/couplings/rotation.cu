@@ -31,10 +31,6 @@ class Rotation final : public Coupling, private Force {
     survey.frequency.least = std::max(survey.frequency.least, frequency());
   }
 
-  // The kept modes of a vector field take as many bytes as one component's points. The force reads
-  // them and writes them, and the flow reads them again.
-  Cost cost() const override { return {.flow_copies = 1.5}; }
-
   std::string description() const override {
     return fmt::format("rotation   [{}]\n", fmt::join(omega_, ", "));
   }

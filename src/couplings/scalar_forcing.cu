@@ -11,7 +11,7 @@
 #include "batchelor/numerics/exponential.hpp"
 #include "batchelor/numerics/random.hpp"
 #include "batchelor/scalar/add_source.hpp"
-#include "compiled_source.hpp"
+#include "batchelor/scalar/compiled_source.hpp"
 #include "registry.hpp"
 
 namespace batchelor {
@@ -230,8 +230,6 @@ class ScalarForcings final : public Coupling {
       if (scalar.settings().forcing) forced_.emplace_back(scalar, context.flow.site());
     }
   }
-
-  std::string name() const override { return "scalar forcing"; }
 
   void save(ArchiveWriter& archive) override {
     for (const ForcedScalar& one : forced_) one.save(archive);

@@ -164,11 +164,7 @@ SampleCost Statistics::cost(const std::string& group) const {
 
 std::vector<Dataset> sample_particles(Simulation& simulation) {
   simulation.synchronise();
-  std::vector<Dataset> datasets;
-  for (const auto& coupling : simulation.couplings()) {
-    std::ranges::move(coupling->sample_particles(), std::back_inserter(datasets));
-  }
-  return datasets;
+  return simulation.particles().sample();
 }
 
 }  // namespace batchelor

@@ -143,9 +143,9 @@ void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
 }
 
 Cost Flow::cost() const {
-  // The phase-shift rule evaluates the nonlinear term twice, and keeps 3.4 times as many modes.
-  const bool shifts = settings_.dealias == Dealias::phase_shift;
-  Cost cost{.flow_stages = shifts ? 3.0 : 1.0, .collectives = 1};
+  Cost cost{.forces = double(forces_.size()),
+            .is_phase_shifted = settings_.dealias == Dealias::phase_shift,
+            .collectives = 1};
   cost += advection_->cost();
   return cost += forcing_->cost();
 }

@@ -15,7 +15,7 @@ class LagrangeInterpolation {
                         Index refine);
 
   // Writes a record for each tracer, whose first number is the interpolated value. The tracers must
-  // have been settled. It is collective, and waits for the stream.
+  // have migrated. It is collective, and waits for the stream.
   void interpolate(const FetchField& fetch, const ParticleList& tracers, ParticleRecord* records,
                    Stream& stream);
 

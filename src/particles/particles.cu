@@ -201,7 +201,7 @@ void Particles::advance(const Stage& stage, double dt, const VectorView& coeffic
   whereabouts_ = Whereabouts::nearby;
 }
 
-void Particles::settle(Index step) {
+void Particles::migrate(Index step) {
   if (whereabouts_ == Whereabouts::settled) return;
   const auto lap = runtime_.timers().time(Phase::tracers, stream_);
   const int me = runtime_.rank();

@@ -40,7 +40,7 @@ Index count_memory(Simulation& simulation, const OutputSettings& output, Plan& p
   if (!groups.empty()) statistics.emplace(simulation, groups, output.sampling);
   for (const std::string& group : groups) plan.samples.emplace(group, statistics->cost(group));
   count_initial_conditions(simulation);
-  for (const auto& coupling : simulation.couplings()) coupling->count_peak_memory();
+  simulation.particles().count_peak_memory();
   return simulation.runtime().device().peak_bytes();
 }
 
@@ -53,14 +53,6 @@ void measure_files(Simulation& simulation, const OutputSettings& output, Plan& p
   measure(checkpoint, plan.checkpoint);
   measure(as_snapshot(checkpoint, {output.snapshot_stride, output.single_precision_snapshots}, {}),
           plan.snapshot);
-}
-
-void ask_couplings(Simulation& simulation, Plan& plan) {
-  for (const auto& coupling : simulation.couplings()) {
-    plan.particle_file_bytes += coupling->particle_file_bytes();
-    plan.description += coupling->description();
-    std::ranges::move(coupling->input_files(), std::back_inserter(plan.input_files));
-  }
 }
 
 }  // namespace
@@ -80,7 +72,9 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks, const Output
     measure_files(simulation, output, plan);
     if (rank == 0) {
       plan.cost = simulation.cost();
-      ask_couplings(simulation, plan);
+      plan.description += simulation.description();
+      plan.particle_file_bytes = simulation.particles().file_bytes();
+      plan.input_files = simulation.particles().input_files();
       for (const Scalar& scalar : simulation.scalars())
         plan.scalar_points += scalar.block().volume();
     }

@@ -12,6 +12,23 @@ namespace {
 // deformation.
 constexpr double cfl_per_deformation = 4.2;
 
+// One stage of one particle, with its share of the sorting, takes as long as copying so many bytes.
+constexpr double bytes_like_a_tracer = 200;
+constexpr double bytes_like_an_inertial_particle = 320;
+// A formula's arithmetic makes its reading and writing slower by this factor.
+constexpr double formula_slowing = 1.15;
+// The kept modes of a vector field take as many bytes as one component's points. A force reads them
+// and writes them, and the flow reads them again.
+constexpr double copies_of_force = 1.5;
+
+// The work of a stage's transforms, as a multiple of the flow's stage with two-thirds dealiasing.
+// The phase-shift rule evaluates the advection twice, and keeps 3.4 times as many modes.
+double flow_stages(const Cost& cost) {
+  const double of_transform = cost.is_fused ? 0.155 : 0.125;
+  return (cost.is_phase_shifted ? 3 : 1) * (1 + of_transform * cost.advecting_transforms) +
+         of_transform * cost.flow_transforms;
+}
+
 double link_seconds(const Machine& machine, const Load& load) {
   return double(load.bytes) / machine.link_bandwidth +
          double(load.exchanges) * machine.link_latency;
@@ -28,11 +45,14 @@ double stage_seconds(const ParallelSettings& parallel, const Plan& plan, const M
   const double sweeps = copy_seconds(
       machine, machine.double_copies * cost.double_sweep_bytes +
                    machine.single_copies * cost.single_sweep_bytes + cost.copied_bytes +
+                   formula_slowing * cost.formula_bytes + bytes_like_a_tracer * cost.tracers +
+                   bytes_like_an_inertial_particle * cost.inertial_particles +
                    (machine.is_gpu ? cost.gpu_copied_bytes : 0) + double(cost.faces.bytes));
   const double flow = flow_seconds(
       machine, plan,
-      machine.flow_copies * (cost.is_fused ? machine.fused_share : 1) * cost.flow_stages +
-          machine.hand_over_copies * cost.hand_overs + cost.flow_copies,
+      machine.flow_copies * (cost.is_fused ? machine.fused_share : 1) * flow_stages(cost) +
+          copies_of_force * cost.forces + machine.hand_over_copies * cost.hand_overs +
+          cost.flow_copies,
       cost.flow);
   const double flow_link = link_seconds(machine, cost.flow);
   const double face_link = link_seconds(machine, cost.faces);
@@ -52,10 +72,10 @@ double stage_seconds(const ParallelSettings& parallel, const Plan& plan, const M
 double long_step_seconds(const ParallelSettings& parallel, const Plan& plan,
                          const Machine& machine) {
   const LongStepCost& cost = plan.cost.long_step;
-  const double passes =
-      copy_seconds(machine, machine.double_pass_copies * cost.double_pass_bytes +
-                                machine.single_pass_copies * cost.single_pass_bytes +
-                                cost.copied_bytes + double(cost.ghosts.bytes));
+  const double passes = copy_seconds(
+      machine, machine.double_pass_copies * cost.double_pass_bytes +
+                   machine.single_pass_copies * cost.single_pass_bytes + cost.copied_bytes +
+                   formula_slowing * cost.formula_bytes + double(cost.ghosts.bytes));
   const double ghost_link = link_seconds(machine, cost.ghosts);
   return flow_seconds(machine, plan, machine.hand_over_copies * cost.hand_overs, cost.flow) +
          link_seconds(machine, cost.flow) +

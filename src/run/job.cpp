@@ -19,9 +19,8 @@ constexpr Index warm_up_steps = 2;
 // Whether `test` holds for the time at which some kind of particle is released.
 template <class Test>
 bool any_release(Simulation& simulation, const Test& test) {
-  return std::ranges::any_of(simulation.couplings(), [&](const auto& coupling) {
-    return std::ranges::any_of(coupling->release_times(), test);
-  });
+  return std::ranges::any_of(simulation.settings().couplings.all_particles(), test,
+                             &ParticleSettings::start_time);
 }
 
 }  // namespace

@@ -235,11 +235,11 @@ void Launch::note_carried(const SimulationSettings& before, const Carried& carri
     if (std::ranges::count(now, scalar.name, &ScalarSettings::name) > 0) continue;
     report_ += fmt::format("dropped    {}\n", scalar.name);
   }
-  for (const std::string& name : carried.couplings) report_ += "carried    the " + name + "\n";
+  for (const std::string& name : carried.particles) report_ += "carried    the " + name + "\n";
   const auto note_particles = [&](const CouplingSettings& couplings, const char* opening,
                                   const char* ending) {
     for (const ParticleSettings& kind : couplings.all_particles()) {
-      if (std::ranges::count(carried.couplings, kind.title()) == 0)
+      if (std::ranges::count(carried.particles, kind.title()) == 0)
         report_ += opening + kind.title() + ending;
     }
   };

@@ -1,7 +1,7 @@
 set(paths semi_lagrangian/sources)
 add_layer(
   scalar
-  SOURCES derivatives.cu initial.cu pieces.cpp scalar.cu scheme.cpp
+  SOURCES derivatives.cu hand_over.cpp initial.cu pieces.cpp scalar.cu scheme.cpp
           runge_kutta/budgets.cpp runge_kutta/scheme.cpp
           semi_lagrangian/budgets.cpp semi_lagrangian/cpu_pass.cpp semi_lagrangian/ghost_exchange.cu
           semi_lagrangian/limits.cpp semi_lagrangian/pass.cpp semi_lagrangian/passes.cu
@@ -9,6 +9,7 @@ add_layer(
           ${paths}/cpu_paths.cpp ${paths}/exact_solver.cu ${paths}/gpu_paths.cpp
           ${paths}/local_terms.cpp ${paths}/patches.cpp ${paths}/path_solver.cu
           ${paths}/rate_system.cpp
+          sources/compiled_source.cu sources/formula_source.cpp
           spectral/radiation.cu spectral/scheme.cpp spectral/stage.cu
           sweeps/cpu_sweep.cpp sweeps/face_exchange.cu sweeps/sweep.cpp sweeps/sweeper.cu
   GPU_SOURCES semi_lagrangian/gpu_pass_double.cu semi_lagrangian/gpu_pass_float.cu
@@ -27,3 +28,8 @@ embed_code(batchelor_scalar path_solver_code.inc ${paths}/straight_sine.cuh ${fo
            ${paths}/cache_hints.hpp ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/column_velocity.hpp
            ${paths}/path_column.hpp)
 embed_code(batchelor_scalar path_kernel_code.inc ${paths}/path_kernel.cuh)
+embed_code(batchelor_scalar source_prelude_code.inc ${formula_prelude}
+           ${PROJECT_SOURCE_DIR}/include/batchelor/scalar/noise.hpp sources/source_arguments.hpp)
+foreach(part formula_rate wave_rate source_kernel)
+  embed_code(batchelor_scalar ${part}_code.inc sources/${part}.cuh)
+endforeach()

@@ -9,6 +9,7 @@
 #include "batchelor/core/overloaded.hpp"
 #include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/resample.hpp"
+#include "batchelor/numerics/spline_adjoint.hpp"
 #include "batchelor/scalar/walk.hpp"
 
 namespace batchelor {
@@ -93,6 +94,11 @@ void Scalar::fetch(const std::vector<Box>& wanted, const View<double>& values,
   stream.synchronise();
 }
 
+View<const double> Scalar::coarsened(SplineAdjoint& adjoint, const Box& cells) const {
+  const Index refine = settings_.refine;
+  return adjoint.run(theta().part(cells.scaled({refine, refine, refine})));
+}
+
 void Scalar::set_refine(Index refine) {
   settings_.refine = refine;
   grid_ = Grid{site_.decomposition.cells(), grid_.length}.refined(refine);
@@ -132,6 +138,24 @@ void Scalar::fill(const std::function<void()>& write) {
   if (!is_large(level, variance())) return;
   offset_ = offset_before_step_ = base_ = level;
   write();
+}
+
+void Scalar::copy(const Scalar& original, const RealView& scratch) {
+  fill([&] {
+    resample(site_.runtime, site_.decomposition, {original.theta(), original.settings().refine},
+             {theta(), settings_.refine}, scratch, site_.stream);
+  });
+}
+
+void Scalar::load(const StoredArray& stored, const RealView& scratch) {
+  fill([&] {
+    if (stored.points == grid_.points) {
+      load_field(stored.archive, stored.path, stored.points, theta(), site_.stream, stored.addend);
+    } else {
+      resample_stored(site_.runtime, site_.decomposition, stored, {theta(), settings_.refine},
+                      scratch, site_.stream);
+    }
+  });
 }
 
 double Scalar::mean_square_about_offset() const {
@@ -240,6 +264,11 @@ StoredTheta stored_theta(ArchiveReader& archive, const std::string& name) {
   const std::string group = "/restart/scalars/" + name;
   if (!archive.has_attribute(group, "fluctuation_offset")) return {"/scalars/" + name + "/theta"};
   return {group + "/fluctuation", archive.read_real(group, "fluctuation_offset")};
+}
+
+std::size_t number_of(std::span<const Scalar> scalars, const std::string& name) {
+  return std::ranges::find(scalars, name, [](const Scalar& s) { return s.settings().name; }) -
+         scalars.begin();
 }
 
 Index finest_refine(std::span<const Scalar> scalars) {

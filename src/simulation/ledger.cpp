@@ -18,11 +18,11 @@ double noise_of(const Budget& budget, double content) {
 }  // namespace
 
 Ledger::Ledger(const ScalarSite& site, Flow& flow, std::span<const Scalar> scalars,
-               std::span<const std::unique_ptr<Scheme>> schemes, bool is_reported)
+               const Schemes& schemes, bool is_reported)
     : site_(site), flow_(flow), scalars_(scalars), schemes_(schemes), energy_(flow.budget_terms()) {
   for (const Scalar& scalar : scalars) {
     ScalarBudgets& budgets =
-        scalar_budgets_.emplace_back(scheme_of(schemes, scalar).empty_budgets(scalar));
+        scalar_budgets_.emplace_back(schemes.at(scalar.settings().scheme)->empty_budgets(scalar));
     budgets.is_reported = is_reported;
     Budget& variance = budgets.variance;
     if (!scalar.settings().adaptation) continue;
@@ -30,7 +30,7 @@ Ledger::Ledger(const ScalarSite& site, Flow& flow, std::span<const Scalar> scala
     variance.terms.push_back(0);
   }
   Index size = flow.budget_sum_count();
-  for (const auto& scheme : schemes) {
+  for (const auto& [kind, scheme] : schemes) {
     first_sums_[scheme.get()] = size;
     size += scheme->budget_sum_count();
   }
@@ -46,7 +46,7 @@ void Ledger::open_budgets() {
   if (!std::exchange(energy_open_, true)) energy_.opening = flow_.energy();
   for (std::size_t i = 0; i < scalars_.size(); ++i) {
     if (scalar_budgets_[i].open || !scalars_[i].started()) continue;
-    settle();
+    catch_up();
     scalar_budgets_[i].open = true;
     scalar_budgets_[i].mean.opening = scalars_[i].mean();
     scalar_budgets_[i].variance.opening = scalars_[i].variance();
@@ -67,9 +67,9 @@ void Ledger::book_regridding(const Scalar& scalar, double variance_gained) {
   if (budgets.open) budgets.variance.terms.back() += variance_gained;
 }
 
-void Ledger::settle() {
+void Ledger::catch_up() {
   book_previous_substep();
-  for (const auto& scheme : schemes_) scheme->settle();
+  for (const auto& [kind, scheme] : schemes_) scheme->book_step();
 }
 
 void Ledger::book_previous_substep() {
@@ -84,7 +84,7 @@ void Ledger::book_previous_substep() {
   for (const Scalar& scalar : scalars_) {
     ScalarBudgets& budgets = scalar_budgets_[scalar.number()];
     if (!budgets.open) continue;
-    const Scheme& scheme = scheme_of(schemes_, scalar);
+    const Scheme& scheme = *schemes_.at(scalar.settings().scheme);
     scheme.book(scalar,
                 {dt, sums.data() + first_sums_.at(&scheme), flow_.mean_velocities(sums.data())},
                 budgets);
@@ -175,7 +175,7 @@ void Ledger::for_each_entry(const Visit& visit) {
 }
 
 void Ledger::save(ArchiveWriter& archive) {
-  if (archive.wants_values()) settle();
+  if (archive.wants_values()) catch_up();
   for_each_entry([&](const std::string& group, const std::string& name, double number,
                      bool is_required = true) {
     if (is_required || number != 0) archive.write_real(group, name, number);

@@ -1,7 +1,6 @@
 // What happens to scalars between steps: they start, and change their grids or precisions.
 #include <algorithm>
 
-#include "batchelor/numerics/resample.hpp"
 #include "batchelor/simulation/simulation.hpp"
 
 namespace batchelor {
@@ -21,18 +20,14 @@ void Simulation::fill(Scalar& scalar, GridChooser* grids, const std::function<vo
 void Simulation::start(Scalar& scalar, GridChooser* grids) {
   if (scalar.started()) return;
   if (const auto* copy = std::get_if<scalar_initial::Copy>(&scalar.settings().initial)) {
-    Scalar& original =
-        *std::ranges::find(scalars_, copy->of, [](const Scalar& s) { return s.settings().name; });
+    Scalar& original = scalars_.at(number_of(scalars_, copy->of));
     start(original, grids);
     if (grids != nullptr) grids->prepare_for_copy(scalar.number(), original.settings().refine);
     wait_for_streams();
     const Scalar& finer = original.settings().refine > scalar.settings().refine ? original : scalar;
-    const auto write = [&] {
-      resample(runtime_, decomposition_, {original.theta(), original.settings().refine},
-               {scalar.theta(), scalar.settings().refine},
-               scheme_of(finer).lend_workspace(finer, "the copy of a scalar")->array, *stream_);
-    };
-    fill(scalar, grids, [&] { scalar.fill(write); });
+    fill(scalar, grids, [&] {
+      scalar.copy(original, scheme_of(finer).lend_workspace(finer, "the copy of a scalar")->array);
+    });
   }
   scheme_of(scalar).adopt(scalar);
   scalar.start();
@@ -73,7 +68,7 @@ void Simulation::change_grid(Scalar& scalar, const std::function<void()>& change
 void Simulation::regrid(std::size_t scalar, Index refine) {
   synchronise();
   const auto lap = runtime_.timers().time(Phase::regridding, *stream_);
-  ledger_->settle();  // now, because its pending sums are over the old grid
+  ledger_->catch_up();  // now, because its pending sums are over the old grid
   Scalar& moved = scalars_.at(scalar);
   const double before = moved.variance();
   change_grid(moved, [&] { moved.regrid(refine); });

@@ -29,6 +29,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
   for (const MakeCoupling& make : couplings) {
     if (auto coupling = make(context)) couplings_.push_back(std::move(coupling));
   }
+  particles_.emplace(context);
   schemes_ = make_schemes(scalars_, flow_);
   if (!scalars_.empty()) hand_over_.emplace(scalar_site(), flow_);
   ledger_.emplace(scalar_site(), flow_, scalars_, schemes_, settings.budgets);
@@ -63,9 +64,9 @@ void Simulation::take_step(double end, std::span<const Schedule> outputs) {
   for (const auto& coupling : couplings_) coupling->step_planned(step);
   for (Index n = 0; n < step.substeps; ++n) {
     advance_substep(step.substep(n));
-    for (const auto& scheme : schemes_) scheme->finish_substeps(step, n + 1);
+    for (const auto& [kind, scheme] : schemes_) scheme->finish_substeps(step, n + 1);
   }
-  for (const auto& scheme : schemes_) scheme->finish_step(step, ledger_->scalar_budgets());
+  for (const auto& [kind, scheme] : schemes_) scheme->finish_step(step, ledger_->scalar_budgets());
   local_speed_.reset();
   flow_summary_.reset();
   clock_.advance(step);
@@ -73,41 +74,31 @@ void Simulation::take_step(double end, std::span<const Schedule> outputs) {
 }
 
 void Simulation::advance_substep(const Substep& substep) {
-  for (const auto& coupling : couplings_) coupling->settle();
-  for (const Stage& stage : carpenter_kennedy) {
-    hand_over_velocity(stage, substep);
-    for (const auto& coupling : couplings_) coupling->read_fields();
-    for (const auto& scheme : schemes_) {
-      scheme->advance_stage(stage, substep, ledger_->scheme_sums(*scheme));
-    }
-    for (const auto& coupling : couplings_) coupling->advance(stage, substep);
-    // The flow has its own stream, so it runs beside the scalars.
-    flow_.advance(stage, substep, ledger_->flow_sums());
-  }
+  particles_->migrate();
+  for (const Stage& stage : carpenter_kennedy) advance_stage(stage, substep);
   flow_.finish_substep(substep);
   ledger_->finish_substep(substep.dt);
 }
 
-void Simulation::hand_over_velocity(const Stage& stage, const Substep& substep) {
-  VelocityForm form = VelocityForm::none;
-  for (const auto& scheme : schemes_)
-    form = std::max(form, scheme->velocity_needed(stage, substep));
-  if (form == VelocityForm::none) return;
-  const VectorView velocity = hand_over_->send(form);
-  for (const auto& scheme : schemes_) {
-    if (scheme->velocity_needed(stage, substep) == VelocityForm::none) continue;
-    scheme->take_velocity(velocity, form);
-  }
-  hand_over_->release();
+// Every part sees the fields as they were at the start of the stage. The flow has a stream of its
+// own, so it runs beside the scalars.
+void Simulation::advance_stage(const Stage& stage, const Substep& substep) {
+  for (const auto& [kind, scheme] : schemes_) scheme->fetch_velocity(*hand_over_);
+  for (const auto& coupling : couplings_) coupling->find_forces();
+  for (const auto& [kind, scheme] : schemes_)
+    scheme->advect_and_diffuse(stage, substep, ledger_->scheme_sums(*scheme));
+  for (const auto& coupling : couplings_) coupling->advance(stage, substep);
+  particles_->move(stage, substep);
+  flow_.advance(stage, substep, ledger_->flow_sums());
 }
 
 void Simulation::synchronise() {
   explaining_failure([&] {
     stream_->synchronise();
     speed();
-    for (const auto& scheme : schemes_) scheme->settle();
+    for (const auto& [kind, scheme] : schemes_) scheme->book_step();
     watch_long_step_scalars();
-    for (const auto& coupling : couplings_) coupling->settle();
+    particles_->migrate();
     flow_.site().stream.synchronise();
   });
 }
@@ -119,23 +110,30 @@ VectorView Simulation::velocity_on_blocks() {
 
 View<const Mode> Simulation::forcing() {
   if (flow_.forcing_balances_other_terms()) {
-    for (const auto& coupling : couplings_) coupling->read_fields();
+    for (const auto& coupling : couplings_) coupling->find_forces();
   }
   return flow_.forcing(clock_.time());
 }
 
-const Ledger* Simulation::settled_ledger() {
+const Ledger* Simulation::current_ledger() {
   if (!settings_.budgets) return nullptr;
-  ledger_->settle();
+  ledger_->catch_up();
   return &*ledger_;
+}
+
+std::string Simulation::description() const {
+  std::string text;
+  for (const auto& coupling : couplings_) text += coupling->description();
+  return text + particles_->description();
 }
 
 // The simulation's own reductions are those of the speed and of the budgets' sums.
 Cost Simulation::cost() const {
   Cost cost{.collectives = 2};
   cost += flow_.cost();
-  for (const auto& scheme : schemes_) cost += scheme->cost();
+  for (const auto& [kind, scheme] : schemes_) cost += scheme->cost();
   for (const auto& coupling : couplings_) cost += coupling->cost();
+  cost += particles_->cost();
   const bool sweeps = std::ranges::any_of(
       settings_.scalars, [](const ScalarSettings& scalar) { return scalar.traits().sweeps; });
   if (sweeps) cost.flow += hand_over_->load();
@@ -145,7 +143,7 @@ Cost Simulation::cost() const {
   } else if (sweeps) {
     cost.flow_copies += 6;  // each component is copied to the blocks, and then for the sweeps
     // The library's transforms make the velocity at the points anyway, and the fused ones do not.
-    if (cost.is_fused) cost += {.flow_stages = 0.5, .flow = flow_.fft().inverse_load()};
+    if (cost.is_fused) cost += {.flow_transforms = 3, .flow = flow_.fft().inverse_load()};
   }
   return cost;
 }

@@ -2,7 +2,6 @@
 // or from that of a run with other settings.
 #include <algorithm>
 
-#include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/resample.hpp"
 #include "batchelor/scalar/initial.hpp"
 #include "batchelor/simulation/simulation.hpp"
@@ -13,7 +12,8 @@ void Simulation::initialise(const ArchiveOpener& open, GridChooser* grids) {
   flow_.initialise(open);
   for (Scalar& scalar : scalars_) fill(scalar, grids, [&] { set_initial(scalar, open); });
   if (grids != nullptr) grids->fit_initial_conditions();
-  for (const auto& coupling : couplings_) coupling->initialise(open);
+  for (const auto& coupling : couplings_) coupling->initialise();
+  particles_->initialise(open);
   start_scalars_due(grids);
 }
 
@@ -22,11 +22,10 @@ void Simulation::save(ArchiveWriter& archive) {
   archive.write_reals("/", "length", flow_.site().grid.length);
   flow_.save(archive);
   for (const Scalar& scalar : scalars_) scalar.save(archive);
-  for (const auto& scheme : schemes_) scheme->save(archive);
-  for (const auto& coupling : couplings_) {
-    if (archive.wants_values()) coupling->settle();
-    coupling->save(archive);
-  }
+  for (const auto& [kind, scheme] : schemes_) scheme->save(archive);
+  for (const auto& coupling : couplings_) coupling->save(archive);
+  if (archive.wants_values()) particles_->migrate();
+  particles_->save(archive);
   archive.write_integer("/restart", "budgets", settings_.budgets ? 1 : 0);
   ledger_->save(archive);
   audit_.save(archive);
@@ -44,8 +43,9 @@ void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
     take_stored_precision(scalar, archive, grids);
     scalar.restore(archive);
   }
-  for (const auto& scheme : schemes_) scheme->restore(archive);
+  for (const auto& [kind, scheme] : schemes_) scheme->restore(archive);
   for (const auto& coupling : couplings_) coupling->restore(archive);
+  particles_->restore(archive);
   // Budgets that were not reported may lack terms, so they open anew if they now are.
   const bool keeps_books =
       archive.read_integer("/restart", "budgets") != 0 ||
@@ -67,7 +67,7 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
   clock_.restore(archive);
   flow_.continue_from(archive, before.grid, before.flow);
   flow_.site().stream.synchronise();
-  for (const auto& scheme : schemes_) scheme->restore(archive);
+  for (const auto& [kind, scheme] : schemes_) scheme->restore(archive);
   Carried carried;
   for (Scalar& scalar : scalars_) {
     const std::string& name = scalar.settings().name;
@@ -80,10 +80,8 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
     }
   }
   if (grids != nullptr) grids->fit_initial_conditions();
-  for (const auto& coupling : couplings_) {
-    std::ranges::move(coupling->continue_from({archive, before.grid, before.couplings}, open),
-                      std::back_inserter(carried.couplings));
-  }
+  for (const auto& coupling : couplings_) coupling->initialise();
+  carried.particles = particles_->continue_from(archive, before, open);
   start_scalars_due(grids);
   return carried;
 }
@@ -100,24 +98,19 @@ void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const Scalar
   }
   take_stored_precision(scalar, archive, grids);
   const StoredTheta theta = stored_theta(archive, stored.name);
+  const auto load = [&] {
+    scalar.load({archive, theta.path, points, theta.addend},
+                scheme_of(scalar).lend_workspace(scalar, "a stored field")->array);
+  };
   if (points != scalar.grid().points) {
-    const auto write = [&] {
-      resample_stored(runtime_, decomposition_, {archive, theta.path, points, theta.addend},
-                      {scalar.theta(), scalar.settings().refine},
-                      scheme_of(scalar).lend_workspace(scalar, "a stored field")->array, *stream_);
-    };
-    fill(scalar, grids, [&] { scalar.fill(write); });
+    fill(scalar, grids, load);
     scalar.start();
   } else {
     scalar.restore(archive);
     scalar.awaits_memory() = false;
     if (stored.precision != scalar.settings().precision) {
       const double offset = scalar.offset();
-      fill(scalar, grids, [&] {
-        scalar.fill([&] {
-          load_field(archive, theta.path, points, scalar.theta(), *stream_, theta.addend);
-        });
-      });
+      fill(scalar, grids, load);
       scalar.offset() = offset;
     }
   }

@@ -79,10 +79,12 @@ StepSurvey Simulation::survey_fields(double end) {
       survey.end_by("the start of scalar " + scalar.settings().name, scalar.settings().start_time);
   }
   for (const auto& coupling : couplings_) coupling->find_events(survey);
+  particles_->find_events(survey);
 
-  for (const auto& scheme : schemes_) scheme->measure(survey);
+  for (const auto& [kind, scheme] : schemes_) scheme->measure(survey);
   for (const auto& coupling : couplings_) coupling->add_constant_rates(survey, clock_.time());
   for (const auto& coupling : couplings_) coupling->limit_step(survey);
+  particles_->limit_step(survey);
   flow_.limit_step(flow_summary(), survey);
   add_limits_of_equations(survey);
   audit_.limit_step(survey);
@@ -106,7 +108,7 @@ StepSurvey Simulation::expected_survey(StepSurvey flow, double time) const {
 // Turns the survey's rates into the limits of the flow and of the schemes.
 void Simulation::add_limits_of_equations(StepSurvey& survey) const {
   flow_.limit_substep(survey);
-  for (const auto& scheme : schemes_) scheme->limit_step(survey);
+  for (const auto& [kind, scheme] : schemes_) scheme->limit_step(survey);
   survey.of_step.push_back({"time.max_dt", survey.control.max_dt});
 }
 

@@ -91,7 +91,7 @@ TEST(Adaptation, WhatCoarseningLosesIsBooked) {
     const auto theta = state_of(simulation)[3];
     EXPECT_LT(worst(theta.box, [&](const Index3& i) { return theta[i] - waves(i, 8 * refine, 0); }),
               1e-14);
-    EXPECT_NEAR(simulation.settled_ledger()->scalar(0).variance.terms.back(), -0.1 * 0.1 / 2,
+    EXPECT_NEAR(simulation.current_ledger()->scalar(0).variance.terms.back(), -0.1 * 0.1 / 2,
                 1e-15);
   }
 }
@@ -138,7 +138,7 @@ TEST(Adaptation, ABlobIsRefinedThenCoarsenedAndKeepsItsDissipation) {
   EXPECT_LT(worst_gap, 0.01 * peak);
   EXPECT_GT(std::ranges::max(refines), std::max(refines.front(), refines.back()))
       << ::testing::PrintToString(refines);
-  const ScalarBudgets& books = adapting.simulation.settled_ledger()->scalar(0);
+  const ScalarBudgets& books = adapting.simulation.current_ledger()->scalar(0);
   EXPECT_LT(std::abs(books.variance.residual(adapting.scalar().variance())),
             1e-4 * books.variance.opening);
 }

@@ -83,7 +83,7 @@ TEST(Buoyancy, ConservesTheTotalEnergyToFourthOrder) {
     };
     const double before = total();
     run_until(simulation, 0.4);
-    const Ledger& books = *simulation.settled_ledger();
+    const Ledger& books = *simulation.current_ledger();
     const auto potential = [&](std::size_t term) {
       return (weight[0] * books.scalar(0).variance.terms.at(term) +
               weight[1] * books.scalar(1).variance.terms.at(term)) /
@@ -114,7 +114,7 @@ TEST(Buoyancy, FrozenShellsMakeUpForIt) {
   Simulation simulation(runtime(), settings);
   simulation.initialise({});
   run_until(simulation, 0.1);
-  EXPECT_GT(std::abs(simulation.settled_ledger()->energy().terms[2]), 1e-3);
+  EXPECT_GT(std::abs(simulation.current_ledger()->energy().terms[2]), 1e-3);
   EXPECT_NEAR(simulation.flow().energy(), 0.3, 1e-6);
 }
 

@@ -106,7 +106,7 @@ TEST(CoupledRanks, NoTracerIsLostOrDoubledInManyCrossings) {
     Swarm swarm(cut, 1.5);
     run_until(swarm.simulation, 36);  // six times round the box or more
     const Dataset found = particle_data(swarm.simulation, "/tracers/position");
-    EXPECT_EQ(swarm.simulation.couplings().front()->columns().front().value, Swarm::count);
+    EXPECT_EQ(swarm.simulation.particles().columns().front().value, Swarm::count);
     const View<const double> rows(found.values.data(), found.local);
     EXPECT_LT(worst(rows.box,
                     [&](const Index3& i) {

@@ -81,7 +81,7 @@ TEST(Coupling, ForcesAndSourcesAddUpWithTheirOwnTermsInTheBudgets) {
                   }),
             1e-14);
 
-  const Ledger& books = *simulation.settled_ledger();
+  const Ledger& books = *simulation.current_ledger();
   const auto expect_shared = [](const Budget& budget, double total) {
     const std::size_t last = budget.terms.size() - 1;
     EXPECT_EQ(budget.names.at(last - 1), "small");

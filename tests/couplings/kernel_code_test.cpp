@@ -1,10 +1,10 @@
 // NVRTC compiles the kernels of formulas and forcings for every supported GPU, which needs no GPU.
 #include <gmock/gmock.h>
 
-#include "../../src/couplings/compiled_source.hpp"
 #include "../../src/device/gpu/nvrtc_kernel.hpp"
 #include "../../src/scalar/semi_lagrangian/sources/path_drivers.hpp"
 #include "batchelor/deck/formulas.hpp"
+#include "batchelor/scalar/compiled_source.hpp"
 #include "batchelor/simulation/simulation.hpp"
 #include "support/harness.hpp"
 

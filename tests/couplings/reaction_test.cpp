@@ -132,7 +132,7 @@ TEST(Reactions, BudgetsCloseAtFourthOrder) {
     run_until(simulation, 0.2);
     std::array<double, 3> found{};
     for (std::size_t i = 0; i < 3; ++i) {
-      const ScalarBudgets& books = simulation.settled_ledger()->scalar(i);
+      const ScalarBudgets& books = simulation.current_ledger()->scalar(i);
       EXPECT_GT(std::abs(books.mean.terms[2]), 1e-2);
       EXPECT_NEAR(books.mean.residual(simulation.scalars()[i].mean()), 0, 1e-14);
       found.at(i) = books.variance.residual(simulation.scalars()[i].variance());

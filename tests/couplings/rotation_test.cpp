@@ -61,7 +61,7 @@ TEST(Rotation, AddsToBuoyancyInAnInertiaGravityWave) {
                   }),
             1e-9);
 
-  const Budget& energy = simulation.settled_ledger()->energy();
+  const Budget& energy = simulation.current_ledger()->energy();
   ASSERT_EQ(energy.names,
             (std::vector<std::string>{"forcing", "viscosity", "buoyancy", "rotation"}));
   EXPECT_LT(energy.terms[2], -1e-5);

@@ -58,3 +58,14 @@ def test_only_the_statistics_of_whole_lines_take_a_scalar_for_one_array():
         if dense.search(path.read_text())
     }
     assert "whole_lines" in found and not found & {"local", "series", "tools"}
+
+
+def test_only_the_scalars_folder_takes_a_scalar_for_one_array():
+    """The statistics of whole lines ask DerivedFields for it, and the benchmark times its copy."""
+    dense = re.compile(r"(?<!fields)(\.|->|Scalar::)theta\(")
+    found = {
+        path.name if folder == "diagnostics" else folder
+        for folder, path in files()
+        if dense.search(path.read_text())
+    }
+    assert found == {"scalar", "bench", "derived_fields.hpp"}

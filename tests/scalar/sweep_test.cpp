@@ -77,7 +77,7 @@ class RandomStage {
     }
     scheme.take_velocity({c[0].view(), c[1].view(), c[2].view()}, VelocityForm::spline);
     upload(q_array, *stream, [](const Index3& i) { return scramble(i, 1); });
-    scheme.advance_stage(stage, {dt}, nullptr);
+    scheme.advect_and_diffuse(stage, {dt}, nullptr);
     const auto q = download(q_array, *stream);
     const auto theta = download(scalar.theta(), *stream);
     EXPECT_LT(worst(block, [&](const Index3& i) { return q[i] - q_[i]; }), tolerance(scalar));
@@ -181,7 +181,7 @@ TEST(Sweep, ConvergesAtEighthOrder) {
     const Field<double> rest(runtime().device(), spline::support(scalar.theta().box));
     rest.zero(*stream);
     scheme.take_velocity({rest.view(), rest.view(), rest.view()}, VelocityForm::spline);
-    scheme.advance_stage(carpenter_kennedy[0], {1}, nullptr);
+    scheme.advect_and_diffuse(carpenter_kennedy[0], {1}, nullptr);
     const auto second = download(scheme.lend_workspace(scalar, "a look")->array, *stream);
     return std::array{
         worst(first.box, [&](const Index3& i) { return first[i] - 2 * std::cos(phase(i)); }),

@@ -25,7 +25,7 @@ struct Trial {
     return settings;
   }
 
-  const Ledger& books() { return *simulation.settled_ledger(); }
+  const Ledger& books() { return *simulation.current_ledger(); }
 
   // Of the energy, then of each scalar's variance.
   std::array<double, 3> residuals() {
@@ -69,7 +69,7 @@ TEST(Ledger, TermsEqualTheirClosedForms) {
     Simulation simulation(runtime(), settings);
     simulation.initialise({});
     for (int n = 0; n < 10; ++n) simulation.step(endless);
-    check(*simulation.settled_ledger(), simulation);
+    check(*simulation.current_ledger(), simulation);
   };
   books_after([](const Ledger& books, Simulation&) {
     EXPECT_NEAR(books.energy().terms[1], 1.5 * std::expm1(-2 * 0.1 * 0.05), 1e-14);
@@ -115,7 +115,7 @@ TEST(Ledger, AgreesBetweenDevicesAndRankCounts) {
     Simulation simulation(on, settings);
     simulation.initialise({});
     for (int n = 0; n < 5; ++n) simulation.step(endless);
-    const Ledger& books = *simulation.settled_ledger();
+    const Ledger& books = *simulation.current_ledger();
     std::vector<double> all(books.energy().terms.begin(), books.energy().terms.end());
     for (const ScalarBudgets& scalar : {books.scalar(0), books.scalar(1)}) {
       all.insert(all.end(), scalar.mean.terms.begin(), scalar.mean.terms.end());

@@ -273,8 +273,8 @@ TEST(LongSteps, KeepBudgetsOfSecondOrder) {
     Simulation simulation(runtime(), beside_runge_kutta(smooth_mixing(0.8 / steps), 32 / steps));
     simulation.initialise({});
     run_until(simulation, 0.8);
-    Budget found = simulation.settled_ledger()->scalar(0).variance;
-    Budget expected = simulation.settled_ledger()->scalar(1).variance;
+    Budget found = simulation.current_ledger()->scalar(0).variance;
+    Budget expected = simulation.current_ledger()->scalar(1).variance;
     return Real3{found.term("gradient") / expected.term("gradient") - 1,
                  found.term("diffusion") / expected.term("diffusion") - 1,
                  found.residual(simulation.scalars()[0].variance()) / expected.term("gradient")};
@@ -297,7 +297,7 @@ TEST(LongSteps, ShowWhatTheyDampInTheResidual) {
   Simulation simulation(runtime(), settings);
   simulation.initialise(open_arrays(with_noise(cellular_flow(grid))));
   run_until(simulation, 5);
-  const Budget& budget = simulation.settled_ledger()->scalar(0).variance;
+  const Budget& budget = simulation.current_ledger()->scalar(0).variance;
   EXPECT_THAT(budget.terms, ::testing::Each(0));
   EXPECT_LT(budget.residual(simulation.scalars()[0].variance()), -budget.opening / 2);
 }
@@ -334,7 +334,7 @@ TEST(LongSteps, SplitReactionsToSecondOrderAndBookThem) {
       simulation.initialise({});
       run_until(simulation, 0.8);
       for (const Scalar& scalar : simulation.scalars()) {
-        ScalarBudgets budgets = simulation.settled_ledger()->scalar(scalar.number());
+        ScalarBudgets budgets = simulation.current_ledger()->scalar(scalar.number());
         EXPECT_LT(std::abs(budgets.mean.residual(scalar.mean()) / budgets.mean.term("reaction")),
                   0.01);
         EXPECT_LT(std::abs(budgets.variance.residual(scalar.variance())),

@@ -39,10 +39,8 @@ inline void run_until(Simulation& simulation, double end) {
 // This rank's part of one dataset of a file of particles, such as "/tracers/position".
 inline Dataset particle_data(Simulation& simulation, const std::string& path) {
   simulation.synchronise();
-  for (const auto& coupling : simulation.couplings()) {
-    for (const Dataset& dataset : coupling->sample_particles()) {
-      if (dataset.path == path) return dataset;
-    }
+  for (const Dataset& dataset : simulation.particles().sample()) {
+    if (dataset.path == path) return dataset;
   }
   throw Error("there is no dataset " + path);
 }

@@ -8,9 +8,10 @@ namespace batchelor {
 struct LongStepCost {
   double double_pass_bytes = 0;  // of the scalars that are moved in double precision
   double single_pass_bytes = 0;
-  double copied_bytes = 0;  // other work on the fine grids, as a copy of this many bytes
-  double cells = 0;         // the points of the flow's grid whose trajectories are followed
-  double hand_overs = 0;    // of the velocity's spline
+  double copied_bytes = 0;   // other work on the fine grids, as a copy of this many bytes
+  double formula_bytes = 0;  // the same, but with a formula at every point
+  double cells = 0;          // the points of the flow's grid whose trajectories are followed
+  double hand_overs = 0;     // of the velocity's spline
 
   Load ghosts;  // what is sent for the passes
   Load flow;    // what is sent on the flow's grid, apart from the transposes
@@ -19,6 +20,7 @@ struct LongStepCost {
     double_pass_bytes += other.double_pass_bytes;
     single_pass_bytes += other.single_pass_bytes;
     copied_bytes += other.copied_bytes;
+    formula_bytes += other.formula_bytes;
     cells += other.cells;
     hand_overs += other.hand_overs;
     ghosts += other.ghosts;
@@ -28,19 +30,26 @@ struct LongStepCost {
 };
 
 // The work of one Runge-Kutta stage on one rank, once every scalar has started. Each part of the
-// solver reports its own, and the time model turns the sum into seconds.
+// solver counts its own. The time model turns the sum into seconds, and has all the fitted numbers.
 struct Cost {
   // Work on the scalars' stream, in bytes of the fields that it passes over.
   double double_sweep_bytes = 0;  // of the scalars that are swept in double precision
   double single_sweep_bytes = 0;
   double copied_bytes = 0;      // other work, which takes as long as copying this many bytes
   double gpu_copied_bytes = 0;  // like copied_bytes, but only a GPU has to do it
+  double formula_bytes = 0;     // like copied_bytes, but with a formula at every point
+  double tracers = 0;
+  double inertial_particles = 0;
 
   // Work on the flow's stream, in units that do not depend on the size of its grid.
-  double flow_stages = 0;  // multiples of the flow's stage with two-thirds dealiasing
-  double hand_overs = 0;   // transforms of a vector field, each sent to or from the blocks
-  double flow_copies = 0;  // other work, in copies of one component of the velocity
+  double forces = 0;
+  double advecting_transforms =
+      0;                       // of one component, in each evaluation of the scalars' advection
+  double flow_transforms = 0;  // any others of one component, beside those of the flow's own stage
+  double hand_overs = 0;       // transforms of a vector field, each sent to or from the blocks
+  double flow_copies = 0;      // other work, in copies of one component of the velocity
   bool reads_spline = false;
+  bool is_phase_shifted = false;
   bool is_fused = false;  // whether the flow's transforms are
 
   Load faces;  // what is sent between the blocks of the scalars
@@ -54,10 +63,16 @@ struct Cost {
     single_sweep_bytes += other.single_sweep_bytes;
     copied_bytes += other.copied_bytes;
     gpu_copied_bytes += other.gpu_copied_bytes;
-    flow_stages += other.flow_stages;
+    formula_bytes += other.formula_bytes;
+    tracers += other.tracers;
+    inertial_particles += other.inertial_particles;
+    forces += other.forces;
+    advecting_transforms += other.advecting_transforms;
+    flow_transforms += other.flow_transforms;
     hand_overs += other.hand_overs;
     flow_copies += other.flow_copies;
     reads_spline = reads_spline || other.reads_spline;
+    is_phase_shifted = is_phase_shifted || other.is_phase_shifted;
     is_fused = is_fused || other.is_fused;
     faces += other.faces;
     flow += other.flow;

@@ -21,7 +21,7 @@ using FetchField = std::function<void(const std::vector<Box>&, const View<double
 
 // One kind of point that the flow carries, with or without inertia. The fluid's velocity at them is
 // interpolated from its spline. They live on the
-// scalars' ranks, and a rank holds those that were in its block at the last call of `settle`.
+// scalars' ranks, and a rank holds those that were in its block at the last call of `migrate`.
 // Members that do work are collective, and queue it on the given stream.
 class Particles {
  public:
@@ -39,7 +39,7 @@ class Particles {
   // Sends the particles that have left this rank's block to their new ranks, and sorts the rest.
   // Call it between steps, and before any of the members below. It raises a SharedError if a
   // particle moved beyond the halo during `step`.
-  void settle(Index step);
+  void migrate(Index step);
   // Bounds the cells of the flow's grid that an inertial particle crosses in a unit of time, apart
   // from what the fluid may add.
   double crossing_rate() const;

@@ -15,6 +15,9 @@
 
 namespace batchelor {
 
+class SplineAdjoint;
+struct StoredArray;
+
 // Where the scalars live on this rank.
 struct ScalarSite {
   Runtime& runtime;
@@ -51,6 +54,10 @@ class Scalar {
   // Copies theta into `values` from whichever ranks have it, and waits. `wanted` has the box of
   // each rank's `values`, which may wrap round the grid. No exchange may be in flight.
   void fetch(const std::vector<Box>& wanted, const View<double>& values, Stream& stream) const;
+  // Queues the adjoint of the velocity's interpolation, which takes theta in some cells of the
+  // flow's grid to the spline's coefficients there.
+  View<const double> coarsened(SplineAdjoint& adjoint, const Box& cells) const;
+  Kinetics::Reactant as_reactant() const { return {theta().data, settings_.precision, base()}; }
   // The whole block as one dense array, for the schemes and for whatever needs whole lines.
   RealView theta() const { return theta_.view().with_base(base_); }
 
@@ -62,6 +69,10 @@ class Scalar {
   // Gives theta its values by calling `write`, which must set all of theta(). If single precision
   // would lose digits to the mean of those values, it chooses a base and calls `write` again.
   void fill(const std::function<void()>& write);
+  // These two fill theta from a field on any grid. `scratch` is a block of the finer of the two
+  // scalars, or of this one for a stored field.
+  void copy(const Scalar& original, const RealView& scratch);
+  void load(const StoredArray& stored, const RealView& scratch);
   // Takes what theta now holds as the initial condition.
   void start();
   // The share of the initial variance that lay in modes which its scheme does not keep.
@@ -159,6 +170,9 @@ struct StoredTheta {
   double addend = 0;
 };
 StoredTheta stored_theta(ArchiveReader& archive, const std::string& name);
+
+// The number of the scalar with that name, or their count if there is none.
+std::size_t number_of(std::span<const Scalar> scalars, const std::string& name);
 
 // The largest `refine` among them, or 1 if there are none.
 Index finest_refine(std::span<const Scalar> scalars);

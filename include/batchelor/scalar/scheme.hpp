@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -15,9 +15,7 @@
 namespace batchelor {
 
 class Flow;
-
-// How the velocity on the flow's grid is given to the blocks. A spline serves for values too.
-enum class VelocityForm : std::uint8_t { none, values, spline };
+class HandOver;
 
 // One way of advancing scalars in time. It serves all the scalars whose settings choose it, and
 // owns the arrays that it needs beside their fields. A scheme moves them either stage by stage with
@@ -27,12 +25,10 @@ class Scheme {
  public:
   virtual ~Scheme() = default;
 
-  virtual bool advances(const Scalar& scalar) const = 0;
-
   // These come before and after a scalar changes its grid, so that the arrays of both grids are
   // never held together. No exchange is in flight.
-  virtual void release_arrays(const Scalar& scalar) = 0;
-  virtual void allocate_arrays(const Scalar& scalar) = 0;
+  virtual void release_arrays(const Scalar& /*scalar*/) {}
+  virtual void allocate_arrays(const Scalar& /*scalar*/) {}
   // This is called between steps, and the loan must end before the next step.
   virtual Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) = 0;
   // Called when a scalar has been given its field, and before it starts. The scheme may change the
@@ -45,26 +41,22 @@ class Scheme {
   virtual void limit_step(StepSurvey& survey) const = 0;
   virtual Cost cost() const = 0;
 
-  // A stage calls these three in turn. The velocity covers spline::support of the rank's block, and
-  // may be overwritten as soon as the work that take_velocity queues is done.
-  virtual VelocityForm velocity_needed(const Stage& /*stage*/, const Substep& /*substep*/) const {
-    return VelocityForm::none;
-  }
-  virtual void take_velocity(const VectorView& /*velocity*/, VelocityForm /*form*/) {}
+  // A stage calls these two in turn, and the couplings find their forces between them.
+  virtual void fetch_velocity(HandOver& /*hand_over*/) {}
   // If `sums` is not null, it is pinned memory for budget_sum_count() numbers, zero at the start of
   // the substep, in which the scheme leaves this rank's share of what `book` will need.
-  virtual void advance_stage(const Stage& /*stage*/, const Substep& /*substep*/, double* /*sums*/) {
-  }
+  virtual void advect_and_diffuse(const Stage& /*stage*/, const Substep& /*substep*/,
+                                  double* /*sums*/) {}
 
   // This follows each substep, with the number of them that the flow has taken in this step.
   virtual void finish_substeps(const Step& /*step*/, Index /*done*/) {}
   // Brings the scalars to the end of the step. The scheme may add to its scalars' budgets, which
-  // are listed by number, until `settle` returns.
+  // are listed by number, until `book_step` returns.
   virtual void finish_step(const Step& /*step*/, std::span<ScalarBudgets> /*budgets*/) {}
   // Waits for whatever finish_step left pending. Raises a SharedError if a scalar went wrong in it.
-  virtual void settle() {}
+  virtual void book_step() {}
 
-  virtual Index budget_sum_count() const { return 0; }
+  Index budget_sum_count() const { return stage_count * sums_per_stage_; }
   // Budgets with the scheme's terms for this scalar, which `book` adds to after each substep.
   virtual ScalarBudgets empty_budgets(const Scalar& scalar) const = 0;
   virtual void book(const Scalar& scalar, const FinishedSubstep& substep,
@@ -73,11 +65,15 @@ class Scheme {
   // The archive may come from a run that did not use this scheme.
   virtual void save(ArchiveWriter& /*archive*/) const {}
   virtual void restore(ArchiveReader& /*archive*/) {}
+
+ protected:
+  Index sums_per_stage_ = 0;  // NOLINT(*-non-private-member-variables-in-classes)
 };
 
+using Schemes = std::map<SchemeKind, std::unique_ptr<Scheme>>;
+
 // The schemes that these scalars choose. Their sources must have been attached.
-std::vector<std::unique_ptr<Scheme>> make_schemes(std::span<Scalar> scalars, Flow& flow);
-Scheme& scheme_of(std::span<const std::unique_ptr<Scheme>> schemes, const Scalar& scalar);
+Schemes make_schemes(std::span<Scalar> scalars, Flow& flow);
 
 // The error for a field, such as "the velocity", that stopped being finite at that step.
 SharedError not_finite(const std::string& field, Index step);

@@ -38,7 +38,7 @@ struct Reading {
 class Ledger {
  public:
   Ledger(const ScalarSite& site, Flow& flow, std::span<const Scalar> scalars,
-         std::span<const std::unique_ptr<Scheme>> schemes, bool is_reported);
+         const Schemes& schemes, bool is_reported);
 
   // Opens the flow's budget, and those of the scalars that have started, unless they are open.
   void open_budgets();
@@ -54,7 +54,7 @@ class Ledger {
   void book_regridding(const Scalar& scalar, double variance_gained);
 
   // Books every finished substep. The budgets are up to date after this.
-  void settle();
+  void catch_up();
   // Books those of the substeps, but does not wait for the passes of a long step.
   void book_previous_substep();
   const Budget& energy() const { return energy_; }
@@ -84,7 +84,7 @@ class Ledger {
   ScalarSite site_;
   Flow& flow_;
   std::span<const Scalar> scalars_;
-  std::span<const std::unique_ptr<Scheme>> schemes_;
+  const Schemes& schemes_;
   std::map<const Scheme*, Index> first_sums_;
   SubstepSums present_;
   SubstepSums previous_;

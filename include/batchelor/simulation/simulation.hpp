@@ -7,9 +7,10 @@
 #include <vector>
 
 #include "batchelor/couplings/coupling.hpp"
+#include "batchelor/scalar/hand_over.hpp"
 #include "batchelor/simulation/audit.hpp"
-#include "batchelor/simulation/hand_over.hpp"
 #include "batchelor/simulation/ledger.hpp"
+#include "batchelor/simulation/particle_kinds.hpp"
 #include "batchelor/simulation/settings.hpp"
 #include "batchelor/simulation/stability.hpp"
 
@@ -37,8 +38,8 @@ class GridChooser {
 
 // The names of what Simulation::continue_from took from the archive.
 struct Carried {
-  std::vector<std::string> scalars;  // those that had started there
-  std::vector<std::string> couplings;
+  std::vector<std::string> scalars;    // those that had started there
+  std::vector<std::string> particles;  // the titles of their kinds
 };
 
 // Returns why a fixed step is sure to give a wrong result, with a step that would do, or nothing if
@@ -90,8 +91,9 @@ class Simulation {
   Stream& stream() { return *stream_; }  // the scalars'; the flow has its own
   Flow& flow() { return flow_; }
   std::span<Scalar> scalars() { return scalars_; }
-  Scheme& scheme_of(const Scalar& scalar) { return batchelor::scheme_of(schemes_, scalar); }
-  std::span<const std::unique_ptr<Coupling>> couplings() { return couplings_; }
+  Scheme& scheme_of(const Scalar& scalar) { return *schemes_.at(scalar.settings().scheme); }
+  ParticleKinds& particles() { return *particles_; }
+  std::string description() const;  // of the couplings and the particles, in whole lines
 
   // Borrows the scalar's workspace until the result goes out of scope.
   Derivatives derivatives(const Scalar& scalar) {
@@ -105,7 +107,7 @@ class Simulation {
   // The largest sum of |u_d| / h_d on the flow's grid.
   double speed();
   // Up to date, or null if no budgets are kept.
-  const Ledger* settled_ledger();
+  const Ledger* current_ledger();
   // It always has the names of the terms, but their values may be a substep behind.
   const Ledger& ledger() const { return *ledger_; }
   Cost cost() const;
@@ -138,7 +140,7 @@ class Simulation {
   void require_stable(const Reading& reading);
   void follow_offsets();
   void advance_substep(const Substep& substep);
-  void hand_over_velocity(const Stage& stage, const Substep& substep);
+  void advance_stage(const Stage& stage, const Substep& substep);
   void wait_for_streams();
   void change_grid(Scalar& scalar, const std::function<void()>& change);
   static void fill(Scalar& scalar, GridChooser* grids, const std::function<void()>& write);
@@ -155,7 +157,8 @@ class Simulation {
   Flow flow_;
   std::vector<Scalar> scalars_;
   std::vector<std::unique_ptr<Coupling>> couplings_;
-  std::vector<std::unique_ptr<Scheme>> schemes_;
+  std::optional<ParticleKinds> particles_;  // it is made once the scalars are
+  Schemes schemes_;
   std::optional<HandOver> hand_over_;  // if there are scalars
   std::optional<Ledger> ledger_;       // it is made last, once the schemes are
   StabilityWatch watch_;

@@ -28,8 +28,8 @@ FluxOfMode FluxModes::of(const Scalar& scalar) {
   const View<double> on_block = context_.spare(spline::support(cells_));
   stream.zero(on_block.data, on_block.box.volume() * Index{sizeof(double)});
   for (Index slab = 0; slab < slabs_; ++slab) {
-    const Box points = cells_.part(2, slab, slabs_).scaled({refine, refine, refine});
-    const View<const double> part = adjoints_.at(refine).run(scalar.theta().part(points));
+    const View<const double> part =
+        scalar.coarsened(adjoints_.at(refine), cells_.part(2, slab, slabs_));
     BoxCopies copies(stream, CopyMode::accumulate);
     copies.add(part, on_block, part.box);
     copies.launch();

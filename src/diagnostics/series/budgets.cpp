@@ -21,7 +21,7 @@ void add_budget(const std::string& content, const Budget& budget, std::vector<Co
 
 void add_budget_columns(Simulation& simulation, std::span<const double> sinks,
                         std::vector<Column>& row) {
-  const Ledger* ledger = simulation.settled_ledger();
+  const Ledger* ledger = simulation.current_ledger();
   if (ledger == nullptr) return;
   add_budget("energy", ledger->energy(), row);
   for (std::size_t i = 0; i < simulation.scalars().size(); ++i) {

@@ -217,9 +217,7 @@ std::vector<Column> measure_series(Simulation& simulation) {
     sinks.push_back(add_scalar(simulation, scalar, velocity, flow, row));
   }
   add_stratification_and_rotation(simulation.settings(), flow.shear_mode_energy, row);
-  for (const auto& coupling : simulation.couplings()) {
-    std::ranges::move(coupling->columns(), std::back_inserter(row));
-  }
+  std::ranges::move(simulation.particles().columns(), std::back_inserter(row));
   add_budget_columns(simulation, sinks, row);
   return row;
 }

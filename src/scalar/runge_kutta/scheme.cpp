@@ -100,7 +100,7 @@ void RungeKuttaScheme::limit_step(StepSurvey& survey) const {
 // also spends that many points' time on starting each line, of which the measured time of a sweep
 // already includes the share that lines of 512 points have.
 Cost RungeKuttaScheme::cost() const {
-  Cost cost{.reads_spline = needs_spline()};
+  Cost cost{.reads_spline = velocity_form() == VelocityForm::spline};
   for (const auto& [number, member] : members_) {
     const auto [refine, precision] = kind_of(member);
     const auto bytes = double(member.q.view().bytes());
@@ -116,15 +116,17 @@ Cost RungeKuttaScheme::cost() const {
   return cost;
 }
 
-bool RungeKuttaScheme::needs_spline() const {
-  return std::ranges::any_of(velocities_, [](const auto& entry) { return entry.first.first > 1; });
+VelocityForm RungeKuttaScheme::velocity_form() const {
+  const auto is_refined = [](const auto& entry) { return entry.first.first > 1; };
+  return std::ranges::any_of(velocities_, is_refined) ? VelocityForm::spline : VelocityForm::values;
 }
 
-VelocityForm RungeKuttaScheme::velocity_needed(const Stage& /*stage*/,
-                                               const Substep& /*substep*/) const {
+void RungeKuttaScheme::fetch_velocity(HandOver& hand_over) {
   const auto has_started = [](const auto& entry) { return entry.second.scalar->started(); };
-  if (std::ranges::none_of(members_, has_started)) return VelocityForm::none;
-  return needs_spline() ? VelocityForm::spline : VelocityForm::values;
+  if (std::ranges::none_of(members_, has_started)) return;
+  const VelocityForm form = velocity_form();
+  take_velocity(hand_over.send(form), form);
+  hand_over.release();
 }
 
 void RungeKuttaScheme::take_velocity(const VectorView& velocity, VelocityForm form) {
@@ -145,7 +147,8 @@ void RungeKuttaScheme::take_velocity(const VectorView& velocity, VelocityForm fo
 
 // Reactions and sources read other scalars, so every scalar gets as far as its last sweep before
 // any is moved by it.
-void RungeKuttaScheme::advance_stage(const Stage& stage, const Substep& substep, double* sums) {
+void RungeKuttaScheme::advect_and_diffuse(const Stage& stage, const Substep& substep,
+                                          double* sums) {
   const auto sums_of = [&](const Member& member) {
     return sums == nullptr ? nullptr
                            : reinterpret_cast<StageSums*>(sums + stage.number * sums_per_stage_ +

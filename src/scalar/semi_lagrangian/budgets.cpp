@@ -46,14 +46,14 @@ void SemiLagrangianScheme::book(const Scalar& scalar, const FinishedSubstep& sub
   }
 }
 
-void SemiLagrangianScheme::settle() {
+void SemiLagrangianScheme::book_step() {
   if (!pending_) return;
   const Pending part = *std::exchange(pending_, std::nullopt);
   passes_done_->synchronise();
   site_.runtime.comm().all_reduce(
       {reinterpret_cast<double*>(sums_.data()), sums_.bytes() / sizeof(double)}, Combine::sum);
   local_terms_.gather_changes();
-  for (const Scalar* scalar : part.scalars) book_step(*scalar, part);
+  for (const Scalar* scalar : part.scalars) book_scalar(*scalar, part);
 }
 
 // The variance that the mean gradient has just added to a scalar.
@@ -69,7 +69,7 @@ double SemiLagrangianScheme::production(const Scalar& scalar) const {
   return total;
 }
 
-void SemiLagrangianScheme::book_step(const Scalar& scalar, const Pending& part) const {
+void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part) const {
   ScalarBudgets& budgets = part.budgets[scalar.number()];
   const auto points = double(scalar.grid().size());
   const PassSums<double>* passes = sums_.data() + members_.at(scalar.number()).first_sum;

@@ -145,7 +145,7 @@ void SemiLagrangianScheme::advance_part(const Step& step, double from, double to
                                         std::span<ScalarBudgets> budgets) {
   const double dt = (to - from) * step.dt;
   const ShiftBounds shifts = trajectories_.make_shifts(step.dt, from, to, order());
-  settle();
+  book_step();
   if (!std::isfinite(shifts.travel)) throw not_finite("the velocity", step.number);
   const std::string limit = limit_passed_by(shifts, dt);
   if (limit.empty()) {

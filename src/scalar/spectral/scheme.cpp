@@ -100,25 +100,22 @@ void SpectralScheme::limit_step(StepSurvey& survey) const {
   }
 }
 
-// A stage has four transforms of one component, beside the flow's eight or nine. A trip between the
+// An evaluation of the advection has four transforms of one component. A trip between the
 // modes and the blocks is one more, and a copy.
 Cost SpectralScheme::cost() const {
   const bool is_fused = advection_.cost().is_fused;
   const bool shifts = advection_.has_shifted_part();
-  const double stage = is_fused ? 0.62 : 0.5;               // of the flow's
-  constexpr double trip = 4.5;                              // copies
   const Index evaluations = is_fused ? 0 : shifts ? 2 : 1;  // the flow counts the fused ones
-  const bool has_two_trips = flow_.modes.rule() == Dealias::phase_shift;
   Load trip_load = fft_.inverse_load();
   trip_load += to_blocks_.load();
   Cost cost;
-  if (shifts) cost += {.flow_stages = 0.8, .flow = advection_.fft().inverse_load() * 2};
+  if (shifts) cost += {.flow_transforms = 6, .flow = advection_.fft().inverse_load() * 2};
   for (const auto& [number, member] : members_) {
     const Index trips =
         (needs_values_ ? 1 : 0) + (member.scalar->sources().names().empty() ? 0 : 1);
-    cost.flow_stages += stage * (has_two_trips ? 3 : 1);
-    cost.flow_copies +=
-        trip * (double(trips) + (member.scalar->settings().is_buoyant() ? 3.0 : 2.0) / stage_count);
+    const double all_trips =
+        double(trips) + (member.scalar->settings().is_buoyant() ? 3.0 : 2.0) / stage_count;
+    cost += {.advecting_transforms = 4, .flow_transforms = all_trips, .flow_copies = all_trips};
     cost.flow += advection_.fft().inverse_load() * evaluations;
     cost.flow += fft_.forward_load() * evaluations;
     cost.flow += trip_load * trips;

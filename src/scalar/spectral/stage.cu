@@ -218,7 +218,7 @@ void SpectralScheme::update(Member& member, const Stage& stage, const Substep& s
 }
 
 // Sources read the blocks, which keep their values until every scalar has moved.
-void SpectralScheme::advance_stage(const Stage& stage, const Substep& substep, double* sums) {
+void SpectralScheme::advect_and_diffuse(const Stage& stage, const Substep& substep, double* sums) {
   const std::vector<Member*> members = started();
   if (members.empty()) return;
   const auto lap = site_.runtime.timers().time(Phase::flow, flow_.stream);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "batchelor/numerics/spline_velocity.hpp"
+#include "batchelor/scalar/hand_over.hpp"
 #include "batchelor/scalar/scheme.hpp"
 
 namespace batchelor {
@@ -17,8 +18,6 @@ class RungeKuttaScheme final : public Scheme {
  public:
   explicit RungeKuttaScheme(std::span<Scalar* const> scalars);
 
-  bool advances(const Scalar& scalar) const override { return members_.contains(scalar.number()); }
-
   void release_arrays(const Scalar& scalar) override;
   void allocate_arrays(const Scalar& scalar) override;
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
@@ -26,11 +25,13 @@ class RungeKuttaScheme final : public Scheme {
   void limit_step(StepSurvey& survey) const override;
   Cost cost() const override;
 
-  VelocityForm velocity_needed(const Stage& stage, const Substep& substep) const override;
-  void take_velocity(const VectorView& velocity, VelocityForm form) override;
-  void advance_stage(const Stage& stage, const Substep& substep, double* sums) override;
+  void fetch_velocity(HandOver& hand_over) override;
+  VelocityForm velocity_form() const;
+  // The velocity covers spline::support of the rank's block, and may be overwritten as soon as the
+  // work that this queues is done.
+  void take_velocity(const VectorView& velocity, VelocityForm form);
+  void advect_and_diffuse(const Stage& stage, const Substep& substep, double* sums) override;
 
-  Index budget_sum_count() const override { return stage_count * sums_per_stage_; }
   ScalarBudgets empty_budgets(const Scalar& scalar) const override;
   void book(const Scalar& scalar, const FinishedSubstep& substep,
             ScalarBudgets& budgets) const override;
@@ -64,7 +65,6 @@ class RungeKuttaScheme final : public Scheme {
   };
 
   static GridKind kind_of(const Member& member);
-  bool needs_spline() const;
   void allocate_velocities();
   void begin_stage(Member& member, const Stage& stage, const Substep& substep, StageSums* sums);
   void give_impulses(const Scalar& scalar, const Substep& substep, StageSums* sums) const;
@@ -72,8 +72,7 @@ class RungeKuttaScheme final : public Scheme {
   ScalarSite site_;
   std::map<std::size_t, Member> members_;  // by the scalar's number
   std::map<GridKind, FineVelocity> velocities_;
-  VectorView coarse_velocity_;  // it is always in the same place, as the graphs require
-  Index sums_per_stage_ = 0;
+  VectorView coarse_velocity_;   // it is always in the same place, as the graphs require
   Buffer<Sums<3>> unread_sums_;  // of the impulses, if no budgets are kept
 };
 

@@ -19,8 +19,6 @@ class SemiLagrangianScheme final : public Scheme {
  public:
   SemiLagrangianScheme(std::span<Scalar* const> scalars, Flow& flow);
 
-  bool advances(const Scalar& scalar) const override { return members_.contains(scalar.number()); }
-
   void release_arrays(const Scalar& scalar) override;
   void allocate_arrays(const Scalar& scalar) override;
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
@@ -31,7 +29,7 @@ class SemiLagrangianScheme final : public Scheme {
 
   void finish_substeps(const Step& step, Index done) override;
   void finish_step(const Step& step, std::span<ScalarBudgets> budgets) override;
-  void settle() override;
+  void book_step() override;
 
   ScalarBudgets empty_budgets(const Scalar& scalar) const override;
   void book(const Scalar& scalar, const FinishedSubstep& substep,
@@ -70,7 +68,7 @@ class SemiLagrangianScheme final : public Scheme {
   void queue_knots();
   void queue_passes(const Pending& part);
   double production(const Scalar& scalar) const;
-  void book_step(const Scalar& scalar, const Pending& part) const;
+  void book_scalar(const Scalar& scalar, const Pending& part) const;
 
   ScalarSite site_;
   LocalTerms local_terms_;

@@ -21,20 +21,15 @@ class SpectralScheme final : public Scheme {
  public:
   SpectralScheme(std::span<Scalar* const> scalars, Flow& flow);
 
-  bool advances(const Scalar& scalar) const override { return members_.contains(scalar.number()); }
-
-  void release_arrays(const Scalar& /*scalar*/) override {}  // its grid never changes
-  void allocate_arrays(const Scalar& /*scalar*/) override {}
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
   void adopt(Scalar& scalar) override;
 
   void limit_step(StepSurvey& survey) const override;
   Cost cost() const override;
 
-  void advance_stage(const Stage& stage, const Substep& substep, double* sums) override;
+  void advect_and_diffuse(const Stage& stage, const Substep& substep, double* sums) override;
   void finish_step(const Step& step, std::span<ScalarBudgets> budgets) override;
 
-  Index budget_sum_count() const override { return stage_count * sums_per_stage_; }
   ScalarBudgets empty_budgets(const Scalar& scalar) const override;
   void book(const Scalar& scalar, const FinishedSubstep& substep,
             ScalarBudgets& budgets) const override;
@@ -83,7 +78,6 @@ class SpectralScheme final : public Scheme {
   std::unique_ptr<Event> blocks_free_;     // on the scalars' stream
   std::unique_ptr<Event> blocks_written_;  // on the flow's stream
   std::map<std::size_t, Member> members_;  // by the scalar's number
-  Index sums_per_stage_ = 0;
   // Whether a source reads the scalars' values at every stage.
   bool needs_values_ = false;
   bool is_in_step_ = false;

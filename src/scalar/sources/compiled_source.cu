@@ -1,4 +1,4 @@
-#include "compiled_source.hpp"
+#include "batchelor/scalar/compiled_source.hpp"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/numerics/formula_code.hpp"
+#include "source_arguments.hpp"
 
 namespace batchelor {
 namespace {

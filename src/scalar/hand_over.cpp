@@ -1,4 +1,4 @@
-#include "batchelor/simulation/hand_over.hpp"
+#include "batchelor/scalar/hand_over.hpp"
 
 #include "batchelor/numerics/spline.hpp"
 

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <memory>
 
 #include "batchelor/flow/flow.hpp"
-#include "batchelor/scalar/scheme.hpp"
+#include "batchelor/scalar/scalar.hpp"
 
 namespace batchelor {
+
+// How the velocity on the flow's grid is given to the blocks. A spline serves for values too.
+enum class VelocityForm : std::uint8_t { values, spline };
 
 // Carries the velocity from the flow's pencils and stream to the scalars' blocks and stream. There
 // is room for one velocity. So the flow can make and send that of the next stage while the scalars

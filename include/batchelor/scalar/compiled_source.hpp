@@ -6,9 +6,10 @@
 
 #include "batchelor/numerics/formula_field.hpp"
 #include "batchelor/scalar/scalar.hpp"
-#include "source_arguments.hpp"
 
 namespace batchelor {
+
+struct SourceArguments;
 
 // A scalar's source as a GPU kernel that is compiled for it at the start of a job. It then runs at
 // the speed of the memory, which is three times that of the kernels that serve both devices. The

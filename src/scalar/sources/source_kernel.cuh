@@ -3,7 +3,7 @@
 
 namespace batchelor {
 
-constexpr int rows_at_once = 4;
+constexpr int rows_of_thread = 4;
 
 // A thread keeps its x, and takes a few rows at once so that several loads are in flight.
 extern "C" __global__ void __launch_bounds__(32 * warps_in_block)
@@ -16,19 +16,19 @@ extern "C" __global__ void __launch_bounds__(32 * warps_in_block)
   const double base = sizeof(T) == 4 ? a.bases[0] : 0;
   double sums[3] = {};
   for (int z = blockIdx.z; z < count[2] && x < count[0]; z += gridDim.z) {
-    for (int y = (blockIdx.y * blockDim.y + threadIdx.y) * rows_at_once; y < count[1];
-         y += gridDim.y * blockDim.y * rows_at_once) {
+    for (int y = (blockIdx.y * blockDim.y + threadIdx.y) * rows_of_thread; y < count[1];
+         y += gridDim.y * blockDim.y * rows_of_thread) {
       const long long first = (static_cast<long long>(z) * count[1] + y) * count[0] + x;
-      T held[rows_at_once];
-      T kept[rows_at_once];
+      T held[rows_of_thread];
+      T kept[rows_of_thread];
 #pragma unroll
-      for (int row = 0; row < rows_at_once; ++row) {
+      for (int row = 0; row < rows_of_thread; ++row) {
         if (y + row >= count[1]) continue;
         held[row] = thetas[first + row * count[0]];
         kept[row] = !is_impulse && a.keep != 0 ? q[first + row * count[0]] : 0;
       }
 #pragma unroll
-      for (int row = 0; row < rows_at_once; ++row) {
+      for (int row = 0; row < rows_of_thread; ++row) {
         if (y + row >= count[1]) continue;
         const long long place = first + row * count[0];
         const double theta = sizeof(T) == 4 ? base + held[row] : held[row];
