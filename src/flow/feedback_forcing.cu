@@ -77,7 +77,11 @@ struct FindFactor {
       for (Index x = 0; x < columns.box.end(0); ++x) sums.merge(columns[{x, y, i[0]}]);
     }
     const double wanted = rule.shell_width == 0 ? rule.power : -sums.value[1];
-    factors[i[0]] = sums.value[0] > 0 ? wanted / sums.value[0] : 0;
+    // A shell that holds only round-off is empty, or that would set the direction of its force.
+    const double squared = sums.value[0];
+    const bool is_empty = rule.shell_width > 0 && squared * std::sqrt(squared) * rule.shell_width <
+                                                      1e-24 * std::fabs(wanted);
+    factors[i[0]] = squared > 0 && !is_empty ? wanted / squared : 0;
   }
 };
 

@@ -47,9 +47,6 @@ def random_flow(dice: Dice) -> Table:
         {"kind": "frozen-shells"},
         {"kind": "stochastic", "power": power, "correlation_time": dice.between(0.1, 1)},
     )
-    # In a frozen shell that starts empty, round-off sets the first force, so that ranks may differ.
-    if forcing["kind"] == "frozen-shells" and initial["kind"] != "rest":
-        initial = stirred
     flow = {
         "viscosity": dice.between(0.08, 0.5),
         "dealias": dice.pick("two-thirds", "phase-shift"),

@@ -35,7 +35,7 @@ struct SchemeTraits {
 };
 
 // In the order of SchemeKind.
-inline constexpr std::array<SchemeTraits, 3> scheme_traits{{
+inline constexpr auto scheme_traits = std::to_array<SchemeTraits>({
     {.word = "runge-kutta",
      .title = "",
      .takes_long_steps = false,
@@ -63,7 +63,7 @@ inline constexpr std::array<SchemeTraits, 3> scheme_traits{{
      .impulses = 5,
      .most_grid_error = 0.001,
      .refine_tolerance = 0},
-}};
+});
 
 constexpr const SchemeTraits& traits_of(SchemeKind kind) {
   return scheme_traits.at(std::size_t(kind));
