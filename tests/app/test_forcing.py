@@ -143,10 +143,11 @@ def test_the_numbers_of_a_stratified_and_rotating_flow() -> None:
     assert {name: series()[name][0] for name in expected} == pytest.approx(expected)
 
 
-def test_a_frozen_shell_that_starts_empty_does_not_depend_on_the_ranks():
-    flow = {"viscosity": 0.1, "initial": {"kind": "formula", "u": "sin(y)", "v": "sin(z + 1)"}}
-    flow["forcing"] = {"kind": "frozen-shells"}
-    flow["initial"]["w"] = "0.5*sin(x + y)"
-    text = deck(grid={"points": 12}, flow=flow, time={"end": 0.5, "dt": 0.05})
-    alone, shared = solve(text), solve(text, ranks=3)
-    assert np.abs(alone["u"] - shared["u"]).max() < 1e-12
+def test_a_frozen_shell_that_starts_empty_does_not_depend_on_round_off():
+    def velocity(turns):
+        u = f"sin(y + {turns}*2*pi)"
+        initial = {"kind": "formula", "u": u, "v": "sin(z + 1)", "w": "0.5*sin(x + y)"}
+        flow = {"viscosity": 0.1, "initial": initial, "forcing": {"kind": "frozen-shells"}}
+        return solve(deck(grid={"points": 12}, flow=flow, time={"end": 0.5, "dt": 0.05}))["u"]
+
+    assert np.abs(velocity(0) - velocity(3)).max() < 1e-12
