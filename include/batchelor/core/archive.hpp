@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "batchelor/core/grid.hpp"
@@ -20,6 +21,10 @@ namespace batchelor {
 template <class T>
 using PieceHandler = std::function<void(const View<T>& piece)>;
 
+// An array is stored in the precision in which it is filled. A reader returns doubles either way.
+using ArrayFill = std::variant<PieceHandler<double>, PieceHandler<float>>;
+using AttributeValue = std::variant<Index, double, std::vector<double>>;
+
 class ArchiveWriter {
  public:
   virtual ~ArchiveWriter() = default;
@@ -28,18 +33,23 @@ class ArchiveWriter {
   // can skip the work of preparing them.
   virtual bool wants_values() const { return true; }
 
-  // These three write an attribute of a group, and create the group if need be.
-  virtual void write_integer(const std::string& group, const std::string& name, Index value) = 0;
-  virtual void write_real(const std::string& group, const std::string& name, double value) = 0;
-  virtual void write_reals(const std::string& group, const std::string& name,
-                           std::span<const double> values) = 0;
+  // These write an attribute of a group, and create the group if need be.
+  virtual void write_attribute(const std::string& group, const std::string& name,
+                               const AttributeValue& value) = 0;
+  void write_integer(const std::string& group, const std::string& name, Index value) {
+    write_attribute(group, name, value);
+  }
+  void write_real(const std::string& group, const std::string& name, double value) {
+    write_attribute(group, name, value);
+  }
+  void write_reals(const std::string& group, const std::string& name,
+                   std::span<const double> values) {
+    write_attribute(group, name, std::vector(values.begin(), values.end()));
+  }
 
   // Writes an array of `shape` (x, y, z), of which this rank supplies the `local` box.
   virtual void write_array(const std::string& path, const Index3& shape, const Box& local,
-                           const PieceHandler<double>& fill) = 0;
-  // Writes the array in single precision. A reader still returns its values as doubles.
-  virtual void write_array(const std::string& path, const Index3& shape, const Box& local,
-                           const PieceHandler<float>& fill) = 0;
+                           const ArrayFill& fill) = 0;
 
   // Records that an array already written lies on `grid`.
   virtual void attach_coordinates(const std::string& path, const Grid& grid) = 0;

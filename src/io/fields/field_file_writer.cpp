@@ -67,18 +67,16 @@ void FieldFileWriter::commit() {
   world_.barrier();
 }
 
-void FieldFileWriter::write_integer(const std::string& group, const std::string& name,
-                                    Index value) {
-  write_attribute(open_group(group), name, H5T_NATIVE_INT64, &value);
-}
-
-void FieldFileWriter::write_real(const std::string& group, const std::string& name, double value) {
-  write_attribute(open_group(group), name, H5T_NATIVE_DOUBLE, &value);
-}
-
-void FieldFileWriter::write_reals(const std::string& group, const std::string& name,
-                                  std::span<const double> values) {
-  write_attribute(open_group(group), name, H5T_NATIVE_DOUBLE, values.data(), values.size());
+void FieldFileWriter::write_attribute(const std::string& group, const std::string& name,
+                                      const AttributeValue& value) {
+  const Handle owner = open_group(group);
+  if (const auto* list = std::get_if<std::vector<double>>(&value)) {
+    store_attribute(owner, name, H5T_NATIVE_DOUBLE, list->data(), list->size());
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    store_attribute(owner, name, H5T_NATIVE_DOUBLE, real);
+  } else {
+    store_attribute(owner, name, H5T_NATIVE_INT64, &std::get<Index>(value));
+  }
 }
 
 void FieldFileWriter::write_string(const std::string& group, const std::string& name,
@@ -88,13 +86,8 @@ void FieldFileWriter::write_string(const std::string& group, const std::string& 
 }
 
 void FieldFileWriter::write_array(const std::string& path, const Index3& shape, const Box& local,
-                                  const PieceHandler<double>& fill) {
-  write_pieces(path, shape, local, fill);
-}
-
-void FieldFileWriter::write_array(const std::string& path, const Index3& shape, const Box& local,
-                                  const PieceHandler<float>& fill) {
-  write_pieces(path, shape, local, fill);
+                                  const ArrayFill& fill) {
+  std::visit([&](const auto& typed) { write_pieces(path, shape, local, typed); }, fill);
 }
 
 template <class T>
@@ -118,7 +111,7 @@ void FieldFileWriter::write_pieces(const std::string& path, const Index3& shape,
     array.write(transfer, &piece[transfer.part.first]);
   }
   const std::uint64_t total = checksum.total(world_);
-  write_attribute(dataset, "checksum", H5T_NATIVE_UINT64, &total);
+  store_attribute(dataset, "checksum", H5T_NATIVE_UINT64, &total);
   dataset.close(failure(path));
 }
 
@@ -196,7 +189,7 @@ Handle FieldFileWriter::open_scale(const std::string& group, const Grid& grid, i
 
 // With no `count` the attribute is a single value, not an array. HDF5's high-level library cannot
 // write a number in that form.
-void FieldFileWriter::write_attribute(hid_t owner, const std::string& name, hid_t type,
+void FieldFileWriter::store_attribute(hid_t owner, const std::string& name, hid_t type,
                                       const void* data, std::optional<hsize_t> count) {
   const Handle space(count ? H5Screate_simple(1, &*count, nullptr) : H5Screate(H5S_SCALAR),
                      failure(name));

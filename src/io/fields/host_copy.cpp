@@ -21,28 +21,14 @@ void HostCopy::replay(ArchiveWriter& archive) const {
   for (const Save& call : calls_) call(archive);
 }
 
-void HostCopy::write_integer(const std::string& group, const std::string& name, Index value) {
-  calls_.emplace_back([=](ArchiveWriter& archive) { archive.write_integer(group, name, value); });
-}
-
-void HostCopy::write_real(const std::string& group, const std::string& name, double value) {
-  calls_.emplace_back([=](ArchiveWriter& archive) { archive.write_real(group, name, value); });
-}
-
-void HostCopy::write_reals(const std::string& group, const std::string& name,
-                           std::span<const double> values) {
-  calls_.emplace_back([=, kept = std::vector(values.begin(), values.end())](
-                          ArchiveWriter& archive) { archive.write_reals(group, name, kept); });
+void HostCopy::write_attribute(const std::string& group, const std::string& name,
+                               const AttributeValue& value) {
+  calls_.emplace_back([=](ArchiveWriter& archive) { archive.write_attribute(group, name, value); });
 }
 
 void HostCopy::write_array(const std::string& path, const Index3& shape, const Box& local,
-                           const PieceHandler<double>& fill) {
-  keep(path, shape, local, fill);
-}
-
-void HostCopy::write_array(const std::string& path, const Index3& shape, const Box& local,
-                           const PieceHandler<float>& fill) {
-  keep(path, shape, local, fill);
+                           const ArrayFill& fill) {
+  std::visit([&](const auto& typed) { keep(path, shape, local, typed); }, fill);
 }
 
 void HostCopy::attach_coordinates(const std::string& path, const Grid& grid) {

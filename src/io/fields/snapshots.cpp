@@ -42,27 +42,19 @@ class SnapshotFilter final : public ArchiveWriter {
       : target_(target), form_(form), left_out_(left_out) {}
 
   bool wants_values() const override { return target_.wants_values(); }
-  void write_integer(const std::string& group, const std::string& name, Index value) override {
-    if (wanted(group)) target_.write_integer(group, name, value);
-  }
-  void write_real(const std::string& group, const std::string& name, double value) override {
-    if (wanted(group)) target_.write_real(group, name, value);
-  }
-  void write_reals(const std::string& group, const std::string& name,
-                   std::span<const double> values) override {
-    if (wanted(group)) target_.write_reals(group, name, values);
+  void write_attribute(const std::string& group, const std::string& name,
+                       const AttributeValue& value) override {
+    if (wanted(group)) target_.write_attribute(group, name, value);
   }
   void write_array(const std::string& path, const Index3& shape, const Box& local,
-                   const PieceHandler<double>& fill) override {
-    if (form_.single_precision) {
-      pass_on<float>(path, shape, local, fill);
-    } else {
-      pass_on<double>(path, shape, local, fill);
-    }
-  }
-  void write_array(const std::string& path, const Index3& shape, const Box& local,
-                   const PieceHandler<float>& fill) override {
-    pass_on<float>(path, shape, local, fill);
+                   const ArrayFill& fill) override {
+    if (!wanted(path)) return;
+    const auto thin = [&]<class From>(const PieceHandler<From>& whole) -> ArrayFill {
+      if (form_.single_precision) return thinned<From, float>(whole, local, form_.stride);
+      return thinned<From, From>(whole, local, form_.stride);
+    };
+    target_.write_array(path, strided({{}, shape}, form_.stride).count,
+                        strided(local, form_.stride), std::visit(thin, fill));
   }
 
   // Where the stride does not divide the grid, the kept points span more than the box.
@@ -79,14 +71,6 @@ class SnapshotFilter final : public ArchiveWriter {
   bool wanted(const std::string& path) const {
     return std::ranges::none_of(
         left_out_, [&](const std::string& group) { return (path + "/").starts_with(group + "/"); });
-  }
-
-  template <class To, class From>
-  void pass_on(const std::string& path, const Index3& shape, const Box& local,
-               const PieceHandler<From>& fill) {
-    if (!wanted(path)) return;
-    target_.write_array(path, strided({{}, shape}, form_.stride).count,
-                        strided(local, form_.stride), thinned<From, To>(fill, local, form_.stride));
   }
 
   ArchiveWriter& target_;

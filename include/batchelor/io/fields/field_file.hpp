@@ -49,15 +49,11 @@ class FieldFileWriter final : public ArchiveWriter {
   // Removes the file unless it was committed.
   ~FieldFileWriter() override;
 
-  void write_integer(const std::string& group, const std::string& name, Index value) override;
-  void write_real(const std::string& group, const std::string& name, double value) override;
-  void write_reals(const std::string& group, const std::string& name,
-                   std::span<const double> values) override;
+  void write_attribute(const std::string& group, const std::string& name,
+                       const AttributeValue& value) override;
   void write_string(const std::string& group, const std::string& name, const std::string& text);
   void write_array(const std::string& path, const Index3& shape, const Box& local,
-                   const PieceHandler<double>& fill) override;
-  void write_array(const std::string& path, const Index3& shape, const Box& local,
-                   const PieceHandler<float>& fill) override;
+                   const ArrayFill& fill) override;
   void attach_coordinates(const std::string& path, const Grid& grid) override;
   // Writes an array of 0 to 3 dimensions, without a checksum. `values` is in host memory, and dense
   // over `local`.
@@ -77,7 +73,7 @@ class FieldFileWriter final : public ArchiveWriter {
   hdf5::Handle open_group(const std::string& path);
   hdf5::Handle create_dataset(const std::string& path, hid_t space, hid_t type = H5T_NATIVE_DOUBLE);
   hdf5::Handle open_scale(const std::string& group, const Grid& grid, int axis);
-  void write_attribute(hid_t owner, const std::string& name, hid_t type, const void* data,
+  void store_attribute(hid_t owner, const std::string& name, hid_t type, const void* data,
                        std::optional<hsize_t> count = {});
 
   const World& world_;

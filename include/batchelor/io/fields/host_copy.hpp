@@ -25,14 +25,10 @@ class HostCopy final : private ArchiveWriter {
 
  private:
   bool wants_values() const override { return !allocating_; }
-  void write_integer(const std::string& group, const std::string& name, Index value) override;
-  void write_real(const std::string& group, const std::string& name, double value) override;
-  void write_reals(const std::string& group, const std::string& name,
-                   std::span<const double> values) override;
+  void write_attribute(const std::string& group, const std::string& name,
+                       const AttributeValue& value) override;
   void write_array(const std::string& path, const Index3& shape, const Box& local,
-                   const PieceHandler<double>& fill) override;
-  void write_array(const std::string& path, const Index3& shape, const Box& local,
-                   const PieceHandler<float>& fill) override;
+                   const ArrayFill& fill) override;
   void attach_coordinates(const std::string& path, const Grid& grid) override;
 
   template <class T>
