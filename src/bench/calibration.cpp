@@ -5,7 +5,6 @@
 #include "batchelor/bench/long_steps.hpp"
 #include "batchelor/core/stopwatch.hpp"
 #include "batchelor/device/buffer.hpp"
-#include "batchelor/numerics/runge_kutta.hpp"
 
 namespace batchelor {
 namespace {
@@ -16,10 +15,10 @@ double exchange_seconds(const World& world, Runtime& runtime, Index bytes, int r
   const Buffer<char> out(runtime.device(), bytes);
   const Buffer<char> in(runtime.device(), bytes);
   stream->zero(out.data(), bytes);
-  const auto peer = [&](int steps) { return int(wrap(world.rank() + steps, world.size())); };
   const int far = world.size() / 2;
   Exchange exchange = runtime.comm().prepare(
-      Traffic::other, {{{peer(far), out.data(), bytes}}, {{peer(-far), in.data(), bytes}}});
+      Traffic::other,
+      {{{world.rank_after(far), out.data(), bytes}}, {{world.rank_after(-far), in.data(), bytes}}});
   const auto time = [&](int times) {
     const Stopwatch watch;
     for (int i = 0; i < times; ++i) {
@@ -30,9 +29,7 @@ double exchange_seconds(const World& world, Runtime& runtime, Index bytes, int r
     return watch.seconds() / times;
   };
   time(2);
-  std::array slowest{time(rounds)};
-  world.all_reduce(slowest, Combine::maximum);
-  return slowest[0];
+  return world.combined(time(rounds), Combine::maximum);
 }
 
 // Refine 8 shows the sweeps, refine 2 the flow, and a tiny grid what does not depend on the size.

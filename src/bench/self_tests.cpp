@@ -105,8 +105,8 @@ std::string make_room_for_trial(const fs::path& directory) {
 }  // namespace
 
 Finding try_transport(const World& world, Runtime& runtime, Index values) {
-  const int next = (world.rank() + 1) % world.size();
-  const int previous = (world.rank() + world.size() - 1) % world.size();
+  const int next = world.rank_after(1);
+  const int previous = world.rank_after(-1);
   const Buffer<double> outgoing(runtime.device(), values);
   const Buffer<double> incoming(runtime.device(), values);
   const auto stream = runtime.device().make_stream(Priority::normal);
@@ -147,7 +147,7 @@ Finding try_solver(const World& world, Runtime& tested, Runtime& reference, Smal
 Finding try_hdf5(const World& world, const fs::path& directory) {
   const Box whole{{}, {64, 48, 2 * Index{world.size()}}};
   const auto slab = [&](int rank) { return whole.part(2, rank, world.size()); };
-  const int next = (world.rank() + 1) % world.size();
+  const int next = world.rank_after(1);
   const Index count = slab(0).volume();
   fs::path path;
   Finding finding;

@@ -8,19 +8,13 @@ namespace {
 
 constexpr std::size_t queue_length = 256;
 
-// Times its scope under the phase `faces` or `flow`, according to the kind of traffic. Other
+// Starts a lap of the phase `faces` or `flow`, according to the kind of traffic. Other
 // traffic is not timed.
-class TrafficLap {
- public:
-  TrafficLap(Timers& timers, Traffic traffic, Phase faces, Phase flow, Stream& stream) {
-    if (traffic != Traffic::other) {
-      lap_.emplace(timers, traffic == Traffic::faces ? faces : flow, stream);
-    }
-  }
-
- private:
-  std::optional<Timers::Lap> lap_;
-};
+std::optional<Timers::Lap> time_traffic(Timers& timers, Traffic traffic, Phase faces, Phase flow,
+                                        Stream& stream) {
+  if (traffic == Traffic::other) return std::nullopt;
+  return std::make_optional<Timers::Lap>(timers, traffic == Traffic::faces ? faces : flow, stream);
+}
 
 }  // namespace
 
@@ -70,8 +64,8 @@ void CommunicationThread::post(Exchange& exchange, Stream& stream) {
     exchange.ticket_ = submit({&exchange});
     return;
   }
-  const TrafficLap lap(timers_, exchange.traffic_, Phase::face_exposed, Phase::flow_exposed,
-                       stream);
+  const auto lap =
+      time_traffic(timers_, exchange.traffic_, Phase::face_exposed, Phase::flow_exposed, stream);
   stream.record(*exchange.ready_);
   perform({&exchange});
   stream.wait(*exchange.done_);
@@ -79,8 +73,8 @@ void CommunicationThread::post(Exchange& exchange, Stream& stream) {
 
 void CommunicationThread::wait(Exchange& exchange, Stream& stream) {
   if (exchange.messages_.empty() || !overlap_) return;
-  const TrafficLap lap(timers_, exchange.traffic_, Phase::face_exposed, Phase::flow_exposed,
-                       stream);
+  const auto lap =
+      time_traffic(timers_, exchange.traffic_, Phase::face_exposed, Phase::flow_exposed, stream);
   await(exchange.ticket_);
   stream.wait(*exchange.done_);
 }
@@ -136,8 +130,8 @@ void CommunicationThread::perform(const Job& job) {
   const Exchange& exchange = *job.exchange;
   stream_->wait(*exchange.ready_);
   {
-    const TrafficLap lap(timers_, exchange.traffic_, Phase::face_exchange, Phase::flow_exchange,
-                         *stream_);
+    const auto lap = time_traffic(timers_, exchange.traffic_, Phase::face_exchange,
+                                  Phase::flow_exchange, *stream_);
     transport_->exchange(exchange.messages_, *stream_);
   }
   stream_->record(*exchange.done_);

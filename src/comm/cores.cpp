@@ -13,9 +13,7 @@ namespace {
 // A core on which several ranks may run counts as an equal share for each of them.
 double cores_of_this_rank(const World& node) {
   const std::vector<int> allowed = allowed_cores();
-  std::array last{double(allowed.back())};
-  node.all_reduce(last, Combine::maximum);
-  std::vector<double> users(std::size_t(last[0]) + 1);
+  std::vector<double> users(std::size_t(node.combined(allowed.back(), Combine::maximum)) + 1);
   for (const int core : allowed) users[core] = 1;
   node.all_reduce(users, Combine::sum);
   double cores = 0;

@@ -134,9 +134,7 @@ void Watchdog::watch() {
 }
 
 Heartbeat::Heartbeat(const World& world, Watchdog& watchdog)
-    : world_(world.duplicate()),
-      watchdog_(watchdog),
-      previous_((world.rank() + world.size() - 1) % world.size()) {
+    : world_(world.duplicate()), watchdog_(watchdog), previous_(world.rank_after(-1)) {
   if (world.size() == 1) {
     watchdog.stand_down();
     return;
@@ -164,7 +162,7 @@ bool Heartbeat::rest() {
 
 void Heartbeat::beat() {
   const MPI_Comm communicator = world_.communicator();
-  const int next = (world_.rank() + 1) % world_.size();
+  const int next = world_.rank_after(1);
   const auto reduce = [&](int* all_leave, MPI_Request* request) {
     return MPI_Iallreduce(MPI_IN_PLACE, all_leave, 1, MPI_INT, MPI_MIN, communicator, request);
   };

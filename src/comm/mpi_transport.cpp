@@ -28,7 +28,6 @@ class MpiTransport final : public Transport {
       : world_(world.duplicate()),
         device_(device),
         options_(options),
-        staged_(options.staged),
         outbound_(device.make_stream(Priority::urgent)) {
     options_.chunk_bytes = std::min<Index>(options.chunk_bytes, INT_MAX);
   }
@@ -37,7 +36,7 @@ class MpiTransport final : public Transport {
     split(messages);
     requests_.resize(std::max(requests_.size(), chunks_.size()), MPI_REQUEST_NULL);
     finished_.resize(requests_.size());
-    if (!staged_ || chunks_.empty()) return;
+    if (!options_.staged || chunks_.empty()) return;
     const Index bytes = chunks_.back().offset + chunks_.back().bytes;
     if (bytes > staging_.size()) {
       staging_ = {};
@@ -54,7 +53,7 @@ class MpiTransport final : public Transport {
                           world_.communicator(), &requests_[i]),
                 "MPI_Irecv");
     }
-    for (std::size_t i = receives_; staged_ && i < chunks_.size(); ++i) {
+    for (std::size_t i = receives_; options_.staged && i < chunks_.size(); ++i) {
       outbound_->copy(address(chunks_[i]), chunks_[i].data, chunks_[i].bytes);
       outbound_->record(*copied_[i]);
     }
@@ -98,11 +97,11 @@ class MpiTransport final : public Transport {
   }
 
   char* address(const Chunk& chunk) const {
-    return staged_ ? staging_.data() + chunk.offset : chunk.data;
+    return options_.staged ? staging_.data() + chunk.offset : chunk.data;
   }
 
   bool try_send(std::size_t i) {
-    if (staged_ && !copied_[i]->passed()) return false;
+    if (options_.staged && !copied_[i]->passed()) return false;
     check_mpi(MPI_Isend(address(chunks_[i]), int(chunks_[i].bytes), MPI_BYTE, chunks_[i].peer, 0,
                         world_.communicator(), &requests_[i]),
               "MPI_Isend");
@@ -116,7 +115,7 @@ class MpiTransport final : public Transport {
               "MPI_Testsome");
     if (count == MPI_UNDEFINED) return 0;
     for (const int i : std::span(finished_).first(count)) {
-      if (staged_ && std::size_t(i) < receives_) {
+      if (options_.staged && std::size_t(i) < receives_) {
         stream.copy(chunks_[i].data, address(chunks_[i]), chunks_[i].bytes);
       }
     }
@@ -135,7 +134,6 @@ class MpiTransport final : public Transport {
   World world_;
   Device& device_;
   MpiTransportOptions options_;
-  bool staged_;
   std::unique_ptr<Stream> outbound_;
   Buffer<char> staging_;
   std::vector<Chunk> chunks_;

@@ -6,16 +6,19 @@
 namespace batchelor {
 namespace {
 
-// The multiples of `period` that bring some of `source` into `target` along one axis.
-std::vector<Index> shifts(const Box& source, const Box& target, int axis, Index period) {
+// The multiples of a period that bring some of one box into another along an axis. They run from
+// `first` to `most`. Most pairs of ranks share no point, so finding that out allocates nothing.
+struct Shifts {
+  Index first;
+  Index most;
+  Index step;
+};
+
+Shifts shifts(const Box& source, const Box& target, int axis, Index period) {
   const Index least = target.first[axis] - source.end(axis) + 1;
   const Index most = target.end(axis) - source.first[axis] - 1;
-  if (period == 0) return least <= 0 && most >= 0 ? std::vector<Index>{0} : std::vector<Index>{};
-  std::vector<Index> found;
-  for (Index shift = least + wrap(-least, period); shift <= most; shift += period) {
-    found.push_back(shift);
-  }
-  return found;
+  if (period == 0) return {0, least <= 0 && most >= 0 ? 0 : -1, 1};
+  return {least + wrap(-least, period), most, period};
 }
 
 // Returns the part of an overlap that travels in one round. The sender and the receiver compute the
@@ -32,17 +35,6 @@ Index largest_volume(const std::vector<Box>& boxes) {
   return largest;
 }
 
-// Most pairs of ranks share no point, and this tells so without allocating.
-bool lie_apart(const Box& source, const Box& target, const Index3& period) {
-  for (int axis = 0; axis < 3; ++axis) {
-    const Index least = target.first[axis] - source.end(axis) + 1;
-    const Index most = target.end(axis) - source.first[axis] - 1;
-    if (least <= 0 && most >= 0) continue;
-    if (period[axis] == 0 || least + wrap(-least, period[axis]) > most) return true;
-  }
-  return false;
-}
-
 // No machine holds an array that needs more rounds, but a plan may be asked about one.
 constexpr Index most_rounds = 1024;
 
@@ -50,10 +42,13 @@ constexpr Index most_rounds = 1024;
 
 std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3& period) {
   std::vector<Overlap> found;
-  if (source.empty() || target.empty() || lie_apart(source, target, period)) return found;
-  for (const Index z : shifts(source, target, 2, period[2])) {
-    for (const Index y : shifts(source, target, 1, period[1])) {
-      for (const Index x : shifts(source, target, 0, period[0])) {
+  if (source.empty() || target.empty()) return found;
+  const Shifts along_z = shifts(source, target, 2, period[2]);
+  for (Index z = along_z.first; z <= along_z.most; z += along_z.step) {
+    const Shifts along_y = shifts(source, target, 1, period[1]);
+    for (Index y = along_y.first; y <= along_y.most; y += along_y.step) {
+      const Shifts along_x = shifts(source, target, 0, period[0]);
+      for (Index x = along_x.first; x <= along_x.most; x += along_x.step) {
         found.push_back({intersect(source, target.shifted({-x, -y, -z})), {x, y, z}});
       }
     }

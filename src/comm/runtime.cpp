@@ -64,10 +64,8 @@ Runtime::Runtime(const World& world, DeviceChoice choice, const ParallelSettings
       timers_(*device_) {
   const std::string identity = device_->identity();
   sharers_ = std::ranges::count(world.node().all_gather(identity), identity);
-  std::array most_sharers{double(sharers_)};
-  world.all_reduce(most_sharers, Combine::maximum);
   const Placement placement{.on_gpus = device_->is_gpu(),
-                            .gpus_shared = most_sharers[0] > 1,
+                            .gpus_shared = world.combined(double(sharers_), Combine::maximum) > 1,
                             .several_nodes = world.node_size() < world.size()};
   ChosenTransport chosen = choose_transport(world, *device_, placement, settings);
   const bool uses_nccl = chosen.name == "nccl";

@@ -110,9 +110,8 @@ class Chooser {
 
   // The ranks of a node share its network, so it is their sum that tells.
   void judge_link(const ChosenTransport& chosen) {
-    std::array most_on_a_node{double(world_.node_size())};
-    world_.all_reduce(most_on_a_node, Combine::maximum);
-    const double rate = most_on_a_node[0] * measure_bandwidth(world_, device_, *chosen.transport);
+    const double most_on_a_node = world_.combined(world_.node_size(), Combine::maximum);
+    const double rate = most_on_a_node * measure_bandwidth(world_, device_, *chosen.transport);
     if (rate >= (placement_.on_gpus ? slow_for_gpus : slow_for_cpus)) return;
     warnings_.push_back(fmt::format(
         "the link between nodes carries only {:.2g} GB/s from a node. Check that {} uses the "

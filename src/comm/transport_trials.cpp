@@ -16,9 +16,8 @@ namespace {
 
 // Each rank r sends to rank r + size / 2, which under the usual placements is on another node.
 Messages to_the_far_side(const World& world, char* outgoing, char* incoming, Index bytes) {
-  const auto peer = [&](int steps) { return int(wrap(world.rank() + steps, world.size())); };
-  return {{{peer(world.size() / 2), outgoing, bytes}},
-          {{peer(-world.size() / 2), incoming, bytes}}};
+  return {{{world.rank_after(world.size() / 2), outgoing, bytes}},
+          {{world.rank_after(-world.size() / 2), incoming, bytes}}};
 }
 
 // An MPI that is wrongly given a GPU pointer usually crashes, and nothing can recover from that.
@@ -66,10 +65,9 @@ double measure_bandwidth(const World& world, Device& device, Transport& transpor
     const Stopwatch clock;
     for (int i = 0; i < repeats; ++i) transport.exchange(messages, *stream);
     stream->synchronise();
-    std::array seconds{clock.seconds()};
-    world.all_reduce(seconds, Combine::maximum);
-    if (bytes == most_bytes || seconds[0] > seconds_enough) {
-      return 1e-9 * repeats * double(bytes) / seconds[0];
+    const double seconds = world.combined(clock.seconds(), Combine::maximum);
+    if (bytes == most_bytes || seconds > seconds_enough) {
+      return 1e-9 * repeats * double(bytes) / seconds;
     }
   }
 }

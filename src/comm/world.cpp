@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <numeric>
 #include <utility>
 
 #include "backoff.hpp"
@@ -134,27 +133,13 @@ std::string World::broadcast(std::string text, int root) const {
 }
 
 std::string World::first_text(const std::string& text) const {
-  std::array lowest{double(text.empty() ? size_ : rank_)};
-  all_reduce(lowest, Combine::minimum);
-  return int(lowest[0]) == size_ ? "" : broadcast(text, int(lowest[0]));
+  const int lowest = int(combined(text.empty() ? size_ : rank_, Combine::minimum));
+  return lowest == size_ ? "" : broadcast(text, lowest);
 }
 
 std::vector<std::string> World::all_gather(const std::string& text) const {
-  const int length = int(text.size());
-  std::vector<int> lengths(size_);
-  complete("MPI_Iallgather", forever, [&](MPI_Request* request) {
-    return MPI_Iallgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, communicator_, request);
-  });
-  std::vector<int> offsets(size_);
-  std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
-  std::string joined(offsets.back() + lengths.back(), ' ');
-  complete("MPI_Iallgatherv", forever, [&](MPI_Request* request) {
-    return MPI_Iallgatherv(text.data(), length, MPI_CHAR, joined.data(), lengths.data(),
-                           offsets.data(), MPI_CHAR, communicator_, request);
-  });
   std::vector<std::string> texts(size_);
-  for (int rank = 0; rank < size_; ++rank)
-    texts[rank] = joined.substr(offsets[rank], lengths[rank]);
+  for (int rank = 0; rank < size_; ++rank) texts[rank] = broadcast(text, rank);
   return texts;
 }
 

@@ -9,13 +9,10 @@
 #include <system_error>
 
 namespace batchelor {
-namespace {
 
-[[noreturn]] void fail(const std::string& action, const std::filesystem::path& path) {
+void fail_to(const std::string& action, const std::filesystem::path& path) {
   throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
 }
-
-}  // namespace
 
 std::filesystem::path partial_name(const std::filesystem::path& path) {
   return std::filesystem::path(path) += partial_extension;
@@ -29,23 +26,23 @@ void publish(const std::filesystem::path& path) {
 
 void sync_to_disk(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) fail("open", path);
+  if (descriptor < 0) fail_to("open", path);
   // EINVAL: some network file systems have nothing to flush for a directory.
-  if (fsync(descriptor) != 0 && errno != EINVAL) fail("flush", path);
-  if (close(descriptor) != 0) fail("close", path);
+  if (fsync(descriptor) != 0 && errno != EINVAL) fail_to("flush", path);
+  if (close(descriptor) != 0) fail_to("close", path);
 }
 
 void write_text(const std::filesystem::path& path, std::string_view text) {
   std::ofstream file(partial_name(path), std::ios::binary);
   file << text;
   file.close();
-  if (!file) fail("write", path);
+  if (!file) fail_to("write", path);
   publish(path);
 }
 
 std::string read_text(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) fail("read", path);
+  if (!file) fail_to("read", path);
   return {std::istreambuf_iterator<char>(file), {}};
 }
 

@@ -47,17 +47,15 @@ Requirements find_requirements(const Deck& deck, int ranks, const Machine& machi
 }
 
 void fit_in_memory(const World& world, Deck& deck, Plan& plan, Index available_bytes) {
-  std::array least{double(available_bytes)};
-  world.all_reduce(least, Combine::minimum);
-  economise(deck, world.size(), usable_bytes(deck.simulation, least[0]));
+  const double least = world.combined(double(available_bytes), Combine::minimum);
+  economise(deck, world.size(), usable_bytes(deck.simulation, least));
   plan = plan_simulation(deck.simulation, world.size(), deck.output);
 }
 
 void check_memory(const World& world, const SimulationSettings& settings, const Plan& plan,
                   Index available_bytes) {
-  std::array least{double(available_bytes)};
-  world.all_reduce(least, Combine::minimum);
-  if (double(plan.bytes) <= least[0]) return;
+  const double least = world.combined(double(available_bytes), Combine::minimum);
+  if (double(plan.bytes) <= least) return;
 
   // A scalar holds two words a point, so from refine 2 on it outweighs the flow.
   std::string key = "grid.points";
@@ -74,7 +72,7 @@ void check_memory(const World& world, const SimulationSettings& settings, const 
   throw InputError(key,
                    fmt::format("the run needs {} of memory on a rank, but only {} is free; its "
                                "largest grid is {}. Use more ranks or fewer points",
-                               describe_bytes(plan.bytes), describe_bytes(Index(least[0])),
+                               describe_bytes(plan.bytes), describe_bytes(Index(least)),
                                fmt::join(largest.points, " x ")));
 }
 

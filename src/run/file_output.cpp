@@ -87,19 +87,17 @@ bool FileOutput::choose_host_copy(const Save& content) {
   // written. So their size is subtracted.
   const Device& device = simulation_.runtime().device();
   const Index fields = device.is_gpu() ? 0 : device.bytes_in_use();
-  std::array room{share_for_host_copies *
-                  double(std::max<Index>(0, available_host_bytes() / world_.node_size() - fields))};
-  world_.all_reduce(room, Combine::minimum);
-  std::array most{double(measure_archive(content).on_rank)};
-  world_.all_reduce(most, Combine::maximum);
-  const auto needed = Index(most[0]);
+  const Index spare = std::max<Index>(0, available_host_bytes() / world_.node_size() - fields);
+  const double room = world_.combined(share_for_host_copies * double(spare), Combine::minimum);
+  const auto needed =
+      Index(world_.combined(double(measure_archive(content).on_rank), Combine::maximum));
   const HostCopyChoice choice = deck_.checkpoint.host_copy;
-  const bool copies = choice == HostCopyChoice::automatic ? double(needed) <= room[0]
+  const bool copies = choice == HostCopyChoice::automatic ? double(needed) <= room
                                                           : choice == HostCopyChoice::always;
   if (std::exchange(announced_copy_, copies) == copies) return copies;
   progress_.note(fmt::format(
       "writing    {}; a host copy takes {:.3g} GB of the {:.3g} GB that a rank can spare",
-      copies ? "in the background" : "in line", gigabytes(needed), gigabytes(Index(room[0]))));
+      copies ? "in the background" : "in line", gigabytes(needed), gigabytes(Index(room))));
   return copies;
 }
 

@@ -15,15 +15,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-double over_ranks(const World& world, double value, Combine how) {
-  world.all_reduce({&value, 1}, how);
-  return value;
-}
-
 Json spread(const World& world, double seconds) {
-  const double least = over_ranks(world, seconds, Combine::minimum);
-  const double most = over_ranks(world, seconds, Combine::maximum);
-  const double mean = over_ranks(world, seconds, Combine::sum) / world.size();
+  const double least = world.combined(seconds, Combine::minimum);
+  const double most = world.combined(seconds, Combine::maximum);
+  const double mean = world.combined(seconds, Combine::sum) / world.size();
   return {{"min", least}, {"mean", std::clamp(mean, least, most)}, {"max", most}};
 }
 
@@ -57,8 +52,8 @@ std::set<std::string> distinct(const World& world, const std::string& text) {
 
 Json describe_hardware(const World& world, const Device& device) {
   const std::set<std::string> models = distinct(world, device.description());
-  const double nodes = over_ranks(world, world.node_rank() == 0 ? 1 : 0, Combine::sum);
-  const double peak = over_ranks(world, double(device.peak_bytes()), Combine::maximum);
+  const double nodes = world.combined(world.node_rank() == 0 ? 1 : 0, Combine::sum);
+  const double peak = world.combined(double(device.peak_bytes()), Combine::maximum);
   return {{"device", device.is_gpu() ? "gpu" : "cpu"},
           {"models", models},
           {"nodes", int(nodes)},
@@ -168,7 +163,7 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
                   const Runtime& runtime, const SimulationSettings& settings, const Plan& plan) {
   std::map<std::string, std::string> libraries = runtime.library_versions();
   libraries["hdf5"] = hdf5::library_version();
-  const double per_step = over_ranks(world, timing.seconds_per_step(), Combine::maximum);
+  const double per_step = world.combined(timing.seconds_per_step(), Combine::maximum);
   const Json report{
       {"code_version", code_version()},
       {"ranks", world.size()},
@@ -182,7 +177,7 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
       {"steps", timing.steps},
       {"step_limits", timing.step_limits},
       {"stopped_by", timing.stopped_by.empty() ? Json() : Json(timing.stopped_by)},
-      {"seconds", over_ranks(world, timing.seconds, Combine::maximum)},
+      {"seconds", world.combined(timing.seconds, Combine::maximum)},
       {"seconds_per_step", timing.steps > 0 ? Json(per_step) : Json()},
       {"phases", describe_phases(world, timing.phases)},
       {"checkpoints", describe_checkpoints(timing.checkpoints)},

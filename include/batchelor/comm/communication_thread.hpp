@@ -48,9 +48,8 @@ class CommunicationThread {
 
   // Makes an Exchange of the messages. It may allocate, so it first waits for those in flight.
   Exchange prepare(Traffic traffic, Messages messages);
-  // The ranks that have been named in prepared exchanges, or noted for exchanges to come.
+  // The ranks that have been named in prepared exchanges.
   const std::set<int>& peers() const { return peers_; }
-  void note_peers(std::span<const int> peers) { peers_.insert(peers.begin(), peers.end()); }
 
   // The exchange starts once the work now queued on `stream` is done.
   void post(Exchange& exchange, Stream& stream);

@@ -49,12 +49,18 @@ class World {
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool is_root() const { return rank_ == 0; }
+  int rank_after(int steps) const { return (rank_ + steps % size_ + size_) % size_; }  // in a ring
   int node_rank() const { return node().rank_; }
   int node_size() const { return node().size_; }
 
   // Returns whether every rank arrived in time. If not, the World is of no further use.
   bool barrier(double seconds = forever) const;
   void all_reduce(std::span<double> values, Combine how, double seconds = forever) const;
+  // The same for one number, whose result it returns.
+  double combined(double value, Combine how) const {
+    all_reduce({&value, 1}, how);
+    return value;
+  }
   // Sends values[i] to rank peers[i], and puts what that rank sent in its place. Only those ranks
   // take part, and each of them must list this one.
   void swap_with(std::span<const int> peers, std::span<double> values,
@@ -62,7 +68,7 @@ class World {
   std::string broadcast(std::string text, int root = 0) const;
   // Returns the text of the lowest rank whose text is not empty, if there is one.
   std::string first_text(const std::string& text) const;
-  // Some MPI libraries do this with a message for every pair of ranks, so use it within a node.
+  // This takes a broadcast from each rank, so use it within a node.
   std::vector<std::string> all_gather(const std::string& text) const;
 
  private:

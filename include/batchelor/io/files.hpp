@@ -18,6 +18,9 @@ void publish(const std::filesystem::path& path);
 // Returns once a file's bytes, or a directory's entries, are on disk.
 void sync_to_disk(const std::filesystem::path& path);
 
+// Throws for a call on a file that has just failed, with the cause that errno gives.
+[[noreturn]] void fail_to(const std::string& action, const std::filesystem::path& path);
+
 void write_text(const std::filesystem::path& path, std::string_view text);
 std::string read_text(const std::filesystem::path& path);
 

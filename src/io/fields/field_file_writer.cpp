@@ -23,14 +23,6 @@ Handle making_parents() {
   return links;
 }
 
-// Whether the volumes of the ranks' boxes add up to the array's. If they did not, the stored
-// checksum would be wrong, and the file could never be loaded.
-bool boxes_add_up(const World& world, const Index3& shape, const Box& local) {
-  std::array points{double(local.volume())};
-  world.all_reduce(points, Combine::sum);
-  return Index(points[0]) == Box{{}, shape}.volume();
-}
-
 }  // namespace
 
 std::string code_version() { return BATCHELOR_VERSION; }
@@ -94,7 +86,8 @@ template <class T>
 void FieldFileWriter::write_pieces(const std::string& path, const Index3& shape, const Box& local,
                                    const PieceHandler<T>& fill) {
   const hid_t type = std::is_same_v<T, float> ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
-  if (!boxes_add_up(world_, shape, local)) {
+  // Otherwise the stored checksum would be wrong, and the file could never be loaded.
+  if (Index(world_.combined(double(local.volume()), Combine::sum)) != Box{{}, shape}.volume()) {
     throw SharedError(failure(path) + ": the ranks' boxes do not cover it once");
   }
   Handle dataset = create_dataset(path, hdf5::array_space(shape), type);

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <hdf5_hl.h>
 
-#include <cerrno>
+#include <fmt/ranges.h>
 #include <fstream>
-#include <system_error>
 
 #include "batchelor/io/fields/snapshots.hpp"
 #include "batchelor/io/files.hpp"
@@ -36,8 +35,7 @@ struct Array {
     H5T_class_t kind = H5T_NO_CLASS;
     std::size_t bytes = 0;
     check(H5LTget_dataset_info(snapshot.file, path.c_str(), counts.data(), &kind, &bytes), path);
-    for (const hsize_t count : counts)
-      extents += fmt::format("{}{}", extents.empty() ? "" : " ", count);
+    extents = fmt::format("{}", fmt::join(counts, " "));
     item = fmt::format(
         R"(<DataItem Format="HDF" NumberType="Float" Precision="{}" Dimensions="{}">{}:{}</DataItem>)",
         bytes, extents, snapshot.location, path);
@@ -117,9 +115,7 @@ void SnapshotIndex::add(Index step) {
   file.seekp(std::streamoff(end_of_entries));
   file << grids_.substr(earlier).append(closing_tags);
   file.close();
-  if (!file) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
-  }
+  if (!file) fail_to("write", path);
   sync_to_disk(path);
 }
 

@@ -16,9 +16,7 @@ std::vector<Box> slices(const Box& box, int axis, Index limit) {
 }
 
 Index least(const World& world, Index value) {
-  std::array values{double(value)};
-  world.all_reduce(values, Combine::minimum);
-  return Index(values[0]);
+  return Index(world.combined(double(value), Combine::minimum));
 }
 
 bool is_one_stretch(const Box& box, const Index3& shape) {

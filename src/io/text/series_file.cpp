@@ -4,11 +4,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <sstream>
-#include <system_error>
 
 #include "batchelor/io/files.hpp"
 
@@ -19,10 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view first_columns = "step,time,dt";
 constexpr const char* no_value = ",nan";
-
-[[noreturn]] void fail_to(const std::string& action, const fs::path& path) {
-  throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
-}
 
 std::array<Index, 2> inode_and_size(const fs::path& path) {
   struct stat status{};
