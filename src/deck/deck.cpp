@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "batchelor/deck/keys.hpp"
-#include "batchelor/deck/resuming.hpp"
 #include "batchelor/deck/source.hpp"
 #include "batchelor/deck/spelling.hpp"
 #include "batchelor/diagnostics/registry.hpp"
@@ -129,10 +128,7 @@ Values values_of(const std::string& text, const std::string& label) {
 }
 
 bool allowed_in_place(const DeckChange& change) {
-  const std::string table = change.key.substr(0, change.key.find('.'));
-  if (table == "time" || table == "output" || table == "checkpoint" || table == "parallel") {
-    return true;
-  }
+  if (is_of_the_job(change.key)) return true;
   // Paths are absolute, so moving a deck's folder changes them. That is allowed: a field in a
   // checkpoint never reads its file again, and a scalar that has yet to start needs the new path. A
   // different file name is refused, because it more likely means the deck of another study.
@@ -244,6 +240,11 @@ std::vector<std::string> choose_statistics(const std::vector<std::string>& names
   if (std::ranges::count(names, "all") > 0) return groups;
   std::erase_if(groups, [&](const auto& group) { return std::ranges::count(names, group) == 0; });
   return groups;
+}
+
+bool is_of_the_job(const std::string& key) {
+  const std::string table = key.substr(0, key.find('.'));
+  return table == "time" || table == "output" || table == "checkpoint" || table == "parallel";
 }
 
 std::vector<DeckChange> deck_changes(const std::string& before, const std::string& after) {

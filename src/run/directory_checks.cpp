@@ -122,14 +122,11 @@ std::string survey(const Deck& deck, const Plan& plan, const RunOptions& options
 }
 
 // Returns the earlier value of each changed key, apart from those that may differ between jobs.
-template <class Change>
-std::map<std::string, std::string> earlier_physics(const std::vector<Change>& changes) {
+std::map<std::string, std::string> earlier_physics(const std::vector<DeckChange>& changes) {
   std::map<std::string, std::string> values;
-  for (const Change& change : changes) {
-    const std::string table = change.key.substr(0, change.key.find('.'));
-    if (table == "time" || table == "output" || table == "checkpoint" || table == "parallel")
-      continue;
-    if (!change.key.ends_with(".path")) values[change.key] = change.before;
+  for (const DeckChange& change : changes) {
+    if (!is_of_the_job(change.key) && !change.key.ends_with(".path"))
+      values[change.key] = change.before;
   }
   return values;
 }

@@ -42,9 +42,9 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridContr
       directory_(deck.output.directory),
       progress_(deck.time, clock_, world.is_root()),
       files_(world, deck, simulation, progress_),
-      probes_(world, deck, simulation, progress_),
       watcher_(deck.time, world.is_root() ? directory_.stop_file() : ""),
       timing_{.first_step = clock_.step()} {
+  if (!deck.output.probes.empty()) probes_.emplace(simulation, deck.output.probes);
   files_.wait_for_ranks();  // the root has looked for the stop file
   simulation.synchronise();
   const SeriesRow row = measure_row();
@@ -55,11 +55,10 @@ Job::Job(const World& world, const Deck& deck, Simulation& simulation, GridContr
   files_.open();
   follow_grids();
   watch_scalars();
-  probes_.write_row();
+  write_probes();
   if (resumed_) return;
-  if (deck.output.writes_paths() && particles_move()) write_particles();
-  if (statistics_ != nullptr) write_sample(deck.output.sampled_groups());
-  if (deck.output.snapshot_interval) write_snapshot();
+  write_samples(deck.output.sampled_groups(), deck.output.writes_paths() && particles_move(),
+                deck.output.snapshot_interval.has_value());
 }
 
 void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) {
@@ -88,7 +87,12 @@ void Job::take_over_directory(const Beginning& beginning, const SeriesRow& row) 
                    directory_.set_aside(damaged).string());
   }
   directory_.remove_samples_after(row.step);
-  probes_.open();
+  // The rows beyond this step are cut off even if the deck no longer has probes.
+  if (probes_ || fs::exists(directory_.probes())) {
+    probe_series_.emplace(directory_.probes(), std::vector<Column>{},
+                          SeriesMark{row.step, row.time},
+                          [this](const std::string& text) { progress_.warn(text); });
+  }
   if (statistics_ != nullptr) fs::create_directories(directory_.statistics(0).parent_path());
   if (deck_.output.snapshot_interval) fs::create_directories(directory_.snapshot(0).parent_path());
   if (!deck_.output.writes_paths()) return;
@@ -162,16 +166,13 @@ void Job::write_outputs() {
   const std::optional<Retention> checkpoint = checkpoint_due();
   const std::vector<std::string> groups = groups_due();
   const bool snapshot_due = due(deck_.output.snapshot_interval);
-  if (!row_due && !probes_.any() && groups.empty() && !snapshot_due && !particles_due() &&
-      !checkpoint)
+  if (!row_due && !probes_ && groups.empty() && !snapshot_due && !particles_due() && !checkpoint)
     return;
   simulation_.synchronise();  // raises if the solution is not finite, so that none of it is written
   const Stopwatch writing;
   if (row_due) write_row();
-  probes_.write_row();
-  if (!groups.empty()) write_sample(groups);
-  if (particles_due()) write_particles();
-  if (snapshot_due) write_snapshot();
+  write_probes();
+  write_samples(groups, particles_due(), snapshot_due);
   if (checkpoint) write_checkpoint(*checkpoint);
   timing_.output_seconds += writing.seconds();
 }
@@ -299,19 +300,18 @@ void Job::write_row() {
   files_.wait_for_ranks();
 }
 
-void Job::write_sample(const std::vector<std::string>& groups) {
-  const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
-  files_.write_sample(make_sample(simulation_, statistics_->sample(groups)));
+void Job::write_probes() {
+  if (!probes_) return;
+  const SeriesRow row{clock_.step(), clock_.time(), clock_.dt(), probes_->measure()};
+  if (probe_series_) probe_series_->append(row);
+  files_.wait_for_ranks();
 }
 
-void Job::write_particles() {
+void Job::write_samples(const std::vector<std::string>& groups, bool particles, bool snapshot) {
   const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
-  files_.write_particles();
-}
-
-void Job::write_snapshot() {
-  const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
-  files_.write_snapshot();
+  if (!groups.empty()) files_.write_sample(make_sample(simulation_, statistics_->sample(groups)));
+  if (particles) files_.write_particles();
+  if (snapshot) files_.write_snapshot();
 }
 
 void Job::write_checkpoint(Retention retention) {

@@ -68,10 +68,10 @@ Json describe_grids(const SimulationSettings& settings) {
   return {{"flow", settings.grid.points}, {"scalars", scalars}};
 }
 
-Json describe_changes(const std::vector<KeyChange>& changes) {
+Json describe_changes(const std::vector<DeckChange>& changes) {
   Json keys = Json::object();
-  for (const auto& [key, before, after] : changes)
-    keys[key] = {{"before", before}, {"after", after}};
+  for (const DeckChange& change : changes)
+    keys[change.key] = {{"before", change.before}, {"after", change.after}};
   return keys;
 }
 

@@ -6,7 +6,6 @@
 
 #include "batchelor/bench/self_tests.hpp"
 #include "batchelor/comm/log.hpp"
-#include "batchelor/deck/resuming.hpp"
 #include "batchelor/io/files.hpp"
 #include "batchelor/planning/deck_checks.hpp"
 #include "batchelor/planning/given_fields.hpp"
@@ -108,7 +107,7 @@ class Launch {
   Plan plan_;
   std::unique_ptr<DirectoryLock> lock_;
   Beginning beginning_;
-  std::vector<KeyChange> changes_;
+  std::vector<DeckChange> changes_;
   std::vector<LeastRefine> least_refines_;  // of each scalar
   std::string report_;                      // for the log
 };
@@ -214,9 +213,8 @@ Outcome Launch::continue_from(const fs::path& path) {
 }
 
 void Launch::note_changes(const std::vector<DeckChange>& changes) {
-  changes_.clear();
+  changes_ = changes;
   for (const DeckChange& change : changes) {
-    changes_.push_back({change.key, change.before, change.after});
     report_ += fmt::format("changed    {}: {} -> {}\n", change.key, change.before, change.after);
   }
 }

@@ -103,6 +103,13 @@ Deck parse_deck(const std::string& text, const std::string& label);
 std::vector<std::string> choose_statistics(const std::vector<std::string>& names,
                                            const std::string& key);
 
+// Returns the deck under which a run resumes from a checkpoint that holds the deck `stored`. The
+// run keeps what it began with, even if a default has changed since.
+Deck as_begun(const Deck& deck, const std::string& stored);
+
+// Whether a dotted key lies in a table that may differ from one job of a run to the next.
+bool is_of_the_job(const std::string& key);
+
 struct DeckChange {
   std::string key;     // dotted
   std::string before;  // as TOML, or "absent"

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "batchelor/adaptation/grid_control.hpp"
+#include "batchelor/diagnostics/probes.hpp"
 #include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/io/text/series_file.hpp"
 #include "batchelor/run/file_output.hpp"
-#include "batchelor/run/probe_output.hpp"
 #include "batchelor/run/stopping.hpp"
 
 namespace batchelor {
@@ -57,9 +57,8 @@ class Job {
   void consult_ranks();
   void write_outputs();
   void write_row();
-  void write_sample(const std::vector<std::string>& groups);
-  void write_particles();
-  void write_snapshot();
+  void write_probes();
+  void write_samples(const std::vector<std::string>& groups, bool particles, bool snapshot);
   void write_checkpoint(Retention retention);
 
   const Deck& deck_;
@@ -73,7 +72,8 @@ class Job {
   std::optional<SeriesFile> series_;  // on the root
   Progress progress_;
   FileOutput files_;
-  ProbeOutput probes_;
+  std::optional<Probes> probes_;
+  std::optional<SeriesFile> probe_series_;  // on the root
   std::set<std::string> warned_of_;
   StopWatcher watcher_;
   StopCause stop_ = StopCause::none;  // all ranks agree on this and the next

@@ -9,12 +9,6 @@
 
 namespace batchelor {
 
-struct KeyChange {
-  std::string key;
-  std::string before;  // as TOML, or "absent"
-  std::string after;
-};
-
 struct CheckpointTiming {
   Index step = 0;
   Index bytes = 0;
@@ -35,7 +29,7 @@ struct JobTiming {
   std::map<std::string, Index> step_limits;  // how many steps each cause set, the warm-up included
   std::string stopped_by;                    // empty if the job reached the deck's end
   std::vector<CheckpointTiming> checkpoints;
-  std::vector<KeyChange> changes;  // since the checkpoint that the job started from
+  std::vector<DeckChange> changes;  // since the checkpoint that the job started from
 
   double seconds_per_step() const { return (seconds - output_seconds) / double(steps); }
 };
@@ -59,7 +53,7 @@ struct Origin {
   std::string file;
   Index step = 0;
   double time = 0;
-  std::vector<KeyChange> changes;
+  std::vector<DeckChange> changes;
 };
 
 void write_origin(const std::filesystem::path& path, const Origin& origin);
