@@ -10,16 +10,8 @@ namespace batchelor {
 namespace {
 
 std::vector<BenchCase> list_cases(BenchOptions options) {
-  BenchCase request{.cubes = options.cubes,
-                    .device = options.device,
-                    .machine = options.machine ? read_machine(*options.machine) : Machine{},
-                    .repeats = options.repeats,
-                    .diagnostics = options.diagnostics,
-                    .couplings = options.couplings,
-                    .long_steps = options.long_steps};
-  request.parallel.transport = options.transport;
-  request.parallel.transforms = options.transforms;
-  request.parallel.staging = options.staging;
+  BenchCase request = options.common;
+  if (options.machine) request.machine = read_machine(*options.machine);
   for (const char axis : options.loopback) request.parallel.loopback.at(axis - 'x') = true;
   if (options.points.empty()) {
     const bool on_gpu = request.device != DeviceChoice::cpu && why_no_gpu().empty();
@@ -34,7 +26,7 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
             fmt::format("--points {} is not --refine {} times an even flow grid of at least 4",
                         points, refine));
       }
-      if (options.long_steps && refine > most_long_step_refine) {
+      if (request.long_steps && refine > most_long_step_refine) {
         throw InputError(
             fmt::format("--long-steps allows a --refine of at most {}", most_long_step_refine));
       }

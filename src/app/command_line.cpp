@@ -130,6 +130,7 @@ void add_selftest_command(CLI::App& app, const World& world, SelftestOptions& op
 
 void add_bench_command(CLI::App& app, const World& world, BenchOptions& options) {
   constexpr int most_points = 16384;
+  BenchCase& common = options.common;
   CLI::App& bench = *app.add_subcommand("bench", "Time the solver beside its baselines");
   bench.add_option("--points", options.points, "Sides of the scalar's cube; one case for each")
       ->delimiter(',')
@@ -140,33 +141,33 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
   bench.add_option("--precision", options.precisions, "Of the scalar; one case for each")
       ->delimiter(',')
       ->check(CLI::IsMember({"double", "single"}));
-  bench.add_option("--cubes", options.cubes, "A box of X,Y,Z such cubes")
+  bench.add_option("--cubes", common.cubes, "A box of X,Y,Z such cubes")
       ->delimiter(',')
       ->check(CLI::Range(1, 64));
   bench.add_option("--machine", options.machine, "The model's figures; default: an H100")
       ->type_name("FILE");
-  add_device_option(bench, options.device);
+  add_device_option(bench, common.device);
   bench
       .add_option("--loopback", options.loopback,
                   "Also send these axes' faces and transposes to this rank")
       ->check(CLI::IsMember({"x", "y", "z", "xy", "xz", "yz", "xyz"}));
-  add_choice<TransportChoice>(bench, "--transport", options.transport,
+  add_choice<TransportChoice>(bench, "--transport", common.parallel.transport,
                               {{"auto", TransportChoice::automatic},
                                {"nccl", TransportChoice::nccl},
                                {"mpi", TransportChoice::mpi}},
                               "What carries the loopback");
-  add_staging_option(bench, options.staging);
-  add_choice<TransformChoice>(bench, "--transforms", options.transforms,
+  add_staging_option(bench, common.parallel.staging);
+  add_choice<TransformChoice>(bench, "--transforms", common.parallel.transforms,
                               {{"auto", TransformChoice::automatic},
                                {"fused", TransformChoice::fused},
                                {"library", TransformChoice::library}},
                               "How the flow is transformed");
-  bench.add_option("--repeats", options.repeats, "Timings of which the median is taken; default 5")
+  bench.add_option("--repeats", common.repeats, "Timings of which the median is taken; default 5")
       ->check(CLI::Range(1, std::numeric_limits<int>::max()));
-  bench.add_flag("--diagnostics", options.diagnostics, "Also time the budgets and the statistics");
-  bench.add_flag("--couplings", options.couplings,
+  bench.add_flag("--diagnostics", common.diagnostics, "Also time the budgets and the statistics");
+  bench.add_flag("--couplings", common.couplings,
                  "Also time buoyancy, sources, particles and more");
-  bench.add_flag("--long-steps", options.long_steps,
+  bench.add_flag("--long-steps", common.long_steps,
                  "Also time a long step, and a unit of time under each scheme");
   bench.add_flag("--calibrate", options.calibrate, "Print the model's figures for this machine")
       ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics",

@@ -15,29 +15,6 @@ namespace {
 constexpr Index message_values = 1'200'000;
 constexpr double seconds_to_deliver = 60;
 
-class Report {
- public:
-  explicit Report(const World& world) : world_(world) {}
-
-  void add(const std::string& name, const Finding& finding) {
-    constexpr std::array words{"passed", "FAILED", "skipped"};
-    const std::string error =
-        finding.error ? fmt::format("relative error {:.1e}; ", *finding.error) : "";
-    say(world_, fmt::format("{:8}{:9}{}{}\n", name, words.at(std::size_t(finding.verdict)), error,
-                            finding.detail));
-    if (finding.verdict == Verdict::failed) failed_.push_back(name);
-  }
-
-  void conclude() const {
-    if (failed_.empty()) return;
-    throw SharedError(fmt::format("selftest failed: {}", fmt::join(failed_, ", ")));
-  }
-
- private:
-  const World& world_;
-  std::vector<std::string> failed_;
-};
-
 Finding describe_gpu(const Runtime& runtime) {
   std::string detail = runtime.device_report();
   for (const auto& [library, version] : runtime.device().library_versions()) {
@@ -70,19 +47,28 @@ void selftest_command(const World& world, const SelftestOptions& options) {
       options.device == DeviceChoice::gpu ? Verdict::failed : Verdict::skipped;
   const Finding needs_gpu{without_gpu, "needs a GPU"};
 
-  Report report(world);
-  report.add("gpu", on_gpu ? describe_gpu(runtime)
-                           : Finding{without_gpu, "using the " + runtime.device_report()});
-  report.add("mpi", try_transport(world, runtime, message_values));
-  report.add("nccl", on_gpu ? try_nccl(world) : needs_gpu);
-  report.add("hdf5", try_hdf5(world, options.output));
+  std::vector<std::string> failed;
+  const auto report = [&](const std::string& name, const Finding& finding) {
+    constexpr std::array words{"passed", "FAILED", "skipped"};
+    const std::string error =
+        finding.error ? fmt::format("relative error {:.1e}; ", *finding.error) : "";
+    say(world, fmt::format("{:8}{:9}{}{}\n", name, words.at(std::size_t(finding.verdict)), error,
+                           finding.detail));
+    if (finding.verdict == Verdict::failed) failed.push_back(name);
+  };
+  report("gpu", on_gpu ? describe_gpu(runtime)
+                       : Finding{without_gpu, "using the " + runtime.device_report()});
+  report("mpi", try_transport(world, runtime, message_values));
+  report("nccl", on_gpu ? try_nccl(world) : needs_gpu);
+  report("hdf5", try_hdf5(world, options.output));
   if (on_gpu) {
     Runtime cpu(world, DeviceChoice::cpu, over_mpi);
-    report.add("solver", try_solver(world, runtime, cpu, {.steps = 20, .refine = 4}));
+    report("solver", try_solver(world, runtime, cpu, {.steps = 20, .refine = 4}));
   } else {
-    report.add("solver", needs_gpu);
+    report("solver", needs_gpu);
   }
-  report.conclude();
+  if (!failed.empty())
+    throw SharedError(fmt::format("selftest failed: {}", fmt::join(failed, ", ")));
 }
 
 }  // namespace batchelor

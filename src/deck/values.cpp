@@ -56,11 +56,6 @@ void into_triple(const Value& value, std::array<T, 3>& triple, const Range& rang
   for (int axis = 0; axis < 3; ++axis) Value{(*array)[axis], value.key}.into(triple[axis], range);
 }
 
-template <class T>
-std::string triple_to_toml(const std::array<T, 3>& value) {
-  return fmt::format("[{}, {}, {}]", to_toml(value[0]), to_toml(value[1]), to_toml(value[2]));
-}
-
 }  // namespace
 
 void check_text(const std::string& key, const std::string& text) {
@@ -180,8 +175,8 @@ std::string to_toml(Index value) { return std::to_string(value); }
 // fmt writes the shortest text that reads back exactly; toml++ writes 0.1 with 17 digits.
 std::string to_toml(double value) { return fmt::format("{}", value); }
 std::string to_toml(const std::string& value) { return in_quotes(value); }
-std::string to_toml(const Index3& value) { return triple_to_toml(value); }
-std::string to_toml(const Real3& value) { return triple_to_toml(value); }
+std::string to_toml(const Index3& value) { return fmt::format("{}", value); }
+std::string to_toml(const Real3& value) { return fmt::format("{}", value); }
 
 std::string to_toml(const std::vector<std::string>& value) {
   std::vector<std::string> items(value.size());
@@ -189,17 +184,11 @@ std::string to_toml(const std::vector<std::string>& value) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
-std::string to_toml(const std::vector<double>& value) {
-  std::vector<std::string> items(value.size());
-  std::ranges::transform(value, items.begin(), [](double number) { return to_toml(number); });
-  return fmt::format("[{}]", fmt::join(items, ", "));
-}
+std::string to_toml(const std::vector<double>& value) { return fmt::format("{}", value); }
 
 std::string to_toml(const std::vector<Real3>& value) {
   constexpr std::size_t most_on_a_line = 50;
-  std::vector<std::string> items(value.size());
-  std::ranges::transform(value, items.begin(), [](const Real3& point) { return to_toml(point); });
-  return fmt::format("[{}]", fmt::join(items, value.size() > most_on_a_line ? ",\n  " : ", "));
+  return fmt::format("[{}]", fmt::join(value, value.size() > most_on_a_line ? ",\n  " : ", "));
 }
 
 std::string to_toml(const std::map<std::string, std::string>& pairs) {

@@ -71,6 +71,11 @@ bool is_rung(Index refine) {
   return std::has_single_bit(std::uint64_t(refine % 3 == 0 ? refine / 3 : refine));
 }
 
+Index next_rung(Index refine) {
+  const Index gap = std::max<Index>(1, Index(std::bit_floor(std::uint64_t(refine))) / 2);
+  return (refine / gap + 1) * gap;
+}
+
 // The tolerance allows about twice the spacing that leaves no error to speak of.
 Index refine_for_initial(const SimulationSettings& settings, const ScalarSettings& scalar) {
   const Grid& grid = settings.grid;

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <numeric>
 
 #include "batchelor/comm/log.hpp"
 #include "batchelor/core/overloaded.hpp"
 #include "batchelor/numerics/mode_set.hpp"
 #include "batchelor/numerics/peaked_spectrum.hpp"
+#include "batchelor/planning/expected_grids.hpp"
 #include "formula_survey.hpp"
 
 namespace batchelor {
@@ -59,8 +59,7 @@ std::optional<Index> least_refine(const Grid& grid, const Shortfall& shortfall, 
                                   Index highest = most_points_tried) {
   while (!shortfall(grid.refined(refine)).empty()) {
     if (refine >= highest || refine * std::ranges::max(grid.points) >= most_points_tried) return {};
-    const Index rung = std::max<Index>(1, Index(std::bit_floor(std::uint64_t(refine))) / 2);
-    refine = std::min(highest, (refine / rung + 1) * rung);
+    refine = std::min(highest, next_rung(refine));
   }
   return refine;
 }

@@ -4,11 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <set>
 
 #include "batchelor/core/error.hpp"
+#include "batchelor/planning/expected_grids.hpp"
 #include "batchelor/planning/turbulence_model.hpp"
 
 namespace batchelor {
@@ -23,11 +23,6 @@ constexpr double mixing = 24;
 
 double to_digits(double value, int digits) {
   return std::stod(fmt::format("{:.{}g}", value, digits));
-}
-
-// The size after a power of two, or after three times one, among those sizes.
-Index next_fast(Index size) {
-  return size + std::max<Index>(1, Index(std::bit_floor(std::uint64_t(size))) / 2);
 }
 
 // The Reynolds number falls as the viscosity rises, so the one wanted is found by bisection.
@@ -56,10 +51,10 @@ class DeckWriter {
         flow_(turbulence_at(request.taylor_reynolds)),
         eddy_time_(std::min(flow_.eddy_time(), 4.0)) {
     const double highest = *numbers_.rbegin();
-    while (points_ <= most_points && kmax_eta() < least_kmax_eta) points_ = next_fast(points_);
+    while (points_ <= most_points && kmax_eta() < least_kmax_eta) points_ = next_rung(points_);
     enough_for_flow_ = points_;
     while (points_ <= most_points && refine_for(highest) > most_long_step_refine)
-      points_ = next_fast(points_);
+      points_ = next_rung(points_);
     if (points_ * refine_for(highest) > most_points) {
       throw InputError(
           fmt::format("R_lambda {} at Sc {} needs a grid beyond the limit of {}^3 points",
@@ -82,7 +77,7 @@ class DeckWriter {
   Index refine_for(double schmidt) const {
     Index refine = 1;
     while (refine <= most_long_step_refine && kmax_eta_b(schmidt, refine) < request_.kmax_eta_b)
-      refine = next_fast(refine);
+      refine = next_rung(refine);
     return refine;
   }
   bool takes_long_steps() const { return refine_for(*numbers_.rbegin()) > 1; }

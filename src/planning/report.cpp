@@ -128,30 +128,32 @@ std::string describe_seconds(double seconds) {
   return fmt::format("{:.1f} hours", seconds / 3600);
 }
 
+void print_estimate(const std::string& name, const std::string& text) {
+  fmt::print("  {:<24} {}\n", name, text);
+}
+
 void print_cost(const RunCost& cost, const Requirements& needs, const Machine& machine) {
-  const auto line = [](const std::string& name, const std::string& text) {
-    fmt::print("  {:<24} {}\n", name, text);
-  };
   const auto describe = [&](double seconds) {
     const double hours = gpu_hours(cost, seconds);
     if (!machine.is_gpu) return describe_seconds(seconds);
     return hours < 100 ? fmt::format("{:.3g}", hours) : fmt::format("{:.0f}", hours);
   };
-  line("ranks", fmt::format("{}{}", cost.ranks, needs.fits ? "" : ", the fewest that fit"));
-  line("file system",
-       fmt::format("{:.3g} GB/s, {}", 1e-9 * cost.write_bandwidth,
-                   machine.write_bandwidth ? "as measured" : "assumed for these ranks"));
-  line("wall time", describe_seconds(cost.seconds()));
-  if (machine.is_gpu) line("GPU-hours", describe(cost.seconds()));
+  print_estimate("ranks",
+                 fmt::format("{}{}", cost.ranks, needs.fits ? "" : ", the fewest that fit"));
+  print_estimate("file system",
+                 fmt::format("{:.3g} GB/s, {}", 1e-9 * cost.write_bandwidth,
+                             machine.write_bandwidth ? "as measured" : "assumed for these ranks"));
+  print_estimate("wall time", describe_seconds(cost.seconds()));
+  if (machine.is_gpu) print_estimate("GPU-hours", describe(cost.seconds()));
   for (const auto& [item, seconds] : items_of(cost))
-    line(fmt::format("  for {}", item), describe(seconds));
+    print_estimate(fmt::format("  for {}", item), describe(seconds));
 }
 
 void print_expectations(const Requirements& needs, const Machine& machine) {
   const Expectations& expected = needs.expected;
   const auto line = [](const std::string& name, const std::optional<double>& value,
                        const auto& describe) {
-    fmt::print("  {:<24} {}\n", name, value ? describe(*value) : "not determined by the deck");
+    print_estimate(name, value ? describe(*value) : "not determined by the deck");
   };
   const auto rounded = [](double value) { return fmt::format("{:.3g}", value); };
   const auto whole = [](double value) { return fmt::format("{:.0f}", value); };
@@ -163,9 +165,8 @@ void print_expectations(const Requirements& needs, const Machine& machine) {
   line("steps", expected.steps, whole);
   if (expected.cost) return print_cost(*expected.cost, needs, machine);
   for (const char* name : {"wall time", "GPU-hours"}) {
-    fmt::print(
-        "  {:<24} {}\n", name,
-        expected.steps ? "none, since no number of ranks fits" : "not determined by the deck");
+    print_estimate(name, expected.steps ? "none, since no number of ranks fits"
+                                        : "not determined by the deck");
   }
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "batchelor/comm/settings.hpp"
+#include "batchelor/bench/measurements.hpp"
 #include "batchelor/planning/new_deck.hpp"
 #include "batchelor/run/analysis.hpp"
 #include "batchelor/run/launch.hpp"
@@ -32,17 +32,9 @@ struct BenchOptions {
   std::vector<Index> points;
   std::vector<Index> refines{8};
   std::vector<std::string> precisions{"double"};
-  Index3 cubes{1, 1, 1};
   std::optional<std::string> machine;
-  DeviceChoice device = DeviceChoice::automatic;
-  TransportChoice transport = TransportChoice::automatic;
-  StagingChoice staging = StagingChoice::automatic;
   std::string loopback;
-  TransformChoice transforms = TransformChoice::automatic;
-  int repeats = 5;
-  bool diagnostics = false;
-  bool couplings = false;
-  bool long_steps = false;
+  BenchCase common;  // what all the cases share
   bool calibrate = false;
   bool json = false;
 };

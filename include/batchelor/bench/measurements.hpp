@@ -19,7 +19,7 @@ struct BenchCase {
   DeviceChoice device = DeviceChoice::automatic;
   ParallelSettings parallel;  // the transport, and the axes to loop back, if any
   Machine machine;            // for the model
-  int repeats = 0;
+  int repeats = 5;
   bool diagnostics = false;  // whether to time the budgets and the statistics too
   bool couplings = false;    // and the couplings
   bool long_steps = false;   // and the semi-Lagrangian scheme

@@ -13,6 +13,7 @@ bool has_default_grid(const ScalarSettings& scalar);
 
 // Whether this `refine` is one of 1, 2, 3, 4, 6, 8, 12, 16 and so on.
 bool is_rung(Index refine);
+Index next_rung(Index refine);  // the least of those above it
 
 // The `refine` that resolves a slab, a blob or a double delta, and 1 for any other initial field.
 Index refine_for_initial(const SimulationSettings& settings, const ScalarSettings& scalar);
