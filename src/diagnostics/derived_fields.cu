@@ -1,7 +1,5 @@
 #include "derived_fields.hpp"
 
-#include <utility>
-
 #include "lines/scalar_transform.hpp"
 
 namespace batchelor {

@@ -58,6 +58,7 @@ struct Expense {
 // wait for the work that they queue.
 class Diagnostic {
  public:
+  explicit Diagnostic(StatisticsContext& context) : context_(context) {}
   virtual ~Diagnostic() = default;
 
   virtual void of_flow(Flow& /*flow*/, const Report& /*report*/) {}
@@ -75,6 +76,9 @@ class Diagnostic {
   virtual Expense flow_expense(const Grid& /*grid*/) const { return {}; }
   virtual Expense scalar_expense(const Grid& /*grid*/) const { return {}; }
   virtual Expense pair_expense(const Grid& /*coarser*/, const Grid& /*finer*/) const { return {}; }
+
+ protected:
+  StatisticsContext& context_;
 };
 
 inline std::string axis_name(int axis) { return {char('x' + axis)}; }

@@ -1,6 +1,7 @@
 // The plain forms in which the solver's measurements reach the output files.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,11 @@ struct Column {
   std::string name;
   double value = 0;
 };
+
+// The value of a column that the row has.
+inline double value_of(const std::vector<Column>& row, const std::string& name) {
+  return std::ranges::find(row, name, &Column::name)->value;
+}
 
 // One array of an HDF5 file of results, on the host. Every rank lists the same datasets in the same
 // order. Their `local` boxes cover the shape once, and most are empty on all ranks but the first.

@@ -6,10 +6,6 @@
 namespace batchelor {
 namespace {
 
-double value_of(const std::vector<Column>& row, const std::string& name) {
-  return std::ranges::find(row, name, &Column::name)->value;
-}
-
 void add_budget(const std::string& content, const Budget& budget, std::vector<Column>& row) {
   for (std::size_t t = 0; t < budget.terms.size(); ++t) {
     row.push_back({content + "_by_" + budget.names[t], budget.terms[t]});

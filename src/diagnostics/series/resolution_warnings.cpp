@@ -105,9 +105,7 @@ class RowJudge {
   std::vector<ResolutionWarning> warnings;
 
  private:
-  double column(const std::string& name) const {
-    return std::ranges::find(row_, name, &Column::name)->value;
-  }
+  double column(const std::string& name) const { return value_of(row_, name); }
 
   const SimulationSettings& settings_;
   const std::vector<Column>& row_;

@@ -22,11 +22,8 @@ double if_positive(double numerator, double denominator) {
 // |b|^2 <theta^2> / (2 N^2).
 void add_stratification_and_rotation(const SimulationSettings& settings, double shear_mode_energy,
                                      std::vector<Column>& row) {
-  const auto column = [&](const std::string& name) {
-    return std::ranges::find(row, name, &Column::name)->value;
-  };
-  const double dissipation = column("dissipation");
-  const double energy = column("fluctuation_energy");
+  const double dissipation = value_of(row, "dissipation");
+  const double energy = value_of(row, "fluctuation_energy");
   if (std::ranges::any_of(settings.scalars, &ScalarSettings::is_buoyant)) {
     double squared_frequency = 0;
     double mixing = 0;  // the dissipation of potential energy
@@ -35,7 +32,7 @@ void add_stratification_and_rotation(const SimulationSettings& settings, double 
       squared_frequency += own;
       if (!scalar.is_buoyant()) continue;
       mixing += if_positive(dot(scalar.buoyancy, scalar.buoyancy), 2 * own) *
-                column(scalar.name + ".dissipation");
+                value_of(row, scalar.name + ".dissipation");
     }
     row.insert(row.end(),
                {{"froude", if_positive(dissipation, std::sqrt(squared_frequency) * energy)},

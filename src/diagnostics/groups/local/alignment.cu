@@ -99,7 +99,7 @@ struct CountCosines {
 class Alignment final : public Diagnostic {
  public:
   explicit Alignment(StatisticsContext& context)
-      : context_(context), gradient_(context.device(), context.most([](const Scalar& scalar) {
+      : Diagnostic(context), gradient_(context.device(), context.most([](const Scalar& scalar) {
           return 3 * every_nth(scalar.block(), strides).volume();
         })) {}
 
@@ -147,7 +147,6 @@ class Alignment final : public Diagnostic {
   Expense scalar_expense(const Grid& /*grid*/) const override { return {3, 4, Index{4} * bins}; }
 
  private:
-  StatisticsContext& context_;
   Buffer<double> gradient_;
   double least_squared_strain_ = 0;
 };

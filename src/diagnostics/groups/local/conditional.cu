@@ -7,7 +7,7 @@ namespace {
 
 class Conditional final : public Diagnostic {
  public:
-  explicit Conditional(StatisticsContext& context) : context_(context) {}
+  using Diagnostic::Diagnostic;
 
   void of_dissipation(DerivedFields& fields, const Report& report) override {
     report_conditional_mean(context_, fields, fields.squared_gradient(),
@@ -17,9 +17,6 @@ class Conditional final : public Diagnostic {
   Expense scalar_expense(const Grid& /*grid*/) const override {
     return expense_of_conditional_mean();
   }
-
- private:
-  StatisticsContext& context_;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace {
 
 class ConditionalDiffusion final : public Diagnostic {
  public:
-  explicit ConditionalDiffusion(StatisticsContext& context) : context_(context) {}
+  using Diagnostic::Diagnostic;
 
   void of_theta(DerivedFields& fields, const Report& report) override {
     report_conditional_mean(context_, fields, fields.laplacian(), fields.scalar().diffusivity(),
@@ -18,9 +18,6 @@ class ConditionalDiffusion final : public Diagnostic {
   Expense scalar_expense(const Grid& /*grid*/) const override {
     return expense_of_conditional_mean();
   }
-
- private:
-  StatisticsContext& context_;
 };
 
 }  // namespace

@@ -7,24 +7,23 @@ namespace {
 
 class Cuts final : public Diagnostic {
  public:
-  explicit Cuts(StatisticsContext& context) : stream_(context.stream()), planes_(context) {
+  explicit Cuts(StatisticsContext& context) : Diagnostic(context), planes_(context) {
     for (const Scalar& scalar : context.simulation().scalars())
       planes_.reserve_room(scalar.block());
   }
 
   void of_theta(DerivedFields& fields, const Report& report) override {
-    planes_.report(report, "theta", stream_, fields.grid(), fields.theta());
+    planes_.report(report, "theta", context_.stream(), fields.grid(), fields.theta());
   }
 
   void of_dissipation(DerivedFields& fields, const Report& report) override {
-    planes_.report(report, "dissipation", stream_, fields.grid(), fields.squared_gradient(),
-                   2 * fields.scalar().diffusivity());
+    planes_.report(report, "dissipation", context_.stream(), fields.grid(),
+                   fields.squared_gradient(), 2 * fields.scalar().diffusivity());
   }
 
   Expense scalar_expense(const Grid& grid) const override { return planes_.expense(grid, 2, 8); }
 
  private:
-  Stream& stream_;
   CutPlanes planes_;
 };
 

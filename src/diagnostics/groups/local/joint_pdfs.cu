@@ -70,7 +70,7 @@ struct CountPair {
 
 class JointPdfs final : public Diagnostic {
  public:
-  explicit JointPdfs(StatisticsContext& context) : context_(context) {}
+  using Diagnostic::Diagnostic;
 
   void of_flow(Flow& flow, const Report& /*report*/) override {
     viscosity_ = flow.settings().viscosity;
@@ -124,7 +124,6 @@ class JointPdfs final : public Diagnostic {
     pdf.list("scales", scales);
   }
 
-  StatisticsContext& context_;
   double viscosity_ = 0;
   double dissipation_ = 0;
 };

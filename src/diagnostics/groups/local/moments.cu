@@ -42,7 +42,7 @@ struct Stretching {
 
 class MomentsGroup final : public Diagnostic {
  public:
-  explicit MomentsGroup(StatisticsContext& context) : context_(context) {}
+  using Diagnostic::Diagnostic;
 
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
@@ -104,7 +104,6 @@ class MomentsGroup final : public Diagnostic {
     report.list("mixed_skewness", mixed_skewness);
   }
 
-  StatisticsContext& context_;
   Real3 mixed_moment_{};
   Real3 strain_variance_{};
   double least_strain_ = 0;  // a strain variance below this is round-off

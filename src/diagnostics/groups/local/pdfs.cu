@@ -59,7 +59,7 @@ struct Square {
 
 class Pdfs final : public Diagnostic {
  public:
-  explicit Pdfs(StatisticsContext& context) : context_(context) {
+  explicit Pdfs(StatisticsContext& context) : Diagnostic(context) {
     context.reserve_spare(context.simulation().flow().fft().local_points().volume());
   }
 
@@ -128,8 +128,6 @@ class Pdfs final : public Diagnostic {
       slots = slots.subspan(sets.at(n).slots());
     }
   }
-
-  StatisticsContext& context_;
 };
 
 }  // namespace

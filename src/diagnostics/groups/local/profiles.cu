@@ -18,7 +18,7 @@ struct DepartureAndSquare {
 
 class Profiles final : public Diagnostic {
  public:
-  explicit Profiles(StatisticsContext& context) : context_(context) {
+  explicit Profiles(StatisticsContext& context) : Diagnostic(context) {
     context.reserve_spare(room_for_plane_sums(context.simulation().flow().fft().local_points(), 2));
     context.reserve_spare(
         context.most([](const Scalar& s) { return room_for_plane_sums(s.block(), 2); }));
@@ -76,8 +76,6 @@ class Profiles final : public Diagnostic {
     (report / "profiles").array("mean_" + axis_name(axis), profile.mean, extents);
     (report / "profiles").array("variance_" + axis_name(axis), profile.variance, extents);
   }
-
-  StatisticsContext& context_;
 };
 
 }  // namespace

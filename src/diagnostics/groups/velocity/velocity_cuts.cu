@@ -8,7 +8,7 @@ namespace {
 
 class VelocityCuts final : public Diagnostic {
  public:
-  explicit VelocityCuts(StatisticsContext& context) : planes_(context) {
+  explicit VelocityCuts(StatisticsContext& context) : Diagnostic(context), planes_(context) {
     planes_.reserve_room(context.simulation().flow().fft().local_points());
   }
 

@@ -14,7 +14,7 @@ std::vector<double> halfway(std::vector<double> first, const std::vector<double>
 class VelocityStructureFunctions final : public Diagnostic {
  public:
   explicit VelocityStructureFunctions(StatisticsContext& context)
-      : context_(context), max_order_(context.settings().max_order) {
+      : Diagnostic(context), max_order_(context.settings().max_order) {
     context.reserve_spare(room_for_increments(context.flow_lines(), max_order_));
   }
 
@@ -45,7 +45,6 @@ class VelocityStructureFunctions final : public Diagnostic {
   }
 
  private:
-  StatisticsContext& context_;
   int max_order_;
 };
 

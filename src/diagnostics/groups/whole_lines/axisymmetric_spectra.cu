@@ -25,7 +25,7 @@ Expense expense_of_rings(const Grid& grid, double copies) {
 
 class AxisymmetricSpectra final : public Diagnostic {
  public:
-  explicit AxisymmetricSpectra(StatisticsContext& context) : context_(context) {
+  explicit AxisymmetricSpectra(StatisticsContext& context) : Diagnostic(context) {
     const FlowSite& site = context.simulation().flow().site();
     context.reserve_spare(rings_of(site.grid, site.local_modes()).volume());
     for (const Scalar& scalar : context.simulation().scalars()) {
@@ -80,8 +80,6 @@ class AxisymmetricSpectra final : public Diagnostic {
     group.list("horizontal_spectrum", horizontal);
     group.list("vertical_spectrum", vertical);
   }
-
-  StatisticsContext& context_;
 };
 
 }  // namespace

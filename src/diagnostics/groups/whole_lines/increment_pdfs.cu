@@ -41,7 +41,7 @@ Expense expense_of_increments(const Grid& grid) {
 
 class IncrementPdfs final : public Diagnostic {
  public:
-  explicit IncrementPdfs(StatisticsContext& context) : context_(context) {
+  explicit IncrementPdfs(StatisticsContext& context) : Diagnostic(context) {
     context.reserve_spare(room_for_increments(context.flow_lines(), 2));
     for (const Scalar& scalar : context.simulation().scalars()) {
       context.reserve_spare(room_for_increments(context.lines(scalar), 2));
@@ -112,8 +112,6 @@ class IncrementPdfs final : public Diagnostic {
     pdf.list("above", above);
     pdf.list("scale", scales);
   }
-
-  StatisticsContext& context_;
 };
 
 }  // namespace

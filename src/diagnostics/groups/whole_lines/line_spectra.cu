@@ -19,7 +19,7 @@ struct VarianceOfComponents {
 
 class LineSpectra final : public Diagnostic {
  public:
-  explicit LineSpectra(StatisticsContext& context) : context_(context) {
+  explicit LineSpectra(StatisticsContext& context) : Diagnostic(context) {
     context.reserve_spare(room_for_plane_sums(context.simulation().flow().modes().box, 3));
     for (const Scalar& scalar : context.simulation().scalars()) {
       context.transform(scalar);
@@ -60,8 +60,6 @@ class LineSpectra final : public Diagnostic {
                    Count == 1 ? std::vector{count} : std::vector<Index>{Count, count});
     }
   }
-
-  StatisticsContext& context_;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace {
 
 class Pairs final : public Diagnostic {
  public:
-  explicit Pairs(StatisticsContext& context) : context_(context) {
+  explicit Pairs(StatisticsContext& context) : Diagnostic(context) {
     const auto scalars = context.simulation().scalars();
     for (const Scalar& scalar : scalars) {
       const auto pairs_with_it = [&](const Scalar& other) {
@@ -28,9 +28,6 @@ class Pairs final : public Diagnostic {
   Expense pair_expense(const Grid& coarser, const Grid& finer) const override {
     return coarser == finer ? Expense{3, 6, 2 * shell_count(finer)} : Expense{};
   }
-
- private:
-  StatisticsContext& context_;
 };
 
 }  // namespace

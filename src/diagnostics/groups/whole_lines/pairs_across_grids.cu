@@ -27,7 +27,7 @@ struct ScaleForFinerGrid {
 
 class PairsAcrossGrids final : public Diagnostic {
  public:
-  explicit PairsAcrossGrids(StatisticsContext& context) : context_(context) {
+  explicit PairsAcrossGrids(StatisticsContext& context) : Diagnostic(context) {
     Simulation& simulation = context.simulation();
     for (const Scalar& coarse : simulation.scalars()) {
       for (const Scalar& fine : simulation.scalars()) {
@@ -83,7 +83,6 @@ class PairsAcrossGrids final : public Diagnostic {
     return product;
   }
 
-  StatisticsContext& context_;
   std::map<std::pair<Index, Index>, Redistribution> to_coarse_;
 };
 

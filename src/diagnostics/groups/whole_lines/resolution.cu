@@ -95,7 +95,7 @@ struct LargestInTile {
 class Resolution final : public Diagnostic {
  public:
   explicit Resolution(StatisticsContext& context)
-      : context_(context),
+      : Diagnostic(context),
         sheets_(context.device(),
                 context.most([](const Scalar& s) { return Tiling(s).sheets().volume(); })),
         map_(context.device(),
@@ -132,7 +132,6 @@ class Resolution final : public Diagnostic {
   }
 
  private:
-  StatisticsContext& context_;
   Buffer<double> sheets_;
   Buffer<double> map_;
 };

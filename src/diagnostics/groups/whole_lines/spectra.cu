@@ -24,7 +24,7 @@ struct EnergyDissipationTransfer {
 class Spectra final : public Diagnostic {
  public:
   Spectra(StatisticsContext& context, const FlowSite& site)
-      : context_(context), shells_(site.runtime, site.grid, site.local_modes()) {
+      : Diagnostic(context), shells_(site.runtime, site.grid, site.local_modes()) {
     for (const Scalar& scalar : context.simulation().scalars()) context.transform(scalar);
   }
 
@@ -50,7 +50,6 @@ class Spectra final : public Diagnostic {
   Expense scalar_expense(const Grid& grid) const override { return {14, 2, 2 * shell_count(grid)}; }
 
  private:
-  StatisticsContext& context_;
   Shells<3> shells_;
 };
 

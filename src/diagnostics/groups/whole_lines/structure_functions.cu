@@ -23,7 +23,7 @@ struct FillVelocity {
 class StructureFunctions final : public Diagnostic {
  public:
   explicit StructureFunctions(StatisticsContext& context)
-      : context_(context), max_order_(context.settings().max_order) {
+      : Diagnostic(context), max_order_(context.settings().max_order) {
     for (const Scalar& scalar : context.simulation().scalars()) {
       context.reserve_spare(room_for_increments(context.lines(scalar), max_order_));
     }
@@ -52,7 +52,6 @@ class StructureFunctions final : public Diagnostic {
   }
 
  private:
-  StatisticsContext& context_;
   int max_order_;
 };
 

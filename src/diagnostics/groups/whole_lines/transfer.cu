@@ -10,7 +10,7 @@ namespace {
 class Transfer final : public Diagnostic {
  public:
   explicit Transfer(StatisticsContext& context)
-      : context_(context),
+      : Diagnostic(context),
         flow_(context.simulation().flow().site()),
         flow_shells_(flow_.runtime, flow_.grid, flow_.local_modes()) {
     DerivedFields::prepare_advection(context);
@@ -53,7 +53,6 @@ class Transfer final : public Diagnostic {
   Expense scalar_expense(const Grid& grid) const override { return {41, 4, 6 * shell_count(grid)}; }
 
  private:
-  StatisticsContext& context_;
   const FlowSite& flow_;
   Shells<3> flow_shells_;
   std::vector<double> forward_;

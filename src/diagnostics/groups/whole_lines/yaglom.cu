@@ -71,7 +71,7 @@ std::vector<double> radii_of(const Grid& grid) {
 
 class Yaglom final : public Diagnostic {
  public:
-  explicit Yaglom(StatisticsContext& context) : context_(context) {
+  explicit Yaglom(StatisticsContext& context) : Diagnostic(context) {
     DerivedFields::prepare_advection(context);
     if (!context.simulation().scalars().empty()) context.flux_modes();
   }
@@ -151,7 +151,6 @@ class Yaglom final : public Diagnostic {
                  ProductOfMode{coefficients, coefficients});
   }
 
-  StatisticsContext& context_;
   std::vector<Weighed> forward_;
 };
 
