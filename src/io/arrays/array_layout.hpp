@@ -5,7 +5,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "batchelor/io/hdf5/hdf5.hpp"
 

@@ -66,12 +66,8 @@ Handle array_space(const Index3& shape, int dimensions) {
 }
 
 Selection::Selection(const Index3& shape, const Box& part, int dimensions)
-    : file(array_space(shape, dimensions)),
-      memory(array_space(part.empty() ? Index3{1, 1, 1} : part.count, dimensions)) {
-  if (part.empty()) {
-    check(H5Sselect_none(file), "H5Sselect_none");
-    check(H5Sselect_none(memory), "H5Sselect_none");
-  } else if (dimensions > 0) {
+    : file(array_space(shape, dimensions)), memory(array_space(part.count, dimensions)) {
+  if (dimensions > 0) {
     const int dropped = 3 - dimensions;
     check(H5Sselect_hyperslab(file, H5S_SELECT_SET, zyx(part.first).data() + dropped, nullptr,
                               zyx(part.count).data() + dropped, nullptr),

@@ -63,7 +63,7 @@ Handle parallel_access(const World& world, MPI_Info hints);
 // A dataspace indexed [z][y][x]. With fewer dimensions it is [y][x], [x] or a single value.
 Handle array_space(const Index3& shape, int dimensions = 3);
 
-// Selects `part`, which may be empty, of an array and of a dense buffer that holds just that part.
+// Selects `part`, which is not empty, of an array and of a dense buffer that holds just that part.
 struct Selection {
   Selection(const Index3& shape, const Box& part, int dimensions = 3);
 
