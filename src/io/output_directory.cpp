@@ -97,7 +97,9 @@ std::vector<fs::path> OutputDirectory::own_files(std::string_view suffix) const 
 
 std::vector<fs::path> OutputDirectory::results() const { return own_files(""); }
 
-bool OutputDirectory::holds_nothing() const { return !fs::exists(deck()) && results().empty(); }
+bool OutputDirectory::holds_nothing() const {
+  return !fs::exists(deck()) && !fs::exists(criteria()) && results().empty();
+}
 
 bool OutputDirectory::holds_timing() const {
   return fs::exists(timing()) || !timing_files.list(root_).empty();

@@ -192,6 +192,13 @@ def test_overwrite_removes_only_what_a_run_writes() -> None:
     assert list(series()["step"]) == [0, 2, 3]
 
 
+def test_a_run_does_not_replace_the_criteria_that_it_finds() -> None:
+    OUT.mkdir(parents=True)
+    (OUT / "criteria.json").write_text("mine")
+    assert "files with the names of a run's" in refusal(SMALL)
+    assert (OUT / "criteria.json").read_text() == "mine"
+
+
 def test_overwrite_removes_nothing_if_the_run_is_refused() -> None:
     run(SMALL)
     forcing = 'flow.forcing={ kind = "constant-power", power = 1 }'
