@@ -23,14 +23,6 @@ Handle making_parents() {
   return links;
 }
 
-// Whether the volumes of the ranks' boxes add up to the array's. If they did not, the stored
-// checksum would be wrong, and the file could never be loaded.
-bool boxes_add_up(const World& world, const Index3& shape, const Box& local) {
-  std::array points{double(local.volume())};
-  world.all_reduce(points, Combine::sum);
-  return Index(points[0]) == Box{{}, shape}.volume();
-}
-
 }  // namespace
 
 std::string code_version() { return BATCHELOR_VERSION; }
@@ -67,18 +59,16 @@ void FieldFileWriter::commit() {
   world_.barrier();
 }
 
-void FieldFileWriter::write_integer(const std::string& group, const std::string& name,
-                                    Index value) {
-  write_attribute(open_group(group), name, H5T_NATIVE_INT64, &value);
-}
-
-void FieldFileWriter::write_real(const std::string& group, const std::string& name, double value) {
-  write_attribute(open_group(group), name, H5T_NATIVE_DOUBLE, &value);
-}
-
-void FieldFileWriter::write_reals(const std::string& group, const std::string& name,
-                                  std::span<const double> values) {
-  write_attribute(open_group(group), name, H5T_NATIVE_DOUBLE, values.data(), values.size());
+void FieldFileWriter::write_attribute(const std::string& group, const std::string& name,
+                                      const AttributeValue& value) {
+  const Handle owner = open_group(group);
+  if (const auto* list = std::get_if<std::vector<double>>(&value)) {
+    store_attribute(owner, name, H5T_NATIVE_DOUBLE, list->data(), list->size());
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    store_attribute(owner, name, H5T_NATIVE_DOUBLE, real);
+  } else {
+    store_attribute(owner, name, H5T_NATIVE_INT64, &std::get<Index>(value));
+  }
 }
 
 void FieldFileWriter::write_string(const std::string& group, const std::string& name,
@@ -88,20 +78,16 @@ void FieldFileWriter::write_string(const std::string& group, const std::string& 
 }
 
 void FieldFileWriter::write_array(const std::string& path, const Index3& shape, const Box& local,
-                                  const PieceHandler<double>& fill) {
-  write_pieces(path, shape, local, fill);
-}
-
-void FieldFileWriter::write_array(const std::string& path, const Index3& shape, const Box& local,
-                                  const PieceHandler<float>& fill) {
-  write_pieces(path, shape, local, fill);
+                                  const ArrayFill& fill) {
+  std::visit([&](const auto& typed) { write_pieces(path, shape, local, typed); }, fill);
 }
 
 template <class T>
 void FieldFileWriter::write_pieces(const std::string& path, const Index3& shape, const Box& local,
                                    const PieceHandler<T>& fill) {
   const hid_t type = std::is_same_v<T, float> ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
-  if (!boxes_add_up(world_, shape, local)) {
+  // Otherwise the stored checksum would be wrong, and the file could never be loaded.
+  if (Index(world_.combined(double(local.volume()), Combine::sum)) != Box{{}, shape}.volume()) {
     throw SharedError(failure(path) + ": the ranks' boxes do not cover it once");
   }
   Handle dataset = create_dataset(path, hdf5::array_space(shape), type);
@@ -118,7 +104,7 @@ void FieldFileWriter::write_pieces(const std::string& path, const Index3& shape,
     array.write(transfer, &piece[transfer.part.first]);
   }
   const std::uint64_t total = checksum.total(world_);
-  write_attribute(dataset, "checksum", H5T_NATIVE_UINT64, &total);
+  store_attribute(dataset, "checksum", H5T_NATIVE_UINT64, &total);
   dataset.close(failure(path));
 }
 
@@ -196,7 +182,7 @@ Handle FieldFileWriter::open_scale(const std::string& group, const Grid& grid, i
 
 // With no `count` the attribute is a single value, not an array. HDF5's high-level library cannot
 // write a number in that form.
-void FieldFileWriter::write_attribute(hid_t owner, const std::string& name, hid_t type,
+void FieldFileWriter::store_attribute(hid_t owner, const std::string& name, hid_t type,
                                       const void* data, std::optional<hsize_t> count) {
   const Handle space(count ? H5Screate_simple(1, &*count, nullptr) : H5Screate(H5S_SCALAR),
                      failure(name));
