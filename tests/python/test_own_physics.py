@@ -1,6 +1,8 @@
 """The package and the report, on formulas, forcing, spectral scalars, radiation and particles."""
 
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from test_verdicts import verdict, warnings_of
 from batchelor import InputError, Run
 from batchelor._window import Window
 from batchelor.report import histories, parts, statistics
+from batchelor.report.description import describe
 from batchelor.report.page import write_page
 from batchelor.report.study import Study
 from batchelor.report.verdicts import verdicts
@@ -132,6 +135,36 @@ def test_without_budgets_the_balance_is_not_judged(driven, tmp_path):
     assert texts(bare) == texts(driven)
     plots = list(histories.flow_history(Study([Window(Run(bare))])))
     assert list(curves(plots, "flow-history", "energy")) == ["driven"]
+
+
+def test_forces_and_sources_of_unknown_names_are_balanced_drawn_and_described(driven, study):
+    renamed = shutil.copytree(driven, "driven")
+    names = {"body_force": "wind", "drag": "friction", "source": "lamp", "radiation": "cooling"}
+    for file in ("series.csv", "criteria.json", "deck.toml"):
+        path = Path(renamed, file)
+        path.write_text(re.sub("|".join(names), lambda old: names[old[0]], path.read_text()))
+    other = Study([Window(Run(renamed))])
+    for new, old in zip(other.flows + other.scalars, study.flows + study.scalars, strict=True):
+        found, expected = (each.field.averages["sources_over_sinks"].mean for each in (new, old))
+        assert new.field.is_driven and found == expected
+    assert texts(renamed) == texts(driven)
+    plots = [*parts.budget_terms(other), *histories.flow_history(other)]
+    assert {"wind", "friction"} < set(curves(plots, "budget-terms", "driven"))
+    assert "lamp" in curves(plots, "budget-terms", "dye, Sc 1, mean")
+    assert "driven, net of all sources" in curves(plots, "flow-history", "dissipation")
+    text = dict(describe(other.flows[0].field))
+    assert "wind (push*sin(z), 0, 0); friction: rate = 1.8" in text["flow"]
+    assert "lamp: 2.4*sin(z); cooling: strength = 200" in text["scalar heat"]
+
+
+@pytest.mark.parametrize("budgets", ["true", "false"])
+def test_a_field_that_has_only_sinks_decays(tmp_path, budgets):
+    gas = 'scheme="spectral", radiation={strength=1, weights=[1], absorption=[2]}'
+    overrides = [f'scalars.dye={{schmidt=1, initial={{kind="sine"}}, {gas}}}']
+    overrides += [f"output.budgets={budgets}"]
+    assert not Window(Run(simulate(STILL, tmp_path / "cooled", *overrides))).drives("dye")
+    overrides += ['flow.initial={kind="abc"}', "flow.drag={rate=1, max_wavenumber=1.5}"]
+    assert not Window(Run(simulate(STILL, tmp_path / "braked", *overrides))).is_driven
 
 
 def test_growth_under_linear_forcing_is_not_instability(tmp_path):

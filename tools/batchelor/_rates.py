@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ._estimates import Estimate, estimate
+from ._upgrade import SINKS
 
 # The terms of the budgets that have columns of their own, or that are no sources or sinks.
 _FLOW_TERMS = {"forcing", "viscosity", "buoyancy", "rotation"}
@@ -28,6 +29,21 @@ def terms_of(series: xr.Dataset, content: str) -> list[str]:
     """The terms that the series has of the budget of "energy", "dye.variance" or the like."""
     prefix = f"{content}_by_"
     return [str(name).removeprefix(prefix) for name in series if str(name).startswith(prefix)]
+
+
+def mean_sources(series: xr.Dataset, scalar: str) -> list[str]:
+    """The terms of the budget that may move a scalar's mean far. A random forcing has no mean."""
+    terms = terms_of(series, f"{scalar}.mean")
+    return [term for term in terms if term not in {*_SCALAR_TERMS, "forcing"}]
+
+
+def feeds(series: xr.Dataset, term: str, scalar: str = "") -> bool:
+    """Whether that term may keep up the energy, or the scalar of that name."""
+    integral = series.get(f"{scalar}.variance_by_{term}" if scalar else f"energy_by_{term}")
+    if integral is None or integral.count() < 2:
+        return term not in SINKS
+    # A uniform source adds no variance itself, but a reaction may make some of what it adds.
+    return f"{scalar}.mean_by_{term}" in series or bool((integral.diff("time") > 0).any())
 
 
 def _rates(series: xr.Dataset, scalar: str) -> dict[str, str]:
@@ -74,7 +90,7 @@ def balances(series: xr.Dataset, scalar: str, defined: bool, extras: bool) -> di
     def over_dissipation(means: xr.Dataset) -> xr.DataArray:
         return (means[terms].to_dataarray().sum("variable") / means[sink]).where(defined)
 
-    # Drag or radiation may far outweigh the dissipation, which is then no measure of a balance.
+    # Another sink may far outweigh the dissipation, which is then no measure of a balance.
     def over_sinks(means: xr.Dataset) -> xr.DataArray:
         each = means[terms].to_dataarray()
         gains, losses = each.clip(min=0).sum("variable"), each.clip(max=0).sum("variable")

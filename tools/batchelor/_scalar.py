@@ -13,7 +13,7 @@ from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, fl
 from ._errors import NotRecorded, reading
 from ._estimates import Estimate, Formula, above_round_off, estimate
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
-from ._rates import balances, scalar_extras
+from ._rates import balances, mean_sources, scalar_extras
 from ._soundness import reacting
 from ._window import Window
 
@@ -43,7 +43,7 @@ class Scalar:
         self.criteria = window.scalar_criteria[name]
         self.extras = scalar_extras(self.criteria.budget_terms)
         self.reacts = name in reacting(window.run.deck)
-        self.mean_moves = self.reacts or "source" in self.extras
+        self.mean_sources = mean_sources(window.history, name)
         self.is_single = settings.get("precision") == "single"
         self.tolerance = float(settings["refine_tolerance"]) if is_auto else math.nan
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ._averaging import Array
-from ._criteria import ScalarCriteria
+from ._rates import mean_sources
 
 # How far a content may pass what its sources could supply. The bounds are rough between rows.
 MARGIN = 100
@@ -19,16 +19,19 @@ ABSURD_CFL = 100
 Sign = tuple[str, NDArray[np.bool_]]  # what is wrong, and in which rows
 
 
-def failure(series: xr.Dataset, deck: dict[str, Any], criteria: dict[str, ScalarCriteria]) -> str:
-    """The earliest sign in any field, with its time. It is empty for a sound run."""
+def failure(series: xr.Dataset, deck: dict[str, Any], fed: set[str]) -> str:
+    """The earliest sign in any field, with its time. It is empty for a sound run.
+
+    `fed` names the scalars that have a source with no known bound, and has "" if the flow does.
+    """
     with np.errstate(all="ignore"):
-        found = _first_times(series, _flow_signs(series, deck))
+        found = _first_times(series, _flow_signs(series, deck, "" in fed))
         for name in deck.get("scalars", {}):
             started = np.logical_or.accumulate(series[f"{name}.batchelor_scale"].notnull().values)
             started |= np.logical_or.accumulate(series[f"{name}.variance"].notnull().values)
             if started.any():
                 rows = series.isel(time=started)
-                found += _first_times(rows, _scalar_signs(rows, deck, criteria, name))
+                found += _first_times(rows, _scalar_signs(rows, deck, fed, name))
     time, text = min(found, key=lambda sign: sign[0], default=(0, ""))
     return text and f"{text} at t = {time:.4g}"
 
@@ -51,15 +54,14 @@ def _first_times(series: xr.Dataset, signs: Iterator[Sign]) -> list[tuple[float,
     return [(float(time[np.argmax(rows)]), text) for text, rows in signs if np.any(rows)]
 
 
-def _flow_signs(series: xr.Dataset, deck: dict[str, Any]) -> Iterator[Sign]:
+def _flow_signs(series: xr.Dataset, deck: dict[str, Any], is_fed: bool) -> Iterator[Sign]:
     energy, time = series["energy"].to_numpy(), series["time"].to_numpy()
     yield "the velocity is not finite", ~np.isfinite(energy + series["enstrophy"].to_numpy())
     yield f"the CFL number is above {ABSURD_CFL}", series["cfl"].to_numpy() > ABSURD_CFL
     unexplained = "the energy is more than its sources explain"
     yield unexplained, _gains(series, "energy", 0)
     forcing = deck["flow"].get("forcing", {})
-    buoyant = any(any(s.get("buoyancy", ())) for s in deck.get("scalars", {}).values())
-    if not buoyant and "body_force" not in deck["flow"] and forcing.get("kind") != "frozen-shells":
+    if not is_fed and "buoyancy_power" not in series and forcing.get("kind") != "frozen-shells":
         # A stochastic force is held for a step, however short its memory.
         held = max(1, float(series["dt"].max()) / forcing.get("correlation_time", math.inf))
         supply = forcing.get("power", 0) * held * (time - time[0])
@@ -68,7 +70,7 @@ def _flow_signs(series: xr.Dataset, deck: dict[str, Any]) -> Iterator[Sign]:
 
 
 def _scalar_signs(
-    series: xr.Dataset, deck: dict[str, Any], criteria: dict[str, ScalarCriteria], name: str
+    series: xr.Dataset, deck: dict[str, Any], fed: set[str], name: str
 ) -> Iterator[Sign]:
     variance, mean, chi = (
         series[f"{name}.{q}"].values for q in ("variance", "mean", "dissipation")
@@ -85,12 +87,10 @@ def _scalar_signs(
     unexplained = f"the variance of {name} is more than its sources explain"
     # Nothing bounds a formula or a random source, nor what a reaction passes on from one.
     partners = reacting(deck) if name in reacting(deck) else {name}
-    terms = {term for other in partners for term in criteria[other].budget_terms}
     # A flow that starts from rest may come and go between two rows, and then bounds nothing.
-    if (speed[0] > 0 or not gradient) and not terms & {"source", "forcing"}:
+    if (speed[0] > 0 or not gradient) and not partners & fed:
         yield unexplained, variance > bound
-    mean_moves = name in reacting(deck) or "source" in terms
-    floor = (1e-4 if mean_moves else 1e-12) * np.fmax.accumulate(mean**2)
+    floor = (1e-4 if mean_sources(series, name) else 1e-12) * np.fmax.accumulate(mean**2)
     yield unexplained, _gains(series, f"{name}.variance", floor)
 
 

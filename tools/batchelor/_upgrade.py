@@ -13,6 +13,9 @@ from ._run import Run
 
 Table = dict[str, Any]
 
+# A series that lacks the budgets cannot show which of their terms only take away.
+SINKS = ("drag", "radiation")
+
 
 def upgraded(run: Run, series: xr.Dataset) -> tuple[xr.Dataset, Table]:
     """The series and the content of criteria.json, with whatever they lack filled in.
@@ -42,10 +45,10 @@ def upgraded(run: Run, series: xr.Dataset) -> tuple[xr.Dataset, Table]:
 
 
 # These are the criteria of the releases that stored none, so they do not follow the solver's. Of
-# the budgets' terms they have only those that no other column of the series gives.
+# the budgets' terms they have only those that the deck turns on by name.
 def _flow(flow: Table) -> Table:
     return {
-        "budget_terms": [key for key in ("body_force", "drag") if key in flow],
+        "budget_terms": [k for k in ("forcing", "rotation", "body_force", "drag") if k in flow],
         "least_kmax_eta": 1,
         "usual_kmax_eta": 1.3,
         "most_enstrophy_tail": 1e-3,

@@ -15,7 +15,7 @@ from ._criteria import FlowCriteria, ScalarCriteria
 from ._errors import InputError, NotRecorded, reading
 from ._estimates import Estimate, above_round_off, estimate
 from ._files import Record, Wanted, read_file, read_folder
-from ._rates import balances, flow_extras, with_rates
+from ._rates import balances, feeds, flow_extras, scalar_extras, with_rates
 from ._run import Run, rows_within, samples_of, with_spans
 from ._samples import stack_samples
 from ._series import read_series
@@ -106,8 +106,15 @@ class Window:
             self.end_of_run = float(run.deck["time"]["end"])
             self.points = [int(n) for n in np.broadcast_to(run.deck["grid"]["points"], 3)]
             self.length = [float(side) for side in np.broadcast_to(run.deck["grid"]["length"], 3)]
-            self.failure = failure(history, run.deck, self.scalar_criteria)
-        self.extras = flow_extras(self.criteria.budget_terms)
+            self.extras = flow_extras(self.criteria.budget_terms)
+            extras = {n: scalar_extras(c.budget_terms) for n, c in self.scalar_criteria.items()}
+            # The fields that a force or a source feeds. The flow's name is "".
+            self._supplied = {
+                name
+                for name, terms in (extras | {"": self.extras}).items()
+                if any(feeds(history, term, name) for term in terms)
+            }
+            self.failure = failure(self.history, run.deck, self._supplied)
         # A scalar's rows are NaN until it starts.
         variances = {name: history[f"{name}.variance"].dropna("time") for name in names}
         starts = {name: float(v["time"][0]) for name, v in variances.items() if v.size}
@@ -154,8 +161,8 @@ class Window:
     @cached_property
     def is_driven(self) -> bool:
         """Whether something feeds the flow, so that it can be stationary."""
-        flow = self.run.deck["flow"]
-        if flow.get("forcing", {}).get("kind", "none") != "none" or "body_force" in flow:
+        forcing = self.run.deck["flow"].get("forcing", {})
+        if forcing.get("kind", "none") != "none" or "" in self._supplied:
             return True
         power = self.series.get("buoyancy_power")  # as in convection
         return (
@@ -178,14 +185,9 @@ class Window:
 
     @cached_property
     def _fed(self) -> set[str]:
-        """The scalars that a gradient, a forcing or a source feeds, directly or by reactions."""
+        """The scalars that a gradient or a source feeds, directly or by reactions."""
         deck = self.run.deck
-        fed = {
-            name
-            for name, criteria in self.scalar_criteria.items()
-            if any(deck["scalars"][name]["mean_gradient"])
-            or {"forcing", "source"} & set(criteria.budget_terms)
-        }
+        fed = self._supplied | {n for n, s in deck["scalars"].items() if any(s["mean_gradient"])}
         reactions = [reacting({"reactions": {"": r}}) for r in deck.get("reactions", {}).values()]
         for _ in reactions:
             fed = fed.union(*(names for names in reactions if names & fed))
@@ -319,7 +321,7 @@ class Window:
             scales,
             lambda m: (m.dissipation * m.integral_scale / (2 * m.energy / 3) ** 1.5).where(defined),
         )
-        # Without the budgets, the power of a body force or of drag is unknown.
+        # Without the budgets, the power of those forces is unknown.
         if all(f"{key}_power" in self.series for key in self.extras):
             found |= balances(self.series, "", defined, bool(self.extras))
         with suppress(NotRecorded):

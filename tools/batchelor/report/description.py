@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from .._errors import InputError, reading
+from .._rates import flow_extras, scalar_extras
 from .._window import Window
 
 Table = dict[str, Any]
@@ -16,8 +17,11 @@ def describe(window: Window) -> list[tuple[str, str]]:
     """A name and a text for the flow, each scalar, the constants and each kind of particle."""
     with reading(window.run.directory / "deck.toml"):
         deck = window.run.deck
-        parts = [("flow", list(_flow(deck["flow"])))]
-        parts += [(f"scalar {n}", list(_scalar(s))) for n, s in deck.get("scalars", {}).items()]
+        parts = [("flow", list(_flow(deck["flow"], window.criteria.budget_terms)))]
+        parts += [
+            (f"scalar {name}", list(_scalar(deck["scalars"][name], criteria.budget_terms)))
+            for name, criteria in window.scalar_criteria.items()
+        ]
         parts += [(f"reaction {n}", [_settings(r)]) for n, r in deck.get("reactions", {}).items()]
         parts += [("constants", [f"{n} = {v:g}" for n, v in deck.get("constants", {}).items()])]
         parts += [("tracers", [str(deck["tracers"]["count"])])] if "tracers" in deck else []
@@ -56,8 +60,18 @@ def _settings(table: Table, *keys: str) -> str:
     return ", ".join([*kind, *(f"{key} = {_value(table[key])}" for key in chosen)])
 
 
-def _vectors(table: Table, *keys: str) -> list[str]:
-    return [f"{k.replace('_', ' ')} {_value(table[k])}" for k in keys if any(table.get(k, ()))]
+def _terms(table: Table, keys: Iterable[str], extras: list[str]) -> Iterator[str]:
+    """The keys that are on. A force or a source in `extras` that has no key here is just named."""
+    for key in keys:
+        name, value = key.replace("_", " "), table.get(key)
+        if isinstance(value, list):
+            yield from [f"{name} {_value(value)}"] * any(value)
+        elif isinstance(value, dict):
+            yield from [f"{name}: {_settings(value)}"] * (value.get("kind") != "none")
+        elif value is not None:
+            yield f"{name}: {_value(value)}"
+        elif key in extras:
+            yield name
 
 
 def _initial(initial: Table) -> str:
@@ -68,25 +82,17 @@ def _initial(initial: Table) -> str:
     return f"initial field: {', '.join(formulas)}"
 
 
-def _flow(flow: Table) -> Iterator[str]:
+def _flow(flow: Table, terms: tuple[str, ...]) -> Iterator[str]:
     yield f"viscosity {flow['viscosity']:g}"
     yield _initial(flow["initial"])
-    if flow.get("forcing", {}).get("kind", "none") != "none":
-        yield f"forcing: {_settings(flow['forcing'])}"
-    yield from _vectors(flow, "body_force", "rotation")
-    if "drag" in flow:
-        yield f"drag: {_settings(flow['drag'])}"
+    yield from _terms(flow, [term for term in terms if term != "viscosity"], flow_extras(terms))
 
 
-def _scalar(scalar: Table) -> Iterator[str]:
+def _scalar(scalar: Table, terms: tuple[str, ...]) -> Iterator[str]:
     yield f"Sc {scalar['schmidt']:g}, {scalar.get('scheme', 'runge-kutta')}"
     yield _initial(scalar["initial"])
-    yield from _vectors(scalar, "mean_gradient", "buoyancy")
-    if scalar.get("forcing", {}).get("kind", "none") != "none":
-        yield f"forcing: {_settings(scalar['forcing'])}"
-    if "source" in scalar:
-        yield f"source: {scalar['source']}"
-    if radiation := scalar.get("radiation"):
+    if radiation := scalar.get("radiation"):  # whose table may have hundreds of numbers
         count = len(radiation["weights"])
-        terms = "a grey gas" if count == 1 else f"{count} terms"
-        yield f"radiation: strength = {radiation['strength']:g}, {terms}"
+        gas = "a grey gas" if count == 1 else f"{count} terms"
+        scalar = scalar | {"radiation": f"strength = {radiation['strength']:g}, {gas}"}
+    yield from _terms(scalar, ["mean_gradient", "buoyancy", *terms], scalar_extras(terms))

@@ -110,7 +110,7 @@ def flow_history(study: Study) -> Iterator[Plot]:
         caption = "Nothing drives the flow."
     caption += " The power of buoyancy (dotted) adds to that." if buoyancy else ""
     if net:
-        caption += " With a body force or drag, it swings about the net of all (dash-dotted)."
+        caption += " With other forces, it swings about the net of all (dash-dotted)."
     yield Chart("flow-history", "History of the flow", caption, panels)
 
 
@@ -154,10 +154,7 @@ def scalar_history(study: Study) -> Iterator[Plot]:
             for panel in panels[:2]:
                 panel.log = "y"
         if net:
-            caption += (
-                " With forcing, a source or radiation, it swings about the net of all its sources"
-                " (dash-dotted)."
-            )
+            caption += " With other sources, it swings about the net of all (dash-dotted)."
         yield Chart("scalar-history", "History of the scalars", caption, panels)
 
 
@@ -170,7 +167,7 @@ def _residual(window: Window, content: str) -> xr.DataArray:
 def _variance_residual(scalar: Scalar) -> xr.DataArray:
     """A reaction or a source may move the mean of a field that has next to no variance."""
     history, content = scalar.window.history, f"{scalar.name}.variance"
-    scale = spread(history, scalar.name) if scalar.mean_moves else history[content]
+    scale = spread(history, scalar.name) if scalar.mean_sources else history[content]
     residual, largest = _residual(scalar.window, content), float(scale.max())
     if scalar.is_spectral:  # conduction may renew its variance many times in one step
         largest = max(largest, float(abs(history[f"{content}_by_diffusion"]).max()))
@@ -203,7 +200,7 @@ def budgets(study: Study) -> Iterator[Plot]:
             " A spectral scalar's falls more slowly where diffusion is faster than the step. Its"
             " scale is all the variance that diffusion has destroyed, if that is larger."
         )
-    if any(scalar.field.mean_moves for scalar in study.scalars):
+    if any(scalar.field.mean_sources for scalar in study.scalars):
         caption += (
             " For a scalar that reacts or has a source, the scale is its mean square about its"
             " first mean."

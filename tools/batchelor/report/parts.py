@@ -17,22 +17,6 @@ from .study import Study
 
 MOST_TRACERS = 4096
 PATHS = 6
-# A term keeps its colour in every panel. Those that come after the last colour are dashed.
-TERMS = (
-    "forcing",
-    "viscosity",
-    "buoyancy",
-    "gradient",
-    "diffusion",
-    "reaction",
-    "regridding",
-    "advection",
-    "rotation",
-    "body_force",
-    "drag",
-    "source",
-    "radiation",
-)
 # A budget with no other terms than these is shown well enough by the histories.
 PLAIN_TERMS = {
     "energy": {"forcing", "viscosity"},
@@ -71,23 +55,25 @@ def budget_terms(study: Study) -> Iterator[Plot]:
     fields += [
         (f"{s.label}, mean", s.field.window.history, f"{s.field.name}.mean")
         for s in study.scalars
-        if "source" in s.field.extras
+        if set(s.field.mean_sources) & set(s.field.extras)
     ]
     long = [scalar.label for scalar in study.scalars if scalar.field.takes_long_steps]
     lossy = {*long, *(f"{label}, mean" for label in long)}
+    # A term keeps its colour in every panel. Those that come after the last colour are dashed.
+    terms = list(dict.fromkeys(t for _, series, name in fields for t in terms_of(series, name)))
     panels = []
     for label, history, content in fields:
         prefix, quantity = f"{content}_by_", content.rpartition(".")[2]
         found = terms_of(history, content)
         curves = [
             Curve(term, history["time"], history[prefix + term], colour=colour(index), style=style)
-            for index, term in enumerate(dict.fromkeys([*TERMS, *found]))
+            for index, term in enumerate(terms)
             if term in found and not (label in lossy and term == "advection")
             for style in ["-" if index < len(COLOURS) else "--"]
         ]
         if set(found) - PLAIN_TERMS.get(quantity, set()):
             if label in lossy:  # its advection term is zero, and its residual is a true sink
-                lost, shade = history[f"{content}_residual"], colour(TERMS.index("advection"))
+                lost, shade = history[f"{content}_residual"], colour(terms.index("advection"))
                 curves.append(Curve("lost by the scheme", history["time"], lost, colour=shade))
             values = history[content].dropna("time")
             curves.append(Curve("change", values["time"], values - values[0], style=":"))

@@ -134,7 +134,7 @@ def _balance(
         law = Curve("Yaglom's relation", [separations.min(), separations.max()], 1, style=":")
         panels.append(Panel(str(term), r"$r/\eta_B$", labels[str(term)], [*curves, law], "x"))
     if any(scalar.field.extras for scalar in study.scalars):
-        caption += " Forcing, radiation or a source adds a term, which is not shown."
+        caption += " Any other source or sink of variance adds a term, which is not shown."
     yield Chart(name, title, caption, panels)
 
 
