@@ -177,6 +177,14 @@ def dye(array, **others):
     return {"scalars": {"dye": array}, **others}
 
 
+@pytest.mark.parametrize(
+    ("value", "dtype", "mark"), [(2**30 + 1, "i4", 2**30), (-9.0000001, "f8", -9.0)]
+)
+def test_a_value_that_is_only_near_a_mark_is_not_missing(value, dtype, mark):
+    write_initial_condition("start.h5", **dye(marked(value, dtype, _FillValue=mark)))
+    assert written()[3, 4, 1] == value
+
+
 @pytest.mark.parametrize("function", [write_initial_condition, convert_initial_condition])
 @pytest.mark.parametrize(
     ("arguments", "cause"),
@@ -187,6 +195,7 @@ def dye(array, **others):
         (dye(marked(np.nan)), r"\[3\]\[4\]\[1\] is nan"),
         (dye(marked(-9, _FillValue=-9)), "_FillValue"),
         (dye(marked(1e20, "f4", missing_value=[0, 1e20])), "missing_value"),
+        (dye(marked(-999.9, "f2", missing_value=-999.9)), "missing_value"),
         (dye(marked(-1, "i1", _Unsigned="true", valid_max=200)), "valid_max"),
         (dye(marked(-1, "i1", _Unsigned="true", missing_value=-1)), "missing_value"),
         (dye(marked(1, valid_range=[10, 30])), "valid_range"),

@@ -20,8 +20,8 @@ Attributes = Mapping[Any, Any]
 _SCALING = ("scale_factor", "add_offset")
 _MARKS = ("_FillValue", "missing_value")
 _LIMITS = {"valid_range": (-1, 1), "valid_min": (-1,), "valid_max": (1,)}  # 1 is an upper limit
-# An attribute may be in single precision while its array is in double, or the other way round.
-_SINGLE_ROUNDING = 2.0**-24
+# The relative error with which a real number of so many bytes holds a double.
+_ROUNDING = {2: 2.0**-11, 4: 2.0**-24}
 _NETCDF_REAL_FILL = np.float32(9.969209968386869e36)
 _UNWRITTEN = "the fill value of points that were never written"
 
@@ -67,7 +67,10 @@ def decode(
         if packing.get("_Unsigned") and dtype.kind in "iu" and number.dtype.kind in "iu":
             number = number.astype(dtype)
         value = _unpacked(np.ravel(number), packing).astype(float)
-        slack = abs(scale) / 2 if is_packed else _SINGLE_ROUNDING * abs(np.nan_to_num(value))
+        # An attribute may have another precision than its array.
+        reals = [each for each in (dtype, given.dtype, number.dtype) if each.kind == "f"]
+        rounding = max((_ROUNDING.get(each.itemsize, 0) for each in reals), default=0)
+        slack = abs(scale) / 2 if is_packed else rounding * abs(np.nan_to_num(value))
         return np.asarray((values > value + slack).astype(np.int8) - (values < value - slack))
 
     marks = [(m, f"its {key}") for key in _MARKS for m in _numbers(name, attributes, key)]
