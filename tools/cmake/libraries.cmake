@@ -46,11 +46,6 @@ require_version(toml++ "${tomlplusplus_VERSION}" 3.3)
 require_version(CLI11 "${CLI11_VERSION}" 2.1)
 require_version(nlohmann-json "${nlohmann_json_VERSION}" 3.11)
 require_version(muParser "${muparser_VERSION}" 2.3.3)
-# FFTW's header has no version, but this call came with 3.3.
-file(STRINGS ${FFTW_INCLUDE_DIR}/fftw3.h fftw_is_recent REGEX "alloc_complex")
-if(NOT fftw_is_recent)
-  require_version(FFTW "3.2 or older" 3.3)
-endif()
 
 # The header is asked because HDF5_IS_PARALLEL depends on the versions of both HDF5 and CMake.
 include(CheckCXXSymbolExists)

@@ -9,18 +9,6 @@ function(require_version name found least)
   endif()
 endfunction()
 
-# Sets `result` to the values of the macros that follow `header`, joined by dots.
-function(header_version result header)
-  set(numbers "")
-  foreach(macro IN LISTS ARGN)
-    file(STRINGS ${header} line REGEX "^#define +${macro} +[0-9]+")
-    string(REGEX REPLACE "^#define +${macro} +([0-9]+).*" "\\1" number "${line}")
-    list(APPEND numbers ${number})
-  endforeach()
-  list(JOIN numbers . version)
-  set(${result} ${version} PARENT_SCOPE)
-endfunction()
-
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   require_version(GCC ${CMAKE_CXX_COMPILER_VERSION} 12)
 endif()
