@@ -10,11 +10,12 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
+from reports import gather_plots
 from solver import STILL, STIRRED, batchelor, edit_series, simulate
 
 from batchelor import InputError, Run, average, flatness, skewness
 from batchelor._window import Window
-from batchelor.report.__main__ import gather_plots, main
+from batchelor.report.__main__ import main
 from batchelor.report.page import write_page
 from batchelor.report.study import Study
 

@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 from matplotlib.text import Text
 from PIL import Image
-from solver import STILL, STIRRED, batchelor, simulate
+from reports import gather_plots, verdicts
+from solver import STILL, STIRRED, batchelor, edit_series, simulate
 from test_report import Page, curve, rows
 
 from batchelor import InputError, Run, average
 from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report import distributions, histories, planes, summary
-from batchelor.report.__main__ import gather_plots, main
+from batchelor.report.__main__ import main
 from batchelor.report.drawing import WINDOW_LABEL, Chart, Curve, Panel
 from batchelor.report.study import Study
-from batchelor.report.verdicts import verdicts
 
 EVERYTHING = [
     "output.statistics=all",
@@ -234,7 +234,10 @@ def test_a_chain_of_runs_has_one_history(tmp_path, stirred):
         )
     energy = Run(first).series(end=1.4).energy
     moved = (tmp_path / "runs").rename(tmp_path / "moved")
+    edit_series(moved / "first", "energy_x")
     study = Study([Window(Run(moved / "third"))])
+    joined = next(iter(study.chains.values())).history
+    assert list(joined.energy_x.isnull()) == list(joined.step < 20)
     panel = next(plot for plot in gather_plots(study) if plot.name == "flow-history").panels[0]
     assert panel.curves[0].columns()[1] == pytest.approx(energy.values, rel=1e-12)
     assert panel.joins == pytest.approx([1, 1.2]) and panel.windows == [pytest.approx((1.3, 1.4))]

@@ -8,13 +8,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from reports import gather_plots, verdicts
 from solver import STILL, simulate
 
 from batchelor import InputError, Run
 from batchelor._window import Window
-from batchelor.report.__main__ import gather_plots
 from batchelor.report.study import Study
-from batchelor.report.verdicts import verdicts
 
 
 @pytest.fixture

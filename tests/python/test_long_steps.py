@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from reports import gather_plots
 from solver import STILL, as_first_release, simulate
 from test_parts import curves, texts
 
@@ -9,7 +10,6 @@ from batchelor import Run, write_initial_condition
 from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report import histories, parts
-from batchelor.report.__main__ import gather_plots
 from batchelor.report.study import Study
 
 LONG = "scalars.dye.scheme=semi-lagrangian"

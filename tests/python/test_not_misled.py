@@ -5,6 +5,7 @@ import csv
 import numpy as np
 import pytest
 import xarray as xr
+from reports import verdicts
 from solver import STIRRED, simulate
 
 from batchelor import Run, average
@@ -15,7 +16,6 @@ from batchelor.report.__main__ import main
 from batchelor.report.drawing import Plot
 from batchelor.report.page import write_averages
 from batchelor.report.study import Study
-from batchelor.report.verdicts import verdicts
 
 # θ = A sin y, where dA/dt = 1 − A for one unit of time in four, and −A otherwise.
 PULSED = """

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from reports import verdicts
 from solver import STILL, edit_series, simulate
 from test_parts import curves, texts
 from test_report import Page
@@ -17,7 +18,6 @@ from batchelor.report import histories, parts, statistics
 from batchelor.report.description import describe
 from batchelor.report.page import write_page
 from batchelor.report.study import Study
-from batchelor.report.verdicts import verdicts
 
 # Every field starts at zero. The flow settles to u = sin z, where drag takes nine tenths of the
 # force's power. The heat settles to sin z too, and radiation takes most of its variance.

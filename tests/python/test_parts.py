@@ -6,15 +6,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from reports import gather_plots, verdicts
 from solver import STILL, simulate
 
 from batchelor import InputError, Run, average, write_initial_condition
 from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report import histories, parts
-from batchelor.report.__main__ import gather_plots
 from batchelor.report.study import Study
-from batchelor.report.verdicts import verdicts
 
 # The dye goes from refine 2 to 3 to 2, and is paired with the ink only while it is on 2.
 ADAPTING = """

@@ -8,16 +8,16 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from reports import gather_plots, verdicts
 from solver import STILL, STIRRED, simulate
 
 from batchelor import Run
 from batchelor._scalar import scalars_of
 from batchelor._window import Window
 from batchelor.report import statistics
-from batchelor.report.__main__ import gather_plots, main
+from batchelor.report.__main__ import main
 from batchelor.report.page import write_page
 from batchelor.report.study import Study
-from batchelor.report.verdicts import verdicts
 
 MARKUP = r"<script>a$\b$&amp;"
 

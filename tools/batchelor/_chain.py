@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
 
 from ._errors import InputError, reading
@@ -39,14 +38,8 @@ def follow(run: Run, history: xr.Dataset, apart: set[Path]) -> Chain:
         links.append((directory, time))
     if len(parts) == 1:
         return Chain(history, gap=gap)
-    blank = xr.full_like(history.isel(time=0, drop=True), np.nan)
-    alike = [
-        part.assign({n: blank[n].broadcast_like(part["time"]) for n in history if n not in part})[
-            list(history)
-        ]
-        for part in parts
-    ]
-    return Chain(xr.concat(alike, "time"), tuple(links), gap)
+    # A column that an earlier run lacks is NaN in its rows.
+    return Chain(xr.concat(parts, "time")[list(history)], tuple(links), gap)
 
 
 def _origin(run: Run) -> tuple[Path, int, float]:

@@ -89,21 +89,11 @@ def _refinements(refine: object, names: list[str], has_grid: bool) -> dict[str, 
 
 
 def _load_velocity(velocity: object, stated: Format) -> list[Described]:
-    if holds_components_apart(velocity):
-        velocity = [velocity] * 3
-    elif isinstance(velocity, Mapping | xr.Dataset):
-        if not all(name in velocity for name in "uvw"):
-            raise InputError("the velocity must be three arrays, named u, v and w")
-        velocity = [velocity[name] for name in "uvw"]
-    if isinstance(velocity, str) or not isinstance(velocity, Sequence):
-        whole = load("velocity", velocity, ["velocity"], stated)
-        return velocity_components(whole, unnamed_last=True)
-    if len(velocity) != 3:
-        raise InputError("the velocity must be three arrays, u, v and w")
-    return [
-        load(f"velocity/{name}", source, [f"velocity/{name}", name], stated)
-        for name, source in zip("uvw", velocity, strict=True)
-    ]
+    def read(name: str, source: object) -> Described:
+        return load(name, source, [name, name.removeprefix("velocity/")], stated)
+
+    sources = [velocity] * 3 if holds_components_apart(velocity) else velocity
+    return velocity_components(sources, read, unnamed_last=True)
 
 
 def _resampled(field: Placed, shape: Sequence[int]) -> Placed:

@@ -1,6 +1,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from zipfile import BadZipFile
+
+_FAULTS = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError)
 
 
 class InputError(ValueError):
@@ -18,7 +21,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+    except (*_FAULTS, BadZipFile, EOFError) as error:  # NumPy raises these two for a damaged file
         cause = "no such file" if isinstance(error, FileNotFoundError) else str(error)
         if isinstance(error, KeyError) and " " not in cause:
             cause = f"{cause} is missing"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import xarray as xr
 
-from ._averaging import EXACT, Average, average
+from ._averaging import EXACT, average
 
 Formula = Callable[[xr.Dataset], xr.DataArray]
 
@@ -17,10 +17,6 @@ class Estimate:
     error: float = math.nan
     independent_samples: float = math.nan
     least_error: float = math.nan
-
-    @classmethod
-    def of(cls, found: Average[xr.DataArray]) -> "Estimate":
-        return cls(*(float(part) for part in vars(found).values()))
 
     @property
     def is_too_short(self) -> bool:
@@ -39,7 +35,7 @@ class Estimate:
 def estimate(samples: xr.Dataset, formula: Formula) -> Estimate:
     if not samples.sizes["time"]:
         return Estimate(math.nan)
-    return Estimate.of(average(samples, formula))
+    return Estimate(*map(float, vars(average(samples, formula)).values()))
 
 
 def above_round_off(moments: xr.DataArray, floor: float) -> xr.DataArray:

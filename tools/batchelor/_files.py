@@ -6,7 +6,7 @@ third of the time that its files, groups and datasets do.
 
 import math
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,8 +19,10 @@ from ._averaging import Array
 from ._errors import reading
 from ._hdf5 import open_file, open_identifier
 
-# For each group, the names of the datasets to read, or None for all of them.
+# For each group, the names of the datasets to read, or None for all of them. "GROUP/*" stands
+# for those subgroups of GROUP that have no entry of their own.
 Wanted = Mapping[str, Collection[str] | None]
+Opened = dict[str, h5g.GroupID | None]
 
 
 @dataclass(frozen=True)
@@ -87,25 +89,36 @@ class _Reader:
     def _record(self, path: Path, file: h5f.FileID) -> Record:
         record = Record(path, _attribute(file, "time"), int(_attribute(file, "step")))
         inside, opened = within(record.time, self.start, self.end), {"": file}
-        for name, datasets in self.wanted.items():
+        for name, datasets in self._wanted_of(opened):
             if (group := _group(opened, name)) is not None:
                 read = inside and datasets != ()
                 record.groups[name] = self._datasets(name, group, datasets) if read else {}
         return record
 
+    def _wanted_of(self, opened: Opened) -> Iterator[tuple[str, Collection[str] | None]]:
+        for name, datasets in self.wanted.items():
+            if (above := name.removesuffix("/*")) == name:
+                yield name, datasets
+            elif (group := _group(opened, above)) is not None:
+                below = (f"{above}/{link.decode()}" for link in self._links(above, group, False))
+                yield from ((each, datasets) for each in below if each not in self.wanted)
+
+    def _links(self, where: str, group: h5g.GroupID, of_datasets: bool) -> list[bytes]:
+        """The names of a group's datasets, or of its other members."""
+        links: list[bytes] = []
+        group.links.iterate(links.append)
+        for link in links:
+            if (where, link) not in self.is_dataset:
+                self.is_dataset[where, link] = isinstance(h5o.open(group, link), h5d.DatasetID)
+        return [link for link in sorted(links) if self.is_dataset[where, link] == of_datasets]
+
     def _datasets(
         self, where: str, group: h5g.GroupID, names: Collection[str] | None
     ) -> dict[str, Array]:
-        links: list[bytes] = []
-        group.links.iterate(links.append)
         arrays: dict[str, Array] = {}
-        for link in sorted(links):
+        for link in self._links(where, group, True):
             name = link.decode()
             if names is not None and name not in names:
-                continue
-            if (where, link) not in self.is_dataset:
-                self.is_dataset[where, link] = isinstance(h5o.open(group, link), h5d.DatasetID)
-            if not self.is_dataset[where, link]:
                 continue
             if name == "edges" and "counts" in arrays:  # a PDF has the same bins in every sample
                 key = where, arrays["counts"].shape
@@ -142,7 +155,7 @@ def _attribute(file: h5f.FileID, name: str) -> float:
     return float(values[0])
 
 
-def _group(opened: dict[str, h5g.GroupID | None], path: str) -> h5g.GroupID | None:
+def _group(opened: Opened, path: str) -> h5g.GroupID | None:
     """None if there is no such group. One that is there but damaged raises an error."""
     if path not in opened:
         above, _, name = path.rpartition("/")

@@ -3,7 +3,7 @@
 The solver follows the same rules, in src/io/arrays/array_layout.cpp.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,7 +57,11 @@ def common_lengths(first: Lengths, second: Lengths, name: str) -> Lengths:
     return second | first
 
 
-def velocity_components(velocity: object, unnamed_last: bool = False) -> list[Described]:
+def velocity_components(
+    velocity: object,
+    read: Callable[[str, object], Described] = describe,
+    unnamed_last: bool = False,
+) -> list[Described]:
     """Takes three arrays, a mapping of u, v and w, or one array with a dimension of components.
 
     If that dimension has no name it must come first, or with `unnamed_last` either first or last.
@@ -70,8 +74,8 @@ def velocity_components(velocity: object, unnamed_last: bool = False) -> list[De
     if isinstance(velocity, Sequence) and not isinstance(velocity, str | bytes):
         if len(velocity) != 3:
             raise InputError(wrong)
-        return [describe(f"velocity/{n}", part) for n, part in zip("uvw", velocity, strict=True)]
-    whole = describe("velocity", velocity).squeezed(4)
+        return [read(f"velocity/{n}", part) for n, part in zip("uvw", velocity, strict=True)]
+    whole = read("velocity", velocity).squeezed(4)
     shape = whole.values.shape
     threes = [d for d, one in enumerate(whole.dimensions) if shape[d] == 3 and not one.axis]
     threes = [d for d in threes if whole.dimensions[d].name.lower() not in ("t", "time")]

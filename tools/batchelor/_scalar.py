@@ -29,7 +29,6 @@ class Scalar:
         self.name = name
         self.group = f"scalars/{name}"
         self.schmidt = float(settings["schmidt"])
-        self.settings = settings
         self.max_refine = settings.get("max_refine")
         is_auto = settings["refine"] == "auto"
         reached = window.history[f"{name}.refine"].max() if is_auto else settings["refine"]
@@ -128,14 +127,6 @@ class Scalar:
             return math.nan
         residual, diffusion = (float(books[column][-1] - books[column][0]) for column in columns)
         return residual / diffusion if diffusion < 0 else math.nan
-
-    def grid_error(self) -> xr.DataArray:
-        """At every row of the run."""
-        error = self.window.history.get(f"{self.name}.grid_error")
-        if error is None:
-            directory = self.window.run.directory
-            raise NotRecorded(f"{directory}: the grid error of {self.name} was not recorded")
-        return error
 
     def moments(self) -> xr.Dataset:
         return self.window.samples(self.group, *MOMENTS)

@@ -2,12 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import h5py
 import numpy as np
@@ -42,7 +40,7 @@ class Format:
 def load(name: str, source: object, known_as: Sequence[str], stated: Format) -> Described:
     """`source` is an array or a path. In a file of several, it has a name among `known_as`."""
     if isinstance(source, str | os.PathLike):
-        with _reading(Path(source)):
+        with reading(Path(source)):
             array = _from_file(name, Path(source), known_as, stated)
     else:
         array = describe(name, source)
@@ -53,7 +51,7 @@ def holds_components_apart(source: object) -> bool:
     """Whether this is the path of a file in which u, v and w are three arrays."""
     if not isinstance(source, str | os.PathLike):
         return False
-    with _reading(Path(source)):
+    with reading(Path(source)):
         kind = _kind_of(Path(source))
         if kind == "hdf5":
             with open_file(source) as file:
@@ -62,15 +60,6 @@ def holds_components_apart(source: object) -> bool:
             with np.load(source) as archive:
                 return "velocity" not in archive
         return kind == "classic"
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    with reading(path):
-        try:
-            yield
-        except (BadZipFile, EOFError) as error:  # NumPy raises these for a damaged file
-            raise OSError(str(error)) from error
 
 
 def _kind_of(path: Path) -> str:

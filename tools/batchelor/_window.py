@@ -14,7 +14,7 @@ from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, fl
 from ._criteria import FlowCriteria, ScalarCriteria
 from ._errors import InputError, NotRecorded, reading
 from ._estimates import Estimate, above_round_off, estimate
-from ._files import Record, Wanted, read_file, read_folder
+from ._files import Record, read_file, read_folder
 from ._rates import balances, feeds, flow_extras, scalar_extras, with_rates
 from ._run import Run, rows_within, samples_of, with_spans
 from ._samples import stack_samples
@@ -32,31 +32,13 @@ SCALAR_COLUMNS = (
     *("mean", "variance", "dissipation", "production", "minimum", "maximum", "batchelor_scale"),
     "kmax_eta_b",
 )
-# The datasets that a window reads, by group. It reads them all in one pass over the files.
-PDF = ("edges", "counts", "below", "above", "scale", "origin")
-ALL = None
-SHARED_DATASETS: Wanted = {
-    "": ALL,
-    "/dissipation_pdf": PDF,
-    "/profiles": ALL,
-    "/axisymmetric_spectra": (
-        "horizontal_wavenumber",
-        "vertical_wavenumber",
-        "horizontal_spectrum",
-        "vertical_spectrum",
+# A window reads every group of its fields in one pass over the files, but only parts of these.
+READ_IN_PART = {
+    "axisymmetric_spectra": (
+        *("horizontal_wavenumber", "vertical_wavenumber"),
+        *("horizontal_spectrum", "vertical_spectrum"),
     ),
-    **{f"/structure_functions_{axis}": ALL for axis in "xyz"},
-    **{f"/increment_{axis}_pdf": ALL for axis in "xyz"},
-    "/cuts": (),  # these are read one at a time
-}
-FLOW_DATASETS: Wanted = {**SHARED_DATASETS, "/enstrophy_pdf": PDF}
-SCALAR_DATASETS: Wanted = {
-    **SHARED_DATASETS,
-    **dict.fromkeys(["/theta_pdf", "/theta_wide_pdf"], PDF),
-    **{f"/gradient_{axis}_pdf": PDF for axis in "xyz"},
-    **dict.fromkeys(["/conditional_dissipation", "/conditional_diffusion", "/alignment"], ALL),
-    **dict.fromkeys(["/wide_conditional_dissipation", "/wide_conditional_diffusion"], ALL),
-    **dict.fromkeys(["/yaglom", "/joint_dissipation_pdf"], ALL),
+    "cuts": (),  # these are read one at a time
 }
 TIED_TO_A_GRID = ("/profiles", "/axisymmetric_spectra")  # two grids' samples cannot be averaged
 INSTANTS = 6  # at which a field that is not stationary is shown
@@ -146,13 +128,12 @@ class Window:
 
     @cached_property
     def records(self) -> list[Record]:
-        wanted = {f"velocity{group}": names for group, names in FLOW_DATASETS.items()}
-        for scalar in self.scalar_names:
-            wanted |= {
-                f"scalars/{scalar}{group}": names for group, names in SCALAR_DATASETS.items()
-            }
-        for pair in combinations(sorted(self.scalar_names), 2):
-            wanted |= {f"pairs/{'/'.join(pair)}{group}": ALL for group in ("", "/joint_pdf")}
+        owners = ["velocity", *(f"scalars/{name}" for name in self.scalar_names)]
+        owners += [f"pairs/{a}/{b}" for a, b in combinations(sorted(self.scalar_names), 2)]
+        wanted: dict[str, tuple[str, ...] | None] = {}
+        for owner in owners:
+            wanted |= {owner: None, f"{owner}/*": None}
+            wanted |= {f"{owner}/{group}": names for group, names in READ_IN_PART.items()}
         steady = self.is_averaged and all(map(self.averages_scalar, self.scalar_names))
         return read_folder(
             self.run.directory / "statistics", wanted, *(self.span if steady else self.whole_span)
@@ -246,7 +227,7 @@ class Window:
         return self.with_columns(self.samples(f"velocity{subgroup}", *names), epsilon="dissipation")
 
     def samples(self, group: str, *names: str) -> xr.Dataset:
-        """Of datasets that FLOW_DATASETS or SCALAR_DATASETS lists, or of a PDF's `density`."""
+        """Of those datasets of a group, or of a PDF's `density`."""
         if group not in self._groups:
             chosen = samples_of(self.run, self.records, group, *self.span)
             if group.endswith(TIED_TO_A_GRID):

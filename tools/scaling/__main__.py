@@ -100,11 +100,11 @@ def collect(directory: Path) -> bool:
     write_table(rows, directory / "scaling.csv")
     print(f"{summary(study, rows)}\nwrote {directory / 'scaling.csv'}")
     try:
-        from plot import write_plot  # compute nodes often lack Matplotlib
+        from plot import draw  # compute nodes often lack Matplotlib
     except ModuleNotFoundError as error:
         print(f"scaling: no plot: {error}; collect again where it is installed", file=sys.stderr)
     else:
-        write_plot(study, rows, directory / "scaling.png")
+        draw(study, rows).savefig(directory / "scaling.png", dpi=200)
         print(f"wrote {directory / 'scaling.png'}")
     return all(row.status == "measured" for row in rows)
 

@@ -1,7 +1,5 @@
 """Draws a study's time and efficiency: measurements as points, the model as a curve."""
 
-from pathlib import Path
-
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 from study import Study
@@ -58,7 +56,3 @@ def draw(study: Study, rows: list[Row]) -> Figure:
     efficiency.yaxis.set_major_formatter(PercentFormatter(1))
     efficiency.legend()
     return figure
-
-
-def write_plot(study: Study, rows: list[Row], path: Path) -> None:
-    draw(study, rows).savefig(path, dpi=200)

@@ -69,10 +69,6 @@ def checks(study: Study) -> list[Plot]:
     )
 
 
-def gather_plots(study: Study, against_schmidt: Sequence[str] = ()) -> list[Plot]:
-    return results(study, against_schmidt) + checks(study)
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="batchelor-report",

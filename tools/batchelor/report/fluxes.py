@@ -1,6 +1,6 @@
 """The figures of the spectra that say how energy and variance move, and along which directions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 
@@ -14,7 +14,7 @@ from .drawing import Chart, Curve, Panel, Plot
 from .pictures import Picture, Pictures
 from .sheets import colour
 from .statistics import decades
-from .study import LAST_GRID_ONLY, Labelled, Profile, Study
+from .study import LAST_GRID_ONLY, Field, Labelled, Profile, Study
 
 STYLES = {"x": "-", "y": "--", "z": ":"}
 
@@ -94,17 +94,26 @@ def _spectra_panel(name: str, xlabel: str, ylabel: str, curves: list[Curve]) -> 
     return [Panel(name, xlabel, ylabel, curves, "xy", decades(curves, 10))] if curves else []
 
 
+def along_axes(
+    study: Study, fields: list[Labelled[Field]], read: Callable[..., Profile], usual: bool = False
+) -> list[Curve]:
+    """`read` takes a field and an `axis`."""
+    return [
+        curve
+        for axis, style in STYLES.items()
+        for curve in study.curves(fields, partial(read, axis=axis), usual, f", along {axis}", style)
+    ]
+
+
 def line_spectra(study: Study) -> Iterator[Plot]:
-    found: dict[str, list[Curve]] = {"longitudinal": [], "transverse": [], "scalar": []}
-    for axis, style in STYLES.items():
-        read = partial(_spectrum, subgroup="", name=f"line_spectrum_{axis}")
-        for name, along in (("longitudinal", True), ("transverse", False)):
-            found[name] += study.curves(
-                study.sampled_flows, partial(read, along=along), False, f", along {axis}", style
-            )
-        found["scalar"] += study.curves(
-            study.sampled_scalars, read, False, f", along {axis}", style
-        )
+    def read(field: Window | Scalar, axis: str, along: bool | None = None) -> Profile:
+        return _spectrum(field, "", f"line_spectrum_{axis}", along)
+
+    found = {
+        "longitudinal": along_axes(study, study.sampled_flows, partial(read, along=True)),
+        "transverse": along_axes(study, study.sampled_flows, partial(read, along=False)),
+        "scalar": along_axes(study, study.sampled_scalars, read),
+    }
     panels = [
         p
         for name, curves in found.items()

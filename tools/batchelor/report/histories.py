@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -24,26 +23,6 @@ STRATIFICATION = {
     "shear_mode_energy": "energy of the shear modes",
     "rossby": r"Rossby number, $\varepsilon/(2\Omega E)$",
 }
-
-
-def _flows(study: Study, column: str, suffix: str = "", style: str = "-") -> list[Curve]:
-    return [
-        Curve(flow.label + suffix, series["time"], series[column], colour=flow.colour, style=style)
-        for flow in study.flows
-        for series in [study.chains[flow.field].history]
-        if column in series
-    ]
-
-
-def _scalars(study: Study, column: str, suffix: str = "", style: str = "-") -> list[Curve]:
-    return [
-        Curve(scalar.label + suffix, values["time"], values, colour=scalar.colour, style=style)
-        for scalar in study.scalars
-        for values in [
-            study.chains[scalar.field.window].history.get(f"{scalar.field.name}.{column}")
-        ]
-        if values is not None
-    ]
 
 
 def _against_time(*panels: tuple[str, str, list[Curve]]) -> list[Panel]:
@@ -93,17 +72,18 @@ def _components(study: Study) -> list[Curve]:
 
 
 def flow_history(study: Study) -> Iterator[Plot]:
-    rates = _flows(study, "dissipation") + _flows(study, "injected_power", ", power", "--")
-    buoyancy = _flows(study, "buoyancy_power", ", buoyancy", ":")
+    of_flows = partial(study.columns, study.flows)
+    rates = of_flows("dissipation") + of_flows("injected_power", ", power", "--")
+    buoyancy = of_flows("buoyancy_power", ", buoyancy", ":")
     net = [
         curve
         for flow in study.flows
         for curve in _all_sources(flow.label, flow.colour, study.chains[flow.field].history)
     ]
     panels = _against_time(
-        ("energy", "energy", _flows(study, "energy") + _components(study)),
+        ("energy", "energy", of_flows("energy") + _components(study)),
         ("dissipation", r"$\varepsilon$ and injected power", rates + buoyancy + net),
-        ("taylor_reynolds", r"$R_\lambda$", _flows(study, "taylor_reynolds")),
+        ("taylor_reynolds", r"$R_\lambda$", of_flows("taylor_reynolds")),
     )
     caption = "In a stationary flow the dissipation swings about the injected power (dashed)."
     if not any(flow.field.is_driven for flow in study.flows):
@@ -115,9 +95,10 @@ def flow_history(study: Study) -> Iterator[Plot]:
 
 
 def stratification(study: Study) -> Iterator[Plot]:
+    of_flows = partial(study.columns, study.flows)
     panels = _against_time(
         *(
-            (name, ylabel, [c for c in _flows(study, name) if np.isfinite(c.columns()[1]).any()])
+            (name, ylabel, [c for c in of_flows(name) if np.isfinite(c.columns()[1]).any()])
             for name, ylabel in STRATIFICATION.items()
         )
     )
@@ -132,30 +113,30 @@ def stratification(study: Study) -> Iterator[Plot]:
 
 
 def scalar_history(study: Study) -> Iterator[Plot]:
-    if study.scalars:
-        rates = _scalars(study, "dissipation") + _scalars(study, "production", ", production", "--")
-        rates += _scalars(study, "reactive_production", ", by reaction", ":")
-        net = [
-            curve
-            for s in study.scalars
-            if s.field.extras
-            for curve in _all_sources(
-                s.label, s.colour, study.chains[s.field.window].history, s.field.name
-            )
-        ]
-        panels = _against_time(
-            ("variance", "variance", _scalars(study, "variance")),
-            ("dissipation", r"$\chi$ and production", rates + net),
-            ("time_scale_ratio", "time scale ratio", _scalars(study, "time_scale_ratio")),
+    of_scalars = partial(study.columns, study.scalars)
+    rates = of_scalars("dissipation") + of_scalars("production", ", production", "--")
+    rates += of_scalars("reactive_production", ", by reaction", ":")
+    net = [
+        curve
+        for s in study.scalars
+        if s.field.extras
+        for curve in _all_sources(
+            s.label, s.colour, study.chains[s.field.window].history, s.field.name
         )
-        caption = "A scalar is stationary once χ swings about its production (dashed)."
-        if not any(scalar.field.is_driven for scalar in study.scalars):
-            caption = "Nothing keeps the scalars stationary."
-            for panel in panels[:2]:
-                panel.log = "y"
-        if net:
-            caption += " With other sources, it swings about the net of all (dash-dotted)."
-        yield Chart("scalar-history", "History of the scalars", caption, panels)
+    ]
+    panels = _against_time(
+        ("variance", "variance", of_scalars("variance")),
+        ("dissipation", r"$\chi$ and production", rates + net),
+        ("time_scale_ratio", "time scale ratio", of_scalars("time_scale_ratio")),
+    )
+    caption = "A scalar is stationary once χ swings about its production (dashed)."
+    if not any(scalar.field.is_driven for scalar in study.scalars):
+        caption = "Nothing keeps the scalars stationary."
+        for panel in panels[:2]:
+            panel.log = "y"
+    if net:
+        caption += " With other sources, it swings about the net of all (dash-dotted)."
+    yield Chart("scalar-history", "History of the scalars", caption, panels)
 
 
 def _residual(window: Window, content: str) -> xr.DataArray:
@@ -205,8 +186,7 @@ def budgets(study: Study) -> Iterator[Plot]:
             " For a scalar that reacts or has a source, the scale is its mean square about its"
             " first mean."
         )
-    if panels:
-        yield Chart("budgets", "Budget residuals", caption, panels)
+    yield Chart("budgets", "Budget residuals", caption, panels)
 
 
 def resolution(study: Study) -> Iterator[Plot]:
@@ -216,17 +196,17 @@ def resolution(study: Study) -> Iterator[Plot]:
         return Curve(label, [times.min(), times.max()], value, style=style)
 
     least = max(flow.field.criteria.least_kmax_eta for flow in study.flows)
-    of_flows = [*_flows(study, "kmax_eta"), limit("limit", least)]
-    of_scalars = _scalars(study, "kmax_eta_b")
+    of_flows = [*study.columns(study.flows, "kmax_eta"), limit("limit", least)]
+    of_scalars = study.columns(study.scalars, "kmax_eta_b")
     limits = sorted({s.field.criteria.least_kmax_eta_b for s in study.scalars}, reverse=True)
     of_scalars += [limit("limit", value) for value in limits[:1]]
     of_scalars += [limit("limit if spectral", value, "-.") for value in limits[1:]]
-    sinks = _scalars(study, "sink_over_dissipation")
+    sinks = study.columns(study.scalars, "sink_over_dissipation")
     panels = _against_time(
         ("kmax_eta", r"$k_{\max}\eta$", of_flows),
         ("kmax_eta_b", r"$k_{\max}\eta_B$", of_scalars),
         ("sink_over_dissipation", r"sink of variance / $\chi$", sinks),
-        ("grid_error", "grid error", _scalars(study, "grid_error")),
+        ("grid_error", "grid error", study.columns(study.scalars, "grid_error")),
     )
     if any(scalar.field.is_conductive for scalar in study.scalars):
         panels[1].log = "y"  # its kmax·η_B may be far above the others
@@ -261,34 +241,26 @@ def long_steps(study: Study) -> Iterator[Plot]:
         yield Chart("long-steps", "Long steps", caption, panels)
 
 
-@contextmanager
-def _optional(path: Path) -> Iterator[None]:
-    """A damaged side file is named on the page, and costs only its own figure."""
-    try:
-        with reading(path):
-            yield
-    except InputError as error:
-        raise NotRecorded(str(error)) from error
-
-
 def _phases(window: Window) -> tuple[str, dict[str, tuple[float, float, float]]]:
     path = window.run.directory / "timing.json"
     if not path.exists():
         raise NotRecorded(f"{path} is not written until a job ends")
-    with _optional(path):
-        timing = json.loads(path.read_text("utf-8"))
-        steps = timing["steps"]
-        if not steps:
-            raise NotRecorded(f"{path}: the job took no step")
-        hardware = f"{timing['ranks']} × {', '.join(timing['hardware']['models'])}"
-        phases = {"whole step": dict.fromkeys(("min", "mean", "max"), timing["seconds"])}
-        phases |= dict(sorted(timing["phases"].items(), key=lambda item: -item[1]["mean"]))
-        scale = 1000 / steps
-        return hardware, {
-            name: (scale * seconds["min"], scale * seconds["mean"], scale * seconds["max"])
-            for name, seconds in phases.items()
-            if seconds["max"] > 0
-        }
+    try:
+        with reading(path):
+            timing = json.loads(path.read_text("utf-8"))
+            if not (steps := timing["steps"]):
+                raise NotRecorded(f"{path}: the job took no step")
+            hardware = f"{timing['ranks']} × {', '.join(timing['hardware']['models'])}"
+            phases = {"whole step": dict.fromkeys(("min", "mean", "max"), timing["seconds"])}
+            phases |= dict(sorted(timing["phases"].items(), key=lambda item: -item[1]["mean"]))
+            scale = 1000 / steps
+            return hardware, {
+                name: (scale * seconds["min"], scale * seconds["mean"], scale * seconds["max"])
+                for name, seconds in phases.items()
+                if seconds["max"] > 0
+            }
+    except InputError as error:  # a damaged file is named on the page, and costs only this figure
+        raise NotRecorded(str(error)) from error
 
 
 def timing(study: Study) -> Iterator[Plot]:

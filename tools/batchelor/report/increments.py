@@ -1,6 +1,7 @@
 """The figures of structure functions, and of the densities of increments."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -10,9 +11,9 @@ from .._scalar import Scalar
 from .._window import Window
 from .distributions import gaussian, where
 from .drawing import Chart, Curve, Panel, Plot
-from .fluxes import STYLES
+from .fluxes import along_axes
 from .sheets import paler
-from .study import Field, Labelled, Profile, Study
+from .study import Labelled, Profile, Study
 
 SEPARATIONS_SHOWN = 4
 
@@ -48,21 +49,6 @@ def _of_velocity(window: Window, axis: str, name: str) -> Profile:
     return samples["separation"].to_numpy() / window.kolmogorov_scale, average(samples, formula)
 
 
-def _along_axes(
-    study: Study,
-    fields: list[Labelled[Field]],
-    read: Callable[[Field, str, str], Profile],
-    name: str,
-    usual: bool,
-) -> list[Curve]:
-    def along(axis: str) -> list[Curve]:
-        return study.curves(
-            fields, lambda f: read(f, axis, name), usual, f", along {axis}", STYLES[axis]
-        )
-
-    return [curve for axis in STYLES for curve in along(axis)]
-
-
 def structure_functions(study: Study) -> Iterator[Plot]:
     labels = {
         "second": r"$\langle\delta\theta^2\rangle/(\chi\tau_\eta)$",
@@ -72,7 +58,9 @@ def structure_functions(study: Study) -> Iterator[Plot]:
     panels = [
         Panel(name, r"$r/\eta_B$", label, curves, "xy" if name == "second" else "x")
         for name, label in labels.items()
-        for curves in [_along_axes(study, study.sampled_scalars, _of_scalar, name, usual=True)]
+        for curves in [
+            along_axes(study, study.sampled_scalars, partial(_of_scalar, name=name), True)
+        ]
     ]
     caption = "Of increments over a separation r along each axis."
     yield Chart("structure-functions", "Structure functions of the scalars", caption, panels)
@@ -85,7 +73,7 @@ def structure_functions(study: Study) -> Iterator[Plot]:
     panels = [
         Panel(name, r"$r/\eta$", label, curves, "x")
         for name, label in labels.items()
-        for curves in [_along_axes(study, study.sampled_flows, _of_velocity, name, usual=False)]
+        for curves in [along_axes(study, study.sampled_flows, partial(_of_velocity, name=name))]
     ]
     caption += " In an inertial range the third moment would reach 4/5."
     yield Chart(

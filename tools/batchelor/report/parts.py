@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,6 @@ import xarray as xr
 
 from .._errors import reading
 from .._rates import terms_of
-from .._scalar import Scalar
 from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
 from .sheets import COLOURS, colour
@@ -26,17 +26,12 @@ PLAIN_TERMS = {
 
 def grids(study: Study) -> Iterator[Plot]:
     adapting = [scalar for scalar in study.scalars if scalar.field.adapts]
-    if not adapting:
-        return
-    refines = [
-        Curve(scalar.label, refine["time"], refine, colour=scalar.colour)
-        for scalar in adapting
-        for refine in [scalar.field.window.history[f"{scalar.field.name}.refine"]]
-    ]
+    refines = study.columns(adapting, "refine")
     panels = [Panel("refine", "$t$", "refine", refines, ylim=(0, None))]
     errors = [
-        Curve(s.label, error["time"], error / s.field.tolerance, colour=s.colour)
-        for s, error in study.each(adapting, Scalar.grid_error)
+        replace(curve, y=curve.columns()[1] / scalar.field.tolerance)
+        for scalar in adapting
+        for curve in study.columns([scalar], "grid_error")
     ]
     if errors:
         times = np.concatenate([curve.columns()[0] for curve in errors])
@@ -79,23 +74,15 @@ def budget_terms(study: Study) -> Iterator[Plot]:
             curves.append(Curve("change", values["time"], values - values[0], style=":"))
             panels.append(Panel(label, "$t$", quantity, curves, title=label))
     caption = "What each source has added since the start. Together they make up the change."
-    if panels:
-        yield Chart("budget-terms", "Terms of the budgets", caption, panels)
+    yield Chart("budget-terms", "Terms of the budgets", caption, panels)
 
 
 def reactions(study: Study) -> Iterator[Plot]:
-    panels = []
-    for column, ylabel in [("mean", "mean"), ("reaction_rate", "its rate of change by reaction")]:
-        curves = [
-            Curve(scalar.label, values["time"], values, colour=scalar.colour)
-            for scalar in study.scalars
-            for values in [scalar.field.window.history.get(f"{scalar.field.name}.{column}")]
-            if scalar.field.reacts and values is not None
-        ]
-        panels += [Panel(column, "$t$", ylabel, curves)] if curves else []
+    reacting = [scalar for scalar in study.scalars if scalar.field.reacts]
+    labels = {"mean": "mean", "reaction_rate": "its rate of change by reaction"}
+    panels = [Panel(name, "$t$", y, study.columns(reacting, name)) for name, y in labels.items()]
     caption = "The means of the reactants and the products."
-    if panels:
-        yield Chart("reactions", "Reactions", caption, panels)
+    yield Chart("reactions", "Reactions", caption, panels)
 
 
 def _some(window: Window, kind: str = "") -> xr.Dataset:
@@ -139,8 +126,7 @@ def particles(study: Study) -> Iterator[Plot]:
         caption += (
             " In still fluid they would settle at their response time times gravity (dotted)."
         )
-    if slip:
-        yield Chart("particles", "Inertial particles", caption, panels)
+    yield Chart("particles", "Inertial particles", caption, panels)
 
 
 def tracers(study: Study) -> Iterator[Plot]:
@@ -164,8 +150,6 @@ def tracers(study: Study) -> Iterator[Plot]:
             for path in [shown.sel(identity=i)]
         ]
         paths.append(Panel(flow.label, "$x$", "$z$", curves, title=flow.label))
-    if not paths:
-        return
     panels = [
         Panel("dispersion", "$t - t_0$", r"$\langle|x - x_0|^2\rangle$", dispersion, "xy"),
         Panel(

@@ -94,6 +94,23 @@ class Study:
             if field not in found and reason not in self.omissions:
                 self.omissions.append(reason)
 
+    def columns(
+        self, fields: list[Labelled[Field]], name: str, suffix: str = "", style: str = "-"
+    ) -> list[Curve]:
+        """That column of each field that has it, from the first run that the field continues."""
+        curves = []
+        for entry in fields:
+            if isinstance(field := entry.field, Scalar):
+                values = self.chains[field.window].history.get(f"{field.name}.{name}")
+            else:
+                values = self.chains[field].history.get(name)
+            if values is not None:
+                label = entry.label + suffix
+                curves.append(
+                    Curve(label, values["time"], values, colour=entry.colour, style=style)
+                )
+        return curves
+
     def curves(
         self,
         fields: list[Labelled[Field]],

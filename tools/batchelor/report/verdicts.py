@@ -131,10 +131,9 @@ def _advice(scalar: Scalar, refine: int) -> str:
 
 
 def _grid_error(scalar: Scalar) -> xr.DataArray:
-    try:
-        error = scalar.grid_error()
-    except NotRecorded:
-        return xr.full_like(scalar.window.history["energy"], np.nan)
+    """At every row of the run. It is NaN where it is undefined or was not recorded."""
+    history = scalar.window.history
+    error = history.get(f"{scalar.name}.grid_error", history["energy"] * np.nan)
     return error.where(np.isfinite(error))
 
 
@@ -313,15 +312,6 @@ def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
         error = float(_grid_error(scalar).sel(time=window.series["time"]).fillna(0).max())
         found += _on_rows(label, "χ", rows_over_steps(window.series, *columns), error)
         found += _on_samples(label, "χ", window, scalar.group, scalar.averages["dissipation"].mean)
-    return found
-
-
-def verdicts(study: Study) -> list[Verdict]:
-    found = []
-    for flow in study.flows:
-        found += _on_flow(f"{flow.label}: flow", flow.field)
-    for entry in study.scalars:
-        found += _on_scalar(entry.label, entry.field)
     return found
 
 
