@@ -13,7 +13,7 @@ from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, fl
 from ._errors import NotRecorded, reading
 from ._estimates import Estimate, Formula, above_round_off, estimate
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
-from ._rates import balances, scalar_extras
+from ._rates import balances, mean_sources, scalar_extras
 from ._soundness import reacting
 from ._window import Window
 
@@ -29,7 +29,6 @@ class Scalar:
         self.name = name
         self.group = f"scalars/{name}"
         self.schmidt = float(settings["schmidt"])
-        self.settings = settings
         self.max_refine = settings.get("max_refine")
         is_auto = settings["refine"] == "auto"
         reached = window.history[f"{name}.refine"].max() if is_auto else settings["refine"]
@@ -43,7 +42,7 @@ class Scalar:
         self.criteria = window.scalar_criteria[name]
         self.extras = scalar_extras(self.criteria.budget_terms)
         self.reacts = name in reacting(window.run.deck)
-        self.mean_moves = self.reacts or "source" in self.extras
+        self.mean_sources = mean_sources(window.history, name)
         self.is_single = settings.get("precision") == "single"
         self.tolerance = float(settings["refine_tolerance"]) if is_auto else math.nan
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
@@ -128,14 +127,6 @@ class Scalar:
             return math.nan
         residual, diffusion = (float(books[column][-1] - books[column][0]) for column in columns)
         return residual / diffusion if diffusion < 0 else math.nan
-
-    def grid_error(self) -> xr.DataArray:
-        """At every row of the run."""
-        error = self.window.history.get(f"{self.name}.grid_error")
-        if error is None:
-            directory = self.window.run.directory
-            raise NotRecorded(f"{directory}: the grid error of {self.name} was not recorded")
-        return error
 
     def moments(self) -> xr.Dataset:
         return self.window.samples(self.group, *MOMENTS)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,6 @@ import xarray as xr
 
 from .._errors import reading
 from .._rates import terms_of
-from .._scalar import Scalar
 from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
 from .sheets import COLOURS, colour
@@ -17,22 +17,6 @@ from .study import Study
 
 MOST_TRACERS = 4096
 PATHS = 6
-# A term keeps its colour in every panel. Those that come after the last colour are dashed.
-TERMS = (
-    "forcing",
-    "viscosity",
-    "buoyancy",
-    "gradient",
-    "diffusion",
-    "reaction",
-    "regridding",
-    "advection",
-    "rotation",
-    "body_force",
-    "drag",
-    "source",
-    "radiation",
-)
 # A budget with no other terms than these is shown well enough by the histories.
 PLAIN_TERMS = {
     "energy": {"forcing", "viscosity"},
@@ -42,17 +26,12 @@ PLAIN_TERMS = {
 
 def grids(study: Study) -> Iterator[Plot]:
     adapting = [scalar for scalar in study.scalars if scalar.field.adapts]
-    if not adapting:
-        return
-    refines = [
-        Curve(scalar.label, refine["time"], refine, colour=scalar.colour)
-        for scalar in adapting
-        for refine in [scalar.field.window.history[f"{scalar.field.name}.refine"]]
-    ]
+    refines = study.columns(adapting, "refine")
     panels = [Panel("refine", "$t$", "refine", refines, ylim=(0, None))]
     errors = [
-        Curve(s.label, error["time"], error / s.field.tolerance, colour=s.colour)
-        for s, error in study.each(adapting, Scalar.grid_error)
+        replace(curve, y=curve.columns()[1] / scalar.field.tolerance)
+        for scalar in adapting
+        for curve in study.columns([scalar], "grid_error")
     ]
     if errors:
         times = np.concatenate([curve.columns()[0] for curve in errors])
@@ -71,45 +50,39 @@ def budget_terms(study: Study) -> Iterator[Plot]:
     fields += [
         (f"{s.label}, mean", s.field.window.history, f"{s.field.name}.mean")
         for s in study.scalars
-        if "source" in s.field.extras
+        if set(s.field.mean_sources) & set(s.field.extras)
     ]
     long = [scalar.label for scalar in study.scalars if scalar.field.takes_long_steps]
     lossy = {*long, *(f"{label}, mean" for label in long)}
+    # A term keeps its colour in every panel. Those that come after the last colour are dashed.
+    terms = list(dict.fromkeys(t for _, series, name in fields for t in terms_of(series, name)))
     panels = []
     for label, history, content in fields:
         prefix, quantity = f"{content}_by_", content.rpartition(".")[2]
         found = terms_of(history, content)
         curves = [
             Curve(term, history["time"], history[prefix + term], colour=colour(index), style=style)
-            for index, term in enumerate(dict.fromkeys([*TERMS, *found]))
+            for index, term in enumerate(terms)
             if term in found and not (label in lossy and term == "advection")
             for style in ["-" if index < len(COLOURS) else "--"]
         ]
         if set(found) - PLAIN_TERMS.get(quantity, set()):
             if label in lossy:  # its advection term is zero, and its residual is a true sink
-                lost, shade = history[f"{content}_residual"], colour(TERMS.index("advection"))
+                lost, shade = history[f"{content}_residual"], colour(terms.index("advection"))
                 curves.append(Curve("lost by the scheme", history["time"], lost, colour=shade))
             values = history[content].dropna("time")
             curves.append(Curve("change", values["time"], values - values[0], style=":"))
             panels.append(Panel(label, "$t$", quantity, curves, title=label))
     caption = "What each source has added since the start. Together they make up the change."
-    if panels:
-        yield Chart("budget-terms", "Terms of the budgets", caption, panels)
+    yield Chart("budget-terms", "Terms of the budgets", caption, panels)
 
 
 def reactions(study: Study) -> Iterator[Plot]:
-    panels = []
-    for column, ylabel in [("mean", "mean"), ("reaction_rate", "its rate of change by reaction")]:
-        curves = [
-            Curve(scalar.label, values["time"], values, colour=scalar.colour)
-            for scalar in study.scalars
-            for values in [scalar.field.window.history.get(f"{scalar.field.name}.{column}")]
-            if scalar.field.reacts and values is not None
-        ]
-        panels += [Panel(column, "$t$", ylabel, curves)] if curves else []
+    reacting = [scalar for scalar in study.scalars if scalar.field.reacts]
+    labels = {"mean": "mean", "reaction_rate": "its rate of change by reaction"}
+    panels = [Panel(name, "$t$", y, study.columns(reacting, name)) for name, y in labels.items()]
     caption = "The means of the reactants and the products."
-    if panels:
-        yield Chart("reactions", "Reactions", caption, panels)
+    yield Chart("reactions", "Reactions", caption, panels)
 
 
 def _some(window: Window, kind: str = "") -> xr.Dataset:
@@ -153,8 +126,7 @@ def particles(study: Study) -> Iterator[Plot]:
         caption += (
             " In still fluid they would settle at their response time times gravity (dotted)."
         )
-    if slip:
-        yield Chart("particles", "Inertial particles", caption, panels)
+    yield Chart("particles", "Inertial particles", caption, panels)
 
 
 def tracers(study: Study) -> Iterator[Plot]:
@@ -178,8 +150,6 @@ def tracers(study: Study) -> Iterator[Plot]:
             for path in [shown.sel(identity=i)]
         ]
         paths.append(Panel(flow.label, "$x$", "$z$", curves, title=flow.label))
-    if not paths:
-        return
     panels = [
         Panel("dispersion", "$t - t_0$", r"$\langle|x - x_0|^2\rangle$", dispersion, "xy"),
         Panel(
