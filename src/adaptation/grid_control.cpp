@@ -189,7 +189,7 @@ void GridControl::fit(const Family& family) {
   // The points of a grid that is far too coarse for an edge may happen to show a smooth one.
   raise("its initial field needs that", [&](std::size_t i) {
     const bool is_made = !simulation_.scalars()[i].started();
-    return is_made ? refine_for_initial(simulation, simulation.scalars[i]) / 2 : 1;
+    return is_made ? expected_first_refine(simulation, simulation.scalars[i]) / 2 : 1;
   });
   // An edge is as sharp on every grid, so it is left to diffusion once refining has ceased to help.
   const bool gives_up =

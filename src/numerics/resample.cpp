@@ -67,7 +67,7 @@ void resample_axis(Runtime& runtime, const Decomposition& decomposition, int axi
 }
 
 // Reads the stored planes that `slab` covers, and resamples each along x and y into it.
-void resample_planes(Device& device, const StoredArray& source, const RealView& slab,
+void resample_planes(Device& device, const FieldInArchive& source, const RealView& slab,
                      Stream& stream) {
   const Index3& stored = source.points;
   const Index3& points = slab.box.count;
@@ -129,8 +129,8 @@ void count_resample_memory(Runtime& runtime, const Decomposition& decomposition,
 // height in the layout share their slabs out as blocks, and those above each other then exchange
 // whole lines along z. Both go in chunks that are much smaller than a rank's block.
 void resample_stored(Runtime& runtime, const Decomposition& decomposition,
-                     const StoredArray& source, const RefinedBlock& target, const RealView& scratch,
-                     Stream& stream) {
+                     const FieldInArchive& source, const RefinedBlock& target,
+                     const RealView& scratch, Stream& stream) {
   constexpr Index most_chunk_points = Index{1} << 22;
   constexpr Index fewest_chunks = 8;
   const Index3& layout = decomposition.layout();

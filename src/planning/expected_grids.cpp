@@ -55,7 +55,7 @@ Index expected_refine(const SimulationSettings& settings, const ScalarSettings& 
   const bool keeps_first_grid =
       has_default_grid(scalar) && rung_for_reach(settings, scalar, resolved_kmax_eta_b) == 1;
   return std::max(
-      {scalar.refine, refine_for_initial(settings, scalar),
+      {scalar.refine, expected_first_refine(settings, scalar),
        keeps_first_grid ? 1 : rung_for_reach(settings, scalar, kmax_eta_b_at_tolerance(scalar)),
        growth_rate(settings, scalar) > 0 ? refine_for_front(settings, scalar) : 1});
 }
@@ -77,7 +77,7 @@ Index next_rung(Index refine) {
 }
 
 // The tolerance allows about twice the spacing that leaves no error to speak of.
-Index refine_for_initial(const SimulationSettings& settings, const ScalarSettings& scalar) {
+Index expected_first_refine(const SimulationSettings& settings, const ScalarSettings& scalar) {
   const Grid& grid = settings.grid;
   const auto* slab = std::get_if<scalar_initial::Slab>(&scalar.initial);
   const double spacing = slab != nullptr ? grid.spacing(slab->axis) : widest_spacing_of(grid);

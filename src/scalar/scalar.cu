@@ -147,7 +147,7 @@ void Scalar::copy(const Scalar& original, const RealView& scratch) {
   });
 }
 
-void Scalar::load(const StoredArray& stored, const RealView& scratch) {
+void Scalar::load(const FieldInArchive& stored, const RealView& scratch) {
   fill([&] {
     if (stored.points == grid_.points) {
       load_field(stored.archive, stored.path, stored.points, theta(), site_.stream, stored.addend);

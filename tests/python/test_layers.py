@@ -1,6 +1,7 @@
 """The C++ keeps to the first table of docs/code.md: a folder includes only from rows below it."""
 
 import re
+from collections import defaultdict
 
 from solver import ROOT
 
@@ -69,3 +70,16 @@ def test_only_the_scalars_folder_takes_a_scalar_for_one_array():
         if dense.search(path.read_text())
     }
     assert found == {"scalar", "bench", "derived_fields.hpp"}
+
+
+def test_no_two_types_share_a_name():
+    """The linker would silently give both the members of one. NVRTC's files are not linked."""
+    places = defaultdict(list)
+    for _, path in files():
+        text = re.sub(r"(?ms)^namespace \{.*?^\}  // namespace$", "", path.read_text())
+        space = "".join(re.findall(r"(?m)^namespace (\S+) \{", text))
+        for name in re.findall(r"(?m)^(?:struct|class) (\w+)(?: final)?(?: : .*)? \{", text):
+            if not path.name.endswith("_rate.cuh"):
+                places[space, name].append(path.name)
+    assert places
+    assert {name: found for name, found in places.items() if len(found) > 1} == {}

@@ -26,7 +26,7 @@ void resample(Runtime& runtime, const Decomposition& decomposition, const Refine
 void count_resample_memory(Runtime& runtime, const Decomposition& decomposition,
                            Index source_refine, Index target_refine, Stream& stream);
 
-struct StoredArray {
+struct FieldInArchive {
   ArchiveReader& archive;
   std::string path;
   Index3 points{};
@@ -37,7 +37,7 @@ struct StoredArray {
 // the layout of the ranks or fit in their memory. `scratch` is a block of the target's size.
 // Collective.
 void resample_stored(Runtime& runtime, const Decomposition& decomposition,
-                     const StoredArray& source, const RefinedBlock& target, const RealView& scratch,
-                     Stream& stream);
+                     const FieldInArchive& source, const RefinedBlock& target,
+                     const RealView& scratch, Stream& stream);
 
 }  // namespace batchelor

@@ -16,7 +16,7 @@ bool is_rung(Index refine);
 Index next_rung(Index refine);  // the least of those above it
 
 // The `refine` that resolves a slab, a blob or a double delta, and 1 for any other initial field.
-Index refine_for_initial(const SimulationSettings& settings, const ScalarSettings& scalar);
+Index expected_first_refine(const SimulationSettings& settings, const ScalarSettings& scalar);
 // The `refine` that will serve a scalar with a reaction front for the whole run.
 Index refine_for_front(const SimulationSettings& settings, const ScalarSettings& scalar);
 

@@ -16,7 +16,7 @@
 namespace batchelor {
 
 class SplineAdjoint;
-struct StoredArray;
+struct FieldInArchive;
 
 // Where the scalars live on this rank.
 struct ScalarSite {
@@ -72,7 +72,7 @@ class Scalar {
   // These two fill theta from a field on any grid. `scratch` is a block of the finer of the two
   // scalars, or of this one for a stored field.
   void copy(const Scalar& original, const RealView& scratch);
-  void load(const StoredArray& stored, const RealView& scratch);
+  void load(const FieldInArchive& stored, const RealView& scratch);
   // Takes what theta now holds as the initial condition.
   void start();
   // The share of the initial variance that lay in modes which its scheme does not keep.
