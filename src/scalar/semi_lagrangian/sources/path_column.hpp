@@ -73,12 +73,12 @@ struct ColumnSums {
 
 // Turns the points of a column into parcels, `Rows` at a time, and parcels back into points.
 template <int Rows, class Velocity, class Rates>
-class Column {
+class PathColumn {
  public:
   static constexpr int capacity = Rates::capacity;
 
-  BATCHELOR_PORTABLE Column(const PathArguments& a, const Rates& rates, const PathItem& item, int x,
-                            int z)
+  BATCHELOR_PORTABLE PathColumn(const PathArguments& a, const Rates& rates, const PathItem& item,
+                                int x, int z)
       : a_(a),
         rates_(rates),
         velocity_(a, x, item.first[1], z, Rows == 4, item.end[0] - item.first[0]),
@@ -177,7 +177,7 @@ BATCHELOR_PORTABLE unsigned advance_mild_points(const PathArguments& a, const Ra
                                                 ColumnSums<Rates::capacity>& sums) {
   const double h = a.duration / item.nodes;
   unsigned stiff = 0;
-  Column<Rows, Velocity, Rates> column(a, rates, item, x, z);
+  PathColumn<Rows, Velocity, Rates> column(a, rates, item, x, z);
   for (int row = 0; column.has_rows(); row += Rows) {
     Parcel<Rates::capacity> parcels[Rows];
     column.take(parcels);
@@ -203,7 +203,7 @@ BATCHELOR_OUT_OF_LINE ColumnSums<Rates::capacity> advance_stiff_points(
     const PathArguments& a, const Rates& rates, PathItem item, int x, int z,
     ColumnSums<Rates::capacity> sums, unsigned stiff) {
   const double h = a.duration / item.nodes;
-  Column<1, Velocity, Rates> column(a, rates, item, x, z);
+  PathColumn<1, Velocity, Rates> column(a, rates, item, x, z);
   for (int y = item.first[1]; stiff != 0; ++y, stiff >>= 1) {
     Parcel<Rates::capacity> taken[1];
     column.take(taken);
