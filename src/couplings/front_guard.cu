@@ -72,21 +72,23 @@ double slowing(double depth, double age) {
   return in_the_end * std::exp(-depth * depth / (5.5 * age));
 }
 
-struct IsNear {
+// Counts the points that lie within 1e-2, 1e-6 and 1e-12 of a field's height from a level.
+struct CountNear {
   double level;
-  double distance;
+  double height;
 
-  BATCHELOR_PORTABLE Sums<1> operator()(const ConstRealView& theta, const Index3& i) const {
-    return {{std::fabs(theta[i] - level) <= distance ? 1.0 : 0.0}};
+  BATCHELOR_PORTABLE Sums<3> operator()(const ConstRealView& theta, const Index3& i) const {
+    const double share = std::fabs(theta[i] - level) / height;
+    return {{share <= 1e-2 ? 1.0 : 0.0, share <= 1e-6 ? 1.0 : 0.0, share <= 1e-12 ? 1.0 : 0.0}};
   }
 };
 
-// Returns the share of the points that lie within `distance` of a level. Collective.
-double share_near(const Scalar& scalar, double level, double distance) {
+std::array<double, 3> shares_near(const Scalar& scalar, double level, double height) {
   const ScalarSite& site = scalar.site();
-  Sums<1> count = reduce_pieces(site.stream, scalar.pieces(), IsNear{level, distance});
-  site.runtime.comm().all_reduce(count.value, Combine::sum);
-  return count.value[0] / double(scalar.grid().size());
+  Sums<3> counts = reduce_pieces(site.stream, scalar.pieces(), CountNear{level, height});
+  site.runtime.comm().all_reduce(counts.value, Combine::sum);
+  for (double& count : counts.value) count /= double(scalar.grid().size());
+  return counts.value;
 }
 
 }  // namespace
@@ -172,10 +174,9 @@ void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, 
 }
 
 // A field that lies on both sides of a state has no ripples to measure its noise by, so it is given
-// the least. It has a front if much of the box still rests in that state.
+// the least. It has a front if it has saturated somewhere, and still rests in that state elsewhere.
 void FrontGuard::guard_state_within(std::span<const BoundedLaw> laws, const Ranges& ranges,
                                     const Step& step) {
-  constexpr double least_share_at_rest = 1.0 / 3;
   const Interval range = ranges.at(scalar_->number());
   const auto within = std::ranges::find_if(unstable_, [&](const State& state) {
     return range.low < state.ground && state.ground < range.high;
@@ -185,18 +186,26 @@ void FrontGuard::guard_state_within(std::span<const BoundedLaw> laws, const Rang
   scalar_->offset() = within->ground;
   const double height = (range - within->ground).size();
   scalar_->sources().noise = {within->ground, least_noise * height, true};
-  const double growth =
-      rates_in(*within, *scalar_, laws, ranges, inside(step.time, step.dt))[1].high;
-  // The ripples of a sharp spectral field hide its rest at first.
-  const double distance =
-      (scalar_->settings().traits().holds_modes ? 10 : 1) * most_ahead_of_front * height;
-  if (growth > 0 && growth < no_limit &&
-      share_near(*scalar_, within->ground, distance) > least_share_at_rest)
-    require_speed({-height, height}, growth, step);
+  const auto slope_at = [&](double value) {
+    return rates_in({value, 1}, *scalar_, laws, ranges, inside(step.time, step.dt))[1].high;
+  };
+  const double growth = slope_at(within->ground);
+  if (!std::isfinite(growth) || growth <= 0 ||
+      std::min(slope_at(range.low), slope_at(range.high)) > growth / 2)
+    return;
+  // Points that are exactly in the state may only be the nodes of a symmetric field.
+  const auto [at_rest, clean, exact] = shares_near(*scalar_, within->ground, height);
+  if (at_rest < 1.0 / 3 && at_rest - exact < 0.02) return;
+  require_speed({-height, height}, growth, step,
+                scalar_->settings().traits().holds_modes && clean < at_rest / 4);
 }
 
 // The errors of a grid that is too coarse run ahead of a front, and soon cover their own ripples.
-void FrontGuard::require_speed(const Interval& heights, double growth, const Step& step) {
+// Those of a spectral scalar reach the whole box at once. If it has two sides, they show only in
+// that little of what rests is clean. A true front then takes the rest in under six e-folds, and
+// errors take over eight, so such time counts for less.
+void FrontGuard::require_speed(const Interval& heights, double growth, const Step& step,
+                               bool is_seeded) {
   // A front is allowed this many e-folds in which to shed the ripples of a sharp first field.
   constexpr double most_exposure = 5;
   constexpr double most_slowing = 0.01;
@@ -206,14 +215,15 @@ void FrontGuard::require_speed(const Interval& heights, double growth, const Ste
   const double depth =
       std::max(1.0, std::log(heights.high / std::abs(scalar_->sources().noise.level)));
   age_ += growth * step.dt;
-  // The errors of a spectral scalar reach the whole box at once, on any grid.
-  const ScalarSettings& settings = scalar_->settings();
-  const bool is_unguarded = settings.traits().holds_modes && scalar_->sources().noise.has_two_sides;
-  const bool is_wrong = is_unguarded || slowing(depth, age_) > most_slowing ||
+  const bool is_wrong = slowing(depth, age_) > most_slowing ||
                         (has_had_ripples && spacing > widest_spacing * thickness);
-  exposure_ = std::max(0.0, exposure_ + (is_wrong ? 1 : -1) * growth * step.dt);
+  exposure_ = std::max(0.0, exposure_ + (is_wrong    ? 1
+                                         : is_seeded ? most_exposure / 8
+                                                     : -1) *
+                                            growth * step.dt);
   if (exposure_ <= most_exposure) return;
-  if (is_unguarded) {
+  const ScalarSettings& settings = scalar_->settings();
+  if (is_seeded) {
     throw SharedError(fmt::format(
         "at step {}, the spectral scalar {} has fronts on both sides of its unstable state. Its "
         "errors cannot be told from its leading edges, and would ignite the rest of the box, so it "

@@ -40,7 +40,8 @@ class FrontGuard {
   State nearest_state(const Interval& first_range) const;
   void keep(const State& state);
   void guard_state_within(std::span<const BoundedLaw> laws, const Ranges& ranges, const Step& step);
-  void require_speed(const Interval& heights, double growth, const Step& step);
+  void require_speed(const Interval& heights, double growth, const Step& step,
+                     bool is_seeded = false);
 
   Scalar* scalar_;
   std::vector<State> unstable_;

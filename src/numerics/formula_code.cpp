@@ -6,7 +6,6 @@
 #include <bit>
 #include <cstdint>
 
-#include "batchelor/numerics/formula_edges.hpp"
 #include "batchelor/numerics/formula_walk.hpp"
 
 namespace batchelor {
@@ -39,10 +38,9 @@ std::string list_of(const std::vector<int>& nodes) {
 
 }  // namespace
 
-std::string formula_code(std::span<const Formula::Node> nodes, const Grid& grid,
+std::string formula_code(std::span<const Formula::Node> nodes, const FormulaEdges& edges,
                          std::vector<int> results) {
   if (results.empty()) results.push_back(int(nodes.size()) - 1);
-  const FormulaEdges edges(nodes, grid);
   return fmt::format(R"cuda(
 namespace batchelor {{
 struct Formulas {{

@@ -13,15 +13,13 @@ class MarkerTree {
   MarkerTree(std::span<const Formula::Node> formula, std::vector<Formula::Node>& nodes)
       : formula_(formula), nodes_(nodes) {}
 
-  // Returns the marker of a node's edge, or -1 if it has none. The cut of atan2 is passed over,
-  // since it is nearly always inside a sine, which heals it.
+  // Returns the marker of a node's edge, or -1 if it has none. Points err at a kink only as much as
+  // means over cells would. The cut of atan2 is nearly always inside a sine, which heals it.
   int marker_of(int n, const Grid& grid) {
     using enum Operation;
     const auto [operation, a, b, value] = formula_[n];
     if (operation == step || operation == sign || operation == floor) return copy(n);
-    if (operation == abs) return call(step, copy(a));
     if (operation == mod) return call(floor, call(divide, copy(a), copy(b)));
-    if (operation == min || operation == max) return call(step, call(subtract, copy(a), copy(b)));
     if ((operation != tanh && operation != erf) || most_change_in_cell(a, grid) < sharp) return -1;
     return call(multiply, constant(1 / sharp),
                 call(max, constant(-1), call(min, constant(1), copy(a))));

@@ -74,7 +74,7 @@ std::string field_kernel_code(const Formula& formula, const Grid& grid) {
   std::vector<Formula::Node> nodes = formula.nodes;
   for (int times = 0; const int n : functions_of_time(formula))
     nodes[n] = {Operation::time, ++times};
-  return prelude_code + formula_code(nodes, grid) + kernel_code;
+  return prelude_code + formula_code(nodes, {formula.nodes, grid}) + kernel_code;
 }
 
 FormulaField::FormulaField(const Formula& formula, const Grid& grid, Runtime& runtime)

@@ -37,6 +37,26 @@ __forceinline__ bool is_crossed(const double* centre, const double* times, const
 }
 
 template <class Formulas>
+__forceinline__ bool is_any_image_crossed(const double* centre, const double* times,
+                                          const double* spacing, const double* length) {
+  unsigned outside = 0;
+  BATCHELOR_UNROLL
+  for (int d = 0; d < 3; ++d)
+    outside |= shift_to_image(centre[d], spacing[d], length[d]) != 0 ? 1U << d : 0;
+  outside &= Formulas::edge_axes;
+#pragma unroll 1
+  for (unsigned axes = outside;; axes = (axes - 1) & outside) {  // each subset of them
+    double image[3];
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d)
+      image[d] =
+          centre[d] + ((axes >> d & 1) != 0 ? shift_to_image(centre[d], spacing[d], length[d]) : 0);
+    if (is_crossed<Formulas>(image, times, spacing)) return true;
+    if (axes == 0) return false;
+  }
+}
+
+template <class Formulas>
 __forceinline__ auto mean_over_cell(const double* centre, const double* times,
                                     const double* spacing, const double* length,
                                     const double* scalars) {
@@ -66,7 +86,7 @@ __forceinline__ auto on_grid(const double* place, const double (&times)[Times],
   if constexpr (Formulas::edge_axes == 0) {
     return at_centre;
   } else {
-    const bool crossed = is_crossed<Formulas>(place, times, spacing);
+    const bool crossed = is_any_image_crossed<Formulas>(place, times, spacing, length);
     const double centre[] = {place[0], place[1], place[2]};
     return [=](const double* scalars) {
       return crossed ? mean_over_cell<Formulas>(centre, times, spacing, length, scalars)

@@ -1,6 +1,7 @@
 #include "batchelor/numerics/formula_row.hpp"
 
 #include <limits>
+#include <utility>
 
 #include "batchelor/device/for_each.hpp"
 
@@ -18,17 +19,38 @@ FormulaRow::FormulaRow(std::span<const Formula::Node> nodes, std::vector<int> re
       ranges_(edges_.markers.size()),
       means_(edges_.axes != 0 ? results_.size() : 0) {}
 
-// A corner at which a marker is not a number is passed over.
 void FormulaRow::find_crossed_cells(std::span<const double> x, double y, double z, double time) {
-  const int count = count_ = int(x.size());
+  count_ = int(x.size());
   time_ = time;
+  sampled_.reset();
+  std::fill_n(is_crossed_.data(), count_, false);
+  for (unsigned axes = 0; axes <= edges_.axes; ++axes) {
+    Real3 image{x[0], y, z};
+    bool exists = (axes & ~edges_.axes) == 0;
+    for (int d = 0; d < 3 && exists; ++d) {
+      if ((axes >> d & 1) == 0) continue;
+      const double shift = shift_to_image(image[d], spacing_[d], length_[d]);
+      image[d] += shift;
+      exists = shift != 0;
+    }
+    if (exists) mark_crossed((axes & 1) != 0 ? std::span(image).first(1) : x, image[1], image[2]);
+  }
+  crossed_.clear();
+  for (int i = 0; i < count_; ++i) {
+    if (is_crossed_[i]) crossed_.push_back({i, {x[i], y, z}});
+  }
+}
+
+// A corner at which a marker is not a number is passed over.
+void FormulaRow::mark_crossed(std::span<const double> x, double y, double z) {
+  const int count = int(x.size());
   for (auto& [low, high] : ranges_) {
     std::fill_n(low.data(), count, std::numeric_limits<double>::infinity());
     std::fill_n(high.data(), count, -std::numeric_limits<double>::infinity());
   }
   for (int corner = 0; corner < 8; ++corner) {
     if ((corner & ~edges_.axes) != 0) continue;
-    corners_.set_place(count, time, [&](int d, int i) {
+    corners_.set_place(count, time_, [&](int d, int i) {
       return corner_of_cell(corner, d, d == 0 ? x[i] : d == 1 ? y : z, spacing_[d]);
     });
     for (std::size_t n = 0; n < ranges_.size(); ++n) {
@@ -40,15 +62,14 @@ void FormulaRow::find_crossed_cells(std::span<const double> x, double y, double 
       }
     }
   }
-  crossed_.clear();
-  for (int i = 0; i < count; ++i) {
-    const auto crosses = [&](const auto& range) { return range[1][i] - range[0][i] >= 1; };
-    if (std::ranges::any_of(ranges_, crosses)) crossed_.push_back({i, {x[i], y, z}});
+  for (const auto& [low, high] : ranges_) {
+    for (int i = 0; i < count; ++i) is_crossed_[i] |= high[i] - low[i] >= 1;
   }
 }
 
 // Along an axis that no edge reads, the formula is smooth, and keeps its value at the centre.
 void FormulaRow::sample(const Real3& centre) {
+  if (std::exchange(sampled_, centre) == centre) return;
   samples_.set_place(cell_samples, time_, [axes = edges_.axes, centre, this](int d, int n) {
     return (axes >> d & 1) != 0 ? sample_of_cell(n, d, centre[d], spacing_[d], length_[d])
                                 : centre[d];

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "batchelor/numerics/formula_row.hpp"
 #include "batchelor/numerics/mode_set.hpp"
 
 namespace batchelor {
@@ -257,6 +258,52 @@ FormulaSurvey::Loss FormulaSurvey::loss(const Grid& grid, std::optional<Dealias>
       worst = {sum.lost / whole, worst.stray_share, sum.lost / sum.whole, direction};
   }
   return worst;
+}
+
+// Evaluates the formula as the solver would, on a grid of only the one line.
+double FormulaSurvey::mean_of_cells(const Point& start, int axis, const Grid& grid) const {
+  Formula on_line = formula_;
+  for (Formula::Node& node : on_line.nodes) {
+    if (node.operation != Operation::coordinate) continue;
+    node = node.a == axis ? Formula::Node{Operation::coordinate}
+                          : Formula::Node{.number = start.at(node.a)};
+  }
+  const Grid cells{{grid.points.at(axis), 1, 1}, {length_.at(axis), 1, 1}};
+  double sum = 0;
+  for_each_row(on_line, cells, cells.box(), start[Region::time],
+               [&](FormulaRow& row, const Index3& /*first*/, int count) {
+                 row.evaluate([&](int n, int /*i*/) { return start.at(Region::first_scalar + n); });
+                 sum = std::accumulate(row[0], row[0] + count, sum);
+               });
+  return sum / double(cells.size());
+}
+
+// The amount of a shape is how far it stands from the median. The places lie on its edges, so too
+// many lines only graze it, and each is weighed by how squarely it meets the edge.
+double FormulaSurvey::misplaced_share(const Grid& grid) const {
+  double most_error = 0;
+  double most_amount = 0;
+  for (const int axis : axes_) {
+    double error = 0;
+    double amount = 0;
+    for (const Point& place : places_) {
+      const Index count = std::max<Index>(4099, 16 * grid.points.at(axis) + 1);
+      std::vector<double> values = line(place, along(axis), count);
+      const double mean = std::reduce(values.begin(), values.end()) / double(count);
+      const double excess = mean_of_cells(place, axis, grid) - mean;
+      if (!std::isfinite(excess) || std::ranges::count(values, 0.0) == count) continue;
+      const Real3 slopes{slope(place, 0), slope(place, 1), slope(place, 2)};
+      const double cosine = std::abs(slopes.at(axis)) / std::sqrt(squared_length(slopes));
+      const double weight = std::isfinite(cosine) ? cosine : 1;
+      if (std::abs(excess) > round_off * std::abs(mean)) error += weight * excess;
+      std::ranges::nth_element(values, values.begin() + count / 2);
+      for (const double value : values)
+        amount += weight * std::abs(value - values[count / 2]) / double(count);
+    }
+    most_error = std::max(most_error, std::abs(error));
+    most_amount = std::max(most_amount, amount);
+  }
+  return most_amount > 0 ? most_error / most_amount : 0;
 }
 
 // Such a field has no curl, and each component has no mean along its own axis.

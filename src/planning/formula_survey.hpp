@@ -49,6 +49,10 @@ class FormulaSurvey {
   // A field that is held as points has no rule of dealiasing. `cpu` makes the transforms.
   Loss loss(const Grid& grid, std::optional<Dealias> rule, Device& cpu) const;
 
+  // The share by which the grid's cells hold too much or too little of the formula's shapes, along
+  // the axis where that is most.
+  double misplaced_share(const Grid& grid) const;
+
   // Whether three components make the gradient of a periodic function, and are not all zero.
   static bool is_gradient(const std::array<FormulaSurvey, 3>& components);
 
@@ -59,6 +63,7 @@ class FormulaSurvey {
   double slope(Point point, int axis) const;
   Point find_place(Region region, std::mt19937_64& random) const;
   std::vector<double> line(const Point& start, const Index3& direction, Index count) const;
+  double mean_of_cells(const Point& start, int axis, const Grid& grid) const;
   Index3 steepest_direction(const Point& point) const;
   void add_line(LineSpectrum& sum, const Point& start, const Index3& direction, const Grid& grid,
                 std::optional<Dealias> rule, Device& cpu) const;

@@ -26,6 +26,10 @@ struct MostLoss {
 constexpr MostLoss of_smooth_formula{0.01, 1e-6};
 constexpr MostLoss of_edges{0.2, 0.01};
 
+// The share of a shape's amount by which a grid may be wrong along one axis. Cells that an edge
+// crosses are averaged, so this catches narrow kinks, and sharp steps that are not known as edges.
+constexpr double most_misplaced = 0.03;
+
 // A random field or a forcing is scaled to its strength on the modes that there are. It keeps its
 // scale until about this share of its spectrum is cut off.
 constexpr double most_cut_from_spectrum = 0.2;
@@ -270,7 +274,13 @@ class FieldChecker {
     return [&formula, survey, rule, this](const Grid& grid) -> std::string {
       const FormulaSurvey::Loss loss = survey.loss(grid, rule, *cpu_);
       const MostLoss most = survey.has_edges() ? of_edges : of_smooth_formula;
-      if (loss.share <= most.share && loss.stray_share <= most.stray_share) return "";
+      if (loss.share <= most.share && loss.stray_share <= most.stray_share) {
+        const double misplaced = survey.misplaced_share(grid);
+        if (misplaced <= most_misplaced) return "";
+        return fmt::format(
+            "{:?} is too fine for the grid, whose points hold an amount of it that is wrong by {}",
+            formula.text, percent(misplaced));
+      }
       const auto axis = std::ranges::find(loss.direction, 1) - loss.direction.begin();
       return fmt::format("{:?} is too fine for the grid, which {}leaves out {} of its variance {}",
                          formula.text, rule ? "after dealiasing " : "", percent(loss.share_along),

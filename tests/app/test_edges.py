@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from physics import deck, solve
+from program import refusal
 from steps import REST, SCHEMES, formula, last_row, moving, with_scalar
 
 SIDE = 2 * np.pi
 CUBE = "step(0.5 - abs(x - pi))*step(0.5 - abs(y - 2))*step(0.5 - abs(z - 1))"
-# Each shape has its mean over the box. On 16 points, their point values err by 7% to 60%.
+# Each shape has its mean over the box.
 SHAPES = {
     "step(0.5 - abs(x - pi))": 1 / SIDE,
     CUBE: 1 / SIDE**3,
@@ -16,7 +17,8 @@ SHAPES = {
     "step(0.9 - mod(z, pi))": 0.9 / np.pi,
     "floor(mod(x, 2*pi)/5)": 1 - 5 / SIDE,
     "exp(sign(0.6 - abs(y - 3))) - exp(-1)": 1.2 * 2 * np.sinh(1) / SIDE,
-    "max(0, 0.55 - abs(x - pi))": 0.55**2 / SIDE,
+    "step(x - 5)*step(6.2 - x)": 1.2 / SIDE,
+    "step(0.81 - (x - 5.35)^2 - (y - 5.35)^2 - (z - 0.92)^2)": 4 * np.pi / 3 * (0.9 / SIDE) ** 3,
     "0.5 + 0.5*tanh((0.5 - abs(x - pi))/0.01)": 1 / SIDE,
 }
 
@@ -59,3 +61,35 @@ def test_a_sharp_slab_holds_its_thickness(edge):
     slab = {"kind": "slab", "axis": "x", "thickness": 1, "edge": edge}
     field = solve(with_scalar("runge-kutta", REST, [16, 4, 4], 0, initial=slab))["c"]
     assert field.mean() == pytest.approx(1 / SIDE, rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    "distance", ["min(abs(x - pi), 2*pi - abs(x - pi))", "(mod(x + pi, 2*pi) - pi)"]
+)
+def test_a_smooth_shape_that_wraps_round_keeps_its_point_values(distance):
+    initial = formula(f"exp(-{distance}^2/0.3)")
+    field = solve(with_scalar("runge-kutta", REST, [16, 4, 4], 0, initial=initial))["c"]
+    assert field.max() == 1
+    assert field.mean() == pytest.approx(np.sqrt(0.3 * np.pi) / SIDE, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("shape", "amount"),
+    [("1/(1 + exp((abs(x - pi) - 0.5)/0.01))", 1), ("max(0, 0.55 - abs(x - pi))", 0.55**2)],
+)
+def test_a_shape_that_the_points_would_get_wrong_takes_a_finer_grid_or_is_refused(shape, amount):
+    def text(**keys):
+        scalars = {"c": {"schmidt": 1, "initial": formula(shape)} | keys}
+        return deck(grid={"points": [16, 4, 4]}, flow=REST, scalars=scalars, time={"end": 0})
+
+    assert "amount of it that is wrong" in refusal(text(refine=1))
+    assert solve(text())["c"].mean() == pytest.approx(amount / SIDE, rel=0.03)
+
+
+def test_a_stiff_source_with_edges_is_the_same_in_long_steps():
+    keys = {"source": "100*step(1 - abs(x - pi))*(1 - theta)", "refine": 2}
+    means = [
+        last_row(with_scalar(scheme, moving(0.01, u=1), [32, 4, 4], 2, **keys))["c.mean"]
+        for scheme in ["runge-kutta", "semi-lagrangian"]
+    ]
+    assert means[1] == pytest.approx(means[0], rel=0.01)

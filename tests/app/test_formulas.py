@@ -38,10 +38,9 @@ def random_formula(draw: random.Random, depth: int) -> str:
 DRAW = random.Random(1)
 TEXTS = [random_formula(DRAW, 5) for _ in range(30)]
 TEXTS += ["-x^2", "2^x^0.5", "x - y - z", "x/2/3*y", "x^3 - (x + y)^3", "mod(-x - 0.01, 2)"]
-TEXTS += ["step(y - 1.01) + sign(1.01 - z) + floor(x + 0.01)", "sinh(x) - cosh(y) + tan(z/9)"]
+TEXTS += ["sinh(x) - cosh(y) + tan(z/9)", "step(y - 1.01) + sign(1.01 - z) + floor(x + 0.01)"]
 TEXTS += ["asin(x/9) + acos(y/9) + atan(z) + log10(1 + x)"]
-BRANCHES = dict.fromkeys(["abs", "step", "sign"], np.sign)
-BRANCHES |= dict.fromkeys(["min", "max"], np.greater_equal)
+BRANCHES = dict.fromkeys(["step", "sign"], np.sign)
 BRANCHES |= dict.fromkeys(["tanh", "erf"], lambda a: np.clip(a, -1, 1) / 1.6)
 BRANCHES |= {"floor": np.floor, "mod": np.floor_divide}
 
@@ -74,7 +73,10 @@ def test_formulas_agree_with_numpy(ranks: int) -> None:
         for corner in itertools.product([-0.5, 0.5], repeat=3):
             branches.append([np.zeros(shape)])
             value(text, shape, corner, names | {name: noting(name) for name in BRANCHES})
-        return (np.ptp(branches, axis=0) < 0.999).all(axis=0)
+        smooth = (np.ptp(branches, axis=0) < 0.999).all(axis=0)
+        if len(branches[0]) > 1:  # a cell on a face has an image that an edge may cross
+            smooth[0] = smooth[:, 0] = smooth[:, :, 0] = False
+        return smooth
 
     waves = [f"{200 * np.ptp(value(text, 4 * points)):.3g}*cos(2*pi*x/3)" for text in TEXTS]
     scalars = {

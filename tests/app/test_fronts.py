@@ -104,7 +104,7 @@ def two_sided(scheme, refine):
     [
         ("runge-kutta", 1, "too coarse for its front"),
         ("semi-lagrangian", 1, "too coarse for its front"),
-        ("spectral", 1, "would ignite the rest of the box"),
+        ("spectral", 3, "would ignite the rest of the box"),
         ("spectral", 6, "would ignite the rest of the box"),
     ],
 )
@@ -120,3 +120,20 @@ def test_round_off_does_not_ignite_a_state_with_fronts_on_both_sides(scheme):
     late = found["time"] > 35
     burnt = 320 * (found["c.variance"] + found["c.mean"] ** 2)[late]
     assert np.polyfit(found["time"][late], burnt, 1)[0] / 2 == pytest.approx(bramson(35, 50), 0.01)
+
+
+def test_a_small_share_of_the_box_may_not_ignite_either():
+    initial = formula("tanh((x - 320)/2)*(1 + tanh((220 - abs(x - 320))/2))/2")
+    text = front("spectral", 0, 42, 640, source="theta - theta^3", initial=initial)
+    result = batchelor(*run_arguments(text))
+    assert result.returncode == 1 and "would ignite" in message(result)
+
+
+@pytest.mark.parametrize(("amplitude", "end"), [(1, 25), (1e-4, 10)])
+def test_spectral_fronts_on_both_sides_may_cross_a_small_box(amplitude, end):
+    initial = formula(f"{amplitude}*(x - 40)/4*exp(-(x - 40)^2/16)")
+    rows = [
+        last_row(front(scheme, 0, end, 80, 5, source="theta - theta^3", initial=initial))
+        for scheme in ["spectral", "runge-kutta"]
+    ]
+    assert rows[0]["c.variance"] == pytest.approx(rows[1]["c.variance"], rel=0.002)

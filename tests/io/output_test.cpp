@@ -90,7 +90,8 @@ TEST_F(Output, ASeriesThatNoRunWroteIsKeptWhole) {
            header + "\n", header + "5,", header + row(20) + row(20)}) {
     write_text(own / "series.csv", other);
     std::string warning;
-    SeriesFile(own / "series.csv", columns, {10, 1}, [&](const auto& text) { warning = text; });
+    const SeriesFile file(own / "series.csv", columns, {10, 1},
+                          [&](const auto& text) { warning = text; });
     const std::string copy = fmt::format("series-{}.csv", ++number);
     EXPECT_THAT(warning, HasSubstr(copy));
     EXPECT_EQ(read_text(own / copy), other);

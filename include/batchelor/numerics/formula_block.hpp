@@ -1,6 +1,6 @@
 // What every kernel that evaluates a formula on a grid needs. NVRTC compiles this file too.
 //
-// A point takes the formula's value there, unless an edge or a kink crosses its cell. It then takes
+// A point takes the formula's value there, unless an edge crosses its cell. It then takes
 // the mean over the cell, so that a shape holds its true amount wherever it lies between the
 // points.
 #pragma once
@@ -29,6 +29,12 @@ BATCHELOR_PORTABLE double sample_of_cell(int sample, int axis, double centre, do
 // Returns a coordinate of one of a cell's corners, which has a bit for each axis.
 BATCHELOR_PORTABLE double corner_of_cell(int corner, int axis, double centre, double spacing) {
   return centre + ((corner >> axis & 1) != 0 ? 0.5 : -0.5) * spacing;
+}
+
+// A cell that reaches out of the box has an image beyond the opposite face, where an edge may cross
+// it too. This returns the distance to that image along an axis, or zero.
+BATCHELOR_PORTABLE double shift_to_image(double centre, double spacing, double length) {
+  return centre < spacing / 2 ? length : centre > length - spacing / 2 ? -length : 0;
 }
 
 // A point at which a formula was not finite.

@@ -5,14 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "batchelor/core/formula.hpp"
-#include "batchelor/core/grid.hpp"
+#include "batchelor/numerics/formula_edges.hpp"
 
 namespace batchelor {
 
 // Returns the definition of the struct `Formulas`, which formula_on_grid.cuh describes. `results`
 // are the nodes whose values are wanted, and by default that is the last.
-std::string formula_code(std::span<const Formula::Node> nodes, const Grid& grid,
+std::string formula_code(std::span<const Formula::Node> nodes, const FormulaEdges& edges,
                          std::vector<int> results = {});
 
 }  // namespace batchelor

@@ -1,4 +1,4 @@
-// Finds the edges and kinks of a formula whose places do not depend on a scalar.
+// Finds the edges of a formula whose places do not depend on a scalar.
 #pragma once
 
 #include <span>

@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 #include <numeric>
+#include <optional>
 
 #include "batchelor/core/grid.hpp"
 #include "batchelor/numerics/formula_block.hpp"
@@ -21,12 +22,15 @@ class FormulaRow {
   FormulaRow(std::span<const Formula::Node> nodes, std::vector<int> results, const Grid& grid,
              int most_cells);
 
-  // Sets the centres of the cells, which need not be points of the grid.
+  bool has_edges() const { return edges_.axes != 0; }
+
+  // Sets the centres of the cells, which need not be points of the grid. Only the first may reach
+  // out of the box along x.
   void move_to(std::span<const double> x, double y, double z, double time) {
     points_.set_place(int(x.size()), time, [&](int d, int i) {
       return d == 0 ? x[i] : d == 1 ? y : z;
     });
-    if (edges_.axes != 0) find_crossed_cells(x, y, z, time);
+    if (has_edges()) find_crossed_cells(x, y, z, time);
   }
 
   // Evaluates the results, where scalar n has the value scalar(n, i) throughout cell i.
@@ -55,6 +59,7 @@ class FormulaRow {
   using Values = std::array<double, longest>;
 
   void find_crossed_cells(std::span<const double> x, double y, double z, double time);
+  void mark_crossed(std::span<const double> x, double y, double z);
   void sample(const Real3& centre);
 
   std::vector<int> results_;
@@ -66,7 +71,9 @@ class FormulaRow {
   FormulaWalk samples_;  // within one cell
   int count_ = 0;
   double time_ = 0;
-  std::vector<std::array<Values, 2>> ranges_;   // of each marker over the corners of each cell
+  std::vector<std::array<Values, 2>> ranges_;  // of each marker over the corners of each cell
+  std::array<bool, longest> is_crossed_{};
+  std::optional<Real3> sampled_;                // the centre of the cell that `samples_` is in
   std::vector<std::pair<int, Real3>> crossed_;  // the cells that an edge crosses, and their centres
   std::vector<Values> means_;                   // of each result
 };

@@ -49,7 +49,8 @@ std::string rate_of_formula(const Formula& formula, const Grid& grid,
     singles |= precisions[n] == Precision::fp32 ? 1U << n : 0;
   return fmt::format(
       "{}constexpr int field_count = {};\nconstexpr unsigned single_fields = {};\n{}",
-      formula_code(formula.nodes, grid), precisions.size(), singles, formula_rate_code);
+      formula_code(formula.nodes, {formula.nodes, grid}), precisions.size(), singles,
+      formula_rate_code);
 }
 
 std::string rate_of_waves(Index modes) {

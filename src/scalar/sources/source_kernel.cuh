@@ -24,13 +24,14 @@ extern "C" __global__ void __launch_bounds__(32 * warps_in_block)
 #pragma unroll
       for (int row = 0; row < rows_of_thread; ++row) {
         if (y + row >= count[1]) continue;
-        held[row] = thetas[first + row * count[0]];
-        kept[row] = !is_impulse && a.keep != 0 ? q[first + row * count[0]] : 0;
+        held[row] = thetas[first + static_cast<long long>(row) * count[0]];
+        kept[row] =
+            !is_impulse && a.keep != 0 ? q[first + static_cast<long long>(row) * count[0]] : 0;
       }
 #pragma unroll
       for (int row = 0; row < rows_of_thread; ++row) {
         if (y + row >= count[1]) continue;
-        const long long place = first + row * count[0];
+        const long long place = first + static_cast<long long>(row) * count[0];
         const double theta = sizeof(T) == 4 ? base + held[row] : held[row];
         const double change = a.dt * rate.at(a, y + row, z, place, a.noise.hidden_from(theta));
         const double phi = theta - a.offset;

@@ -27,7 +27,8 @@ class ColumnVelocity {
         next_(a.velocity + z / a.refine * plane_ + static_cast<long long>(y / a.refine) * row_ +
               x / a.refine + (shares_taps ? x % 4 : 0)) {
     // Between them, the threads of a warp fetch the first eight knots of all its columns.
-    const PathVelocity* const knot = next_ + x % 8 * row_ + x % 32 / 8 - x % 4;
+    const PathVelocity* const knot =
+        next_ + static_cast<long long>(x % 8) * row_ + x % 32 / 8 - x % 4;
     BATCHELOR_UNROLL
     for (int tap = 0; tap < 4; ++tap) {
       if (shares_taps) prefetch(knot + tap * plane_);

@@ -32,6 +32,7 @@ class TreeRates {
   int count() const { return Capacity == 1 ? 1 : count_; }
   bool has_reactions() const { return has_reactions_; }
   bool has_windows() const { return has_windows_; }
+  bool has_edges() const { return row_.has_edges(); }
   bool is_single(int n) const { return is_single_[n]; }
   bool is_changed(int n) const { return is_changed_[n]; }
 

@@ -1,9 +1,9 @@
 // Solves the sources and reactions of some scalars along the path of one piece of fluid, as a
 // system of ordinary differential equations. The CPU and the GPU share this arithmetic.
 //
-// `Rates` has `capacity`, count(), has_reactions(), has_windows(), is_single(n) and is_changed(n).
-// Its member at(place, time, arguments) returns a function that gives the Slopes at any values of
-// the scalars. Only the function that was made last may be called.
+// `Rates` has `capacity`, count(), has_reactions(), has_windows(), has_edges(), is_single(n) and
+// is_changed(n). Its member at(place, time, arguments) returns a function that gives the Slopes at
+// any values of the scalars. Only the function that was made last may be called.
 #pragma once
 
 #ifndef __CUDACC_RTC__

@@ -59,7 +59,9 @@ __forceinline__ Slopes<system_size> sum_terms(const PathArguments& a, const Form
 }}
 }}
 {})cuda",
-      shared_code, formula_code(system.nodes, system.scalars.front()->grid(), system.term_nodes()),
+      shared_code,
+      formula_code(system.nodes, {system.nodes, system.scalars.front()->grid()},
+                   system.term_nodes()),
       system.reads_place() ? "ColumnVelocity" : "NoVelocity", rows_at_once(system), count,
       system.has_reactions(), system.has_windows(), singles, changed, guarded,
       fmt::join(totals, ", "), fmt::join(of_reactions, ", "), driver_code);

@@ -10,6 +10,7 @@ struct Rates {
   static constexpr int count() { return capacity; }
   static constexpr bool has_reactions() { return system_has_reactions; }
   static constexpr bool has_windows() { return system_has_windows; }
+  static constexpr bool has_edges() { return Formulas::edge_axes != 0; }
   static constexpr bool is_single(int n) { return (single_scalars >> n & 1) != 0; }
   static constexpr bool is_changed(int n) { return (changed_scalars >> n & 1) != 0; }
 

@@ -21,6 +21,7 @@ class StiffSolver {
 
   // No step is longer than `longest`. Returns the time at which a rate was not finite, or -1.
   BATCHELOR_PORTABLE double run(double s, double longest) {
+    knot_spacing_ = longest / 2;
     slopes_ = slopes_at(s, parcel_.theta);
     for (int n = 0; n < rates_.count(); ++n) {
       start_[n] = parcel_.theta[n];
@@ -55,7 +56,29 @@ class StiffSolver {
   static constexpr double most_slack_of_size = 120;
 
   BATCHELOR_PORTABLE Slopes<capacity> slopes_at(double s, const double* theta) const {
-    return rates_on_path(a_, rates_, parcel_, s)(theta);
+    if (!rates_.has_edges()) return rates_on_path(a_, rates_, parcel_, s)(theta);
+    // The mean over a cell jumps each time that an edge passes one of its samples, and each jump
+    // would take many steps. So the rates are interpolated between knots on the path.
+    const double knot = floor(s / knot_spacing_);
+    const double share = s / knot_spacing_ - knot;
+    Slopes<capacity> sum{};
+    for (int side = 0; side < 2; ++side) {
+      const auto slopes = rates_on_path(a_, rates_, parcel_,
+                                        fmin((knot + side) * knot_spacing_, a_.duration))(theta);
+      const double weight = side == 0 ? 1 - share : share;
+      for (int n = 0; n < rates_.count(); ++n) {
+        sum.total[n] += weight * slopes.total[n];
+        sum.of_reactions[n] += weight * slopes.of_reactions[n];
+      }
+    }
+    return sum;
+  }
+
+  // The same as a function of the scalars, which works out what it can only once.
+  BATCHELOR_PORTABLE auto rates_at(double s) const {
+    return [this, s, at_place = rates_on_path(a_, rates_, parcel_, s)](const double* theta) {
+      return rates_.has_edges() ? slopes_at(s, theta) : at_place(theta);
+    };
   }
 
   // The error that a step may make, which is a share of the scalar's size, or of how far it moves
@@ -76,7 +99,7 @@ class StiffSolver {
   BATCHELOR_PORTABLE void linearise(double s, double longest) {
     const double delay = 1e-5 * longest;
     const Slopes<capacity> later = slopes_at(s + delay, parcel_.theta);
-    const auto rates_of = rates_on_path(a_, rates_, parcel_, s);
+    const auto rates_of = rates_at(s);
     double largest = 0;
     for (int n = 0; n < rates_.count(); ++n)
       largest = fmax(largest, fabs(parcel_.theta[n]) + 1e-6 * reach_[n]);
@@ -110,7 +133,7 @@ class StiffSolver {
     for (int n = 0; n < rates_.count(); ++n)
       k[1][n] = slopes_.total[n] + 4 * per_h * k[0][n] + 1.5 * h * drift_[n];
     solve(k[1]);
-    const auto rates_of = rates_on_path(a_, rates_, parcel_, s + h);
+    const auto rates_of = rates_at(s + h);
     for (int n = 0; n < rates_.count(); ++n) next_[n] = parcel_.theta[n] + 2 * k[0][n];
     for (int stage = 2; stage < 4; ++stage) {
       const Slopes<capacity> slopes = rates_of(next_);
@@ -191,6 +214,7 @@ class StiffSolver {
   const PathArguments& a_;
   const Rates& rates_;
   Parcel<capacity>& parcel_;
+  double knot_spacing_ = 0;
   double slack_ = 1;
   double fastest_ = 0;  // the largest entry of the Jacobian, and the largest on its diagonal
   double growth_ = 0;
