@@ -36,7 +36,9 @@ void Flow::save(ArchiveWriter& archive) {
   if (archive.wants_values()) {
     save_velocity(*velocity());
   } else {
-    save_velocity(*borrow_workspace("the velocity's shape"));
+    // One rank alone may measure an archive, so that must leave the workspace as it is.
+    const View<const double> shape(nullptr, fft().local_points());
+    save_velocity(VectorView{shape, shape, shape});
   }
   save_modes(archive, modes_path, site_.modes.box(), modes_.view(), *stream_);
   forcing_->save(archive);

@@ -281,6 +281,7 @@ double FormulaSurvey::mean_of_cells(const Point& start, int axis, const Grid& gr
 // The amount of a shape is how far it stands from the median. The places lie on its edges, so too
 // many lines only graze it, and each is weighed by how squarely it meets the edge.
 double FormulaSurvey::misplaced_share(const Grid& grid) const {
+  if (bounds_.mixes_scalars_with_others()) return 0;
   double most_error = 0;
   double most_amount = 0;
   for (const int axis : axes_) {

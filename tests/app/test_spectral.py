@@ -132,7 +132,11 @@ def test_a_run_says_what_is_cut_off_and_when_diffusion_sets_its_step() -> None:
     text = spectral(FORCED, 8, {"end": 1, "max_steps": 2}, schmidt=0.01)
     short = 'scalars.heat.initial={ kind = "formula", value = "sign(sin(x + 0.1))" }'
     result = succeed(*run_arguments(text, short))
-    assert "dealiasing removes 0.15 of the initial variance" in result.stderr
+    # These are the field's means over its eight cells, and dealiasing keeps modes up to 2.
+    half = np.array([0.2 / (np.pi / 4), 1, 1, 1])
+    power = np.abs(np.fft.rfft([*half, *-half])) ** 2
+    share = power[3] / power.sum()
+    assert f"dealiasing removes {share:.2g} of the initial variance" in result.stderr
     assert "sets the step" not in result.stdout
     for scheme in ("runge-kutta", "semi-lagrangian"):
         log = run(text, "--overwrite", f"scalars.heat.scheme={scheme}")
