@@ -1,5 +1,6 @@
 """Spectral scalars, and their damping by radiation."""
 
+import re
 from pathlib import Path
 
 import h5py
@@ -135,8 +136,8 @@ def test_a_run_says_what_is_cut_off_and_when_diffusion_sets_its_step() -> None:
     # These are the field's means over its eight cells, and dealiasing keeps modes up to 2.
     half = np.array([0.2 / (np.pi / 4), 1, 1, 1])
     power = np.abs(np.fft.rfft([*half, *-half])) ** 2
-    share = power[3] / power.sum()
-    assert f"dealiasing removes {share:.2g} of the initial variance" in result.stderr
+    share = re.search(r"dealiasing removes (\S+) of the initial variance", result.stderr)[1]
+    assert float(share) == pytest.approx(power[3] / power.sum(), abs=0.001)
     assert "sets the step" not in result.stdout
     for scheme in ("runge-kutta", "semi-lagrangian"):
         log = run(text, "--overwrite", f"scalars.heat.scheme={scheme}")
