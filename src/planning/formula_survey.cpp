@@ -54,6 +54,22 @@ std::vector<Interval> likely_values(const Formula& formula, int which, const Int
   return ranges;
 }
 
+// Sums the errors and the amounts of some lines. Errors that differ from line to line cancel over a
+// curved or a moving shape, so the sum counts only as far as it passes twice its standard error.
+std::pair<double, double> shared_error(const std::vector<std::pair<double, double>>& lines) {
+  double error = 0;
+  double amount = 0;
+  for (const auto& [own_error, own_amount] : lines) {
+    error += own_error;
+    amount += own_amount;
+  }
+  if (amount == 0) return {};
+  double scatter = 0;
+  for (const auto& [own_error, own_amount] : lines)
+    scatter += std::pow(own_error - error * own_amount / amount, 2);
+  return {std::abs(error) - 2 * std::sqrt(scatter), amount};
+}
+
 }  // namespace
 
 // Variances, summed over lines.
@@ -281,12 +297,10 @@ double FormulaSurvey::mean_of_cells(const Point& start, int axis, const Grid& gr
 // The amount of a shape is how far it stands from the median. The places lie on its edges, so too
 // many lines only graze it, and each is weighed by how squarely it meets the edge.
 double FormulaSurvey::misplaced_share(const Grid& grid) const {
-  if (bounds_.mixes_scalars_with_others()) return 0;
   double most_error = 0;
   double most_amount = 0;
   for (const int axis : axes_) {
-    double error = 0;
-    double amount = 0;
+    std::vector<std::pair<double, double>> lines;  // the error and the amount of each
     for (const Point& place : places_) {
       const Index count = std::max<Index>(4099, 16 * grid.points.at(axis) + 1);
       std::vector<double> values = line(place, along(axis), count);
@@ -296,12 +310,14 @@ double FormulaSurvey::misplaced_share(const Grid& grid) const {
       const Real3 slopes{slope(place, 0), slope(place, 1), slope(place, 2)};
       const double cosine = std::abs(slopes.at(axis)) / std::sqrt(squared_length(slopes));
       const double weight = std::isfinite(cosine) ? cosine : 1;
-      if (std::abs(excess) > round_off * std::abs(mean)) error += weight * excess;
       std::ranges::nth_element(values, values.begin() + count / 2);
-      for (const double value : values)
-        amount += weight * std::abs(value - values[count / 2]) / double(count);
+      double amount = 0;
+      for (const double value : values) amount += std::abs(value - values[count / 2]);
+      lines.emplace_back(std::abs(excess) > round_off * std::abs(mean) ? weight * excess : 0,
+                         weight * amount / double(count));
     }
-    most_error = std::max(most_error, std::abs(error));
+    const auto [error, amount] = shared_error(lines);
+    most_error = std::max(most_error, error);
     most_amount = std::max(most_amount, amount);
   }
   return most_amount > 0 ? most_error / most_amount : 0;

@@ -50,7 +50,7 @@ class FormulaSurvey {
   Loss loss(const Grid& grid, std::optional<Dealias> rule, Device& cpu) const;
 
   // The share by which the grid's cells hold too much or too little of the formula's shapes, along
-  // the axis where that is most. It is zero if the scalars move those shapes.
+  // the axis where that is most.
   double misplaced_share(const Grid& grid) const;
 
   // Whether three components make the gradient of a periodic function, and are not all zero.

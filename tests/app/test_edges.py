@@ -93,3 +93,9 @@ def test_a_stiff_source_with_edges_is_the_same_in_long_steps():
         for scheme in ["runge-kutta", "semi-lagrangian"]
     ]
     assert means[1] == pytest.approx(means[0], rel=0.01)
+
+
+def test_an_edge_that_is_written_beside_a_scalar_is_judged_too():
+    source = "step(min(0.5 - abs(x - pi), 5 - theta))"
+    text = with_scalar("runge-kutta", REST, [16, 4, 4], 1, source=source)
+    assert "amount of it that is wrong" in refusal(text)
