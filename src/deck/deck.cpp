@@ -47,8 +47,9 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   const auto is_sampled = [&](const std::string& group) {
     return std::ranges::count(sampled, group) > 0;
   };
-  note(output.statistics != default_statistics_groups() &&
-           !std::ranges::all_of(output.statistics, is_sampled),
+  std::vector<std::string> groups = output.statistics;
+  std::erase(groups, "potential_energy");  // a default of buoyant decks
+  note(groups != default_statistics_groups() && !std::ranges::all_of(output.statistics, is_sampled),
        "output.statistics", "output.statistics_interval");
   note(output.sampling.max_order != usual_max_order && !is_sampled("moments") &&
            !is_sampled("structure_functions") && !is_sampled("velocity_structure_functions"),

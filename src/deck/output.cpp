@@ -39,13 +39,16 @@ bool may_have_rhythm(const SimulationSettings& simulation) {
          });
 }
 
-void read_groups(Table& table, OutputSettings& output) {
+void read_groups(Table& table, const SimulationSettings& simulation, OutputSettings& output) {
   // A deck that names only groups with intervals of their own gets only those.
   output.automatic_statistics =
       read_interval(table, "statistics_interval", output.statistics_interval,
                     table.has("statistics") || !table.has("statistics_intervals"));
   std::vector<std::string> groups = default_statistics_groups();
   if (output.automatic_statistics) groups = {"spectra", "moments", "pdfs", "conditional"};
+  if (std::ranges::any_of(simulation.scalars, &ScalarSettings::is_buoyant)) {
+    groups.emplace_back("potential_energy");
+  }
   output.has_default_groups = output.automatic_statistics && !table.has("statistics");
   if (table.has_word("statistics")) {
     std::string word;
@@ -113,7 +116,7 @@ void read_output(Table table, SimulationSettings& simulation, OutputSettings& ou
   output.directory = directory;
   if (may_have_rhythm(simulation)) output.series_every = 1;
   table.read("series_every", output.series_every, positive);
-  read_groups(table, output);
+  read_groups(table, simulation, output);
   StatisticsSettings& sampling = output.sampling;
   table.read("max_order", sampling.max_order, {.low = lowest_max_order, .high = highest_max_order});
   if (table.has("cut_planes")) sampling.cut_planes = read_cut_planes(table, grid);

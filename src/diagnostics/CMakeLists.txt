@@ -3,9 +3,11 @@ list(TRANSFORM groups PREPEND groups/)
 add_layer(
   diagnostics
   SOURCES context.cu derived_fields.cu statistics.cpp ${groups}
-          lines/flux_modes.cu lines/increments.cu lines/scalar_transform.cu lines/whole_lines.cu
+          lines/flux_modes.cu lines/increments.cu lines/scalar_transform.cu
+          lines/unresolved_work.cu lines/whole_lines.cu
           series/budgets.cpp series/probes.cu series/resolution_warnings.cpp series/series.cu
           series/stratification.cpp
-          tools/conditional_mean.cu tools/cut_planes.cu tools/powers.cu
+          tools/conditional_mean.cu tools/cut_planes.cu tools/finest_sums.cu tools/powers.cu
+          tools/sorted_heights.cu
   USES batchelor_simulation)
 target_include_directories(batchelor_diagnostics PRIVATE .)

@@ -10,6 +10,14 @@ StatisticsContext::StatisticsContext(Simulation& simulation, const StatisticsSet
     : simulation_(simulation), settings_(settings) {}
 StatisticsContext::~StatisticsContext() = default;
 
+std::vector<const Scalar*> StatisticsContext::buoyant_scalars() const {
+  std::vector<const Scalar*> found;
+  for (const Scalar& scalar : simulation_.scalars()) {
+    if (scalar.settings().is_buoyant()) found.push_back(&scalar);
+  }
+  return found;
+}
+
 WholeLines& StatisticsContext::lines(const Scalar& scalar) {
   const Index refine = scalar.settings().refine;
   const Decomposition& blocks = simulation_.decomposition();

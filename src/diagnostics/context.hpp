@@ -25,6 +25,8 @@ class StatisticsContext {
   CommunicationThread& comm() const { return simulation_.runtime().comm(); }
   Stream& stream() const { return simulation_.stream(); }  // the scalars' stream
 
+  std::vector<const Scalar*> buoyant_scalars() const;  // whether or not they have started
+
   WholeLines& lines(const Scalar& scalar);
   WholeLines& flow_lines();
   ScalarTransform& transform(const Scalar& scalar);

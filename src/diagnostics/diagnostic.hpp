@@ -72,10 +72,15 @@ class Diagnostic {
                             const Report& /*report*/) {}
 
   virtual void of_pair(DerivedFields& /*a*/, DerivedFields& /*b*/, const Report& /*report*/) {}
+  // Called last, with the buoyant scalars that have started if there are any, and the flow's
+  // report.
+  virtual void of_buoyancy(const std::vector<DerivedFields*>& /*scalars*/,
+                           const Report& /*report*/) {}
 
   virtual Expense flow_expense(const Grid& /*grid*/) const { return {}; }
   virtual Expense scalar_expense(const Grid& /*grid*/) const { return {}; }
   virtual Expense pair_expense(const Grid& /*coarser*/, const Grid& /*finer*/) const { return {}; }
+  virtual Expense buoyancy_expense() const { return {}; }  // in copies of all the buoyant scalars
 
  protected:
   StatisticsContext& context_;

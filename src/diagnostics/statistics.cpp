@@ -135,6 +135,12 @@ std::vector<Dataset> Statistics::sample(const std::vector<std::string>& groups) 
       for (const auto& group : chosen) group->of_pair(a, b, report);
     }
   }
+  std::vector<DerivedFields*> buoyant;
+  for (DerivedFields& fields : started) {
+    if (fields.scalar().settings().is_buoyant()) buoyant.push_back(&fields);
+  }
+  if (buoyant.empty()) return datasets;
+  for (const auto& group : chosen) group->of_buoyancy(buoyant, report_on("/velocity"));
   return datasets;
 }
 
@@ -159,6 +165,10 @@ SampleCost Statistics::cost(const std::string& group) const {
       if (order(b) < order(a)) add(diagnostic.pair_expense(b.grid(), a.grid()), bytes);
     }
   }
+  const std::vector<const Scalar*> buoyant = parts_->context.buoyant_scalars();
+  Index points = 0;
+  for (const Scalar* scalar : buoyant) points += scalar->block().volume();
+  if (!buoyant.empty()) add(diagnostic.buoyancy_expense(), points * Index{sizeof(double)});
   return cost;
 }
 

@@ -51,13 +51,16 @@ SimulationSettings settings_of_checkpoint(FieldFileReader& file, SimulationSetti
   return settings;
 }
 
-// The file says which fields there are, and the run's deck says which modes they have.
+// The file says which fields there are, and the run's deck says which modes they have and
+// which are buoyant.
 SimulationSettings settings_of_snapshot(FieldFileReader& file, const SimulationSettings& run) {
   SimulationSettings settings = describe_stored_fields(file);
   settings.flow.dealias = run.flow.dealias;
   for (ScalarSettings& scalar : settings.scalars) {
     const auto own = std::ranges::find(run.scalars, scalar.name, &ScalarSettings::name);
-    if (own == run.scalars.end() || !own->traits().holds_modes || scalar.refine != 1) continue;
+    if (own == run.scalars.end()) continue;
+    scalar.buoyancy = own->buoyancy;
+    if (!own->traits().holds_modes || scalar.refine != 1) continue;
     scalar.scheme = own->scheme;
     scalar.radiation = own->radiation;
   }

@@ -308,7 +308,13 @@ void Job::write_probes() {
 
 void Job::write_samples(const std::vector<std::string>& groups, bool particles, bool snapshot) {
   const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
-  if (!groups.empty()) files_.write_sample(make_sample(simulation_, statistics_->sample(groups)));
+  if (!groups.empty()) {
+    std::vector<Dataset> datasets = statistics_->sample(groups);
+    for (const auto& warning : resolution_warnings(simulation_, datasets)) {
+      warn_once(warning.field, warning.text);
+    }
+    files_.write_sample(make_sample(simulation_, std::move(datasets)));
+  }
   if (particles) files_.write_particles();
   if (snapshot) files_.write_snapshot();
 }

@@ -225,6 +225,8 @@ void write_criteria(const std::filesystem::path& path, const SimulationSettings&
                   {"least_kmax_eta", least_kmax_eta},
                   {"usual_kmax_eta", usual_kmax_eta},
                   {"most_enstrophy_tail", most_enstrophy_tail},
+                  {"most_unresolved_buoyancy_work", most_unresolved_buoyancy_work},
+                  {"buoyancy_settles_at", time_when_buoyancy_settles(settings)},
                   {"kmax_over_nyquist", kmax / nyquist_wavenumber(grid)}};
   Json scalars = Json::object();
   for (std::size_t i = 0; i < settings.scalars.size(); ++i) {

@@ -15,4 +15,14 @@ BATCHELOR_PORTABLE Index fetch_and_increment(Index& counter) {
 #endif
 }
 
+// Atomically adds any amount to such a counter.
+BATCHELOR_PORTABLE void atomic_add(Index& counter, Index amount) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(reinterpret_cast<unsigned long long*>(&counter),
+            static_cast<unsigned long long>(amount));
+#else
+  std::atomic_ref(counter).fetch_add(amount, std::memory_order_relaxed);
+#endif
+}
+
 }  // namespace batchelor

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-// A deck that names no groups gets the first list. Add to the second, so that such a deck does not
-// grow dearer.
+// A deck that names no groups gets the first list, and potential_energy if it has a buoyant scalar.
+// Add to the second, so that such a deck does not grow dearer.
 // clang-format off
 #define BATCHELOR_DEFAULT_GROUPS(GROUP)         \
   GROUP(spectra, whole_lines)                   \
@@ -35,7 +35,8 @@
   GROUP(joint_pdfs, local)                      \
   GROUP(conditional_diffusion, local)           \
   GROUP(velocity_cuts, velocity)                \
-  GROUP(pairs_across_grids, whole_lines)
+  GROUP(pairs_across_grids, whole_lines)        \
+  GROUP(potential_energy, whole_lines)
 // clang-format on
 
 namespace batchelor {

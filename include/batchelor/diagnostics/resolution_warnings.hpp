@@ -19,6 +19,12 @@ inline constexpr double usual_grid_error = 0.005;
 // Kolmogorov's and Batchelor's scales are those of three-dimensional turbulence. Another flow is
 // under-resolved only if it also has this share of its enstrophy in the top third of its modes.
 inline constexpr double most_enstrophy_tail = 1e-3;
+// Of the work of buoyancy on the modes that the flow does not keep, as a share of the dissipation.
+inline constexpr double most_unresolved_buoyancy_work = 0.02;
+
+// That work is estimated from a balance with viscosity, which takes until this time to set in. A
+// flow that starts from rest has next to no dissipation before then.
+double time_when_buoyancy_settles(const SimulationSettings& settings);
 
 // The least kmax eta_B for this scalar. A spectral one is held to the flow's standard.
 double least_reach(const ScalarSettings& scalar);
@@ -50,6 +56,10 @@ struct ResolutionWarning {
 // Returns a warning for each field that a row of measure_series shows to be under-resolved.
 std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
                                                    const std::vector<Column>& row);
+
+// The same for a sample of the statistics, whose values only the first rank has.
+std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
+                                                   const std::vector<Dataset>& sample);
 
 // Returns a warning for each field that these settings cannot resolve. Its `field` is the deck key
 // to change.

@@ -19,7 +19,30 @@ struct SinesAndCosines {
   }
 };
 
+struct Scale {
+  RealView coefficients;
+  Index3 points;
+  double factor;
+  double of_last;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    double value = factor * coefficients[i];
+    for (int d = 0; d < 3; ++d) {
+      if (i[d] == points[d] - 1) value *= of_last;
+    }
+    coefficients[i] = value;
+  }
+};
+
 }  // namespace
+
+// The last coefficient along each axis is of a cosine that its own grid sees at its crests, and
+// that a finer grid sees with half the mean square.
+void scale_for_grid(Stream& stream, const RealView& coefficients, const Grid& own,
+                    const Grid& other, double factor) {
+  const double of_last = own == other ? 1 : std::numbers::sqrt2 / 2;
+  for_each(stream, coefficients.box, Scale{coefficients, own.points, factor, of_last});
+}
 
 ScalarTransform::ScalarTransform(StatisticsContext& context, const Scalar& scalar)
     : stream_(context.stream()),

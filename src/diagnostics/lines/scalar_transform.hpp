@@ -66,4 +66,9 @@ class ScalarTransform {
   Shells<1> shells_;
 };
 
+// Multiplies the coefficients of a grid by a factor, and makes them those of the same field on
+// another grid that is no coarser.
+void scale_for_grid(Stream& stream, const RealView& coefficients, const Grid& own,
+                    const Grid& other, double factor);
+
 }  // namespace batchelor

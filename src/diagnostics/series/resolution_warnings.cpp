@@ -37,12 +37,9 @@ std::string advise_refine(const ScalarSettings& scalar, Index refine) {
                      ceil_div(refine, most));
 }
 
-// Returns, as text for the deck, the smallest even grid.points that give the usual kmax eta. Axes
-// with four points are left as they are, unless the flow varies along all three.
-std::string points_for(const SimulationSettings& settings, double eta, bool along_all_axes) {
-  const Grid& grid = settings.grid;
-  const double spacing = largest_spacing(grid) * largest_wavenumber(grid, settings.flow.dealias) *
-                         eta / usual_kmax_eta;
+// Returns, as text for the deck, the smallest even grid.points that give a spacing. Axes with four
+// points are left as they are, unless the flow varies along all three.
+std::string points_for_spacing(const Grid& grid, double spacing, bool along_all_axes) {
   Index3 n = grid.points;
   for (int d = 0; d < 3; ++d) {
     if (!along_all_axes && n.at(d) < std::ranges::max(grid.points) && n.at(d) <= 4) continue;
@@ -51,6 +48,24 @@ std::string points_for(const SimulationSettings& settings, double eta, bool alon
   }
   return n[0] == n[1] && n[1] == n[2] ? fmt::format("{}", n[0])
                                       : fmt::format("[{}, {}, {}]", n[0], n[1], n[2]);
+}
+
+// The same for the spacing that gives the usual kmax eta.
+std::string points_for(const SimulationSettings& settings, double eta, bool along_all_axes) {
+  const Grid& grid = settings.grid;
+  const double spacing = largest_spacing(grid) * largest_wavenumber(grid, settings.flow.dealias) *
+                         eta / usual_kmax_eta;
+  return points_for_spacing(grid, spacing, along_all_axes);
+}
+
+// The grid without those of its axes that have only four points, as in a two-dimensional flow.
+AxisSet axes_in_use(const Grid& grid) {
+  return {grid.points[0] > 4, grid.points[1] > 4, grid.points[2] > 4};
+}
+
+double number_in(const std::vector<Dataset>& sample, const std::string& path) {
+  const auto found = std::ranges::find(sample, path, &Dataset::path);
+  return found == sample.end() || found->values.empty() ? 0 : found->values[0];
 }
 
 // Keeps a value that is just under its limit from being rounded up to the limit when printed.
@@ -114,6 +129,17 @@ class RowJudge {
 };
 
 }  // namespace
+
+double time_when_buoyancy_settles(const SimulationSettings& settings) {
+  double start = 0;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    if (scalar.is_buoyant()) start = std::max(start, scalar.start_time);
+  }
+  const double kmax =
+      largest_wavenumber(settings.grid, settings.flow.dealias, axes_in_use(settings.grid));
+  const double rate = settings.flow.viscosity * kmax * kmax;
+  return rate > 0 ? start + 3 / rate : start;
+}
 
 double least_reach(const ScalarSettings& scalar) {
   return scalar.traits().holds_modes ? least_kmax_eta : least_kmax_eta_b;
@@ -186,6 +212,27 @@ std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
     judge.judge_grid(scalar.settings());
   }
   return judge.warnings;
+}
+
+// In the viscous-convective range the work beyond a wavenumber k falls as 1 / k^2, and beyond that
+// range it falls faster. The advice aims at half the limit.
+std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
+                                                   const std::vector<Dataset>& sample) {
+  const SimulationSettings& settings = simulation.settings();
+  const double share = number_in(sample, "/velocity/unresolved_buoyancy_work") /
+                       number_in(sample, "/velocity/dissipation");
+  if (!(share > most_unresolved_buoyancy_work) ||
+      simulation.clock().time() < time_when_buoyancy_settles(settings)) {
+    return {};
+  }
+  const Grid& grid = settings.grid;
+  const double spacing = std::numbers::pi / nyquist_wavenumber(grid, axes_in_use(grid)) /
+                         std::sqrt(2 * std::min(share, 1.0) / most_unresolved_buoyancy_work);
+  return {{"the work of buoyancy",
+           fmt::format("the flow is under-resolved: its grid leaves out work of buoyancy that is "
+                       "{:.3g} of the dissipation, above {}; grid.points = {} would do",
+                       share, most_unresolved_buoyancy_work,
+                       points_for_spacing(grid, spacing, false))}};
 }
 
 // A decay's peak is only roughly known, so these warnings leave a margin below the run's limits.

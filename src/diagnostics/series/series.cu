@@ -216,6 +216,7 @@ std::vector<Column> measure_series(Simulation& simulation) {
   for (Scalar& scalar : simulation.scalars()) {
     sinks.push_back(add_scalar(simulation, scalar, velocity, flow, row));
   }
+  add_transport(simulation.scalars(), row);
   add_stratification_and_rotation(simulation.settings(), flow.shear_mode_energy, row);
   std::ranges::move(simulation.particles().columns(), std::back_inserter(row));
   add_budget_columns(simulation, sinks, row);

@@ -2,10 +2,13 @@
 
 #include <vector>
 
-#include "batchelor/core/results.hpp"
-#include "batchelor/simulation/settings.hpp"
+#include "batchelor/simulation/simulation.hpp"
 
 namespace batchelor {
+
+// Appends the eddy diffusivities, and the ratios of the buoyant scalars' transports, to a row that
+// has the columns of the scalars.
+void add_transport(std::span<const Scalar> scalars, std::vector<Column>& row);
 
 // Appends the dimensionless numbers of a stratified or a rotating flow to a row that has the
 // columns of the flow and the scalars. `shear_mode_energy` is that of the modes with k_x = k_y = 0.

@@ -1,29 +1,11 @@
 // The statistics group `pairs_across_grids`: the covariance and the cospectrum of two scalars whose
 // grids differ. They are those of the Fourier modes that the two grids share.
-#include <numbers>
-
 #include "groups.hpp"
 #include "lines/cospectrum.hpp"
 #include "lines/scalar_transform.hpp"
 
 namespace batchelor {
 namespace {
-
-// Scales the coefficients. The last along each axis is of a cosine that this grid sees at its
-// crests, and that a finer grid sees with half the mean square.
-struct ScaleForFinerGrid {
-  RealView coefficients;
-  Index3 points;
-  double factor;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
-    double value = factor * coefficients[i];
-    for (int d = 0; d < 3; ++d) {
-      if (i[d] == points[d] - 1) value *= std::numbers::sqrt2 / 2;
-    }
-    coefficients[i] = value;
-  }
-};
 
 class PairsAcrossGrids final : public Diagnostic {
  public:
@@ -70,7 +52,7 @@ class PairsAcrossGrids final : public Diagnostic {
     const ConstRealView added = fine.coefficients();
     coarse.coefficients();
     const RealView sum = coarse.dense_scratch();
-    for_each(context_.stream(), sum.box, ScaleForFinerGrid{sum, coarse.grid().points, factor});
+    scale_for_grid(context_.stream(), sum, coarse.grid(), fine.grid(), factor);
     std::vector<double> product(shell_count(coarse.grid()));
     for (const double weight : {-0.75, 1.0, -0.25}) {
       if (weight != -0.75) {

@@ -1,7 +1,8 @@
-// The statistics group `spectra`: the flow's spectra of energy, dissipation and transfer, and the
-// spectrum of each scalar.
+// The statistics group `spectra`: the flow's spectra of energy, dissipation and transfer, the
+// spectrum of each scalar, and the work of buoyancy on the modes that the flow does not keep.
 #include "groups.hpp"
 #include "lines/scalar_transform.hpp"
+#include "lines/unresolved_work.hpp"
 
 namespace batchelor {
 namespace {
@@ -24,7 +25,9 @@ struct EnergyDissipationTransfer {
 class Spectra final : public Diagnostic {
  public:
   Spectra(StatisticsContext& context, const FlowSite& site)
-      : Diagnostic(context), shells_(site.runtime, site.grid, site.local_modes()) {
+      : Diagnostic(context),
+        shells_(site.runtime, site.grid, site.local_modes()),
+        unresolved_(context) {
     for (const Scalar& scalar : context.simulation().scalars()) context.transform(scalar);
   }
 
@@ -46,11 +49,17 @@ class Spectra final : public Diagnostic {
     report.list("spectrum", transform.cospectrum(coefficients, coefficients));
   }
 
+  void of_buoyancy(const std::vector<DerivedFields*>& scalars, const Report& report) override {
+    report.number("unresolved_buoyancy_work", unresolved_.measure(scalars));
+  }
+
+  Expense buoyancy_expense() const override { return {2, 1, 1}; }
   Expense flow_expense(const Grid& grid) const override { return {20, 4, 4 * shell_count(grid)}; }
   Expense scalar_expense(const Grid& grid) const override { return {14, 2, 2 * shell_count(grid)}; }
 
  private:
   Shells<3> shells_;
+  UnresolvedWork unresolved_;
 };
 
 }  // namespace
