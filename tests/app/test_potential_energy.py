@@ -85,7 +85,9 @@ def by_true_sort(step, squared_frequency):
         b += weight * (theta - theta.mean())
         diffusion -= weight * diffusivity * np.fft.ifftn(k2 * np.fft.fftn(theta)).real
     z = np.arange(360)[:, None, None] * 7 / 360
-    turns, rest = np.divmod(b + squared_frequency * z, 7 * squared_frequency) if squared_frequency else (0, b)
+    turns, rest = (
+        np.divmod(b + squared_frequency * z, 7 * squared_frequency) if squared_frequency else (0, b)
+    )
     height = 7 * (turns + rest.argsort(None).argsort().reshape(shape) / b.size)
     if not squared_frequency:
         return -(b * height).mean(), -(diffusion * height).mean()
@@ -116,7 +118,11 @@ def test_laminar_layers_with_no_mean_gradient_do_not_mix():
 def test_wave_of_any_height_mixes_at_the_exact_rate(amplitude, axis):
     """Its isopycnals are sines, which may be far lower than a cell or higher than the box."""
     up, across = [int(axis == d) for d in "xyz"], "y" if axis == "x" else "x"
-    keys = ["grid={points=12}", 'flow.initial={kind="rest"}', formula(f"{amplitude}*sin(2*{across})")]
+    keys = [
+        "grid={points=12}",
+        'flow.initial={kind="rest"}',
+        formula(f"{amplitude}*sin(2*{across})"),
+    ]
     keys += [f"scalars.b.buoyancy={[-4 * d for d in up]}", "scalars.b.refine=2"]
     run(LAYERS, *keys, f"scalars.b.mean_gradient={[-d for d in up]}")
     found = results()
@@ -129,7 +135,12 @@ def test_wavy_layers_mix_at_the_exact_rate_wherever_they_lie():
     flat = np.var(0.1 * (np.tanh(height) - height / 7)) / (2 * 0.1 / 7)
     for shift in (0, 7, 4.1):
         z = f"(mod(z - {shift} - 2*sin(pi*x/7), 14) - 7)"
-        run(LAYERS, formula(f"tanh({z}) - {z}/7 - 2*sin(pi*x/7)/7"), "scalars.b.refine=2", "--overwrite")
+        run(
+            LAYERS,
+            formula(f"tanh({z}) - {z}/7 - 2*sin(pi*x/7)/7"),
+            "scalars.b.refine=2",
+            "--overwrite",
+        )
         found = results()
         assert found["background_potential_energy"] == pytest.approx(flat, rel=0.002)
         rates.append(found["mixing_rate"])
@@ -178,8 +189,15 @@ def test_work_left_out_is_the_sum_over_the_other_modes(rule):
     shape, fields = (48, 40, 32), datasets(checkpoint(6))
     force = sum(b * resampled(fields[f"scalars/{n}/theta"], shape) for n, (b, _) in PUSHES.items())
     kz, ky, kx = k = wavenumbers(shape)
-    turns = [abs(kd) * side / (2 * np.pi * n) for kd, side, n in zip(k, LENGTHS, (12, 10, 8), strict=True)]
-    out = np.max(turns, 0) > 1 / 3 - 1e-9 if rule == "two-thirds" else sum(t**2 for t in turns) > 2 / 9 - 1e-9
+    turns = [
+        abs(kd) * side / (2 * np.pi * n)
+        for kd, side, n in zip(k, LENGTHS, (12, 10, 8), strict=True)
+    ]
+    out = (
+        np.max(turns, 0) > 1 / 3 - 1e-9
+        if rule == "two-thirds"
+        else sum(t**2 for t in turns) > 2 / 9 - 1e-9
+    )
     power = abs(np.fft.fftn(force, norm="forward")) ** 2 * (kx**2 + ky**2)
     work = (power[out] / (kx**2 + ky**2 + kz**2)[out] ** 2).sum() / 0.1
     assert results(6)["unresolved_buoyancy_work"] == pytest.approx(work, rel=1e-6)

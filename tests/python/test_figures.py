@@ -146,7 +146,8 @@ def test_type_has_one_size_in_figures_of_a_journal_s_widths(full):
 def test_cut_is_white_at_the_mean_of_the_whole_field(stirred):
     window = Window(Run(stirred))
     image = next(planes.cuts(Study([window]))).draw().axes[0].images[0]
-    assert image.to_rgba(float(window.series["dye.mean"][-1])) == (1, 1, 1, 1)
+    mean = float(window.series["dye.mean"][-1]) - 7 * 23 / 48  # G is -1 along 24 points of y
+    assert image.to_rgba(mean) == (1, 1, 1, 1)
 
 
 def test_a_panel_of_zeros_is_left_out():

@@ -235,7 +235,9 @@ def test_stratification_and_rotation_are_shown_when_they_are_on(tmp_path, study)
     # At the start E = 1/4 and ε = 1/20, while N and Ω are 2.
     first = {panel.name: float(panel.curves[0].y[0]) for panel in plots[0].panels}
     expected = {"froude": 0.1, "buoyancy_reynolds": 0.125, "mixing_efficiency": 0, "rossby": 0.05}
-    assert first == pytest.approx(expected | {"shear_mode_energy": 0.25})
+    assert first == pytest.approx(
+        expected | {"shear_mode_energy": 0.25, "sorted_mixing_efficiency": 0}
+    )
     energies = curves(plots, "flow-history", "energy")
     total = energies.pop("layered")[1]
     assert len(energies) == 3 and sum(y for _, y in energies.values()) == pytest.approx(total)

@@ -20,6 +20,8 @@ class FlowCriteria(_Criteria):
     usual_kmax_eta: float
     most_enstrophy_tail: float
     kmax_over_nyquist: float
+    most_unresolved_buoyancy_work: float
+    buoyancy_settles_at: float
 
 
 @dataclass(frozen=True)

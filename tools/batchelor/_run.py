@@ -8,6 +8,7 @@ import tomllib
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,11 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from ._arguments import empty_window, group_path, number, shown, within
+from ._averaging import Average
 from ._errors import InputError, NotRecorded, reading
 from ._files import Record, bytes_of_group, numbered_files, read_folder
 from ._hdf5 import open_file, open_group
+from ._mixing import SORTED, buoyant_scalars, series_averages, sorted_averages
 from ._pairs import why_no_pair
 from ._probes import by_probe
 from ._samples import read_attributes, stack_samples
@@ -84,6 +87,31 @@ class Run:
         with suppress(InputError):  # the samples need no series, and `analyze` writes none
             return with_spans(data, lambda: read_series(self.directory / "series.csv"))
         return data
+
+    def mixing(self, start: float = -math.inf, end: float = math.inf) -> Average[xr.Dataset]:
+        """The eddy diffusivities, the flux ratio, the mixing efficiency and the like, with errors.
+
+        Each ratio is that of the means over the window. What does not apply to the run is absent.
+        """
+        series = self.series(start, end)
+        with reading(self.directory / "deck.toml"):
+            found = series_averages(self.deck, series)
+            is_buoyant = bool(buoyant_scalars(self.deck))
+        if is_buoyant:
+            with suppress(NotRecorded):
+                if set(SORTED) <= set(samples := self.statistics("velocity", start, end)):
+                    found |= sorted_averages(samples)
+        if not found:
+            raise NotRecorded(
+                f"{self.directory}: there is no measure of mixing, since no scalar has a mean"
+                " gradient and the group potential_energy has no samples in the window"
+            )
+        return Average(
+            *(
+                xr.Dataset({name: getattr(value, part.name) for name, value in found.items()})
+                for part in fields(Average)
+            )
+        )
 
     def probes(self, start: float = -math.inf, end: float = math.inf) -> xr.Dataset:
         """`velocity` and each scalar's `NAME.theta` at every step, along `time` and `probe`."""

@@ -50,6 +50,8 @@ def stack_samples(records: list[Record], group: str) -> xr.Dataset:
     with reading(last), open_file(last) as file:
         attributes = read_attributes(file) | read_attributes(file[group])
         del attributes["time"], attributes["step"]
+        if group.startswith("scalars/") and group.count("/") == 2 and group.endswith("/cuts"):
+            attributes |= read_attributes(file[group].parent)
     with reading(last.parent):
         return _stack(records, group, attributes)
 
@@ -66,6 +68,7 @@ def _stack(records: list[Record], group: str, attributes: dict[str, Any]) -> xr.
             stack = np.stack([sample.get(name, missing) for sample in samples])
             data[name] = (["time", *_dimensions(name, example.ndim, examples)], stack)
     data = data.assign_coords(_coordinates(data, examples))
+    data = _with_whole_cuts(data) if "mean_gradient" in attributes else data
     data = _with_round_off(data) if "gradient_moments" in data else data
     return _with_density(data, examples["edges"]) if "edges" in examples else data
 
@@ -93,6 +96,21 @@ def _coordinates(data: xr.Dataset, arrays: dict[str, Array]) -> dict[str, Any]:
             known[axis] = np.arange(points) * arrays["spacing"][index]
         known[f"wavenumber_{axis}"] = np.arange(modes) * 2 * np.pi / length
     return {name: values for name, values in known.items() if name in data.dims}
+
+
+def _with_whole_cuts(data: xr.Dataset) -> xr.Dataset:
+    """Adds `total_x`, which is θ + G·x, beside each cut `theta_x` of a scalar."""
+    for cut in [CUT.fullmatch(str(name)) for name in data]:
+        if not cut or cut["field"] != "theta":
+            continue
+        total, suffix = data[cut[0]], cut[0].removeprefix("theta")
+        for index, axis in enumerate("xyz"):
+            if slope := data.attrs["mean_gradient"][index]:
+                middle = data.attrs["length"][index] / 2  # where the first release always cut
+                place = data.get(f"position{suffix}" if axis == cut["normal"] else axis, middle)
+                total = total + slope * place
+        data = data.assign({f"total{suffix}": total})
+    return data
 
 
 def _with_round_off(data: xr.Dataset) -> xr.Dataset:

@@ -13,6 +13,7 @@ from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, fl
 from ._errors import NotRecorded, reading
 from ._estimates import Estimate, Formula, above_round_off, estimate
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
+from ._mixing import series_averages
 from ._rates import balances, mean_sources, scalar_extras
 from ._soundness import reacting
 from ._window import Window
@@ -90,6 +91,8 @@ class Scalar:
         )
         found |= balances(self.window.series, self.name, defined, bool(self.extras))
         found |= self._with_flow(defined)
+        transport = series_averages(self.window.run.deck, self.window.series, self.name)
+        found |= {name.rpartition(".")[2]: value for name, value in transport.items()}
         with suppress(NotRecorded):
             moments = self.moments()
             found |= {name: estimate(moments, formula) for name, formula in self.formulas()}

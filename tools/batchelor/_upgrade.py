@@ -15,6 +15,8 @@ Table = dict[str, Any]
 
 # A series that lacks the budgets cannot show which of their terms only take away.
 SINKS = ("drag", "radiation")
+# A release that stored no limit on the work of buoyancy did not measure that work either.
+UNMEASURED = {"most_unresolved_buoyancy_work": math.inf, "buoyancy_settles_at": 0}
 
 
 def upgraded(run: Run, series: xr.Dataset) -> tuple[xr.Dataset, Table]:
@@ -39,9 +41,10 @@ def upgraded(run: Run, series: xr.Dataset) -> tuple[xr.Dataset, Table]:
     series = series.assign({n: series.get(n, value).fillna(value) for n, value in columns.items()})
     if (path := run.directory / "criteria.json").exists():
         with reading(path):
-            return series, json.loads(path.read_text("utf-8"))
+            stored = json.loads(path.read_text("utf-8"))
+            return series, stored | {"flow": UNMEASURED | stored["flow"]}
     scalars = {name: _scalar(deck["grid"], each) for name, each in deck.get("scalars", {}).items()}
-    return series, {"flow": _flow(deck["flow"]), "scalars": scalars}
+    return series, {"flow": UNMEASURED | _flow(deck["flow"]), "scalars": scalars}
 
 
 # These are the criteria of the releases that stored none, so they do not follow the solver's. Of

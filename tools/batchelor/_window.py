@@ -15,6 +15,7 @@ from ._criteria import FlowCriteria, ScalarCriteria
 from ._errors import InputError, NotRecorded, reading
 from ._estimates import Estimate, above_round_off, estimate
 from ._files import Record, read_file, read_folder
+from ._mixing import SORTED, buoyant_scalars, series_averages, sorted_averages
 from ._rates import balances, feeds, flow_extras, scalar_extras, with_rates
 from ._run import Run, rows_within, samples_of, with_spans
 from ._samples import stack_samples
@@ -191,6 +192,11 @@ class Window:
             other.kolmogorov_scale = float((self.viscosity**3 / own["epsilon"][0]) ** 0.25)
         return other
 
+    @property
+    def throughout(self) -> "Window":
+        """Over all the samples that were read, which are the whole run's unless it is steady."""
+        return self.over(*self.whole_span)
+
     def instants(self, group: str) -> list[float]:
         """A few times of that field's samples, spread over the run, for each interval in use."""
         output = self.run.deck.get("output", {})
@@ -309,6 +315,20 @@ class Window:
             moments = self.samples("velocity", "gradient_moments")
             found["derivative_skewness"] = estimate(moments, lambda m: skewness(self._stretch(m)))
             found["derivative_flatness"] = estimate(moments, lambda m: flatness(self._stretch(m)))
+        return found | series_averages(self.run.deck, self.series, "") | self._of_buoyancy()
+
+    def _of_buoyancy(self) -> dict[str, Estimate]:
+        found: dict[str, Estimate] = {}
+        if not buoyant_scalars(self.run.deck):
+            return found
+        with suppress(NotRecorded):
+            found |= sorted_averages(self.samples("velocity", *SORTED))
+        with suppress(NotRecorded):
+            work = self.samples("velocity", "unresolved_buoyancy_work", "dissipation")
+            settled = work.dropna("time").sel(time=slice(self.criteria.buoyancy_settles_at, None))
+            found["unresolved_work_over_dissipation"] = estimate(
+                settled, lambda m: m.unresolved_buoyancy_work / m.dissipation
+            )
         return found
 
     @cached_property

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from .._errors import InputError, NotRecorded, reading
+from .._mixing import SORTED, buoyant_scalars, sorted_efficiency
 from .._rates import sources, spread
 from .._scalar import Scalar
 from .._window import Window
@@ -19,8 +20,10 @@ LONG_STEP_COLUMNS = ("dt", "deformation", "substeps")
 STRATIFICATION = {
     "froude": r"Froude number, $\varepsilon/(NE)$",
     "buoyancy_reynolds": r"buoyancy Reynolds number, $\varepsilon/(\nu N^2)$",
-    "mixing_efficiency": "mixing efficiency",
+    "mixing_efficiency": r"$\varepsilon_P/(\varepsilon_P+\varepsilon)$",
     "shear_mode_energy": "energy of the shear modes",
+    "flux_ratio": "flux ratio",
+    "eddy_diffusivity_ratio": "ratio of the eddy diffusivities",
     "rossby": r"Rossby number, $\varepsilon/(2\Omega E)$",
 }
 
@@ -94,12 +97,24 @@ def flow_history(study: Study) -> Iterator[Plot]:
     yield Chart("flow-history", "History of the flow", caption, panels)
 
 
+def _sorted_efficiency(window: Window) -> xr.DataArray:
+    return sorted_efficiency(window.throughout.samples("velocity", *SORTED).dropna("time"))
+
+
 def stratification(study: Study) -> Iterator[Plot]:
-    of_flows = partial(study.columns, study.flows)
+    buoyant = [flow for flow in study.flows if buoyant_scalars(flow.field.run.deck)]
+    by_sorting = [
+        Curve(flow.label, values["time"], values, colour=flow.colour)
+        for flow, values in study.each(buoyant, _sorted_efficiency)
+    ]
+    found = [("sorted_mixing_efficiency", "mixing efficiency, by sorting", by_sorting)]
+    found += [
+        (name, label, study.columns(study.flows, name)) for name, label in STRATIFICATION.items()
+    ]
     panels = _against_time(
         *(
-            (name, ylabel, [c for c in of_flows(name) if np.isfinite(c.columns()[1]).any()])
-            for name, ylabel in STRATIFICATION.items()
+            (name, ylabel, [c for c in curves if np.isfinite(c.columns()[1]).any()])
+            for name, ylabel, curves in found
         )
     )
     caption = "E is the kinetic energy without the mean flow's."
@@ -107,6 +122,8 @@ def stratification(study: Study) -> Iterator[Plot]:
         caption += (
             " The shear modes vary along z alone, and a flow whose energy keeps collecting in them"
             " is not stationary. The other measures of buoyancy need a stable gradient, N² > 0."
+            " ε_P comes from χ, and counts the diffusion of laminar layers too. It gives the mixing"
+            " efficiency only as a mean over stationary turbulence."
         )
     if panels:
         yield Chart("stratification", "Stratification and rotation", caption, panels)

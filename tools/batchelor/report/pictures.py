@@ -1,7 +1,7 @@
 """Figures of values on a plane: still pictures, and movies."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -100,10 +100,12 @@ def _points(picture: Picture, *values: Array) -> Iterator[list[str]]:
 class Cut(Pictures):
     """Its pictures are all on one plane, so each is a column of the CSV."""
 
+    columns: list[Picture] = field(default_factory=list)  # of the CSV, if they are other than those
+
     def rows(self) -> Iterator[Iterable[object]]:
-        first = self.pictures[0]
-        yield *first.labels, *(picture.name for picture in self.pictures)
-        yield from _points(first, *(picture.values for picture in self.pictures))
+        columns = self.columns or self.pictures
+        yield *columns[0].labels, *(picture.name for picture in columns)
+        yield from _points(columns[0], *(picture.values for picture in columns))
 
     def table(self) -> Iterator[Iterable[object]]:
         """It is the field itself, and stays all numbers so that it loads as an array."""
@@ -112,7 +114,7 @@ class Cut(Pictures):
 
 @dataclass
 class Movie(Plot):
-    """The frames share one scale of colours, each about its own centre."""
+    """The frames share one scale of colours."""
 
     frames: list[Picture]
     formats = ("webp", "gif")

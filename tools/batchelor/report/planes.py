@@ -69,8 +69,13 @@ def cut(name: str, title: str, cuts: xr.Dataset, normal: str) -> Cut:
         ),
     ]
     caption = _whereabouts(cuts, normal, "theta")
-    caption += " θ leaves out the mean gradient, and is white at its mean."
-    return Cut(name, title, caption, pictures)
+    if not np.any(cuts.attrs.get("mean_gradient", 0)):
+        return Cut(name, title, f"{caption} θ is white at its mean.", pictures)
+    total = cuts[f"total_{normal}"]
+    centre = float(cuts["mean"] + (total - theta).mean())
+    whole = _picture("total", r"$\theta + \mathbf{G}\cdot\mathbf{x}$", total, centre=centre)
+    caption += " This is the whole field, with its mean gradient G. It is white at its mean."
+    return Cut(name, title, caption, [whole, pictures[1]], [*pictures, whole])
 
 
 def cuts(study: Study) -> Iterator[Plot]:
@@ -106,19 +111,23 @@ def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
         normal = name[-1] if name else _plane(planes, normals)
         if not name:
             name = (
-                f"theta_{normal}" if isinstance(field, Scalar) else f"vorticity_{normal}_{normal}"
+                f"total_{normal}" if isinstance(field, Scalar) else f"vorticity_{normal}_{normal}"
             )
             place = planes.get(f"position_{normal}")
         if name not in planes or (
             place is not None and planes.get(f"position_{normal}", place) != place
         ):
             break  # an earlier job cut the box elsewhere
-        mean = field.mean_at(record.time) if isinstance(field, Scalar) else 0
-        symbol = r"\theta'" if isinstance(field, Scalar) else rf"\omega_{normal}"
+        mean, centre, symbol = 0.0, 0.0, rf"\omega_{normal}"
+        if isinstance(field, Scalar):
+            mean = field.mean_at(record.time)
+            centre = float((planes[name] - planes[f"theta_{normal}"]).mean())
+            symbol = r"\theta'" + r" + \mathbf{G}\cdot\mathbf{x}" * bool(field.mean_gradient.any())
         title = f"${symbol}$ at $t$ = {record.time:.4g}"
-        frames.insert(0, _picture(name, title, planes[name] - mean, LARGEST_FRAME, 0))
-    reach = max(float(np.quantile(abs(frame.values), 0.999)) for frame in frames) or 1
-    return [replace(frame, limits=(-reach, reach)) for frame in frames]
+        frames.insert(0, _picture(name, title, planes[name] - mean, LARGEST_FRAME, centre))
+    middle = frames[-1].centre or 0
+    reach = max(float(np.quantile(abs(frame.values - middle), 0.999)) for frame in frames) or 1
+    return [replace(frame, limits=(middle - reach, middle + reach)) for frame in frames]
 
 
 def movies(study: Study) -> Iterator[Plot]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .._averaging import FEWEST_SAMPLES
 from .._estimates import Estimate
+from .._mixing import buoyant_scalars
 from .._scalar import Scalar
 from .._window import Window
 from .study import Labelled, Study
@@ -19,7 +20,21 @@ FLOW_ROWS = {
     "normalised_dissipation": ("ε L / u′³", r"$\langle\varepsilon\rangle L/u'^3$"),
     "derivative_skewness": ("skewness of ∂u/∂x", r"skewness of $\partial u/\partial x$"),
     "derivative_flatness": ("flatness of ∂u/∂x", r"flatness of $\partial u/\partial x$"),
+    "buoyancy_reynolds": ("Re_b = ε / (ν N²)", r"$Re_b = \langle\varepsilon\rangle/(\nu N^2)$"),
+    "froude": ("Fr = ε / (N E)", r"$Fr = \langle\varepsilon\rangle/(NE)$"),
+    "ozmidov_scale": ("Ozmidov scale", "Ozmidov scale"),
+    "flux_ratio": ("flux ratio, heat / salt", "flux ratio, heat / salt"),
+    "eddy_diffusivity_ratio": ("eddy diffusivity, salt / heat", "eddy diffusivity, salt / heat"),
+    "mixing_coefficient": ("Γ = M / ε, by sorting", r"$\Gamma = M/\varepsilon$, by sorting"),
+    "sorted_mixing_efficiency": ("mixing efficiency, by sorting", "mixing efficiency, by sorting"),
+    "unresolved_work_over_dissipation": (
+        "buoyancy's work left out / ε",
+        r"buoyancy's work left out / $\langle\varepsilon\rangle$",
+    ),
 }
+CUMULATIVE_ROW = ("mixing efficiency of the whole run", "mixing efficiency of the whole run")
+# These rest on the Taylor scale of three-dimensional turbulence, and say nothing of another flow.
+TURBULENT_ONLY = ("taylor_reynolds", "peclet")
 SCALAR_ROWS = {
     "peclet": ("Pe = R_λ Sc", r"$Pe = R_\lambda Sc$"),
     "kmax_eta_b": ("kmax·η_B", r"$k_{\max}\eta_B$"),
@@ -29,6 +44,8 @@ SCALAR_ROWS = {
         "χ L / (σ² u′)",
         r"$\langle\chi\rangle L/(\langle\theta'^2\rangle u')$",
     ),
+    "eddy_diffusivity": ("eddy diffusivity", "eddy diffusivity"),
+    "nusselt": ("Nusselt number", "Nusselt number"),
     "skewness": ("skewness of θ", r"skewness of $\theta$"),
     "flatness": ("flatness of θ", r"flatness of $\theta$"),
     "gradient_skewness_along": ("skewness of ∇θ along G", r"skewness of $\nabla_\parallel\theta$"),
@@ -101,7 +118,8 @@ def _grid(window: Window, refine: int = 1) -> str:
 def _shown(window: Window, group: str, is_averaged: bool) -> Window:
     if is_averaged:
         return window
-    time = (window.times_of(group, "gradient_moments") or [window.end])[-1]
+    times = window.times_of(group, "gradient_moments") or window.times_of(group, "mixing_rate")
+    time = (times or [window.end])[-1]
     return window.over(time, time)
 
 
@@ -113,10 +131,28 @@ def _when(window: Window) -> str:
     return f"{window.start:.4g} to {window.end:.4g}{eddies}"
 
 
+def _entry(field: Window | Scalar, name: str) -> str:
+    window = field if isinstance(field, Window) else field.window
+    if name in TURBULENT_ONLY and (window.series["varying_axes"] < 3).all():
+        return ""
+    is_due = name == "sorted_mixing_efficiency" and buoyant_scalars(window.run.deck)
+    if is_due and name not in field.averages:
+        return "needs the group potential_energy"
+    return _cell(field.averages.get(name))
+
+
+def _cumulative(window: Window) -> str:
+    """The mixing efficiency of an event, which is over by the last sample."""
+    if window.is_averaged or not window.times_of("velocity", "mixing_rate"):
+        return ""
+    found = window.throughout.averages.get("sorted_mixing_efficiency")
+    return _cell(found and Estimate(found.mean))
+
+
 def _averages(
     labels: dict[str, tuple[str, str]], fields: list[Window] | list[Scalar]
 ) -> dict[tuple[str, str], list[str]]:
-    rows = {label: [_cell(f.averages.get(name)) for f in fields] for name, label in labels.items()}
+    rows = {label: [_entry(f, name) for f in fields] for name, label in labels.items()}
     return {label: cells for label, cells in rows.items() if any(cells)}
 
 
@@ -127,8 +163,10 @@ def _flows(entries: list[Labelled[Window]]) -> Table:
         ("ν", r"$\nu$"): [f"{flow.viscosity:g}" for flow in flows],
         ("time", "time"): [_when(flow) for flow in flows],
     }
-    header = [entry.label for entry in entries]
-    return Table(header, rows | _averages(FLOW_ROWS, flows), [*map(remarks_on, entries)])
+    rows |= _averages(FLOW_ROWS, flows)
+    if any(cumulative := [_cumulative(entry.field) for entry in entries]):
+        rows[CUMULATIVE_ROW] = cumulative
+    return Table([entry.label for entry in entries], rows, [*map(remarks_on, entries)])
 
 
 def _scalars(entries: list[Labelled[Scalar]]) -> Table:

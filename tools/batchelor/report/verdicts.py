@@ -10,6 +10,7 @@ import xarray as xr
 from .._criteria import FlowCriteria
 from .._errors import NotRecorded
 from .._estimates import Estimate, estimate
+from .._mixing import buoyant_scalars
 from .._scalar import Scalar
 from .._stationarity import rows_over_steps
 from .._window import Window
@@ -90,6 +91,32 @@ def _judge_flow(label: str, window: Window) -> Verdict:
             f" {most:.2g} of the enstrophy; the limit is {criteria.most_enstrophy_tail:g}"
         )
     return Verdict(label, True, f"resolved: {text}.")
+
+
+def _judge_buoyancy(verdict: Verdict, window: Window) -> Verdict:
+    """kmax·η cannot see the force of scalars that are finer than the flow's grid."""
+    deck, limit = window.run.deck, window.criteria.most_unresolved_buoyancy_work
+    if all(deck["scalars"][name].get("scheme") == "spectral" for name in buoyant_scalars(deck)):
+        return verdict
+    share = window.averages.get("unresolved_work_over_dissipation", Estimate(math.nan)).mean
+    if math.isnan(share):
+        text = "The work of buoyancy that its grid leaves out is unknown"
+        return replace(verdict, text=f"{verdict.text} {text}.")
+    text = f"grid leaves out work of buoyancy that is {share:.2g} of ε, and the limit is {limit:g}"
+    if share <= limit:
+        return replace(verdict, text=f"{verdict.text} Its {text}.")
+    # That work falls at least as fast as the square of the spacing. This aims at half the limit.
+    used = np.array(window.points) > FEWEST_POINTS
+    spacing = max(window.spacing()[used if used.any() else ~used])
+    spacing /= math.sqrt(2 * min(share, 1) / limit)
+    points = [
+        n if n <= FEWEST_POINTS < max(window.points) else max(n, 2 * math.ceil(side / spacing / 2))
+        for n, side in zip(window.points, window.length, strict=True)
+    ]
+    text += f"; grid.points = {points[0] if len(set(points)) == 1 else points} would do"
+    if verdict.finding == "under-resolved":
+        return replace(verdict, text=f"{verdict.text} Its {text} for that.")
+    return Verdict(verdict.label, False, f"under-resolved: its {text}.")
 
 
 def _below(value: float) -> str:
@@ -269,7 +296,7 @@ def _on_flow(label: str, window: Window) -> list[Verdict]:
         name, ratio = "injected power / ε", window.averages["power_over_dissipation"]
     if window.extras:
         name, ratio = "sources / sinks of energy", window.averages.get("sources_over_sinks")
-    found = [_judge_flow(label, window)]
+    found = [_judge_buoyancy(_judge_flow(label, window), window)]
     if window.is_driven:
         found += _imbalance(label, name, ratio)
         found += _on_trend(label, window.trend, "the energy", window)
