@@ -79,6 +79,8 @@ class Diagnostic {
 
   virtual Expense flow_expense(const Grid& /*grid*/) const { return {}; }
   virtual Expense scalar_expense(const Grid& /*grid*/) const { return {}; }
+  // The extra for each component that a scalar's mean gradient has.
+  virtual Expense mean_gradient_expense(const Grid& /*grid*/) const { return {}; }
   virtual Expense pair_expense(const Grid& /*coarser*/, const Grid& /*finer*/) const { return {}; }
   virtual Expense buoyancy_expense() const { return {}; }  // in copies of all the buoyant scalars
 

@@ -160,6 +160,9 @@ SampleCost Statistics::cost(const std::string& group) const {
     // The arithmetic is in double precision, so a single-precision scalar is hardly faster.
     const Index bytes = a.block().volume() * Index{sizeof(double)};
     add(diagnostic.scalar_expense(a.grid()), bytes);
+    for (const double slope : a.settings().mean_gradient) {
+      if (slope != 0) add(diagnostic.mean_gradient_expense(a.grid()), bytes);
+    }
     for (const Scalar& b : simulation_.scalars()) {
       const auto order = [](const Scalar& s) { return std::pair(s.settings().refine, s.number()); };
       if (order(b) < order(a)) add(diagnostic.pair_expense(b.grid(), a.grid()), bytes);

@@ -105,6 +105,11 @@ def test_laminar_layers_do_not_mix():
         assert found["unresolved_buoyancy_work"] == 0
 
 
+def test_laminar_layers_do_not_mix_on_a_fine_grid_or_at_rest():
+    run(LAYERS, "grid.points=[4,4,96]", "scalars.b.refine=6", 'flow.initial={kind="rest"}')
+    assert results()["sorted_mixing_efficiency"] == 0
+
+
 def test_laminar_layers_with_no_mean_gradient_do_not_mix():
     run(LAYERS, "scalars.b.mean_gradient=[0,0,0]", formula("tanh(z-7) - tanh(z-21)"))
     found = results()

@@ -128,7 +128,7 @@ def test_summary_of_laminar_layers_shows_no_mixing_and_no_turbulence(layers, tmp
     assert "potential_energy" in cells(study_of(unsorted))["mixing efficiency, by sorting"]
 
 
-def test_cuts_show_the_whole_field(layers, tmp_path):
+def test_cuts_show_the_whole_field(layers):
     cuts = Run(layers).statistics("scalars/b/cuts", end=0).isel(time=0)
     whole = np.tanh(cuts.z - 7) + np.tanh(cuts.z - 21) + 2
     assert abs(cuts.total_y - whole).max() < 1e-5 and abs(cuts.total_z - 2).max() < 1e-5
@@ -137,7 +137,17 @@ def test_cuts_show_the_whole_field(layers, tmp_path):
     (cut,), (movie,) = planes.cuts(study), planes.movies(study_of(layers))
     for picture in (cut.pictures[0], movie.frames[0]):
         assert picture.values[:, 0] == pytest.approx(whole.values, abs=1e-5)
-    assert next(cut.rows()) == ("x", "z", "theta", "log10_dissipation", "total")
+    assert next(cut.rows()) == (
+        "x",
+        "z",
+        "theta",
+        "log10_dissipation",
+        "total",
+        "log10_total_dissipation",
+    )
+    chi = 0.02 * (np.cosh(cuts.z - 7) ** -2 + np.cosh(cuts.z - 21) ** -2) ** 2
+    assert abs(cuts.total_dissipation_y - chi).max() < 1e-5
+    assert 10 ** cut.pictures[1].values[:, 0] == pytest.approx((chi / chi.mean()).values, abs=0.01)
 
 
 @pytest.mark.parametrize("ripple", [0.1, 1])

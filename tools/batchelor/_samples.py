@@ -37,7 +37,9 @@ DIMENSIONS = {
     for name in names.split()
 }
 COORDINATES = ("wavenumber", "horizontal_wavenumber", "vertical_wavenumber", "separation", "edges")
-CUT = re.compile(r"(?P<field>theta|dissipation|[uvw]|vorticity_[xyz])_(?P<normal>[xyz])\d*")
+CUT = re.compile(
+    r"(?P<field>theta|dissipation|[uvw]|(?:vorticity|gradient)_[xyz])_(?P<normal>[xyz])\d*"
+)
 
 
 def read_attributes(group: h5py.Group) -> dict[str, Any]:
@@ -99,17 +101,23 @@ def _coordinates(data: xr.Dataset, arrays: dict[str, Array]) -> dict[str, Any]:
 
 
 def _with_whole_cuts(data: xr.Dataset) -> xr.Dataset:
-    """Adds `total_x`, which is θ + G·x, beside each cut `theta_x` of a scalar."""
+    """Beside each cut `theta_x` adds `total_x`, which is θ + G·x, and its `total_dissipation_x`."""
+    slopes = {axis: g for axis, g in zip("xyz", data.attrs["mean_gradient"], strict=True) if g}
+    diffusivity = data.attrs["viscosity"] / data.attrs["schmidt"]
     for cut in [CUT.fullmatch(str(name)) for name in data]:
         if not cut or cut["field"] != "theta":
             continue
         total, suffix = data[cut[0]], cut[0].removeprefix("theta")
-        for index, axis in enumerate("xyz"):
-            if slope := data.attrs["mean_gradient"][index]:
-                middle = data.attrs["length"][index] / 2  # where the first release always cut
-                place = data.get(f"position{suffix}" if axis == cut["normal"] else axis, middle)
-                total = total + slope * place
+        for axis, slope in slopes.items():
+            middle = data.attrs["length"]["xyz".index(axis)] / 2  # where the first release cut
+            place = data.get(f"position{suffix}" if axis == cut["normal"] else axis, middle)
+            total = total + slope * place
         data = data.assign({f"total{suffix}": total})
+        if all(f"gradient_{axis}{suffix}" in data for axis in slopes):
+            chi = data[f"dissipation{suffix}"]
+            for axis, slope in slopes.items():
+                chi = chi + 2 * diffusivity * slope * (slope + 2 * data[f"gradient_{axis}{suffix}"])
+            data = data.assign({f"total_dissipation{suffix}": chi.clip(min=0) if slopes else chi})
     return data
 
 

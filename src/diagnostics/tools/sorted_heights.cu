@@ -107,7 +107,10 @@ SortedHeight SortedHeights::heights(Index points, double box_height) {
   context_.comm().all_reduce(counts, Combine::sum);
 
   // The steps do not show the cells that wrap round from the last bin to the first. Those add the
-  // same to every bin, and make up the total.
+  // same to every bin, and make up the total. The least count is taken out first, since the sums
+  // would lose digits to it.
+  const double least = std::ranges::min(counts);
+  for (double& count : counts) count -= least;
   const double total = unit * double(points);
   const double wrapped =
       (total - std::accumulate(counts.begin(), counts.end(), 0.0)) / double(bins());

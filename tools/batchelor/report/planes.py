@@ -21,6 +21,7 @@ from .study import LAST_GRID_ONLY, Profile, Study
 
 LARGEST_CUT, LARGEST_FRAME = 1024, 384  # points along a side
 MOST_FRAMES, MOST_PROBES, MOST_TIMES = 150, 4, 5000
+MEAN_GRADIENT = r" + \mathbf{G}\cdot\mathbf{x}"
 
 
 def _plane(cuts: xr.Dataset, normals: str) -> str:
@@ -57,25 +58,33 @@ def _whereabouts(cuts: xr.Dataset, normal: str, field: str) -> str:
     )
 
 
-def cut(name: str, title: str, cuts: xr.Dataset, normal: str) -> Cut:
-    theta = cuts[f"theta_{normal}"]
+def _logarithm(name: str, chi: xr.DataArray, mean: xr.DataArray) -> Picture:
     with np.errstate(divide="ignore", invalid="ignore"):
-        logarithm = xr.DataArray(np.log10(cuts[f"dissipation_{normal}"] / cuts["chi"]))
-    pictures = [
-        _picture("theta", r"$\theta$", theta, centre=float(cuts.get("mean", theta.mean()))),
-        replace(
-            _picture("log10_dissipation", r"$\log_{10}(\chi/\langle\chi\rangle)$", logarithm),
-            limits=(-2, 1.5),
-        ),
+        values = xr.DataArray(np.log10(chi / mean))
+    picture = _picture(name, r"$\log_{10}(\chi/\langle\chi\rangle)$", values)
+    return replace(picture, limits=(-2, 1.5))
+
+
+def cut(name: str, title: str, cuts: xr.Dataset, normal: str) -> Cut:
+    """Shows the whole field. The CSV has θ and its χ first, which leave out the mean gradient."""
+    theta = cuts[f"theta_{normal}"]
+    mean = float(cuts.get("mean", theta.mean()))
+    own = [
+        _picture("theta", r"$\theta$", theta, centre=mean),
+        _logarithm("log10_dissipation", cuts[f"dissipation_{normal}"], cuts["chi"]),
     ]
     caption = _whereabouts(cuts, normal, "theta")
-    if not np.any(cuts.attrs.get("mean_gradient", 0)):
-        return Cut(name, title, f"{caption} θ is white at its mean.", pictures)
+    if not np.any(gradient := cuts.attrs.get("mean_gradient", 0)):
+        return Cut(name, title, f"{caption} θ is white at its mean.", own)
     total = cuts[f"total_{normal}"]
-    centre = float(cuts["mean"] + (total - theta).mean())
-    whole = _picture("total", r"$\theta + \mathbf{G}\cdot\mathbf{x}$", total, centre=centre)
+    centre = mean + float((total - theta).mean())
+    whole = [_picture("total", rf"$\theta{MEAN_GRADIENT}$", total, centre=centre)]
     caption += " This is the whole field, with its mean gradient G. It is white at its mean."
-    return Cut(name, title, caption, [whole, pictures[1]], [*pictures, whole])
+    if (chi := cuts.get(f"total_dissipation_{normal}")) is None:
+        return Cut(name, title, f"{caption} χ leaves out G.", [*whole, own[1]], own + whole)
+    of_gradient = 2 * cuts.attrs["viscosity"] / cuts.attrs["schmidt"] * np.dot(gradient, gradient)
+    whole.append(_logarithm("log10_total_dissipation", chi, cuts["chi"] + of_gradient))
+    return Cut(name, title, f"{caption} Here χ includes G too.", whole, own + whole)
 
 
 def cuts(study: Study) -> Iterator[Plot]:
@@ -122,7 +131,7 @@ def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
         if isinstance(field, Scalar):
             mean = field.mean_at(record.time)
             centre = float((planes[name] - planes[f"theta_{normal}"]).mean())
-            symbol = r"\theta'" + r" + \mathbf{G}\cdot\mathbf{x}" * bool(field.mean_gradient.any())
+            symbol = r"\theta'" + MEAN_GRADIENT * bool(field.mean_gradient.any())
         title = f"${symbol}$ at $t$ = {record.time:.4g}"
         frames.insert(0, _picture(name, title, planes[name] - mean, LARGEST_FRAME, centre))
     middle = frames[-1].centre or 0

@@ -24,6 +24,8 @@ FEWEST_POINTS = 4
 LOSS_LIMIT, ERROR_WITH_LOSS = 0.02, 0.008
 # Of a mean source against its sink, which are equal over a long stationary window.
 IMBALANCE = 0.25
+# Of the work of buoyancy that the flow's grid leaves out, over the rate of mixing.
+NOTABLE_IN_MIXING = 0.02
 # Of a dissipation's mean over the rows against its mean over all the steps, and of its mean over
 # enough samples against that over the rows.
 ROW_BIAS, SAMPLE_BIAS, FEWEST_TO_JUDGE = 0.05, 0.2, 5
@@ -104,6 +106,9 @@ def _judge_buoyancy(verdict: Verdict, window: Window) -> Verdict:
         return replace(verdict, text=f"{verdict.text} {text}.")
     text = f"grid leaves out work of buoyancy that is {share:.2g} of ε, and the limit is {limit:g}"
     if share <= limit:
+        coefficient = window.averages.get("mixing_coefficient", Estimate(math.nan)).mean
+        if share > NOTABLE_IN_MIXING * coefficient > 0:
+            text += f". The rate of mixing may be too high by as much, or {share / coefficient:.0%}"
         return replace(verdict, text=f"{verdict.text} Its {text}.")
     # That work falls at least as fast as the square of the spacing. This aims at half the limit.
     used = np.array(window.points) > FEWEST_POINTS

@@ -1,4 +1,5 @@
-// The statistics group `cuts`: theta and its dissipation on planes through the box.
+// The statistics group `cuts`: theta and its dissipation on planes through the box. With its
+// derivatives along the mean gradient, they give those of the whole field too.
 #include "groups.hpp"
 #include "tools/cut_planes.hpp"
 
@@ -16,12 +17,23 @@ class Cuts final : public Diagnostic {
     planes_.report(report, "theta", context_.stream(), fields.grid(), fields.theta());
   }
 
+  void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
+    if (fields.scalar().settings().mean_gradient.at(axis) == 0) return;
+    planes_.report(report, "gradient_" + axis_name(axis), context_.stream(), fields.grid(),
+                   fields.derivative(axis));
+  }
+
   void of_dissipation(DerivedFields& fields, const Report& report) override {
     planes_.report(report, "dissipation", context_.stream(), fields.grid(),
                    fields.squared_gradient(), 2 * fields.scalar().diffusivity());
   }
 
   Expense scalar_expense(const Grid& grid) const override { return planes_.expense(grid, 2, 8); }
+  Expense mean_gradient_expense(const Grid& grid) const override {
+    const Expense positions = planes_.expense(grid, 0, 0);
+    const Expense all = planes_.expense(grid, 1, 0);
+    return {2, all.datasets - positions.datasets, all.values};
+  }
 
  private:
   CutPlanes planes_;
