@@ -1,7 +1,7 @@
 // The force theta b of the buoyant scalars on the flow, minus its mean. It is carried from a
 // scalar's grid to the flow's modes by the adjoint of each operation that carries the velocity the
 // other way. So the work that it does is exactly b . <u theta> on the scalar's own grid.
-// A spectral scalar has the flow's modes already.
+// A spectral scalar has the flow's modes already, and predicted_buoyancy.cu serves long steps.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -10,6 +10,7 @@
 #include "batchelor/numerics/spline.hpp"
 #include "batchelor/numerics/spline_adjoint.hpp"
 #include "registry.hpp"
+#include "weight_of_modes.hpp"
 
 namespace batchelor {
 namespace {
@@ -26,34 +27,17 @@ struct AddWeight {
   }
 };
 
-struct AddWeightOfMode {
-  View<Mode> force;
-  View<const Complex> theta;
-  Real3 buoyancy;
-  bool is_first;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    const Mode weight{{buoyancy[0] * theta[m], buoyancy[1] * theta[m], buoyancy[2] * theta[m]}};
-    force[m] = is_first ? weight : force[m] + weight;
-  }
-};
-
 // Either part has no data if none of its scalars has started.
 struct BuoyancyForce {
   View<const Mode> of_modes;
   Spectrum<Mode> of_grids;
   Index3 points;
 
-  // Dividing by the spline's symbol turns values into coefficients, and is its own adjoint.
   BATCHELOR_PORTABLE Mode operator()(const Index3& m) const {
     if (m[0] == 0 && m[1] == 0 && m[2] == 0) return {};
     const Mode force = of_modes.data != nullptr ? of_modes[m] : Mode{};
     if (of_grids.planes.data == nullptr) return force;
-    double divisor = 1;
-    for (int d = 0; d < 3; ++d) {
-      divisor *= double(points[d]) * spline::symbol(two_pi * double(m[d]) / double(points[d]));
-    }
-    return force + (1 / divisor) * of_grids[m];
+    return force + (1 / spline_divisor(m, points)) * of_grids[m];
   }
 };
 
@@ -80,7 +64,8 @@ class Buoyancy final : public Coupling, private Force {
 
   ScalarSite site_;
   Flow& flow_;
-  std::vector<Scalar*> buoyant_;
+  std::span<const Scalar> scalars_;
+  std::vector<Scalar*> buoyant_;   // but for those that take long steps
   std::vector<Scalar*> spectral_;  // those are divided between these two
   std::vector<Scalar*> on_grids_;
   Field<Mode> of_modes_;
@@ -96,6 +81,7 @@ class Buoyancy final : public Coupling, private Force {
 Buoyancy::Buoyancy(const CouplingContext& context)
     : site_(context.site),
       flow_(context.flow),
+      scalars_(context.scalars),
       cells_(site_.decomposition.block(site_.runtime.rank())),
       to_pencils_(site_.runtime, spline::supports(site_.decomposition.blocks()),
                   flow_.site().pencils.everyones_points(site_.runtime.ranks()),
@@ -103,7 +89,7 @@ Buoyancy::Buoyancy(const CouplingContext& context)
       made_(site_.runtime.device().make_event()),
       sent_(site_.runtime.device().make_event()) {
   for (Scalar& scalar : context.scalars) {
-    if (!scalar.settings().is_buoyant()) continue;
+    if (!scalar.settings().is_buoyant() || scalar.settings().has_predictor()) continue;
     buoyant_.push_back(&scalar);
     (scalar.settings().traits().holds_modes ? spectral_ : on_grids_).push_back(&scalar);
   }
@@ -145,8 +131,8 @@ void Buoyancy::limit_step(StepSurvey& survey) {
 // The mean gradients give a wave along axis d the squared frequency G.b - G_d b_d.
 void Buoyancy::add_constant_rates(StepSurvey& survey, double time) const {
   Real3 products{};
-  for (const Scalar* scalar : buoyant_) {
-    const ScalarSettings& settings = scalar->settings();
+  for (const Scalar& scalar : scalars_) {
+    const ScalarSettings& settings = scalar.settings();
     for (int d = 0; d < 3 && settings.start_time < time; ++d) {
       products.at(d) += settings.mean_gradient.at(d) * settings.buoyancy.at(d);
     }

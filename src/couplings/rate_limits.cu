@@ -13,11 +13,17 @@ namespace {
 
 // Long steps solve each point by itself, however stiff it is. But what a mean gradient or a random
 // forcing adds arrives in the middle of the step, and must not relax much in the half that is left.
-// Nor can their nodes tell when a threshold that moves with t passes a point.
+// Nor can their nodes tell when a threshold that moves with t passes a point. And the flow takes
+// what a buoyant scalar gains in a step as gained at a steady rate.
 bool limits_step_by_stiffness(const BoundedLaw& law) {
   const ScalarSettings& settings = law.scalar().settings();
   return !settings.takes_long_steps() || settings.mean_gradient != Real3{} || settings.forcing ||
-         law.bounds.has_moving_threshold();
+         law.bounds.has_moving_threshold() || settings.is_buoyant();
+}
+
+Quadrature quadrature_of(const ScalarSettings& scalar) {
+  if (scalar.has_predictor()) return Quadrature::once_a_step;
+  return scalar.takes_long_steps() ? Quadrature::along_paths : Quadrature::at_stages;
 }
 
 // Whether a law is a reaction between scalars, which acts in the zone where they mix.
@@ -77,9 +83,7 @@ class RateLimits final : public Coupling {
       const Grid& grid = law.scalar().grid();
       law.bounds.judge_against(Region::of_box(grid, {0, survey.end}));
       follow_in_time(law.bounds, law.cause(), law.region({}, now_), grid, law.start_time(),
-                     law.scalar().settings().takes_long_steps() ? Quadrature::along_paths
-                                                                : Quadrature::at_stages,
-                     survey);
+                     quadrature_of(law.scalar().settings()), survey);
     }
     limit_by_stiffness(survey);
     limit_by_windows(laws_, scalars_, now_, survey);
@@ -226,8 +230,10 @@ class RateLimits final : public Coupling {
     for (const BoundedLaw& law : laws_) {
       const Scalar& scalar = law.scalar();
       if (!law.acts() || !scalar.settings().is_buoyant() || law.is_reaction) continue;
+      // A predictor is on the flow's grid.
+      const Index coarsening = scalar.settings().has_predictor() ? scalar.settings().refine : 1;
       const double per_unit = std::sqrt(squared_length(scalar.settings().buoyancy)) *
-                              std::ranges::max(scalar.grid().per_spacing());
+                              std::ranges::max(scalar.grid().per_spacing()) / double(coarsening);
       const auto is_followed = [&](double dt) {
         const double heating = law.bounds.value(law.region(inside(survey.time, dt), now_)).width();
         return !std::isfinite(heating) ||

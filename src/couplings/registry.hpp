@@ -7,6 +7,7 @@
 // clang-format off
 #define BATCHELOR_COUPLINGS(COUPLING) \
   COUPLING(buoyancy)                  \
+  COUPLING(predicted_buoyancy)        \
   COUPLING(rotation)                  \
   COUPLING(body_force)                \
   COUPLING(drag)                      \

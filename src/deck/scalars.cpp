@@ -21,11 +21,6 @@ void read_scheme(Table& table, ScalarSettings& scalar) {
   if (traits.holds_modes && scalar.precision != Precision::fp64) {
     table.refuse("precision", "a spectral scalar is in double precision, as the flow is");
   }
-  if (traits.takes_long_steps && scalar.is_buoyant()) {
-    table.refuse("scheme",
-                 "a buoyant scalar cannot be semi-Lagrangian. It pushes the flow at every stage, "
-                 R"(but this scheme moves it only after the flow's substeps; use "runge-kutta")");
-  }
 }
 
 Radiation read_radiation(Table table) {

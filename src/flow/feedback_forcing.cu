@@ -162,7 +162,9 @@ class FeedbackForcing final : public Forcing {
     require_energy_to_amplify(site_, rule_.forced, velocity);
   }
 
-  bool balances_other_terms() const override { return rule_.shell_width != 0; }
+  const ForcedModes* frozen_modes() const override {
+    return rule_.shell_width != 0 ? &rule_.forced : nullptr;
+  }
 
   View<const Mode> force(const ForcingInputs& inputs) override {
     Stream& stream = site_.stream;

@@ -48,6 +48,7 @@ class FusedAdvection final : public Advection {
   void forget() override {
     workspace_.forget();
     is_current_ = false;
+    scalars_are_current_ = false;
   }
   Loan<VectorView> velocity() override { return workspace_.velocity(false); }
   double local_speed() override;
@@ -55,7 +56,7 @@ class FusedAdvection final : public Advection {
 
   void begin_scalars(Index count) override {
     scalars_have_begun_ = true;
-    evaluate(count, false);
+    if (!std::exchange(scalars_are_current_, true)) evaluate(count, false);
   }
   bool has_shifted_part() const override { return false; }
   ScalarRate rate_of(Index scalar, bool shifted, const SourcesAtPoints& sources) override;
@@ -79,8 +80,9 @@ class FusedAdvection final : public Advection {
   std::vector<Field<Complex>> averaged_advection_;
   Buffer<double> speed_;
   std::map<std::pair<Index, bool>, std::unique_ptr<LaunchGraph>>
-      graphs_;               // by evaluate's arguments
-  bool is_current_ = false;  // whether the last evaluation was of the present velocity
+      graphs_;                        // by evaluate's arguments
+  bool is_current_ = false;           // whether the last evaluation was of the present velocity
+  bool scalars_are_current_ = false;  // and whether it was of scalars too
   bool scalars_have_begun_ = false;
 };
 

@@ -234,9 +234,12 @@ void follow_in_time(const FormulaBounds& formula, const std::string& name, const
                     const Grid& grid, double start_time, Quadrature quadrature,
                     StepSurvey& survey) {
   if (!formula.reads(Region::time)) return;
-  // A substep may turn a sine by this angle, and a long step by three times as much.
+  // A substep may turn a sine by this angle, and a long step by three times as much. One value in
+  // a step errs by a twelfth of the angle's square.
   const double angle = 0.3 * survey.control.leniency(4);
-  const double step_angle = survey.takes_long_steps ? 3 * angle : angle;
+  const double step_angle = quadrature == Quadrature::once_a_step ? 0.2 * survey.control.leniency(2)
+                            : survey.takes_long_steps             ? 3 * angle
+                                                                  : angle;
   const auto during = [&](double dt) { return region.during(inside(survey.time, dt)); };
   const auto judged = [&](double dt) {
     FormulaBounds in_step = formula;
@@ -254,7 +257,8 @@ void follow_in_time(const FormulaBounds& formula, const std::string& name, const
   };
   const double longest = longest_passing(survey, is_followed);
   survey.of_step.push_back({name, longest});
-  if (quadrature == Quadrature::along_paths) return;
+  if (quadrature == Quadrature::once_a_step) survey.of_step.back().hard = 3 * longest;
+  if (quadrature != Quadrature::at_stages) return;
   if (survey.takes_long_steps) {
     const double dt = std::min(longest, survey.horizon);
     survey.of_substep.push_back({name, std::max(dt / 4, angle / rate(dt, 2 * angle))});

@@ -10,7 +10,7 @@ add_layer(
           ${paths}/local_terms.cpp ${paths}/patches.cpp ${paths}/path_solver.cu
           ${paths}/rate_system.cpp
           sources/compiled_source.cu sources/formula_source.cpp
-          spectral/radiation.cu spectral/scheme.cpp spectral/stage.cu
+          spectral/modes.cu spectral/radiation.cu spectral/scheme.cpp spectral/stage.cu
           sweeps/cpu_sweep.cpp sweeps/face_exchange.cu sweeps/sweep.cpp sweeps/sweeper.cu
   GPU_SOURCES semi_lagrangian/gpu_pass_double.cu semi_lagrangian/gpu_pass_float.cu
               sweeps/gpu_faces.cu sweeps/gpu_sweep_double.cu sweeps/gpu_sweep_float.cu

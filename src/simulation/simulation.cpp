@@ -15,9 +15,11 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
       stream_(runtime.device().make_stream(Priority::normal)),
       flow_(runtime, decomposition_.flow_team(), settings.grid, settings.flow, make_forcing,
             settings.parallel.transforms,
-            {.scalars = std::ranges::count_if(
-                 settings.scalars,
-                 [](const ScalarSettings& scalar) { return scalar.traits().holds_modes; }),
+            {.scalars = std::ranges::count_if(settings.scalars,
+                                              [](const ScalarSettings& scalar) {
+                                                return scalar.traits().holds_modes ||
+                                                       scalar.has_predictor();
+                                              }),
              .loopback = settings.parallel.loopback}),
       audit_(settings.scalars) {
   scalars_.reserve(settings.scalars.size());
@@ -25,7 +27,8 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
     check_initial(scalars_.emplace_back(scalar_site(), settings.grid, settings.flow.viscosity,
                                         scalar, scalars_.size()));
   }
-  const CouplingContext context{settings_.couplings, clock_, flow_, scalars_, scalar_site()};
+  const CouplingContext context{settings_.couplings, clock_,  flow_, scalars_,
+                                scalar_site(),       schemes_};
   for (const MakeCoupling& make : couplings) {
     if (auto coupling = make(context)) couplings_.push_back(std::move(coupling));
   }
@@ -67,6 +70,8 @@ void Simulation::take_step(double end, std::span<const Schedule> outputs) {
     for (const auto& [kind, scheme] : schemes_) scheme->finish_substeps(step, n + 1);
   }
   for (const auto& [kind, scheme] : schemes_) scheme->finish_step(step, ledger_->scalar_budgets());
+  for (const auto& coupling : couplings_)
+    coupling->finish_step(step, ledger_->energy(), ledger_->scalar_budgets());
   local_speed_.reset();
   flow_summary_.reset();
   clock_.advance(step);

@@ -313,7 +313,6 @@ def test_a_flow_on_its_own_ranks_gives_the_results_of_one_rank() -> None:
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["scalars.dye.buoyancy=[0, 0, 1]"], ["scalars.dye.scheme", "buoyant", "runge-kutta"]),
         (["scalars.dye.refine=33"], ["scalars.dye.refine", "at most 32"]),
         (
             ["scalars.dye.refine=auto", "scalars.dye.max_refine=48"],

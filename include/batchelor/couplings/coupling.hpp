@@ -12,7 +12,7 @@
 #include "batchelor/couplings/settings.hpp"
 #include "batchelor/flow/flow.hpp"
 #include "batchelor/numerics/step_survey.hpp"
-#include "batchelor/scalar/scalar.hpp"
+#include "batchelor/scalar/scheme.hpp"
 
 namespace batchelor {
 
@@ -22,7 +22,8 @@ struct CouplingContext {
   const Clock& clock;
   Flow& flow;
   std::span<Scalar> scalars;
-  ScalarSite site;  // the runtime, the decomposition and the scalars' stream
+  ScalarSite site;         // the runtime, the decomposition and the scalars' stream
+  const Schemes& schemes;  // which are made after the couplings
 };
 
 // A coupling overrides only the members that it needs. Its constructor allocates, attaches any
@@ -55,6 +56,9 @@ class Coupling {
   virtual void find_forces() {}
   // Called at each stage, after the scalars have been advanced and before the flow is.
   virtual void advance(const Stage& /*stage*/, const Substep& /*substep*/) {}
+  // Called once all the scalars have reached the end of the step. It books whatever it changes.
+  virtual void finish_step(const Step& /*step*/, Budget& /*energy*/,
+                           std::span<ScalarBudgets> /*scalars*/) {}
 
   // Called once a step has failed. It returns the cause if the coupling knows it.
   virtual std::string explain_failure() { return ""; }

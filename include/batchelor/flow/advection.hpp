@@ -10,7 +10,7 @@
 
 namespace batchelor {
 
-// A spectral scalar that the flow carries.
+// A scalar whose modes the flow carries.
 struct CarriedScalar {
   View<const Complex> modes;
   Real3 mean_gradient;
@@ -52,7 +52,11 @@ class Advection {
 
   // Takes on a scalar whose modes stay in that place, and returns its number, counted from zero.
   Index carry(const CarriedScalar& scalar);
-  // A stage calls this for the first `count` scalars that are carried, before any of them moves.
+  // The largest length of such a scalar's gradient at this rank's points, with the mean gradient.
+  // It waits for the stream.
+  double local_steepness(Index scalar);
+  // A stage calls this for the first `count` scalars that are carried, before any of them moves. A
+  // later call in that stage may name no more of them, and costs nothing.
   virtual void begin_scalars(Index count) = 0;
   // Whether a scalar's rate is the sum of two parts. The second is of the advection alone, half a
   // cell further along each axis, and the caller must shift it back.

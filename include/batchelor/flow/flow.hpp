@@ -58,6 +58,9 @@ class Flow {
   // at the start of the substep.
   void advance(const Stage& stage, const Substep& substep, double* sums = nullptr);
   void finish_substep(const Substep& substep) { forcing_->finish_substep(substep); }
+  // Makes up for a force that the last stages missed, and that grew steadily from nothing to
+  // `force` during a time dt. Returns the energy that this adds, and waits.
+  double make_up_for(const View<const Mode>& force, double dt);
 
   // Returns the largest sum of |u_d| / h_d over this rank's points, or infinity if a value is not
   // finite. It waits for the stream.
@@ -86,7 +89,7 @@ class Flow {
   // The forcing of the present state, which is zero outside its box. If the forcing balances the
   // other terms, the couplings must first have read the fields.
   View<const Mode> forcing(double time);
-  bool forcing_balances_other_terms() const { return forcing_->balances_other_terms(); }
+  bool forcing_balances_other_terms() const { return forcing_->frozen_modes() != nullptr; }
 
   // The workspace has room for one vector field at this rank's points. These three lend it, and the
   // nonlinear term may need it too, so end one loan before the next or before a stage. Whatever is

@@ -9,11 +9,13 @@
 
 namespace batchelor {
 
+class ForcedModes;
+
 // What a forcing may depend on at one stage.
 struct ForcingInputs {
   double time = 0;
   View<const Mode> velocity;
-  // These two are set only if the forcing's balances_other_terms() is true. `body_force` has an
+  // These two are set only if the forcing has frozen modes. `body_force` has an
   // empty box if there is no body force.
   NonlinearTerm nonlinear;
   View<const Mode> body_force;
@@ -27,7 +29,8 @@ class Forcing {
 
   // Raises an InputError if it cannot act on this initial velocity.
   virtual void initialise(const View<const Mode>& /*velocity*/) {}
-  virtual bool balances_other_terms() const { return false; }
+  // The modes whose energy it keeps by balancing the other terms, or null.
+  virtual const ForcedModes* frozen_modes() const { return nullptr; }
   // Returns the force at one stage, on a box of this rank's modes. It is zero outside that box.
   virtual View<const Mode> force(const ForcingInputs& /*inputs*/) { return {}; }
   virtual void finish_substep(const Substep& /*substep*/) {}

@@ -46,8 +46,9 @@ bool passes_level(const FormulaBounds& formula, const Grid& grid, double level, 
 // horizon does.
 double longest_passing(const StepSurvey& survey, const std::function<bool(double dt)>& passes);
 
-// How a scheme integrates a formula in time.
-enum class Quadrature : std::uint8_t { at_stages, along_paths };
+// How a scheme integrates a formula in time. The flow feels the source of a buoyant scalar that
+// takes long steps only once a step.
+enum class Quadrature : std::uint8_t { at_stages, along_paths, once_a_step };
 
 // Ends an adaptive step on the formula's next switch.
 void end_on_switch(const FormulaBounds& formula, const std::string& name, StepSurvey& survey);

@@ -29,6 +29,9 @@ struct ScalarBudgets {
   std::optional<double> error_of_slow_modes;
   // A scheme that finds the variance in its own kernels leaves it here, as it books the terms.
   std::optional<Content> after_passes;
+  // The work of the scalar's buoyancy along the paths of a long step, until that has been booked in
+  // the budget of the energy.
+  double work = 0;
 
   // Empty budgets, with terms for the mean gradient, advection, diffusion and the scalar's sources.
   static ScalarBudgets with_terms_of(const Scalar& scalar) {

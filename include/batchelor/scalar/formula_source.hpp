@@ -7,8 +7,8 @@
 
 namespace batchelor {
 
-// A scalar's source that the deck gives as a formula, for the schemes that add it at every stage.
-// It acts once all the scalars that it reads have started.
+// A scalar's source that the deck gives as a formula, for the schemes that add it at every stage
+// and for the predictors. It acts once all the scalars that it reads have started.
 class FormulaSource final : public Source {
  public:
   // `scalars` are those that it reads. It attaches itself to the first, whose source it is.
@@ -33,7 +33,7 @@ class FormulaSource final : public Source {
   std::vector<Scalar*> scalars_;
   Formula formula_;
   FormulaFault fault_;
-  std::optional<CompiledSource> compiled_;  // unless it takes long steps
+  std::optional<CompiledSource> compiled_;  // unless only the paths of long steps need it
   std::string compiled_for_;
 };
 

@@ -125,6 +125,11 @@ struct ScalarSettings {
   const SchemeTraits& traits() const { return traits_of(scheme); }
   bool takes_long_steps() const { return traits().takes_long_steps; }
   bool is_buoyant() const { return buoyancy != Real3{}; }
+  // Whether it pushes the flow through a copy on the flow's modes, and whether that copy is fed.
+  bool has_predictor() const { return takes_long_steps() && is_buoyant(); }
+  bool feeds_predictor() const {
+    return has_predictor() && source && source->reads(Operation::coordinate);
+  }
 };
 
 }  // namespace batchelor

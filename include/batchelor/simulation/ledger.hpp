@@ -49,7 +49,8 @@ class Ledger {
     return present_.sums.data() + first_sums_.at(&scheme);
   }
   void finish_substep(double dt);
-  // A scheme that works once a step adds to these itself.
+  // A scheme or a coupling that works once a step adds to these itself.
+  Budget& energy() { return energy_; }
   std::span<ScalarBudgets> scalar_budgets() { return scalar_budgets_; }
   void book_regridding(const Scalar& scalar, double variance_gained);
 

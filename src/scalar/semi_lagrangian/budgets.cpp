@@ -56,17 +56,11 @@ void SemiLagrangianScheme::book_step() {
   for (const Scalar* scalar : part.scalars) book_scalar(*scalar, part);
 }
 
-// The variance that the mean gradient has just added to a scalar.
-double SemiLagrangianScheme::production(const Scalar& scalar) const {
+// The mean of a scalar's fluctuation times the shift, in points, of the last pass along an axis.
+double SemiLagrangianScheme::covariance_with_shift(const Scalar& scalar, int axis) const {
   const auto points = double(scalar.grid().size());
-  double total = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    const PassSums<double>& sums = sums_.data()[members_.at(scalar.number()).first_sum + axis];
-    const double covariance =
-        (sums.shift_times_phi - sums.shift * sums.midway_phi / points) / points;
-    total += 2 * rise_per_point(scalar, axis) * covariance;
-  }
-  return total;
+  const PassSums<double>& sums = sums_.data()[members_.at(scalar.number()).first_sum + axis];
+  return (sums.shift_times_phi - sums.shift * sums.midway_phi / points) / points;
 }
 
 void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part) const {
@@ -95,11 +89,15 @@ void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part
     budgets.mean.term(term) += change.mean;
     budgets.variance.term(term) += change.variance;
   };
-  budgets.variance.term("gradient") += production(scalar);
+  double production = 0;
   for (int axis = 0; axis < 3; ++axis) {
+    const double covariance = covariance_with_shift(scalar, axis);
+    production += 2 * rise_per_point(scalar, axis) * covariance;
+    budgets.work -= scalar.settings().buoyancy.at(axis) * scalar.grid().spacing(axis) * covariance;
     budgets.variance.term("diffusion") -=
         dissipated(passes[axis], diffusion_number(scalar, axis, part.dt)) / points;
   }
+  budgets.variance.term("gradient") += production;
   for (const LocalTerms::Changes& half : halves) {
     if (scalar.sources().reactions) book("reaction", half.by_reactions);
     if (scalar.settings().source) book("source", half.by_source);

@@ -61,6 +61,8 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, 
             .diffusion = diffusion_number(scalar_, axis, dt),
             .rise = rise_per_point(scalar_, axis),
             .with_budgets = with_budgets,
+            .with_flux = scalar_.settings().mean_gradient.at(axis) != 0 ||
+                         scalar_.settings().buoyancy.at(axis) != 0,
             .keeps_tails = scalar_.sources().has_unstable_state};
   std::optional<GhostExchange>& ghosts = ghosts_.at(axis);
   if (ghosts) ghosts->post(largest_shift, pass.offset, pass.keeps_tails, stream);

@@ -133,10 +133,17 @@ void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {
   trajectories_.take_velocity(Trajectories::Moment::middle);
 }
 
+// A buoyant scalar is about to correct the velocity, which must then wait for the passes anyway.
 void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets> budgets) {
   trajectories_.take_velocity(Trajectories::Moment::end);
-  if (!started_scalars().empty()) advance_part(step, 0, 1, budgets);
-  trajectories_.carry_velocity_over();
+  const std::vector<const Scalar*> scalars = started_scalars();
+  if (!scalars.empty()) advance_part(step, 0, 1, budgets);
+  if (std::ranges::any_of(scalars, &ScalarSettings::is_buoyant, &Scalar::settings)) {
+    has_starting_velocity_ = false;
+    book_step();
+  } else {
+    trajectories_.carry_velocity_over();
+  }
 }
 
 // Advances the scalars between two fractions of the step. The flow has already taken the whole of

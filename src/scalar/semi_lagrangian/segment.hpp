@@ -33,12 +33,14 @@ struct PassWeights {
   Real rise;
   Real offset;
   Real calm_difference;  // no ripples are removed where no two knots differ by more than this
+  bool with_flux;
 
   explicit PassWeights(const Pass& pass)
       : diffusion(Real(pass.diffusion)),
         rise(Real(pass.rise)),
         offset(Real(pass.offset)),
-        calm_difference(Real(2.5 * pass.diffusion * pass.shift.spacing)) {
+        calm_difference(Real(2.5 * pass.diffusion * pass.shift.spacing)),
+        with_flux(pass.with_flux) {
     const double spacing = pass.shift.spacing;
     for (int i = 0; i < segment_points; ++i) {
       const double t = (i % pass.shift.spacing) / spacing;
@@ -87,7 +89,7 @@ class SegmentPass {
     BATCHELOR_UNROLL
     for (int i = 0; i < segment_points; ++i) phi[i] = departure_value(line, i, strain[i]);
     if (is_strained()) remove_ripples(line, phi);
-    if (weights_.rise != 0) sum_production(phi, sums);
+    if (weights_.with_flux) sum_production(phi, sums);
     for_points_on_line([&](int i) {
       sums.phi += phi[i];
       sums.phi_squared = multiply_add(phi[i], phi[i], sums.phi_squared);

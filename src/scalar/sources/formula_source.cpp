@@ -20,7 +20,7 @@ void FormulaSource::compile() {
   std::vector<Precision> precisions(scalars_.size());
   std::ranges::transform(scalars_, precisions.begin(),
                          [](const Scalar* s) { return s->settings().precision; });
-  if (scalar().settings().takes_long_steps()) return;
+  if (scalar().settings().takes_long_steps() && !scalar().settings().feeds_predictor()) return;
   const std::string rate = rate_of_formula(formula_, scalar().grid(), precisions);
   if (std::exchange(compiled_for_, rate) != rate) compiled_.emplace(scalar(), rate, false);
 }

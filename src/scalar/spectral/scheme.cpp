@@ -28,20 +28,16 @@ SpectralScheme::SpectralScheme(std::span<Scalar* const> scalars, Flow& flow)
     Member& member = members_[scalar->number()] = {
         .scalar = scalar,
         .first_sum = sums_per_stage_,
-        .modes = {device, fft_.local_modes()},
-        .q = {device, fft_.local_modes()},
-        .lag = {device, fft_.local_modes()},
+        .modes = std::make_unique<ScalarModes>(*scalar, flow),
         .radiation = {device, scalar->settings().radiation ? fft_.local_modes() : Box{}},
         .block = {device, scalar->theta().box, Precision::fp64},
         .sweeper = std::make_unique<Sweeper>(site_.runtime, site_.decomposition, 1, Precision::fp64,
                                              site_.stream)};
     sums_per_stage_ += Index{sizeof(StageSums) / sizeof(double)} + 2 * sources;
     needs_values_ = needs_values_ || sources > 0;
-    member.modes.zero(flow_.stream);  // until the scalar starts
-    member.carried_as = advection_.carry({member.modes.view(), scalar->settings().mean_gradient});
     scalar->present_modes() = [this, &member]() -> View<const Complex> {
       if (!is_in_step_) to_modes(member);
-      return member.modes.view();
+      return member.modes->view();
     };
   }
 }
@@ -100,24 +96,17 @@ void SpectralScheme::limit_step(StepSurvey& survey) const {
   }
 }
 
-// An evaluation of the advection has four transforms of one component. A trip between the
-// modes and the blocks is one more, and a copy.
+// A trip between the modes and the blocks is a transform of one component, and a copy.
 Cost SpectralScheme::cost() const {
-  const bool is_fused = advection_.cost().is_fused;
-  const bool shifts = advection_.has_shifted_part();
-  const Index evaluations = is_fused ? 0 : shifts ? 2 : 1;  // the flow counts the fused ones
   Load trip_load = fft_.inverse_load();
   trip_load += to_blocks_.load();
-  Cost cost;
-  if (shifts) cost += {.flow_transforms = 6, .flow = advection_.fft().inverse_load() * 2};
+  Cost cost = ScalarModes::cost_of(std::ssize(members_), advection_, fft_);
   for (const auto& [number, member] : members_) {
     const Index trips =
         (needs_values_ ? 1 : 0) + (member.scalar->sources().names().empty() ? 0 : 1);
     const double all_trips =
         double(trips) + (member.scalar->settings().is_buoyant() ? 3.0 : 2.0) / stage_count;
-    cost += {.advecting_transforms = 4, .flow_transforms = all_trips, .flow_copies = all_trips};
-    cost.flow += advection_.fft().inverse_load() * evaluations;
-    cost.flow += fft_.forward_load() * evaluations;
+    cost += {.flow_transforms = all_trips, .flow_copies = all_trips};
     cost.flow += trip_load * trips;
   }
   return cost;
@@ -147,7 +136,7 @@ void SpectralScheme::book(const Scalar& scalar, const FinishedSubstep& substep,
   for (const Stage& stage : carpenter_kennedy) {
     const auto* sums = reinterpret_cast<const StageSums*>(
         substep.sums + stage.number * sums_per_stage_ + members_.at(scalar.number()).first_sum);
-    ModeSums of_modes = sums->modes[0];
+    ScalarModes::ModeSums of_modes = sums->modes[0];
     of_modes.merge(sums->modes[1]);
     const auto [gain, diffusion, radiation, stiff_diffusion, stiff_radiation, slow_rate,
                 slow_change] = of_modes.value;

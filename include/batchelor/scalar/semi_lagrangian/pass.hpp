@@ -37,7 +37,7 @@ struct PassSums {
   // second order. The derivatives are those along the line.
   T slope_squared{};      // corrected for half of the stretching
   T curvature_squared{};  // which gives the correction for half of the diffusion
-  T shift_times_phi{};    // these three are made along a mean gradient, with budgets or without
+  T shift_times_phi{};    // these three are made `with_flux`, with budgets or without
   T shift{};
   T midway_phi{};
 
@@ -70,6 +70,7 @@ struct Pass {
   double diffusion = 0;  // kappa dt / h^2
   double rise = 0;       // the mean gradient times h
   bool with_budgets = false;
+  bool with_flux = false;  // which is needed along a mean gradient, and along the buoyancy
   // Whether values far below the field's round-off matter, as they do ahead of a front. Single
   // precision then follows the filter's poles as far as double precision does.
   bool keeps_tails = false;

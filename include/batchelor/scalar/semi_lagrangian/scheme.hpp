@@ -67,7 +67,7 @@ class SemiLagrangianScheme final : public Scheme {
   std::string limit_passed_by(const ShiftBounds& shifts, double dt) const;
   void queue_knots();
   void queue_passes(const Pending& part);
-  double production(const Scalar& scalar) const;
+  double covariance_with_shift(const Scalar& scalar, int axis) const;
   void book_scalar(const Scalar& scalar, const Pending& part) const;
 
   ScalarSite site_;

@@ -2,21 +2,15 @@
 
 #include <map>
 
-#include "batchelor/flow/advection.hpp"
 #include "batchelor/numerics/library_fft.hpp"
 #include "batchelor/scalar/scheme.hpp"
+#include "batchelor/scalar/spectral/modes.hpp"
 
 namespace batchelor {
 
-// Advances scalars as Fourier modes, on the flow's grid and with its dealiasing. Diffusion and
-// radiation damp each mode at a rate lambda, which is integrated exactly and so limits no step:
-//
-//   q <- a q + dt rate,    theta <- exp(-z) theta + phi1(z) b q,    z = lambda dt (to - from).
-//
-// An integrating factor would lose the balance between the damping and a source once lambda dt is
-// large. A stiff mode would still lag behind its rate by up to 0.9 of a step, so the last stage
-// makes that up. Between steps a scalar is held as values on its blocks, like any other, so that
-// nothing else need know of its modes. The work is on the flow's stream.
+// Advances scalars as Fourier modes, on the flow's grid and with its dealiasing. Between steps a
+// scalar is held as values on its blocks, like any other, so that nothing else need know of its
+// modes. The work is on the flow's stream.
 class SpectralScheme final : public Scheme {
  public:
   SpectralScheme(std::span<Scalar* const> scalars, Flow& flow);
@@ -34,25 +28,17 @@ class SpectralScheme final : public Scheme {
   void book(const Scalar& scalar, const FinishedSubstep& substep,
             ScalarBudgets& budgets) const override;
 
-  // Sums over the modes: the rate's gain of variance; the losses by diffusion and by radiation of
-  // the modes that are not stiff; those of the stiff ones; and, of the slow ones alone, the net
-  // rate and the change that the stage really makes.
-  using ModeSums = Sums<7>;
-
   // What a stage leaves for one scalar's budgets. A Sums<2> for each of its sources follows.
   struct StageSums {
-    std::array<ModeSums, 2> modes;  // for each evaluation of the dealiasing rule
-    double offset;                  // only the first rank writes it
+    std::array<ScalarModes::ModeSums, 2> modes;  // for each evaluation of the dealiasing rule
+    double offset;                               // only the first rank writes it
   };
 
  private:
   struct Member {
     Scalar* scalar = nullptr;
     Index first_sum = 0;  // the place of its StageSums among those of a stage
-    Field<Complex> modes;
-    Field<Complex> q;
-    Field<Complex> lag;       // what the last stage will add to a stiff mode
-    Index carried_as = 0;     // its place among the scalars that the flow carries
+    std::unique_ptr<ScalarModes> modes;
     Field<double> radiation;  // each mode's rate of damping, if the scalar radiates
     bool has_table = false;   // whether that has been filled in
     RealField block;          // for the sum of its sources, and to lend
@@ -65,8 +51,6 @@ class SpectralScheme final : public Scheme {
   void to_modes(Member& member);
   void to_blocks(std::span<Member* const> members);
   bool add_sources(Member& member, double time, StageSums* sums);
-  void update(Member& member, const Stage& stage, const Substep& substep, bool shifted,
-              const ScalarRate& rate, StageSums* sums);
 
   ScalarSite site_;
   const FlowSite& flow_;
