@@ -59,6 +59,11 @@ STIRRED = """
 PUSHES = {"heat": (1, 0.1), "salt": (-2, 0.025), "sugar": (0.5, 0.05)}  # b and κ
 LENGTHS = (7, 6, 5)  # as the arrays are indexed
 NO_GRADIENTS = [f"scalars.{name}.mean_gradient=[0,0,0]" for name in PUSHES]
+LONG_AND_SINGLE = [
+    f"scalars.{name}.{key}"
+    for name in ("salt", "sugar")
+    for key in ("scheme=semi-lagrangian", "precision=single")
+] + ["scalars.sugar.initial.mean=300"]
 
 
 def results(step=0, directory=OUT):
@@ -152,7 +157,9 @@ def test_wavy_layers_mix_at_the_exact_rate_wherever_they_lie():
     assert rates == pytest.approx([0.01 * 0.1 / 7 * 2 * (np.pi / 7) ** 2] * 3, rel=0.005)
 
 
-@pytest.mark.parametrize(("keys", "squared_frequency"), [([], 0.5), (NO_GRADIENTS, 0)])
+@pytest.mark.parametrize(
+    ("keys", "squared_frequency"), [([], 0.5), (NO_GRADIENTS, 0), (LONG_AND_SINGLE, 0.5)]
+)
 def test_stirred_scalars_agree_with_a_true_sort(keys, squared_frequency):
     run(STIRRED, *keys)
     found, (background, rate) = results(6), by_true_sort(6, squared_frequency)

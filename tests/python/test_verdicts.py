@@ -4,7 +4,7 @@ import json
 import math
 import re
 import shutil
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from test_parts import texts
 
 from batchelor import Run, average, flatness, skewness, write_initial_condition
 from batchelor._scalar import scalars_of
+from batchelor._upgrade import UNMEASURED
 from batchelor._window import Window
 from batchelor.report.__main__ import main
 
@@ -104,7 +105,7 @@ def test_a_run_that_stored_no_criteria_gets_those_that_its_solver_had(tmp_path, 
     directory = simulate(STIRRED, tmp_path / "parts", *overrides)
     stored, supplied = Window(Run(directory)), Window(Run(as_first_release(directory)))
     assert stored.extras == supplied.extras == ["body_force"]
-    pairs = [(stored.criteria, supplied.criteria)]
+    pairs = [(replace(stored.criteria, **UNMEASURED), supplied.criteria)]
     for new, old in zip(scalars_of(stored), scalars_of(supplied), strict=True):
         assert new.extras == old.extras
         pairs.append((new.criteria, old.criteria))

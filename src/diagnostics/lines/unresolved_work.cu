@@ -18,11 +18,12 @@ std::pair<Index, Index> refines(const Scalar& coarse, const Scalar& fine) {
 struct SolenoidalOverSquaredWavenumber {
   ConstRealView force;
   ModeSet kept;
+  Box bounds;  // of those modes
   int axis;
 
   BATCHELOR_PORTABLE Sums<1> operator()(const Index3& i) const {
     const Index3 m{(i[0] + 1) / 2, (i[1] + 1) / 2, (i[2] + 1) / 2};
-    if (kept.box().contains(m) && kept.keeps(m)) return {};
+    if (bounds.contains(m) && kept.keeps(m)) return {};
     const Real3 k = kept.k(m);
     const double k2 = squared_length(k);
     const double f = force[i];
@@ -87,7 +88,7 @@ double UnresolvedWork::along(int axis, const std::vector<DerivedFields*>& scalar
         .run(own, sum, stream, CopyMode::accumulate);
   }
   const FlowSite& site = context_.simulation().flow().site();
-  const SolenoidalOverSquaredWavenumber kernel{sum, site.modes, axis};
+  const SolenoidalOverSquaredWavenumber kernel{sum, site.modes, site.modes.box(), axis};
   const double total = average(context_.comm(), reduce(stream, sum.box, kernel), 1)[0];
   const double noise = round_off * least_spacing(site.grid);
   return total > noise * noise ? weight(finest) * weight(finest) * total : 0;
