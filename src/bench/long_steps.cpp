@@ -80,15 +80,26 @@ LongStepTimes time_long_steps(const World& world, const BenchCase& request) {
   };
   SimulationSettings settings = with_scheme(request, SchemeKind::semi_lagrangian, spin_up_time);
   const Pace long_steps = measure(settings);
-  const Pace short_steps = measure(with_scheme(request, SchemeKind::runge_kutta, spin_up_time));
+  const auto against_runge_kutta = [&](SimulationSettings other, const Pace& pace) {
+    other.scalars.front().scheme = SchemeKind::runge_kutta;
+    const Pace short_steps = measure(other);
+    return Paces{pace.step.whole / pace.dt, short_steps.step.whole / short_steps.dt};
+  };
+  SimulationSettings stratified = settings;
+  stratified.scalars.front().buoyancy = {0, 0, 1};
+  const Pace buoyant = measure(stratified);
   const Plan plan = plan_simulation(settings, 1);
   LongStepTimes times{.step = long_steps.step,
                       .substeps = long_steps.substeps,
                       .bytes = long_steps.bytes,
                       .planned_bytes = plan.bytes,
                       .modelled = expected_step_seconds(settings, plan, request.machine),
-                      .semi_lagrangian_pace = long_steps.step.whole / long_steps.dt,
-                      .runge_kutta_pace = short_steps.step.whole / short_steps.dt};
+                      .paces = against_runge_kutta(settings, long_steps),
+                      .buoyant_step = buoyant.step,
+                      .buoyant_substeps = buoyant.substeps,
+                      .modelled_buoyant = expected_step_seconds(
+                          stratified, plan_simulation(stratified, 1), request.machine),
+                      .buoyant_paces = against_runge_kutta(stratified, buoyant)};
   if (std::ranges::count(request.parallel.loopback, true) > 0) {
     settings.parallel = request.parallel;
     times.loopback = measure(settings).step;

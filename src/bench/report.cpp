@@ -22,6 +22,12 @@ double hidden_fraction(const StageTimes& times) {
   return std::max(0.0, 1 - times.phase(Phase::face_exposed) / times.phase(Phase::face_exchange));
 }
 
+Json to_json(const Paces& paces) {
+  return {{"seconds_per_unit_time",
+           {{"semi-lagrangian", paces.semi_lagrangian}, {"runge-kutta", paces.runge_kutta}}},
+          {"times_sooner", paces.times_sooner()}};
+}
+
 Json to_json(const BenchCase& request, const BenchResult& result) {
   const double points = request.volume();
   const auto timing = [&](double seconds) {
@@ -68,16 +74,20 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
                          {"hidden_fraction", hidden_fraction(loop->overlapped)}};
   }
   if (const auto& times = result.long_steps) {
-    entry["long_steps"] = {{"step", stage(times->step)},
-                           {"substeps", times->substeps},
-                           {"bytes_per_point", double(times->bytes) / points},
-                           {"planned_bytes_per_point", double(times->planned_bytes) / points},
-                           {"modelled_step", result.modelled ? timing(times->modelled) : Json()},
-                           {"loopback_step", times->loopback ? stage(*times->loopback) : Json()},
-                           {"seconds_per_unit_time",
-                            {{"semi-lagrangian", times->semi_lagrangian_pace},
-                             {"runge-kutta", times->runge_kutta_pace}}},
-                           {"times_sooner", times->runge_kutta_pace / times->semi_lagrangian_pace}};
+    entry["long_steps"] = {
+        {"step", stage(times->step)},
+        {"substeps", times->substeps},
+        {"bytes_per_point", double(times->bytes) / points},
+        {"planned_bytes_per_point", double(times->planned_bytes) / points},
+        {"modelled_step", result.modelled ? timing(times->modelled) : Json()},
+        {"loopback_step", times->loopback ? stage(*times->loopback) : Json()},
+        {"buoyant",
+         {{"step", stage(times->buoyant_step)},
+          {"substeps", times->buoyant_substeps},
+          {"over_passive", times->buoyant_step.whole / times->step.whole},
+          {"modelled_step", result.modelled ? timing(times->modelled_buoyant) : Json()}}}};
+    entry["long_steps"].update(to_json(times->paces));
+    entry["long_steps"]["buoyant"].update(to_json(times->buoyant_paces));
   }
   if (const auto& extra = result.diagnostics) {
     Json& section = entry["diagnostics"];
@@ -100,6 +110,13 @@ struct TableRow {
   }
 };
 
+void print_paces(const Paces& paces) {
+  fmt::print(
+      "  a unit of time takes {:.4g} s in long steps and {:.4g} s by Runge-Kutta, which is "
+      "{:.1f} times as long\n",
+      paces.semi_lagrangian, paces.runge_kutta, paces.times_sooner());
+}
+
 void print_long_steps(const TableRow& row, const LongStepTimes& times, bool with_model) {
   const double step = times.step.whole;
   row("long step", step,
@@ -116,11 +133,11 @@ void print_long_steps(const TableRow& row, const LongStepTimes& times, bool with
     row("  with loopback", times.loopback->whole,
         fmt::format("  {:.3f} of the step", times.loopback->whole / step));
   }
-  fmt::print(
-      "  a unit of time takes {:.4g} s in long steps and {:.4g} s by Runge-Kutta, which is "
-      "{:.1f} times as long\n",
-      times.semi_lagrangian_pace, times.runge_kutta_pace,
-      times.runge_kutta_pace / times.semi_lagrangian_pace);
+  print_paces(times.paces);
+  row("buoyant long step", times.buoyant_step.whole,
+      fmt::format("  {:.1f} substeps, {:.3f} passive steps", times.buoyant_substeps,
+                  times.buoyant_step.whole / step));
+  print_paces(times.buoyant_paces);
 }
 
 }  // namespace

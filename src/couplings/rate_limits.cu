@@ -156,6 +156,7 @@ class RateLimits final : public Coupling {
   void limit_by_stiffness(StepSurvey& survey) {
     const double most = survey.control.most_reaction();
     const auto most_in_step = [&](const Scalar& scalar) {
+      if (scalar.settings().has_predictor()) return survey.control.deformation / 4;
       if (scalar.settings().takes_long_steps()) return survey.control.deformation / 2;
       return survey.takes_long_steps ? 4 * most : most;
     };
@@ -230,14 +231,15 @@ class RateLimits final : public Coupling {
     for (const BoundedLaw& law : laws_) {
       const Scalar& scalar = law.scalar();
       if (!law.acts() || !scalar.settings().is_buoyant() || law.is_reaction) continue;
-      // A predictor is on the flow's grid.
-      const Index coarsening = scalar.settings().has_predictor() ? scalar.settings().refine : 1;
+      // A predictor is on the flow's grid, and its waves must be followed by whole steps.
+      const bool is_predicted = scalar.settings().has_predictor();
       const double per_unit = std::sqrt(squared_length(scalar.settings().buoyancy)) *
-                              std::ranges::max(scalar.grid().per_spacing()) / double(coarsening);
+                              std::ranges::max(scalar.grid().per_spacing()) /
+                              double(is_predicted ? scalar.settings().refine : 1);
+      const double angle = is_predicted ? survey.control.deformation : survey.control.cfl;
       const auto is_followed = [&](double dt) {
         const double heating = law.bounds.value(law.region(inside(survey.time, dt), now_)).width();
-        return !std::isfinite(heating) ||
-               dt * std::sqrt(per_unit * dt * heating) <= survey.control.cfl;
+        return !std::isfinite(heating) || dt * std::sqrt(per_unit * dt * heating) <= angle;
       };
       survey.of_step.push_back({law.cause(), longest_passing(survey, is_followed)});
     }

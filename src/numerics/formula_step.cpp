@@ -237,9 +237,10 @@ void follow_in_time(const FormulaBounds& formula, const std::string& name, const
   // A substep may turn a sine by this angle, and a long step by three times as much. One value in
   // a step errs by a twelfth of the angle's square.
   const double angle = 0.3 * survey.control.leniency(4);
-  const double step_angle = quadrature == Quadrature::once_a_step ? 0.2 * survey.control.leniency(2)
-                            : survey.takes_long_steps             ? 3 * angle
-                                                                  : angle;
+  const double step_angle = quadrature == Quadrature::once_a_step
+                                ? 0.15 * survey.control.leniency(2)
+                            : survey.takes_long_steps ? 3 * angle
+                                                      : angle;
   const auto during = [&](double dt) { return region.during(inside(survey.time, dt)); };
   const auto judged = [&](double dt) {
     FormulaBounds in_step = formula;

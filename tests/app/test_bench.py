@@ -252,20 +252,26 @@ def test_bench_times_a_long_step_and_a_unit_of_time() -> None:
         assert_consistent(times[name], case)
         assert min(times[name]["phase_seconds"][key] for key in ("passes", "trajectories")) > 0
         assert ("face_exchange" in times[name]["phase_seconds"]) == (name == "loopback_step")
-    pace = times["seconds_per_unit_time"]
-    assert times["times_sooner"] == pytest.approx(pace["runge-kutta"] / pace["semi-lagrangian"])
-    assert times["substeps"] >= 2
+    buoyant = times["buoyant"]
+    for each in (times, buoyant):
+        pace = each["seconds_per_unit_time"]
+        assert each["times_sooner"] == pytest.approx(pace["runge-kutta"] / pace["semi-lagrangian"])
+        assert each["substeps"] >= 2
+        assert ("buoyancy" in each["step"]["phase_seconds"]) == (each is buoyant)
+    ratio = buoyant["step"]["seconds"] / times["step"]["seconds"]
+    assert buoyant["over_passive"] == pytest.approx(ratio)
     if DEVICE == "cpu":
         assert times["bytes_per_point"] == times["planned_bytes_per_point"]
 
     text = table("--long-steps")
     rows = consistent_rows(text)
-    assert [name for name in rows if name not in KEYS] == ["long step"]
+    assert [name for name in rows if name not in KEYS] == ["long step", "buoyant long step"]
     assert rows["long step"].figure(r"# substeps, \S+ bytes per point").low < times["substeps"]
     assert re.findall(r"^    its (\w+)", text, re.MULTILINE) == ["passes", "ghosts", "trajectories"]
     pattern = r"takes (\S+) s in long steps and (\S+) s by Runge-Kutta, which is (\S+) times"
-    ((long, short, ratio),) = re.findall(pattern, text)
-    assert float(ratio) == pytest.approx(float(short) / float(long), rel=2e-3, abs=0.06)
+    passive, buoyant = re.findall(pattern, text)
+    for long, short, ratio in (passive, buoyant):
+        assert float(ratio) == pytest.approx(float(short) / float(long), rel=2e-3, abs=0.06)
 
     result = batchelor("bench", "--long-steps", "--points", "256", "--refine", "64")
     assert result.returncode == 2 and "at most 32" in message(result)

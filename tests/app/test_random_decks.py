@@ -92,7 +92,7 @@ def random_scalar(dice: Dice, grid: Table, earlier: dict[str, Table], reacts: bo
     scalar["precision"] = "double" if is_spectral else dice.pick("double", "double", "single")
     if not reacts and (dice.chance(0.5) or initial["kind"] == "zero"):
         scalar["mean_gradient"] = dice.vector(size)
-    if grid["scheme"] != "semi-lagrangian" and dice.chance(0.3):
+    if dice.chance(0.3):
         scalar["buoyancy"] = dice.vector(dice.between(0.2, 2))
     if not reacts and dice.chance(0.3):
         scalar["source"] = f"{size}*{wave('y')}*{dice.pick('1', 'cos(3*t)', 'cos(theta)')}"

@@ -110,7 +110,7 @@ def random_scalar(dice, end, viscosity, shared, partner, reacts):
         scalar["source"] = feed if reacts else random_source(dice, end, partner)
     if not reacts and dice.chance(0.4):
         scalar["mean_gradient"] = dice.vector(1)
-    if shared["scheme"] != "semi-lagrangian" and dice.chance(0.25):
+    if dice.chance(0.25):
         stable = "mean_gradient" in scalar and dice.chance(0.7)
         size = (dice.between(1, 8) / end) ** 2
         scalar["buoyancy"] = (

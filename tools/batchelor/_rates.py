@@ -10,7 +10,7 @@ from ._estimates import Estimate, estimate
 from ._upgrade import SINKS
 
 # The terms of the budgets that have columns of their own, or that are no sources or sinks.
-_FLOW_TERMS = {"forcing", "viscosity", "buoyancy", "rotation"}
+_FLOW_TERMS = {"forcing", "viscosity", "buoyancy", "splitting", "rotation"}
 _SCALAR_TERMS = {"gradient", "advection", "diffusion", "regridding"}
 _ADJECTIVES = {"reaction": "reactive", "radiation": "radiative"}
 

@@ -58,6 +58,14 @@ struct CouplingTimes {
   double modelled = 0;  // the first over the second, by the model
 };
 
+// The wall time for a unit of simulated time, with each scheme's largest usual step.
+struct Paces {
+  double semi_lagrangian = 0;
+  double runge_kutta = 0;
+
+  double times_sooner() const { return runge_kutta / semi_lagrangian; }
+};
+
 // Unlike the other times, these are of whole steps.
 struct LongStepTimes {
   StageTimes step;
@@ -66,9 +74,12 @@ struct LongStepTimes {
   Index planned_bytes = 0;
   double modelled = 0;
   std::optional<StageTimes> loopback;
-  // The wall time for a unit of simulated time, with each scheme's largest usual step.
-  double semi_lagrangian_pace = 0;
-  double runge_kutta_pace = 0;
+  Paces paces;
+  // The same scalar, made buoyant.
+  StageTimes buoyant_step;
+  double buoyant_substeps = 0;
+  double modelled_buoyant = 0;
+  Paces buoyant_paces;
 };
 
 struct BenchResult {
