@@ -7,13 +7,21 @@ from pathlib import Path
 
 from batchelor import InputError, Run
 
-from . import adaptive, long_steps, mixing, studies, taylor_green
+from . import adaptive, buoyant_steps, fingers, long_steps, mixing, stratified, studies, taylor_green
+from .buoyant_jobs import JOBS
 from .results import Result
 from .running import GRIDS, STUDIES, Runner, complete_run
 
-# The studies need a GPU of 80 GB, so they run only when they are named.
+# The other cases need a GPU of 80 GB, so they run only when they are named.
 DEFAULT_CASES = ("taylor-green", "schmidt", "refine", "adaptive", "long-steps")
-CASES = (*DEFAULT_CASES, *STUDIES)
+CASES = (*DEFAULT_CASES, *STUDIES, *JOBS)
+# Each of these takes the directory that has all the runs.
+BUOYANT = {
+    "paddi": fingers.assess_paddi,
+    "ocean-fingers": fingers.assess_ocean,
+    "stratified": stratified.assess,
+    "buoyant-steps": buoyant_steps.assess,
+}
 PROGRAM = Path(__file__).parents[2] / "build" / "batchelor"
 
 
@@ -54,6 +62,8 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _result(case: str, options: argparse.Namespace) -> Result:
+    if case in BUOYANT:
+        return BUOYANT[case](options.directory)
     directory = options.directory / case
     if case == "adaptive":
         return adaptive.assess(directory)
@@ -72,7 +82,8 @@ def _result(case: str, options: argparse.Namespace) -> Result:
 
 
 def _assess(options: argparse.Namespace) -> int:
-    cases = options.cases or [case for case in CASES if (options.directory / case).exists()]
+    last_runs = {case: JOBS[case][-1].name if case in JOBS else case for case in CASES}
+    cases = options.cases or [c for c in CASES if (options.directory / last_runs[c]).exists()]
     if not cases:
         raise InputError(f"{options.directory}: no case has been run there")
     results = [_result(case, options) for case in cases]

@@ -5,6 +5,9 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from batchelor import InputError, Run
 from batchelor._errors import reading
@@ -55,7 +58,7 @@ def reported(quantity: str, obtained: Estimate) -> Check:
 def side_by_side(checks: Sequence[Check]) -> list[str]:
     """One row of a table, for the same check of several scalars."""
     values = ["" if math.isnan(check.obtained.mean) else str(check.obtained) for check in checks]
-    worst = min(checks, key=lambda check: check.agrees)
+    worst = min(checks, key=lambda check: (check.agrees, not check.expected))
     return [worst.quantity, *values, worst.expected, worst.verdict]
 
 
@@ -63,9 +66,32 @@ def table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
+def _jobs(directory: Path) -> list[dict[str, Any]]:
+    paths = [*directory.glob("timing/job-*.json"), directory / "timing.json"]
+    return [json.loads(path.read_text("utf-8")) for path in paths]
+
+
+def minutes_of(directory: Path) -> float:
+    """What a run's steps and their output took, on all its ranks together."""
+    with reading(directory):
+        return float(sum(job["seconds"] * job["ranks"] for job in _jobs(directory))) / 60
+
+
+def unit_of_cost(directory: Path) -> str:
+    with reading(directory):
+        devices = {job["hardware"]["device"] for job in _jobs(directory)}
+    return "GPU-minutes" if devices == {"gpu"} else "minutes, summed over the ranks"
+
+
+def shape(run: Run, refine: int = 1) -> str:
+    """The points of the flow's grid, or of a finer one."""
+    x, y, z = refine * np.broadcast_to(run.deck["grid"]["points"], 3)
+    return f"{x}³" if x == y == z else f"{x} × {y} × {z}"
+
+
 def describe(run: Run) -> str:
     """The grid and the machine, so that a scaled-down run cannot pass for the real one."""
-    text = f"Flow on {run.deck['grid']['points']}³, ν = {run.deck['flow']['viscosity']:.4g}"
+    text = f"Flow on {shape(run)}, ν = {run.deck['flow']['viscosity']:.4g}"
     path = run.directory / "timing.json"
     if not path.exists():
         return f"{text}."
@@ -90,7 +116,7 @@ class Result:
     def markdown(self) -> str:
         rows = ([c.quantity, c.expected, str(c.obtained), c.verdict] for c in self.checks)
         checks = table(["quantity", "expected", "obtained", "agrees"], rows)
-        return "\n\n".join([*self.paragraphs, checks])
+        return "\n\n".join([*self.paragraphs, checks] if self.checks else self.paragraphs)
 
     def write(self, directory: Path, formats: tuple[str, ...]) -> str:
         """Saves the figures under `directory`, and returns the Markdown that shows them."""

@@ -8,16 +8,21 @@ import subprocess
 import tempfile
 import tomllib
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
 from batchelor import InputError, Run
+from batchelor._averaging import Array
 from batchelor._errors import reading
 from batchelor._files import numbered_files
 from batchelor._hdf5 import open_file
+
+from .buoyant_jobs import COMPARED, JOBS, Changes, Job
 
 DECKS = Path(__file__).parents[2] / "inputs" / "validation"
 PLANES = "planes.npz"
@@ -51,10 +56,13 @@ class Runner:
         if case == "adaptive":
             self._time_grids(case)
             return
+        if case in JOBS:
+            self._run_jobs(case)
+            return
         if not (case in STUDIES and _is_skipped(self.directory / case)):
-            self._finish(STAGES[case][0])
+            self._finish(Job(STAGES[case][0], STAGES[case][0]))
             for before, deck in pairwise(STAGES[case]):
-                self._finish(deck, "--from", str(self._last_checkpoint(before)))
+                self._finish(Job(deck, deck, start=before))
         if case in STUDIES:
             self._save_model(case)
         if case == "schmidt":
@@ -62,47 +70,61 @@ class Runner:
         if case == "long-steps":
             save_errors(self._last_checkpoint(case), self.directory / case)
 
+    def _run_jobs(self, case: str) -> None:
+        for job in JOBS[case]:
+            if not _is_skipped(self.directory / job.name):
+                self._finish(job)
+        for state in COMPARED if case == "buoyant-steps" else ():
+            exact = self._last_checkpoint(f"{state}-runge-kutta")
+            for name in (f"{state}-long", f"{state}-shorter"):
+                save_velocity_error(self._last_checkpoint(name), exact, self.directory / name)
+
     def _time_grids(self, deck: str) -> None:
         """These have no checkpoints, so one that was stopped starts again, and is not chained."""
         for grid, overrides in {grid: _grid_overrides(grid) for grid in self.grids}.items():
             output = self.directory / deck / grid
             if not _is_skipped(output):
-                self._call(*self._arguments(deck, output, overrides))
+                self._call(*self._arguments(Job(deck, deck), output, overrides))
 
-    def _arguments(self, deck: str, output: Path, own: list[str]) -> list[str]:
-        arguments = ["run", str(DECKS / f"{deck}.toml"), "--output", str(output)]
-        for override in [*self._scaled(deck), *self.overrides, *own]:
+    def _arguments(self, job: Job, output: Path, own: list[str]) -> list[str]:
+        arguments = ["run", str(DECKS / f"{job.deck}.toml"), "--output", str(output)]
+        changes = job.changes | self._scaled(job)
+        overrides = [f"{key}={json.dumps(value)}" for key, value in changes.items()]
+        for override in [*overrides, *self.overrides, *own]:
             arguments += ["--set", override]
-        return arguments
+        return arguments + (["--from", str(self._last_checkpoint(job.start))] if job.start else [])
 
-    def _finish(self, deck: str, *flags: str) -> None:
-        output = self.directory / deck
+    def _finish(self, job: Job) -> None:
+        output = self.directory / job.name
         while True:
             try:
-                return self._call(*self._arguments(deck, output, []), *flags)
+                return self._call(*self._arguments(job, output, []))
             except subprocess.CalledProcessError as error:
                 if error.returncode != 75 or self.once or not _ran_out_of_time(output):
                     raise
 
-    def _scaled(self, deck: str) -> list[str]:
-        """Overrides for a smaller, shorter case. Forced turbulence keeps its kmax η."""
-        settings = tomllib.loads((DECKS / f"{deck}.toml").read_text())
-        values = {"grid.points": settings["grid"]["points"] // self.coarsen}
+    def _scaled(self, job: Job) -> Changes:
+        """For a smaller, shorter case. Forced turbulence keeps its kmax η, and so do fingers."""
+        settings = _settings(job)
+        grid = settings["grid"]
+        values = {"grid.points": (np.array(grid["points"]) // self.coarsen).tolist()}
         if "dt" in settings["time"]:
             values["time.dt"] = settings["time"]["dt"] * self.coarsen
+        elif "length" in grid:
+            values["grid.length"] = (np.array(grid["length"]) / self.coarsen).tolist()
         else:
             values["flow.viscosity"] = settings["flow"]["viscosity"] * self.coarsen ** (4 / 3)
         values["time.end"] = settings["time"]["end"] / self.shorten
         for name, scalar in settings.get("scalars", {}).items():
             values[f"scalars.{name}.start_time"] = scalar.get("start_time", 0) / self.shorten
         output = settings.get("output", {})
-        if interval := output.get("statistics_interval"):
+        if (interval := output.get("statistics_interval", "none")) != "none":
             values["output.statistics_interval"] = interval / self.shorten
         for group, interval in output.get("statistics_intervals", {}).items():
             values[f"output.statistics_intervals.{group}"] = interval / self.shorten
-        if deck == "adaptive":  # its rows stay as close in time
+        if job.deck == "adaptive":  # its rows stay as close in time
             values["output.series_every"] = -(output["series_every"] // -self.coarsen)
-        return [f"{key}={value}" for key, value in values.items()]
+        return values
 
     def _call(self, *arguments: str) -> None:
         command = [*shlex.split(self.program), *arguments]
@@ -146,6 +168,28 @@ class Runner:
         names = ("time", "x", "z", "theta_y", "dissipation_y")
         planes = {name: cuts[name].squeeze().to_numpy().astype(np.float32) for name in names}
         np.savez(run.directory / PLANES, **planes)  # type: ignore[arg-type]
+
+
+def _settings(job: Job) -> dict[str, Any]:
+    settings = tomllib.loads((DECKS / f"{job.deck}.toml").read_text())
+    for key, value in job.changes.items():
+        *tables, name = key.split(".")
+        reduce(lambda table, part: table.setdefault(part, {}), tables, settings)[name] = value
+    return settings
+
+
+def save_velocity_error(checkpoint: Path, exact: Path, directory: Path) -> None:
+    """The r.m.s. difference between two velocities, over the r.m.s. of the second."""
+
+    def modes(path: Path) -> Array:
+        with reading(path), open_file(path) as file:
+            stored: Array = file["restart/velocity_modes"][()]
+        stored[:, :, :6] /= math.sqrt(2)  # the modes with m_x = 0 have no unstored conjugates
+        return stored
+
+    found, expected = modes(checkpoint), modes(exact)
+    error = float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
+    (directory / ERRORS).write_text(json.dumps({"velocity": error}) + "\n", "utf-8")
 
 
 def save_errors(checkpoint: Path, directory: Path) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,24 +21,16 @@ from batchelor.report.drawing import Chart, Curve, Plot
 from batchelor.report.study import Study
 
 from . import ranges, stationary, yaglom
-from .results import Check, Result, exactly, near, reported, side_by_side, table
+from .results import Check, Result, exactly, minutes_of, near, reported, side_by_side, table, unit_of_cost
 from .running import MODEL, STAGES
 from .stationary import SKEWNESS_EXPONENT, ratio
 
 
-def _jobs(stage: Path) -> list[dict[str, Any]]:
-    with reading(stage):
-        paths = [*stage.glob("timing/job-*.json"), stage / "timing.json"]
-        return [json.loads(path.read_text("utf-8")) for path in paths]
-
-
 def _cost(directory: Path, case: str) -> str:
-    stages = [_jobs(directory / stage) for stage in STAGES[case]]
+    minutes = [minutes_of(directory / stage) for stage in STAGES[case]]
+    unit = unit_of_cost(directory / case)
     with reading(directory / case):
-        minutes = [sum(job["seconds"] * job["ranks"] for job in jobs) / 60 for jobs in stages]
-        devices = {job["hardware"]["device"] for jobs in stages for job in jobs}
         hours = float(json.loads((directory / case / MODEL).read_text("utf-8"))["gpu_hours"])
-    unit = "GPU-minutes" if devices == {"gpu"} else "minutes, summed over the ranks"
     text = (
         f"The steps and their output took {sum(minutes):.1f} {unit}, of which the transient took"
         f" {sum(minutes[:-1]):.1f}."

@@ -1,0 +1,84 @@
+"""The runs of the cases with buoyant scalars. Each is a deck with some of its keys changed."""
+
+from dataclasses import dataclass, field
+
+Changes = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str  # of its directory
+    deck: str
+    changes: Changes = field(default_factory=dict)
+    start: str = ""  # the job from whose last checkpoint it goes on
+
+
+def _salt(**keys: object) -> Changes:
+    return {f"scalars.salt.{key}": value for key, value in keys.items()}
+
+
+def _until(end: float, points: int | list[int] | None = None) -> Changes:
+    return {"time.end": end} | ({"grid.points": points} if points else {})
+
+
+_LONG_STEPS = _salt(scheme="semi-lagrangian", refine=2)
+# These fingers are tall and slow.
+_RATIO_7 = _salt(mean_gradient=[0, 0, 1 / 7]) | {
+    "grid.points": [64, 64, 128],
+    "grid.length": [100, 100, 200],
+    "output.statistics_interval": 500,
+}
+_PADDI = (
+    Job("paddi-1.5", "paddi"),
+    Job("paddi-1.5-long", "paddi", _LONG_STEPS | _until(370), "paddi-1.5"),
+    Job("paddi-7", "paddi", _RATIO_7 | _until(8000)),
+    Job("paddi-7-long", "paddi", _RATIO_7 | _LONG_STEPS | _until(13000), "paddi-7"),
+)
+
+_OCEAN = (
+    Job("ocean-spin-up", "ocean-fingers", _salt(refine=4) | _until(60, [64, 64, 128])),
+    Job("ocean-fingers", "ocean-fingers", {}, "ocean-spin-up"),
+)
+
+_PR_1 = _salt(schmidt=1, scheme="spectral", refine=1, precision="double")
+_TO_PR_50 = (
+    Job("stratified-1", "stratified", _PR_1 | _until(300, 64)),
+    Job("stratified-7", "stratified", _salt(schmidt=7, refine=2) | _until(500, 96), "stratified-1"),
+    Job("stratified-50", "stratified", {}, "stratified-7"),
+)
+# A checkpoint would take 14 GiB.
+_PR_700 = _salt(schmidt=700, refine=12) | {"checkpoint.enabled": False}
+_FINER = _PR_700 | _salt(refine=8)
+_STRATIFIED = (
+    *_TO_PR_50,
+    Job("stratified-700", "stratified", _PR_700 | _until(690), "stratified-50"),
+    Job("stratified-700-finer", "stratified", _FINER | _until(628, 192), "stratified-50"),
+)
+
+
+def _against_runge_kutta(start: Job, end: float, shorter_step: float) -> tuple[Job, ...]:
+    """The runs last about nine Kolmogorov times."""
+    common = _until(end) | {"output.statistics_interval": "none", "output.series_every": 4}
+    own: dict[str, Changes] = {
+        "runge-kutta": _salt(scheme="runge-kutta"),
+        "long": {},
+        "shorter": {"time.max_dt": shorter_step},
+    }
+    return tuple(
+        Job(f"{start.name}-{name}", start.deck, common | changes, start.name)
+        for name, changes in own.items()
+    )
+
+
+COMPARED = ("stratified-50", "ocean-fingers")  # the states from which the schemes are compared
+JOBS = {
+    "paddi": _PADDI,
+    "ocean-fingers": _OCEAN,
+    "stratified": _STRATIFIED,
+    "buoyant-steps": (
+        *_TO_PR_50,
+        *_against_runge_kutta(_TO_PR_50[-1], 623.2, 0.02),
+        *_OCEAN,
+        *_against_runge_kutta(_OCEAN[-1], 201.5, 0.01),
+    ),
+}
