@@ -169,3 +169,25 @@ def test_solver_and_report_judge_the_work_that_the_grid_leaves_out(tmp_path, rip
     if not verdict.good:
         (points,) = re.findall(r"grid.points = (\[.*\]) would do", verdict.text)
         assert f"grid.points = {points} would do" in log and json.loads(points)[0] > 9
+
+
+def test_long_steps_that_lose_energy_in_the_exchange_are_inaccurate(tmp_path):
+    """A wave that is four points long loses 2% of its energy in 20 periods."""
+    wave = """
+        grid.points = 4
+        flow = { viscosity = 0, initial = { kind = "formula", u = "-c", w = "c" } }
+        time.end = 270
+        output.statistics_interval = "none"
+        [scalars.b]
+        schmidt = 1
+        refine = 4
+        scheme = "semi-lagrangian"
+        mean_gradient = [0, 0, 1]
+        buoyancy = [0, 0, 1]
+    """.replace('c"', '0.001*sin(x + z)"')
+    directory = simulate(wave, tmp_path / "wave")
+    series = Run(directory).series()
+    total = series["energy"] + series["b.variance"] / 2
+    (verdict,) = (v for v in remarks(study_of(directory, 0)) if v.finding == "inaccurate")
+    assert f"lose {1 - float(total[-1] / total[0]):.1%} of the energy" in verdict.text
+    assert "inaccurate" not in [v.finding for v in remarks(study_of(directory, 0, 100))]

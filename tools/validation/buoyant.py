@@ -1,5 +1,6 @@
 """What the cases with buoyant scalars share."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +44,7 @@ def resolution(window: Window) -> Iterator[Check]:
     yield reported("kmax·η", Estimate(round(window.averages["kmax_eta"].mean, 2)))
     salt = salt_averages(window)["kmax_eta_b"].mean
     yield reported("kmax·η_B of the salt", Estimate(round(salt, 2)))
-    left_out = window.averages["unresolved_work_over_dissipation"].mean
+    left_out = window.averages.get("unresolved_work_over_dissipation", Estimate(math.nan)).mean
     yield reported("buoyancy's work left out, over ε", Estimate(round(left_out, 4)))
     gained = window.series.isel(time=-1) - window.series.isel(time=0)
     splitting = gained.get("energy_by_splitting", xr.DataArray(0)) / -gained["energy_by_viscosity"]

@@ -290,6 +290,21 @@ def _on_trend(label: str, trend: str, quantity: str, window: Window) -> list[Ver
     return [Verdict(label, False, f"still {trend}: {text}.")]
 
 
+def _on_splitting(label: str, window: Window) -> list[Verdict]:
+    """Long steps exchange energy with buoyant scalars only to second order."""
+    if "energy_by_splitting" not in window.series:
+        return []
+    gained = window.series.isel(time=-1) - window.series.isel(time=0)
+    error = float(gained["energy_by_splitting"])
+    energy = float(window.history["fluctuation_energy"].max())
+    size = max(-float(gained["energy_by_viscosity"]), energy)
+    if window.is_uniform() or not abs(error) > LOSS_LIMIT * size:
+        return []
+    text = f"long steps {'gain' if error > 0 else 'lose'} {abs(error) / size:.1%} of the energy"
+    text += f" in its exchange with the scalars, and the limit is {LOSS_LIMIT:.0%}"
+    return [Verdict(label, False, f"inaccurate: {text}; the steps must be shorter.")]
+
+
 def _on_flow(label: str, window: Window) -> list[Verdict]:
     if window.failure:
         return [_unstable(label, window.failure)]
@@ -301,7 +316,7 @@ def _on_flow(label: str, window: Window) -> list[Verdict]:
         name, ratio = "injected power / ε", window.averages["power_over_dissipation"]
     if window.extras:
         name, ratio = "sources / sinks of energy", window.averages.get("sources_over_sinks")
-    found = [_judge_buoyancy(_judge_flow(label, window), window)]
+    found = [_judge_buoyancy(_judge_flow(label, window), window), *_on_splitting(label, window)]
     if window.is_driven:
         found += _imbalance(label, name, ratio)
         found += _on_trend(label, window.trend, "the energy", window)
