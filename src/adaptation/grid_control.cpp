@@ -210,13 +210,20 @@ bool GridControl::refine_if_needed(const Family& family, double found, bool rema
     warn_once(family, fmt::format("max_refine is {}", finer));
     return false;
   }
+  // The finest grid that the scheme allows will do for as long as it counts as resolved.
+  if (finer == settings.refine &&
+      found * settings.adaptation->tolerance <= settings.traits().most_grid_error &&
+      has_default_grid(settings)) {
+    return false;
+  }
   const std::string lack =
       finer > settings.refine
           ? lack_of_room(family, finer)
           : fmt::format(
                 "scalar {} needs a refine above {}, which is the most that it can have. "
-                "Use more grid.points, with --from if the run has begun",
-                settings.name, finer);
+                "Use more grid.points{}, with --from if the run has begun",
+                settings.name, finer,
+                settings.takes_long_steps() ? R"( or scheme = "runge-kutta")" : "");
   if (lack.empty()) {
     move(family, finer, error_reason(found), remake);
   } else {

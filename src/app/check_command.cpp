@@ -9,6 +9,7 @@
 #include "batchelor/planning/input_files.hpp"
 #include "batchelor/planning/machine_file.hpp"
 #include "batchelor/planning/report.hpp"
+#include "batchelor/planning/scheme_choice.hpp"
 
 namespace batchelor {
 namespace {
@@ -30,7 +31,7 @@ void start_on(const std::vector<LeastRefine>& least, std::vector<ScalarSettings>
 }  // namespace
 
 void check_command(const World& world, const CheckOptions& options) {
-  Deck deck = read_deck(options.deck, options.overrides, read_list);
+  Deck deck = with_chosen_schemes(read_deck(options.deck, options.overrides, read_list));
   const Machine machine = choose_machine(options);
   PlanReport report;
   try {

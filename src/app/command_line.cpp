@@ -45,18 +45,34 @@ void add_staging_option(CLI::App& command, StagingChoice& staging) {
                             "As the deck's parallel.staging");
 }
 
-void add_new_command(CLI::App& app, const World& world, MixingRequest& request) {
-  CLI::App& command = *app.add_subcommand("new", "Print a commented deck for stationary mixing");
-  command.add_option("--reynolds", request.taylor_reynolds, "The Taylor-scale Reynolds number")
-      ->type_name("R")
-      ->required();
-  command.add_option("--schmidt", request.schmidt, "The Schmidt number; one scalar for each")
-      ->type_name("S,...")
-      ->delimiter(',')
-      ->required();
-  command.add_option("--kmax-eta-b", request.kmax_eta_b,
+void add_new_command(CLI::App& app, const World& world, NewOptions& options) {
+  CLI::App& command = *app.add_subcommand("new", "Print a commented deck for a standard problem");
+  command
+      .add_option("--case", options.problem, "mixing, which is the default, stratified or fingers")
+      ->type_name("NAME");
+  const auto add_numbers = [&](const std::string& flag, const char* type, const char* help) {
+    const auto store = [&options, flag](const std::vector<double>& numbers) {
+      options.numbers[flag] = numbers;
+    };
+    command.add_option_function<std::vector<double>>(flag, store, help)
+        ->type_name(type)
+        ->delimiter(',');
+  };
+  add_numbers("--reynolds", "R", "mixing, stratified: the Taylor-scale Reynolds number");
+  add_numbers("--schmidt", "S,...", "mixing, stratified: the Schmidt number; one scalar for each");
+  add_numbers("--prandtl", "P,...",
+              "stratified: the same as --schmidt; fingers: that of heat; default 7");
+  add_numbers("--buoyancy-reynolds", "R", "stratified: epsilon / (nu N^2); default 10");
+  add_numbers("--froude", "F",
+              "stratified: epsilon / (N energy), in place of --reynolds; default 0.25");
+  add_numbers("--tau", "T", "fingers: the diffusivity of salt over that of heat; default 0.01");
+  add_numbers("--density-ratio", "R", "fingers: from 1 to 1 / tau; default 2");
+  command.add_option("--kmax-eta-b", options.common.kmax_eta_b,
                      "The least resolution of a scalar; default 1.9");
-  command.callback([&] { new_command(world, request); });
+  command.add_option("--seed", options.common.seed, "Of the random initial field; default 1")
+      ->type_name("N")
+      ->check(CLI::Range(Index{0}, Index{1} << 53));
+  command.callback([&] { new_command(world, options); });
 }
 
 void add_run_command(CLI::App& app, const World& world, RunOptions& options, Outcome& outcome) {
@@ -184,7 +200,7 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   app.set_version_flag("--version", "batchelor " + code_version());
   app.require_subcommand(0, 1);
   Outcome outcome = Outcome::finished;
-  MixingRequest request;
+  NewOptions request;
   RunOptions run;
   CheckOptions check;
   AnalyzeOptions analyze;

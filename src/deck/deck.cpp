@@ -113,6 +113,18 @@ void warn_of_skipped_output(Deck& deck) {
   }
 }
 
+// Fills in a deck that has only its path, its source and any schemes that have been chosen.
+Deck read_source(Deck deck) {
+  deck::FilledDeck filled = fill(*deck.source, deck);
+  deck.text = std::move(filled.text);
+  deck.vocabulary = std::move(filled.vocabulary);
+  deck.warnings = idle_keys(deck, filled);
+  warn_of_thin_fronts(deck);
+  warn_of_large_deformation(deck);
+  warn_of_skipped_output(deck);
+  return deck;
+}
+
 using Values = std::vector<std::pair<std::string, std::string>>;
 
 // Lists a deck's keys and values for comparison. The order of the scalars counts as a value too,
@@ -193,15 +205,20 @@ Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>
   Source source = deck::load_source(path);
   source.read_list = read_list;
   for (const std::string& assignment : overrides) deck::apply_override(source, assignment);
-  Deck deck{.path = source.folder / path.filename()};
-  deck::FilledDeck filled = fill(source, deck);
-  deck.text = std::move(filled.text);
-  deck.vocabulary = std::move(filled.vocabulary);
-  deck.warnings = idle_keys(deck, filled);
-  warn_of_thin_fronts(deck);
-  warn_of_large_deformation(deck);
-  warn_of_skipped_output(deck);
-  return deck;
+  const std::filesystem::path whole_path = source.folder / path.filename();
+  return read_source({.path = whole_path, .source = std::make_shared<Source>(std::move(source))});
+}
+
+Deck with_schemes(const Deck& deck, const SchemesByName& schemes) {
+  Deck settled{
+      .path = deck.path, .automatic_schemes = deck.automatic_schemes, .source = deck.source};
+  for (auto& [name, scheme] : settled.automatic_schemes) {
+    if (schemes.contains(name)) scheme = schemes.at(name);
+  }
+  if (settled.automatic_schemes == deck.automatic_schemes) return deck;
+  settled = read_source(std::move(settled));
+  settled.origins = deck.origins;
+  return settled;
 }
 
 Deck parse_deck(const std::string& text, const std::string& label) {
@@ -210,7 +227,12 @@ Deck parse_deck(const std::string& text, const std::string& label) {
   return deck;
 }
 
-Deck as_begun(const Deck& deck, const std::string& stored) {
+Deck as_begun(const Deck& given, const std::string& stored) {
+  SchemesByName schemes;
+  const Deck earlier = parse_deck(stored, "the earlier deck");
+  for (const ScalarSettings& scalar : earlier.simulation.scalars)
+    schemes[scalar.name] = scalar.scheme;
+  const Deck deck = with_schemes(given, schemes);
   Source source = deck::parse_source(deck.text, deck.path.string());
   for (const auto& [key, value] : values_of(stored, "the earlier deck")) {
     if (is_kept(key, value) && deck.vocabulary.contains(key) && !deck.origins.contains(key))
@@ -222,6 +244,7 @@ Deck as_begun(const Deck& deck, const std::string& stored) {
   Deck begun{.path = deck.path, .warnings = deck.warnings, .vocabulary = deck.vocabulary};
   source.origins = deck.origins;
   begun.text = fill(source, begun).text;
+  begun.automatic_schemes = deck.automatic_schemes;
   return begun;
 }
 

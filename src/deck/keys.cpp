@@ -207,7 +207,8 @@ void read_keys(Table top, Deck& deck) {
   read_grid(top.required_table("grid"), simulation.grid);
   const FormulaNames names{.constants = read_constants(top.table("constants"))};
   read_flow(top.required_table("flow"), names, simulation.flow, simulation.couplings);
-  read_scalars(top.table("scalars"), simulation.grid, names, simulation.scalars);
+  read_scalars(top.table("scalars"), simulation.grid, names, simulation.scalars,
+               deck.automatic_schemes);
   read_reactions(top.table("reactions"), simulation.couplings.reactions);
   read_scalar_grids(top.table("scalars"), simulation);
   if (top.has("tracers"))

@@ -13,10 +13,20 @@ namespace {
 
 constexpr size_t max_scalars = 1000;
 
-void read_scheme(Table& table, ScalarSettings& scalar) {
+// A stored deck that names no scheme is from before there was a choice, and means Runge-Kutta.
+void read_scheme(Table& table, ScalarSettings& scalar, SchemesByName& automatic) {
   std::vector<std::string> words(scheme_traits.size());
   std::ranges::transform(scheme_traits, words.begin(), &SchemeTraits::word);
-  scalar.scheme = SchemeKind(table.read_word("scheme", words));
+  const Index open = std::ssize(words);
+  words.emplace_back("auto");
+  const Index word = table.read_word("scheme", words, table.is_stored() ? 0 : open);
+  if (word == open) {
+    const SchemeKind safe = table.has("radiation") ? SchemeKind::spectral : SchemeKind::runge_kutta;
+    scalar.scheme = automatic.try_emplace(scalar.name, safe).first->second;
+    table.settle(scalar.traits().word);
+  } else {
+    scalar.scheme = SchemeKind(word);
+  }
   const SchemeTraits& traits = scalar.traits();
   if (traits.holds_modes && scalar.precision != Precision::fp64) {
     table.refuse("precision", "a spectral scalar is in double precision, as the flow is");
@@ -60,7 +70,8 @@ Radiation read_radiation(Table table) {
   return radiation;
 }
 
-ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaNames& names) {
+ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaNames& names,
+                           SchemesByName& automatic) {
   const std::string& name = names.own_scalar;
   ScalarSettings scalar{.name = name};
   table.require("schmidt", scalar.schmidt, positive);
@@ -69,7 +80,7 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaName
   table.choose("precision", scalar.precision,
                {{"double", Precision::fp64}, {"single", Precision::fp32}});
   table.read("buoyancy", scalar.buoyancy);
-  read_scheme(table, scalar);
+  read_scheme(table, scalar, automatic);
   if (table.has("source")) scalar.source = read_formula(table, "source", names);
   scalar.initial = read_scalar_initial(table, flow_grid, name, {names.constants});
   scalar.forcing = read_scalar_forcing(table);
@@ -113,7 +124,7 @@ void check_copy(const ScalarSettings& scalar, const ScalarsByName& scalars,
 }  // namespace
 
 void read_scalars(Table table, const Grid& flow_grid, FormulaNames names,
-                  std::vector<ScalarSettings>& scalars) {
+                  std::vector<ScalarSettings>& scalars, SchemesByName& automatic) {
   names.scalars = table.names();
   for (const std::string& name : table.names()) {
     if (scalars.size() == max_scalars) {
@@ -124,7 +135,7 @@ void read_scalars(Table table, const Grid& flow_grid, FormulaNames names,
       table.refuse(name, "a constant has this name too, so a formula could not tell them apart");
     }
     names.own_scalar = name;
-    scalars.push_back(read_scalar(table.table(name), flow_grid, names));
+    scalars.push_back(read_scalar(table.table(name), flow_grid, names, automatic));
   }
 }
 

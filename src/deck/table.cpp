@@ -222,6 +222,8 @@ Index Table::read_word(const std::string& name, const std::vector<std::string>& 
   return found - words.begin();
 }
 
+void Table::settle(const std::string& word) { section_->values.back().second = to_toml(word); }
+
 void Table::refuse_unknown_keys() const {
   const Source& source = *section_->source;
   std::vector<const Section*> all;

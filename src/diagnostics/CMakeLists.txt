@@ -5,7 +5,7 @@ add_layer(
   SOURCES context.cu derived_fields.cu statistics.cpp ${groups}
           lines/flux_modes.cu lines/increments.cu lines/scalar_transform.cu lines/whole_lines.cu
           series/budgets.cpp series/probes.cu series/resolution_warnings.cpp series/series.cu
-          series/stratification.cpp
+          series/salt_fingers.cpp series/stratification.cpp
           tools/conditional_mean.cu tools/cut_planes.cu tools/powers.cu
   USES batchelor_simulation)
 target_include_directories(batchelor_diagnostics PRIVATE .)

@@ -12,6 +12,7 @@
 #include "batchelor/deck/spelling.hpp"
 #include "batchelor/diagnostics/resolution_warnings.hpp"
 #include "batchelor/planning/time_model.hpp"
+#include "batchelor/planning/turbulence_model.hpp"
 
 namespace batchelor {
 namespace {
@@ -100,6 +101,16 @@ std::vector<std::string> foresee_resolution(const Deck& deck) {
   std::vector<std::string> warnings;
   for (const auto& [key, text] : expected_resolution_warnings(deck.simulation.at_finest())) {
     warnings.emplace_back(deck.locate({key, text}).what());
+  }
+  // The estimate is rough, so this leaves a margin above the limit by which a run is judged.
+  constexpr double most_unresolved_work = 0.03;
+  if (const double share = expected_unresolved_work(deck.simulation);
+      share > most_unresolved_work) {
+    const std::string cause = fmt::format(
+        "the flow will be under-resolved: its grid will leave out work of buoyancy that is about "
+        "{:.1g} of the dissipation; {:.2g} times the points along each axis would do",
+        share, std::sqrt(2 * share / most_unresolved_work));
+    warnings.emplace_back(deck.locate({"grid.points", cause}).what());
   }
   return warnings;
 }

@@ -36,12 +36,14 @@ std::optional<std::array<Stretch, 2>> divide_run(const Deck& deck, int ranks) {
   if (const std::optional<double> dt = settings.stepping.dt) {
     for (Stretch& stretch : stretches)
       stretch.step = {.dt = *dt, .substeps = expected_substeps(settings)};
-  } else if (const std::optional<Turbulence> turbulence = expected_turbulence(settings)) {
+  } else if (const std::optional<Motion> motion = expected_motion(settings)) {
     const Grid& grid = settings.grid;
-    StepSurvey flow{.speed = turbulence->largest_speed() *
+    const double dissipation = expected_dissipation(settings).value_or(0);
+    StepSurvey flow{.speed = motion->largest_speed *
                              (1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2)) / 3,
-                    .gradient = turbulence->largest_gradient(),
-                    .rms_gradient = std::sqrt(turbulence->dissipation / turbulence->viscosity)};
+                    .gradient = motion->largest_gradient,
+                    .rms_gradient = std::sqrt(dissipation / settings.flow.viscosity)};
+    flow.of_step.push_back({"viscosity", motion->energy / (4 * dissipation)});
     if (const auto* random = std::get_if<forcing::Stochastic>(&settings.flow.forcing)) {
       flow.of_step.push_back({"the forcing", random->correlation_time / 2});
     }

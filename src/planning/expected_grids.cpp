@@ -50,16 +50,6 @@ double growth_rate(const SimulationSettings& settings, const ScalarSettings& sca
   return rate;
 }
 
-Index expected_refine(const SimulationSettings& settings, const ScalarSettings& scalar) {
-  if (scalar.adaptation->is_bounded) return scalar.adaptation->highest;
-  const bool keeps_first_grid =
-      has_default_grid(scalar) && rung_for_reach(settings, scalar, resolved_kmax_eta_b) == 1;
-  return std::max(
-      {scalar.refine, expected_first_refine(settings, scalar),
-       keeps_first_grid ? 1 : rung_for_reach(settings, scalar, kmax_eta_b_at_tolerance(scalar)),
-       growth_rate(settings, scalar) > 0 ? refine_for_front(settings, scalar) : 1});
-}
-
 }  // namespace
 
 bool has_default_grid(const ScalarSettings& scalar) {
@@ -92,6 +82,16 @@ Index refine_for_front(const SimulationSettings& settings, const ScalarSettings&
   // In a box with unequal spacings, the front is taken to run along the finest.
   const double spacing = 1 / std::ranges::max(settings.grid.per_spacing());
   return std::max(for_flow, rung_above(spacing / (spacing_per_thickness * thickness), scalar));
+}
+
+Index expected_refine(const SimulationSettings& settings, const ScalarSettings& scalar) {
+  if (scalar.adaptation->is_bounded) return scalar.adaptation->highest;
+  const bool keeps_first_grid =
+      has_default_grid(scalar) && rung_for_reach(settings, scalar, resolved_kmax_eta_b) == 1;
+  return std::max(
+      {scalar.refine, expected_first_refine(settings, scalar),
+       keeps_first_grid ? 1 : rung_for_reach(settings, scalar, kmax_eta_b_at_tolerance(scalar)),
+       growth_rate(settings, scalar) > 0 ? refine_for_front(settings, scalar) : 1});
 }
 
 SimulationSettings with_expected_grids(SimulationSettings settings) {

@@ -1,3 +1,4 @@
+// The decks of forced turbulence, with passive scalars or with stratification.
 #include "batchelor/planning/new_deck.hpp"
 
 #include <fmt/format.h>
@@ -8,141 +9,79 @@
 #include <set>
 
 #include "batchelor/core/error.hpp"
-#include "batchelor/planning/expected_grids.hpp"
 #include "batchelor/planning/turbulence_model.hpp"
+#include "new_grids.hpp"
 
 namespace batchelor {
 namespace {
 
-constexpr double power = 0.1;
-constexpr double least_kmax_eta = 1.25;
-constexpr Index most_points = 1 << 16;  // on a side of a cube, in any deck
+constexpr double forcing_power = 0.1;
 // These are in large-eddy times. The report averages over the second half of the mixing.
 constexpr double spin_up = 8;
 constexpr double mixing = 24;
 
-double to_digits(double value, int digits) {
-  return std::stod(fmt::format("{:.{}g}", value, digits));
+// A scalar for each of the numbers, in rising order, with a unit gradient along z.
+SimulationSettings forced_flow(const Band& band, const std::vector<double>& numbers,
+                               const std::string& lone_name, const std::string& prefix) {
+  SimulationSettings settings{.grid = {{16, 16, 16}},
+                              .flow = {.forcing = forcing::ConstantPower{forcing_power, band}}};
+  const std::set<double> distinct(numbers.begin(), numbers.end());
+  for (const double number : distinct) {
+    std::string name = distinct.size() == 1 ? lone_name : fmt::format("{}{}", prefix, number);
+    std::ranges::replace(name, '.', '_');
+    std::erase(name, '+');
+    settings.scalars.push_back({.name = name, .schmidt = number, .mean_gradient = {0, 0, 1}});
+  }
+  return settings;
+}
+
+std::string list_numbers(const SimulationSettings& settings) {
+  std::vector<double> numbers(settings.scalars.size());
+  std::ranges::transform(settings.scalars, numbers.begin(), &ScalarSettings::schmidt);
+  return fmt::format("{}", fmt::join(numbers, ", "));
+}
+
+Turbulence turbulence_of(const SimulationSettings& settings) {
+  const Band& band = std::get<forcing::ConstantPower>(settings.flow.forcing).band;
+  return {settings.flow.viscosity, expected_dissipation(settings).value_or(0),
+          std::sqrt(std::max(band.min_wavenumber, 1.0) * band.max_wavenumber)};
 }
 
 // The Reynolds number falls as the viscosity rises, so the one wanted is found by bisection.
-Turbulence turbulence_at(double taylor_reynolds) {
-  if (taylor_reynolds < least_taylor_reynolds) {
-    throw InputError(
-        fmt::format("--reynolds must be at least {}, below which a flow is hardly turbulent",
-                    least_taylor_reynolds));
-  }
-  Turbulence flow{0, power, std::sqrt(Band{}.max_wavenumber)};
+// `set_viscosity` gives the settings that viscosity, and whatever else depends on it.
+template <class SetViscosity>
+Turbulence reach_reynolds(const SimulationSettings& settings, double taylor_reynolds,
+                          const SetViscosity& set_viscosity) {
   double low = 1e-30;
   double high = 1;
   while (high > low * (1 + 1e-6)) {
-    flow.viscosity = std::sqrt(low * high);
-    (flow.taylor_reynolds() > taylor_reynolds ? low : high) = flow.viscosity;
+    const double viscosity = std::sqrt(low * high);
+    set_viscosity(viscosity);
+    (turbulence_of(settings).taylor_reynolds() > taylor_reynolds ? low : high) = viscosity;
   }
-  flow.viscosity = to_digits(flow.viscosity, 3);
-  return flow;
+  set_viscosity(to_digits(settings.flow.viscosity, 3));
+  return turbulence_of(settings);
 }
 
-class DeckWriter {
- public:
-  explicit DeckWriter(const MixingRequest& request)
-      : request_(request),
-        numbers_(request.schmidt.begin(), request.schmidt.end()),
-        flow_(turbulence_at(request.taylor_reynolds)),
-        eddy_time_(std::min(flow_.eddy_time(), 4.0)) {
-    const double highest = *numbers_.rbegin();
-    while (points_ <= most_points && kmax_eta() < least_kmax_eta) points_ = next_rung(points_);
-    enough_for_flow_ = points_;
-    while (points_ <= most_points && refine_for(highest) > most_long_step_refine)
-      points_ = next_rung(points_);
-    if (points_ * refine_for(highest) > most_points) {
-      throw InputError(
-          fmt::format("R_lambda {} at Sc {} needs a grid beyond the limit of {}^3 points",
-                      request.taylor_reynolds, highest, most_points));
-    }
+// The scalars share the stratification equally. The dissipation depends on it, but only weakly.
+void stratify(SimulationSettings& settings, double buoyancy_reynolds) {
+  for (int round = 0; round < 8; ++round) {
+    const double squared_frequency =
+        expected_dissipation(settings).value_or(0) / (settings.flow.viscosity * buoyancy_reynolds);
+    for (ScalarSettings& scalar : settings.scalars)
+      scalar.buoyancy[2] = to_digits(squared_frequency / double(settings.scalars.size()), 3);
   }
+}
 
-  std::string text() const {
-    std::string text = flow_tables();
-    for (const double schmidt : numbers_) text += scalar_table(schmidt);
-    return text + time_and_output();
-  }
+double eddy_time_of(const Turbulence& flow) { return std::min(flow.eddy_time(), 4.0); }
 
- private:
-  double kmax_eta() const { return double(points_) / 3 * flow_.kolmogorov_scale(); }
-  // A grid's kmax is 1.5 times what the two-thirds rule keeps of it.
-  double kmax_eta_b(double schmidt, Index refine) const {
-    return 1.5 * double(refine) * kmax_eta() / std::sqrt(schmidt);
-  }
-  Index refine_for(double schmidt) const {
-    Index refine = 1;
-    while (refine <= most_long_step_refine && kmax_eta_b(schmidt, refine) < request_.kmax_eta_b)
-      refine = next_rung(refine);
-    return refine;
-  }
-  bool takes_long_steps() const { return refine_for(*numbers_.rbegin()) > 1; }
-  double start_time() const { return to_digits(spin_up * eddy_time_, 2); }
+double first_energy(const Turbulence& flow) {
+  return to_digits(std::max(0.1, 1.5 * flow.speed() * flow.speed()), 2);
+}
 
-  std::string reason_for_points() const {
-    if (points_ == enough_for_flow_) {
-      return fmt::format("The first size that is fast to transform and has kmax eta of {} or more.",
-                         least_kmax_eta);
-    }
-    return fmt::format(
-        "The flow alone would need {} points, but long steps allow a refine of at most {}. So this "
-        "is\n# the first fast size that serves the scalars, with kmax eta to spare.",
-        enough_for_flow_, most_long_step_refine);
-  }
-
-  std::string flow_tables() const {
-    return fmt::format(
-        R"(# Stationary mixing across a mean gradient, at R_lambda {0} and Sc {1}. Written by `batchelor new`.
-# `batchelor check` on this file estimates its memory, its time and the GPUs that it needs.
-
-[grid]
-# {2} It gives {3:.2f}.
-points = {4}
-
-[flow]
-# The dissipation settles at the power, so the Kolmogorov scale is eta = {5:.3g}. R_lambda is an
-# estimate, and swings by a tenth with time. A large-eddy time is about {6:.2g}.
-viscosity = {7}
-initial = {{ kind = "random", energy = {8}, peak_wavenumber = 2, seed = 1 }}
-forcing = {{ kind = "constant-power", power = {9}, max_wavenumber = {10} }}
-)",
-        request_.taylor_reynolds, fmt::join(numbers_, ", "), reason_for_points(), kmax_eta(),
-        points_, flow_.kolmogorov_scale(), eddy_time_, flow_.viscosity,
-        to_digits(std::max(0.1, 1.5 * flow_.speed() * flow_.speed()), 2), power,
-        Band{}.max_wavenumber);
-  }
-
-  std::string scalar_table(double schmidt) const {
-    std::string name = numbers_.size() == 1 ? "dye" : fmt::format("sc{}", schmidt);
-    std::ranges::replace(name, '.', '_');
-    const Index refine = refine_for(schmidt);
-    std::string text = fmt::format("\n[scalars.{}]\nschmidt = {}\n", name, schmidt);
-    if (const double reach = kmax_eta() / std::sqrt(schmidt); reach >= request_.kmax_eta_b) {
-      text += fmt::format(
-          "# The flow's own modes give kmax eta_B = {:.2f}, and then diffusion does not limit the "
-          "step.\n"
-          "scheme = \"spectral\"\n",
-          reach);
-    } else {
-      text += fmt::format(
-          "# Its grid has {}^3 points, which give kmax eta_B = {:.2f}.\nrefine = {}\n"
-          "scheme = \"{}\"\nprecision = \"double\"    # \"single\" takes half the memory, and "
-          "keeps six digits\n",
-          points_ * refine, kmax_eta_b(schmidt, refine), refine,
-          takes_long_steps() ? "semi-lagrangian" : "runge-kutta");
-    }
-    return text + fmt::format(
-                      "mean_gradient = [0, 0, 1]\nstart_time = {}    # until then the flow spins "
-                      "up alone, for {} large-eddy times\n",
-                      start_time(), spin_up);
-  }
-
-  std::string time_and_output() const {
-    return fmt::format(R"(
+// A deck that lists no groups gets the default ones, which suit buoyant scalars too.
+std::string time_and_output(double end, double eddy_time, const std::string& groups) {
+  return fmt::format(R"(
 [time]
 # Mixing takes {0} large-eddy times to settle, and the report averages over the next {0}. An error
 # bar on the variance needs 50 or more. For that, raise `end` and give the same command again.
@@ -151,25 +90,114 @@ cfl = {2}
 
 [output]
 statistics_interval = {3}    # about half of a large-eddy time
-statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "cuts", "transfer", "yaglom"]
-
+{4}
 [checkpoint]
 wall_interval = "01:00:00"
 )",
-                       mixing / 2, to_digits(start_time() + mixing * eddy_time_, 2),
-                       default_substep_cfl, to_digits(eddy_time_ / 2, 1));
-  }
-
-  const MixingRequest& request_;
-  std::set<double> numbers_;  // of Schmidt
-  Turbulence flow_;
-  double eddy_time_;
-  Index points_ = 16;
-  Index enough_for_flow_ = 0;
-};
+                     mixing / 2, to_digits(end, 2), default_substep_cfl,
+                     to_digits(eddy_time / 2, 1), groups);
+}
 
 }  // namespace
 
-std::string write_deck(const MixingRequest& request) { return DeckWriter(request).text(); }
+// With the energy E, the Froude number is epsilon / (N E), and R_lambda is
+// (2 E / 3) (15 / (nu epsilon))^(1/2).
+double froude_times_taylor_reynolds(double buoyancy_reynolds) {
+  return 2.0 / 3 * std::sqrt(15 * buoyancy_reynolds);
+}
+
+std::string write_deck(const MixingRequest& request, const CommonRequest& common) {
+  if (request.taylor_reynolds < least_taylor_reynolds) {
+    throw InputError(
+        fmt::format("--reynolds must be at least {}, below which a flow is hardly turbulent",
+                    least_taylor_reynolds));
+  }
+  SimulationSettings settings = forced_flow(Band{}, request.schmidt, "dye", "sc");
+  const Turbulence flow = reach_reynolds(settings, request.taylor_reynolds,
+                                         [&](double nu) { settings.flow.viscosity = nu; });
+  const NewGrids grids(settings, common.kmax_eta_b,
+                       fmt::format("R_lambda {} at Sc {}", request.taylor_reynolds,
+                                   settings.scalars.back().schmidt));
+  const double eddy_time = eddy_time_of(flow);
+  const double start_time = to_digits(spin_up * eddy_time, 2);
+  std::string text = fmt::format(
+      R"(# Stationary mixing across a mean gradient, at R_lambda {0} and Sc {1}. Written by `batchelor new`.
+# `batchelor check` on this file estimates its memory, its time and the GPUs that it needs.
+
+{2}
+[flow]
+# The dissipation settles at the power, so the Kolmogorov scale is eta = {3:.3g}. R_lambda is an
+# estimate, and swings by a tenth with time. A large-eddy time is about {4:.2g}.
+viscosity = {5}
+initial = {{ kind = "random", energy = {6}, peak_wavenumber = 2, seed = {7} }}
+forcing = {{ kind = "constant-power", power = {8}, max_wavenumber = {9} }}
+)",
+      request.taylor_reynolds, list_numbers(settings), grids.grid_table(), flow.kolmogorov_scale(),
+      eddy_time, flow.viscosity, first_energy(flow), common.seed, forcing_power,
+      Band{}.max_wavenumber);
+  for (const ScalarSettings& scalar : settings.scalars) {
+    text += fmt::format(
+        "\n[scalars.{}]\nschmidt = {}\n{}mean_gradient = [0, 0, 1]\nstart_time = {}    # until "
+        "then the flow spins up alone, for {} large-eddy times\n",
+        scalar.name, scalar.schmidt, grids.scalar_keys(scalar.schmidt), start_time, spin_up);
+  }
+  return text +
+         time_and_output(
+             start_time + mixing * eddy_time, eddy_time,
+             R"(statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "cuts", "transfer", "yaglom"]
+)");
+}
+
+std::string write_deck(const StratifiedRequest& request, const CommonRequest& common) {
+  const double product = froude_times_taylor_reynolds(request.buoyancy_reynolds);
+  if (request.buoyancy_reynolds < 1) {
+    throw InputError(
+        "--buoyancy-reynolds must be at least 1, below which viscosity keeps a stratified flow "
+        "from overturning");
+  }
+  if (request.taylor_reynolds < least_taylor_reynolds) {
+    throw InputError(fmt::format(
+        "R_lambda would be {:.3g}, and below {} a flow is hardly turbulent. Give a --reynolds of "
+        "that or more, or a --froude below {:.2g}",
+        request.taylor_reynolds, least_taylor_reynolds, 0.95 * product / least_taylor_reynolds));
+  }
+  const Band band{.max_wavenumber = 3.5, .min_wavenumber = 2, .shear_modes = false};
+  SimulationSettings settings = forced_flow(band, request.prandtl, "buoyancy", "pr");
+  const Turbulence flow = reach_reynolds(settings, request.taylor_reynolds, [&](double nu) {
+    settings.flow.viscosity = nu;
+    stratify(settings, request.buoyancy_reynolds);
+  });
+  const NewGrids grids(settings, common.kmax_eta_b,
+                       fmt::format("R_lambda {:.3g} at Pr {}", request.taylor_reynolds,
+                                   settings.scalars.back().schmidt));
+  const double eddy_time = eddy_time_of(flow);
+  const double frequency =
+      std::sqrt(settings.scalars[0].buoyancy[2] * double(settings.scalars.size()));
+  std::string text = fmt::format(
+      R"(# Forced, stably stratified turbulence at a buoyancy Reynolds number of {0} and Pr {1}. Its Froude
+# number is about {2:.2g}, and its R_lambda about {3:.0f}. Written by `batchelor new`.
+# `batchelor check` on this file estimates its memory, its time and the GPUs that it needs.
+
+{4}
+[flow]
+# Mixing takes some of the power, and the dissipation settles near {5:.2g}. So the Kolmogorov scale is
+# eta = {6:.3g}. The buoyancy frequency is N = {7:.3g}, and a large-eddy time is about {8:.2g}.
+viscosity = {9}
+initial = {{ kind = "random", energy = {10}, peak_wavenumber = 2, seed = {11} }}
+# The forcing leaves out the shear modes, which would otherwise gather the energy.
+forcing = {{ kind = "constant-power", power = {12}, min_wavenumber = {13}, max_wavenumber = {14}, shear_modes = false }}
+)",
+      request.buoyancy_reynolds, list_numbers(settings), product / request.taylor_reynolds,
+      request.taylor_reynolds, grids.grid_table(), flow.dissipation, flow.kolmogorov_scale(),
+      frequency, eddy_time, flow.viscosity, first_energy(flow), common.seed, forcing_power,
+      band.min_wavenumber, band.max_wavenumber);
+  for (const ScalarSettings& scalar : settings.scalars) {
+    text += fmt::format(
+        "\n[scalars.{}]\nschmidt = {}\n{}mean_gradient = [0, 0, 1]\nbuoyancy = [0, 0, {}]    # its "
+        "part of N^2\n",
+        scalar.name, scalar.schmidt, grids.scalar_keys(scalar.schmidt), scalar.buoyancy[2]);
+  }
+  return text + time_and_output(mixing * eddy_time, eddy_time, "");
+}
 
 }  // namespace batchelor

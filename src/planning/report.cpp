@@ -54,14 +54,17 @@ Json as_json(const SimulationSettings& settings, const Requirements& needs, cons
              const std::vector<SizeRow>& table) {
   const Plan& plan = needs.plan;
   Json scalars = Json::object();
+  Json schemes = Json::object();
   for (const ScalarSettings& scalar : settings.scalars) {
     scalars[scalar.name] = settings.grid.refined(scalar.refine).points;
+    schemes[scalar.name] = scalar.traits().word;
   }
   Json report{
       {"ranks", plan.ranks},
       {"layout", plan.layout},
       {"flow_ranks", settings.parallel.flow_ranks},
       {"points", {{"flow", settings.grid.points}, {"scalars", scalars}}},
+      {"schemes", schemes},
       {"device_bytes", plan.bytes},
       {"fits", needs.fits},
       {"host_bytes", needs.host_bytes},
@@ -208,8 +211,8 @@ void print_as_json(const PlanReport& report) {
 }
 
 void print_as_text(const PlanReport& report, const Deck& deck) {
-  fmt::print("{}output     {}\n", describe_plan(report.needs.settings, report.needs.plan),
-             deck.output.directory.string());
+  fmt::print("{}{}output     {}\n", describe_plan(report.needs.settings, report.needs.plan),
+             describe_automatic_schemes(deck), deck.output.directory.string());
   print_requirements(report.needs.settings, report.needs, report.machine);
   if (const auto& at_start = report.at_start) {
     fmt::print(

@@ -52,6 +52,15 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
   return text;
 }
 
+std::string describe_automatic_schemes(const Deck& deck) {
+  std::string text;
+  for (const ScalarSettings& scalar : deck.simulation.scalars) {
+    if (deck.automatic_schemes.contains(scalar.name))
+      text += fmt::format("scheme     {}: {}, by \"auto\"\n", scalar.name, scalar.traits().word);
+  }
+  return text;
+}
+
 std::string heading(const SimulationSettings& settings, const Runtime& runtime, const Plan& plan) {
   std::string text = fmt::format("batchelor {}\ndevice     {}\ntransport  {}\n", code_version(),
                                  runtime.device_report(), runtime.transport_report());

@@ -27,7 +27,8 @@ bool holds_this_run(const OutputDirectory& directory, const Deck& deck) {
   try {
     // The user's own deck, not yet filled in, is not a run's and must not be replaced.
     if (!fs::exists(directory.series()) && parse_deck(text, "").text != text) return false;
-    return std::ranges::all_of(deck_changes(text, deck.text), &DeckChange::allowed_in_place);
+    return std::ranges::all_of(deck_changes(text, as_begun(deck, text).text),
+                               &DeckChange::allowed_in_place);
   } catch (const InputError&) {
     return false;
   }

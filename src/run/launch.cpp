@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "batchelor/bench/self_tests.hpp"
 #include "batchelor/comm/log.hpp"
 #include "batchelor/io/files.hpp"
@@ -48,6 +50,7 @@ class Launch {
  public:
   Launch(const World& world, const Deck& deck, const RunOptions& options)
       : world_(world),
+        given_(deck),
         deck_(deck),
         options_(options),
         plan_(plan_simulation(deck.simulation, world.size(), deck.output)),
@@ -57,6 +60,7 @@ class Launch {
   Outcome run() {
     const std::vector<fs::path> checkpoints = find_checkpoints(world_, deck_, plan_, options_);
     if (!checkpoints.empty()) return resume_from_newest_good(checkpoints);
+    warn_of_keys();
     if (options_.from) return continue_from(*options_.from);
     check_input_files(world_, deck_, plan_);
     check_constants(world_, deck_);
@@ -76,6 +80,12 @@ class Launch {
 
   ArchiveOpener opener() const {
     return field_file_opener(world_, deck_.simulation.grid.length, deck_.checkpoint.mpi_hints);
+  }
+
+  // Which keys have an effect depends on the schemes, and a run that resumes keeps its own.
+  void warn_of_keys() {
+    if (std::exchange(has_warned_of_keys_, true)) return;
+    for (const std::string& warning : deck_.warnings) warn(world_, warning);
   }
 
   void warn_of_lost_velocity(const LostEnergy& lost) const {
@@ -102,6 +112,7 @@ class Launch {
                    const std::string& shortage) const;
 
   const World& world_;
+  const Deck& given_;
   Deck deck_;
   const RunOptions& options_;
   Plan plan_;
@@ -110,6 +121,7 @@ class Launch {
   std::vector<DeckChange> changes_;
   std::vector<LeastRefine> least_refines_;  // of each scalar
   std::string report_;                      // for the log
+  bool has_warned_of_keys_ = false;
 };
 
 Outcome Launch::resume_from_newest_good(const std::vector<fs::path>& newest_first) {
@@ -130,7 +142,8 @@ Outcome Launch::resume_from_newest_good(const std::vector<fs::path>& newest_firs
 
 Outcome Launch::resume(const fs::path& path) {
   std::unique_ptr<FieldFileReader> checkpoint = open(path);
-  deck_ = as_begun(deck_, stored_deck(*checkpoint));
+  deck_ = as_begun(given_, stored_deck(*checkpoint));
+  warn_of_keys();
   plan_ = plan_simulation(deck_.simulation, world_.size(), deck_.output);
   const std::vector<DeckChange> changes = check_resumable(deck_, *checkpoint);
   if (options_.from) check_same_origin(world_, deck_, *options_.from);
@@ -271,8 +284,9 @@ Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& l
   if (!reached_end(simulation.clock(), deck_.time)) simulation.check_next_step(deck_.time.end);
   if (deck_.simulation.may_grow()) plan_ = grids.present_plan();
 
-  say(world_, fmt::format("{}{}output     {}\n{}", heading(simulation.settings(), runtime, plan_),
-                          trial, deck_.output.directory.string(), report_));
+  say(world_, fmt::format("{}{}{}output     {}\n{}", heading(simulation.settings(), runtime, plan_),
+                          describe_automatic_schemes(deck_), trial, deck_.output.directory.string(),
+                          report_));
   if (lock_) lock_->claim();
   if (lock_ && !lock_->holds()) {
     warn(world_, "this file system has no locks, so nothing keeps other runs out of the directory");

@@ -1,6 +1,7 @@
 // The program's commands and their options. Each command has its own file in src/app.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,13 @@
 #include "batchelor/run/launch.hpp"
 
 namespace batchelor {
+
+struct NewOptions {
+  std::string problem = "mixing";
+  // The options that belong to some cases only, by their flags, if they were given.
+  std::map<std::string, std::vector<double>> numbers;
+  CommonRequest common;
+};
 
 struct CheckOptions {
   std::string deck;
@@ -41,7 +49,7 @@ struct BenchOptions {
 
 // Every command is collective. An InputError that it raises already names its file and line, if it
 // has any.
-void new_command(const World& world, const MixingRequest& request);
+void new_command(const World& world, const NewOptions& options);
 Outcome run_command(const World& world, const RunOptions& options);
 void check_command(const World& world, const CheckOptions& options);
 void analyze_command(const World& world, const AnalyzeOptions& options);

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,12 @@
 #include "batchelor/simulation/settings.hpp"
 
 namespace batchelor {
+
+namespace deck {
+struct Source;
+}
+
+using SchemesByName = std::map<std::string, SchemeKind>;
 
 struct TimeSettings {
   double end{};
@@ -80,6 +87,10 @@ struct Deck {
   // Every dotted key that this deck could hold, with the valid words of those that are choices.
   std::map<std::string, std::vector<std::string>> vocabulary;
 
+  // The scalars whose scheme is "auto", each with the one that it has for now.
+  SchemesByName automatic_schemes;
+  std::shared_ptr<const deck::Source> source;  // as the user wrote it, if it came from read_deck
+
   // Every kind of output that is written at intervals of simulated time.
   std::vector<Schedule> schedules() const;
 
@@ -90,9 +101,14 @@ struct Deck {
 };
 
 // Reads and validates a deck. `overrides` are the KEY=VALUE of --set. Errors are InputErrors that
-// already name their file and line.
+// already name their file and line. A scheme of "auto" is Runge-Kutta until with_schemes says
+// otherwise, unless the scalar radiates.
 Deck read_deck(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
                const ListReader& read_list = {});
+
+// Returns a deck from read_deck with these schemes for the scalars that have "auto", and with the
+// defaults that go with them.
+Deck with_schemes(const Deck& deck, const SchemesByName& schemes);
 
 // Parses a filled-in deck (Deck::text), such as a checkpoint holds. `label` names it in messages.
 Deck parse_deck(const std::string& text, const std::string& label);
@@ -104,8 +120,8 @@ std::vector<std::string> choose_statistics(const std::vector<std::string>& names
                                            const std::string& key);
 
 // Returns the deck under which a run resumes from a checkpoint that holds the deck `stored`. The
-// run keeps what it began with, even if a default has changed since.
-Deck as_begun(const Deck& deck, const std::string& stored);
+// run keeps what it began with, even if a default or the choice of a scheme has changed since.
+Deck as_begun(const Deck& given, const std::string& stored);
 
 // Whether a dotted key lies in a table that may differ from one job of a run to the next.
 bool is_of_the_job(const std::string& key);

@@ -12,7 +12,8 @@ namespace batchelor::deck {
 
 inline constexpr Index max_points_per_axis = Index(1) << 20;
 
-// Reads every key into the settings. On entry `deck.output.directory` must hold its default.
+// Reads every key into the settings. On entry `deck.output.directory` must hold its default,
+// and `deck.automatic_schemes` any schemes that have been chosen.
 void read_keys(Table top, Deck& deck);
 
 FlowInitial read_flow_initial(Table flow, const FormulaNames& names);
@@ -22,7 +23,7 @@ ScalarInitial read_scalar_initial(Table scalar, const Grid& grid, const std::str
 std::optional<ScalarForcing> read_scalar_forcing(Table scalar);
 TracerInitial read_tracer_initial(Table tracers);
 void read_scalars(Table table, const Grid& flow_grid, FormulaNames names,
-                  std::vector<ScalarSettings>& scalars);
+                  std::vector<ScalarSettings>& scalars, SchemesByName& automatic);
 void read_output(Table table, SimulationSettings& simulation, OutputSettings& output);
 // Refuses copies of scalars that are missing, that start later, or that form a cycle.
 void check_copies(const std::vector<ScalarSettings>& scalars);

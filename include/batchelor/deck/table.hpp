@@ -103,6 +103,9 @@ class Table {
   // The index of the key's word among `words`.
   Index read_word(const std::string& name, const std::vector<std::string>& words, Index usual = 0);
 
+  // Gives the filled-in deck this word for the key that was read last, in place of its "auto".
+  void settle(const std::string& word);
+
   // Call these two once everything has been read. Both also cover the tables nested in this one.
   void refuse_unknown_keys() const;
   FilledDeck filled() const;

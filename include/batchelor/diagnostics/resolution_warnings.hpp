@@ -36,7 +36,8 @@ double largest_wavenumber(const SimulationSettings& settings, const ScalarSettin
                           const AxisSet& axes = {});
 
 // Kolmogorov's scale at the most dissipation that the deck leads one to expect. That is the power
-// of the forcing, or the peak in the decay of the initial flow. It is infinite if there is neither.
+// of the forcing or of salt fingers, or the peak in the decay of the initial flow. It is infinite
+// if there is none of those.
 double expected_kolmogorov_scale(const SimulationSettings& settings);
 // The spacing that resolves the fronts of a scalar's initial condition, or infinity if its kind
 // does not tell. Three times that spacing gives a grid error of several per cent.

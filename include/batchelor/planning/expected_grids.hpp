@@ -20,7 +20,9 @@ Index expected_first_refine(const SimulationSettings& settings, const ScalarSett
 // The `refine` that will serve a scalar with a reaction front for the whole run.
 Index refine_for_front(const SimulationSettings& settings, const ScalarSettings& scalar);
 
-// With each grid that adapts at its max_refine, or without one at the finest that it should reach.
+// The max_refine of a grid that adapts, or without one the finest `refine` that it should reach.
+Index expected_refine(const SimulationSettings& settings, const ScalarSettings& scalar);
+// With each grid that adapts at that `refine`, or at the finest in its family.
 SimulationSettings with_expected_grids(SimulationSettings settings);
 
 }  // namespace batchelor

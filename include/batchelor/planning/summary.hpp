@@ -13,5 +13,7 @@ std::string describe_bytes(Index bytes);
 std::string describe_plan(const SimulationSettings& settings, const Plan& plan);
 // The same, after the version, the device and the transport.
 std::string heading(const SimulationSettings& settings, const Runtime& runtime, const Plan& plan);
+// A line for each scalar whose scheme is "auto", with the one that it has.
+std::string describe_automatic_schemes(const Deck& deck);
 
 }  // namespace batchelor

@@ -1,5 +1,6 @@
-// What forced turbulence is expected to be like, from its deck alone. The constants are fitted to
-// runs of this solver; docs/reference/planning.md has the formulas and their errors.
+// What forced turbulence, stratified or not, and salt fingers are expected to be like, from their
+// deck alone. The constants are fitted to runs of this solver; docs/reference/planning.md has the
+// formulas and their errors.
 #pragma once
 
 #include <optional>
@@ -27,9 +28,21 @@ struct Turbulence {
   double largest_gradient() const;
 };
 
-// The mean dissipation, if the forcing decides it.
+// What sets the step in a stationary flow.
+struct Motion {
+  double largest_speed = 0;
+  double largest_gradient = 0;
+  double energy = 0;
+};
+
+// The mean dissipation, if the forcing decides it or salt fingers do.
 std::optional<double> expected_dissipation(const SimulationSettings& settings);
 // There is no result for a flow that the model does not cover, such as one that decays or rotates.
 std::optional<Turbulence> expected_turbulence(const SimulationSettings& settings);
+// This is known for that turbulence, and for salt fingers.
+std::optional<Motion> expected_motion(const SimulationSettings& settings);
+// The work of buoyancy on the modes that the flow does not keep, as a share of the dissipation. It
+// is zero if the deck does not tell.
+double expected_unresolved_work(const SimulationSettings& settings);
 
 }  // namespace batchelor

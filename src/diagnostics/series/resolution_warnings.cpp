@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "batchelor/core/overloaded.hpp"
+#include "batchelor/diagnostics/salt_fingers.hpp"
 
 namespace batchelor {
 namespace {
@@ -140,7 +141,8 @@ double expected_kolmogorov_scale(const SimulationSettings& settings) {
                             },
                             [](const auto& /*other*/) { return 0.0; }},
                  settings.flow.initial);
-  const double dissipation = std::max(power, of_decay);
+  const double dissipation =
+      std::max({power, of_decay, expected_fingers(settings).value_or(Fingers{}).dissipation});
   return nu > 0 && dissipation > 0 ? std::pow(nu * nu * nu / dissipation, 0.25) : unknown;
 }
 

@@ -1,0 +1,36 @@
+// The grids that `batchelor new` gives a deck, and what its cases have in common.
+#pragma once
+
+#include <string>
+
+#include "batchelor/simulation/settings.hpp"
+
+namespace batchelor {
+
+double to_digits(double value, int digits);
+
+// The smallest grids that are fast to transform and that resolve a stationary flow and its scalars.
+class NewGrids {
+ public:
+  // The grid of `settings` is the least that will be considered, and its shape is kept. An
+  // InputError says that `problem` is too large, if no deck can be that large.
+  NewGrids(SimulationSettings settings, double kmax_eta_b, const std::string& problem);
+
+  double kolmogorov_scale() const { return eta_; }
+  std::string grid_table() const;                 // without the box's length
+  std::string scalar_keys(double schmidt) const;  // those of its grid and its scheme
+
+ private:
+  double kmax_eta() const;
+  double kmax_eta_b(double schmidt, Index refine) const;
+  Index refine_for(double schmidt) const;
+  void grow();
+
+  SimulationSettings settings_;
+  double least_kmax_eta_b_;
+  double eta_;
+  double highest_schmidt_ = 0;
+  std::string reason_;  // for the flow's points
+};
+
+}  // namespace batchelor
