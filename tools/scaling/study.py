@@ -73,7 +73,8 @@ class Planner:
         """The deck as it stands is the case of the first and smallest rank count."""
         base = rank_counts[0]
         # The program's own verdict on the deck comes before any reading of it here.
-        grids = self.check(base, []).plan["points"]
+        plan = self.check(base, []).plan
+        grids = plan["points"]
         points = grids["flow"]
         deck = self.overridden_deck()
         for name, scalar in deck.get("scalars", {}).items():
@@ -84,6 +85,12 @@ class Planner:
             f"scalars.{name}.refine={scalar_points[0] // points[0]}"
             for name, scalar_points in grids["scalars"].items()
             if "refine" not in deck["scalars"][name]
+        ]
+        # A count of steps would turn "auto" to Runge-Kutta, so the deck's own choice is named.
+        timing += [
+            f"scalars.{name}.scheme={scheme}"
+            for name, scheme in plan["schemes"].items()
+            if deck["scalars"][name].get("scheme", "auto") == "auto" and scheme != "runge-kutta"
         ]
         if kind == "strong":
             return [self.case(ranks, timing, dt) for ranks in rank_counts]
