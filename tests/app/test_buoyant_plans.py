@@ -76,13 +76,13 @@ def test_the_grids_and_the_schemes_of_fingers_follow_from_the_estimate() -> None
 
 
 def test_a_small_stratified_run_has_the_numbers_that_were_asked_for() -> None:
-    deck = new("--case stratified --buoyancy-reynolds 6 --froude 0.45 --prandtl 1")
-    flags = ["output={ series_every = 2, statistics_interval = 'none' }", "time.end=25"]
+    deck = new("--case stratified --buoyancy-reynolds 4 --froude 0.45 --prandtl 0.3")
+    flags = ["output={ series_every = 2, statistics_interval = 'none' }", "time.end=12"]
     expected = check(deck, *flags)[0]["expected"]
     run(deck, *flags)
     rows = series()
-    settled = {name: np.mean(values[rows["time"] > 8]) for name, values in rows.items()}
-    assert settled["buoyancy_reynolds"] == pytest.approx(6, rel=0.1)
+    settled = {name: np.mean(values[rows["time"] > 5]) for name, values in rows.items()}
+    assert settled["buoyancy_reynolds"] == pytest.approx(4, rel=0.1)
     assert settled["froude"] == pytest.approx(0.45, rel=0.2)
     assert settled["kmax_eta"] == pytest.approx(expected["kmax_eta"], rel=0.03)
     assert rows["step"][-1] == pytest.approx(expected["steps"], rel=0.3)

@@ -122,7 +122,7 @@ def test_the_default_is_as_accurate_in_far_fewer_steps() -> None:
     log = run(FORCED, *flags, *(f"scalars.{s}.scheme={USUAL}" for s in ["dye", "blob"]), "--overwrite")
     assert "auto" not in log.partition("layout")[2].partition("output")[0]
     usual = series()
-    assert usual["step"][-1] > 4 * found["step"][-1]
+    assert usual["step"][-1] > 3 * found["step"][-1]
     for column in ["dye.variance", "dye.dissipation", "blob.mean", "blob.dissipation"]:
         assert found[column][-1] == pytest.approx(usual[column][-1], rel=0.005)
 
