@@ -102,8 +102,8 @@ std::vector<std::string> foresee_resolution(const Deck& deck) {
   for (const auto& [key, text] : expected_resolution_warnings(deck.simulation.at_finest())) {
     warnings.emplace_back(deck.locate({key, text}).what());
   }
-  // The estimate is rough, so this leaves a margin above the limit by which a run is judged.
-  constexpr double most_unresolved_work = 0.03;
+  // The estimate is rough, so this leaves a margin above the 2% by which a run is judged.
+  constexpr double most_unresolved_work = 0.025;
   if (const double share = expected_unresolved_work(deck.simulation);
       share > most_unresolved_work) {
     const std::string cause = fmt::format(

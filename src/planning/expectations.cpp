@@ -43,6 +43,7 @@ std::optional<std::array<Stretch, 2>> divide_run(const Deck& deck, int ranks) {
                              (1 / grid.spacing(0) + 1 / grid.spacing(1) + 1 / grid.spacing(2)) / 3,
                     .gradient = motion->largest_gradient,
                     .rms_gradient = std::sqrt(dissipation / settings.flow.viscosity)};
+    flow.frequency.least = motion->frequency;
     flow.of_step.push_back({"viscosity", motion->energy / (4 * dissipation)});
     if (const auto* random = std::get_if<forcing::Stochastic>(&settings.flow.forcing)) {
       flow.of_step.push_back({"the forcing", random->correlation_time / 2});

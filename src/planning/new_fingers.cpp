@@ -62,7 +62,7 @@ std::string write_deck(const FingersRequest& request, const CommonRequest& commo
 length = [{width}, {width}, {height}]
 
 [flow]
-# The dissipation should settle near {dissipation:.2g}, so the Kolmogorov scale is about eta = {eta:.2g}.
+# The dissipation should settle near {dissipation}, so the Kolmogorov scale is about eta = {eta:.2g}.
 viscosity = {prandtl}
 initial = {{ kind = "rest" }}
 
@@ -91,9 +91,10 @@ wall_interval = "01:00:00"
 )",
       fmt::arg("problem", problem), fmt::arg("grid", grids.grid_table()),
       fmt::arg("wavelength", wavelength), fmt::arg("width", width), fmt::arg("height", 2 * width),
-      fmt::arg("dissipation", fingers->dissipation), fmt::arg("eta", grids.kolmogorov_scale()),
-      fmt::arg("prandtl", prandtl), fmt::arg("heat_keys", grids.scalar_keys(heat.schmidt)),
-      fmt::arg("schmidt", salt.schmidt), fmt::arg("salt_keys", grids.scalar_keys(salt.schmidt)),
+      fmt::arg("dissipation", to_digits(fingers->dissipation, 2)),
+      fmt::arg("eta", grids.kolmogorov_scale()), fmt::arg("prandtl", prandtl),
+      fmt::arg("heat_keys", grids.scalar_keys(heat.schmidt)), fmt::arg("schmidt", salt.schmidt),
+      fmt::arg("salt_keys", grids.scalar_keys(salt.schmidt)),
       fmt::arg("gradient", salt.mean_gradient[2]),
       fmt::arg("variance", to_digits(noise * noise, 1)),
       fmt::arg("peak", to_digits(0.7 * fingers->wavenumber, 2)), fmt::arg("seed", common.seed),

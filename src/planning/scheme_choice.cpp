@@ -144,7 +144,7 @@ Pace expected_pace(const SimulationSettings& settings) {
   const Motion motion =
       expected_motion(settings).value_or(Motion{20 * nu / eta, 3 * nu / (eta * eta)});
   return {1 / (motion.largest_speed * std::ranges::max(settings.grid.per_spacing())),
-          default_deformation / motion.largest_gradient};
+          default_deformation / std::max(motion.largest_gradient, motion.frequency)};
 }
 
 class Chooser {

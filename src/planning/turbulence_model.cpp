@@ -11,6 +11,7 @@ namespace batchelor {
 namespace {
 
 constexpr double most_share_for_mixing = 0.23;
+constexpr double kraichnan_constant = 5.3;
 
 // A force in proportion to the velocity favours the lowest modes of its band.
 double forced_wavenumber(const forcing::ConstantPower& forcing, const Grid& grid) {
@@ -61,12 +62,34 @@ bool has_plain_budget(const SimulationSettings& settings) {
          });
 }
 
-// A weak stratification is mixed as a passive scalar would be, with the eddies' diffusivity. A
-// strong one takes no more than about a fifth of the power.
-double share_for_mixing(const Stirring& stirring, double squared_frequency) {
-  const double diffusivity = 2.6 * std::cbrt(stirring.power / std::pow(stirring.wavenumber, 4));
-  const double weak = diffusivity * squared_frequency / stirring.power;
-  return weak / (1 + weak / most_share_for_mixing);
+// The work of a scalar's force beyond a wavenumber k is the integral of its spectrum over k^2. This
+// is the share of that which Kraichnan's spectrum keeps, of one that diffusion would not end.
+double undiffused_share(double k_eta, double schmidt) {
+  constexpr int intervals = 32;
+  double share = 0;
+  for (int n = 0; n < intervals; ++n) {
+    const double x = k_eta * std::sqrt(6 * kraichnan_constant / schmidt * intervals / (n + 0.5));
+    share += (1 + x) * std::exp(-x) / intervals;
+  }
+  return share;
+}
+
+// The eddy diffusivity of a scalar in stratified turbulence. In a weak stratification it is that of
+// a passive scalar, and in a strong one mixing takes about a fifth of the power. But at a high
+// Schmidt number the finest sheets sink back before they diffuse, and return some of that power.
+double eddy_diffusivity(const SimulationSettings& settings, const ScalarSettings& scalar) {
+  const Stirring stirring = stirring_of(settings);
+  const double stratification = squared_frequency(settings) / stirring.power;
+  const double passive = 2.6 * std::cbrt(stirring.power / std::pow(stirring.wavenumber, 4));
+  const double returned =
+      10 * settings.flow.viscosity * stratification * undiffused_share(0.6, scalar.schmidt);
+  return passive / (1 + passive * stratification / most_share_for_mixing) / (1 + returned);
+}
+
+// The same for fingers, from the column that grows fastest.
+double eddy_diffusivity(const Fingers& fingers, double diffusivity) {
+  return fingers.speed * fingers.speed /
+         (fingers.growth_rate + diffusivity * fingers.wavenumber * fingers.wavenumber);
 }
 
 std::optional<Fingers> unforced_fingers(const SimulationSettings& settings) {
@@ -109,13 +132,15 @@ double Turbulence::largest_gradient() const {
 std::optional<double> expected_dissipation(const SimulationSettings& settings) {
   if (const std::optional<Fingers> fingers = unforced_fingers(settings))
     return fingers->dissipation;
-  const Stirring stirring = stirring_of(settings);
-  const double stratification = squared_frequency(settings);
-  if (!(stirring.power > 0) || settings.flow.viscosity == 0 || !has_plain_budget(settings) ||
-      stratification < 0 || expected_fingers(settings)) {
+  double dissipation = stirring_of(settings).power;
+  if (!(dissipation > 0) || settings.flow.viscosity == 0 || !has_plain_budget(settings))
     return std::nullopt;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    const double own = squared_frequency(scalar);
+    if (own < 0) return std::nullopt;
+    if (own > 0) dissipation -= own * eddy_diffusivity(settings, scalar);
   }
-  return stirring.power * (1 - share_for_mixing(stirring, stratification));
+  return dissipation;
 }
 
 std::optional<Turbulence> expected_turbulence(const SimulationSettings& settings) {
@@ -139,16 +164,21 @@ std::optional<Motion> expected_motion(const SimulationSettings& settings) {
                   1.5 * turbulence->speed() * turbulence->speed()};
   const std::optional<Fingers> fingers = unforced_fingers(settings);
   if (!fingers) return std::nullopt;
-  return Motion{5 * fingers->speed,
-                3.5 * std::sqrt(fingers->dissipation / settings.flow.viscosity),
-                fingers->speed * fingers->speed / 2};
+  const double nu = settings.flow.viscosity;
+  // The step follows the waves on the steepest front that the flow's modes can hold.
+  const double kmax = largest_wavenumber(settings.grid, settings.flow.dealias);
+  double squared = 0;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    const double displacement = eddy_diffusivity(*fingers, nu / scalar.schmidt) / fingers->speed;
+    squared += std::abs(squared_frequency(scalar)) * (1 + 3.3 * kmax * displacement);
+  }
+  return Motion{5 * fingers->speed, 3 * std::sqrt(fingers->dissipation / nu),
+                fingers->speed * fingers->speed / 2, std::sqrt(squared)};
 }
 
 // Beyond the flow's modes, each scalar has Kraichnan's spectrum, and two thirds of its force are
 // solenoidal. That force balances viscosity, and so does the work |f|^2 / (nu k^2).
 double expected_unresolved_work(const SimulationSettings& settings) {
-  constexpr double kraichnan = 5.3;
-  constexpr int intervals = 32;
   const std::optional<double> dissipation = expected_dissipation(settings);
   if (!dissipation) return 0;
   const std::optional<Fingers> fingers = unforced_fingers(settings);
@@ -161,19 +191,10 @@ double expected_unresolved_work(const SimulationSettings& settings) {
   for (const ScalarSettings& scalar : settings.scalars) {
     const double own = squared_frequency(scalar);
     if (own == 0 || scalar.traits().holds_modes) continue;
-    const double eddy_diffusivity =
-        fingers
-            ? std::pow(fingers->speed, 2) /
-                  (fingers->growth_rate + nu / scalar.schmidt * std::pow(fingers->wavenumber, 2))
-            : (stirring_of(settings).power - *dissipation) / squared_frequency(settings);
-    double share = 0;  // of the work that a spectrum with no diffusive end would give
-    for (int n = 0; n < intervals; ++n) {
-      const double k = kmax / std::sqrt((n + 0.5) / intervals);
-      const double x = k * eta * std::sqrt(6 * kraichnan / scalar.schmidt);
-      share += (1 + x) * std::exp(-x) / intervals;
-    }
-    work +=
-        2.0 / 3 * kraichnan * own * own * eddy_diffusivity * share * std::pow(eta / (nu * kmax), 2);
+    const double mixing = fingers ? eddy_diffusivity(*fingers, nu / scalar.schmidt)
+                                  : eddy_diffusivity(settings, scalar);
+    work += 2.0 / 3 * kraichnan_constant * own * own * mixing *
+            undiffused_share(kmax * eta, scalar.schmidt) * std::pow(eta / (nu * kmax), 2);
   }
   return work / *dissipation;
 }

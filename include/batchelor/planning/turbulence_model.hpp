@@ -33,6 +33,7 @@ struct Motion {
   double largest_speed = 0;
   double largest_gradient = 0;
   double energy = 0;
+  double frequency = 0;  // of the fastest wave, if that is well above the mean gradients' own
 };
 
 // The mean dissipation, if the forcing decides it or salt fingers do.
