@@ -196,7 +196,8 @@ double expected_unresolved_work(const SimulationSettings& settings) {
     work += 2.0 / 3 * kraichnan_constant * own * own * mixing *
             undiffused_share(kmax * eta, scalar.schmidt) * std::pow(eta / (nu * kmax), 2);
   }
-  return work / *dissipation;
+  // Fingers hold more variance just beyond the grid than that spectrum does.
+  return (fingers ? 1.7 : 1) * work / *dissipation;
 }
 
 }  // namespace batchelor

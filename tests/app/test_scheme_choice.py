@@ -119,7 +119,9 @@ def test_the_default_is_as_accurate_in_far_fewer_steps() -> None:
     assert f'scheme     dye: {LONG}, by "auto"' in succeed("check", "case.toml").stdout
     assert saved_scheme() == LONG
     found = series()
-    log = run(FORCED, *flags, *(f"scalars.{s}.scheme={USUAL}" for s in ["dye", "blob"]), "--overwrite")
+    log = run(
+        FORCED, *flags, *(f"scalars.{s}.scheme={USUAL}" for s in ["dye", "blob"]), "--overwrite"
+    )
     assert "auto" not in log.partition("layout")[2].partition("output")[0]
     usual = series()
     assert usual["step"][-1] > 3 * found["step"][-1]
@@ -148,6 +150,8 @@ def test_a_stored_deck_that_names_no_scheme_means_runge_kutta() -> None:
     with h5py.File(checkpoint(checkpoint_steps()[-1]), "r+") as file:
         stored = file["restart"].attrs["deck"].decode()
         assert f'scheme = "{USUAL}"\n' in stored
-        file["restart"].attrs["deck"] = np.bytes_(stored.replace(f'scheme = "{USUAL}"\n', "").encode())
+        file["restart"].attrs["deck"] = np.bytes_(
+            stored.replace(f'scheme = "{USUAL}"\n', "").encode()
+        )
     run(FORCED, "time.end=0.2")
     assert saved_scheme() == USUAL

@@ -294,6 +294,13 @@ def test_long_steps_are_compared_by_the_cost_of_simulated_time(
     assert column("status") == ["measured", "damaged", "missing"]
 
 
+def test_a_study_times_the_scheme_that_the_deck_would_take() -> None:
+    keys = "--set scalars.dye.schmidt=16 --set scalars.dye.refine=4 --set time.cfl=1.2"
+    study(f"project --ranks 1 {keys} weak")
+    (case,) = json.loads(Path("study/study.json").read_text())["cases"]
+    assert case["plan"]["schemes"] == {"dye": "semi-lagrangian"}
+
+
 def test_a_projection_of_long_steps_needs_a_fixed_step_to_cost_simulated_time() -> None:
     assert "time.dt" in study(f"project --ranks 1,2 {LONG} --set time.cfl=1.2 weak").stdout
     assert numbers("model_seconds_per_step") == [2 * 6.144, 2 * 7.144]
