@@ -325,7 +325,7 @@ def test_a_flow_on_its_own_ranks_gives_the_results_of_one_rank() -> None:
         (
             [
                 "scalars.dye.mean_gradient=[0, 0, 0]",
-                "scalars.ink={ schmidt = 2, refine = 3 }",
+                "scalars.ink={ schmidt = 2, refine = 3, scheme = 'runge-kutta' }",
                 'reactions.burn={ kind = "binary", reactants = ["dye", "ink"], rate = 1 }',
             ],
             ["reactions.burn", "scheme"],
