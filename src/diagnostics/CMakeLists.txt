@@ -6,7 +6,7 @@ add_layer(
           lines/flux_modes.cu lines/increments.cu lines/scalar_transform.cu
           lines/unresolved_work.cu lines/whole_lines.cu
           series/budgets.cpp series/probes.cu series/resolution_warnings.cpp series/series.cu
-          series/stratification.cpp
+          series/salt_fingers.cpp series/stratification.cpp
           tools/conditional_mean.cu tools/cut_planes.cu tools/finest_sums.cu tools/powers.cu
           tools/sorted_heights.cu
   USES batchelor_simulation)

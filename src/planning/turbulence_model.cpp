@@ -4,9 +4,14 @@
 #include <cmath>
 
 #include "batchelor/core/overloaded.hpp"
+#include "batchelor/diagnostics/resolution_warnings.hpp"
+#include "batchelor/diagnostics/salt_fingers.hpp"
 
 namespace batchelor {
 namespace {
+
+constexpr double most_share_for_mixing = 0.23;
+constexpr double kraichnan_constant = 5.3;
 
 // A force in proportion to the velocity favours the lowest modes of its band.
 double forced_wavenumber(const forcing::ConstantPower& forcing, const Grid& grid) {
@@ -28,10 +33,70 @@ double injection(const forcing::Stochastic& forcing, const Grid& grid) {
   return forcing.power / (1 + 0.5 * std::pow(turnovers, 1.35));
 }
 
-// Whether nothing but the forcing and the viscosity changes the flow's energy.
+// The power that the forcing injects, and the wavenumber at which it does so.
+struct Stirring {
+  double power = 0;
+  double wavenumber = 0;
+};
+
+Stirring stirring_of(const SimulationSettings& settings) {
+  const Grid& grid = settings.grid;
+  return std::visit(Overloaded{[&](const forcing::ConstantPower& forcing) {
+                                 return Stirring{forcing.power, forced_wavenumber(forcing, grid)};
+                               },
+                               [&](const forcing::Stochastic& forcing) {
+                                 return Stirring{injection(forcing, grid),
+                                                 forced_wavenumber(forcing, grid)};
+                               },
+                               [](const auto& /*other*/) { return Stirring{}; }},
+                    settings.flow.forcing);
+}
+
+// Whether nothing but the forcing, the viscosity and buoyancy on mean gradients changes the flow's
+// energy.
 bool has_plain_budget(const SimulationSettings& settings) {
   return !settings.couplings.body_force && !settings.couplings.drag &&
-         std::ranges::none_of(settings.scalars, &ScalarSettings::is_buoyant);
+         std::ranges::none_of(settings.scalars, [](const ScalarSettings& scalar) {
+           return scalar.is_buoyant() &&
+                  (squared_frequency(scalar) == 0 || scalar.source || scalar.forcing);
+         });
+}
+
+// The work of a scalar's force beyond a wavenumber k is the integral of its spectrum over k^2. This
+// is the share of that which Kraichnan's spectrum keeps, of one that diffusion would not end.
+double undiffused_share(double k_eta, double schmidt) {
+  constexpr int intervals = 32;
+  double share = 0;
+  for (int n = 0; n < intervals; ++n) {
+    const double x = k_eta * std::sqrt(6 * kraichnan_constant / schmidt * intervals / (n + 0.5));
+    share += (1 + x) * std::exp(-x) / intervals;
+  }
+  return share;
+}
+
+// The eddy diffusivity of a scalar in stratified turbulence. In a weak stratification it is that of
+// a passive scalar, and in a strong one mixing takes about a fifth of the power. But at a high
+// Schmidt number the finest sheets sink back before they diffuse, and return some of that power.
+double eddy_diffusivity(const SimulationSettings& settings, const ScalarSettings& scalar) {
+  const Stirring stirring = stirring_of(settings);
+  const double stratification = squared_frequency(settings) / stirring.power;
+  const double passive = 2.6 * std::cbrt(stirring.power / std::pow(stirring.wavenumber, 4));
+  const double returned =
+      10 * settings.flow.viscosity * stratification * undiffused_share(0.6, scalar.schmidt);
+  return passive / (1 + passive * stratification / most_share_for_mixing) / (1 + returned);
+}
+
+// The same for fingers, from the column that grows fastest.
+double eddy_diffusivity(const Fingers& fingers, double diffusivity) {
+  return fingers.speed * fingers.speed /
+         (fingers.growth_rate + diffusivity * fingers.wavenumber * fingers.wavenumber);
+}
+
+std::optional<Fingers> unforced_fingers(const SimulationSettings& settings) {
+  const bool is_forced = !std::holds_alternative<forcing::None>(settings.flow.forcing);
+  if (is_forced || !has_plain_budget(settings) || settings.couplings.rotation != Real3{})
+    return std::nullopt;
+  return expected_fingers(settings);
 }
 
 }  // namespace
@@ -65,34 +130,74 @@ double Turbulence::largest_gradient() const {
 }
 
 std::optional<double> expected_dissipation(const SimulationSettings& settings) {
-  const double power = std::visit(
-      Overloaded{
-          [](const forcing::ConstantPower& forcing) { return forcing.power; },
-          [&](const forcing::Stochastic& forcing) { return injection(forcing, settings.grid); },
-          [](const auto& /*other*/) { return 0.0; }},
-      settings.flow.forcing);
-  if (power > 0 && settings.flow.viscosity > 0 && has_plain_budget(settings)) return power;
-  return std::nullopt;
+  if (const std::optional<Fingers> fingers = unforced_fingers(settings))
+    return fingers->dissipation;
+  double dissipation = stirring_of(settings).power;
+  if (!(dissipation > 0) || settings.flow.viscosity == 0 || !has_plain_budget(settings))
+    return std::nullopt;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    const double own = squared_frequency(scalar);
+    if (own < 0) return std::nullopt;
+    if (own > 0) dissipation -= own * eddy_diffusivity(settings, scalar);
+  }
+  return dissipation;
 }
 
 std::optional<Turbulence> expected_turbulence(const SimulationSettings& settings) {
   const std::optional<double> dissipation = expected_dissipation(settings);
+  const Stirring stirring = stirring_of(settings);
   const Grid& grid = settings.grid;
-  if (!dissipation || settings.couplings.rotation != Real3{}) return std::nullopt;
-  Turbulence turbulence{settings.flow.viscosity, *dissipation, 0,
-                        std::cbrt(grid.length[0] * grid.length[1] * grid.length[2])};
-  std::visit(
-      [&](const auto& forcing) {
-        if constexpr (requires { forced_wavenumber(forcing, grid); }) {
-          turbulence.forced_wavenumber = forced_wavenumber(forcing, grid);
-        }
-      },
-      settings.flow.forcing);
+  if (!dissipation || stirring.power == 0 || settings.couplings.rotation != Real3{})
+    return std::nullopt;
+  const Turbulence turbulence{settings.flow.viscosity, *dissipation, stirring.wavenumber,
+                              std::cbrt(grid.length[0] * grid.length[1] * grid.length[2])};
   // In a box that is thinner than the forced eddies, the energy goes to larger scales instead.
   if (std::ranges::max(grid.fundamental()) > 1.5 * turbulence.forced_wavenumber)
     return std::nullopt;
   if (!(turbulence.taylor_reynolds() >= least_taylor_reynolds)) return std::nullopt;
   return turbulence;
+}
+
+std::optional<Motion> expected_motion(const SimulationSettings& settings) {
+  if (const std::optional<Turbulence> turbulence = expected_turbulence(settings))
+    return Motion{turbulence->largest_speed(), turbulence->largest_gradient(),
+                  1.5 * turbulence->speed() * turbulence->speed()};
+  const std::optional<Fingers> fingers = unforced_fingers(settings);
+  if (!fingers) return std::nullopt;
+  const double nu = settings.flow.viscosity;
+  // The step follows the waves on the steepest front that the flow's modes can hold.
+  const double kmax = largest_wavenumber(settings.grid, settings.flow.dealias);
+  double squared = 0;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    const double displacement = eddy_diffusivity(*fingers, nu / scalar.schmidt) / fingers->speed;
+    squared += std::abs(squared_frequency(scalar)) * (1 + 3.3 * kmax * displacement);
+  }
+  return Motion{5 * fingers->speed, 3 * std::sqrt(fingers->dissipation / nu),
+                fingers->speed * fingers->speed / 2, std::sqrt(squared)};
+}
+
+// Beyond the flow's modes, each scalar has Kraichnan's spectrum, and two thirds of its force are
+// solenoidal. That force balances viscosity, and so does the work |f|^2 / (nu k^2).
+double expected_unresolved_work(const SimulationSettings& settings) {
+  const std::optional<double> dissipation = expected_dissipation(settings);
+  if (!dissipation) return 0;
+  const std::optional<Fingers> fingers = unforced_fingers(settings);
+  const double nu = settings.flow.viscosity;
+  const double eta = Turbulence{nu, *dissipation}.kolmogorov_scale();
+  // The two-thirds rule keeps a cube of modes, which serves as well as a somewhat larger sphere.
+  const double kmax = largest_wavenumber(settings.grid, settings.flow.dealias) *
+                      (settings.flow.dealias == Dealias::two_thirds ? 1.2 : 1);
+  double work = 0;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    const double own = squared_frequency(scalar);
+    if (own == 0 || scalar.traits().holds_modes) continue;
+    const double mixing = fingers ? eddy_diffusivity(*fingers, nu / scalar.schmidt)
+                                  : eddy_diffusivity(settings, scalar);
+    work += 2.0 / 3 * kraichnan_constant * own * own * mixing *
+            undiffused_share(kmax * eta, scalar.schmidt) * std::pow(eta / (nu * kmax), 2);
+  }
+  // Fingers hold more variance just beyond the grid than that spectrum does.
+  return (fingers ? 1.7 : 1) * work / *dissipation;
 }
 
 }  // namespace batchelor
