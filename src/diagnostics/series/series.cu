@@ -63,7 +63,7 @@ struct ScalarSums {
     const Run zs = u[0].phases(theta.box, 2, sheet[2]);
     for (int z = zs.first; z < zs.end; ++z) {
       const spline::Weights row = gather_row(theta, sheet, z, totals);
-      const spline::Weights along_z = u[0].weights(2, z);
+      const spline::Weights along_z = u[0].value_weights(z);
       BATCHELOR_UNROLL
       for (int n = 0; n < 16; ++n) {
         gathered[n / 4][n % 4] = std::fma(along_z[n / 4], row[n % 4], gathered[n / 4][n % 4]);
@@ -84,9 +84,9 @@ struct ScalarSums {
                                                 int z, ScalarTotals& totals) const {
     spline::Weights row{};
     const Run ys = u[0].phases(theta.box, 1, sheet[1]);
-    visit_values(theta, u[0].point(sheet, 0, z), 1, u[0].refine(), ys, [&](int y, double value) {
+    visit_values(theta, u[0].point(sheet, 0, z), 1, ys, [&](int y, double value) {
       const double departure = value - mean;
-      const spline::Weights along_y = u[0].weights(1, y);
+      const spline::Weights along_y = u[0].value_weights(y);
       BATCHELOR_UNROLL
       for (int j = 0; j < 4; ++j) row[j] = std::fma(along_y[j], departure, row[j]);
       totals.sums.value[3] = std::fma(departure, departure, totals.sums.value[3]);

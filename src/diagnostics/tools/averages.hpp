@@ -26,25 +26,26 @@ std::array<double, Count> average(CommunicationThread& comm, Sums<Count> sums, I
 struct Run {
   int first;
   int end;
-
-  constexpr bool has(int n) const { return n >= first && n < end; }
 };
 
-// Of `count` points along an axis from `origin` on, calls visit(n, value) for those that are
-// `wanted`. They are loaded eight at a time, since a GPU reaches the speed of its memory only with
+// Calls visit(n, value) for the `wanted` points along an axis, where point n lies that far from
+// `origin`. They are loaded eight at a time, since a GPU reaches the speed of its memory only with
 // many loads in flight.
 template <class Visit>
 BATCHELOR_PORTABLE void visit_values(const ConstRealView& field, const Index3& origin, int axis,
-                                     int count, const Run& wanted, const Visit& visit) {
+                                     const Run& wanted, const Visit& visit) {
   constexpr int together = 8;
-  for (int done = 0; done < count; done += together) {
+  const Index stride = field.stride[axis];
+  int first = wanted.first;
+  Index place = field.place(origin) + first * stride;  // which the loads move on
+  const auto visit_batch = [&](int count) {
     std::array<double, together> values{};
     const auto load = [&](const auto* data, double base) {
-      const Index place = field.place(origin) + done * field.stride[axis];
       std::array<std::remove_cvref_t<decltype(*data)>, together> stored{};
       BATCHELOR_UNROLL
       for (int n = 0; n < together; ++n) {
-        if (wanted.has(done + n)) stored[n] = data[place + n * field.stride[axis]];
+        if (n < count) stored[n] = data[place];
+        place += stride;
       }
       BATCHELOR_UNROLL
       for (int n = 0; n < together; ++n) values[n] = base + stored[n];
@@ -56,9 +57,12 @@ BATCHELOR_PORTABLE void visit_values(const ConstRealView& field, const Index3& o
     }
     BATCHELOR_UNROLL
     for (int n = 0; n < together; ++n) {
-      if (wanted.has(done + n)) visit(done + n, values[n]);
+      if (n < count) visit(first + n, values[n]);
     }
-  }
+  };
+  // A full batch compiles without branches, so the work on its points overlaps.
+  for (; first + together <= wanted.end; first += together) visit_batch(together);
+  if (first < wanted.end) visit_batch(wanted.end - first);
 }
 
 // Reads a piece in stacks of eight points along z, of which a kernel takes one at a time.
@@ -73,7 +77,7 @@ struct Stacks {
     const Index below = stack[2] * height;
     const Index left = piece.box.count[2] - below;
     const int count = int(left < height ? left : height);
-    visit_values(piece, {stack[0], stack[1], piece.box.first[2] + below}, 2, count, {0, count},
+    visit_values(piece, {stack[0], stack[1], piece.box.first[2] + below}, 2, {0, count},
                  [&](int /*n*/, double value) { visit(value); });
   }
 };

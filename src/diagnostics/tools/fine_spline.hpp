@@ -95,9 +95,14 @@ class FineSpline {
     return at(along({i[0], i[1], int(i[2]) / refine_}), int(i[2]) % refine_);
   }
 
+  // The weights along any axis on which no derivative is taken. They cost an inner loop no branch.
+  BATCHELOR_PORTABLE spline::Weights value_weights(int phase) const {
+    return spline::weights(phase * step_);
+  }
+
   BATCHELOR_PORTABLE spline::Weights weights(int axis, int phase) const {
+    if (axis != slope_axis_) return value_weights(phase);
     const double t = phase * step_;
-    if (axis != slope_axis_) return spline::weights(t);
     const double s = 1 - t;
     const double half = per_cell_[axis] / 2;
     return {-half * s * s, half * t * (3 * t - 4), half * s * (4 - 3 * s), half * t * t};

@@ -30,11 +30,10 @@ struct Stretching {
     const Run zs = strain.phases(gradient.box, 2, sheet[2]);
     for (int z = zs.first; z < zs.end; ++z) {
       const spline::Weights row = strain.row(patch, z);
-      visit_values(gradient, strain.point(sheet, 0, z), 1, strain.refine(), ys,
-                   [&](int y, double g) {
-                     const double s = strain.in_row(row, y);
-                     sums.merge({{s * g * g, s * s}});
-                   });
+      visit_values(gradient, strain.point(sheet, 0, z), 1, ys, [&](int y, double g) {
+        const double s = strain.in_row(row, y);
+        sums.merge({{s * g * g, s * s}});
+      });
     }
     return sums;
   }
