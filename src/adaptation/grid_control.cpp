@@ -79,13 +79,38 @@ Index next_coarser(Index refine, const Adaptation& limits) {
 GridControl::GridControl(Simulation& simulation, OutputSettings output)
     : simulation_(simulation),
       families_(families_of(simulation)),
-      least_(simulation.scalars().size()),
+      needs_(simulation.scalars().size()),
       output_(std::move(output)) {
   std::erase_if(families_, [&](const Family& family) { return !settings_of(family).adaptation; });
 }
 
 const ScalarSettings& GridControl::settings_of(const Family& family) const {
   return simulation_.scalars()[family.front()].settings();
+}
+
+// Says what the family's grid would not hold at that refine: a source, or an initial field if those
+// are to be made again.
+std::string GridControl::fault(const Family& family, Index refine, bool remake) const {
+  for (const std::size_t i : family) {
+    std::string found = needs_[i].source(refine);
+    if (found.empty() && remake) found = needs_[i].initial(refine);
+    if (!found.empty()) return found;
+  }
+  return "";
+}
+
+// Returns the first refine without a fault from `wanted` up. If the limits allow none, it returns
+// the finest such below `wanted`, or else the present one.
+Index GridControl::sound_refine(const Family& family, Index wanted, bool remake) const {
+  const ScalarSettings& settings = settings_of(family);
+  const Adaptation& limits = *settings.adaptation;
+  for (Index refine = wanted;; refine = next_finer(refine, limits)) {
+    if (fault(family, refine, remake).empty()) return refine;
+    if (refine >= limits.highest) break;
+  }
+  while (wanted > settings.refine && !fault(family, wanted, remake).empty())
+    wanted = next_coarser(wanted, limits);
+  return std::max(wanted, settings.refine);
 }
 
 // Returns the largest ratio of grid error to tolerance among the family's scalars.
@@ -171,17 +196,29 @@ void GridControl::fit_initial_conditions() {
 void GridControl::fit(const Family& family) {
   const SimulationSettings& simulation = simulation_.settings();
   const ScalarSettings& settings = settings_of(family);
-  const auto raise = [&](const char* reason, const auto& refine_of) {
+  const auto finest = [&](const auto& refine_of) {
     Index refine = settings.refine;
     for (const std::size_t i : family) refine = std::max(refine, refine_of(i));
-    refine = std::min(refine, settings.adaptation->highest);
+    return std::min(refine, settings.adaptation->highest);
+  };
+  const auto move_to = [&](Index refine, const char* reason) {
     refuse_if(lack_of_room(family, refine));
     move(family, refine, reason, true);
   };
-  raise("it reacts with a scalar on that grid",
-        [&](std::size_t i) { return simulation.scalars[i].refine; });
-  raise("its initial field or its source needs that",
-        [&](std::size_t i) { return least_[i].at_start; });
+  const auto raise = [&](const char* reason, const auto& refine_of) {
+    move_to(sound_refine(family, finest(refine_of), true), reason);
+  };
+  move_to(finest([&](std::size_t i) { return simulation.scalars[i].refine; }),
+          "it reacts with a scalar on that grid");
+  move_to(sound_refine(family, settings.refine, true),
+          "its initial field or its source needs that");
+  if (const std::string cause = fault(family, settings.refine, true); !cause.empty()) {
+    throw InputError(
+        "scalars." + settings.name,
+        fmt::format("no refine from {} to {} holds all that is given on this grid, so "
+                    "raise max_refine. At {}, {}",
+                    settings.refine, settings.adaptation->highest, settings.refine, cause));
+  }
   if (has_front(family)) {
     raise("its front needs that",
           [&](std::size_t i) { return refine_for_front(simulation, simulation.scalars[i]); });
@@ -205,9 +242,13 @@ void GridControl::fit(const Family& family) {
 bool GridControl::refine_if_needed(const Family& family, double found, bool remake) {
   if (found <= 1 || first_grid_will_do(family, found)) return false;
   const ScalarSettings& settings = settings_of(family);
-  const Index finer = next_finer(settings.refine, *settings.adaptation);
-  if (finer == settings.refine && settings.adaptation->is_bounded) {
-    warn_once(family, fmt::format("max_refine is {}", finer));
+  const Adaptation& limits = *settings.adaptation;
+  const Index finer = sound_refine(family, next_finer(settings.refine, limits), remake);
+  if (finer == settings.refine && limits.is_bounded) {
+    warn_once(family, fmt::format("max_refine is {}{}", limits.highest,
+                                  finer < limits.highest
+                                      ? ", and there " + fault(family, limits.highest, remake)
+                                      : ""));
     return false;
   }
   const std::string lack =
@@ -230,8 +271,9 @@ void GridControl::prepare_for_copy(std::size_t copy, Index refine) {
     if (std::ranges::count(family, copy) == 0) continue;
     const ScalarSettings& settings = settings_of(family);
     while (settings.refine < std::min(refine, settings.adaptation->highest)) {
-      const Index finer = next_finer(settings.refine, *settings.adaptation);
-      if (!lack_of_room(family, finer).empty()) return;
+      const Index finer =
+          sound_refine(family, next_finer(settings.refine, *settings.adaptation), false);
+      if (finer == settings.refine || !lack_of_room(family, finer).empty()) return;
       move(family, finer, "a copy is about to be made", false);
     }
   }
@@ -262,14 +304,15 @@ void GridControl::adapt(const Family& family) {
       refine_if_needed(family, found, false);
     return;
   }
-  Index coarser = next_coarser(settings.refine, *settings.adaptation);
-  for (const std::size_t i : family) coarser = std::max(coarser, least_[i].always);
-  const double growth = std::pow(double(settings.refine) / double(coarser), steepest_growth);
-  if (coarser < settings.refine && found * growth * hysteresis < 1) {
+  for (Index coarser = settings.refine; coarser > settings.adaptation->lowest;) {
+    coarser = next_coarser(coarser, *settings.adaptation);
+    const double growth = std::pow(double(settings.refine) / double(coarser), steepest_growth);
+    if (!(found * growth * hysteresis < 1)) break;
+    if (!fault(family, coarser, false).empty()) continue;
     move(family, coarser, error_reason(found), false);
-  } else {
-    refine_if_needed(family, found, false);
+    return;
   }
+  refine_if_needed(family, found, false);
 }
 
 }  // namespace batchelor

@@ -79,6 +79,14 @@ void GridControl::resume() {
     if (std::exchange(scalar.awaits_memory(), false)) follow_precision(scalar);
   }
   for (const Family& family : waiting) refine_if_needed(family, excess(family), false);
+  for (const Family& family : families_) {
+    const ScalarSettings& settings = settings_of(family);
+    if (const std::string cause = fault(family, settings.refine, false); !cause.empty()) {
+      notices_.push_back({fmt::format("scalar {} resumes at refine {}, where {}", settings.name,
+                                      settings.refine, cause),
+                          true});
+    }
+  }
   refuse_if(shortage_);
 }
 

@@ -22,9 +22,9 @@ Machine choose_machine(const CheckOptions& options) {
 }
 
 // A grid that adapts is planned from the rung that holds its source and its first field.
-void start_on(const std::vector<LeastRefine>& least, std::vector<ScalarSettings>& scalars) {
+void start_on(const std::vector<GridNeeds>& needs, std::vector<ScalarSettings>& scalars) {
   for (std::size_t i = 0; i < scalars.size(); ++i)
-    scalars[i].refine = std::max(scalars[i].refine, least[i].at_start);
+    scalars[i].refine = std::max(scalars[i].refine, needs[i].first_refine);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <memory>
 #include <numeric>
 
 #include "batchelor/comm/log.hpp"
@@ -57,11 +59,17 @@ Real3 reach_of(const Grid& grid, std::optional<Dealias> rule) {
   return reach;
 }
 
+// A field of a scalar, with the key that gives it.
+struct GivenField {
+  std::string key;
+  Shortfall shortfall;
+};
+
 // Returns the least refine, of the limits and those of 1, 2, 3, 4, 6, 8, 12... between them, that
 // holds a field.
-std::optional<Index> least_refine(const Grid& grid, const Shortfall& shortfall, Index refine,
+std::optional<Index> least_refine(const Grid& grid, const RefineFault& fault, Index refine,
                                   Index highest = most_points_tried) {
-  while (!shortfall(grid.refined(refine)).empty()) {
+  while (!fault(refine).empty()) {
     if (refine >= highest || refine * std::ranges::max(grid.points) >= most_points_tried) return {};
     refine = std::min(highest, next_rung(refine));
   }
@@ -89,15 +97,18 @@ Interval first_values(const SimulationSettings& settings, const std::string& nam
   return std::isfinite(range.width()) ? range : 0;
 }
 
-class FieldChecker {
+// The faults that it returns are found when they are asked for, so they keep it alive.
+class FieldChecker : public std::enable_shared_from_this<FieldChecker> {
  public:
-  FieldChecker(const World& world, const Deck& deck, bool only_warns)
+  FieldChecker(const World& world, Deck deck, bool only_warns)
       : world_(world),
-        deck_(deck),
-        settings_(deck.simulation),
+        deck_(std::move(deck)),
+        settings_(deck_.simulation),
         grid_(settings_.grid),
         only_warns_(only_warns),
         cpu_(open_cpu(world.node_size())) {}
+
+  const std::vector<ScalarSettings>& scalars() const { return settings_.scalars; }
 
   void check_initial_flow() {
     if (const auto* formulas = std::get_if<flow_initial::Formulas>(&settings_.flow.initial))
@@ -134,45 +145,58 @@ class FieldChecker {
                        sum));
   }
 
-  Index check_sources(const ScalarSettings& scalar) {
+  GridNeeds check_scalar(const ScalarSettings& scalar, bool is_stored) const {
     if (scalar.forcing) check_band("scalars." + scalar.name, scalar.forcing->band);
-    if (!scalar.source) return 1;
-    const Formula& source = *scalar.source;
-    return require(scalar, source.key,
-                   of_formula(source, times_from(scalar.start_time), rule_of(scalar)));
-  }
-
-  Index check_initial(const ScalarSettings& scalar) {
-    namespace kind = scalar_initial;
-    const std::string key = "scalars." + scalar.name + ".initial.";
-    const auto random = [&](double peak) {
-      return require(scalar, key + "peak_wavenumber", of_spectrum(peak, rule_of(scalar)));
+    GridNeeds needs;
+    if (const auto& source = scalar.source) {
+      needs.source = require(
+          scalar,
+          {source->key, of_formula(*source, times_from(scalar.start_time), rule_of(scalar))});
+    }
+    if (const auto field = is_stored ? std::nullopt : initial_field(scalar))
+      needs.initial = require(scalar, *field);
+    if (!scalar.adaptation) return needs;
+    const auto of_either = [&](Index refine) {
+      const std::string fault = needs.source(refine);
+      return fault.empty() ? needs.initial(refine) : fault;
     };
-    return std::visit(
-        Overloaded{[&](const Formula& formula) {
-                     return require(scalar, formula.key,
-                                    of_formula(formula, scalar.start_time, rule_of(scalar)));
-                   },
-                   [&](const kind::Random& field) { return random(field.peak_wavenumber); },
-                   [&](const kind::DoubleDelta& field) { return random(field.peak_wavenumber); },
-                   [&](const kind::Sine& sine) {
-                     return require(scalar, key + "mode", of_mode(sine.mode, rule_of(scalar)));
-                   },
-                   [&](const kind::Blob& blob) {
-                     return require(scalar, key + "radius", of_radius(blob.radius, {0, 1, 2}));
-                   },
-                   [&](const kind::Slab& slab) {
-                     const double radius = std::max(slab.thickness / 2, slab.edge);
-                     return require(scalar, key + "thickness", of_radius(radius, {slab.axis}));
-                   },
-                   [](const auto& /*other*/) { return Index{1}; }},
-        scalar.initial);
+    needs.first_refine = first_refine(scalar, "scalars." + scalar.name, of_either).value_or(1);
+    return needs;
   }
 
  private:
   void refuse(const std::string& key, const std::string& cause) const {
     if (!only_warns_) throw InputError(key, cause);
     warn(world_, deck_.locate({key, cause}).what());
+  }
+
+  // Returns nothing for the kinds that every grid holds.
+  std::optional<GivenField> initial_field(const ScalarSettings& scalar) const {
+    namespace kind = scalar_initial;
+    using Field = std::optional<GivenField>;
+    const std::string key = "scalars." + scalar.name + ".initial.";
+    const auto random = [&](double peak) {
+      return Field({key + "peak_wavenumber", of_spectrum(peak, rule_of(scalar))});
+    };
+    return std::visit(
+        Overloaded{[&](const Formula& formula) {
+                     return Field(
+                         {formula.key, of_formula(formula, scalar.start_time, rule_of(scalar))});
+                   },
+                   [&](const kind::Random& field) { return random(field.peak_wavenumber); },
+                   [&](const kind::DoubleDelta& field) { return random(field.peak_wavenumber); },
+                   [&](const kind::Sine& sine) {
+                     return Field({key + "mode", of_mode(sine.mode, rule_of(scalar))});
+                   },
+                   [&](const kind::Blob& blob) {
+                     return Field({key + "radius", of_radius(blob.radius, {0, 1, 2})});
+                   },
+                   [&](const kind::Slab& slab) {
+                     const double radius = std::max(slab.thickness / 2, slab.edge);
+                     return Field({key + "thickness", of_radius(radius, {slab.axis})});
+                   },
+                   [](const auto& /*other*/) { return Field(); }},
+        scalar.initial);
   }
 
   // An end that is far off stands for no end, and a formula loses its digits at such times.
@@ -187,32 +211,49 @@ class FieldChecker {
     return scalar.traits().holds_modes ? std::optional(settings_.flow.dealias) : std::nullopt;
   }
 
-  void require_on_modes(const std::string& key, const Shortfall& shortfall) const {
-    const std::optional<Index> factor = least_refine(grid_, shortfall, 1);
-    if (factor == 1) return;
-    refuse(key, shortfall(grid_) +
-                    (factor ? fmt::format("; {} times the grid.points would do", *factor) : ""));
+  // A grid that adapts asks about the same rungs again and again, so the answers are kept.
+  RefineFault by_refine(const Shortfall& shortfall) const {
+    const auto known = std::make_shared<std::map<Index, std::string>>();
+    return [checker = shared_from_this(), shortfall, known](Index refine) {
+      if (!known->contains(refine)) (*known)[refine] = shortfall(checker->grid_.refined(refine));
+      return known->at(refine);
+    };
   }
 
-  // Returns the refine that a grid which adapts needs for the field, and 1 for any other.
-  Index require(const ScalarSettings& scalar, const std::string& key,
-                const Shortfall& shortfall) const {
-    if (scalar.traits().holds_modes) {
-      require_on_modes(key, shortfall);
-      return 1;
-    }
-    const Adaptation limits = scalar.adaptation.value_or(Adaptation{scalar.refine, scalar.refine});
-    if (const auto refine = least_refine(grid_, shortfall, limits.lowest, limits.highest))
-      return scalar.adaptation ? *refine : 1;
-    const Index finest = std::clamp(most_points_tried / std::ranges::max(grid_.points),
-                                    limits.lowest, limits.highest);
-    std::string cause = shortfall(grid_.refined(finest));
-    if (const auto refine = least_refine(grid_, shortfall, finest)) {
+  void require_on_modes(const std::string& key, const Shortfall& shortfall) const {
+    const RefineFault fault = by_refine(shortfall);
+    const std::optional<Index> factor = least_refine(grid_, fault, 1);
+    if (factor == 1) return;
+    refuse(key,
+           fault(1) + (factor ? fmt::format("; {} times the grid.points would do", *factor) : ""));
+  }
+
+  // Returns the least refine without a fault at which the scalar may begin, and refuses the deck if
+  // there is none.
+  std::optional<Index> first_refine(const ScalarSettings& scalar, const std::string& key,
+                                    const RefineFault& fault) const {
+    const Index highest = scalar.adaptation ? scalar.adaptation->highest : scalar.refine;
+    if (const auto refine = least_refine(grid_, fault, scalar.refine, highest)) return refine;
+    const Index finest =
+        std::clamp(most_points_tried / std::ranges::max(grid_.points), scalar.refine, highest);
+    std::string cause = fault(finest);
+    if (const auto refine = least_refine(grid_, fault, finest)) {
       cause +=
           fmt::format("; {} = {} would do", scalar.adaptation ? "max_refine" : "refine", *refine);
     }
     refuse(key, cause);
-    return 1;
+    return {};
+  }
+
+  // Returns the faults that a grid which adapts must avoid. A field that has only been warned of
+  // asks nothing of the grid.
+  RefineFault require(const ScalarSettings& scalar, const GivenField& field) const {
+    if (scalar.traits().holds_modes) {
+      require_on_modes(field.key, field.shortfall);
+      return GridNeeds::no_fault;
+    }
+    const RefineFault fault = by_refine(field.shortfall);
+    return first_refine(scalar, field.key, fault) ? fault : GridNeeds::no_fault;
   }
 
   void check_vector(const std::array<Formula, 3>& components, const std::string& key,
@@ -321,7 +362,7 @@ class FieldChecker {
   }
 
   const World& world_;
-  const Deck& deck_;
+  Deck deck_;
   const SimulationSettings& settings_;
   const Grid& grid_;  // the flow's
   bool only_warns_;
@@ -330,19 +371,18 @@ class FieldChecker {
 
 }  // namespace
 
-std::vector<LeastRefine> check_given_fields(const World& world, const Deck& deck,
-                                            const StoredFields& stored) {
-  FieldChecker checker(world, deck, stored.resumes);
-  if (!stored.flow) checker.check_initial_flow();
-  checker.check_forces();
-  std::vector<LeastRefine> refines;
-  for (const ScalarSettings& scalar : deck.simulation.scalars) {
-    checker.check_radiation(scalar);
-    const Index always = checker.check_sources(scalar);
-    const bool is_stored = std::ranges::count(stored.scalars, scalar.name) > 0;
-    refines.push_back({always, std::max(always, is_stored ? 1 : checker.check_initial(scalar))});
+std::vector<GridNeeds> check_given_fields(const World& world, const Deck& deck,
+                                          const StoredFields& stored) {
+  const auto checker = std::make_shared<FieldChecker>(world, deck, stored.resumes);
+  if (!stored.flow) checker->check_initial_flow();
+  checker->check_forces();
+  std::vector<GridNeeds> needs;
+  for (const ScalarSettings& scalar : checker->scalars()) {
+    checker->check_radiation(scalar);
+    needs.push_back(
+        checker->check_scalar(scalar, std::ranges::count(stored.scalars, scalar.name) > 0));
   }
-  return refines;
+  return needs;
 }
 
 }  // namespace batchelor

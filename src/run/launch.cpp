@@ -61,7 +61,7 @@ class Launch {
     check_input_files(world_, deck_, plan_);
     check_constants(world_, deck_);
     warn_of_late_starts(world_, deck_);
-    least_refines_ = check_given_fields(world_, deck_);
+    grid_needs_ = check_given_fields(world_, deck_);
     return simulate([&](Simulation& simulation, GridControl& grids) {
       simulation.initialise(opener(), &grids);
       warn_of_lost_velocity(simulation.flow().lost_energy());
@@ -108,8 +108,8 @@ class Launch {
   std::unique_ptr<DirectoryLock> lock_;
   Beginning beginning_;
   std::vector<DeckChange> changes_;
-  std::vector<LeastRefine> least_refines_;  // of each scalar
-  std::string report_;                      // for the log
+  std::vector<GridNeeds> grid_needs_;  // of each scalar
+  std::string report_;                 // for the log
 };
 
 Outcome Launch::resume_from_newest_good(const std::vector<fs::path>& newest_first) {
@@ -147,7 +147,7 @@ Outcome Launch::resume(const fs::path& path) {
   StoredFields stored{.flow = true, .resumes = true};
   for (const ScalarSettings& scalar : deck_.simulation.scalars)
     stored.scalars.push_back(scalar.name);
-  least_refines_ = check_given_fields(world_, deck_, stored);
+  grid_needs_ = check_given_fields(world_, deck_, stored);
   beginning_.series_every = parse_deck(stored_deck(*checkpoint), path).output.series_every;
   report_ = fmt::format("resuming   {}, {}{}\n", path.string(), moment(clock),
                         options_.from ? "; --from no longer applies" : "");
@@ -196,7 +196,7 @@ Outcome Launch::continue_from(const fs::path& path) {
     if (stored_as_started(*checkpoint, scalar)) stored.scalars.push_back(scalar.name);
   }
   check_constants(world_, deck_);
-  least_refines_ = check_given_fields(world_, deck_, stored);
+  grid_needs_ = check_given_fields(world_, deck_, stored);
   report_ = fmt::format("from       {}, {}\n", path.string(), moment(clock));
   note_changes(changes);
   beginning_.origin = {fs::absolute(path), clock.step(), clock.time(), changes_};
@@ -262,7 +262,7 @@ Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& l
 
   Simulation simulation(runtime, deck_.simulation);
   GridControl grids(simulation, deck_.output);
-  grids.keep_at_least(least_refines_);
+  grids.keep_to(grid_needs_);
   std::unique_ptr<Statistics> statistics;
   if (const auto groups = deck_.output.sampled_groups(); !groups.empty()) {
     statistics = std::make_unique<Statistics>(simulation, groups, deck_.output.sampling);

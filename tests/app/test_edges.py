@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from physics import deck, solve
-from program import refusal
+from program import refusal, run_arguments, series, succeed
 from steps import REST, SCHEMES, formula, last_row, moving, with_scalar
 
 SIDE = 2 * np.pi
@@ -99,3 +99,54 @@ def test_an_edge_that_is_written_beside_a_scalar_is_judged_too():
     source = "step(min(0.5 - abs(x - pi), 5 - theta))"
     text = with_scalar("runge-kutta", REST, [16, 4, 4], 1, source=source)
     assert "amount of it that is wrong" in refusal(text)
+
+
+def adapting(end, **keys):
+    scalars = {"c": {"schmidt": 1} | keys}
+    flow = REST | {"viscosity": 1}
+    return deck(grid={"points": [16, 4, 4]}, flow=flow, scalars=scalars, time={"end": end})
+
+
+# The points hold this slab's amount at refines 2 and 6. It is 8% short at 3, and 8% over at 4.
+HIDDEN_SLAB = "step(min(0.5 - abs(x - pi), 5 - theta))"
+
+
+@pytest.mark.parametrize(
+    ("keys", "end", "refines"),
+    [
+        ({}, 0.05, {2, 6}),
+        ({"initial_refine": 3}, 0.002, {6}),
+        ({"scheme": "semi-lagrangian", "max_refine": 6}, 0.004, {2, 6}),
+    ],
+)
+def test_a_grid_that_adapts_passes_over_the_rungs_that_miss_the_amount(keys, end, refines):
+    row = last_row(adapting(end, source=HIDDEN_SLAB, **keys), "output.series_every=1")
+    assert row["c.mean"] == pytest.approx(end / SIDE, rel=0.03)
+    assert set(series()["c.refine"]) == refines
+
+
+def test_a_grid_is_coarsened_past_those_rungs_too():
+    source = f"{HIDDEN_SLAB}*step(t - 0.004)"
+    row = last_row(adapting(0.005, source=source, initial_refine=6), "time.max_dt=2e-4")
+    assert row["c.mean"] == pytest.approx(0.001 / SIDE, rel=0.03)
+    assert set(series()["c.refine"]) == {2, 6}
+
+
+def test_a_limit_on_a_rung_that_misses_the_amount_is_not_reached():
+    text = adapting(0.5, source=HIDDEN_SLAB, max_refine=3)
+    assert "stays at refine 2: max_refine is 3, and there" in succeed(*run_arguments(text)).stderr
+    assert series()["c.mean"][-1] == pytest.approx(0.5 / SIDE, rel=0.03)
+    assert "max_refine = 6 would do" in refusal(text, "--overwrite", "scalars.c.initial_refine=3")
+
+
+def test_an_initial_field_is_made_again_only_on_a_grid_that_holds_its_amount():
+    initial = formula("1/(1 + exp((abs(x - pi) - 0.5)/0.002))")
+    for highest in (3, 8):
+        row = last_row(adapting(0, initial=initial, max_refine=highest))
+        assert row["c.mean"] == pytest.approx(1 / SIDE, rel=0.03) and row["c.refine"] > 1
+
+
+def test_scalars_that_share_a_grid_are_refused_if_no_rung_holds_both():
+    other = 'scalars.a={ schmidt = 1, source = "step(min(0.46 - abs(x - pi), 5 - c))" }'
+    text = adapting(0.1, source=HIDDEN_SLAB, max_refine=3)
+    assert "no refine from 1 to 3 holds all" in refusal(text, other)

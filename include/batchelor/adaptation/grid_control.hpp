@@ -35,8 +35,8 @@ class GridControl final : public GridChooser {
 
   Plan present_plan() const { return plan_of(simulation_.settings()); }
 
-  // Says for each scalar where its grid must begin, and below what it is never coarsened.
-  void keep_at_least(std::vector<LeastRefine> least) { least_ = std::move(least); }
+  // Says for each scalar which grids hold its fields. It passes over the others.
+  void keep_to(std::vector<GridNeeds> needs) { needs_ = std::move(needs); }
 
   // These raise an InputError if what they need does not fit in memory.
 
@@ -66,6 +66,8 @@ class GridControl final : public GridChooser {
   void fit(const Family& family);
   void adapt(const Family& family);
   const ScalarSettings& settings_of(const Family& family) const;
+  std::string fault(const Family& family, Index refine, bool remake) const;
+  Index sound_refine(const Family& family, Index wanted, bool remake) const;
   double excess(const Family& family);
   bool first_grid_will_do(const Family& family, double found);
   bool has_front(const Family& family) const;
@@ -85,8 +87,8 @@ class GridControl final : public GridChooser {
   static void refuse_if(const std::string& lack);
 
   Simulation& simulation_;
-  std::vector<Family> families_;    // those that adapt
-  std::vector<LeastRefine> least_;  // for each scalar
+  std::vector<Family> families_;  // those that adapt
+  std::vector<GridNeeds> needs_;  // for each scalar
   OutputSettings output_;
   std::vector<GridNotice> notices_;
   std::string shortage_;
