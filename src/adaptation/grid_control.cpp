@@ -156,7 +156,8 @@ bool GridControl::has_front(const Family& family) const {
 
 void GridControl::warn_once(const Family& family, const std::string& cause) {
   if (std::ranges::count(warned_, family.front()) > 0) return;
-  warned_.push_back(family.front());
+  // Elevator modes take the blame for now, and the warning is due again if they break up.
+  if (simulation_.runaway().empty()) warned_.push_back(family.front());
   const ScalarSettings& settings = settings_of(family);
   notices_.push_back(
       {fmt::format("at step {}, scalar {} needs a finer grid, but stays at refine {}: {}",

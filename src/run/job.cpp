@@ -202,10 +202,10 @@ bool Job::particles_due() const {
 
 void Job::follow_grids() {
   for (const GridNotice& notice : grids_.take_notices()) {
-    if (notice.is_warning) {
-      progress_.warn(notice.text);
-    } else {
+    if (!notice.is_warning) {
       progress_.note("regridded  " + notice.text);
+    } else if (!blame_runaway()) {
+      progress_.warn(notice.text);
     }
   }
   if (statistics_ != nullptr) statistics_->follow_grids();
@@ -214,6 +214,14 @@ void Job::follow_grids() {
 void Job::warn_once(const std::string& subject, const std::string& text) {
   if (!warned_of_.insert(subject).second) return;
   progress_.warn(fmt::format("at step {}, {}", clock_.step(), text));
+}
+
+// No grid would do for elevator modes that are running away. So this warns of them, if there are
+// any, in place of a warning of resolution.
+bool Job::blame_runaway() {
+  if (simulation_.runaway().empty()) return false;
+  warn_once("runaway", "the fields are outgrowing their resolution, because " + simulation_.runaway());
+  return true;
 }
 
 void Job::watch_advection() {
@@ -288,7 +296,7 @@ SeriesRow Job::measure_row() {
   const auto lap = runtime_.timers().time(Phase::diagnostics, simulation_.stream());
   SeriesRow row{clock_.step(), clock_.time(), clock_.dt(), measure_series(simulation_)};
   for (const auto& warning : resolution_warnings(simulation_, row.columns)) {
-    warn_once(warning.field, warning.text);
+    if (!blame_runaway()) warn_once(warning.field, warning.text);
   }
   return row;
 }

@@ -279,7 +279,8 @@ Outcome Launch::simulate(const std::function<void(Simulation&, GridControl&)>& l
   }
   JobTiming timing = Job(world_, deck_, simulation, grids, statistics.get(), beginning_).run();
   timing.changes = changes_;
-  return conclude(simulation, timing, grids.shortage());
+  const bool is_runaway = !grids.shortage().empty() && !simulation.runaway().empty();
+  return conclude(simulation, timing, is_runaway ? simulation.runaway() : grids.shortage());
 }
 
 Outcome Launch::conclude(Simulation& simulation, const JobTiming& timing,

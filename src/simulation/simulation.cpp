@@ -1,6 +1,8 @@
 // The parts of a simulation, and the step that advances them.
 #include "batchelor/simulation/simulation.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "batchelor/scalar/initial.hpp"
@@ -36,6 +38,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
 }
 
 // A field that stops being finite may be the fault of a formula, which only its coupling knows.
+// Any other failure amid elevator modes is theirs.
 void Simulation::explaining_failure(const std::function<void()>& work) {
   try {
     work();
@@ -43,6 +46,12 @@ void Simulation::explaining_failure(const std::function<void()>& work) {
     for (const auto& coupling : couplings_) {
       if (const std::string cause = coupling->explain_failure(); !cause.empty())
         throw SharedError(cause);
+    }
+    if (!runaway().empty()) {
+      const bool blames_step = settings_.stepping.dt && !runaway_.has_run_away();
+      throw SharedError(fmt::format(
+          "the run ends at step {}, because {}{}", clock_.step(), runaway(),
+          blames_step ? ". They have outrun the fixed step, so leave time.dt out too" : ""));
     }
     if (const std::string note = note_on_fixed_step(); !note.empty())
       throw SharedError(error.what() + note);

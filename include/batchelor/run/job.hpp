@@ -51,6 +51,7 @@ class Job {
   void start_timing();
   void follow_grids();
   void warn_once(const std::string& subject, const std::string& text);
+  bool blame_runaway();
   void watch_advection();
   void watch_scalars();
   void watch_deformation();

@@ -11,6 +11,7 @@
 #include "batchelor/simulation/audit.hpp"
 #include "batchelor/simulation/ledger.hpp"
 #include "batchelor/simulation/particle_kinds.hpp"
+#include "batchelor/simulation/runaway.hpp"
 #include "batchelor/simulation/settings.hpp"
 #include "batchelor/simulation/stability.hpp"
 
@@ -120,6 +121,8 @@ class Simulation {
   // The last step, and the limits that it was chosen or judged by.
   const Step& last_step() const { return step_; }
   std::vector<StepLimit> last_limits() const { return survey_.limits(step_.substeps); }
+  // Empty unless elevator modes are running away. It then takes the place of advice on the grid.
+  const std::string& runaway() const { return runaway_.cause(); }
 
  private:
   ScalarSite scalar_site() { return {runtime_, decomposition_, *stream_}; }
@@ -162,6 +165,7 @@ class Simulation {
   std::optional<HandOver> hand_over_;  // if there are scalars
   std::optional<Ledger> ledger_;       // it is made last, once the schemes are
   StabilityWatch watch_;
+  RunawayWatch runaway_;
   StepAudit audit_;
   bool has_new_fields_ = true;  // which the watch and the audit have yet to read
   // The last step, and what was found before it.
