@@ -220,7 +220,8 @@ void Job::warn_once(const std::string& subject, const std::string& text) {
 // any, in place of a warning of resolution.
 bool Job::blame_runaway() {
   if (simulation_.runaway().empty()) return false;
-  warn_once("runaway", "the fields are outgrowing their resolution, because " + simulation_.runaway());
+  warn_once("runaway",
+            "the fields are outgrowing their resolution, because " + simulation_.runaway());
   return true;
 }
 

@@ -10,10 +10,15 @@ namespace batchelor {
 namespace {
 
 // These are r.m.s. speeds over the free-fall speed |N| L. Saturated salt fingers stay below the
-// first. Convection passes it, and its bursts stay below the second unless they are hardly
-// disturbed.
+// first, and saturated convection below the second. Its bursts stay below the third, unless they
+// are hardly disturbed.
 constexpr double least_speed = 0.25;
+constexpr double speed_of_burst = 2;
 constexpr double most_speed = 10;
+
+// A burst leaves its finest scales as it breaks up, so it is blamed for this many times 1 / |N|
+// more.
+constexpr double aftermath = 5;
 
 constexpr double nearly_all = 0.9;
 
@@ -68,9 +73,12 @@ bool RunawayWatch::is_needed(std::span<const Scalar> scalars) {
 }
 
 void RunawayWatch::look(const Flow& flow, const FlowSummary& summary,
-                        std::span<const Scalar> scalars, const Ledger& ledger) {
+                        std::span<const Scalar> scalars, const Ledger& ledger, double time) {
   if (!std::isfinite(summary.fluctuation_energy)) return;
-  cause_.clear();
+  if (time > end_of_burst_) {
+    cause_.clear();
+    speed_ = 0;
+  }
   double squared_rate = 0;
   Supply variance;  // of the buoyancy, to which a scalar adds in proportion to b^2
   for (const Scalar& scalar : scalars) {
@@ -80,20 +88,28 @@ void RunawayWatch::look(const Flow& flow, const FlowSummary& summary,
   }
   Supply energy;
   energy.add(ledger.energy(), "buoyancy", 1);
-  const double rms_speed = std::sqrt(2 * summary.fluctuation_energy);
-  speed_ = rms_speed / (std::sqrt(squared_rate) * std::ranges::max(flow.site().grid.length));
-  if (speed_ < least_speed || !energy.is_nearly_all() || !variance.is_nearly_all()) return;
+  const double rate = std::sqrt(squared_rate);
+  const double speed = std::sqrt(2 * summary.fluctuation_energy) /
+                       (rate * std::ranges::max(flow.site().grid.length));
+  if (speed < least_speed || !energy.is_nearly_all() || !variance.is_nearly_all()) return;
 
-  const ScalarSettings& top_heavy = std::ranges::max_element(scalars, {}, instability_of)->settings();
-  if (energy_along(flow, top_heavy.buoyancy) < nearly_all * summary.fluctuation_energy) return;
+  const ScalarSettings& top_heavy =
+      std::ranges::max_element(scalars, {}, instability_of)->settings();
+  if (speed > speed_of_burst) {
+    end_of_burst_ = time + aftermath / rate;
+  } else if (energy_along(flow, top_heavy.buoyancy) < nearly_all * summary.fluctuation_energy) {
+    return;
+  }
+  speed_ = std::max(speed_, speed);
   cause_ = fmt::format(
-      "the unstable stratification of scalar {} is running away. Its elevator modes, which rise and "
+      "the unstable stratification of scalar {} is running away. Its elevator modes, which rise "
+      "and "
       "sink through the periodic box without end, have reached {:.2g} times the free-fall speed. "
       "Let them break up in a box that is taller than it is wide, from a start with some noise, or "
       "hold them back with flow.drag or with enough viscosity to make them stable",
       top_heavy.name, speed_);
 }
 
-bool RunawayWatch::has_run_away() const { return !cause_.empty() && speed_ > most_speed; }
+bool RunawayWatch::has_run_away() const { return speed_ > most_speed; }
 
 }  // namespace batchelor

@@ -48,7 +48,8 @@ void Simulation::open_accounts() {
 
 void Simulation::watch_step() {
   audit_.finish_step(survey_, clock_);
-  if (RunawayWatch::is_needed(scalars_)) runaway_.look(flow_, flow_summary(), scalars_, *ledger_);
+  if (RunawayWatch::is_needed(scalars_))
+    runaway_.look(flow_, flow_summary(), scalars_, *ledger_, clock_.time());
   if (runaway_.has_run_away()) throw SharedError(runaway());
   watch_long_step_scalars();
   const std::vector<StepLimit> limits = last_limits();

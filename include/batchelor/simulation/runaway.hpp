@@ -17,17 +17,18 @@ class RunawayWatch {
 
   // Judges the state after a step, unless the flow is no longer finite. Collective.
   void look(const Flow& flow, const FlowSummary& summary, std::span<const Scalar> scalars,
-            const Ledger& ledger);
+            const Ledger& ledger, double time);
 
-  // While elevator modes rule the flow, they are the cause of whatever else goes wrong. This then
-  // says so, with what to do about it, and is otherwise empty.
+  // While elevator modes rule the flow, and just after they burst, they are the cause of whatever
+  // else goes wrong. This then says so, with what to do about it, and is otherwise empty.
   const std::string& cause() const { return cause_; }
   // Whether they are so fast that the run must end.
   bool has_run_away() const;
 
  private:
   std::string cause_;
-  double speed_ = 0;  // r.m.s., over the free-fall speed
+  double speed_ = 0;  // the greatest r.m.s. speed of this burst, over the free-fall speed
+  double end_of_burst_ = 0;
 };
 
 }  // namespace batchelor
