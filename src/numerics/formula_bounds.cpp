@@ -30,6 +30,11 @@ bool has_edges(Operation operation) {
   return operation == step || operation == floor || operation == mod || is_kink(operation);
 }
 
+// Most slopes and curvatures are zero, and their products would take most of the time.
+Interval product(const Interval& a, const Interval& b) {
+  return a.is_zero() || b.is_zero() ? 0 : a * b;
+}
+
 // Which smooth piece of such a function its arguments lie on. The pieces are numbered in order.
 Interval pieces(Operation operation, const Interval& a, const Interval& b) {
   const auto side = [](double x) { return x >= 0 ? 1.0 : 0.0; };
@@ -202,13 +207,15 @@ FormulaBounds::Jet FormulaBounds::jet_of(const Part& part, const Jet& a, const J
     return {a.value + b.value, a.slope + b.slope, a.curvature + b.curvature};
   }
   if (part.operation == Operation::multiply) {
-    return {a.value * b.value, a.slope * b.value + a.value * b.slope,
-            a.curvature * b.value + 2 * a.slope * b.slope + a.value * b.curvature};
+    return {product(a.value, b.value), product(a.slope, b.value) + product(a.value, b.slope),
+            product(a.curvature, b.value) + product(product(2, a.slope), b.slope) +
+                product(a.value, b.curvature)};
   }
   if (!has_edges(part.operation)) {
     const auto [value, first, second] = derivatives(part.operation, a.value, part.number);
     const bool may_vanish = part.operation == Operation::exp && (part.variables & scalar_bits) == 0;
     if (may_vanish && value.high < vanishing * scale_of(part, value)) return {};
+    if (a.slope.is_zero() && a.curvature.is_zero()) return {value};
     return {value, first * a.slope, second * power(a.slope, 2) + first * a.curvature};
   }
 
