@@ -16,6 +16,9 @@ def front(scheme, wind, end, length=160, refine=3, **keys):
     points = [64 * length // 160, 4, 4]
     if scheme == "spectral":
         refine *= 2
+    elif scheme == "runge-kutta" and wind != 10:
+        # A finer flow gives the scalar the same points along x, and far fewer across it.
+        points, refine = [points[0] * refine, 4, 4], 1
     flow = moving(1, u=wind)
     keys = {"refine": refine, "initial": slab} | keys
     return with_scalar(scheme, flow, points, end, [length, 40, 40], **keys)
@@ -60,20 +63,17 @@ SLAB = "0.5*(tanh(x - 75) - tanh(x - 85))"
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
-@pytest.mark.parametrize(
-    ("source", "initial", "unburnt"),
-    [
-        ("-theta*(1 - theta)", f"1 - {SLAB}", 1),
-        ("(theta - 293)*(294 - theta)", f"293 + {SLAB}", 293),
-    ],
-)
-def test_a_front_may_run_into_any_unstable_state(scheme, source, initial, unburnt):
+def test_a_front_may_run_into_any_unstable_state(scheme):
     def burnt(source, initial, unburnt):
         text = front(scheme, 1, 30, source=source, initial=formula(initial), precision="single")
         return abs(last_row(text)["c.mean"] - unburnt)
 
     plain = burnt("theta*(1 - theta)", SLAB, 0)
-    assert burnt(source, initial, unburnt) == pytest.approx(plain, rel=0.005)
+    for state in [
+        ("-theta*(1 - theta)", f"1 - {SLAB}", 1),
+        ("(theta - 293)*(294 - theta)", f"293 + {SLAB}", 293),
+    ]:
+        assert burnt(*state) == pytest.approx(plain, rel=0.005), state
 
 
 def test_the_ripples_of_a_sharp_spectral_field_do_not_ignite():

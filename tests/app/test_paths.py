@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from physics import coordinates, deck, last_fields, solve
+from physics import coordinates, deck, solve
 from program import UNBROKEN, assert_as_if_unbroken, refusal, run, series
 from steps import REST, SCHEMES, STIRRED, formula, last_row, moving, with_scalar
 
@@ -66,7 +66,7 @@ def test_a_small_source_in_a_turbulent_wind_agrees_with_short_steps():
 
 
 def layers(scheme, **sources):
-    keys = {"schmidt": 4, "refine": 3, "scheme": scheme, "start_time": 3}
+    keys = {"schmidt": 4, "refine": 2, "scheme": scheme, "start_time": 3}
     scalars = {
         "a": keys | {"initial": {"kind": "slab", "centre": math.pi / 2, "edge": 0.4}},
         "b": keys | {"initial": {"kind": "slab", "centre": 3 * math.pi / 2, "edge": 0.4}},
@@ -128,9 +128,9 @@ BUSY = deck(
     grid={"points": [12, 10, 8]},
     flow=WINDY | {"body_force": ["0", "step(t - 0.3)*sin(x - t)", "0"], "rotation": [0, 0, 1]},
     scalars={
-        "a": {"schmidt": 4, "refine": 3, "scheme": LONG, "initial": {"kind": "blob", "radius": 1}}
+        "a": {"schmidt": 4, "refine": 2, "scheme": LONG, "initial": {"kind": "blob", "radius": 1}}
         | {"source": "exp(10*(cos(x - 1 - t) + cos(y - 6) + cos(z) - 3)) - 30*max(a - 0.8, 0)"},
-        "b": {"schmidt": 2, "refine": 3, "scheme": LONG, "start_time": 0.2, "source": "a - b"},
+        "b": {"schmidt": 2, "refine": 2, "scheme": LONG, "start_time": 0.2, "source": "a - b"},
         "c": {"schmidt": 1, "source": "step(0.1 - mod(t, 0.4))*cos(y) - max(c, 0.01)"},
         "d": {"schmidt": 0.1, "scheme": "spectral", "initial": {"kind": "slab", "edge": 1}},
     },
@@ -149,12 +149,11 @@ def test_a_restart_gives_the_same_bits(budgets):
     assert_as_if_unbroken(40)
 
 
-@pytest.mark.parametrize("flags", [[], ["parallel.flow_ranks=1"]])
-def test_the_ranks_agree_to_round_off(flags):
+def test_the_ranks_agree_to_round_off():
     one = solve(BUSY)
-    run(BUSY, "--overwrite", *flags, ranks=3)
-    for name, field in last_fields().items():
-        assert abs(field - one[name]).max() < 1e-11, name
+    for flags in [[], ["parallel.flow_ranks=1"]]:
+        for name, field in solve(BUSY, *flags, ranks=3).items():
+            assert abs(field - one[name]).max() < 1e-11, (name, flags)
 
 
 def test_too_large_a_system_is_refused():

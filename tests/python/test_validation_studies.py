@@ -112,10 +112,18 @@ def test_the_model_of_runge_kutta_sums_each_stage_over_its_own_times(monkeypatch
 
 
 @pytest.mark.parametrize(
-    ("case", "finest", "grid"), [("high-schmidt", 1024, 128), ("high-reynolds", 16, 96)]
+    ("case", "finest", "grid", "intervals"),
+    [
+        ("high-schmidt", 1024, 128, ["statistics_interval=0.09"]),
+        ("high-reynolds", 16, 96, ["statistics_interval=0.02", "statistics_intervals.yaglom=0.04"]),
+    ],
 )
-def test_a_tiny_study_is_chained_and_found_wanting(monkeypatch, capsys, case, finest, grid):
+def test_a_tiny_study_is_chained_and_found_wanting(
+    monkeypatch, capsys, case, finest, grid, intervals
+):
     run = ["run", case, "--program", shlex.quote(EXECUTABLE), "--coarsen", "16", "--shorten", "100"]
+    for interval in intervals:  # the decks' dozens of samples would take most of the time
+        run += ["--set", f"output.{interval}"]
     assert main(run) == 0
     stages = [Run(f"runs/validation/{stage}").series() for stage in running.STAGES[case]]
     variance = f"sc{finest}.variance"

@@ -39,6 +39,33 @@ std::array<Real, 8> fit_polynomial(const std::array<Datum, 8>& data) {
   return factors;
 }
 
+// The polynomial is linear in the values, so each of them is fitted alone, once.
+std::array<Real, 8> polynomial_of(const std::array<double, 8>& values) {
+  static const auto basis = [] {
+    std::array<std::array<Real, 8>, 8> fits{};
+    for (int n = 0; n < 8; ++n) {
+      std::array<Datum, 8> data{{{0, 0, 0},
+                                 {0, 1, 0},
+                                 {0, 2, 0},
+                                 {1, 0, 0},
+                                 {1, 1, 0},
+                                 {1, 2, 0},
+                                 {-1, 0, 0},
+                                 {2, 0, 0}}};
+      data[n].value = 1;
+      fits[n] = fit_polynomial(data);
+    }
+    return fits;
+  }();
+  std::array<Real, 8> factors{};
+  for (int p = 0; p < 8; ++p) {
+    Real sum = 0;
+    for (int n = 0; n < 8; ++n) sum += values[n] * basis[n][p];
+    factors[p] = sum;
+  }
+  return factors;
+}
+
 // The solution of the heat equation is the series of time^m / m! times the 2m-th derivative.
 Real diffused(std::array<Real, 8> factors, Real x, Real time) {
   Real sum = 0;
@@ -90,8 +117,10 @@ class RandomPass {
     const auto second = convolve(theta_, c.axis, weights.second, fine_.box());
     const auto ripples =
         convolve(theta_, c.axis, ripple_weights(fine_.points[c.axis]), fine_.box());
+    const HostField<double> knots(spline::support(coarse_.box()),
+                                  [&](const Index3& i) { return coefficient(i); });
     for_points(fine_.box(), [&](const Index3& i) {
-      const auto [value, slope, bend] = shift_at(i);
+      const auto [value, slope, bend] = shift_at(knots, i);
       const double s = value + diffusion / 2 * bend;
       const auto on = [&](const HostField<double>& field, double points) {
         Index3 j = i;
@@ -99,14 +128,9 @@ class RandomPass {
         return field[j];
       };
       const double cell = std::floor(s);
-      const auto polynomial = fit_polynomial({{{0, 0, on(theta_, cell)},
-                                               {0, 1, on(first, cell)},
-                                               {0, 2, on(second, cell)},
-                                               {1, 0, on(theta_, cell + 1)},
-                                               {1, 1, on(first, cell + 1)},
-                                               {1, 2, on(second, cell + 1)},
-                                               {-1, 0, on(theta_, cell - 1)},
-                                               {2, 0, on(theta_, cell + 2)}}});
+      const auto polynomial = polynomial_of(
+          {on(theta_, cell), on(first, cell), on(second, cell), on(theta_, cell + 1),
+           on(first, cell + 1), on(second, cell + 1), on(theta_, cell - 1), on(theta_, cell + 2)});
       const double share = std::clamp(4 * std::abs(slope) - 10 * diffusion, 0.0, 1.0) *
                            (1 - 2 * std::abs(s - std::round(s)));
       removes_ripples_ = removes_ripples_ || share > 0;
@@ -166,21 +190,38 @@ class RandomPass {
   }
 
   // The shift in points, and its first two derivatives along the line.
-  std::array<double, 3> shift_at(const Index3& i) const {
+  std::array<double, 3> shift_at(const HostField<double>& knots, const Index3& i) const {
     const auto refine = double(case_.refine);
+    const Index3 first{i[0] / case_.refine - 1, i[1] / case_.refine - 1, i[2] / case_.refine - 1};
+    const auto distance = [&](int d, Index n) {
+      return double(i[d] - (first[d] + n) * case_.refine) / refine;
+    };
+    const int a = case_.axis;
+    const int b = (a + 1) % 3;
+    const int c = (a + 2) % 3;
+    std::array<double, 4> along_b{};
+    std::array<double, 4> along_c{};
+    for (Index n = 0; n < 4; ++n) {
+      along_b[n] = cubic_b_spline(distance(b, n));
+      along_c[n] = cubic_b_spline(distance(c, n));
+    }
     std::array<double, 3> sums{};
-    const Index3 cell{i[0] / case_.refine, i[1] / case_.refine, i[2] / case_.refine};
-    for_points(Box{cell, {4, 4, 4}}.shifted({-1, -1, -1}), [&](const Index3& knot) {
-      const auto distance = [&](int d) { return double(i[d] - knot[d] * case_.refine) / refine; };
-      const double across = coefficient(knot) * cubic_b_spline(distance((case_.axis + 1) % 3)) *
-                            cubic_b_spline(distance((case_.axis + 2) % 3));
-      const double x = distance(case_.axis);
+    for (Index n = 0; n < 4; ++n) {
+      double across = 0;
+      for (Index m = 0; m < 16; ++m) {
+        Index3 knot = first;
+        knot[a] += n;
+        knot[b] += m % 4;
+        knot[c] += m / 4;
+        across += knots[knot] * along_b[m % 4] * along_c[m / 4];
+      }
+      const double x = distance(a, n);
       const double outer = std::max(0.0, 2 - std::abs(x));
       const double inner = std::max(0.0, 1 - std::abs(x));
       sums[0] += across * cubic_b_spline(x) * refine;
       sums[1] -= across * std::copysign(outer * outer - 4 * inner * inner, x) / 2;
       sums[2] += across * (outer - 4 * inner) / refine;
-    });
+    }
     return sums;
   }
 

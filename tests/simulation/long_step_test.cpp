@@ -116,7 +116,7 @@ TEST(LongSteps, MoveNoiseByWholePointsUnchanged) {
 // Stirs white noise in the cellular flow, and returns its largest variance over its first. The
 // cells are unstable, so the flow is set afresh before its round-off can grow.
 double stir_noise(double phase, int steps) {
-  const Grid grid{{16, 16, 4}};
+  const Grid grid{{16, 16, 2}};  // each plane of constant z is a trial of its own
   // An adaptive step would be shorter in this flow, and would not reach the default deformation.
   SimulationSettings settings = noise_in(grid, 2, {.dt = default_deformation});
   settings.budgets = false;
@@ -312,6 +312,7 @@ TEST(LongSteps, GiveTheSameFieldsWithoutBudgets) {
 
 SimulationSettings reacting(double dt, int binary_reactions) {
   SimulationSettings settings = smooth_mixing(dt);
+  settings.grid = {{16, 12, 12}};
   settings.scalars.clear();
   for (const std::string name : {"a", "b", "p", "q"}) {
     const auto n = Index(settings.scalars.size());
