@@ -124,7 +124,7 @@ def random_deck(seed):
     end = dice.between(1, 5)
     scheme = dice.pick(*SCHEMES, "semi-lagrangian")
     shared = {"scheme": scheme, "refine": 1 if scheme == "spectral" else 2}
-    tables = {"grid": {"points": 12}, "flow": random_flow(dice, end), "time": {"end": end}}
+    tables = {"grid": {"points": 10}, "flow": random_flow(dice, end), "time": {"end": end}}
     viscosity, reacts = tables["flow"]["viscosity"], dice.chance(0.35)
     tables["scalars"] = {
         name: random_scalar(dice, end, viscosity, shared, partner, reacts)
