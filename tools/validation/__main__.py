@@ -7,7 +7,16 @@ from pathlib import Path
 
 from batchelor import InputError, Run
 
-from . import adaptive, buoyant_steps, fingers, long_steps, mixing, stratified, studies, taylor_green
+from . import (
+    adaptive,
+    buoyant_steps,
+    fingers,
+    long_steps,
+    mixing,
+    stratified,
+    studies,
+    taylor_green,
+)
 from .buoyant_jobs import JOBS
 from .results import Result
 from .running import GRIDS, STUDIES, Runner, complete_run

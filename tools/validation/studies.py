@@ -21,7 +21,17 @@ from batchelor.report.drawing import Chart, Curve, Plot
 from batchelor.report.study import Study
 
 from . import ranges, stationary, yaglom
-from .results import Check, Result, exactly, minutes_of, near, reported, side_by_side, table, unit_of_cost
+from .results import (
+    Check,
+    Result,
+    exactly,
+    minutes_of,
+    near,
+    reported,
+    side_by_side,
+    table,
+    unit_of_cost,
+)
 from .running import MODEL, STAGES
 from .stationary import SKEWNESS_EXPONENT, ratio
 
