@@ -16,8 +16,9 @@ def front(scheme, wind, end, length=160, refine=3, **keys):
     points = [64 * length // 160, 4, 4]
     if scheme == "spectral":
         refine *= 2
-    elif scheme == "runge-kutta" and wind != 10:
-        # A finer flow gives the scalar the same points along x, and far fewer across it.
+    elif wind < 10 and (scheme == "runge-kutta" or "source" in keys):
+        # A finer flow gives the scalar the same points along x, and far fewer across it. In long
+        # steps that saves time only if there is a formula to evaluate.
         points, refine = [points[0] * refine, 4, 4], 1
     flow = moving(1, u=wind)
     keys = {"refine": refine, "initial": slab} | keys

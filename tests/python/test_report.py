@@ -8,6 +8,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from PIL import Image
 from reports import gather_plots, verdicts
 from solver import STILL, STIRRED, simulate
 
@@ -43,7 +45,9 @@ def report(tmp_path_factory):
     return directory / "report"
 
 
-def test_the_page_says_what_set_the_steps_of_all_the_jobs(tmp_path):
+def test_the_page_says_what_set_the_steps_of_all_the_jobs(tmp_path, monkeypatch):
+    dot = Image.new("RGB", (1, 1))  # saving the figures themselves is slow
+    monkeypatch.setattr(Figure, "savefig", lambda _, path, **__: dot.save(path, "png"))
     directory = simulate(STILL, tmp_path / "run")
     adaptive = STILL.replace("end = 0.04, dt = 0.01", "end = 0.0475, max_dt = 0.003")
     simulate(adaptive, directory)
