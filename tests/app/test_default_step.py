@@ -299,11 +299,11 @@ def test_a_force_moves_a_viscous_fluid_from_rest(scheme, force, end, speed, dist
 @pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
 def test_the_shortest_wave_diffuses_away(scheme):
     text = with_scalar(
-        scheme, moving(0.1), [16] * 3, 5, initial=formula("cos(8*x)*cos(8*y)*cos(8*z)")
+        scheme, moving(0.4), [8] * 3, 5, initial=formula("cos(4*x)*cos(4*y)*cos(4*z)")
     )
     assert last_row(text)["c.variance"] < 1e-30
     # The second derivative of CCD gives it the wavenumber (88 / 9)^(1/2) / h, and not pi / h.
-    rate = 0.1 * 3 * 88 / 9 * (8 / math.pi) ** 2
+    rate = 0.4 * 3 * 88 / 9 * (4 / math.pi) ** 2
     assert last_row(text, "time.end=0.05")["c.variance"] == within(math.exp(-0.1 * rate), 0.01)
 
 

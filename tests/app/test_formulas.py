@@ -151,7 +151,7 @@ def test_a_manufactured_solution_converges_at_the_order_in_time(
     }
     text = deck(
         constants={"nu": 0.002},
-        grid={"points": [12, 12, 4] if scheme == "spectral" else [32, 32, 4]},
+        grid={"points": [12, 12, 4] if scheme == "spectral" else [32, 32 // refine, 4]},
         flow={"viscosity": 0.002, "initial": {"kind": "formula", "u": 1}, "body_force": force},
         scalars={"dye": dye},
         time={"end": 0.8},
