@@ -9,8 +9,8 @@
 #include "batchelor/flow/add_force.hpp"
 #include "batchelor/numerics/spline.hpp"
 #include "batchelor/numerics/spline_adjoint.hpp"
+#include "buoyant_modes.hpp"
 #include "registry.hpp"
-#include "weight_of_modes.hpp"
 
 namespace batchelor {
 namespace {
@@ -64,6 +64,7 @@ class Buoyancy final : public Coupling, private Force {
 
   ScalarSite site_;
   Flow& flow_;
+  const Clock& clock_;
   std::span<const Scalar> scalars_;
   std::vector<Scalar*> buoyant_;   // but for those that take long steps
   std::vector<Scalar*> spectral_;  // those are divided between these two
@@ -81,6 +82,7 @@ class Buoyancy final : public Coupling, private Force {
 Buoyancy::Buoyancy(const CouplingContext& context)
     : site_(context.site),
       flow_(context.flow),
+      clock_(context.clock),
       scalars_(context.scalars),
       cells_(site_.decomposition.block(site_.runtime.rank())),
       to_pencils_(site_.runtime, spline::supports(site_.decomposition.blocks()),
@@ -111,10 +113,11 @@ void Buoyancy::allocate_arrays() {
 }
 
 // The bound on the buoyancy frequency takes a scalar's steepest gradient to be its mean gradient
-// plus its whole range across one cell.
+// plus its whole range across one cell. That would shorten a long step too much, so the modes of a
+// spectral scalar are then asked for the gradient itself.
 void Buoyancy::limit_step(StepSurvey& survey) {
   double squared = 0;
-  for (const Scalar* scalar : buoyant_) {
+  for (Scalar* scalar : buoyant_) {
     if (!scalar->started()) continue;
     const auto [lowest, highest] = scalar->extremes();
     const Grid& grid = scalar->grid();
@@ -122,7 +125,11 @@ void Buoyancy::limit_step(StepSurvey& survey) {
         std::sqrt(squared_length(scalar->settings().mean_gradient)) +
         (highest - lowest) / std::min({grid.spacing(0), grid.spacing(1), grid.spacing(2)});
     const double buoyancy = std::sqrt(squared_length(scalar->settings().buoyancy));
-    squared += buoyancy * steepest;
+    if (survey.takes_long_steps && scalar->settings().traits().holds_modes) {
+      limit_long_step(*scalar, scalar->present_modes()(), highest - lowest, flow_, clock_, survey);
+    } else {
+      squared += buoyancy * steepest;
+    }
     survey.largest_force += buoyancy * std::max(-lowest, highest);
   }
   survey.add_waves(std::sqrt(squared));

@@ -10,9 +10,9 @@
 
 #include "batchelor/flow/add_force.hpp"
 #include "batchelor/scalar/spectral/modes.hpp"
+#include "buoyant_modes.hpp"
 #include "registry.hpp"
 #include "restriction.hpp"
-#include "weight_of_modes.hpp"
 
 namespace batchelor {
 namespace {
@@ -42,7 +42,7 @@ struct Predictor {
   // The scalar's base when the modes were made, or nothing if they are out of date. A new base
   // rounds theta anew, and a restart must find the same modes to the last bit.
   std::optional<double> made_at_base;
-  std::array<double, 2> extremes{};  // as Restriction::local_extremes gave them then
+  std::array<double, 2> extremes{};  // as Restriction::extremes gave them then
   bool has_steady_source = false;    // which has been restricted, and will not change
 };
 
@@ -77,6 +77,7 @@ class PredictedBuoyancy final : public Coupling, private Force {
   void add_to(ForceSum& sum, double time) override;
 
   Flow& flow_;
+  const Clock& clock_;
   const Schemes& schemes_;
   Restriction restriction_;
   std::deque<Predictor> predictors_;
@@ -85,6 +86,7 @@ class PredictedBuoyancy final : public Coupling, private Force {
 
 PredictedBuoyancy::PredictedBuoyancy(const CouplingContext& context)
     : flow_(context.flow),
+      clock_(context.clock),
       schemes_(context.schemes),
       restriction_(context.site, flow_.site()),
       force_(context.site.runtime.device(), flow_.site().local_modes()) {
@@ -112,32 +114,19 @@ void PredictedBuoyancy::make_predictors() {
     const double base = predictor.scalar.base();
     if (std::exchange(predictor.made_at_base, base) == base) continue;
     restriction_.of_theta(predictor.scalar, predictor.modes.view());
-    predictor.extremes = restriction_.local_extremes();
+    predictor.extremes = restriction_.extremes();
   }
 }
 
-// The flow feels only the predictors, so no limit here depends on a scalar's own grid. Their
-// steepest gradients bound the frequency of the waves. Their ranges bound the acceleration, by
-// which fluid at rest must not come to cross too many cells.
+// The flow feels only the predictors, so no limit depends on a scalar's own grid.
 void PredictedBuoyancy::limit_step(StepSurvey& survey) {
-  const FlowSite& site = flow_.site();
-  const auto lap = site.runtime.timers().time(Phase::flow, site.stream);
-  double squared_frequency = 0;
-  double acceleration = 0;
   for (const Predictor& predictor : started()) {
-    std::array largest{flow_.advection().local_steepness(predictor.modes.carried_as()),
-                       predictor.extremes[0], predictor.extremes[1]};
-    site.runtime.comm().all_reduce(largest, Combine::maximum);
-    const auto [steepest, below_zero, above_zero] = largest;
-    const double buoyancy = std::sqrt(squared_length(predictor.scalar.settings().buoyancy));
-    squared_frequency += buoyancy * steepest;
-    acceleration += buoyancy * (above_zero + below_zero);
-    survey.largest_force += buoyancy * std::max(above_zero, below_zero);
+    const Scalar& scalar = predictor.scalar;
+    const auto [lowest, highest] = predictor.extremes;
+    limit_long_step(scalar, predictor.modes.view(), highest - lowest, flow_, clock_, survey);
+    survey.largest_force +=
+        std::sqrt(squared_length(scalar.settings().buoyancy)) * std::max(-lowest, highest);
   }
-  survey.add_waves(std::sqrt(squared_frequency));
-  const double to_cross = 1 / std::sqrt(acceleration * std::ranges::max(site.grid.per_spacing()));
-  survey.of_substep.push_back({"the buoyancy's acceleration", survey.control.cfl * to_cross});
-  survey.of_step.push_back({"the buoyancy's acceleration", 3 * to_cross});
 }
 
 // A reaction moves with the fluid, so what it adds grows steadily, as the impulse at the end of the
@@ -153,11 +142,7 @@ void PredictedBuoyancy::restrict_source(Predictor& predictor, double time) {
   const Scalar& scalar = predictor.scalar;
   const auto workspace =
       schemes_.at(scalar.settings().scheme)->lend_workspace(scalar, "a predictor's source");
-  SourceSum sum{scalar.site().stream, scalar.theta(), 0, workspace->array, 0, 1};
-  for (Source* source : scalar.sources().others) {
-    if (source->is_formula()) source->add_to(sum, time);
-  }
-  if (sum.keep == 0) {  // it waits for another scalar to start
+  if (!scalar.evaluate_source(time, workspace->array)) {  // it waits for another scalar to start
     predictor.source.zero(flow_.site().stream);
     return;
   }
@@ -228,7 +213,7 @@ Cost PredictedBuoyancy::cost() const {
   const Index count = std::ssize(predictors_);
   Cost cost = ScalarModes::cost_of(count, flow_.advection(), restriction_.fft());
   cost += {.flow_copies = double(count),
-           .collectives = 1 + count,
+           .collectives = 1 + 2 * count,
            .long_step = {.hand_overs = double(2 + count)}};
   for (const Predictor& predictor : predictors_) {
     const Scalar& scalar = predictor.scalar;

@@ -1,7 +1,7 @@
 #include "restriction.hpp"
 
 #include "batchelor/device/reduce.hpp"
-#include "weight_of_modes.hpp"
+#include "buoyant_modes.hpp"
 
 namespace batchelor {
 namespace {
@@ -81,9 +81,11 @@ void Restriction::of_array(const Scalar& scalar, const ConstRealView& array,
   run(scalar, [&](SplineAdjoint& adjoint) { return adjoint.run(array); }, modes);
 }
 
-std::array<double, 2> Restriction::local_extremes() const {
+std::array<double, 2> Restriction::extremes() const {
   flow_.stream.synchronise();
-  return {extremes_.data()[0], extremes_.data()[1]};
+  Extremes all{{extremes_.data()[0], extremes_.data()[1]}};
+  site_.runtime.comm().all_reduce(all.maxima, Combine::maximum);
+  return {all.lowest(), all.highest()};
 }
 
 // The adjoint reads the field, and then writes and reads one that is `refine` times smaller. The

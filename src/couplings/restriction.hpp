@@ -23,8 +23,8 @@ class Restriction {
   // second takes an array like theta's.
   void of_theta(const Scalar& scalar, const View<Complex>& modes);
   void of_array(const Scalar& scalar, const ConstRealView& array, const View<Complex>& modes);
-  // Extremes::maxima of the last field on this rank, as the adjoint has smoothed it. It waits.
-  std::array<double, 2> local_extremes() const;
+  // The lowest and the highest value of the last field, as the adjoint has smoothed it. It waits.
+  std::array<double, 2> extremes() const;
 
   // Between restrictions, others may use its transform of one component and that transform's array.
   SourcesAtPoints scratch() { return {fft_, pencil_.view(), false}; }

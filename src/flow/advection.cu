@@ -1,7 +1,6 @@
 #include "batchelor/flow/advection.hpp"
 
 #include "batchelor/device/reduce.hpp"
-#include "load_spectrum.hpp"
 
 namespace batchelor {
 namespace {
@@ -15,26 +14,11 @@ struct Speed {
   }
 };
 
-struct SquaredLength {
-  std::array<View<double>, 3> v;
-
-  BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
-    return {squared_length({v[0][i], v[1][i], v[2][i]})};
-  }
-};
-
 }  // namespace
 
 double Advection::local_speed() {
   const Loan<VectorView> u = velocity();
   return reduce(site_.stream, u->front().box, Speed{*u, site_.grid.per_spacing()}).value;
-}
-
-double Advection::local_steepness(Index scalar) {
-  const auto gradient = workspace().borrow("the gradient of a scalar");
-  load_gradient(site_, fft().spectrum<Mode>(), scalars_.at(scalar), false);
-  fft().inverse(gradient->front().data);
-  return std::sqrt(reduce(site_.stream, gradient->front().box, SquaredLength{*gradient}).value);
 }
 
 Index Advection::carry(const CarriedScalar& scalar) {

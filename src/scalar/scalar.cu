@@ -86,6 +86,14 @@ std::vector<const Formula*> Scalar::rate_laws() const {
   return laws;
 }
 
+bool Scalar::evaluate_source(double time, const RealView& rates) const {
+  SourceSum sum{site_.stream, theta(), 0, rates, 0, 1};
+  for (Source* source : sources_.others) {
+    if (source->is_formula()) source->add_to(sum, time);
+  }
+  return sum.keep != 0;
+}
+
 void Scalar::fetch(const std::vector<Box>& wanted, const View<double>& values,
                    Stream& stream) const {
   Redistribution route(site_.runtime, site_.decomposition.blocks(settings_.refine), wanted,

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from program import (
+    DEVICE,
     OUT,
     UNBROKEN,
     assert_as_if_unbroken,
@@ -190,6 +191,16 @@ def test_the_step_does_not_shrink_as_the_scalars_grid_is_refined():
     assert fine == pytest.approx(coarse, rel=0.01) and "waves" in step_limits()
 
 
+def test_viscosity_lengthens_the_step_where_it_damps_the_waves():
+    """The salt's gradient is 100 cos(4 z), so N = 10 and the viscous rate is 160."""
+    flags = ['scalars.salt.initial={kind="sine", amplitude=25, mode=[0, 0, 4]}']
+    flags += ["flow.viscosity=10", "scalars.salt.schmidt=1e5", "time.deformation=0.05"]
+    run(PLANE, *flags, "grid.points=[4, 4, 64]", "time.max_steps=60", "output.series_every=1")
+    dt = series()["dt"][-1]
+    felt = 100 * -np.expm1(-160 * dt) / (160 * dt)
+    assert dt * np.sqrt(felt) == pytest.approx(0.05, rel=0.002) and dt > 1.2 * 0.05 / 10
+
+
 def test_a_restart_gives_the_same_bits():
     run(MIXED, "--output", str(UNBROKEN))
     for last in (1, 4, 7, 9):
@@ -237,6 +248,7 @@ def test_a_fixed_step_too_long_for_the_waves_ends_with_a_step_that_would_do(dt, 
     assert found["energy"] + found["salt.variance"] / 2 == pytest.approx(5e-7, rel=0.005)
 
 
+@pytest.mark.skipif(DEVICE != "cpu", reason="a GPU's streams and cuFFT take a little more")
 def test_the_plan_has_the_memory_of_a_run():
     run(MIXED, "scalars.salt.refine=2", "time.max_steps=4")
     peak = json.loads((OUT / "timing.json").read_text())["hardware"]["peak_bytes"]

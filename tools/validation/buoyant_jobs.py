@@ -58,7 +58,7 @@ _STRATIFIED = (
 
 def _against_runge_kutta(start: Job, end: float, shorter_step: float) -> tuple[Job, ...]:
     """The runs last about nine Kolmogorov times."""
-    common = _until(end) | {"output.statistics_interval": "none", "output.series_every": 4}
+    common = _until(end) | {"output.series_every": 4}
     own: dict[str, Changes] = {
         "runge-kutta": _salt(scheme="runge-kutta"),
         "long": {},
@@ -79,6 +79,6 @@ JOBS = {
         *_TO_PR_50,
         *_against_runge_kutta(_TO_PR_50[-1], 623.2, 0.02),
         *_OCEAN,
-        *_against_runge_kutta(_OCEAN[-1], 201.5, 0.01),
+        *_against_runge_kutta(_OCEAN[-1], 171.5, 0.007),
     ),
 }

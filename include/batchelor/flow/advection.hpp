@@ -52,9 +52,6 @@ class Advection {
 
   // Takes on a scalar whose modes stay in that place, and returns its number, counted from zero.
   Index carry(const CarriedScalar& scalar);
-  // The largest length of such a scalar's gradient at this rank's points, with the mean gradient.
-  // It waits for the stream.
-  double local_steepness(Index scalar);
   // A stage calls this for the first `count` scalars that are carried, before any of them moves. A
   // later call in that stage may name no more of them, and costs nothing.
   virtual void begin_scalars(Index count) = 0;

@@ -70,6 +70,9 @@ class Flow {
   // Adds the limits within which the forcing and the viscosity change the flow only a little. They
   // matter while the flow is weak.
   void limit_step(const FlowSummary& summary, StepSurvey& survey) const;
+  // The largest length of a scalar's gradient, mean gradient included, as far as the flow can
+  // answer its force within a time dt. Viscosity weakens the answer to each mode. It waits.
+  double felt_gradient(const CarriedScalar& scalar, double dt);
   Cost cost() const;
 
   FlowSummary summarise() const;

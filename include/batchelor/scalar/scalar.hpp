@@ -42,6 +42,8 @@ class Scalar {
   const Sources& sources() const { return sources_; }
   // The formulas of its reactions and of its source.
   std::vector<const Formula*> rate_laws() const;
+  // Queues its source's values into an array like theta's, and returns whether the source acts yet.
+  bool evaluate_source(double time, const RealView& rates) const;
 
   const Box& block() const { return theta_.box(); }  // the points that this rank has
   Index bytes() const { return theta().bytes(); }    // that hold them

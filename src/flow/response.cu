@@ -1,4 +1,5 @@
-// The impulse by which the flow makes up, between steps, for a force that its stages missed.
+// How the flow answers a force over a whole step: how much of a scalar's gradient it feels, and the
+// impulse by which it makes up for a force that its stages missed.
 #include <cmath>
 
 #include "batchelor/device/reduce.hpp"
@@ -8,6 +9,30 @@
 
 namespace batchelor {
 namespace {
+
+struct LoadFeltGradient {
+  Spectrum<Mode> spectrum;
+  CarriedScalar scalar;
+  ModeSet set;
+  double viscosity_times_dt;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
+    const Real3 k = set.k(m);
+    const double k2 = squared_length(k);
+    const Real3 along = k2 > 0 ? k : scalar.mean_gradient;
+    const Complex felt =
+        k2 > 0 ? phi1(viscosity_times_dt * k2) * times_i(scalar.modes[m]) : Complex{1};
+    spectrum[m] = {{along[0] * felt, along[1] * felt, along[2] * felt}};
+  }
+};
+
+struct SquaredLengthAt {
+  std::array<View<double>, 3> v;
+
+  BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
+    return {squared_length({v[0][i], v[1][i], v[2][i]})};
+  }
+};
 
 // A frozen mode turns under the impulse, but keeps its energy.
 struct KeepFrozenEnergy {
@@ -51,6 +76,17 @@ struct TakePushedMode {
 };
 
 }  // namespace
+
+double Flow::felt_gradient(const CarriedScalar& scalar, double dt) {
+  const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
+  const auto gradient = borrow_workspace("the gradient of a scalar");
+  for_each(*stream_, modes_.box(),
+           LoadFeltGradient{fft().spectrum<Mode>(), scalar, site_.modes, settings_.viscosity * dt});
+  fft().inverse(gradient->front().data);
+  std::array squared{reduce(*stream_, gradient->front().box, SquaredLengthAt{*gradient}).value};
+  site_.runtime.comm().all_reduce(squared, Combine::maximum);
+  return std::sqrt(squared[0]);
+}
 
 // Runge-Kutta's second array is free between steps.
 double Flow::make_up_for(const View<const Mode>& force, double dt) {
