@@ -69,9 +69,9 @@ def test_the_schemes_are_compared_from_the_states_of_the_other_cases(capsys):
         )
         assert long[0] == exact[0] == pytest.approx(float(start))
         ratio = float(long[-1] / exact[-1])
-        assert number(rows["ε, over Runge-Kutta's"][n]) == pytest.approx(ratio, abs=1e-3)
-    assert rows["heat flux, over Runge-Kutta's"][0] == "" and "flux ratio" in rows
-    assert rows["heat flux, over Runge-Kutta's"][2] == "1, within 0.01"
+        assert number(rows["relative difference in ε"][n]) == pytest.approx(ratio - 1, 1e-3, 1e-5)
+    assert rows["relative difference in the heat flux"][0] == "" and "flux ratio" in rows
+    assert rows["relative difference in the heat flux"][2] == "0, within 0.01"
     assert all(0 < number(cell) < 1 for cell in rows["mixing efficiency, by χ"][:4])
     assert "ε, on the finer flow grid" in rows
 

@@ -10,15 +10,15 @@ from batchelor._errors import reading
 from batchelor._estimates import Estimate
 
 from .buoyant_jobs import COMPARED
-from .results import Check, Result, describe, minutes_of, near, reported, side_by_side, table
+from .results import Check, Result, machine, minutes_of, near, reported, side_by_side, table
 from .running import ERRORS, complete_run
 
 # For each column of the series, its label and the relative difference that is allowed.
 QUANTITIES = {
     "dissipation": ("ε", 0.005),
-    "salt.flux_z": ("salt flux", 0.01),
+    "salt.flux_z": ("the salt flux", 0.01),
     "salt.dissipation": ("χ of the salt", 0.01),
-    "heat.flux_z": ("heat flux", 0.01),
+    "heat.flux_z": ("the heat flux", 0.01),
     "heat.dissipation": ("χ of the heat", 0.01),
 }
 
@@ -44,9 +44,9 @@ def _column(exact: Run, long: Run, shorter: Run) -> Iterator[Check]:
     sooner = minutes_of(exact.directory) / minutes_of(long.directory)
     yield reported("times sooner", Estimate(round(sooner, 1)))
     for column, (label, tolerance) in QUANTITIES.items():
-        name = f"{label}, over Runge-Kutta's"
+        name = f"relative difference in {label}"
         if column in ratios:
-            yield near(name, 1, tolerance, Estimate(float(ratios[column])))
+            yield near(name, 0, tolerance, Estimate(round(float(ratios[column]) - 1, 5)))
         else:
             yield reported(name, Estimate(math.nan))
     errors = _velocity_error(long), _velocity_error(shorter)
@@ -67,4 +67,4 @@ def assess(directory: Path) -> Result:
     header = ["quantity", "stratified turbulence at Pr 50", "the ocean's fingers"]
     text = table([*header, "expected", "agrees"], map(side_by_side, rows))
     checks = [check for row in rows for check in row]
-    return Result("buoyant-steps", [describe(runs[0][0]), text], [], [], checks)
+    return Result("buoyant-steps", [machine(runs[0][0]), text], [], [], checks)

@@ -9,7 +9,7 @@ from batchelor.report.drawing import Chart, Curve, Panel
 from batchelor.report.sheets import colour
 
 from .buoyant import after, columns, mean_of, over, resolution, salt_averages
-from .results import Check, Result, describe, exactly, minutes_of, near, reported, unit_of_cost
+from .results import Check, Result, exactly, machine, minutes_of, near, reported, unit_of_cost
 
 QUANTITIES = ("heat flux", "salt flux", "r.m.s. speed", "r.m.s. of w")
 # For each density ratio, from the data of Fraser, Reifenstein and Garaud (arXiv 2302.11610).
@@ -40,7 +40,7 @@ def assess_paddi(directory: Path) -> Result:
             windows[f"R = {ratio}, {scheme}"] = window
             checks.append(_against_paddi(window, published))
     text, tabulated = columns(windows, checks)
-    return Result("paddi", [describe(next(iter(windows.values())).run), text], [], [], tabulated)
+    return Result("paddi", [machine(next(iter(windows.values())).run), text], [], [], tabulated)
 
 
 def _history(*windows: Window) -> Chart:
@@ -73,5 +73,5 @@ def assess_ocean(directory: Path) -> Result:
     ]
     text, tabulated = columns({"obtained": window}, [checks])
     cost = f"{minutes_of(spin_up.run.directory):.2f} {unit_of_cost(spin_up.run.directory)}"
-    paragraphs = [f"{describe(window.run)} The fingers' growth took a further {cost}.", text]
+    paragraphs = [f"{machine(window.run)} The fingers' growth took a further {cost}.", text]
     return Result("ocean-fingers", paragraphs, [], [_history(spin_up, window)], tabulated)

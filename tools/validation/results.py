@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +55,16 @@ def reported(quantity: str, obtained: Estimate) -> Check:
     return Check(quantity, "", obtained, math.nan, math.nan)
 
 
+def _cell(found: Estimate) -> str:
+    """A window that is too short for an error shows the least that it could be, with a dagger."""
+    if found.is_too_short:
+        return f"{replace(found, error=found.least_error)} †"
+    return "" if math.isnan(found.mean) else str(found)
+
+
 def side_by_side(checks: Sequence[Check]) -> list[str]:
     """One row of a table, for the same check of several scalars."""
-    values = ["" if math.isnan(check.obtained.mean) else str(check.obtained) for check in checks]
+    values = [_cell(check.obtained) for check in checks]
     worst = min(checks, key=lambda check: (check.agrees, not check.expected))
     return [worst.quantity, *values, worst.expected, worst.verdict]
 
@@ -89,16 +96,17 @@ def shape(run: Run, refine: int = 1) -> str:
     return f"{x}³" if x == y == z else f"{x} × {y} × {z}"
 
 
+def machine(run: Run) -> str:
+    with reading(path := run.directory / "timing.json"):
+        timing = json.loads(path.read_text("utf-8"))
+        models = ", ".join(timing["hardware"]["models"])
+        return f"Version {timing['code_version']} on {timing['ranks']} × {models}."
+
+
 def describe(run: Run) -> str:
     """The grid and the machine, so that a scaled-down run cannot pass for the real one."""
     text = f"Flow on {shape(run)}, ν = {run.deck['flow']['viscosity']:.4g}"
-    path = run.directory / "timing.json"
-    if not path.exists():
-        return f"{text}."
-    with reading(path):
-        timing = json.loads(path.read_text("utf-8"))
-        machine = f"{timing['ranks']} × {', '.join(timing['hardware']['models'])}"
-        return f"{text}; version {timing['code_version']} on {machine}."
+    return f"{text}. {machine(run)}" if (run.directory / "timing.json").exists() else f"{text}."
 
 
 @dataclass(frozen=True)

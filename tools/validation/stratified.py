@@ -1,6 +1,7 @@
 """The mixing efficiency of forced stratified turbulence, against the Prandtl number."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import xarray as xr
@@ -11,22 +12,35 @@ from batchelor.report.drawing import Chart, Curve, Panel
 from batchelor.report.sheets import colour
 
 from .buoyant import after, columns, mean_of, resolution, salt_averages
-from .results import Check, Result, describe, exactly, minutes_of, near, reported, shape
+from .results import Check, Result, machine, minutes_of, near, reported, shape
 
 PRANDTL = (1, 7, 50, 700)
 RATES = ("dissipation", "salt.dissipation")
 
 
+def _potential_dissipation(window: Window, means: xr.Dataset) -> xr.DataArray:
+    salt = window.run.deck["scalars"]["salt"]
+    return float(salt["buoyancy"][2] / (2 * salt["mean_gradient"][2])) * means["salt.dissipation"]
+
+
 def _efficiency(window: Window) -> Estimate:
     """By the dissipation of potential energy, which every row of the series has."""
-    salt = window.run.deck["scalars"]["salt"]
 
     def formula(means: xr.Dataset) -> xr.DataArray:
-        mixing = salt["buoyancy"][2] / (2 * salt["mean_gradient"][2]) * means["salt.dissipation"]
-        efficiency: xr.DataArray = mixing / (mixing + means["dissipation"])
-        return efficiency
+        mixing = _potential_dissipation(window, means)
+        return mixing / (mixing + means["dissipation"])
 
     return mean_of(window, formula, *RATES)
+
+
+def _layering(window: Window) -> Iterator[Check]:
+    """What mixing gives to the sorted state is either dissipated or stored in its layers."""
+    energy = window.samples("velocity", "background_potential_energy").to_dataarray().squeeze()
+    growth = float((energy[-1] - energy[0]) / (energy["time"][-1] - energy["time"][0]))
+    dissipated = mean_of(window, partial(_potential_dissipation, window), *RATES).mean
+    mixing = window.averages["mixing_rate"].mean
+    yield reported("share of M that is stored in layers", Estimate(round(growth / mixing, 3) + 0))
+    yield near("that and ε_P, over M", 1, 0.03, Estimate((growth + dissipated) / mixing))
 
 
 def _column(window: Window) -> Iterator[Check]:
@@ -36,7 +50,7 @@ def _column(window: Window) -> Iterator[Check]:
     yield reported("mixing efficiency, by χ", _efficiency(window))
     yield reported("mixing efficiency, by sorting", found["sorted_mixing_efficiency"])
     yield reported("eddy diffusivity", salt["eddy_diffusivity"])
-    yield exactly("production / χ", 1, salt["production_over_dissipation"])
+    yield from _layering(window)
     yield from resolution(window)
 
 
@@ -66,7 +80,14 @@ def _chart(windows: list[Window]) -> Chart:
         "by sorting": [window.averages["sorted_mixing_efficiency"] for window in windows],
     }
     curves = [
-        Curve(label, PRANDTL, [e.mean for e in found], [e.error for e in found], colour(n), "o-")
+        Curve(
+            label,
+            PRANDTL,
+            [e.mean for e in found],
+            [e.least_error if e.is_too_short else e.error for e in found],
+            colour(n),
+            "o-",
+        )
         for n, (label, found) in enumerate(measures.items())
     ]
     panel = Panel("efficiency", "Pr", "mixing efficiency", curves, "x", (0, None), PRANDTL)
@@ -78,5 +99,5 @@ def assess(directory: Path) -> Result:
     text, tabulated = columns(windows, map(_column, windows.values()))
     highest = windows[f"Pr {PRANDTL[-1]}"]
     repeat, checks = _on_finer_grid(highest, directory)
-    paragraphs = [describe(highest.run), text, repeat]
+    paragraphs = [machine(highest.run), text, repeat]
     return Result("stratified", paragraphs, checks, [_chart(list(windows.values()))], tabulated)
