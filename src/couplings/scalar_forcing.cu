@@ -244,7 +244,8 @@ class ScalarForcings final : public Coupling {
 
   // In a step that outlasts the forcing's memory, the variance at its ends is biased by a quarter
   // of the share that the step dissipates. A moving fluid keeps that small, but one at rest would
-  // not.
+  // not. An impulse also takes the fluid as standing still, which errs by a twelfth of the square
+  // of the angle by which it passes the forced waves, unless the forcing forgets sooner.
   void limit_step(StepSurvey& survey) override {
     constexpr double share = 0.03;
     for (const ForcedScalar& one : forced_) {
@@ -253,8 +254,12 @@ class ScalarForcings final : public Coupling {
       const ScalarForcing& forcing = scalar.forcing.value();
       const double rate = 2 * one.scalar().diffusivity() * std::pow(forcing.band.max_wavenumber, 2);
       const double unbiased = scalar.traits().holds_modes ? 0 : share / rate;
+      const std::string cause = "the forcing of scalar " + scalar.name;
+      survey.of_step.push_back({cause, std::fmax(forcing.correlation_time, unbiased)});
+      const double passing = forcing.band.max_wavenumber * survey.rms_velocity;
+      if (scalar.traits().holds_modes || passing * forcing.correlation_time < 0.1) continue;
       survey.of_step.push_back(
-          {"the forcing of scalar " + scalar.name, std::fmax(forcing.correlation_time, unbiased)});
+          {cause, 0.3 * survey.control.leniency(2) / passing, no_limit, 2 / passing});
     }
   }
 

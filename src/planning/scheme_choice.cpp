@@ -7,6 +7,7 @@
 
 #include "batchelor/deck/scalar_grids.hpp"
 #include "batchelor/diagnostics/resolution_warnings.hpp"
+#include "batchelor/numerics/formula_step.hpp"
 #include "batchelor/planning/expected_grids.hpp"
 #include "batchelor/planning/turbulence_model.hpp"
 
@@ -32,6 +33,7 @@ constexpr double spectral_work = 60;
 constexpr double trajectory_work = 180;
 constexpr double sweep_work = 29;
 constexpr double pass_work = 6;
+constexpr double source_work = 6;
 
 // Scalars that sources or reactions join, and that therefore share a scheme and a grid.
 struct Family {
@@ -40,6 +42,7 @@ struct Family {
   std::optional<SchemeKind> given;  // by a member that leaves no choice
   Index refine = 1;                 // that it is expected to need
   double diffusivity = 0;           // the largest
+  double most_step = no_limit;      // of long steps, for the sources of its buoyant members
   bool suits_long_steps = true;
   bool suits_modes = true;
   SchemeKind scheme = SchemeKind::runge_kutta;
@@ -111,6 +114,27 @@ bool suits_modes(const SimulationSettings& settings, const ScalarSettings& scala
          largest_wavenumber(settings.grid, settings.flow.dealias) * eta_b >= resolved_kmax_eta_b;
 }
 
+// The flow feels a buoyant scalar's sources and reactions only once in a long step, so that must
+// follow them. Rates that depend on the scalars are taken for values between 0 and 1.
+double step_for_sources(const Deck& deck, const ScalarSettings& scalar) {
+  if (!scalar.is_buoyant()) return no_limit;
+  double rate = 0;
+  for (const ReactionSettings& reaction : deck.simulation.couplings.reactions) {
+    if (std::ranges::count(reaction.reactants, scalar.name) > 0 || reaction.product == scalar.name)
+      rate += reaction.rate;
+  }
+  if (scalar.source) {
+    const Grid& grid = deck.simulation.grid;
+    Region run = Region::of_box(grid, {0, std::min(deck.time.end, 1e9)});
+    FormulaBounds bounds(*scalar.source);
+    bounds.judge_against(run);
+    for (int n = Region::first_scalar; n < Region::variables; ++n) run[n] = {0, 1};
+    rate += bounds.slope(run, Region::first_scalar).size() + fastest_change(bounds, run, grid, 0);
+  }
+  // A rate with no bound is that of a switch or a threshold, which costs both schemes alike.
+  return std::isfinite(rate) ? default_deformation / 4 / rate : no_limit;
+}
+
 std::vector<Family> find_families(const Deck& deck) {
   const SimulationSettings& settings = deck.simulation;
   const std::vector<std::size_t> numbers = deck::number_families(settings);
@@ -125,6 +149,7 @@ std::vector<Family> find_families(const Deck& deck) {
       family.given = family.scheme = scalar.scheme;
     }
     family.size += 1;
+    family.most_step = std::min(family.most_step, step_for_sources(deck, scalar));
     family.refine = std::max(family.refine, needed_refine(settings, scalar));
     family.diffusivity = std::max(family.diffusivity, settings.flow.viscosity / scalar.schmidt);
     family.suits_long_steps = family.suits_long_steps && family.size <= most_long_step_family;
@@ -187,7 +212,8 @@ class Chooser {
   }
 
   double long_step(const Family& family) const {
-    return std::min(pace_.long_step, long_step_diffusion * diffusion_time(family));
+    return std::min(
+        {pace_.long_step, family.most_step, long_step_diffusion * diffusion_time(family)});
   }
 
   // In a unit of time.
@@ -202,12 +228,13 @@ class Chooser {
       const auto refine = double(family.refine);
       if (traits.takes_long_steps) {
         step = std::min(step, long_step(family));
-        of_step += family.size * pass_work * refine * refine * refine;
+        const double of_sources = family.most_step < no_limit ? source_work : 0;
+        of_step += family.size * (pass_work + of_sources) * refine * refine * refine;
       } else if (traits.holds_modes) {
         of_substep += family.size * spectral_work;
       } else {
         substep = std::min({substep, default_substep_cfl * pace_.cell / refine,
-                            runge_kutta_diffusion * diffusion_time(family)});
+                            runge_kutta_diffusion * diffusion_time(family), 3 * family.most_step});
         of_substep += family.size * sweep_work * refine * refine * refine;
         of_hand_over = hand_over_work;
       }

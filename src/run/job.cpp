@@ -320,7 +320,7 @@ void Job::write_samples(const std::vector<std::string>& groups, bool particles, 
   if (!groups.empty()) {
     std::vector<Dataset> datasets = statistics_->sample(groups);
     for (const auto& warning : resolution_warnings(simulation_, datasets)) {
-      warn_once(warning.field, warning.text);
+      if (!blame_runaway()) warn_once(warning.field, warning.text);
     }
     files_.write_sample(make_sample(simulation_, std::move(datasets)));
   }

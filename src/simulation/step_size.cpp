@@ -64,6 +64,7 @@ StepSurvey Simulation::survey_fields(double end) {
                     .end = end,
                     .follows_event = audit_.is_wary(),
                     .speed = speed(),
+                    .rms_velocity = std::sqrt(2 * flow_summary().energy / 3),
                     .rms_gradient = std::sqrt(2 * flow_summary().enstrophy),
                     .sweeping = flow_summary().sweeping};
   survey.horizon =

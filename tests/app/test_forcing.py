@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from physics import coordinates, deck, rate, solve, wavevectors
-from program import refusal, series
+from program import refusal, run, series
 
 SCHEMES = ["runge-kutta", "semi-lagrangian", "spectral"]
 # Each of these waves alone solves the equations, and together they are too weak to interact.
@@ -118,6 +118,23 @@ def test_the_default_step_does_not_bias_the_rows_of_a_forced_scalar(scheme: str)
     sampled = rows["dye.dissipation"][rows["time"] > 5].mean()
     assert sampled == pytest.approx(-rate(rows, "dye.variance_by_diffusion", 5), rel=0.01)
     assert sampled == pytest.approx(0.2, rel=0.06)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES[:2])
+def test_a_wind_carries_the_fluid_past_a_forcing_that_remembers(scheme: str) -> None:
+    """The forcing hardly changes, so it is the same under the spectral scheme."""
+    text = """
+        grid.points = [16, 12, 12]
+        flow = { viscosity = 0.05, initial = { kind = "formula", u = "2" } }
+        time.end = 2
+        [scalars.c]
+        schmidt = 16
+        forcing = { kind = "stochastic", injection = 1, correlation_time = 1e8, max_wavenumber = 3 }
+    """
+    run(text, "scalars.c.scheme=spectral")
+    expected = series()["c.variance"][-1]
+    run(text, f"scalars.c.scheme={scheme}", "scalars.c.refine=1", "--overwrite")
+    assert series()["c.variance"][-1] == pytest.approx(expected, rel=0.01)
 
 
 def test_the_numbers_of_a_stratified_and_rotating_flow() -> None:

@@ -213,3 +213,29 @@ def test_work_left_out_is_the_sum_over_the_other_modes(rule):
     power = abs(np.fft.fftn(force, norm="forward")) ** 2 * (kx**2 + ky**2)
     work = (power[out] / (kx**2 + ky**2 + kz**2)[out] ** 2).sum() / 0.1
     assert results(6)["unresolved_buoyancy_work"] == pytest.approx(work, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "initial", ['{kind="blob", radius=0.6}', '{kind="slab", axis="x", edge=0.4}']
+)
+def test_fluid_that_is_mostly_uniform_agrees_with_a_true_sort(initial):
+    """Neither is in layers, so all that diffusion does to the sorted state is mixing."""
+    deck = f"""
+        grid.points = 16
+        flow = {{ viscosity = 0.1, initial.kind = "rest" }}
+        time = {{ end = 0.3, dt = 0.05 }}
+        output = {{ statistics_interval = 0.1, snapshot_interval = 0.1 }}
+        scalars.b = {{ schmidt = 2, refine = 3, buoyancy = [0, 0, 1], initial = {initial} }}
+    """
+    run(deck)
+
+    def exact(step):
+        b = np.sort(
+            resampled(datasets(step_file("snapshots", step))["scalars/b/theta"], (96,) * 3), None
+        )
+        return -np.mean(b * 2 * np.pi * ((np.arange(b.size) + 0.5) / b.size - 0.5))
+
+    first, last = (results(step)["background_potential_energy"] for step in (2, 6))
+    assert last == pytest.approx(exact(6), rel=0.005)
+    assert last - first == pytest.approx(exact(6) - exact(2), rel=0.02)
+    assert results(4)["mixing_rate"] == pytest.approx((exact(6) - exact(2)) / 0.2, rel=0.03)

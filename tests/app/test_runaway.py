@@ -48,8 +48,10 @@ def test_gravity_may_be_oblique():
     ending(top_heavy(flow, [8, 4, 4], mean_gradient=[0, -0.6, -0.8], buoyancy=[0, 0.6, 0.8]))
 
 
-def test_elevator_modes_that_grow_from_noise_take_the_place_of_warnings_of_resolution():
-    warnings = succeed(*run_arguments(top_heavy(NOISE, 8, 26, refine=1))).stderr
+@pytest.mark.parametrize("refine", [1, 2])
+def test_elevator_modes_that_grow_from_noise_take_the_place_of_warnings_of_resolution(refine):
+    text = top_heavy(NOISE, 8, 26, refine=refine)
+    warnings = succeed(*run_arguments(text, "output.statistics_interval=0.5")).stderr
     assert speeds().max() > 2 * FREE_FALL > speeds()[-1]  # they have burst
     assert warnings.count(f"outgrowing their resolution, because {CAUSE}") == 1
     assert series()["kmax_eta"].min() < 0.5 and "would do" not in warnings

@@ -96,6 +96,7 @@ struct StepSurvey {
   Ending next_event;  // after which the fields may change in a new way
 
   double speed = 0;         // the largest sum of |u_d| / h_d on the flow's grid
+  double rms_velocity = 0;  // of one component, with the mean flow
   double gradient = 0;      // the largest |du_i / dx_j|, if a scheme measures it
   double rms_gradient = 0;  // which is the reciprocal of the Kolmogorov time
   double sweeping = 0;  // the frequency with which the mean flow carries the eddies past a point

@@ -14,7 +14,8 @@ constexpr double unit = 0x1p27;
 
 // The number of bins is a power of two.
 Index bins_for(Index planes) {
-  return Index(std::bit_ceil(std::uint64_t(std::min(1024 * planes, Index{1} << 20))));
+  return Index(
+      std::bit_ceil(std::uint64_t(std::clamp(1024 * planes, Index{1} << 18, Index{1} << 20))));
 }
 
 // Adds up steps in the counts for as long as they come in one bin. In a uniform layer the threads
@@ -124,6 +125,17 @@ SortedHeight SortedHeights::heights(Index points, double box_height) {
   stream.copy(edges_.data(), edges.data(), edges_.bytes());
   stream.synchronise();
   return {edges_.data(), bins()};
+}
+
+double SortedHeights::covariance() const {
+  const std::vector<double>& edges = edges_on_host_;
+  double sum = 0;
+  for (Index bin = 0; bin < bins(); ++bin) {
+    const double thickness = edges[bin + 1] - edges[bin];
+    const double height = edges[bin] + (thickness - edges.back()) / 2;
+    sum += thickness * ((double(2 * bin + 1 - bins()) / 2) * height + thickness / 12);
+  }
+  return sum / edges.back();
 }
 
 double SortedHeights::unevenness() const {

@@ -59,6 +59,8 @@ class SortedHeights {
   SortedHeight heights(Index points, double box_height);
   // The variance, over the fluid, of those heights less the heights that equal counts would give.
   double unevenness() const;
+  // The covariance, over the fluid, of those heights with the positions among the bins.
+  double covariance() const;
 
  private:
   StatisticsContext& context_;

@@ -137,7 +137,10 @@ def _entry(field: Window | Scalar, name: str) -> str:
         return ""
     is_due = name == "sorted_mixing_efficiency" and buoyant_scalars(window.run.deck)
     if is_due and name not in field.averages:
-        return "needs the group potential_energy"
+        output = window.run.deck.get("output", {})
+        groups = [*output.get("statistics", ()), *output.get("statistics_intervals", ())]
+        is_asked = "potential_energy" in groups and output.get("statistics_interval") != "none"
+        return "no sample in the window" if is_asked else "needs the group potential_energy"
     return _cell(field.averages.get(name))
 
 

@@ -27,7 +27,7 @@ struct Fields {
 // its rate of change by diffusion, and s the displacement. With no mean gradient, s is the sorted
 // height itself.
 struct Means {
-  double s, b_s, d, s_d, b_d, size_of_d;
+  double s, d, s_d, b_d, size_of_d;
 
   double rate() const { return s * d - s_d; }
 };
@@ -37,12 +37,20 @@ struct SumProducts {
   BinPositions positions;
   SortedHeight sorted;
 
-  BATCHELOR_PORTABLE Sums<6> operator()(const Index3& i) const {
+  BATCHELOR_PORTABLE Sums<5> operator()(const Index3& i) const {
     const double b = fields.buoyancy[i] - positions.mean;
     const double d = fields.other[i];
     const double s = sorted(positions(fields.buoyancy[i], i)) -
                      (positions.gradient > 0 ? positions.height(i) : 0);
-    return {{s, b * s, d, s * d, b * d, std::fabs(d)}};
+    return {{s, d, s * d, b * d, std::fabs(d)}};
+  }
+};
+
+struct ExtremesOfBuoyancy {
+  View<const double> buoyancy;
+
+  BATCHELOR_PORTABLE Extremes operator()(const Index3& i) const {
+    return Extremes::of(buoyancy[i]);
   }
 };
 
@@ -97,7 +105,7 @@ class Sorting {
   template <class Visit>
   std::vector<double> walk(const Visit& visit);
   Fields as_column(const std::vector<double>& profiles);
-  Means means(const Sums<6>& sums, Index points) const;
+  Means means(const Sums<5>& sums, Index points) const;
 
   StatisticsContext& context_;
   int vertical_;
@@ -160,9 +168,9 @@ Fields Sorting::as_column(const std::vector<double>& profiles) {
   return {{profiles_.data(), column}, {profiles_.data() + planes(), column}};
 }
 
-Means Sorting::means(const Sums<6>& sums, Index points) const {
-  const auto [s, b_s, d, s_d, b_d, size_of_d] = average(context_.comm(), sums, points);
-  return {s, b_s, d, s_d, b_d, size_of_d};
+Means Sorting::means(const Sums<5>& sums, Index points) const {
+  const auto [s, d, s_d, b_d, size_of_d] = average(context_.comm(), sums, points);
+  return {s, d, s_d, b_d, size_of_d};
 }
 
 Results Sorting::measure(const std::vector<DerivedFields*>& scalars) {
@@ -185,11 +193,22 @@ Results Sorting::measure(const std::vector<DerivedFields*>& scalars) {
   sums_.set(1, slope);
   const auto count = [&](const Fields& f) { heights_.count(positions, f.buoyancy, f.other); };
   heights_.clear();
-  const std::vector<double> with_slope = walk(count);
+  Extremes extremes;
+  const std::vector<double> with_slope = walk([&](const Fields& f) {
+    count(f);
+    if (gradient == 0)
+      extremes.merge(reduce(stream, f.buoyancy.box, ExtremesOfBuoyancy{f.buoyancy}));
+  });
+  context_.comm().all_reduce(extremes.maxima, Combine::maximum);
+  const std::span profile(with_slope.data(), planes());
   SortedHeight sorted = heights_.heights(sums_.grid().size(), box_height());
-  const double unevenness = heights_.unevenness();
+  Results results{.background = 0, .laminar = 0};
+  if (gradient > 0) {
+    results.background = gradient * heights_.unevenness() / 2;
+  } else if (positions.per_bin > 0) {
+    results.background = -heights_.covariance() / positions.per_bin;
+  }
 
-  Results results{.laminar = 0};
   std::vector<FinestSums::Term> diffusion;
   for (DerivedFields* fields : scalars) {
     const Scalar& scalar = fields->scalar();
@@ -202,7 +221,7 @@ Results Sorting::measure(const std::vector<DerivedFields*>& scalars) {
   const auto products = [&](const Fields& f) {
     return reduce(stream, f.buoyancy.box, SumProducts{f, positions, sorted});
   };
-  Sums<6> sums;
+  Sums<5> sums;
   const std::vector<double> with_diffusion =
       walk([&](const Fields& f) { sums.merge(products(f)); });
   const Means all = means(sums, sums_.grid().size());
@@ -215,12 +234,12 @@ Results Sorting::measure(const std::vector<DerivedFields*>& scalars) {
   double of_profile = means(products(as_column(with_diffusion)), planes()).rate();
   if (gradient > 0) {
     const double tolerance = 1e-3 * gradient * box_height();
-    const std::span profile(with_slope.data(), planes());
     if (is_overturned(profile, gradient * positions.spacing, tolerance)) of_profile = 0;
-    results.background = gradient * unevenness / 2;
     results.background_rate = all.rate() - of_profile + all.b_d / gradient;
   } else {
-    results.background = -all.b_s;
+    // A blob has no laminar layers to compare with. Their profile would span the fluid's range.
+    const auto [lowest, highest] = std::ranges::minmax(profile);
+    if (highest - lowest < 0.9 * (extremes.highest() - extremes.lowest())) of_profile = 0;
     results.background_rate = all.rate();
     results.laminar += of_profile;
   }
