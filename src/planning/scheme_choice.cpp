@@ -39,6 +39,7 @@ constexpr double source_work = 6;
 struct Family {
   std::vector<std::string> automatic;  // the members whose scheme is still open
   double size = 0;
+  double buoyant = 0;               // the members that would have a predictor in long steps
   std::optional<SchemeKind> given;  // by a member that leaves no choice
   Index refine = 1;                 // that it is expected to need
   double diffusivity = 0;           // the largest
@@ -149,6 +150,7 @@ std::vector<Family> find_families(const Deck& deck) {
       family.given = family.scheme = scalar.scheme;
     }
     family.size += 1;
+    family.buoyant += scalar.is_buoyant() ? 1 : 0;
     family.most_step = std::min(family.most_step, step_for_sources(deck, scalar));
     family.refine = std::max(family.refine, needed_refine(settings, scalar));
     family.diffusivity = std::max(family.diffusivity, settings.flow.viscosity / scalar.schmidt);
@@ -195,7 +197,9 @@ class Chooser {
       std::vector<Family> trial = families;
       for (Family& family : trial) {
         if (family.given) continue;
-        if (family.suits_long_steps && long_step(family) >= long_step(last)) {
+        // A predictor alone costs as much as a spectral scalar.
+        const bool prefers_modes = family.suits_modes && family.buoyant > 0;
+        if (family.suits_long_steps && !prefers_modes && long_step(family) >= long_step(last)) {
           family.scheme = SchemeKind::semi_lagrangian;
         } else if (family.suits_modes) {
           family.scheme = SchemeKind::spectral;
@@ -228,6 +232,7 @@ class Chooser {
       const auto refine = double(family.refine);
       if (traits.takes_long_steps) {
         step = std::min(step, long_step(family));
+        of_substep += family.buoyant * spectral_work;
         const double of_sources = family.most_step < no_limit ? source_work : 0;
         of_step += family.size * (pass_work + of_sources) * refine * refine * refine;
       } else if (traits.holds_modes) {

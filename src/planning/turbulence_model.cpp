@@ -6,6 +6,7 @@
 #include "batchelor/core/overloaded.hpp"
 #include "batchelor/diagnostics/resolution_warnings.hpp"
 #include "batchelor/diagnostics/salt_fingers.hpp"
+#include "batchelor/numerics/exponential.hpp"
 
 namespace batchelor {
 namespace {
@@ -172,6 +173,8 @@ std::optional<Motion> expected_motion(const SimulationSettings& settings) {
     const double displacement = eddy_diffusivity(*fingers, nu / scalar.schmidt) / fingers->speed;
     squared += std::abs(squared_frequency(scalar)) * (1 + 3.3 * kmax * displacement);
   }
+  // Viscosity damps those waves within a step, as it would at about the highest wavenumber.
+  squared *= phi1(0.7 * nu * kmax * kmax * default_deformation / std::sqrt(squared));
   return Motion{5 * fingers->speed, 3 * std::sqrt(fingers->dissipation / nu),
                 fingers->speed * fingers->speed / 2, std::sqrt(squared)};
 }

@@ -97,6 +97,8 @@ def test_the_machine_and_the_ranks_have_no_say() -> None:
     [
         (f"schmidt = 4, refine = 2, {GRADIENT}", LONG),
         (f"schmidt = 0.05, {GRADIENT}", SPECTRAL),
+        (f"schmidt = 0.5, {GRADIENT}", LONG),
+        (f"schmidt = 0.5, {GRADIENT}, buoyancy = [0, 0, 0.1]", SPECTRAL),
         (f"schmidt = 0.05, {GRADIENT}, precision = 'single'", USUAL),
         ("schmidt = 0.05, refine = 1, initial.kind = 'slab', initial.edge = 1", USUAL),
     ],

@@ -79,6 +79,6 @@ JOBS = {
         *_TO_PR_50,
         *_against_runge_kutta(_TO_PR_50[-1], 623.2, 0.02),
         *_OCEAN,
-        *_against_runge_kutta(_OCEAN[-1], 171.5, 0.007),
+        *_against_runge_kutta(_OCEAN[-1], 201.5, 0.007),
     ),
 }

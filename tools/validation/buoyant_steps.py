@@ -51,11 +51,10 @@ def _column(exact: Run, long: Run, shorter: Run) -> Iterator[Check]:
             yield reported(name, Estimate(math.nan))
     errors = _velocity_error(long), _velocity_error(shorter)
     yield reported("r.m.s. difference in the velocity", Estimate(errors[0]))
-    yield reported("shorter long steps", Estimate(_steps(shorter)))
-    yield reported("r.m.s. difference with those", Estimate(errors[1]))
+    # The shorter steps tell nothing if the deck's limit on them has not acted.
     shortening = math.log(_steps(shorter) / _steps(long)) or math.nan
     order = math.log(errors[0] / errors[1]) / shortening
-    yield reported("order in time", Estimate(round(order, 2)))
+    yield reported("order in time, by shorter long steps", Estimate(round(order, 2)))
 
 
 def assess(directory: Path) -> Result:
@@ -67,4 +66,4 @@ def assess(directory: Path) -> Result:
     header = ["quantity", "stratified turbulence at Pr 50", "the ocean's fingers"]
     text = table([*header, "expected", "agrees"], map(side_by_side, rows))
     checks = [check for row in rows for check in row]
-    return Result("buoyant-steps", [machine(runs[0][0]), text], [], [], checks)
+    return Result("buoyant-steps", [" ".join(dict.fromkeys(machine(three[0]) for three in runs)), text], [], [], checks)
