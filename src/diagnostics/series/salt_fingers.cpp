@@ -65,9 +65,9 @@ class Columns {
 };
 
 // Fingers saturate when the shear between them breaks them up about as fast as they grow. So their
-// speed is a multiple of the growth rate over the wavenumber, which Brown, Garaud and Stellmach
-// (2013) take to be 7. Viscosity holds that shear's instability back, so here the multiple rises
-// with the viscous rate over the growth rate, by a law that is fitted to simulations.
+// speed is a multiple of the growth rate over the wavenumber. Viscosity holds that shear's
+// instability back, so the multiple rises with the viscous rate over the growth rate, by a law that
+// is fitted to simulations.
 double saturated_speed(double viscosity, double q, double rate) {
   return 5.2 * std::pow(1 + viscosity * q / rate, 0.4) * rate / std::sqrt(q);
 }
