@@ -66,4 +66,10 @@ def assess(directory: Path) -> Result:
     header = ["quantity", "stratified turbulence at Pr 50", "the ocean's fingers"]
     text = table([*header, "expected", "agrees"], map(side_by_side, rows))
     checks = [check for row in rows for check in row]
-    return Result("buoyant-steps", [" ".join(dict.fromkeys(machine(three[0]) for three in runs)), text], [], [], checks)
+    return Result(
+        "buoyant-steps",
+        [" ".join(dict.fromkeys(machine(three[0]) for three in runs)), text],
+        [],
+        [],
+        checks,
+    )
