@@ -59,7 +59,7 @@ bool has_plain_budget(const SimulationSettings& settings) {
   return !settings.couplings.body_force && !settings.couplings.drag &&
          std::ranges::none_of(settings.scalars, [](const ScalarSettings& scalar) {
            return scalar.is_buoyant() &&
-                  (squared_frequency(scalar) == 0 || scalar.source || scalar.forcing);
+                  (scalar.squared_frequency() == 0 || scalar.source || scalar.forcing);
          });
 }
 
@@ -137,7 +137,7 @@ std::optional<double> expected_dissipation(const SimulationSettings& settings) {
   if (!(dissipation > 0) || settings.flow.viscosity == 0 || !has_plain_budget(settings))
     return std::nullopt;
   for (const ScalarSettings& scalar : settings.scalars) {
-    const double own = squared_frequency(scalar);
+    const double own = scalar.squared_frequency();
     if (own < 0) return std::nullopt;
     if (own > 0) dissipation -= own * eddy_diffusivity(settings, scalar);
   }
@@ -171,7 +171,7 @@ std::optional<Motion> expected_motion(const SimulationSettings& settings) {
   double squared = 0;
   for (const ScalarSettings& scalar : settings.scalars) {
     const double displacement = eddy_diffusivity(*fingers, nu / scalar.schmidt) / fingers->speed;
-    squared += std::abs(squared_frequency(scalar)) * (1 + 3.3 * kmax * displacement);
+    squared += std::abs(scalar.squared_frequency()) * (1 + 3.3 * kmax * displacement);
   }
   // Viscosity damps those waves within a step, as it would at about the highest wavenumber.
   squared *= phi1(0.7 * nu * kmax * kmax * default_deformation / std::sqrt(squared));
@@ -192,7 +192,7 @@ double expected_unresolved_work(const SimulationSettings& settings) {
                       (settings.flow.dealias == Dealias::two_thirds ? 1.2 : 1);
   double work = 0;
   for (const ScalarSettings& scalar : settings.scalars) {
-    const double own = squared_frequency(scalar);
+    const double own = scalar.squared_frequency();
     if (own == 0 || scalar.traits().holds_modes) continue;
     const double mixing = fingers ? eddy_diffusivity(*fingers, nu / scalar.schmidt)
                                   : eddy_diffusivity(settings, scalar);

@@ -59,11 +59,8 @@ struct Supply {
   bool is_nearly_all() const { return by_term > nearly_all * whole; }
 };
 
-// This is -b . G, which is positive if the scalar's mean gradient is top-heavy.
 double instability_of(const Scalar& scalar) {
-  const Real3& b = scalar.settings().buoyancy;
-  const Real3& g = scalar.settings().mean_gradient;
-  return scalar.started() ? -(b[0] * g[0] + b[1] * g[1] + b[2] * g[2]) : 0;
+  return scalar.started() ? -scalar.settings().squared_frequency() : 0;
 }
 
 }  // namespace

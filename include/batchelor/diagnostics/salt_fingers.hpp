@@ -8,9 +8,8 @@
 
 namespace batchelor {
 
-// The squared buoyancy frequency b.G of one scalar, and the sum of those. It is negative if the
-// stratification is unstable.
-double squared_frequency(const ScalarSettings& scalar);
+// The squared buoyancy frequency of all the scalars. It is negative if the stratification is
+// unstable.
 double squared_frequency(const SimulationSettings& settings);
 
 struct Fingers {

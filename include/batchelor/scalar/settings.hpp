@@ -1,6 +1,7 @@
 // Members with no default are required in a deck, unless a comment gives their default.
 #pragma once
 
+#include <numeric>
 #include <optional>
 #include <string>
 #include <variant>
@@ -125,6 +126,10 @@ struct ScalarSettings {
   const SchemeTraits& traits() const { return traits_of(scheme); }
   bool takes_long_steps() const { return traits().takes_long_steps; }
   bool is_buoyant() const { return buoyancy != Real3{}; }
+  // Its part b . G of the squared buoyancy frequency, which is negative if it is top-heavy.
+  double squared_frequency() const {
+    return std::inner_product(buoyancy.begin(), buoyancy.end(), mean_gradient.begin(), 0.0);
+  }
   // Whether it pushes the flow through a copy on the flow's modes, and whether that copy is fed.
   bool has_predictor() const { return takes_long_steps() && is_buoyant(); }
   bool feeds_predictor() const {

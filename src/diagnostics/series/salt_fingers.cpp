@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace batchelor {
 namespace {
@@ -19,7 +18,7 @@ class Columns {
  public:
   explicit Columns(const SimulationSettings& settings) : viscosity_(settings.flow.viscosity) {
     for (const ScalarSettings& scalar : settings.scalars) {
-      if (const double squared = squared_frequency(scalar); squared != 0)
+      if (const double squared = scalar.squared_frequency(); squared != 0)
         components_.push_back({squared, viscosity_ / scalar.schmidt});
     }
   }
@@ -74,14 +73,9 @@ double saturated_speed(double viscosity, double q, double rate) {
 
 }  // namespace
 
-double squared_frequency(const ScalarSettings& scalar) {
-  return std::inner_product(scalar.buoyancy.begin(), scalar.buoyancy.end(),
-                            scalar.mean_gradient.begin(), 0.0);
-}
-
 double squared_frequency(const SimulationSettings& settings) {
   double sum = 0;
-  for (const ScalarSettings& scalar : settings.scalars) sum += squared_frequency(scalar);
+  for (const ScalarSettings& scalar : settings.scalars) sum += scalar.squared_frequency();
   return sum;
 }
 

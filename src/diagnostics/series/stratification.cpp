@@ -75,7 +75,7 @@ void add_stratification_and_rotation(const SimulationSettings& settings, double 
     double squared_frequency = 0;
     double mixing = 0;  // the dissipation of potential energy
     for (const ScalarSettings& scalar : settings.scalars) {
-      const double own = dot(scalar.mean_gradient, scalar.buoyancy);
+      const double own = scalar.squared_frequency();
       squared_frequency += own;
       if (!scalar.is_buoyant()) continue;
       mixing += if_positive(dot(scalar.buoyancy, scalar.buoyancy), 2 * own) *
