@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "batchelor/core/error.hpp"
+
 namespace batchelor {
 namespace {
 
@@ -58,8 +60,9 @@ std::vector<Overlap> overlaps(const Box& source, const Box& target, const Index3
 
 Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources,
                                const std::vector<Box>& targets, const Index3& period,
-                               Traffic traffic, Index round_size)
+                               Traffic traffic, Index round_size, Precision wire)
     : comm_(runtime.comm()),
+      wire_(wire),
       local_(overlaps(sources[runtime.rank()], targets[runtime.rank()], period)) {
   const int me = runtime.rank();
   const Index rounds =
@@ -70,15 +73,15 @@ Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources
   // parcels for one peer form one message.
   struct Side {
     std::vector<Parcel> parcels;
-    std::vector<std::pair<int, Index>> peer_counts;
-    Index size = 0;
+    std::vector<std::pair<int, Index>> peer_bytes;
+    Index size = 0;  // in bytes
 
-    std::vector<Message> messages(double* buffer) const {
+    std::vector<Message> messages(char* buffer) const {
       std::vector<Message> list;
       Index offset = 0;
-      for (const auto& [peer, count] : peer_counts) {
-        list.push_back({peer, buffer + offset, count * Index{sizeof(double)}});
-        offset += count;
+      for (const auto& [peer, bytes] : peer_bytes) {
+        list.push_back({peer, buffer + offset, bytes});
+        offset += bytes;
       }
       return list;
     }
@@ -95,9 +98,9 @@ Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources
         for (const Overlap& piece : pieces) {
           const Box box = share(piece.box, round, rounds);
           side.parcels.push_back({sending ? box : box.shifted(piece.shift), side.size});
-          side.size += box.volume();
+          side.size += box.volume() * word_bytes(wire);
         }
-        if (side.size > before) side.peer_counts.emplace_back(peer, side.size - before);
+        if (side.size > before) side.peer_bytes.emplace_back(peer, side.size - before);
       }
     }
     return sides;
@@ -118,6 +121,14 @@ Redistribution::Redistribution(Runtime& runtime, const std::vector<Box>& sources
 
 void Redistribution::run(const ConstRealView& source, const RealView& target, Stream& stream,
                          CopyMode mode) {
+  if (wire_ == Precision::fp32 && narrower(source.precision, target.precision) != wire_) {
+    throw Error("a redistribution in single precision was given two arrays of doubles");
+  }
+  // Floats travel with the base that they have, or will have, so no rank rounds them twice.
+  const double base = source.precision == Precision::fp32 ? source.base : target.base;
+  const auto packed = [&](const Buffer<char>& buffer, const Parcel& parcel) {
+    return RealView(buffer.data() + parcel.offset, parcel.box, wire_).with_base(base);
+  };
   BoxCopies packing(stream);
   BoxCopies unpacking(stream, mode);
   // An array that only fills its own halos leaves its inner points where they are.
@@ -133,14 +144,14 @@ void Redistribution::run(const ConstRealView& source, const RealView& target, St
   if (rounds_.empty()) copy_local();
   for (Round& round : rounds_) {
     for (const Parcel& parcel : round.outgoing) {
-      packing.add(source, {outgoing_.data() + parcel.offset, parcel.box}, parcel.box);
+      packing.add(source, packed(outgoing_, parcel), parcel.box);
     }
     packing.launch();
     comm_.post(round.exchange, stream);
     if (&round == &rounds_.front()) copy_local();
     comm_.wait(round.exchange, stream);
     for (const Parcel& parcel : round.incoming) {
-      unpacking.add({incoming_.data() + parcel.offset, parcel.box}, target, parcel.box);
+      unpacking.add(packed(incoming_, parcel), target, parcel.box);
     }
     unpacking.launch();
   }

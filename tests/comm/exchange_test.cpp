@@ -37,6 +37,32 @@ TEST(Redistribution, FillsRandomPeriodicBoxes) {
   }
 }
 
+// Each rank's block goes to the next rank, so that on one rank nothing travels and on more all
+// does.
+TEST(Redistribution, SendsFloatsIfEitherArrayHoldsThem) {
+  const std::vector<Box> sources = Decomposition({8, 6, 10}, world().size(), {}).blocks();
+  std::vector<Box> targets = sources;
+  std::ranges::rotate(targets, targets.begin() + 1);
+  const auto stream = runtime().device().make_stream(Priority::normal);
+  Redistribution wide(runtime(), sources, targets, {}, Traffic::other);
+  Redistribution narrow(runtime(), sources, targets, {}, Traffic::other, Precision::fp32);
+  EXPECT_EQ(2 * narrow.load().bytes, wide.load().bytes);
+  for (const Precision before : {Precision::fp64, Precision::fp32}) {
+    for (const Precision after : {Precision::fp64, Precision::fp32}) {
+      const RealField from(runtime().device(), sources[world().rank()], before);
+      const RealField to(runtime().device(), targets[world().rank()], after);
+      upload(from.view(), *stream, [](const Index3& i) { return scramble(i); });
+      if (narrower(before, after) == Precision::fp64) {
+        EXPECT_THROW(narrow.run(from.view(), to.view(), *stream), Error);
+        continue;
+      }
+      narrow.run(from.view(), to.view(), *stream);
+      const auto moved = download(to.view(), *stream);
+      EXPECT_EQ(worst(to.box(), [&](const Index3& i) { return moved[i] - float(scramble(i)); }), 0);
+    }
+  }
+}
+
 // Each rank sends two messages to the next, which must arrive whole and in order.
 void expect_delivery(Transport& transport) {
   const int next = (world().rank() + 1) % world().size();

@@ -26,20 +26,25 @@ std::vector<Box> boxes_of_ranks(int ranks, const BoxOf& box_of) {
   return boxes;
 }
 
-// Moves an array from one set of boxes, one for each rank, to another: intersect, pack as doubles,
-// exchange, unpack. Source boxes are disjoint; target boxes may overlap, and may reach past the
-// period to take in halos. Points in no box of the other set are left alone.
+// Moves an array from one set of boxes, one for each rank, to another: intersect, pack, exchange,
+// unpack. Source boxes are disjoint; target boxes may overlap, and may reach past the period to
+// take in halos. Points in no box of the other set are left alone.
 class Redistribution {
  public:
   static constexpr Index default_round_size = Index{1} << 25;
 
-  // The buffers hold about `round_size` values each; more than that takes several rounds.
+  // The buffers hold about `round_size` values each; more than that takes several rounds. The
+  // values travel in the precision `wire`, which may be the narrower of the two arrays'.
   Redistribution(Runtime& runtime, const std::vector<Box>& sources, const std::vector<Box>& targets,
-                 const Index3& period, Traffic traffic, Index round_size = default_round_size);
+                 const Index3& period, Traffic traffic, Index round_size = default_round_size,
+                 Precision wire = Precision::fp64);
+  Redistribution(Runtime& runtime, const std::vector<Box>& sources, const std::vector<Box>& targets,
+                 const Index3& period, Traffic traffic, Precision wire)
+      : Redistribution(runtime, sources, targets, period, traffic, default_round_size, wire) {}
 
-  // Moves the array. The views must cover this rank's boxes, and may have any strides. With
-  // CopyMode::accumulate the source boxes may overlap too, which gives the adjoint of filling
-  // halos.
+  // Moves the array. The views must cover this rank's boxes, and may have any strides and
+  // precisions. With CopyMode::accumulate the source boxes may overlap too, which gives the adjoint
+  // of filling halos.
   void run(const ConstRealView& source, const RealView& target, Stream& stream,
            CopyMode mode = CopyMode::overwrite);
   Load load() const;  // what this rank sends in one run
@@ -47,7 +52,7 @@ class Redistribution {
  private:
   struct Parcel {
     Box box;
-    Index offset = 0;  // in the buffer
+    Index offset = 0;  // in the buffer, in bytes
   };
   struct Round {
     std::vector<Parcel> outgoing;
@@ -56,9 +61,10 @@ class Redistribution {
   };
 
   CommunicationThread& comm_;
+  Precision wire_;
   std::vector<Overlap> local_;
-  Buffer<double> outgoing_;
-  Buffer<double> incoming_;
+  Buffer<char> outgoing_;
+  Buffer<char> incoming_;
   std::vector<Round> rounds_;
 };
 

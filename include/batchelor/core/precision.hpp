@@ -1,5 +1,5 @@
-// A scalar's precision is chosen by its deck. Only the sweeps are compiled for each precision; all
-// other code sees its arrays as doubles, through the types here.
+// The deck chooses the precision of each scalar and of the flow. Only the kernels whose speed
+// matters are compiled for each; all other code sees the arrays as doubles, through the types here.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,8 @@ inline constexpr Precision precision_of =
     std::is_same_v<const T, const float> ? Precision::fp32 : Precision::fp64;
 
 constexpr Index word_bytes(Precision precision) { return precision == Precision::fp32 ? 4 : 8; }
+
+constexpr Precision narrower(Precision a, Precision b) { return a == Precision::fp32 ? a : b; }
 
 // Calls work(0.0F) for single precision and work(0.0) for double, so that a generic lambda can take
 // its floating-point type from the argument.
@@ -65,6 +67,12 @@ struct BasicRealView {
   BasicRealView(const View<T>& view)
       : data(view.data), box(view.box), stride(view.stride), precision(precision_of<T>) {}
   BasicRealView(Element<double>* values, const Box& extent) : BasicRealView(View(values, extent)) {}
+  // Makes a dense view, in which x varies fastest.
+  BasicRealView(Void* values, const Box& extent, Precision of_values)
+      : data(values),
+        box(extent),
+        stride(View<char>(nullptr, extent).stride),
+        precision(of_values) {}
   template <class Writable>
     requires std::is_same_v<const Writable, Void>
   BasicRealView(const BasicRealView<Writable>& other)
