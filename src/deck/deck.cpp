@@ -268,7 +268,8 @@ std::vector<std::string> choose_statistics(const std::vector<std::string>& names
 
 bool is_of_the_job(const std::string& key) {
   const std::string table = key.substr(0, key.find('.'));
-  return table == "time" || table == "output" || table == "checkpoint" || table == "parallel";
+  return table == "time" || table == "output" || table == "checkpoint" || table == "parallel" ||
+         key == "flow.precision";
 }
 
 std::vector<DeckChange> deck_changes(const std::string& before, const std::string& after) {

@@ -58,6 +58,8 @@ void read_flow(Table table, const FormulaNames& names, FlowSettings& flow,
   table.require("viscosity", flow.viscosity, non_negative);
   table.choose("dealias", flow.dealias,
                {{"two-thirds", Dealias::two_thirds}, {"phase-shift", Dealias::phase_shift}});
+  table.choose("precision", flow.precision,
+               {{"double", Precision::fp64}, {"single", Precision::fp32}});
   table.read("rotation", couplings.rotation);
   if (table.has("body_force")) couplings.body_force = read_body_force(table, names);
   flow.initial = read_flow_initial(table, names);

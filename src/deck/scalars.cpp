@@ -29,7 +29,9 @@ void read_scheme(Table& table, ScalarSettings& scalar, SchemesByName& automatic)
   }
   const SchemeTraits& traits = scalar.traits();
   if (traits.holds_modes && scalar.precision != Precision::fp64) {
-    table.refuse("precision", "a spectral scalar is in double precision, as the flow is");
+    table.refuse("precision",
+                 "a spectral scalar is in double precision, as the flow's modes are; "
+                 "flow.precision sets that of its advection");
   }
 }
 

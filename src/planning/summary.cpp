@@ -20,7 +20,9 @@ std::string describe_bytes(Index bytes) {
 }
 
 std::string describe_plan(const SimulationSettings& settings, const Plan& plan) {
-  std::string text = fmt::format("flow       {} points\n", extents(settings.grid.points));
+  std::string text =
+      fmt::format("flow       {} points{}\n", extents(settings.grid.points),
+                  settings.flow.precision == Precision::fp32 ? ", single precision" : "");
   for (const ScalarSettings& scalar : settings.scalars) {
     text += fmt::format("scalar     {}: {} points, Sc {}{}{}", scalar.name,
                         extents(settings.grid.refined(scalar.refine).points), scalar.schmidt,

@@ -200,10 +200,11 @@ std::vector<DeckChange> check_resumable(const Deck& deck, FieldFileReader& check
   }
   if (key.empty()) return changes;
   throw InputError(
-      key, fmt::format("{}. The run in {} can resume only with changes to time, "
-                       "output, checkpoint and parallel keys. To continue it under this deck, give "
-                       "--from and a new directory; to start again, give --overwrite",
-                       refused, deck.output.directory.string()));
+      key, fmt::format(
+               "{}. The run in {} can resume only with changes to time, "
+               "output, checkpoint and parallel keys, and to flow.precision. To continue it under "
+               "this deck, give --from and a new directory; to start again, give --overwrite",
+               refused, deck.output.directory.string()));
 }
 
 }  // namespace batchelor

@@ -123,7 +123,7 @@ std::vector<std::string> choose_statistics(const std::vector<std::string>& names
 // run keeps what it began with, even if a default or the choice of a scheme has changed since.
 Deck as_begun(const Deck& given, const std::string& stored);
 
-// Whether a dotted key lies in a table that may differ from one job of a run to the next.
+// Whether the value of a dotted key may differ from one job of a run to the next.
 bool is_of_the_job(const std::string& key);
 
 struct DeckChange {

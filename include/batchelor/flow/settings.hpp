@@ -9,6 +9,7 @@
 
 #include "batchelor/core/box.hpp"
 #include "batchelor/core/formula.hpp"
+#include "batchelor/core/precision.hpp"
 #include "batchelor/numerics/band.hpp"
 #include "batchelor/numerics/dealias.hpp"
 
@@ -89,6 +90,8 @@ struct FlowSettings {
   Dealias dealias = Dealias::two_thirds;
   FlowInitial initial;
   ForcingSettings forcing;
+  // Of the transforms, the products and the messages. The modes and all sums are doubles.
+  Precision precision = Precision::fp64;
 };
 
 }  // namespace batchelor
