@@ -10,13 +10,13 @@ namespace {
 
 // For one knot of one coarse lane, evaluates the spline on the fine planes of a few cells. Those
 // share most of their coefficients, which are thus read less often.
-template <int Axis>
+template <class T, int Axis>
 struct RefinePlanes {
   static constexpr int plane_axis = LineAxes(Axis).plane;
   static constexpr int cells_together = 4;
-  using Planes = std::array<double, cells_together + 3>;
+  using Planes = std::array<T, cells_together + 3>;
 
-  View<const double> coefficients;  // index zero is the one before the first cell
+  View<const T> coefficients;  // index zero is the one before the first cell
   RealView knots;
   int refine;
   int spacing;
@@ -28,10 +28,10 @@ struct RefinePlanes {
     const Planes c = subdivide(i, cells);
     i[plane_axis] = first_cell * refine;
     const Index apart = knots.stride[plane_axis];
-    const double step = 1.0 / refine;
+    const T step = T{1} / T(refine);
     Index place = knots.place(i);
     for (int phase = 0; phase < refine; ++phase, place += apart) {
-      const spline::Weights w = spline::weights(phase * step);
+      const std::array w = spline::weights<T>(T(phase) * step);
       BATCHELOR_UNROLL
       for (int n = 0; n < cells_together; ++n) {
         if (n < cells)
@@ -47,7 +47,7 @@ struct RefinePlanes {
   BATCHELOR_PORTABLE Planes subdivide(Index3 i, Index cells) const {
     const auto planes = [&](Index number) {
       i[Axis] = std::clamp<Index>(number, 0, coefficients.box.count[Axis] - 1);
-      const double* first = &coefficients[i];
+      const T* first = &coefficients[i];
       Planes c{};
       BATCHELOR_UNROLL
       for (int j = 0; j < int(c.size()); ++j) {
@@ -72,16 +72,18 @@ struct RefinePlanes {
 
 // Evaluates the spline at a point of the flow's own grid.
 struct EvaluateAtKnot {
-  View<const double> coefficients;
+  ConstRealView coefficients;
   RealView values;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
     const auto smooth = [](const auto& at) { return (at(-1) + 4 * at(0) + at(1)) * (1.0 / 6); };
-    const double* c = &coefficients[i];
+    const Index place = coefficients.place(i);
     const Index3& stride = coefficients.stride;
     values[i] = smooth([&](Index z) {
       return smooth([&](Index y) {
-        return smooth([&](Index x) { return c[x * stride[0] + y * stride[1] + z * stride[2]]; });
+        return smooth([&](Index x) {
+          return coefficients.at(place + x * stride[0] + y * stride[1] + z * stride[2]);
+        });
       });
     });
   }
@@ -108,7 +110,7 @@ ComponentKnots::ComponentKnots(const Box& cells, Index refine, int axis, KnotFor
   box_.count[axes.plane] = cells.count[axes.plane] * refine;
 }
 
-void ComponentKnots::make(const View<const double>& coefficients, const RealView& array,
+void ComponentKnots::make(const ConstRealView& coefficients, const RealView& array,
                           Stream& stream) const {
   if (are_values_) {
     for_each(stream, cells_, EvaluateAtKnot{coefficients, array.relabelled(cells_)});
@@ -116,10 +118,12 @@ void ComponentKnots::make(const View<const double>& coefficients, const RealView
   }
   const auto refine_planes = [&]<int Axis>(std::integral_constant<int, Axis>) {
     const int plane = LineAxes(Axis).plane;
-    for_each(stream,
-             box_.with(plane, 0, ceil_div(cells_.count[plane], RefinePlanes<Axis>::cells_together)),
-             RefinePlanes<Axis>{coefficients.relabelled({{}, coefficients.box.count}), array,
-                                refine_, stored_spacing_});
+    with_precision(coefficients.precision, [&]<class T>(T /*zero*/) {
+      using Kernel = RefinePlanes<T, Axis>;
+      for_each(stream, box_.with(plane, 0, ceil_div(cells_.count[plane], Kernel::cells_together)),
+               Kernel{coefficients.relabelled({{}, coefficients.box.count}).template typed<T>(),
+                      array, refine_, stored_spacing_});
+    });
   };
   if (axis_ == 0) refine_planes(std::integral_constant<int, 0>{});
   if (axis_ == 1) refine_planes(std::integral_constant<int, 1>{});
@@ -135,11 +139,6 @@ SplineVelocity::SplineVelocity(Device& device, const Box& cells, Index refine, P
     : cells_(cells),
       components_{{{cells, refine, 0, form}, {cells, refine, 1, form}, {cells, refine, 2, form}}} {
   for (int d = 0; d < 3; ++d) knots_.at(d) = {device, components_.at(d).box(), precision};
-}
-
-void SplineVelocity::update(const std::array<View<const double>, 3>& coefficients, Stream& stream) {
-  for (int d = 0; d < 3; ++d)
-    components_.at(d).make(coefficients.at(d), knots_.at(d).view(), stream);
 }
 
 void SplineVelocity::take_values(const std::array<View<const double>, 3>& values, Stream& stream) {

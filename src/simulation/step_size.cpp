@@ -7,6 +7,7 @@
 
 #include "batchelor/core/error.hpp"
 #include "batchelor/simulation/simulation.hpp"
+#include "substeps.hpp"
 
 namespace batchelor {
 namespace {
@@ -118,6 +119,12 @@ Step Simulation::adaptive_step(const StepSurvey& survey, std::span<const Schedul
       least_of(survey.limits(survey.takes_long_steps ? most_adaptive_substeps : 1));
   Step step = clock_.next_step(least.adaptive(), no_limit);
   step.cause = least.cause;
+  const StepLimit substep = least_of(survey.of_substep);
+  if (survey.takes_long_steps) {
+    const double dt = cheapest_long_step(settings_, survey.started, step.dt, substep.adaptive());
+    if (dt < step.dt) step.cause = substep.cause;
+    step.dt = dt;
+  }
   const auto end_by = [&](const std::string& cause, double time) {
     const double dt = clock_.next_step(step.dt, time).dt;
     if (dt < step.dt) step.cause = cause;
@@ -133,10 +140,7 @@ Step Simulation::adaptive_step(const StepSurvey& survey, std::span<const Schedul
       end_by(key, (passed + 1) * interval);
     }
   }
-  if (!survey.takes_long_steps) return step;
-  // A long step needs the velocity at its middle, so its substeps are even in number.
-  const double substep = least_of(survey.of_substep).adaptive();
-  step.substeps = 2 * Index(std::max(1.0, std::ceil(step.dt / (2 * substep) * (1 - 1e-12))));
+  if (survey.takes_long_steps) step.substeps = substeps_for(step.dt, substep.adaptive());
   return step;
 }
 

@@ -163,11 +163,12 @@ class RandomPass {
     const Field<double> coefficients(device, spline::support(cells));
     upload(coefficients.view(), *stream, [&](const Index3& i) { return coefficient(i); });
     SplineVelocity shifts(device, cells, case_.refine, precision, KnotForm::coefficients);
-    shifts.update({coefficients.view(), coefficients.view(), coefficients.view()}, *stream);
+    shifts.update(std::array{coefficients.view(), coefficients.view(), coefficients.view()},
+                  *stream);
     const Buffer<PassSums<double>> sums(device, 1, Memory::host);
     Passes passes(scalar);
-    passes.run(axis, shifts.knots(axis), std::abs(case_.mean_shift) + case_.wobble, 1, true,
-               sums.data());
+    passes.run(axis, shifts.knots(axis), std::abs(case_.mean_shift) + case_.wobble,
+               1 + 2 * case_.wobble, 1, true, sums.data());
 
     // A float holds a shift of 100 points to 4e-6 of a point, and the noise has slopes of 3.
     const double tolerance = precision == Precision::fp32 ? 1e-4 : 1e-12;

@@ -18,6 +18,13 @@
 #define BATCHELOR_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+// Keeps a loop with a long body from being copied.
+#if defined(__CUDA_ARCH__)
+#define BATCHELOR_DO_NOT_UNROLL _Pragma("unroll 1")
+#else
+#define BATCHELOR_DO_NOT_UNROLL
+#endif
+
 // Unrolls a loop of any length enough for a GPU thread to have several reads under way.
 #if defined(__CUDA_ARCH__)
 #define BATCHELOR_UNROLL_BY_FOUR _Pragma("unroll 4")

@@ -112,6 +112,11 @@ struct BasicRealView {
     view.base = precision == Precision::fp32 ? other : 0;
     return view;
   }
+  // Returns the numbers as they are stored. T must be of this view's precision.
+  template <class T>
+  View<Element<T>> typed() const {
+    return {static_cast<Element<T>*>(data), box, stride};
+  }
   // Returns a view of the points in `inner`, which keep their indices.
   BasicRealView part(const Box& inner) const {
     BasicRealView view = relabelled(inner);

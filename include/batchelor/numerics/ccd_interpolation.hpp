@@ -13,6 +13,10 @@
 
 namespace batchelor::ccd {
 
+// These come from the partial fractions of the filter.
+inline constexpr double slow_residue = 2.82420223576957401119;
+inline constexpr double fast_residue = -0.450809890709039359133;
+
 // The sums of f r^n over the points on one side of a place, where n counts from the nearest point,
 // for the slow and the fast pole r.
 template <class T>
@@ -35,25 +39,23 @@ struct FilterSums {
     return multiply_add(as<T>(slow_residue * slow_pole), slow,
                         multiply_add(as<T>(fast_residue * fast_pole), fast, begun));
   }
-
- private:
-  // These come from the partial fractions of the filter.
-  static constexpr double slow_residue = 2.82420223576957401119;
-  static constexpr double fast_residue = -0.450809890709039359133;
 };
 
-// CCD's derivatives at the point whose coefficient is c[0].
+// CCD's derivatives at the point whose coefficient is c[0], in units that save a multiplication.
+inline constexpr double first_derivative_unit = 39.0 / 56;
+inline constexpr double second_derivative_unit = 15.0 / 56;
 template <class T>
 BATCHELOR_PORTABLE T first_derivative(const T* c) {
-  return multiply_add(
-      as<T>(39.0 / 56), c[1] - c[-1],
-      multiply_add(as<T>(3.0 / 20), c[2] - c[-2], as<T>(1.0 / 840) * (c[3] - c[-3])));
+  constexpr double unit = first_derivative_unit;
+  const T sum = multiply_add(as<T>(3.0 / 20 / unit), c[2] - c[-2], c[1] - c[-1]);
+  return multiply_add(as<T>(1.0 / 840 / unit), c[3] - c[-3], sum);
 }
 template <class T>
 BATCHELOR_PORTABLE T second_derivative(const T* c) {
-  T sum = multiply_add(as<T>(15.0 / 56), c[1] + c[-1], as<T>(-173.0 / 126) * c[0]);
-  sum = multiply_add(as<T>(57.0 / 140), c[2] + c[-2], sum);
-  return multiply_add(as<T>(29.0 / 2520), c[3] + c[-3], sum);
+  constexpr double unit = second_derivative_unit;
+  T sum = multiply_add(as<T>(-173.0 / 126 / unit), c[0], c[1] + c[-1]);
+  sum = multiply_add(as<T>(57.0 / 140 / unit), c[2] + c[-2], sum);
+  return multiply_add(as<T>(29.0 / 2520 / unit), c[3] + c[-3], sum);
 }
 
 // The eighth difference of the coefficients there, scaled so that it returns a wave of two points

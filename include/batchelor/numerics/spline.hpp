@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <type_traits>
 #include <vector>
 
 #include "batchelor/core/box.hpp"
@@ -13,17 +14,19 @@ namespace batchelor::spline {
 using Weights = std::array<double, 4>;
 
 // Returns the weights of coefficients i - 1 to i + 2 in the value at fraction t of cell i.
-BATCHELOR_PORTABLE constexpr Weights weights(double t) {
-  const double s = 1 - t;
-  constexpr double sixth = 1.0 / 6;
+template <class T = double>
+BATCHELOR_PORTABLE constexpr std::array<T, 4> weights(std::type_identity_t<T> t) {
+  const T s = 1 - t;
+  constexpr T sixth = 1.0 / 6;
   return {sixth * s * s * s, sixth * (4 - 3 * t * t * (1 + s)), sixth * (4 - 3 * s * s * (1 + t)),
           sixth * t * t * t};
 }
 
 // The same for the derivative with t.
-BATCHELOR_PORTABLE constexpr Weights slope_weights(double t) {
-  const double s = 1 - t;
-  return {-s * s / 2, t * (1.5 * t - 2), s * (2 - 1.5 * s), t * t / 2};
+template <class T = double>
+BATCHELOR_PORTABLE constexpr std::array<T, 4> slope_weights(std::type_identity_t<T> t) {
+  const T s = 1 - t;
+  return {-s * s / 2, t * (T{1.5} * t - 2), s * (2 - T{1.5} * s), t * t / 2};
 }
 
 // If 1 / delta is a whole number, the same curve is also a spline on finer knots, `delta` cells

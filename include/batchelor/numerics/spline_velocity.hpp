@@ -182,8 +182,8 @@ class ComponentKnots {
                  KnotForm form = KnotForm::values_if_dense);
 
   const Box& box() const { return box_; }  // of the array
-  // The spline's coefficients must cover spline::support(cells).
-  void make(const View<const double>& coefficients, const RealView& array, Stream& stream) const;
+  // The spline's coefficients must cover spline::support(cells), and have no base.
+  void make(const ConstRealView& coefficients, const RealView& array, Stream& stream) const;
   Knots knots(const RealView& array) const;
 
  private:
@@ -203,7 +203,11 @@ class SplineVelocity {
                  Precision precision = Precision::fp64, KnotForm form = KnotForm::values_if_dense);
 
   // Makes the knots from the spline's coefficients, which must cover spline::support(cells).
-  void update(const std::array<View<const double>, 3>& coefficients, Stream& stream);
+  template <class Component>
+  void update(const std::array<Component, 3>& coefficients, Stream& stream) {
+    for (int d = 0; d < 3; ++d)
+      components_.at(d).make(coefficients.at(d), knots_.at(d).view(), stream);
+  }
   // If `refine` is one, this can replace `update`. It copies the velocity's values on the cells.
   void take_values(const std::array<View<const double>, 3>& values, Stream& stream);
   Knots knots(int axis) const;

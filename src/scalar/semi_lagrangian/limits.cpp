@@ -20,10 +20,6 @@ constexpr double most_stretched_diffusion = 0.24;
 // A fixed step in which the variance's own waves decay by more e-folds errs by several per cent.
 constexpr double most_fixed_decay = 0.75;
 
-// The factoring is trusted while no pass stretches a line by more than this, or by less than its
-// reciprocal. The map folds where the stretch reaches zero.
-constexpr double most_stretch = 6;
-
 // The trajectories see the velocity at three moments, which cannot follow a wave that turns by more
 // radians than this, or a flow that decays by more e-folds.
 constexpr double most_turn = 3;

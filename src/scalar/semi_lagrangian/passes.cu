@@ -43,8 +43,8 @@ Passes::Passes(const Scalar& scalar)
   }
 }
 
-void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, bool with_budgets,
-                 PassSums<double>* sums) {
+void Passes::run(int axis, const Knots& shift, double largest_shift, double stretch, double dt,
+                 bool with_budgets, PassSums<double>* sums) {
   lender_.require_free("the ghosts of a pass");
   Stream& stream = scalar_.site().stream;
   const RealView theta = scalar_.theta();
@@ -58,6 +58,7 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, 
             .precision = theta.precision,
             .offset = offset,
             .shift = shift,
+            .stretch = stretch,
             .diffusion = diffusion_number(scalar_, axis, dt),
             .rise = rise_per_point(scalar_, axis),
             .with_budgets = with_budgets,

@@ -23,8 +23,8 @@ std::pair<Index, Precision> kind_of(const Scalar* scalar) {
 
 SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flow& flow)
     : site_(scalars.front()->site()),
+      flow_(flow),
       local_terms_(scalars),
-      trajectories_(site_, flow, local_terms_.needs_paths()),
       sums_(site_.runtime.device(), 3 * std::ssize(scalars), Memory::host),
       passes_done_(site_.runtime.device().make_event()) {
   for (const Scalar* scalar : scalars) {
@@ -48,7 +48,18 @@ void SemiLagrangianScheme::allocate_arrays(const Scalar& scalar) {
   local_terms_.allocate_arrays();
 }
 
+// The trajectories need double precision only if one of the scalars has it.
 void SemiLagrangianScheme::allocate_shifts() {
+  const bool are_single = std::ranges::all_of(members_, [](const auto& numbered) {
+    return numbered.second.scalar->settings().precision == Precision::fp32;
+  });
+  const Precision precision = are_single ? Precision::fp32 : Precision::fp64;
+  if (!trajectories_ || trajectories_->precision() != precision) {
+    trajectories_.reset();
+    trajectories_ =
+        std::make_unique<Trajectories>(site_, flow_, precision, local_terms_.needs_paths());
+    has_starting_velocity_ = false;
+  }
   for (const auto& [number, member] : members_) {
     const ScalarSettings& settings = member.scalar->settings();
     shifts_.try_emplace({settings.refine, settings.precision}, site_.runtime.device(),
@@ -67,9 +78,9 @@ Loan<ScalarWorkspace> SemiLagrangianScheme::lend_workspace(const Scalar& scalar,
 void SemiLagrangianScheme::measure(StepSurvey& survey) {
   constexpr Index steps_between_looks = 8;
   if (!std::exchange(has_starting_velocity_, true)) {
-    trajectories_.take_velocity(Trajectories::Moment::start);
+    trajectories_->take_velocity(Trajectories::Moment::start);
   }
-  survey.gradient = trajectories_.largest_gradient();
+  survey.gradient = trajectories_->largest_gradient();
   for (auto& [number, member] : members_) {
     const Scalar& scalar = *member.scalar;
     const double dt = scalar.started() ? step_if_diffusive(scalar, survey) : 0;
@@ -97,7 +108,7 @@ Cost SemiLagrangianScheme::cost() const {
   constexpr double usual_shift = 1.5;  // cells, in turbulence at the default deformation
   LongStepCost cost{.cells = double(site_.decomposition.block(site_.runtime.rank()).volume()),
                     .hand_overs = 2,
-                    .flow = trajectories_.load()};
+                    .flow = trajectories_->load()};
   bool has_local_terms = false;
   for (const auto& [number, member] : members_) {
     const Index refine = member.scalar->settings().refine;
@@ -130,19 +141,19 @@ std::vector<const Scalar*> SemiLagrangianScheme::started_scalars() const {
 
 void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {
   if (2 * done != step.substeps || started_scalars().empty()) return;
-  trajectories_.take_velocity(Trajectories::Moment::middle);
+  trajectories_->take_velocity(Trajectories::Moment::middle);
 }
 
 // A buoyant scalar is about to correct the velocity, which must then wait for the passes anyway.
 void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets> budgets) {
-  trajectories_.take_velocity(Trajectories::Moment::end);
+  trajectories_->take_velocity(Trajectories::Moment::end);
   const std::vector<const Scalar*> scalars = started_scalars();
   if (!scalars.empty()) advance_part(step, 0, 1, budgets);
   if (std::ranges::any_of(scalars, &ScalarSettings::is_buoyant, &Scalar::settings)) {
     has_starting_velocity_ = false;
     book_step();
   } else {
-    trajectories_.carry_velocity_over();
+    trajectories_->carry_velocity_over();
   }
 }
 
@@ -151,13 +162,13 @@ void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets
 void SemiLagrangianScheme::advance_part(const Step& step, double from, double to,
                                         std::span<ScalarBudgets> budgets) {
   const double dt = (to - from) * step.dt;
-  const ShiftBounds shifts = trajectories_.make_shifts(step.dt, from, to, order());
+  const ShiftBounds shifts = trajectories_->make_shifts(step.dt, from, to, order());
   book_step();
   if (!std::isfinite(shifts.travel)) throw not_finite("the velocity", step.number);
   const std::string limit = limit_passed_by(shifts, dt);
   if (limit.empty()) {
     queue_knots();  // first, so that the device has work while the host plans the local terms
-    const Trajectories::Paths paths = trajectories_.aim_paths(step.dt, from, to);
+    const Trajectories::Paths paths = trajectories_->aim_paths(step.dt, from, to);
     local_terms_.plan({step.time + from * step.dt, dt, step.end_of_run, step.tolerance,
                        paths.velocities, paths.fastest});
     queue_passes(
@@ -195,9 +206,9 @@ void SemiLagrangianScheme::queue_knots() {
   for (auto& [kind, knots] : shifts_) {
     if (std::ranges::count(started_scalars(), kind, kind_of) == 0) continue;
     const auto lap = site_.runtime.timers().time(Phase::interpolation, site_.stream);
-    knots.update(trajectories_.shifts(), site_.stream);
+    knots.update(trajectories_->shifts(), site_.stream);
   }
-  trajectories_.release_shifts();
+  trajectories_->release_shifts();
 }
 
 void SemiLagrangianScheme::queue_passes(const Pending& part) {
@@ -209,7 +220,8 @@ void SemiLagrangianScheme::queue_passes(const Pending& part) {
       if (axis == (reversed_ ? 0 : 1)) local_terms_.give_impulses(*scalar);
       const Member& member = members_.at(scalar->number());
       member.passes->run(axis, shifts_.at(kind_of(scalar)).knots(axis), part.shifts.shift.at(axis),
-                         part.dt, part.budgets[scalar->number()].is_reported,
+                         part.shifts.most_stretch.at(axis), part.dt,
+                         part.budgets[scalar->number()].is_reported,
                          sums_.data() + member.first_sum + axis);
     }
   }

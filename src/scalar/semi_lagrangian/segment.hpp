@@ -19,17 +19,10 @@ Index pass_on_gpu(Stream& stream, const Pass& pass);
 // A pass's constants, in the scalar's precision.
 template <class Real>
 struct PassWeights {
-  // For each point between two knots, the weights of the three differences of the four nearest.
-  using Table = std::array<std::array<Real, 3>, segment_points>;
-
+  Real diffusion;
   // Half of the diffusion belongs after the shift s. Seen from the departure point, that half
   // drifts by (a / 2) s'', where a is the diffusion number. So the drift is added to the shift.
-  Table shift;
-  Table slope;
-  // The budget of the production must leave out both that drift and half of the diffusion in the
-  // result. Summed by parts, the second is equal to the first.
-  Table production_shift;
-  Real diffusion;
+  Real drift;  // for a unit second difference of the knots
   Real rise;
   Real offset;
   Real calm_difference;  // no ripples are removed where no two knots differ by more than this
@@ -37,25 +30,50 @@ struct PassWeights {
 
   explicit PassWeights(const Pass& pass)
       : diffusion(Real(pass.diffusion)),
+        drift(Real(pass.diffusion / (2 * pass.shift.spacing * pass.shift.spacing))),
         rise(Real(pass.rise)),
         offset(Real(pass.offset)),
         calm_difference(Real(2.5 * pass.diffusion * pass.shift.spacing)),
-        with_flux(pass.with_flux) {
-    const double spacing = pass.shift.spacing;
-    for (int i = 0; i < segment_points; ++i) {
-      const double t = (i % pass.shift.spacing) / spacing;
-      const spline::Weights w = spline::weights(t);
-      const std::array value{-w[0], w[2] + w[3], w[3]};
-      const std::array first{(1 - t) * (1 - t) / 2, 0.5 + t * (1 - t), t * t / 2};
-      const std::array second{t - 1, 1 - 2 * t, t};
-      for (int j = 0; j < 3; ++j) {
-        const double drift = pass.diffusion / 2 * second[j] / (spacing * spacing);
-        shift[i][j] = Real(value[j] + drift);
-        slope[i][j] = Real(first[j] / spacing);
-        production_shift[i][j] = Real(value[j] - drift);
-      }
-    }
+        with_flux(pass.with_flux) {}
+};
+
+// The spline of the shift between two knots that are `Spacing` points apart. Its members take the
+// number of a point from the first of them.
+template <class T, int Spacing>
+class ShiftBetweenKnots {
+ public:
+  // `knots` are the four nearest.
+  BATCHELOR_PORTABLE explicit ShiftBetweenKnots(const T* knots)
+      : knot_(knots[1]),
+        slope_(as<T>(0.5 / Spacing) * (knots[2] - knots[0])),
+        second_((knots[2] - knots[1]) - (knots[1] - knots[0])),
+        third_(((knots[3] - knots[2]) - (knots[2] - knots[1])) - second_) {}
+
+  // The shift, plus `drift` times its second derivative by knots.
+  template <class Real>
+  BATCHELOR_PORTABLE T shift(int point, Real drift) const {
+    const T at_knot = multiply_add(as<T>(drift + Real(1.0 / 6)), second_, knot_);
+    if (point == 0) return at_knot;
+    const double t = double(point) / Spacing;
+    const T slope = multiply_add(as<T>(drift * Real(1.0 / Spacing)), third_, slope_);
+    return multiply_add(
+        as<T>(t * t * t / 6), third_,
+        multiply_add(as<T>(t * t / 2), second_, multiply_add(as<T>(point), slope, at_knot)));
   }
+
+  // The slope of the shift, which is J - 1 if the pass stretches the line by the factor J.
+  BATCHELOR_PORTABLE T strain(int point) const {
+    if (point == 0) return slope_;
+    const double t = double(point) / Spacing;
+    return multiply_add(as<T>(t * t / (2 * Spacing)), third_,
+                        multiply_add(as<T>(t / Spacing), second_, slope_));
+  }
+
+ private:
+  T knot_;
+  T slope_;   // by points
+  T second_;  // these two are differences of the knots
+  T third_;
 };
 
 BATCHELOR_PORTABLE bool any_of(bool condition) { return condition; }
@@ -63,19 +81,20 @@ BATCHELOR_PORTABLE bool any_of(bool condition) { return condition; }
 // Makes the new values of one segment. `Line` gives CCD's coefficients along the line:
 // `line.read(first, c)` fills the array c from `first` points after the segment's start, and
 // `line.read(first, shift, c)` adds a shift, which is a T that holds whole numbers.
-template <class T, class Real, int Spacing>
+template <class T, class Real, int Spacing, int Points = segment_points>
 class SegmentPass {
  public:
-  using Values = std::array<T, segment_points>;
-  static constexpr int knot_count = segment_points / Spacing + 3;
+  using Values = std::array<T, Points>;
+  static constexpr int knot_count = Points / Spacing + 3;
 
   // The knots are in points of the scalar's grid. Only the first `points` of the segment count in
   // the sums, since the rest lie beyond the end of the line.
   BATCHELOR_PORTABLE SegmentPass(const PassWeights<Real>& weights,
                                  const std::array<T, knot_count>& knots, int points)
-      : weights_(weights), knots_(knots), points_(points) {
-    BATCHELOR_UNROLL
-    for (int k = 0; k + 1 < knot_count; ++k) differences_[k] = knots[k + 1] - knots[k];
+      : weights_(weights), knots_(knots), points_(points) {}
+
+  BATCHELOR_PORTABLE T shift(int i) const {
+    return spline_at(i).shift(i % Spacing, weights_.drift);
   }
 
   // Returns theta, and adds to the sums.
@@ -83,11 +102,11 @@ class SegmentPass {
   BATCHELOR_PORTABLE Values run(const Line& line, bool with_budgets, PassSums<T>& sums) const {
     Values strain;
     BATCHELOR_UNROLL
-    for (int i = 0; i < segment_points; ++i) strain[i] = strain_at(i);
+    for (int i = 0; i < Points; ++i) strain[i] = strain_at(i);
     if (with_budgets) sum_dissipation(line, strain, sums);
     Values phi;
     BATCHELOR_UNROLL
-    for (int i = 0; i < segment_points; ++i) phi[i] = departure_value(line, i, strain[i]);
+    for (int i = 0; i < Points; ++i) phi[i] = departure_value(line, i, strain[i]);
     if (is_strained()) remove_ripples(line, phi);
     if (weights_.with_flux) sum_production(phi, sums);
     for_points_on_line([&](int i) {
@@ -100,34 +119,24 @@ class SegmentPass {
   }
 
  private:
-  using Table = typename PassWeights<Real>::Table;
-
   // Nearly all segments are whole, and they are spared a branch at each point.
   template <class Work>
   BATCHELOR_PORTABLE void for_points_on_line(const Work& work) const {
-    if (points_ >= segment_points) {
+    if (points_ >= Points) {
       BATCHELOR_UNROLL
-      for (int i = 0; i < segment_points; ++i) work(i);
+      for (int i = 0; i < Points; ++i) work(i);
     } else {
       BATCHELOR_UNROLL
-      for (int i = 0; i < segment_points - 1; ++i) {
+      for (int i = 0; i < Points - 1; ++i) {
         if (i < points_) work(i);
       }
     }
   }
 
-  BATCHELOR_PORTABLE T weigh(const Table& table, int i, T start) const {
-    BATCHELOR_UNROLL
-    for (int j = 0; j < 3; ++j) {
-      start = multiply_add(as<T>(table[i % Spacing][j]), differences_[i / Spacing + j], start);
-    }
-    return start;
+  BATCHELOR_PORTABLE ShiftBetweenKnots<T, Spacing> spline_at(int i) const {
+    return ShiftBetweenKnots<T, Spacing>(&knots_[i / Spacing]);
   }
-  BATCHELOR_PORTABLE T shift(int i) const {
-    return weigh(weights_.shift, i, knots_[i / Spacing + 1]);
-  }
-  // The slope of the shift, which is J - 1 if the pass stretches the line by the factor J.
-  BATCHELOR_PORTABLE T strain_at(int i) const { return weigh(weights_.slope, i, T{}); }
+  BATCHELOR_PORTABLE T strain_at(int i) const { return spline_at(i).strain(i % Spacing); }
 
   // The half of the diffusion that belongs after the shift is stretched by J^2, so the spread is
   // a (1 + J^2).
@@ -148,8 +157,8 @@ class SegmentPass {
     using std::abs;
     bool strained = false;
     BATCHELOR_UNROLL
-    for (const T& difference : differences_) {
-      strained |= any_of(abs(difference) > as<T>(weights_.calm_difference));
+    for (int k = 0; k + 1 < knot_count; ++k) {
+      strained |= any_of(abs(knots_[k + 1] - knots_[k]) > as<T>(weights_.calm_difference));
     }
     return strained;
   }
@@ -161,7 +170,7 @@ class SegmentPass {
   BATCHELOR_PORTABLE void remove_ripples(const Line& line, Values& phi) const {
     using std::abs, std::floor, std::max, std::min;
     BATCHELOR_UNROLL
-    for (int i = 0; i < segment_points; ++i) {
+    for (int i = 0; i < Points; ++i) {
       const T share = multiply_add(as<T>(4), abs(strain_at(i)), as<T>(-10 * weights_.diffusion));
       if (!any_of(share > T{})) continue;
       const T s = shift(i);
@@ -177,22 +186,31 @@ class SegmentPass {
   template <class Line>
   BATCHELOR_PORTABLE void sum_dissipation(const Line& line, const Values& strain,
                                           PassSums<T>& sums) const {
-    std::array<T, segment_points + 6> c;
+    std::array<T, Points + 6> c;
     line.read(-3, c);
+    constexpr double unit = ccd::first_derivative_unit;
+    constexpr double curvature_unit = ccd::second_derivative_unit;
+    const T rise = as<T>(weights_.rise * Real(1 / unit));
+    T slopes{};
+    T curvatures{};
     for_points_on_line([&](int i) {
       const T slope = ccd::first_derivative(&c[i + 3]);
       const T curvature = ccd::second_derivative(&c[i + 3]);
-      const T gain = multiply_add(as<T>(0.5), slope, as<T>(weights_.rise));
-      const T stretched = multiply_add(strain[i], gain, slope);
-      sums.slope_squared = multiply_add(slope, stretched, sums.slope_squared);
-      sums.curvature_squared = multiply_add(curvature, curvature, sums.curvature_squared);
+      const T stretched = multiply_add(strain[i], multiply_add(as<T>(0.5), slope, rise), slope);
+      slopes = multiply_add(slope, stretched, slopes);
+      curvatures = multiply_add(curvature, curvature, curvatures);
     });
+    sums.slope_squared = multiply_add(as<T>(unit * unit), slopes, sums.slope_squared);
+    sums.curvature_squared =
+        multiply_add(as<T>(curvature_unit * curvature_unit), curvatures, sums.curvature_squared);
   }
 
-  // Half-way along its path, the fluid of a point fills (1 + J) / 2 of a cell.
+  // Half-way along its path, the fluid of a point fills (1 + J) / 2 of a cell. The production
+  // must leave out both the drift and half of the diffusion in the result. Summed by parts, the
+  // second is equal to the first.
   BATCHELOR_PORTABLE void sum_production(const Values& phi, PassSums<T>& sums) const {
     for_points_on_line([&](int i) {
-      const T s = weigh(weights_.production_shift, i, knots_[i / Spacing + 1]);
+      const T s = spline_at(i).shift(i % Spacing, -weights_.drift);
       const T length = multiply_add(as<T>(0.5), strain_at(i), as<T>(1));
       const T midway = length * multiply_add(as<T>(weights_.rise / -2), s, phi[i]);
       sums.shift_times_phi = multiply_add(s, midway, sums.shift_times_phi);
@@ -203,7 +221,6 @@ class SegmentPass {
 
   const PassWeights<Real>& weights_;
   const std::array<T, knot_count>& knots_;
-  std::array<T, knot_count - 1> differences_;
   int points_;
 };
 

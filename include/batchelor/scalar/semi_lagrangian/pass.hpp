@@ -9,6 +9,10 @@
 
 namespace batchelor {
 
+// No pass stretches a line by more than this, or by less than its reciprocal. Beyond that the
+// factoring is not trusted, and the map folds where the stretch reaches zero.
+inline constexpr double most_stretch = 6;
+
 // What a pass needs from beyond the two ends of each line, stored [plane][distance][lane]. They are
 // values of phi = theta - offset, nearest first. The last two are not the field's own: they are
 // chosen to give the same pole sums as all the points from there on, so that the line can be taken
@@ -65,7 +69,8 @@ struct Pass {
   void* theta = nullptr;
   Precision precision = Precision::fp64;  // also of the shift, the ghosts and the arithmetic
   double offset = 0;
-  Knots shift;  // in cells of the flow's grid, with coefficients along the line
+  Knots shift;                    // in cells of the flow's grid, with coefficients along the line
+  double stretch = most_stretch;  // bounds the factor by which the shift stretches a line
   Ghosts ghosts;
   double diffusion = 0;  // kappa dt / h^2
   double rise = 0;       // the mean gradient times h

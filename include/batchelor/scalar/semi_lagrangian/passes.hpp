@@ -16,9 +16,9 @@ class Passes {
   explicit Passes(const Scalar& scalar);
 
   // Makes the pass along one axis for a step of dt. No shift exceeds `largest_shift` cells on any
-  // rank. `sums`, in pinned memory, gets this rank's.
-  void run(int axis, const Knots& shift, double largest_shift, double dt, bool with_budgets,
-           PassSums<double>* sums);
+  // rank, or stretches a line by more than `stretch`. `sums`, in pinned memory, gets this rank's.
+  void run(int axis, const Knots& shift, double largest_shift, double stretch, double dt,
+           bool with_budgets, PassSums<double>* sums);
 
   Loan<ScalarWorkspace> lend_workspace(const char* purpose);
   void require_free(const char* purpose) const { lender_.require_free(purpose); }

@@ -71,8 +71,9 @@ class SemiLagrangianScheme final : public Scheme {
   void book_scalar(const Scalar& scalar, const Pending& part) const;
 
   ScalarSite site_;
+  Flow& flow_;
   LocalTerms local_terms_;
-  Trajectories trajectories_;
+  std::unique_ptr<Trajectories> trajectories_;
   bool has_starting_velocity_ = false;
   bool reversed_ = false;
   std::map<std::size_t, Member> members_;  // by the scalar's number

@@ -26,6 +26,7 @@ struct ShiftBounds {
   Real3 most_stretch{};
 };
 
+template <class T>
 struct MovingVelocity;
 
 // Finds where the fluid at each point of the flow's grid came from during a step, and factors that
@@ -44,7 +45,9 @@ class Trajectories {
     Real3 fastest{};  // bounds each component on all the ranks
   };
 
-  Trajectories(const ScalarSite& site, Flow& flow, bool has_paths);
+  Trajectories(const ScalarSite& site, Flow& flow, Precision precision, bool has_paths);
+
+  Precision precision() const { return precision_; }  // of all its arrays and arithmetic
 
   // Keeps the flow's present velocity as that of one moment of the step.
   void take_velocity(Moment moment);
@@ -58,7 +61,7 @@ class Trajectories {
   ShiftBounds make_shifts(double dt, double from, double to, const PassOrder& order);
   // The coefficients of their splines, in cells, on spline::support of this rank's block. Work on
   // the scalars' stream may read them until release_shifts is called.
-  VectorView shifts() const { return shifts_; }
+  const std::array<ConstRealView, 3>& shifts() const { return shifts_; }
   void release_shifts() { site_.stream.record(*shifts_released_); }
   // Makes the paths for the same part of the step, if there are any. The scalars' stream must be
   // done with the last ones. Waits.
@@ -67,27 +70,35 @@ class Trajectories {
   Load load() const;  // of a step
 
  private:
-  using Components = std::array<View<double>, 3>;
+  template <class T>
+  using Components = std::array<View<T>, 3>;
 
-  MovingVelocity moving_velocity() const;
-  void depart(double dt, double from, double to, const Components& displacement);
-  void fill_halos(const View<double>& field) { halos_.run(field, field, stream_); }
-  void make_splines(const Components& values, const Components& spare);
-  ShiftBounds survey();
+  RealView velocity(Moment moment, int component) const;
+  template <class T>
+  MovingVelocity<T> moving_velocity() const;
+  template <class T>
+  void depart(double dt, double from, double to, const Components<T>& displacement);
+  template <class T>
+  void factor(const PassOrder& order, Components<T>& values, Components<T>& spare);
+  template <class T>
+  void make_splines(const Components<T>& values, const Components<T>& spare);
+  template <class T>
+  ShiftBounds survey(const Components<T>& coefficients);
 
   ScalarSite site_;
   Flow& flow_;
   const Grid& grid_;  // the flow's
   Stream& stream_;    // the flow's too
+  Precision precision_;
   Box cells_;
-  std::array<Buffer<double>, 3> velocities_;  // the three components of its spline at each moment
+  std::array<RealField, 3> velocities_;  // the three components of its spline at each moment
   Redistribution velocity_to_blocks_;
-  std::array<Field<double>, 6> work_;
+  std::array<RealField, 6> work_;
   Redistribution halos_;
   bool has_paths_;
   Buffer<double> travel_;  // in pinned memory
   std::array<Field<std::array<float, 4>>, 2> paths_;
-  VectorView shifts_;
+  std::array<ConstRealView, 3> shifts_;
   std::unique_ptr<Event> shifts_released_;
 };
 
