@@ -1,6 +1,8 @@
 // `batchelor bench` times the solver, or calibrates the time model for this machine.
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "batchelor/app/commands.hpp"
 #include "batchelor/bench/calibration.hpp"
 #include "batchelor/bench/report.hpp"
@@ -41,6 +43,17 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
   return cases;
 }
 
+void bench_limited_link(const World& world, const std::vector<BenchCase>& requests, double rate,
+                        bool json) {
+  if (std::isnan(rate)) throw InputError("--link-rate is not a number");
+  std::vector<LimitedLinkTimes> results;
+  for (const BenchCase& request : requests) {
+    results.push_back(time_limited_link(world, request, rate));
+    if (!json) print_limited_link_table(request, results.back());
+  }
+  if (json) print_limited_link_json(requests, results);
+}
+
 }  // namespace
 
 void bench_command(const World& world, const BenchOptions& options) {
@@ -53,6 +66,8 @@ void bench_command(const World& world, const BenchOptions& options) {
     throw InputError("bench times one rank; a run of several writes its times to timing.json");
   }
   const std::vector<BenchCase> requests = list_cases(options);
+  if (options.link_rate)
+    return bench_limited_link(world, requests, 1e9 * *options.link_rate, options.json);
   std::vector<BenchResult> results;
   for (const BenchCase& request : requests) {
     results.push_back(run_benchmark(world, request));

@@ -14,8 +14,10 @@
 namespace batchelor {
 namespace {
 
-Machine choose_machine(const CheckOptions& options) {
-  Machine machine = options.machine ? read_machine(*options.machine) : Machine{};
+Machine choose_machine(const CheckOptions& options, const Link& link) {
+  Machine machine = options.machine
+                        ? read_machine(*options.machine)
+                        : Machine{.link_bandwidth = link.bandwidth, .link_latency = link.latency};
   constexpr double reserve = 2;  // GiB, for the driver, the CUDA context and NCCL
   if (options.gpu_memory) machine.memory_bytes = (*options.gpu_memory - reserve) * (1 << 30);
   if (std::isnan(machine.memory_bytes)) throw InputError("--gpu-memory is not a number");
@@ -32,7 +34,7 @@ void start_on(const std::vector<GridNeeds>& needs, std::vector<ScalarSettings>& 
 
 void check_command(const World& world, const CheckOptions& options) {
   Deck deck = with_chosen_schemes(read_deck(options.deck, options.overrides, read_list));
-  const Machine machine = choose_machine(options);
+  const Machine machine = choose_machine(options, deck.simulation.parallel.link);
   PlanReport report;
   try {
     check_constants(world, deck);

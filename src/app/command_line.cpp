@@ -185,6 +185,12 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
                  "Also time buoyancy, sources, particles and more");
   bench.add_flag("--long-steps", common.long_steps,
                  "Also time a long step, and a unit of time under each scheme");
+  bench
+      .add_option("--link-rate", options.link_rate,
+                  "Limit the loopback to this many GB/s, and time only a long step on it")
+      ->check(CLI::Range(1e-3, 1e6))
+      ->needs("--long-steps", "--loopback")
+      ->excludes("--diagnostics", "--couplings");
   bench.add_flag("--calibrate", options.calibrate, "Print the model's figures for this machine")
       ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics",
                  "--couplings", "--long-steps", "--transforms");

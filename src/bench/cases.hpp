@@ -32,6 +32,16 @@ inline SimulationSettings settings_of(const BenchCase& request) {
           .parallel = request.parallel};
 }
 
+// By this time the random initial flow has filled its small scales, and is past its peak of
+// dissipation. The scalar waits until then, and costs nothing while it does.
+inline constexpr double spin_up_time = 6;
+
+// That case with a scheme for its scalar, and a flow whose resolution is usual for long steps.
+SimulationSettings with_scheme(const BenchCase& request, SchemeKind scheme, double start_time);
+
+// Raises an InputError if the device has fewer bytes free than the case needs.
+void require_room(const Runtime& runtime, const BenchCase& request, Index needed);
+
 // One coupling, and the same run without it. Spectral scalars are among them only at refine 1.
 struct CoupledCase {
   std::string name;

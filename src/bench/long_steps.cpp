@@ -8,10 +8,6 @@
 namespace batchelor {
 namespace {
 
-// By this time the random initial flow has filled its small scales, and is past its peak of
-// dissipation. The scalar waits until then, and costs nothing while it does.
-constexpr double spin_up_time = 6;
-
 // Steps are timed in runs of this many, so that one is queued behind another.
 constexpr int steps_in_a_lap = 4;
 
@@ -21,18 +17,6 @@ struct Pace {
   double substeps = 0;
   Index bytes = 0;
 };
-
-SimulationSettings with_scheme(const BenchCase& request, SchemeKind scheme, double start_time) {
-  SimulationSettings settings = settings_of(request);
-  settings.parallel = {};
-  // The length of a long step depends on how well the flow is resolved. This gives kmax eta = 1.3.
-  const double eta = 3.9 * double(request.refine) / double(request.points);
-  settings.flow.viscosity = std::cbrt(forcing_power * std::pow(eta, 4));
-  settings.scalars.front().scheme = scheme;
-  settings.scalars.front().start_time = start_time;
-  settings.stepping.cfl = default_substep_cfl;
-  return settings;
-}
 
 Pace measure_pace(Runtime& runtime, const SimulationSettings& settings, int repeats) {
   Device& device = runtime.device();
@@ -66,6 +50,18 @@ Pace measure_pace(Runtime& runtime, const SimulationSettings& settings, int repe
 }
 
 }  // namespace
+
+SimulationSettings with_scheme(const BenchCase& request, SchemeKind scheme, double start_time) {
+  SimulationSettings settings = settings_of(request);
+  settings.parallel = {};
+  // The length of a long step depends on how well the flow is resolved. This gives kmax eta = 1.3.
+  const double eta = 3.9 * double(request.refine) / double(request.points);
+  settings.flow.viscosity = std::cbrt(forcing_power * std::pow(eta, 4));
+  settings.scalars.front().scheme = scheme;
+  settings.scalars.front().start_time = start_time;
+  settings.stepping.cfl = default_substep_cfl;
+  return settings;
+}
 
 StageTimes time_one_long_step(Runtime& runtime, const BenchCase& request) {
   return measure_pace(runtime, with_scheme(request, SchemeKind::semi_lagrangian, 0),

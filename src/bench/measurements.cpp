@@ -180,15 +180,19 @@ LoopbackTimes time_loopback(const World& world, const BenchCase& request) {
 
 }  // namespace
 
-BenchResult time_solver(Runtime& runtime, const BenchCase& request) {
-  SimulationSettings settings = settings_of(request);
-  settings.parallel = {.transforms = request.parallel.transforms};
-  const Index needed = plan_simulation(settings, 1).bytes * (request.diagnostics ? 2 : 1);
+void require_room(const Runtime& runtime, const BenchCase& request, Index needed) {
   if (needed > runtime.available_bytes()) {
     throw InputError(fmt::format(
         "--points {} needs {:.1f} GB with refine {}, and {:.1f} GB are free", request.points,
         1e-9 * double(needed), request.refine, 1e-9 * double(runtime.available_bytes())));
   }
+}
+
+BenchResult time_solver(Runtime& runtime, const BenchCase& request) {
+  SimulationSettings settings = settings_of(request);
+  settings.parallel = {.transforms = request.parallel.transforms};
+  const Index needed = plan_simulation(settings, 1).bytes * (request.diagnostics ? 2 : 1);
+  require_room(runtime, request, needed);
   const int repeats = request.repeats;
   BenchResult result{.device = runtime.device_report()};
   const Index free_before = runtime.device().free_bytes();

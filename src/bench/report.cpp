@@ -22,6 +22,14 @@ double hidden_fraction(const StageTimes& times) {
   return std::max(0.0, 1 - times.phase(Phase::face_exposed) / times.phase(Phase::face_exchange));
 }
 
+Json to_json(const PhaseSeconds& phases) {
+  Json entry;
+  for (std::size_t i = 0; i < phase_names.size(); ++i) {
+    if (phases.at(i) > 0) entry[phase_names.at(i)] = phases.at(i);
+  }
+  return entry;
+}
+
 Json to_json(const Paces& paces) {
   return {{"seconds_per_unit_time",
            {{"semi-lagrangian", paces.semi_lagrangian}, {"runge-kutta", paces.runge_kutta}}},
@@ -37,9 +45,7 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
   };
   const auto stage = [&](const StageTimes& times) {
     Json entry = timing(times.whole);
-    for (std::size_t i = 0; i < phase_names.size(); ++i) {
-      if (times.phases.at(i) > 0) entry["phase_seconds"][phase_names.at(i)] = times.phases.at(i);
-    }
+    entry["phase_seconds"] = to_json(times.phases);
     return entry;
   };
   Json entry{{"points", request.points},
@@ -215,6 +221,47 @@ void print_bench_json(std::span<const BenchCase> requests, std::span<const Bench
   Json cases = Json::array();
   for (std::size_t i = 0; i < requests.size(); ++i)
     cases.push_back(to_json(requests[i], results[i]));
+  fmt::print("{}\n", Json{{"cases", cases}}.dump(2));
+}
+
+// The parts are those of the step without overlap, in which they do not slow each other.
+void print_limited_link_table(const BenchCase& request, const LimitedLinkTimes& times) {
+  fmt::print("{} points a side, refine {}, {}, on a limited link through {}\n  {:<32}{:>10}\n",
+             request.points, request.refine, precision_name(request), times.transport, "", "ms");
+  const auto row = [](const std::string& name, double seconds, const std::string& note = "") {
+    fmt::print("  {:<32}{:>10.3f}{}\n", name, 1e3 * seconds, note);
+  };
+  const auto step_rows = [&](const std::string& name, const LimitedLinkTimes::Step& step) {
+    row(name, step.times.whole, fmt::format("  {:.1f} substeps", step.substeps));
+    if (!step.modelled) return;
+    row("  by the model", *step.modelled,
+        fmt::format("  {:.3f} of the step", *step.modelled / step.times.whole));
+  };
+  step_rows("long step, with overlap", times.overlapped);
+  step_rows("long step, without overlap", times.in_line);
+  row("  the flow's messages", times.in_line.times.phase(Phase::flow_exchange));
+  row("  the ghosts' messages", times.in_line.times.phase(Phase::face_exchange));
+  row("  the passes", times.in_line.times.phase(Phase::passes));
+  std::fflush(stdout);
+}
+
+void print_limited_link_json(std::span<const BenchCase> requests,
+                             std::span<const LimitedLinkTimes> results) {
+  const auto of_step = [](const LimitedLinkTimes::Step& step) {
+    return Json{{"seconds", step.times.whole},
+                {"substeps", step.substeps},
+                {"modelled_seconds", step.modelled ? Json(*step.modelled) : Json()},
+                {"phase_seconds", to_json(step.times.phases)}};
+  };
+  Json cases = Json::array();
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    cases.push_back({{"points", requests[i].points},
+                     {"refine", requests[i].refine},
+                     {"precision", precision_name(requests[i])},
+                     {"transport", results[i].transport},
+                     {"overlapped", of_step(results[i].overlapped)},
+                     {"in_line", of_step(results[i].in_line)}});
+  }
   fmt::print("{}\n", Json{{"cases", cases}}.dump(2));
 }
 

@@ -174,6 +174,12 @@ void read_parallel(Table table, ParallelSettings& parallel) {
                {{"auto", TransformChoice::automatic},
                 {"fused", TransformChoice::fused},
                 {"library", TransformChoice::library}});
+  table.choose("flow_layout", parallel.flow_layout,
+               {{"auto", FlowLayoutChoice::automatic},
+                {"slabs", FlowLayoutChoice::slabs},
+                {"pencils", FlowLayoutChoice::pencils}});
+  table.read("link_bandwidth", parallel.link.bandwidth, positive);
+  table.read("link_latency", parallel.link.latency, positive);
   table.read("flow_ranks", parallel.flow_ranks, non_negative);
   table.read("overlap", parallel.overlap);
   table.read_duration("timeout", parallel.timeout);

@@ -1,6 +1,6 @@
 add_layer(
   device
-  SOURCES box_copy.cu device.cpp host_memory.cpp scan.cu timers.cpp transfer.cpp
+  SOURCES box_copy.cu delay.cu device.cpp host_memory.cpp scan.cu timers.cpp transfer.cpp
           cpu/device.cpp cpu/fft.cpp cpu/fused_kernels.cpp cpu/threads.cpp
   GPU_SOURCES gpu/cuda_graph.cpp gpu/device.cpp gpu/fft.cpp gpu/fused_kernels.cpp
               gpu/nvrtc_kernel.cpp gpu/probe_kernel.cu

@@ -70,10 +70,11 @@ bool has_eddies(const FlowSummary& summary) {
 }  // namespace
 
 Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings,
-           const MakeForcing& make, TransformChoice transforms, const FusedFft::Options& fusing)
+           const MakeForcing& make, const ParallelSettings& parallel,
+           const FusedFft::Options& fusing)
     : settings_(std::move(settings)),
       stream_(runtime.device().make_stream(Priority::urgent)),
-      transforms_(choose_transforms(transforms, team, grid, {grid, settings_.dealias})),
+      transforms_(choose_transforms(parallel, team, grid, {grid, settings_.dealias})),
       site_{runtime, *stream_, grid, {grid, settings_.dealias}, transforms_.pencils},
       modes_(runtime.device(), site_.local_modes()),
       q_(runtime.device(), site_.local_modes()),

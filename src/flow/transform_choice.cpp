@@ -22,10 +22,14 @@ double fullest_share(const Pencils& pencils) {
 
 }  // namespace
 
-ChosenTransforms choose_transforms(TransformChoice choice, const Team& team, const Grid& grid,
-                                   const ModeSet& modes) {
-  const Pencils two_grids(team, grid.points, modes.box());
-  const Pencils one_grid(team, grid.points, modes.box(), true);
+ChosenTransforms choose_transforms(const ParallelSettings& parallel, const Team& team,
+                                   const Grid& grid, const ModeSet& modes) {
+  const auto cut = [&](bool one_grid) {
+    return Pencils(team, grid.points, modes.box(), {one_grid, parallel.flow_layout, parallel.link});
+  };
+  const Pencils two_grids = cut(false);
+  const Pencils one_grid = cut(true);
+  const TransformChoice choice = parallel.transforms;
   const auto library = [&](const std::string& why) {
     return ChosenTransforms{false, why, two_grids};
   };

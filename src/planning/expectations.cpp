@@ -74,7 +74,8 @@ double output_seconds(const Deck& deck, const Plan& plan, const Machine& machine
   double seconds = stretch.steps / double(deck.output.series_every) *
                    (copy_seconds(machine, row_copies * double(plan.scalar_points) * sizeof(double) +
                                               row_flow_copies * flow_bytes) +
-                    row_latencies * machine.stage_latency);
+                    row_latencies * machine.stage_latency +
+                    hidden_seconds(deck.simulation, plan, machine, stretch.step.substeps));
   const auto sample_seconds = [&](const std::string& group) {
     return copy_seconds(machine, plan.samples.at(group).copied_bytes) +
            group_latencies * machine.stage_latency;

@@ -81,6 +81,8 @@ Plan plan_simulation(const SimulationSettings& settings, int ranks, const Output
     if (rank == decomposition.flow_team().first) {
       plan.cost.flow = simulation.cost().flow;
       plan.cost.long_step.flow = simulation.cost().long_step.flow;
+      const Pencils& pencils = simulation.flow().site().pencils;
+      plan.flow_layout = {1, pencils.columns(), pencils.rows()};
       plan.flow_points = simulation.flow().fft().local_points().volume();
     }
   }

@@ -62,6 +62,7 @@ Json as_json(const SimulationSettings& settings, const Requirements& needs, cons
   Json report{
       {"ranks", plan.ranks},
       {"layout", plan.layout},
+      {"flow_layout", plan.flow_layout},
       {"flow_ranks", settings.parallel.flow_ranks},
       {"points", {{"flow", settings.grid.points}, {"scalars", scalars}}},
       {"schemes", schemes},

@@ -40,14 +40,19 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
   text += fmt::format("ranks      {}, with the flow on {}{}\n", plan.ranks, plan.flow_ranks,
                       settings.parallel.flow_ranks > 0 ? " of its own" : "");
   const ChosenTransforms transforms =
-      choose_transforms(settings.parallel.transforms, {0, plan.flow_ranks}, settings.grid,
+      choose_transforms(settings.parallel, {0, plan.flow_ranks}, settings.grid,
                         {settings.grid, settings.flow.dealias});
   text += transforms.is_fused
               ? "transforms fused\n"
               : fmt::format("transforms the FFT library's, since {}\n",
                             settings.spares_memory ? "the fused ones would not fit in memory"
                                                    : transforms.reason);
-  text += fmt::format("layout     {}\n", extents(plan.layout));
+  text += fmt::format("layout     {}", extents(plan.layout));
+  if (plan.flow_ranks > 1) {
+    text += fmt::format(", and the flow in {} {}", extents(plan.flow_layout),
+                        plan.flow_layout[1] > 1 && plan.flow_layout[2] > 1 ? "pencils" : "slabs");
+  }
+  text += "\n";
   text += fmt::format("memory     {} on the fullest rank\n", describe_bytes(plan.bytes));
   return text;
 }

@@ -21,6 +21,10 @@ constexpr double formula_slowing = 1.15;
 // and writes them, and the flow reads them again.
 constexpr double copies_of_force = 1.5;
 
+// A scalar's offset and precision are looked at in this share of the steps, which waits for its
+// passes.
+constexpr double interrupted_share = 1.0 / 16;
+
 // The work of a stage's transforms, as a multiple of the flow's stage with two-thirds dealiasing.
 // The phase-shift rule evaluates the advection twice, and keeps 3.4 times as many modes.
 double flow_stages(const Cost& cost) {
@@ -30,8 +34,7 @@ double flow_stages(const Cost& cost) {
 }
 
 double link_seconds(const Machine& machine, const Load& load) {
-  return double(load.bytes) / machine.link_bandwidth +
-         double(load.exchanges) * machine.link_latency;
+  return Link{machine.link_bandwidth, machine.link_latency}.seconds(load);
 }
 
 // Work on the flow's stream. What it sends is also packed and unpacked.
@@ -67,21 +70,37 @@ double stage_seconds(const ParallelSettings& parallel, const Plan& plan, const M
   return flow_chain + scalar_chain;
 }
 
-// The work that follows the substeps of a long step. Only the ghosts' messages are taken as hidden,
-// behind the passes that they serve.
+double pass_seconds(const LongStepCost& cost, const Machine& machine) {
+  return copy_seconds(machine, machine.double_pass_copies * cost.double_pass_bytes +
+                                   machine.single_pass_copies * cost.single_pass_bytes +
+                                   cost.copied_bytes + formula_slowing * cost.formula_bytes +
+                                   double(cost.ghosts.bytes));
+}
+
+// The work that follows the substeps of a long step. The ghosts' messages are hidden behind the
+// passes that they serve.
 double long_step_seconds(const ParallelSettings& parallel, const Plan& plan,
                          const Machine& machine) {
   const LongStepCost& cost = plan.cost.long_step;
-  const double passes = copy_seconds(
-      machine, machine.double_pass_copies * cost.double_pass_bytes +
-                   machine.single_pass_copies * cost.single_pass_bytes + cost.copied_bytes +
-                   formula_slowing * cost.formula_bytes + double(cost.ghosts.bytes));
+  const double passes = pass_seconds(cost, machine);
   const double ghost_link = link_seconds(machine, cost.ghosts);
   return flow_seconds(machine, plan, machine.hand_over_copies * cost.hand_overs, cost.flow) +
          link_seconds(machine, cost.flow) +
          copy_seconds(machine, machine.trajectory_copies * cost.cells * sizeof(double)) +
          (parallel.overlap ? std::max(passes, ghost_link) : passes + ghost_link) +
          stage_count * machine.stage_latency;
+}
+
+// Whether the passes are sure to run beside the next step's flow. They do not if anything reads a
+// scalar between steps, or if the stages have work of their own to queue behind the passes.
+bool passes_hide_flow(const SimulationSettings& settings, const Cost& cost,
+                      const Machine& machine) {
+  const auto is_in_the_way = [](const ScalarSettings& scalar) {
+    return !scalar.takes_long_steps() || scalar.is_buoyant() || scalar.adaptation;
+  };
+  return machine.is_gpu && settings.parallel.overlap && settings.parallel.flow_ranks == 0 &&
+         !cost.long_step.holds_up_flow && !cost.reads_spline &&
+         std::ranges::none_of(settings.scalars, is_in_the_way);
 }
 
 }  // namespace
@@ -101,6 +120,17 @@ Index expected_substeps(const SimulationSettings& settings) {
   return 2 * Index(std::ceil(std::min(64.0, cfl / (2 * settings.stepping.cfl))));
 }
 
+// The ghosts take their share of the link first.
+double hidden_seconds(const SimulationSettings& settings, const Plan& plan, const Machine& machine,
+                      Index substeps) {
+  if (!passes_hide_flow(settings, plan.cost, machine)) return 0;
+  const LongStepCost& cost = plan.cost.long_step;
+  const double flow_link = double(substeps * stage_count) * link_seconds(machine, plan.cost.flow) +
+                           link_seconds(machine, cost.flow);
+  return std::clamp(pass_seconds(cost, machine) - link_seconds(machine, cost.ghosts), 0.0,
+                    flow_link);
+}
+
 double expected_step_seconds(const SimulationSettings& settings, const Plan& plan,
                              const Machine& machine, std::optional<Index> given_substeps) {
   const Index substeps = given_substeps.value_or(expected_substeps(settings));
@@ -110,7 +140,8 @@ double expected_step_seconds(const SimulationSettings& settings, const Plan& pla
   return double(substeps * stage_count) *
              (machine.stage_latency + stage_seconds(settings.parallel, plan, machine)) +
          (settings.takes_long_steps() ? long_step_seconds(settings.parallel, plan, machine) : 0) +
-         double(reductions) * std::log2(plan.ranks) * machine.link_latency;
+         double(reductions) * std::log2(plan.ranks) * machine.link_latency -
+         (1 - interrupted_share) * hidden_seconds(settings, plan, machine, substeps);
 }
 
 }  // namespace batchelor

@@ -23,7 +23,10 @@ constexpr double noticeable_energy_loss = 1e-10;
 // The last bits of a sum depend on the layout, so the run's own layout is used if it suits this
 // number of ranks.
 ParallelSettings layout_like(const SimulationSettings& run, int ranks) {
-  const ParallelSettings same{.layout = run.parallel.layout, .flow_ranks = run.parallel.flow_ranks};
+  const ParallelSettings same{.layout = run.parallel.layout,
+                              .flow_layout = run.parallel.flow_layout,
+                              .link = run.parallel.link,
+                              .flow_ranks = run.parallel.flow_ranks};
   try {
     const Decomposition trial(run.grid.points, ranks, same);
   } catch (const InputError&) {

@@ -168,6 +168,7 @@ void write_timing(const World& world, const OutputDirectory& directory, const Jo
       {"code_version", code_version()},
       {"ranks", world.size()},
       {"layout", plan.layout},
+      {"flow_layout", plan.flow_layout},
       {"flow_ranks", settings.parallel.flow_ranks},
       {"transport", runtime.transport_name()},
       {"overlap", settings.parallel.overlap},

@@ -51,6 +51,7 @@ void Simulation::follow_offsets() {
 
 // This comes before any allocation, during which no exchange may be in flight.
 void Simulation::wait_for_streams() {
+  for (const Scalar& scalar : scalars_) scalar.catch_up();
   flow_.site().stream.synchronise();
   stream_->synchronise();
 }

@@ -16,7 +16,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
       decomposition_(settings.grid.points, runtime.ranks(), settings.parallel),
       stream_(runtime.device().make_stream(Priority::normal)),
       flow_(runtime, decomposition_.flow_team(), settings.grid, settings.flow, make_forcing,
-            settings.parallel.transforms,
+            settings.parallel,
             {.scalars = std::ranges::count_if(settings.scalars,
                                               [](const ScalarSettings& scalar) {
                                                 return scalar.traits().holds_modes ||

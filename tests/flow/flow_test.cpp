@@ -13,7 +13,7 @@ class TestFlow : public Flow {
   TestFlow(const Grid& grid, const FlowSettings& settings, const Arrays& file = {},
            const MakeForcing& make = make_forcing,
            TransformChoice transforms = TransformChoice::automatic)
-      : Flow(runtime(), {0, world().size()}, grid, settings, make, transforms) {
+      : Flow(runtime(), {0, world().size()}, grid, settings, make, {.transforms = transforms}) {
     initialise(open_arrays(file));
   }
 

@@ -18,7 +18,7 @@ class FusedCase {
             Dealias rule)
       : runtime_(runtime),
         stream_(runtime.device().make_stream(Priority::normal)),
-        pencils_(team, n, ModeSet({n}, rule).box(), true),
+        pencils_(team, n, ModeSet({n}, rule).box(), {.one_grid = true}),
         fused_(runtime, pencils_, options, *stream_),
         library_(runtime, pencils_, 3, *stream_),
         box_(fused_.local_points()),

@@ -1,5 +1,5 @@
 #include "batchelor/planning/time_model.hpp"
-#include "support/state.hpp"
+#include "support/long_steps.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -134,6 +134,82 @@ TEST(Model, AddsOrHidesTheLinkAsStated) {
   settings.parallel.overlap = true;
   machine.link_bandwidth = 1e-4;
   EXPECT_DOUBLE_EQ(stage(), flow + 8e7);
+}
+
+// Slabs send 127/128 of the modes once. Pencils also send the lines along y, which are half as many
+// again, but to far fewer ranks.
+TEST(Plan, ChoosesSlabsOrPencilsByTheirCost) {
+  SimulationSettings settings{.grid = {{1024, 1024, 1024}}};
+  const Plan plan = plan_simulation(settings, 128);
+  EXPECT_EQ(plan.flow_layout, (Index3{1, 1, 128}));
+  EXPECT_EQ(plan.cost.flow.bytes, Index{127} * 8 * 6 * 344 * 8 * 16);
+  EXPECT_EQ(plan.cost.flow.messages, 127 * plan.cost.flow.exchanges);
+  EXPECT_GT(plan_simulation({.grid = {{512, 512, 512}}}, 512).flow_layout[1], 1);
+  settings.parallel.link.latency = 1e-3;
+  const Plan slow = plan_simulation(settings, 128);
+  EXPECT_GT(slow.flow_layout[1], 1);
+  const Link& link = settings.parallel.link;
+  EXPECT_LT(link.seconds(slow.cost.flow), link.seconds(plan.cost.flow));
+  settings.parallel.flow_layout = FlowLayoutChoice::slabs;
+  EXPECT_EQ(plan_simulation(settings, 128).flow_layout, (Index3{1, 1, 128}));
+  EXPECT_EQ(plan_simulation(settings, 2048).flow_layout, (Index3{1, 2, 1024}));
+}
+
+// At this bandwidth, and with no other costs, the passes take 600 s and a message a second a byte.
+TEST(Model, HidesTheFlowsMessagesBehindPassiveScalarsOnly) {
+  SimulationSettings settings = with_long_steps(cube(16));
+  Plan plan{.cost = {.flow = {.bytes = 30}, .long_step = {.double_pass_bytes = 6e14}}};
+  Machine machine{
+      .memory_bandwidth = 2e12, .double_pass_copies = 1, .stage_latency = 0, .link_bandwidth = 1};
+  const auto step = [&] { return expected_step_seconds(settings, plan, machine, 2); };
+  EXPECT_NEAR(step(), 600 + 300 / 16.0, 1e-6);
+  plan.cost.long_step.ghosts.bytes = 400;
+  EXPECT_NEAR(step(), 700 + 200 / 16.0, 1e-6);
+  settings.scalars[0].buoyancy = {0, 0, 1};
+  EXPECT_NEAR(step(), 900, 1e-6);
+  settings.parallel.overlap = false;
+  EXPECT_NEAR(step(), 1300, 1e-6);
+}
+
+// Notes which exchanges are of the flow's transposes, and which of ghosts, in their order.
+class ListingTransport final : public Transport {
+ public:
+  ListingTransport(std::unique_ptr<Transport> inner, std::string& kinds)
+      : inner_(std::move(inner)), kinds_(kinds) {}
+
+  void prepare(const Messages& messages) override { inner_->prepare(messages); }
+  void exchange(const Messages& messages, Stream& stream) override {
+    kinds_ += messages.sends.size() == 1 ? 'f' : 'g';  // ghosts leave through two faces
+    inner_->exchange(messages, stream);
+  }
+
+ private:
+  std::unique_ptr<Transport> inner_;
+  std::string& kinds_;
+};
+
+// The model rests on this order. With pencils a stage has four exchanges and a hand-over two, and
+// the ghosts of a pass travel in four slabs.
+TEST(Model, IsRightThatEachPassHasMessagesOfTheFlowToHide) {
+  SimulationSettings settings = with_long_steps(cube(8, Precision::fp32));
+  settings.scalars[0].refine = 2;
+  settings.stepping.dt = 0.01;
+  settings.parallel = {.transforms = TransformChoice::fused, .loopback = {true, true, true}};
+  std::string kinds;
+  Runtime listed(world(), DeviceChoice::cpu, settings.parallel,
+                 [&](std::unique_ptr<Transport> inner) {
+                   return std::make_unique<ListingTransport>(std::move(inner), kinds);
+                 });
+  Simulation simulation(listed, settings);
+  simulation.initialise({});
+  for (int n = 0; n < 3; ++n) simulation.step(endless);
+  kinds.clear();
+  simulation.step(endless);
+  const auto flow = [](std::size_t stages, std::size_t hand_overs) {
+    return std::string(4 * stages + 2 * hand_overs, 'f');
+  };
+  EXPECT_EQ(kinds, flow(4, 0) + "gggg" + flow(3, 1) + "gggg" + flow(3, 1) + "gggg");
+  simulation.synchronise();
 }
 
 }  // namespace

@@ -150,14 +150,15 @@ TEST_F(Parallel, ThePlanKnowsTheBytesSent) {
     simulation.synchronise();
   }
 
-  // The plan of a long step is for shifts of up to 1.5 cells along each axis.
-  SimulationSettings settings = with_long_steps(mixing({10, 6, 8}, 1, 4));
+  // The plan of a long step is for shifts of up to 1.5 cells along each axis. On these grids,
+  // those of 1.15 cells span as many points.
+  SimulationSettings settings = with_long_steps(mixing({10, 6, 8}, 1, 2));
   settings.flow = {.initial = flow_initial::File{}};
   settings.stepping.dt = 1;
   const Grid& grid = settings.grid;
   Simulation simulation(counted, settings);
   simulation.initialise(open_arrays(velocity_file(grid, [&](const Real3& /*x*/) {
-    return Real3{1.1 * grid.spacing(0), 1.1 * grid.spacing(1), -1.1 * grid.spacing(2)};
+    return Real3{1.15 * grid.spacing(0), 1.15 * grid.spacing(1), -1.15 * grid.spacing(2)};
   })));
   for (int step = 0; step < 2; ++step) {
     bytes = 0;
@@ -208,6 +209,33 @@ TEST_F(Parallel, OverlapAndDelaysChangeNoBit) {
     EXPECT_EQ(largest_difference(state_after(steps, settings, in_line), overlapped), 0);
     EXPECT_EQ(largest_difference(state_after(steps, settings, delayed), overlapped), 0);
   }
+}
+
+// The seventeenth step begins by reading the single-precision scalar, whose passes are then due.
+TEST_F(Parallel, PassesThatArePutOffChangeNoBit) {
+  Runtime in_line(world(), device_choice(), {.transport = transport_choice(), .overlap = false});
+  SimulationSettings settings = with_long_steps(mixing({10, 8, 8}, 1, 2));
+  settings.scalars[1].precision = Precision::fp32;
+  settings.scalars.push_back({"c", 8, 2, {}, scalar_initial::Copy{"b"}});
+  settings.scalars[2].start_time = 0.3;
+  EXPECT_EQ(largest_difference(state_after(18, settings, in_line), state_after(18, settings)), 0);
+}
+
+TEST_F(Parallel, TheFlowOnSlabsOrPencilsAsTheDeckSays) {
+  if (world().size() != 4) GTEST_SKIP() << "needs 4 ranks";
+  const auto layout_for = [](FlowLayoutChoice choice) {
+    SimulationSettings settings = mixing({12, 12, 12}, 1, 1);
+    settings.parallel.flow_layout = choice;
+    return plan_simulation(settings, 4).flow_layout;
+  };
+  EXPECT_EQ(layout_for(FlowLayoutChoice::slabs), (Index3{1, 1, 4}));
+  EXPECT_EQ(layout_for(FlowLayoutChoice::pencils), (Index3{1, 2, 2}));
+  std::vector<ParallelSettings> cuts;
+  for (const TransformChoice transforms : {TransformChoice::fused, TransformChoice::library}) {
+    for (const FlowLayoutChoice choice : {FlowLayoutChoice::slabs, FlowLayoutChoice::pencils})
+      cuts.push_back({.transforms = transforms, .flow_layout = choice});
+  }
+  expect_one_rank_fields(mixing({12, 12, 12}, 1, 1), cuts, {}, 2);
 }
 
 }  // namespace

@@ -42,7 +42,8 @@ struct BenchOptions {
   std::vector<std::string> precisions{"double"};
   std::optional<std::string> machine;
   std::string loopback;
-  BenchCase common;  // what all the cases share
+  std::optional<double> link_rate;  // GB/s
+  BenchCase common;                 // what all the cases share
   bool calibrate = false;
   bool json = false;
 };

@@ -51,6 +51,8 @@ class CommunicationThread {
   // The ranks that have been named in prepared exchanges.
   const std::set<int>& peers() const { return peers_; }
 
+  // Whether computing goes on while exchanges travel.
+  bool overlaps() const { return overlap_; }
   // The exchange starts once the work now queued on `stream` is done.
   void post(Exchange& exchange, Stream& stream);
   // Work queued on `stream` from now on runs after the exchange.

@@ -29,11 +29,12 @@ class Runtime {
   Device& device() const { return *device_; }
   Timers& timers() { return timers_; }
   CommunicationThread& comm() { return *comm_; }
+  bool sends_messages() const { return ranks_ > 1 || loops_back_; }
   // Only a lone rank records the graph. With several ranks, or with loopback, the work may contain
   // exchanges, which the communication thread makes and a graph cannot hold.
   std::unique_ptr<LaunchGraph> make_graph(Stream& stream, const std::function<void()>& work) const {
-    return ranks_ == 1 && !loops_back_ ? device_->make_graph(stream, work)
-                                       : std::make_unique<LaunchGraph>(work);
+    return sends_messages() ? std::make_unique<LaunchGraph>(work)
+                            : device_->make_graph(stream, work);
   }
 
   // These describe, for the log, which device and transport were chosen and why.

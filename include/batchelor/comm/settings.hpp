@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "batchelor/comm/link.hpp"
 #include "batchelor/core/box.hpp"
 
 namespace batchelor {
@@ -16,12 +17,19 @@ enum class StagingChoice : std::uint8_t { automatic, always, never };
 // Whether the flow uses the fused transforms or those of the FFT library.
 enum class TransformChoice : std::uint8_t { automatic, fused, library };
 
+// How the flow's grid is cut among the ranks.
+enum class FlowLayoutChoice : std::uint8_t { automatic, slabs, pencils };
+
 // The deck's [parallel] table.
 struct ParallelSettings {
   std::optional<Index3> layout;  // ranks along x, y, z on the scalar grids
   TransportChoice transport = TransportChoice::automatic;
   StagingChoice staging = StagingChoice::automatic;
   TransformChoice transforms = TransformChoice::automatic;
+  FlowLayoutChoice flow_layout = FlowLayoutChoice::automatic;
+  // The automatic choice is made for this link. It is never measured, so that a run can be repeated
+  // bit for bit.
+  Link link;
   int flow_ranks = 0;
   bool overlap = true;
   double timeout = 600;              // seconds that one exchange may take

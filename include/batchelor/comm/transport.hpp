@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "batchelor/comm/link.hpp"
 #include "batchelor/comm/world.hpp"
 #include "batchelor/device/device.hpp"
 
@@ -17,20 +18,6 @@ struct Message {
   Index bytes = 0;
 };
 
-// The amount of communication that a rank sends, from which the time model estimates its cost.
-struct Load {
-  Index bytes = 0;
-  Index exchanges = 0;  // each one costs the network's latency
-
-  Load& operator+=(const Load& other) {
-    bytes += other.bytes;
-    exchanges += other.exchanges;
-    return *this;
-  }
-  Load operator*(Index times) const { return {bytes * times, exchanges * times}; }
-  bool operator==(const Load&) const = default;
-};
-
 // There are no tags: the messages between two ranks match in the order in which they are listed.
 struct Messages {
   std::vector<Message> sends;
@@ -38,7 +25,7 @@ struct Messages {
 
   bool empty() const { return sends.empty() && receives.empty(); }
   Load load() const {
-    Load load{.exchanges = empty() ? 0 : 1};
+    Load load{.exchanges = empty() ? 0 : 1, .messages = std::ssize(sends)};
     for (const Message& message : sends) load.bytes += message.bytes;
     return load;
   }

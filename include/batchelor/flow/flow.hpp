@@ -38,8 +38,7 @@ class Flow {
   using MakeForcing = std::function<std::unique_ptr<Forcing>(const FlowSite&, const FlowSettings&)>;
 
   Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings,
-       const MakeForcing& make = make_forcing,
-       TransformChoice transforms = TransformChoice::automatic,
+       const MakeForcing& make = make_forcing, const ParallelSettings& parallel = {},
        const FusedFft::Options& fusing = {});
 
   const FlowSettings& settings() const { return settings_; }

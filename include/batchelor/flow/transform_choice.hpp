@@ -15,7 +15,7 @@ struct ChosenTransforms {
 };
 
 // Raises an InputError if the fused transforms are asked for and cannot serve the grid.
-ChosenTransforms choose_transforms(TransformChoice choice, const Team& team, const Grid& grid,
-                                   const ModeSet& modes);
+ChosenTransforms choose_transforms(const ParallelSettings& parallel, const Team& team,
+                                   const Grid& grid, const ModeSet& modes);
 
 }  // namespace batchelor

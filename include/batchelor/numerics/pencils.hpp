@@ -3,8 +3,17 @@
 #include <vector>
 
 #include "batchelor/comm/decomposition.hpp"
+#include "batchelor/core/precision.hpp"
 
 namespace batchelor {
+
+// What decides the shape of the ranks' grid.
+struct PencilRule {
+  bool one_grid = false;  // whether the modes have the same grid as the points, chosen to suit both
+  FlowLayoutChoice choice = FlowLayoutChoice::automatic;
+  Link link;
+  Precision precision = Precision::fp64;  // of the messages
+};
 
 // Divides the points and the modes of a transform among a team. The ranks form a grid, whose rows
 // cut z and m_y and whose columns cut y and m_x. The modes have a grid of another shape if that one
@@ -12,8 +21,7 @@ namespace batchelor {
 // outside the team, hold empty boxes.
 class Pencils {
  public:
-  // With `one_grid`, the modes have the same grid as the points, chosen to suit both.
-  Pencils(const Team& team, const Index3& points, const Box& modes, bool one_grid = false);
+  Pencils(const Team& team, const Index3& points, const Box& modes, const PencilRule& rule = {});
 
   const Team& team() const { return team_; }
   const Index3& all_points() const { return points_; }
@@ -29,6 +37,8 @@ class Pencils {
   std::vector<Box> everyones_points(int ranks) const;
 
  private:
+  Index choose_rows(const PencilRule& rule) const;
+  Load load_of_stage(Index rows, Precision precision) const;
   Box share(const Box& box, int rank, Index rows, int row_axis, int column_axis) const;
 
   Team team_;

@@ -17,9 +17,10 @@ namespace batchelor {
 // The sizes are those of the fullest rank of each team.
 struct Plan {
   int ranks = 1;
-  Index3 layout{};     // ranks along x, y, z on the scalar grids
-  int flow_ranks = 0;  // the ranks that compute the flow, whether shared or its own
-  Index bytes = 0;     // of device memory, apart from cuFFT's work areas
+  Index3 layout{};       // ranks along x, y, z on the scalar grids
+  Index3 flow_layout{};  // and on the flow's grid
+  int flow_ranks = 0;    // the ranks that compute the flow, whether shared or its own
+  Index bytes = 0;       // of device memory, apart from cuFFT's work areas
   Index flow_points = 0;
   Index scalar_points = 0;  // of all the scalars together
   Cost cost;

@@ -31,8 +31,8 @@ struct Machine {
   double single_pass_copies = 7.4;
   double trajectory_copies = 145;
   double stage_latency = 1.2e-4;  // seconds that even the smallest stage takes
-  double link_bandwidth = 2.5e10;
-  double link_latency = 2e-5;
+  double link_bandwidth = Link{}.bandwidth;
+  double link_latency = Link{}.latency;
   std::optional<double> write_bandwidth;  // of a checkpoint, if the acceptance job has measured it
 };
 
@@ -58,6 +58,11 @@ Index expected_substeps(const SimulationSettings& settings);
 // With every scalar started, and no output. By default it has the expected substeps.
 double expected_step_seconds(const SimulationSettings& settings, const Plan& plan,
                              const Machine& machine, std::optional<Index> substeps = {});
+
+// The time of the flow's messages that the passes of the step before hide. A step that ends with
+// output loses this.
+double hidden_seconds(const SimulationSettings& settings, const Plan& plan, const Machine& machine,
+                      Index substeps);
 
 // The time to copy that many bytes within the device.
 double copy_seconds(const Machine& machine, double bytes);

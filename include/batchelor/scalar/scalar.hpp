@@ -6,6 +6,7 @@
 #include "batchelor/comm/decomposition.hpp"
 #include "batchelor/comm/runtime.hpp"
 #include "batchelor/core/archive.hpp"
+#include "batchelor/core/backlog.hpp"
 #include "batchelor/device/buffer.hpp"
 #include "batchelor/numerics/cost.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
@@ -45,8 +46,8 @@ class Scalar {
   // Queues its source's values into an array like theta's, and returns whether the source acts yet.
   bool evaluate_source(double time, const RealView& rates) const;
 
-  const Box& block() const { return theta_.box(); }  // the points that this rank has
-  Index bytes() const { return theta().bytes(); }    // that hold them
+  const Box& block() const { return theta_.box(); }      // the points that this rank has
+  Index bytes() const { return theta_.view().bytes(); }  // that hold them
   // Theta, for code that reads it a point at a time.
   Pieces pieces() const { return pieces_of(theta()); }
   // Cuts an array like theta's into the same pieces.
@@ -61,7 +62,17 @@ class Scalar {
   View<const double> coarsened(SplineAdjoint& adjoint, const Box& cells) const;
   Kinetics::Reactant as_reactant() const { return {theta().data, settings_.precision, base()}; }
   // The whole block as one dense array, for the schemes and for whatever needs whole lines.
-  RealView theta() const { return theta_.view().with_base(base_); }
+  RealView theta() const {
+    catch_up();
+    return theta_.view().with_base(base_);
+  }
+
+  // A scheme may end a step with some of its work on theta still in a backlog. Any use of theta
+  // queues that work first, and so is collective unless the simulation has been synchronised.
+  void depend_on(Backlog& backlog) { backlog_ = &backlog; }
+  void catch_up() const {
+    if (backlog_ != nullptr) backlog_->finish();
+  }
 
   // The spectral scheme sets this. It returns this rank's share of the flow's modes of theta at the
   // present stage, in the order of the flow's stream. Collective.
@@ -104,7 +115,7 @@ class Scalar {
 
   // A single-precision array holds theta - base, so that a large mean costs it no digits. The base
   // belongs to the storage alone, and is zero in double precision.
-  double base() const { return theta().base; }
+  double base() const { return theta_.view().with_base(base_).base; }
   // Changes the base. The values of theta stay the same.
   void set_base(double base);
   // Moves the base to the offset if the fluctuations have become small beside the distance between
@@ -159,6 +170,7 @@ class Scalar {
   bool awaits_memory_ = false;
   bool prefers_single_;
   RealField theta_;
+  Backlog* backlog_ = nullptr;
   Index3 parts_{1, 1, 1};
   Sources sources_;
   std::function<View<const Complex>()> present_modes_;

@@ -48,6 +48,7 @@ void SemiLagrangianScheme::book(const Scalar& scalar, const FinishedSubstep& sub
 
 void SemiLagrangianScheme::book_step() {
   if (!pending_) return;
+  backlog_.finish();
   const Pending part = *std::exchange(pending_, std::nullopt);
   passes_done_->synchronise();
   site_.runtime.comm().all_reduce(

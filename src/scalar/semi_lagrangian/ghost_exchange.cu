@@ -9,7 +9,7 @@
 namespace batchelor {
 namespace {
 
-constexpr int levels_per_cell = 2;
+constexpr int levels_per_cell = 8;
 
 // Makes one block's share of the ghosts on one side of `Lanes` neighbouring lines. i is the number
 // of that group of lines, the side (0 before, 1 after), and the plane.

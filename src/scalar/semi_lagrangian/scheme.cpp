@@ -27,7 +27,8 @@ SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flo
       trajectories_(site_, flow, local_terms_.needs_paths()),
       sums_(site_.runtime.device(), 3 * std::ssize(scalars), Memory::host),
       passes_done_(site_.runtime.device().make_event()) {
-  for (const Scalar* scalar : scalars) {
+  for (Scalar* scalar : scalars) {
+    scalar->depend_on(backlog_);
     members_.emplace(scalar->number(),
                      Member{scalar, 3 * std::ssize(members_), std::make_unique<Passes>(*scalar)});
   }
@@ -59,6 +60,7 @@ void SemiLagrangianScheme::allocate_shifts() {
 
 Loan<ScalarWorkspace> SemiLagrangianScheme::lend_workspace(const Scalar& scalar,
                                                            const char* purpose) {
+  backlog_.finish();
   return members_.at(scalar.number()).passes->lend_workspace(purpose);
 }
 
@@ -114,6 +116,8 @@ Cost SemiLagrangianScheme::cost() const {
     has_local_terms = has_local_terms || !member.scalar->sources().names().empty();
     cost.ghosts += member.passes->load(usual_shift);
   }
+  // With more passes than stages, some would follow each other with no messages between them.
+  cost.holds_up_flow = !may_put_off_passes() || 3 * std::ssize(members_) > 2 * stage_count;
   // The reductions are of the gradient, the bounds on the shifts and on the paths, and the sums of
   // the passes and of the local terms.
   return {.collectives = 3 + (has_local_terms ? 1 : 0) + (local_terms_.needs_paths() ? 1 : 0),
@@ -128,6 +132,11 @@ std::vector<const Scalar*> SemiLagrangianScheme::started_scalars() const {
   return started;
 }
 
+void SemiLagrangianScheme::advect_and_diffuse(const Stage& /*stage*/, const Substep& /*substep*/,
+                                              double* /*sums*/) {
+  backlog_.run_until(double(stages_since_step_++) / double(stages_in_step_));
+}
+
 void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {
   if (2 * done != step.substeps || started_scalars().empty()) return;
   trajectories_.take_velocity(Trajectories::Moment::middle);
@@ -135,6 +144,9 @@ void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {
 
 // A buoyant scalar is about to correct the velocity, which must then wait for the passes anyway.
 void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets> budgets) {
+  backlog_.finish();
+  stages_in_step_ = step.substeps * stage_count;
+  stages_since_step_ = 0;
   trajectories_.take_velocity(Trajectories::Moment::end);
   const std::vector<const Scalar*> scalars = started_scalars();
   if (!scalars.empty()) advance_part(step, 0, 1, budgets);
@@ -200,21 +212,42 @@ void SemiLagrangianScheme::queue_knots() {
   trajectories_.release_shifts();
 }
 
+// A source or a reaction is prepared anew as a step begins, so its last step must be queued by
+// then.
+bool SemiLagrangianScheme::may_put_off_passes() const {
+  return std::ranges::all_of(
+      members_, [](const auto& each) { return each.second.scalar->sources().names().empty(); });
+}
+
+// A rank's messages leave in one order, and the ghosts of a pass must wait for the pass before. If
+// all the passes were queued now, the next step's transposes would wait behind those ghosts. So the
+// passes are spread over that step's stages, and each has some of its messages to hide.
 void SemiLagrangianScheme::queue_passes(const Pending& part) {
   std::fill_n(sums_.data(), sums_.size(), PassSums<double>{});
   local_terms_.advance(Half::first);
-  for (const int axis : order()) {
+  const auto passes = double(3 * part.scalars.size());
+  double number = 0;
+  for (const int axis : part.order) {
     for (const Scalar* scalar : part.scalars) {
-      // An impulse comes between the passes along x and y, and so on average in the middle.
-      if (axis == (reversed_ ? 0 : 1)) local_terms_.give_impulses(*scalar);
-      const Member& member = members_.at(scalar->number());
-      member.passes->run(axis, shifts_.at(kind_of(scalar)).knots(axis), part.shifts.shift.at(axis),
-                         part.dt, part.budgets[scalar->number()].is_reported,
-                         sums_.data() + member.first_sum + axis);
+      backlog_.add(number++ / passes,
+                   [this, &part, scalar, axis] { queue_pass(part, *scalar, axis); });
     }
   }
-  local_terms_.advance(Half::second);
-  site_.stream.record(*passes_done_);
+  backlog_.add((passes - 1) / passes, [this] {
+    local_terms_.advance(Half::second);
+    site_.stream.record(*passes_done_);
+  });
+  const bool hides_messages = site_.runtime.sends_messages() && site_.runtime.comm().overlaps();
+  backlog_.run_until(hides_messages && may_put_off_passes() ? 0 : 1);
+}
+
+void SemiLagrangianScheme::queue_pass(const Pending& part, const Scalar& scalar, int axis) {
+  // An impulse comes between the passes along x and y, and so on average in the middle.
+  if (axis == (part.order.front() == 0 ? 1 : 0)) local_terms_.give_impulses(scalar);
+  const Member& member = members_.at(scalar.number());
+  member.passes->run(axis, shifts_.at(kind_of(&scalar)).knots(axis), part.shifts.shift.at(axis),
+                     part.dt, part.budgets[scalar.number()].is_reported,
+                     sums_.data() + member.first_sum + axis);
 }
 
 void SemiLagrangianScheme::save(ArchiveWriter& archive) const {

@@ -50,7 +50,7 @@ class GhostExchange {
     Index before_next = 0;  // the points just outside those blocks, where their ghosts begin
     Index after_previous = 0;
   };
-  // Ghosts are sent only as deep as a step needs, to the next half of a cell.
+  // Ghosts are sent only as deep as a step needs, to the next eighth of a cell.
   struct Level {
     int depth = 0;
     std::vector<Exchange> exchanges;  // one for each slab

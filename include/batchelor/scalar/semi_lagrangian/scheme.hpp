@@ -27,6 +27,7 @@ class SemiLagrangianScheme final : public Scheme {
   void limit_step(StepSurvey& survey) const override;
   Cost cost() const override;
 
+  void advect_and_diffuse(const Stage& stage, const Substep& substep, double* sums) override;
   void finish_substeps(const Step& step, Index done) override;
   void finish_step(const Step& step, std::span<ScalarBudgets> budgets) override;
   void book_step() override;
@@ -66,7 +67,9 @@ class SemiLagrangianScheme final : public Scheme {
   void advance_part(const Step& step, double from, double to, std::span<ScalarBudgets> budgets);
   std::string limit_passed_by(const ShiftBounds& shifts, double dt) const;
   void queue_knots();
+  bool may_put_off_passes() const;
   void queue_passes(const Pending& part);
+  void queue_pass(const Pending& part, const Scalar& scalar, int axis);
   double covariance_with_shift(const Scalar& scalar, int axis) const;
   void book_scalar(const Scalar& scalar, const Pending& part) const;
 
@@ -80,6 +83,9 @@ class SemiLagrangianScheme final : public Scheme {
   Buffer<PassSums<double>> sums_;  // in pinned memory
   std::optional<Pending> pending_;
   std::unique_ptr<Event> passes_done_;
+  Backlog backlog_;           // the passes of the last step that have yet to be queued
+  Index stages_in_step_ = 1;  // in the last step
+  Index stages_since_step_ = 0;
 };
 
 }  // namespace batchelor
