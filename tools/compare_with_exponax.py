@@ -76,7 +76,9 @@ def run_batchelor(program: str, case: Case) -> Result:
             sys.exit(f"{program} failed")
         timing = json.loads((output / "timing.json").read_text())
         last = list(csv.DictReader((output / "series.csv").read_text().splitlines()))[-1]
-    return Result(steps, timing["seconds_per_step"], float(last["energy"]), float(last["enstrophy"]))
+    return Result(
+        steps, timing["seconds_per_step"], float(last["energy"]), float(last["enstrophy"])
+    )
 
 
 def run_exponax(case: Case, order: int) -> Result:

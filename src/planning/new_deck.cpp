@@ -79,6 +79,8 @@ double first_energy(const Turbulence& flow) {
   return to_digits(std::max(0.1, 1.5 * flow.speed() * flow.speed()), 2);
 }
 
+double sampling_interval(double eddy_time) { return to_digits(eddy_time / 2, 1); }
+
 // A deck that lists no groups gets the default ones, which suit buoyant scalars too.
 std::string time_and_output(double end, double eddy_time, const std::string& groups) {
   return fmt::format(R"(
@@ -95,7 +97,7 @@ statistics_interval = {3}    # about half of a large-eddy time
 wall_interval = "01:00:00"
 )",
                      mixing / 2, to_digits(end, 2), default_substep_cfl,
-                     to_digits(eddy_time / 2, 1), groups);
+                     sampling_interval(eddy_time), groups);
 }
 
 }  // namespace
@@ -129,12 +131,12 @@ std::string write_deck(const MixingRequest& request, const CommonRequest& common
 # The dissipation settles at the power, so the Kolmogorov scale is eta = {3:.3g}. R_lambda is an
 # estimate, and swings by a tenth with time. A large-eddy time is about {4:.2g}.
 viscosity = {5}
-initial = {{ kind = "random", energy = {6}, peak_wavenumber = 2, seed = {7} }}
+{10}initial = {{ kind = "random", energy = {6}, peak_wavenumber = 2, seed = {7} }}
 forcing = {{ kind = "constant-power", power = {8}, max_wavenumber = {9} }}
 )",
       request.taylor_reynolds, list_numbers(settings), grids.grid_table(), flow.kolmogorov_scale(),
       eddy_time, flow.viscosity, first_energy(flow), common.seed, forcing_power,
-      Band{}.max_wavenumber);
+      Band{}.max_wavenumber, NewGrids::flow_precision());
   for (const ScalarSettings& scalar : settings.scalars) {
     text += fmt::format(
         "\n[scalars.{}]\nschmidt = {}\n{}mean_gradient = [0, 0, 1]\nstart_time = {}    # until "
@@ -145,7 +147,7 @@ forcing = {{ kind = "constant-power", power = {8}, max_wavenumber = {9} }}
          time_and_output(
              start_time + mixing * eddy_time, eddy_time,
              R"(statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "cuts", "transfer", "yaglom"]
-)");
+)" + grids.sampling_keys(sampling_interval(eddy_time), {"transfer", "yaglom"}));
 }
 
 std::string write_deck(const StratifiedRequest& request, const CommonRequest& common) {
@@ -183,21 +185,22 @@ std::string write_deck(const StratifiedRequest& request, const CommonRequest& co
 # Mixing takes some of the power, and the dissipation settles near {5:.2g}. So the Kolmogorov scale is
 # eta = {6:.3g}. The buoyancy frequency is N = {7:.3g}, and a large-eddy time is about {8:.2g}.
 viscosity = {9}
-initial = {{ kind = "random", energy = {10}, peak_wavenumber = 2, seed = {11} }}
+{15}initial = {{ kind = "random", energy = {10}, peak_wavenumber = 2, seed = {11} }}
 # The forcing leaves out the shear modes, which would otherwise gather the energy.
 forcing = {{ kind = "constant-power", power = {12}, min_wavenumber = {13}, max_wavenumber = {14}, shear_modes = false }}
 )",
       request.buoyancy_reynolds, list_numbers(settings), product / request.taylor_reynolds,
       request.taylor_reynolds, grids.grid_table(), flow.dissipation, flow.kolmogorov_scale(),
       frequency, eddy_time, flow.viscosity, first_energy(flow), common.seed, forcing_power,
-      band.min_wavenumber, band.max_wavenumber);
+      band.min_wavenumber, band.max_wavenumber, NewGrids::flow_precision());
   for (const ScalarSettings& scalar : settings.scalars) {
     text += fmt::format(
         "\n[scalars.{}]\nschmidt = {}\n{}mean_gradient = [0, 0, 1]\nbuoyancy = [0, 0, {}]    # its "
         "part of N^2\n",
         scalar.name, scalar.schmidt, grids.scalar_keys(scalar.schmidt), scalar.buoyancy[2]);
   }
-  return text + time_and_output(mixing * eddy_time, eddy_time, "");
+  return text + time_and_output(mixing * eddy_time, eddy_time,
+                                grids.sampling_keys(sampling_interval(eddy_time), {"transfer"}));
 }
 
 }  // namespace batchelor

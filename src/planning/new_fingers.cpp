@@ -53,6 +53,7 @@ std::string write_deck(const FingersRequest& request, const CommonRequest& commo
                    {width, width, 2 * width}};
   const NewGrids grids(settings, common.kmax_eta_b, "a run at " + problem);
   const double noise = noise_over_gradient * salt.mean_gradient[2] / fingers->wavenumber;
+  const double interval = to_digits(1 / fingers->growth_rate, 1);
   return fmt::format(
       R"(# Salt fingers at {problem}. Written by `batchelor new`.
 # The unit of length is the fingers' scale, and that of time the time in which heat diffuses over it.
@@ -64,7 +65,7 @@ length = [{width}, {width}, {height}]
 [flow]
 # The dissipation should settle near {dissipation}, so the Kolmogorov scale is about eta = {eta:.2g}.
 viscosity = {prandtl}
-initial = {{ kind = "rest" }}
+{flow_precision}initial = {{ kind = "rest" }}
 
 [scalars.heat]
 schmidt = {prandtl}
@@ -85,7 +86,7 @@ cfl = {cfl}
 
 [output]
 statistics_interval = {interval}    # about one e-fold
-
+{sampling_keys}
 [checkpoint]
 wall_interval = "01:00:00"
 )",
@@ -100,8 +101,9 @@ wall_interval = "01:00:00"
       fmt::arg("peak", to_digits(0.7 * fingers->wavenumber, 2)), fmt::arg("seed", common.seed),
       fmt::arg("rate", fingers->growth_rate), fmt::arg("e_folds", e_folds),
       fmt::arg("end", to_digits(e_folds / fingers->growth_rate, 2)),
-      fmt::arg("cfl", default_substep_cfl),
-      fmt::arg("interval", to_digits(1 / fingers->growth_rate, 1)));
+      fmt::arg("cfl", default_substep_cfl), fmt::arg("flow_precision", NewGrids::flow_precision()),
+      fmt::arg("interval", interval),
+      fmt::arg("sampling_keys", grids.sampling_keys(interval, {"transfer"})));
 }
 
 }  // namespace batchelor

@@ -99,12 +99,36 @@ std::string NewGrids::scalar_keys(double schmidt) const {
   const Index3 points = settings_.grid.refined(refine).points;
   return fmt::format(
       "# Its grid has {} points, which give kmax eta_B = {:.2f}.\nrefine = {}\n"
-      "scheme = \"{}\"\nprecision = \"double\"    # \"single\" takes half the memory, and "
-      "keeps six digits\n",
+      "scheme = \"{}\"\nprecision = \"single\"    # \"double\" takes twice the memory\n",
       points[0] == points[2] ? fmt::format("{}^3", points[0])
                              : fmt::format("{}", fmt::join(points, " x ")),
-      kmax_eta_b(schmidt, refine), refine,
-      refine_for(highest_schmidt_) > 1 ? "semi-lagrangian" : "runge-kutta");
+      kmax_eta_b(schmidt, refine), refine, takes_long_steps() ? "semi-lagrangian" : "runge-kutta");
+}
+
+std::string NewGrids::flow_precision() {
+  return "# Single precision keeps six digits, which is more than any statistic of turbulence has. "
+         "For\n"
+         "# double, write \"double\" here and wherever a scalar has `precision`.\n"
+         "precision = \"single\"\n";
+}
+
+// Neighbouring lines of a resolved field are nearly equal, but a small grid has none to spare.
+std::string NewGrids::sampling_keys(double interval, const std::vector<std::string>& rarest) const {
+  const Index finest = settings_.grid.points[0] * refine_for(highest_schmidt_);
+  std::string text =
+      fmt::format("line_stride = {}    # structure functions use one line in this many, each way\n",
+                  std::clamp<Index>(finest / 32, 1, 4));
+  if (!takes_long_steps()) return text;
+  text +=
+      "# A sample of these groups costs as much as several long steps, so they are taken less "
+      "often.\n";
+  const auto add = [&](const std::string& group, double times) {
+    text += fmt::format("statistics_intervals.{} = {}\n", group, times * interval);
+  };
+  for (const char* group : {"pdfs", "conditional", "structure_functions"}) add(group, 2);
+  add("cuts", 4);
+  for (const std::string& group : rarest) add(group, 8);
+  return text;
 }
 
 }  // namespace batchelor

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "batchelor/simulation/settings.hpp"
 
@@ -19,11 +20,16 @@ class NewGrids {
   double kolmogorov_scale() const { return eta_; }
   std::string grid_table() const;                 // without the box's length
   std::string scalar_keys(double schmidt) const;  // those of its grid and its scheme
+  static std::string flow_precision();
+  // The keys that keep the statistics cheap beside the steps, if the usual interval is that long.
+  // `rarest` are the groups that cost most.
+  std::string sampling_keys(double interval, const std::vector<std::string>& rarest) const;
 
  private:
   double kmax_eta() const;
   double kmax_eta_b(double schmidt, Index refine) const;
   Index refine_for(double schmidt) const;
+  bool takes_long_steps() const { return refine_for(highest_schmidt_) > 1; }
   void grow();
 
   SimulationSettings settings_;

@@ -52,6 +52,23 @@ def test_the_deck_of_the_field_s_usual_case() -> None:
     assert (deck["grid"]["points"], dye["refine"], dye["scheme"]) == (384, 8, "semi-lagrangian")
 
 
+@pytest.mark.parametrize(
+    "flags", ["--reynolds 38 --schmidt 256", "--case stratified", "--case fingers"]
+)
+def test_a_new_deck_is_in_single_precision_and_samples_cheaply(flags: str) -> None:
+    text = succeed("new", *flags.split()).stdout
+    deck = tomllib.loads(text)
+    fields = [deck["flow"], *(s for s in deck["scalars"].values() if s["scheme"] != "spectral")]
+    assert {field["precision"] for field in fields} == {"single"}
+    output = deck["output"]
+    assert output["line_stride"] == 4
+    assert not {"spectra", "moments"} & set(output["statistics_intervals"])
+    single = expected(text)
+    double = expected(text.replace('precision = "single"', 'precision = "double"'))
+    assert single["gpu_hours"] < 0.8 * double["gpu_hours"]
+    assert single["gpu_hours_by"]["statistics"] < 0.25 * single["gpu_hours"]
+
+
 def test_a_small_run_is_as_expected() -> None:
     flags = ["time.end=30", "scalars.dye.start_time=29", "output={}"]
     deck = new(19, "2")
