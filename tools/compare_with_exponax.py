@@ -15,7 +15,6 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 VISCOSITY = 1 / 1600
 # Each scheme is stable while kmax * speed * dt is below its limit, where the speed is the largest
@@ -101,31 +100,28 @@ def run_exponax(case: Case, order: int) -> Result:
         dealiasing_fraction=fraction,
     )
 
-    @jax.jit
-    def vortex() -> Any:
+    def vortex() -> jax.Array:
         x, y, z = exponax.make_grid(3, 2 * math.pi, n)
         u = jnp.sin(x) * jnp.cos(y) * jnp.cos(z)
         v = -jnp.cos(x) * jnp.sin(y) * jnp.cos(z)
         return exponax.fft(jnp.stack([u, v, jnp.zeros_like(u)]))
 
     # All the steps are one compiled loop, which stays in Fourier space.
-    @equinox.filter_jit
-    def advance(stepper: Any, modes: Any, count: Any) -> Any:
+    def loop(stepper: exponax.BaseStepper, modes: jax.Array, count: jax.Array) -> jax.Array:
         return jax.lax.fori_loop(0, count, lambda _, now: stepper.step_fourier(now), modes)
 
     # In a periodic box, a solenoidal flow's enstrophy is half of its mean squared gradient.
-    @jax.jit
-    def measure(modes: Any) -> Any:
+    def measure(modes: jax.Array) -> tuple[jax.Array, jax.Array]:
         k = exponax.spectral.build_wavenumbers(3, n)
         energy = jnp.where(k[2] == 0, 0.5, 1) * jnp.sum(jnp.abs(modes / n**3) ** 2, axis=0)
         return jnp.sum(energy), jnp.sum(jnp.sum(k**2, axis=0) * energy)
 
-    first = vortex()
+    first, advance = jax.jit(vortex)(), equinox.filter_jit(loop)
     advance(stepper, first, jnp.asarray(1)).block_until_ready()
     start = time.perf_counter()
     last = advance(stepper, first, jnp.asarray(steps)).block_until_ready()
     seconds = time.perf_counter() - start
-    energy, enstrophy = measure(last)
+    energy, enstrophy = jax.jit(measure)(last)
     return Result(steps, seconds / steps, float(energy), float(enstrophy))
 
 
