@@ -119,6 +119,9 @@ std::string NewGrids::sampling_keys(double interval, const std::vector<std::stri
       fmt::format("line_stride = {}    # structure functions use one line in this many, each way\n",
                   std::clamp<Index>(finest / 32, 1, 4));
   if (!takes_long_steps()) return text;
+  // On a smaller grid, twenty long steps last as long as a large eddy.
+  if (settings_.grid.points[0] >= 64)
+    text += "series_every = 20    # a row costs about as much as a long step\n";
   text +=
       "# A sample of these groups costs as much as several long steps, so they are taken less "
       "often.\n";
