@@ -9,6 +9,10 @@
 namespace batchelor {
 namespace {
 
+Precision named(const std::string& word) {
+  return word == "single" ? Precision::fp32 : Precision::fp64;
+}
+
 std::vector<BenchCase> list_cases(BenchOptions options) {
   BenchCase request = options.common;
   if (options.machine) request.machine = read_machine(*options.machine);
@@ -33,8 +37,11 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
       request.points = points;
       request.refine = refine;
       for (const std::string& precision : options.precisions) {
-        request.precision = precision == "single" ? Precision::fp32 : Precision::fp64;
-        cases.push_back(request);
+        request.precision = named(precision);
+        for (const std::string& of_flow : options.flow_precisions) {
+          request.flow_precision = named(of_flow);
+          cases.push_back(request);
+        }
       }
     }
   }

@@ -157,6 +157,9 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
   bench.add_option("--precision", options.precisions, "Of the scalar; one case for each")
       ->delimiter(',')
       ->check(CLI::IsMember({"double", "single"}));
+  bench.add_option("--flow-precision", options.flow_precisions, "Of the flow; one case for each")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"double", "single"}));
   bench.add_option("--cubes", common.cubes, "A box of X,Y,Z such cubes")
       ->delimiter(',')
       ->check(CLI::Range(1, 64));
@@ -186,8 +189,8 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
   bench.add_flag("--long-steps", common.long_steps,
                  "Also time a long step, and a unit of time under each scheme");
   bench.add_flag("--calibrate", options.calibrate, "Print the model's figures for this machine")
-      ->excludes("--refine", "--precision", "--cubes", "--machine", "--loopback", "--diagnostics",
-                 "--couplings", "--long-steps", "--transforms");
+      ->excludes("--refine", "--precision", "--flow-precision", "--cubes", "--machine",
+                 "--loopback", "--diagnostics", "--couplings", "--long-steps", "--transforms");
   bench.add_flag("--json", options.json, "Print the results as JSON");
   bench.callback([&] { bench_command(world, options); });
 }

@@ -14,8 +14,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-const char* precision_name(const BenchCase& request) {
-  return request.precision == Precision::fp32 ? "single" : "double";
+const char* precision_name(Precision precision) {
+  return precision == Precision::fp32 ? "single" : "double";
 }
 
 double hidden_fraction(const StageTimes& times) {
@@ -45,7 +45,8 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
   Json entry{{"points", request.points},
              {"cubes", request.cubes},
              {"refine", request.refine},
-             {"precision", precision_name(request)},
+             {"precision", precision_name(request.precision)},
+             {"flow_precision", precision_name(request.flow_precision)},
              {"device", result.device},
              {"bytes_per_point", double(result.bytes) / points},
              {"planned_bytes_per_point", double(result.planned_bytes) / points},
@@ -147,8 +148,9 @@ void print_bench_table(const BenchCase& request, const BenchResult& result) {
   const Index side = request.points;
   const Index3 shape = Box{{}, request.cubes}.scaled({side, side, side}).count;
   const TableRow row{points, result.copy};
-  fmt::print("{}, refine {}, {}, {:.2f} bytes per point, on {}\n  {:<32}{:>10}{:>9}{:>11}\n",
-             fmt::join(shape, " x "), request.refine, precision_name(request),
+  fmt::print("{}, refine {}, {}{}, {:.2f} bytes per point, on {}\n  {:<32}{:>10}{:>9}{:>11}\n",
+             fmt::join(shape, " x "), request.refine, precision_name(request.precision),
+             request.flow_precision == Precision::fp32 ? ", the flow in single" : "",
              double(result.bytes) / points, result.device, "", "ms", "copies", "points/s");
   row("copy", result.copy);
   row("scalar stage", result.scalar);

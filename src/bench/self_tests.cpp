@@ -77,8 +77,9 @@ std::vector<Values> fields_after(Index steps, const SimulationSettings& settings
   simulation.synchronise();
   std::vector<Values> fields;
   const auto velocity = simulation.flow().velocity();
-  for (const View<const double>& u : *velocity) {
-    fields.push_back(download(u.data, u.box.volume(), simulation.flow().site().stream));
+  for (const ConstRealView& u : *velocity) {
+    fields.push_back(download(static_cast<const double*>(u.data), u.box.volume(),
+                              simulation.flow().site().stream));
   }
   const RealView theta = simulation.scalars().front().theta();
   fields.push_back(

@@ -115,7 +115,7 @@ class BodyForce final : public Coupling, private Force {
   TransformedForce transform(double time) {
     const auto points = flow_.borrow_workspace("the body force");
     for (int d = 0; d < 3; ++d) fields_.at(d).fill(points->at(d), time, site_.stream);
-    flow_.fft().forward((*points)[0].data);
+    flow_.fft().forward(points->front());
     return {flow_.fft().spectrum<Mode>(), 1 / double(site_.grid.size())};
   }
 

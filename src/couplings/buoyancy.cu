@@ -87,7 +87,7 @@ Buoyancy::Buoyancy(const CouplingContext& context)
       cells_(site_.decomposition.block(site_.runtime.rank())),
       to_pencils_(site_.runtime, spline::supports(site_.decomposition.blocks()),
                   flow_.site().pencils.everyones_points(site_.runtime.ranks()),
-                  site_.decomposition.cells(), Traffic::flow),
+                  site_.decomposition.cells(), Traffic::flow, flow_.site().precision),
       made_(site_.runtime.device().make_event()),
       sent_(site_.runtime.device().make_event()) {
   for (Scalar& scalar : context.scalars) {
@@ -174,7 +174,7 @@ void Buoyancy::weigh_grids() {
   for (const Scalar* scalar : on_grids_) {
     if (!scalar->started()) continue;
     const View<const double> theta =
-        scalar->coarsened(adjoints_.at(scalar->settings().refine), cells_);
+        scalar->coarsened(adjoints_.at(scalar->settings().refine), cells_, flow_.site().precision);
     for_each(stream, theta.box,
              AddWeight{{on_blocks_[0].view(), on_blocks_[1].view(), on_blocks_[2].view()},
                        theta,
@@ -187,8 +187,8 @@ void Buoyancy::weigh_grids() {
 Spectrum<Mode> Buoyancy::transform_weight_of_grids() {
   Stream& stream = flow_.site().stream;
   const auto workspace = flow_.borrow_workspace("the buoyancy force");
-  const std::array<View<double>, 3>& pencils = *workspace;
-  stream.zero(pencils[0].data, 3 * pencils[0].box.volume() * Index{sizeof(double)});
+  const FlowWorkspace::Components& pencils = *workspace;
+  stream.zero(pencils[0].data, 3 * pencils[0].bytes());
   stream.wait(*made_);
   {
     const auto lap = site_.runtime.timers().time(Phase::hand_over, stream);
@@ -200,7 +200,7 @@ Spectrum<Mode> Buoyancy::transform_weight_of_grids() {
   stream.record(*sent_);
 
   const auto lap = site_.runtime.timers().time(Phase::flow, stream);
-  flow_.fft().forward(pencils[0].data);
+  flow_.fft().forward(pencils[0]);
   return flow_.fft().spectrum<Mode>();
 }
 

@@ -133,6 +133,7 @@ void PredictedBuoyancy::limit_step(StepSurvey& survey) {
 // step assumes. A source that stays in its place does not, and the predictor must feel it.
 void PredictedBuoyancy::step_planned(const Step& step) {
   for (Predictor& predictor : started()) {
+    flow_.advection().fit_unit(predictor.modes.carried_as());
     if (predictor.scalar.settings().feeds_predictor() && !predictor.has_steady_source)
       restrict_source(predictor, step.time + step.dt / 2);
   }

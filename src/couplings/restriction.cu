@@ -67,7 +67,7 @@ void Restriction::run(const Scalar& scalar, const Coarsen& coarsen, const View<C
   const auto lap = timers.time(Phase::flow, stream);
   reduce_into(stream, pencil_.box(), ExtremesOfPencil{pencil_.view()},
               reinterpret_cast<Extremes*>(extremes_.data()));
-  fft_.forward(pencil_.data());
+  fft_.forward(pencil_.view());
   for_each(stream, modes.box,
            KeepRestrictedMode{modes, fft_.spectrum<Complex>(), flow_.modes, flow_.grid.points});
 }

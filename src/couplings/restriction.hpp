@@ -11,7 +11,8 @@
 namespace batchelor {
 
 // Takes a field on a scalar's grid to the flow's modes, by the adjoint of the velocity's
-// interpolation. Members that do work are collective.
+// interpolation. It comes once in a step and keeps the field's mean until the transform, so it is
+// in double precision whatever the flow's is. Members that do work are collective.
 class Restriction {
  public:
   Restriction(const ScalarSite& site, const FlowSite& flow);

@@ -6,14 +6,16 @@ add_layer(
               gpu/nvrtc_kernel.cpp gpu/probe_kernel.cu
   USES OpenMP::OpenMP_CXX)
 target_include_directories(batchelor_device SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
-target_link_libraries(batchelor_device PRIVATE ${FFTW_THREADS_LIBRARY} ${FFTW_LIBRARY})
+target_link_libraries(batchelor_device PRIVATE ${FFTW_THREADS_LIBRARY} ${FFTW_LIBRARY}
+                      ${FFTW_SINGLE_LIBRARY})
 if(BATCHELOR_HAS_CUDA)
   target_compile_definitions(batchelor_device PRIVATE BATCHELOR_HAS_CUDA)
   set(headers ${PROJECT_SOURCE_DIR}/include/batchelor)
   embed_code(batchelor_device fused_batches_code.inc ${headers}/core/portable.hpp
              ${headers}/core/complex.hpp ${headers}/device/fused_batches.hpp gpu/stockham_layout.hpp)
-  embed_code(batchelor_device column_kernel_code.inc gpu/stockham.cuh gpu/column_kernel.cuh)
-  embed_code(batchelor_device row_kernel_code.inc gpu/stockham.cuh gpu/row_kernel.cuh)
+  embed_code(batchelor_device column_kernel_code.inc gpu/bundle.cuh gpu/stockham.cuh
+             gpu/column_kernel.cuh)
+  embed_code(batchelor_device row_kernel_code.inc gpu/bundle.cuh gpu/stockham.cuh gpu/row_kernel.cuh)
   target_link_libraries(batchelor_device PUBLIC CUDA::cudart_static
                         PRIVATE CUDA::cufft ${CUDA_nvrtc_LIBRARY} ${CMAKE_DL_LIBS})
   # NVRTC opens this library by name, in a search that ignores the program's own list of folders. So

@@ -1,6 +1,7 @@
 #include "batchelor/device/transfer.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 namespace batchelor {
@@ -18,6 +19,24 @@ void save_field(ArchiveWriter& archive, const std::string& path, const Index3& s
                           }
                         }));
   });
+}
+
+// The floats arrive in the first half of the piece's memory, and are widened from the last back.
+void save_as_doubles(ArchiveWriter& archive, const std::string& path, const Index3& shape,
+                     const ConstRealView& field, Stream& stream) {
+  if (field.precision == Precision::fp64) return save_field(archive, path, shape, field, stream);
+  archive.write_array(path, shape, field.box, PieceHandler<double>([&](const View<double>& piece) {
+                        const ConstRealView part = field.part(piece.box);
+                        stream.copy(piece.data, part.data, part.bytes());
+                        stream.synchronise();
+                        for (Index n = piece.box.volume() - 1; n >= 0; --n) {
+                          float value = 0;
+                          std::memcpy(&value,
+                                      reinterpret_cast<const char*>(piece.data) + n * sizeof(float),
+                                      sizeof(float));
+                          piece.data[n] = field.base + value;
+                        }
+                      }));
 }
 
 void load_field(ArchiveReader& archive, const std::string& path, const Index3& shape,

@@ -100,7 +100,11 @@ inline double least_spacing(const Grid& grid) {
 
 // A squared rate of strain below this is no more than the round-off of the velocity. Collective.
 inline double round_off_in_squared_strain(const Flow& flow) {
-  return 1e-28 * flow.energy() / std::pow(least_spacing(flow.site().grid), 2);
+  const FlowSummary summary = flow.summarise();
+  // Floats leave out a mean flow that holds most of the energy, and cannot hold the faintest flows.
+  const double of_floats =
+      flow.site().precision == Precision::fp32 ? 1e-12 * summary.fluctuation_energy + 1e-70 : 0;
+  return (1e-28 * summary.energy + of_floats) / std::pow(least_spacing(flow.site().grid), 2);
 }
 
 }  // namespace batchelor

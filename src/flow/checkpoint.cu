@@ -29,7 +29,7 @@ void Flow::save(ArchiveWriter& archive) {
   archive.write_real("/", "viscosity", settings_.viscosity);
   const auto save_velocity = [&](const auto& components) {
     for (int d = 0; d < 3; ++d) {
-      save_field(archive, velocity_paths.at(d), site_.grid.points, components.at(d), *stream_);
+      save_as_doubles(archive, velocity_paths.at(d), site_.grid.points, components.at(d), *stream_);
       archive.attach_coordinates(velocity_paths.at(d), site_.grid);
     }
   };
@@ -38,7 +38,7 @@ void Flow::save(ArchiveWriter& archive) {
   } else {
     // One rank alone may measure an archive, so that must leave the workspace as it is.
     const View<const double> shape(nullptr, fft().local_points());
-    save_velocity(VectorView{shape, shape, shape});
+    save_velocity(RealVectorView{shape, shape, shape});
   }
   save_modes(archive, modes_path, site_.modes.box(), modes_.view(), *stream_);
   forcing_->save(archive);

@@ -23,6 +23,7 @@ struct Rule {
   double shell_width;  // zero for constant power, where all modes share one factor
   double power;
   double viscosity;
+  double round_off;  // a share of the energy that is far above that of the rounding
 
   BATCHELOR_PORTABLE Index shell(const Index3& m) const {
     if (shell_width == 0) return 0;
@@ -80,7 +81,7 @@ struct FindFactor {
     // A shell that holds only round-off is empty, or that would set the direction of its force.
     const double squared = sums.value[0];
     const bool is_empty = rule.shell_width > 0 && squared * std::sqrt(squared) * rule.shell_width <
-                                                      1e-24 * std::fabs(wanted);
+                                                      rule.round_off * std::fabs(wanted);
     factors[i[0]] = squared > 0 && !is_empty ? wanted / squared : 0;
   }
 };
@@ -206,8 +207,7 @@ class FeedbackForcing final : public Forcing {
 void require_energy_to_amplify(const FlowSite& site, const ForcedModes& forced,
                                const View<const Mode>& velocity) {
   const auto [in_band, all] = forced_energies(site, forced, velocity, velocity.box);
-  constexpr double round_off = 1e-26;
-  if (in_band > round_off * all) return;
+  if (in_band > (site.precision == Precision::fp32 ? 1e-13 : 1e-26) * all) return;
   throw InputError("flow.forcing",
                    "the forced modes have no energy to amplify; choose another flow.initial, a "
                    "larger max_wavenumber or the stochastic forcing");
@@ -215,14 +215,19 @@ void require_energy_to_amplify(const FlowSite& site, const ForcedModes& forced,
 
 std::unique_ptr<Forcing> make_constant_power(const FlowSite& site,
                                              const forcing::ConstantPower& settings) {
-  return std::make_unique<FeedbackForcing>(site, Rule{{site, settings.band}, 0, settings.power, 0});
+  return std::make_unique<FeedbackForcing>(site,
+                                           Rule{{site, settings.band}, 0, settings.power, 0, 0});
 }
 
 std::unique_ptr<Forcing> make_frozen_shells(const FlowSite& site,
                                             const forcing::FrozenShells& settings,
                                             double viscosity) {
-  return std::make_unique<FeedbackForcing>(
-      site, Rule{{site, settings.band}, site.grid.shell_width(), 0, viscosity});
+  return std::make_unique<FeedbackForcing>(site,
+                                           Rule{{site, settings.band},
+                                                site.grid.shell_width(),
+                                                0,
+                                                viscosity,
+                                                site.precision == Precision::fp32 ? 1e-12 : 1e-24});
 }
 
 }  // namespace batchelor

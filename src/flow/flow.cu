@@ -27,6 +27,8 @@ struct AdvanceMode {
   Stage stage;
   double dt;
   double viscosity;
+  Real3 wind;
+  bool has_wind;
 
   BATCHELOR_PORTABLE Sums<own_sums> operator()(const Index3& m) const {
     if (!set.keeps(m)) return {};
@@ -36,6 +38,7 @@ struct AdvanceMode {
     const Mode f = force.box.contains(m) ? force[m] : Mode{};
     Mode rate = nonlinear[m] + f;
     if (body_force.data != nullptr) rate = rate + body_force[m];
+    if (has_wind) rate = rate + carrying(wind, k) * u;
     Mode change = dt * project(k, rate);
     if (!stage.is_first()) change = stage.a * q[m] + change;
     const double decay = std::exp(-viscosity * k2 * dt * (stage.to - stage.from));
@@ -74,7 +77,12 @@ Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings se
     : settings_(std::move(settings)),
       stream_(runtime.device().make_stream(Priority::urgent)),
       transforms_(choose_transforms(transforms, team, grid, {grid, settings_.dealias})),
-      site_{runtime, *stream_, grid, {grid, settings_.dealias}, transforms_.pencils},
+      site_{runtime,
+            *stream_,
+            grid,
+            {grid, settings_.dealias},
+            transforms_.pencils,
+            settings_.precision},
       modes_(runtime.device(), site_.local_modes()),
       q_(runtime.device(), site_.local_modes()),
       forcing_(make(site_, settings_)),
@@ -132,8 +140,9 @@ void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
       other_terms(substep.time_at(stage), sums != nullptr ? sums + own_sums : nullptr);
   const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
   const AdvanceMode kernel{
-      modes_.view(), q_.view(), terms.nonlinear, evaluate_forcing(terms), terms.body_force,
-      site_.modes,   stage,     substep.dt,      settings_.viscosity};
+      modes_.view(),       q_.view(),   terms.nonlinear, evaluate_forcing(terms),
+      terms.body_force,    site_.modes, stage,           substep.dt,
+      settings_.viscosity, site_.wind,  site_.has_wind()};
   if (sums != nullptr) {
     reduce_into(*stream_, modes_.box(), kernel, reinterpret_cast<Sums<own_sums>*>(sums));
   } else {
@@ -145,6 +154,7 @@ void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
 Cost Flow::cost() const {
   Cost cost{.forces = double(forces_.size()),
             .is_phase_shifted = settings_.dealias == Dealias::phase_shift,
+            .is_single = settings_.precision == Precision::fp32,
             .collectives = 1};
   cost += advection_->cost();
   return cost += forcing_->cost();
@@ -182,11 +192,17 @@ FlowSummary Flow::summarise() const {
   FlowSummary summary{sums.value[0], sums.value[1]};
   for (int d = 0; d < 3; ++d) {
     summary.enstrophy += sums.value.at(2 + d);
+    summary.mean.at(d) = sums.value.at(5 + d);
     if (!has_eddies(summary)) continue;
     summary.sweeping += std::abs(sums.value.at(5 + d)) *
                         std::sqrt(sums.value.at(2 + d) / summary.fluctuation_energy);
   }
   return summary;
+}
+
+void Flow::follow_wind(const FlowSummary& summary) {
+  const Real3 wind = summary.energy > 2 * summary.fluctuation_energy ? summary.mean : Real3{};
+  if (std::exchange(site_.wind, wind) != wind) advection_->forget_constants();
 }
 
 double Flow::local_speed() {

@@ -10,17 +10,6 @@
 namespace batchelor {
 namespace {
 
-struct LoadVelocityFactor {
-  Spectrum<std::array<Complex, 3>> factor;
-  View<const Mode> velocity;
-  ModeSet set;
-  bool shifted;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    factor[m] = (shifted ? set.half_cell_shift(m) * velocity[m] : velocity[m]).component;
-  }
-};
-
 // Keeps the first evaluation of the phase-shift rule, or shifts the second back and adds it.
 template <class T, class Term>
 struct AddEvaluation {
@@ -30,7 +19,7 @@ struct AddEvaluation {
   bool shifted;
 
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    sum[m] = shifted ? sum[m] + conjugate(set.half_cell_shift(m)) * term[m] : term[m];
+    sum.set(m, shifted ? sum[m] + conjugate(set.half_cell_shift(m)) * term[m] : term[m]);
   }
 };
 
@@ -50,7 +39,12 @@ class FusedAdvection final : public Advection {
     is_current_ = false;
     scalars_are_current_ = false;
   }
-  Loan<VectorView> velocity() override { return workspace_.velocity(false); }
+  void forget_constants() override {
+    forget();
+    workspace_.forget_wind();
+    graphs_.clear();
+  }
+  Loan<RealVectorView> velocity() override { return workspace_.velocity(false); }
   double local_speed() override;
   NonlinearTerm of_velocity() override;
 
@@ -62,12 +56,8 @@ class FusedAdvection final : public Advection {
   ScalarRate rate_of(Index scalar, bool shifted, const SourcesAtPoints& sources) override;
 
  private:
-  template <class Record>
-  Spectrum<Record> factor(Index number) const {
-    return Spectrum<Record>::of_records(fft_.factor(number));
-  }
   NonlinearTerm tensor() const {
-    return {fft_.product(0).read_only(), fft_.between_products(), true, site_.grid.fundamental()};
+    return {fft_.product(0).planes, fft_.between_products(), true, site_.grid.fundamental()};
   }
   void evaluate(Index scalars, bool with_speed);
   void multiply(Index scalars, bool shifted, double* speed);
@@ -90,7 +80,7 @@ FusedAdvection::FusedAdvection(const FlowSite& site, const View<Mode>& velocity,
                                const FusedFft::Options& options)
     : Advection(site),
       modes_(velocity),
-      fft_(site.runtime, site.pencils, options, site.stream),
+      fft_(site.runtime, site.pencils, options, site.stream, site.precision),
       workspace_(site, fft_, velocity),
       speed_(site.runtime.device(), 1) {
   if (!shifts()) {
@@ -117,16 +107,17 @@ double FusedAdvection::local_speed() {
 
 NonlinearTerm FusedAdvection::of_velocity() {
   if (!is_current_) evaluate(0, false);
-  return shifts() ? NonlinearTerm::of_vector({averaged_.view()}) : tensor();
+  return shifts() ? NonlinearTerm::of_vector(Spectrum<Mode>::of_array(averaged_.view())) : tensor();
 }
 
 ScalarRate FusedAdvection::rate_of(Index scalar, bool /*shifted*/, const SourcesAtPoints& sources) {
-  const Spectrum<Complex> advection = shifts()
-                                          ? Spectrum<Complex>{averaged_advection_.at(scalar).view()}
-                                          : fft_.product(stress_components + scalar);
-  if (!sources.are_present) return {.advection = advection.read_only()};
-  sources.fft.forward(sources.sum.data);
-  return {sources.fft.spectrum<Complex>().read_only(), advection.read_only()};
+  const Spectrum<Complex> advection =
+      shifts() ? Spectrum<Complex>::of_array(averaged_advection_.at(scalar).view())
+               : fft_.product(stress_components + scalar);
+  const double unit = scalars_.at(scalar).unit;
+  if (!sources.are_present) return {.advection = advection.read_only(), .unit = unit};
+  sources.fft.forward(sources.sum);
+  return {sources.fft.spectrum<Complex>().read_only(), advection.read_only(), unit};
 }
 
 // Evaluates the flow's term, and those of that many scalars. They last until the next evaluation.
@@ -147,21 +138,25 @@ void FusedAdvection::multiply(Index scalars, bool shifted, double* speed) {
   Stream& stream = site_.stream;
   const Box& box = modes_.box;
   const ModeSet& set = site_.modes;
-  if (shifts())
-    for_each(stream, box,
-             LoadVelocityFactor{factor<std::array<Complex, 3>>(0), modes_, set, shifted});
+  const bool reads_in_place = !shifts() && !site_.has_wind();
+  if (!reads_in_place) load_velocity(site_, {fft_.factor(0)}, modes_, shifted);
   for (Index s = 0; s < scalars; ++s)
-    load_gradient(site_, factor<Mode>(1 + s), scalars_.at(s), shifted);
-  fft_.multiply(scalars, (shifts() ? 0.5 : 1) / double(site_.grid.size()), site_.grid.per_spacing(),
-                speed);
+    load_gradient(site_, {fft_.factor(1 + s)}, scalars_.at(s), shifted);
+  fft_.multiply({.scalars = scalars,
+                 .scale = (shifts() ? 0.5 : 1) / double(site_.grid.size()),
+                 .reads_in_place = reads_in_place,
+                 .wind = site_.wind,
+                 .per_spacing = site_.grid.per_spacing(),
+                 .speed = speed});
   if (!shifts()) return;
   for_each(stream, box,
-           AddEvaluation<Mode, NonlinearTerm>{{averaged_.view()}, tensor(), set, shifted});
+           AddEvaluation<Mode, NonlinearTerm>{Spectrum<Mode>::of_array(averaged_.view()), tensor(),
+                                              set, shifted});
   for (Index s = 0; s < scalars; ++s) {
-    for_each(
-        stream, box,
-        AddEvaluation<Complex, Spectrum<Complex>>{
-            {averaged_advection_[s].view()}, fft_.product(stress_components + s), set, shifted});
+    for_each(stream, box,
+             AddEvaluation<Complex, Spectrum<Complex>>{
+                 Spectrum<Complex>::of_array(averaged_advection_[s].view()),
+                 fft_.product(stress_components + s), set, shifted});
   }
 }
 

@@ -57,10 +57,12 @@ BATCHELOR_PORTABLE Mode mode_of(const Drawn& drawn, const Index3& m, const Real3
 struct Transformed {
   Spectrum<Mode> spectrum;
   double scale;
+  Mode base;  // of the points, which the transform leaves out
 };
 
 BATCHELOR_PORTABLE Mode mode_of(const Transformed& field, const Index3& m, const Real3& /*k*/) {
-  return field.scale * field.spectrum[m];
+  const Mode mode = field.scale * field.spectrum[m];
+  return is_mean(m) ? mode + field.base : mode;
 }
 
 // Sets a mode, and returns its share of the energy.
@@ -79,10 +81,18 @@ struct SetMode {
 };
 
 struct EnergyAtPoint {
-  std::array<View<double>, 3> velocity;
+  FlowWorkspace::Components velocity;
 
   BATCHELOR_PORTABLE Sums<1> operator()(const Index3& i) const {
     return {{squared_length(Real3{velocity[0][i], velocity[1][i], velocity[2][i]}) / 2}};
+  }
+};
+
+struct VelocityAtPoint {
+  FlowWorkspace::Components velocity;
+
+  BATCHELOR_PORTABLE Sums<3> operator()(const Index3& i) const {
+    return {{velocity[0][i], velocity[1][i], velocity[2][i]}};
   }
 };
 
@@ -104,6 +114,25 @@ double energy_over_ranks(const FlowSite& site, const Box& box, const Kernel& ker
   return energy.value[0];
 }
 
+// Calls fill(d, component) to set each component, and returns the energy. If floats would spend
+// their digits on a mean flow, that becomes the base of the views, and they are filled again.
+template <class Fill>
+double fill_points(const FlowSite& site, FlowWorkspace::Components& points, const Fill& fill) {
+  const double scale = 1 / double(site.grid.size());
+  const auto fill_all = [&] {
+    for (int d = 0; d < 3; ++d) fill(d, points.at(d));
+    return scale * energy_over_ranks(site, points[0].box, EnergyAtPoint{points});
+  };
+  const double energy = fill_all();
+  if (site.precision == Precision::fp64) return energy;
+  Real3 mean = reduce(site.stream, points[0].box, VelocityAtPoint{points}).value;
+  site.runtime.comm().all_reduce(mean, Combine::sum);
+  for (double& component : mean) component *= scale;
+  if (squared_length(mean) <= energy) return energy;
+  for (int d = 0; d < 3; ++d) points.at(d).base = mean.at(d);
+  return fill_all();
+}
+
 }  // namespace
 
 void check_initial(const FlowSite& site, const FlowInitial& initial) {
@@ -119,51 +148,48 @@ void check_initial(const FlowSite& site, const FlowInitial& initial) {
 }
 
 LostEnergy set_initial(const FlowSite& site, const FlowInitial& initial, const ArchiveOpener& open,
-                       DistributedFft& fft, const std::array<View<double>, 3>& points,
+                       DistributedFft& fft, FlowWorkspace::Components points,
                        const View<Mode>& modes) {
   const auto set = [&]<class Source>(const Source& source) {
     return energy_over_ranks(site, modes.box, SetMode<Source>{modes, site.modes, source});
   };
   LostEnergy lost;
-  const auto set_from_points = [&] {
-    const double scale = 1 / double(site.grid.size());
-    const double stored = scale * energy_over_ranks(site, points[0].box, EnergyAtPoint{points});
-    fft.forward(points[0].data);
-    const Transformed field{fft.spectrum<Mode>(), scale};
+  const auto set_from_points = [&](const auto& fill) {
+    const double stored = fill_points(site, points, fill);
+    fft.forward(points[0]);
+    const Mode base{{{{points[0].base}, {points[1].base}, {points[2].base}}}};
+    const Transformed field{fft.spectrum<Mode>(), 1 / double(site.grid.size()), base};
     const double kept = energy_over_ranks(site, modes.box, EnergyOfKeptMode{site.modes, field});
     const double held = set(field);
     if (stored > 0) lost = {(stored - kept) / stored, (kept - held) / stored};
   };
-  std::visit(Overloaded{
-                 [&](const kind::Random& random) {
-                   Drawn drawn{random.peak_wavenumber, {random.seed, RandomUse::initial_flow}, 1};
-                   const double energy = set(drawn);
-                   if (!std::isnormal(energy)) {
-                     throw InputError(
-                         "flow.initial.peak_wavenumber",
-                         "is so far from the box's wavenumbers that no mode has any energy");
-                   }
-                   drawn.scale = std::sqrt(random.energy / energy);
-                   set(drawn);
-                 },
-                 [&](const kind::File& file) {
-                   const auto archive = open(file.path, "flow.initial.path");
-                   for (int d = 0; d < 3; ++d) {
-                     load_field(*archive, velocity_paths.at(d), site.grid.points, points.at(d),
-                                site.stream);
-                   }
-                   set_from_points();
-                 },
-                 [&](const kind::Formulas& formulas) {
-                   for (int d = 0; d < 3; ++d) {
-                     evaluate_or_refuse(formulas.components.at(d), site.grid, 0, points.at(d),
-                                        site.runtime, site.stream);
-                   }
-                   set_from_points();
-                 },
-                 [&](const auto& closed_form) { set(closed_form); },
-             },
-             initial);
+  std::visit(
+      Overloaded{
+          [&](const kind::Random& random) {
+            Drawn drawn{random.peak_wavenumber, {random.seed, RandomUse::initial_flow}, 1};
+            const double energy = set(drawn);
+            if (!std::isnormal(energy)) {
+              throw InputError("flow.initial.peak_wavenumber",
+                               "is so far from the box's wavenumbers that no mode has any energy");
+            }
+            drawn.scale = std::sqrt(random.energy / energy);
+            set(drawn);
+          },
+          [&](const kind::File& file) {
+            const auto archive = open(file.path, "flow.initial.path");
+            set_from_points([&](int d, const RealView& component) {
+              load_field(*archive, velocity_paths.at(d), site.grid.points, component, site.stream);
+            });
+          },
+          [&](const kind::Formulas& formulas) {
+            set_from_points([&](int d, const RealView& component) {
+              evaluate_or_refuse(formulas.components.at(d), site.grid, 0, component, site.runtime,
+                                 site.stream);
+            });
+          },
+          [&](const auto& closed_form) { set(closed_form); },
+      },
+      initial);
   return lost;
 }
 

@@ -15,7 +15,7 @@ struct LoadComponent {
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
     const Index3 m{unsigned(i[0]) / 3, i[1], i[2]};
     const auto d = int(i[0] - 3 * m[0]);
-    spectrum[m][d] = value(m, d);
+    spectrum.planes.write(m, d, value(m, d));
   }
 };
 
@@ -32,8 +32,11 @@ BATCHELOR_PORTABLE double along(const Real3& v, int d) {
 
 struct Velocity {
   View<const Mode> u;
+  Real3 wind;
 
-  BATCHELOR_PORTABLE Complex operator()(const Index3& m, int d) const { return u[m][d]; }
+  BATCHELOR_PORTABLE Complex operator()(const Index3& m, int d) const {
+    return u[m][d] - Complex{is_mean(m) ? along(wind, d) : 0};
+  }
 };
 
 struct Vorticity {
@@ -49,12 +52,12 @@ struct Vorticity {
 };
 
 struct SplineCoefficient {
-  View<const Mode> u;
+  Velocity u;
   std::array<const double*, 3> factors;
 
   BATCHELOR_PORTABLE Complex operator()(const Index3& m, int d) const {
     const auto factor = [&](int axis) { return factors[axis][m[axis] < 0 ? -m[axis] : m[axis]]; };
-    return factor(0) * factor(1) * factor(2) * u[m][d];
+    return factor(0) * factor(1) * factor(2) * u(m, d);
   }
 };
 
@@ -62,23 +65,25 @@ struct ScalarGradient {
   CarriedScalar scalar;
   ModeSet set;
   bool shifted;
+  double per_unit;
 
   BATCHELOR_PORTABLE Complex operator()(const Index3& m, int d) const {
     const Complex mode = shifted ? set.half_cell_shift(m) * scalar.modes[m] : scalar.modes[m];
-    const bool is_mean = m[0] == 0 && m[1] == 0 && m[2] == 0;
-    return is_mean ? Complex{along(scalar.mean_gradient, d)} : along(set.k(m), d) * times_i(mode);
+    return per_unit * (is_mean(m) ? Complex{along(scalar.mean_gradient, d)}
+                                  : along(set.k(m), d) * times_i(mode));
   }
 };
 
 // One thread takes a whole mode here, so that it finds the phase only once.
 struct LoadShifted {
   Spectrum<Mode> spectrum;
-  View<const Mode> velocity;
+  Velocity velocity;
   ModeSet set;
   bool take_curl;
 
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    spectrum[m] = set.half_cell_shift(m) * (take_curl ? curl(set.k(m), velocity[m]) : velocity[m]);
+    const Mode u{{velocity(m, 0), velocity(m, 1), velocity(m, 2)}};
+    spectrum.set(m, set.half_cell_shift(m) * (take_curl ? curl(set.k(m), u) : u));
   }
 };
 
@@ -87,16 +92,18 @@ struct LoadShifted {
 void load_velocity(const FlowSite& site, const Spectrum<Mode>& spectrum,
                    const View<const Mode>& velocity, bool shifted) {
   if (shifted) {
-    for_each(site.stream, velocity.box, LoadShifted{spectrum, velocity, site.modes, false});
+    for_each(site.stream, velocity.box,
+             LoadShifted{spectrum, {velocity, site.wind}, site.modes, false});
   } else {
-    load_components(site, spectrum, Velocity{velocity});
+    load_components(site, spectrum, Velocity{velocity, site.wind});
   }
 }
 
 void load_vorticity(const FlowSite& site, const Spectrum<Mode>& spectrum,
                     const View<const Mode>& velocity, bool shifted) {
   if (shifted) {
-    for_each(site.stream, velocity.box, LoadShifted{spectrum, velocity, site.modes, true});
+    for_each(site.stream, velocity.box,
+             LoadShifted{spectrum, {velocity, site.wind}, site.modes, true});
   } else {
     load_components(site, spectrum, Vorticity{velocity, site.modes});
   }
@@ -105,12 +112,13 @@ void load_vorticity(const FlowSite& site, const Spectrum<Mode>& spectrum,
 void load_spline(const FlowSite& site, const Spectrum<Mode>& spectrum,
                  const View<const Mode>& velocity, const SplineFactors& factors) {
   const auto& [x, y, z] = factors;
-  load_components(site, spectrum, SplineCoefficient{velocity, {x.data(), y.data(), z.data()}});
+  load_components(site, spectrum,
+                  SplineCoefficient{{velocity, site.wind}, {x.data(), y.data(), z.data()}});
 }
 
 void load_gradient(const FlowSite& site, const Spectrum<Mode>& spectrum,
                    const CarriedScalar& scalar, bool shifted) {
-  load_components(site, spectrum, ScalarGradient{scalar, site.modes, shifted});
+  load_components(site, spectrum, ScalarGradient{scalar, site.modes, shifted, 1 / scalar.unit});
 }
 
 }  // namespace batchelor

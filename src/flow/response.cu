@@ -22,12 +22,12 @@ struct LoadFeltGradient {
     const Real3 along = k2 > 0 ? k : scalar.mean_gradient;
     const Complex felt =
         k2 > 0 ? phi1(viscosity_times_dt * k2) * times_i(scalar.modes[m]) : Complex{1};
-    spectrum[m] = {{along[0] * felt, along[1] * felt, along[2] * felt}};
+    spectrum.set(m, {{along[0] * felt, along[1] * felt, along[2] * felt}});
   }
 };
 
 struct SquaredLengthAt {
-  std::array<View<double>, 3> v;
+  FlowWorkspace::Components v;
 
   BATCHELOR_PORTABLE Largest operator()(const Index3& i) const {
     return {squared_length({v[0][i], v[1][i], v[2][i]})};
@@ -82,7 +82,7 @@ double Flow::felt_gradient(const CarriedScalar& scalar, double dt) {
   const auto gradient = borrow_workspace("the gradient of a scalar");
   for_each(*stream_, modes_.box(),
            LoadFeltGradient{fft().spectrum<Mode>(), scalar, site_.modes, settings_.viscosity * dt});
-  fft().inverse(gradient->front().data);
+  fft().inverse(gradient->front());
   std::array squared{reduce(*stream_, gradient->front().box, SquaredLengthAt{*gradient}).value};
   site_.runtime.comm().all_reduce(squared, Combine::maximum);
   return std::sqrt(squared[0]);

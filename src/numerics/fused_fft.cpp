@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "slab_route.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 // With twelve slabs, their buffers add 5% to the flow's memory. A slab must still fill a GPU, but
 // ranks that trade need several in order to overlap.
 Index slab_count(const Pencils& pencils, bool trades) {
+  if (const char* trial = std::getenv("FFT_SLABS")) return std::atol(trial);  // TRIAL
   const Index least_points = Index{1} << (trades ? 19 : 22);
   return std::clamp<Index>(pencils.points(pencils.team().first).volume() / least_points, 1, 12);
 }
@@ -34,10 +36,15 @@ Slabs cut_for_caches(const Slabs& slabs) {
   return {slabs.count * parts, thickness, parts};
 }
 
-// Long rows are padded, so that each field starts on a boundary of 64 bytes.
-Index row_width(const Pencils& pencils) {
+// Long rows are padded, so that each field starts on a boundary of four complex numbers. Short ones
+// need only the even width that a ColumnBatch asks for in single precision.
+Index row_width(const Pencils& pencils, Precision precision) {
   const Index modes = ceil_div(pencils.all_modes().count[0], pencils.columns());
-  return modes < 32 ? modes : 4 * ceil_div(modes, 4);
+  const char* trial = std::getenv("FFT_PAD");  // TRIAL
+  const Index multiple = modes >= 32                    ? (trial != nullptr ? std::atol(trial) : 4)
+                         : precision == Precision::fp32 ? 2
+                                                        : 1;
+  return multiple * ceil_div(modes, multiple);
 }
 
 }  // namespace
@@ -54,12 +61,14 @@ std::string FusedFft::obstacle(const Index3& points) {
   return "";
 }
 
-FusedFft::FusedFft(Runtime& runtime, const Pencils& pencils, const Options& options, Stream& stream)
-    : DistributedFft(pencils, runtime.rank()),
+FusedFft::FusedFft(Runtime& runtime, const Pencils& pencils, const Options& options, Stream& stream,
+                   Precision precision)
+    : DistributedFft(pencils, runtime.rank(), precision),
       site_(std::make_unique<RouteSite>(RouteSite{.runtime = runtime,
                                                   .stream = stream,
                                                   .pencils = this->pencils(),
-                                                  .width = row_width(pencils),
+                                                  .precision = precision,
+                                                  .width = row_width(pencils, precision),
                                                   .loops_column = options.loopback[2],
                                                   .loops_row = options.loopback[1]})) {
   RouteSite& site = *site_;
@@ -67,10 +76,10 @@ FusedFft::FusedFft(Runtime& runtime, const Pencils& pencils, const Options& opti
   site.room = site.slabs.thickness;
   if (!runtime.device().is_gpu() && !site.shares_rows()) site.slabs = cut_for_caches(site.slabs);
   if (pencils.team().has(runtime.rank())) {
-    kernels_ =
-        runtime.device().make_fused_kernels({pencils.all_points(), pencils.all_modes().count[0],
-                                             site.width, options.scalars, site.shares_rows()},
-                                            stream);
+    kernels_ = runtime.device().make_fused_kernels(
+        {pencils.all_points(), pencils.all_modes().count[0], site.width, options.scalars,
+         site.shares_rows(), precision},
+        stream);
   }
   site.kernels = kernels_.get();
   vector_ = std::make_unique<SlabRoute>(site, 3, 3);
@@ -82,9 +91,9 @@ FusedFft::FusedFft(Runtime& runtime, const Pencils& pencils, const Options& opti
 
 FusedFft::~FusedFft() = default;
 
-View<Complex> FusedFft::planes() const { return vector_->spectrum(0); }
+ModePlanes FusedFft::planes() const { return vector_->spectrum(0); }
 
-View<Complex> FusedFft::factor(Index number) const {
+ModePlanes FusedFft::factor(Index number) const {
   return factors().spectrum(3 * number * site_->width);
 }
 
@@ -95,9 +104,8 @@ Spectrum<Complex> FusedFft::product(Index number) const {
 Index FusedFft::between_products() const { return site_->width; }
 
 void FusedFft::read_velocity_from(const View<std::array<Complex, 3>>& modes) {
-  velocity_table_ = factors().table_of({reinterpret_cast<Complex*>(modes.data),
-                                        modes.box,
-                                        {3, 3 * modes.stride[1], 3 * modes.stride[2]}});
+  velocity_table_ =
+      factors().table_of({modes.data, modes.box, {3, 3 * modes.stride[1], 3 * modes.stride[2]}});
   if (with_gradients_) gradient_table_ = factors().table_of(factors().spectrum(3 * site_->width));
 }
 
@@ -107,7 +115,7 @@ void FusedFft::cross_slabs(SlabRoute* in, SlabRoute* out, RowWork work, RowBatch
   const Index lag = site.shares_rows() ? 1 : 0;
   const auto exists = [&](Index slab) { return slab >= 0 && slab < site.slabs.count; };
   const Box& box = local_points();
-  double* const points = batch.points;
+  char* const points = static_cast<char*>(batch.points);
   batch.y_count = box.count[1];
   batch.component_pitch = box.volume();
   for (Index lead = 0; lead < site.slabs.count + 2 * lag; ++lead) {
@@ -117,7 +125,8 @@ void FusedFft::cross_slabs(SlabRoute* in, SlabRoute* out, RowWork work, RowBatch
       if (out != nullptr) batch.out = out->rows(slab);
       batch.z_count = site.planes_in(slab);
       if (points != nullptr)
-        batch.points = points + site.first_plane(slab) * box.count[1] * box.count[0];
+        batch.points =
+            points + site.first_plane(slab) * box.count[1] * box.count[0] * word_bytes(precision());
       kernels_->rows(work, batch);
       if (out != nullptr) out->send_rows(slab);
     }
@@ -128,44 +137,46 @@ void FusedFft::cross_slabs(SlabRoute* in, SlabRoute* out, RowWork work, RowBatch
   kernels_->columns(2, Direction::forward, out->along_z());
 }
 
-void FusedFft::inverse(double* points) {
+void FusedFft::to_points(void* points) {
   if (!kernels_) return;
   kernels_->columns(2, Direction::inverse, vector_->along_z());
   cross_slabs(vector_.get(), nullptr, RowWork::to_points, {.points = points});
 }
 
-void FusedFft::forward(const double* points) {
+void FusedFft::to_modes(const void* points) {
   if (!kernels_) return;
   // NOLINTNEXTLINE(*-const-cast): this kernel only reads them
   cross_slabs(nullptr, vector_.get(), RowWork::to_modes,
-              {.points = const_cast<double*>(points), .scale = 1});
+              {.points = const_cast<void*>(points), .scale = 1});
 }
 
-void FusedFft::multiply(Index scalars, double scale, const Real3& per_spacing, double* speed) {
+void FusedFft::multiply(const Products& wanted) {
   if (!kernels_) return;
+  const auto& [scalars, scale, reads_in_place, wind, per_spacing, speed] = wanted;
   factors().use_fields(3 * (1 + scalars));
   products_->use_fields(stress_components + scalars);
-  transform_factors_along_z();
+  transform_factors_along_z(reads_in_place);
   cross_slabs(&factors(), products_.get(), RowWork::products,
               {.scale = scale,
                .scalars = scalars,
+               .wind = {wind[0], wind[1], wind[2]},
                .per_spacing = {per_spacing[0], per_spacing[1], per_spacing[2]},
                .speed = speed});
 }
 
 // A velocity that is read from its own array takes one batch, and the lanes after its own another.
-void FusedFft::transform_factors_along_z() {
-  ColumnBatch in_place = factors().along_z();
-  if (velocity_table_.size() > 0) {
-    ColumnBatch velocity = in_place;
+void FusedFft::transform_factors_along_z(bool reads_in_place) {
+  ColumnBatch loaded = factors().along_z();
+  if (reads_in_place) {
+    ColumnBatch velocity = loaded;
     velocity.modes = velocity_table_.data();
     velocity.lanes = velocity.modes_pitch = 3 * local_modes().count[0];
-    kernels_->columns(2, Direction::inverse, velocity);
-    in_place.modes = gradient_table_.data();
-    in_place.points += 3 * site_->width;
-    in_place.lanes -= 3 * site_->width;
+    kernels_->columns_from_doubles(velocity);
+    loaded.modes = gradient_table_.data();
+    loaded.points = further(loaded.points, 3 * site_->width, precision());
+    loaded.lanes -= 3 * site_->width;
   }
-  if (in_place.lanes > 0) kernels_->columns(2, Direction::inverse, in_place);
+  if (loaded.lanes > 0) kernels_->columns(2, Direction::inverse, loaded);
 }
 
 Load FusedFft::forward_load() const { return vector_->load(Direction::forward); }

@@ -19,9 +19,7 @@ struct Sides {
   std::vector<Box> padded;
 };
 
-double* doubles(Complex* values) { return reinterpret_cast<double*>(values); }
-
-std::vector<Box> in_doubles(std::vector<Box> boxes) {
+std::vector<Box> in_reals(std::vector<Box> boxes) {
   for (Box& box : boxes) box = box.scaled({2, 1, 1});
   return boxes;
 }
@@ -44,8 +42,9 @@ std::array<Sides, 2> transpose_sides(const Pencils& pencils, int ranks, const In
 
 }  // namespace
 
-LibraryFft::LibraryFft(Runtime& runtime, const Pencils& pencils, Index components, Stream& stream)
-    : DistributedFft(pencils, runtime.rank()),
+LibraryFft::LibraryFft(Runtime& runtime, const Pencils& pencils, Index components, Stream& stream,
+                       Precision precision)
+    : DistributedFft(pencils, runtime.rank(), precision),
       points_(pencils.all_points()),
       modes_(pencils.all_modes()),
       components_(components),
@@ -56,16 +55,18 @@ LibraryFft::LibraryFft(Runtime& runtime, const Pencils& pencils, Index component
   const Box y_lines = pencils.y_lines(runtime.rank());
   lines_ = {components * local_points().count[2] * local_points().count[1],
             components * y_lines.count[0] * y_lines.count[2], columns * local_modes().count[1]};
-  const Index aligned = 8 * components;  // so that each plane of the spectrum starts a cache line
+  // Each plane of the spectrum starts a cache line.
+  const Index aligned = 64 / word_bytes(precision) * components;
   pitch_ = {lines_[0], lines_[1], ceil_div(lines_[2], aligned) * aligned};
   const Index size =
       std::max({pitch_[0] * (points[0] / 2 + 1), pitch_[1] * points[1], pitch_[2] * points[2]});
-  work_ = {Buffer<Complex>(device, size), Buffer<Complex>(device, size)};
+  work_ = {complex_buffer(device, size, precision), complex_buffer(device, size, precision)};
 
   const auto add_batch = [&](Leg& leg, int axis, Index first, Index count, Index lands_at) {
     if (count == 0) return;
-    leg.batches.push_back({device.make_line_fft({points[axis], count, pitch_[axis]}, stream), first,
-                           lands_at * points[axis]});
+    leg.batches.push_back(
+        {device.make_line_fft({points[axis], count, pitch_[axis], false, precision}, stream), first,
+         lands_at * points[axis]});
   };
   if (pencils.cuts_z_or_my()) {
     add_batch(legs_[0], 2, 0, lines_[2], 0);
@@ -76,27 +77,29 @@ LibraryFft::LibraryFft(Runtime& runtime, const Pencils& pencils, Index component
   }
   add_batch(legs_[1], 1, 0, lines_[1], 0);
   if (lines_[0] > 0)
-    along_x_ = device.make_line_fft({points[0], lines_[0], lines_[0], true}, stream);
+    along_x_ = device.make_line_fft({points[0], lines_[0], lines_[0], true, precision}, stream);
 
   const std::array<Sides, 2> sides = transpose_sides(pencils, runtime.ranks(), points, components);
   for (int leg = 0; leg < 2; ++leg) {
     if (leg == 0 ? !pencils.cuts_z_or_my() : pencils.columns() == 1) continue;
-    const std::vector<Box> transformed = in_doubles(sides[leg].transformed);
-    const std::vector<Box> padded = in_doubles(sides[leg].padded);
+    const std::vector<Box> transformed = in_reals(sides[leg].transformed);
+    const std::vector<Box> padded = in_reals(sides[leg].padded);
     // The period wraps the modes with m_y < 0 round to the far side of the gap.
     const Index3 period{0, 0, leg == 0 ? points[1] : 0};
-    legs_[leg].transpose.emplace(Transpose{transformed[runtime.rank()],
-                                           padded[runtime.rank()],
-                                           {runtime, transformed, padded, period, Traffic::flow},
-                                           {runtime, padded, transformed, period, Traffic::flow}});
+    legs_[leg].transpose.emplace(
+        Transpose{transformed[runtime.rank()],
+                  padded[runtime.rank()],
+                  {runtime, transformed, padded, period, Traffic::flow, precision},
+                  {runtime, padded, transformed, period, Traffic::flow, precision}});
   }
   if (keeps_y_gap()) zero_gap(work_[1].data(), 1);
 }
 
-View<Complex> LibraryFft::planes() const {
+ModePlanes LibraryFft::planes() const {
   return {work_[0].data(),
           local_modes().with(2, 0, points_[2]),
-          {components_, components_ * local_modes().count[0], pitch_[2]}};
+          {components_, components_ * local_modes().count[0], pitch_[2]},
+          precision()};
 }
 
 Load LibraryFft::forward_load() const {
@@ -115,25 +118,25 @@ Load LibraryFft::inverse_load() const {
   return load;
 }
 
-void LibraryFft::zero_gap(Complex* array, int axis) {
+void LibraryFft::zero_gap(void* array, int axis) {
   const Index stored = axis == 0 ? points_[0] / 2 + 1 : points_[axis];
-  stream_.zero(array + modes_.end(axis) * pitch_[axis],
-               (stored - modes_.count[axis]) * pitch_[axis] * Index{sizeof(Complex)});
+  stream_.zero(further(array, modes_.end(axis) * pitch_[axis]),
+               (stored - modes_.count[axis]) * pitch_[axis] * 2 * word_bytes(precision()));
 }
 
-void LibraryFft::inverse(double* points) {
-  Complex* held = work_[0].data();
-  Complex* spare = work_[1].data();
+void LibraryFft::to_points(void* points) {
+  void* held = work_[0].data();
+  void* spare = work_[1].data();
   for (int axis = 2; axis > 0; --axis) {
     Leg& leg = legs_[2 - axis];
     if (axis == 2 || !keeps_y_gap()) zero_gap(held, axis);
     for (const Batch& batch : leg.batches) {
-      batch.fft->inverse(held + batch.modes_offset, spare + batch.points_offset);
+      batch.fft->inverse(further(held, batch.modes_offset), further(spare, batch.points_offset));
     }
     std::swap(held, spare);
     if (auto& transpose = leg.transpose) {
-      transpose->to_padded.run({doubles(held), transpose->transformed},
-                               {doubles(spare), transpose->padded}, stream_);
+      transpose->to_padded.run({held, transpose->transformed, precision()},
+                               {spare, transpose->padded, precision()}, stream_);
       std::swap(held, spare);
     }
   }
@@ -141,22 +144,22 @@ void LibraryFft::inverse(double* points) {
   if (along_x_) along_x_->inverse(held, points);
 }
 
-void LibraryFft::forward(const double* points) {
+void LibraryFft::to_modes(const void* points) {
   // Each transform and each transpose swaps the two buffers. The first buffer is chosen so that the
   // result ends in work_[0], where `spectrum` looks for it.
   const bool odd = legs_[0].transpose.has_value() != legs_[1].transpose.has_value();
-  Complex* held = work_[odd ? 1 : 0].data();
-  Complex* spare = work_[odd ? 0 : 1].data();
+  void* held = work_[odd ? 1 : 0].data();
+  void* spare = work_[odd ? 0 : 1].data();
   if (along_x_) along_x_->forward(points, held);
   for (int axis = 1; axis <= 2; ++axis) {
     Leg& leg = legs_[2 - axis];
     if (auto& transpose = leg.transpose) {
-      transpose->to_transformed.run({doubles(held), transpose->padded},
-                                    {doubles(spare), transpose->transformed}, stream_);
+      transpose->to_transformed.run({held, transpose->padded, precision()},
+                                    {spare, transpose->transformed, precision()}, stream_);
       std::swap(held, spare);
     }
     for (const Batch& batch : leg.batches) {
-      batch.fft->forward(held + batch.points_offset, spare + batch.modes_offset);
+      batch.fft->forward(further(held, batch.points_offset), further(spare, batch.modes_offset));
     }
     std::swap(held, spare);
   }

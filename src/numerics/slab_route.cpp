@@ -3,17 +3,6 @@
 #include <algorithm>
 
 namespace batchelor {
-namespace {
-
-// Lists a message, unless it is empty.
-void add_message(std::vector<Message>& list, int peer, Complex* data, Index count) {
-  if (count > 0) list.push_back({peer, data, count * Index{sizeof(Complex)}});
-}
-
-// A job that is only planned has no memory to point into.
-Complex* further(Complex* data, Index distance) { return data == nullptr ? data : data + distance; }
-
-}  // namespace
 
 Index RouteSite::planes_in(Index slab) const {
   return std::clamp<Index>(pencils.points(runtime.rank()).count[2] - first_plane(slab), 0,
@@ -29,29 +18,40 @@ SlabRoute::SlabRoute(const RouteSite& site, Index fields, Index step)
       modes_(site.pencils.modes(site.runtime.rank())),
       y_lines_(site.pencils.y_lines(site.runtime.rank())),
       most_my_(ceil_div(site.pencils.all_modes().count[1], site.pencils.rows())),
-      spectrum_(site.runtime.device(), modes_.empty() ? 0 : site.pencils.all_points()[2] * plane()),
+      spectrum_(allocate(modes_.empty() ? 0 : site.pencils.all_points()[2] * plane())),
       sets_(site.shares_rows() ? std::min<Index>(2, site.slabs.count) : 1) {
-  // The lanes that pad a row are transformed like any other, so they must hold numbers.
-  site.stream.zero(spectrum_.data(), spectrum_.bytes());
   z_table_ = table_of(spectrum(0));
   if (!site.pencils.team().has(site.runtime.rank())) return;
   plan_column();
   for (Set& set : sets_) plan_row(set);
 }
 
-View<Complex> SlabRoute::spectrum(Index lane) const {
-  return {further(spectrum_.data(), lane),
-          modes_.with(2, 0, site_.pencils.all_points()[2]),
-          {step_, lanes_, plane()}};
+// The lanes that pad a row are transformed like any other, so they must hold numbers.
+Buffer<char> SlabRoute::allocate(Index count) const {
+  Buffer<char> buffer = complex_buffer(site_.runtime.device(), count, site_.precision);
+  site_.stream.zero(buffer.data(), buffer.bytes());
+  return buffer;
 }
 
-Buffer<Complex*> SlabRoute::table_of(const View<Complex>& modes) const {
+void SlabRoute::add_message(std::vector<Message>& list, int peer, void* data, Index count) const {
+  if (count > 0) list.push_back({peer, data, 2 * count * word_bytes(site_.precision)});
+}
+
+ModePlanes SlabRoute::spectrum(Index lane) const {
+  return {further(spectrum_.data(), lane),
+          modes_.with(2, 0, site_.pencils.all_points()[2]),
+          {step_, lanes_, plane()},
+          site_.precision};
+}
+
+Buffer<void*> SlabRoute::table_of(const ModePlanes& modes) const {
   if (modes.box.empty()) return {};
   const Box& all = site_.pencils.all_modes();
-  std::vector<Complex*> table(site_.pencils.all_points()[2]);
+  std::vector<void*> table(site_.pencils.all_points()[2]);
   for (Index m = all.first[2]; m < all.end(2); ++m) {
-    table[wrap(m, std::ssize(table))] =
-        further(modes.data, wrap(m - modes.box.first[2], modes.box.count[2]) * modes.stride[2]);
+    table[wrap(m, std::ssize(table))] = batchelor::further(
+        modes.data, wrap(m - modes.box.first[2], modes.box.count[2]) * modes.stride[2],
+        modes.precision);
   }
   return upload(table);
 }
@@ -60,18 +60,17 @@ void SlabRoute::plan_column() {
   const Pencils& pencils = site_.pencils;
   const int me = site_.runtime.rank();
   const Index piece = y_lines_.empty() ? 0 : y_lines_.count[2] * plane();
-  traded_ = {site_.runtime.device(), (pencils.rows() - (site_.loops_column ? 0 : 1)) * piece};
-  site_.stream.zero(traded_.data(), traded_.bytes());
+  traded_ = allocate((pencils.rows() - (site_.loops_column ? 0 : 1)) * piece);
 
   const Index planes = site_.slabs.thickness * site_.slabs.per_trade;
   std::vector<Messages> messages(ceil_div(site_.slabs.count, site_.slabs.per_trade));
-  std::vector<Complex*> table(pencils.all_points()[1]);
+  std::vector<void*> table(pencils.all_points()[1]);
   Index pieces = 0;
   const int first = pencils.team().first + int((me - pencils.team().first) % pencils.columns());
   for (int peer = first; pencils.team().has(peer); peer += int(pencils.columns())) {
     const bool travels = peer != me || site_.loops_column;
-    Complex* const held = travels ? further(traded_.data(), pieces++ * piece)
-                                  : further(spectrum_.data(), y_lines_.first[2] * plane());
+    void* const held = travels ? further(traded_.data(), pieces++ * piece)
+                               : further(spectrum_.data(), y_lines_.first[2] * plane());
     const Box their_modes = pencils.modes(peer);
     const Box their_lines = pencils.y_lines(peer);
     for (Index m = their_modes.first[1]; m < their_modes.end(1); ++m) {
@@ -95,24 +94,21 @@ void SlabRoute::plan_column() {
 
 void SlabRoute::plan_row(Set& set) {
   const Pencils& pencils = site_.pencils;
-  Device& device = site_.runtime.device();
   const int me = site_.runtime.rank();
   const Index y_pitch = site_.slabs.thickness * lanes_;
-  set.columns = {device, y_lines_.empty() ? 0 : y_lines_.count[1] * site_.room * lanes_};
-  site_.stream.zero(set.columns.data(), set.columns.bytes());
+  set.columns = allocate(y_lines_.empty() ? 0 : y_lines_.count[1] * site_.room * lanes_);
   if (!site_.shares_rows()) return;
   const Index piece = points_.empty() ? 0 : points_.count[1] * y_pitch;
-  set.rows = {device, (pencils.columns() - (site_.loops_row ? 0 : 1)) * piece};
-  site_.stream.zero(set.rows.data(), set.rows.bytes());
+  set.rows = allocate((pencils.columns() - (site_.loops_row ? 0 : 1)) * piece);
 
   Messages messages;
-  std::vector<Complex*> table(pencils.all_modes().count[0]);
+  std::vector<void*> table(pencils.all_modes().count[0]);
   Index pieces = 0;
   const int first = me - int((me - pencils.team().first) % pencils.columns());
   for (int peer = first; peer < first + pencils.columns(); ++peer) {
     const bool travels = peer != me || site_.loops_row;
-    Complex* const held = travels ? further(set.rows.data(), pieces++ * piece)
-                                  : further(set.columns.data(), points_.first[1] * y_pitch);
+    void* const held = travels ? further(set.rows.data(), pieces++ * piece)
+                               : further(set.columns.data(), points_.first[1] * y_pitch);
     const Box their_lines = pencils.y_lines(peer);
     const Box their_points = pencils.points(peer);
     for (Index m = 0; m < their_lines.count[0]; ++m) {
@@ -146,8 +142,8 @@ void SlabRoute::wait(Trade& trade, Direction direction) const {
   }
 }
 
-Buffer<Complex*> SlabRoute::upload(const std::vector<Complex*>& table) const {
-  Buffer<Complex*> buffer(site_.runtime.device(), std::ssize(table));
+Buffer<void*> SlabRoute::upload(const std::vector<void*>& table) const {
+  Buffer<void*> buffer(site_.runtime.device(), std::ssize(table));
   site_.stream.copy(static_cast<void*>(buffer.data()), static_cast<const void*>(table.data()),
                     buffer.bytes());
   site_.stream.synchronise();

@@ -28,6 +28,7 @@ struct RouteSite {
   Runtime& runtime;
   Stream& stream;
   const Pencils& pencils;
+  Precision precision;
   FusedKernels* kernels;
   Slabs slabs;
   Index room;   // the planes for which a slab has memory, which is the same on every device
@@ -50,9 +51,9 @@ class SlabRoute {
   // The kernels take only that many of the fields from now on. The messages still hold them all.
   void use_fields(Index fields) { lanes_in_use_ = fields * site_.width; }
   // The modes of one field, which starts at that lane.
-  View<Complex> spectrum(Index lane) const;
+  ModePlanes spectrum(Index lane) const;
   // Lists where each m_z is in an array of modes, whether in their natural order or in FFT order.
-  Buffer<Complex*> table_of(const View<Complex>& modes) const;
+  Buffer<void*> table_of(const ModePlanes& modes) const;
   // The columns along z of all the fields, to be transformed in place.
   ColumnBatch along_z() const;
 
@@ -75,11 +76,18 @@ class SlabRoute {
   };
   // One slab's buffers. Where ranks share rows, two sets take turns.
   struct Set {
-    Buffer<Complex> columns;
-    Buffer<Complex> rows;
-    Buffer<Complex*> table;  // by m_x
+    Buffer<char> columns;
+    Buffer<char> rows;
+    Buffer<void*> table;  // by m_x
     Trade trade;
   };
+
+  // These three count in complex numbers. The memory holds zeros, and an empty message is left out.
+  Buffer<char> allocate(Index count) const;
+  void* further(void* data, Index count) const {
+    return batchelor::further(data, count, site_.precision);
+  }
+  void add_message(std::vector<Message>& list, int peer, void* data, Index count) const;
 
   void fetch(Index slab);
   void plan_column();
@@ -87,7 +95,7 @@ class SlabRoute {
   Trade prepare(const Messages& towards_points) const;
   void post(Trade& trade, Direction direction) const;
   void wait(Trade& trade, Direction direction) const;
-  Buffer<Complex*> upload(const std::vector<Complex*>& table) const;
+  Buffer<void*> upload(const std::vector<void*>& table) const;
   ColumnBatch along_y(Index slab) const;
   Index plane() const { return most_my_ * lanes_; }
   Set& set_of(Index slab) { return sets_[slab % std::ssize(sets_)]; }
@@ -101,10 +109,10 @@ class SlabRoute {
   Box modes_;
   Box y_lines_;
   Index most_my_;  // of any rank
-  Buffer<Complex> spectrum_;
-  Buffer<Complex> traded_;
-  Buffer<Complex*> z_table_;
-  Buffer<Complex*> y_table_;
+  Buffer<char> spectrum_;
+  Buffer<char> traded_;
+  Buffer<void*> z_table_;
+  Buffer<void*> y_table_;
   std::vector<Trade> trades_;
   std::vector<Set> sets_;
 };

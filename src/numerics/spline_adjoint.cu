@@ -14,6 +14,7 @@ struct GatherLine {
   View<double> to;
   int axis;
   int refine;
+  double origin;
 
   BATCHELOR_PORTABLE void operator()(const Index3& i) const {
     // Several reads are issued together, to hide the latency of memory.
@@ -40,7 +41,7 @@ struct GatherLine {
         if (first + k >= length) continue;
         const spline::Weights w = spline::weights(phase * step);
         BATCHELOR_UNROLL
-        for (int j = 0; j < 4; ++j) sums[j] = multiply_add(w[j], double(values[k]), sums[j]);
+        for (int j = 0; j < 4; ++j) sums[j] = multiply_add(w[j], values[k] - origin, sums[j]);
         if (++phase == refine) phase = 0, shift();
       }
     }
@@ -66,7 +67,7 @@ SplineAdjoint::SplineAdjoint(Device& device, const Box& cells, Index refine, Str
   }
 }
 
-View<const double> SplineAdjoint::run(const ConstRealView& fine) {
+View<const double> SplineAdjoint::run(const ConstRealView& fine, double origin) {
   const auto gather = [&]<class T>(int round, const View<const T>& from) {
     const int axis = axes_.at(round);
     const View<double> to(coarsened_.at(round).data(),
@@ -76,7 +77,8 @@ View<const double> SplineAdjoint::run(const ConstRealView& fine) {
                                               from.box.count.at(axis) / refine_ + 3));
     constexpr Index lines_worth_threads = 64;
     for_each(stream_, to.box.with(axis, from.box.first.at(axis), 1),
-             GatherLine<T>{from, to, axis, int(refine_)}, lines_worth_threads);
+             GatherLine<T>{from, to, axis, int(refine_), round == 0 ? origin : 0},
+             lines_worth_threads);
     return View<const double>(to);
   };
   const View<const double> first = with_precision(fine.precision, [&]<class T>(T /*zero*/) {

@@ -95,7 +95,7 @@ struct WriteRow {
 
 Particles::Particles(Runtime& runtime, const Decomposition& decomposition, const Grid& grid,
                      ParticleSettings settings, const Real3& rotation,
-                     const std::vector<Box>& pencils, Stream& stream)
+                     const std::vector<Box>& pencils, Precision of_pencils, Stream& stream)
     : runtime_(runtime),
       decomposition_(decomposition),
       grid_(grid),
@@ -108,7 +108,7 @@ Particles::Particles(Runtime& runtime, const Decomposition& decomposition, const
       to_blocks_(runtime, pencils,
                  spline::supports(boxes_of_ranks(
                      runtime.ranks(), [&](int rank) { return reach_of(decomposition, rank); })),
-                 grid.points, Traffic::flow),
+                 grid.points, Traffic::flow, of_pencils),
       strayed_(runtime.device(), 1, Memory::host) {
   const double share = double(decomposition.block(runtime.rank()).volume()) / double(grid.size());
   list_ = std::make_unique<ParticleList>(
@@ -176,7 +176,7 @@ double Particles::crossing_rate() const {
 
 // Fetches the spline's coefficients from the flow's pencils. The three components of a point are
 // stored together, because a particle reads them all.
-void Particles::take_velocity(const VectorView& coefficients) {
+void Particles::take_velocity(const RealVectorView& coefficients) {
   const View<Real3> all = coefficients_.view();
   for (int d = 0; d < 3; ++d) {
     const View component(reinterpret_cast<double*>(all.data) + (all.box.empty() ? 0 : d), all.box,
@@ -185,7 +185,7 @@ void Particles::take_velocity(const VectorView& coefficients) {
   }
 }
 
-void Particles::advance(const Stage& stage, double dt, const VectorView& coefficients) {
+void Particles::advance(const Stage& stage, double dt, const RealVectorView& coefficients) {
   const auto lap = runtime_.timers().time(Phase::tracers, stream_);
   take_velocity(coefficients);
   const VelocityField velocity{coefficients_.view(), {grid_, reach_}, strayed_.data()};

@@ -49,7 +49,7 @@ class RankSearch {
         limit_(double(bytes)),
         own_(settings_.parallel.flow_ranks),
         end_(most_searched_ranks - own_),
-        cell_bytes_((own_ > 0 ? 0 : 8.0) * sizeof(double)) {
+        cell_bytes_((own_ > 0 ? 0 : 8.0) * double(word_bytes(settings_.flow.precision))) {
     settings_.parallel.layout.reset();
     std::set<std::pair<std::size_t, Index>> different;
     for (const ScalarSettings& scalar : settings_.scalars) {

@@ -21,6 +21,9 @@ constexpr double formula_slowing = 1.15;
 // and writes them, and the flow reads them again.
 constexpr double copies_of_force = 1.5;
 
+// A flow in single precision moves this share of the bytes, since its modes are still doubles.
+constexpr double share_in_single = 0.58;
+
 // The work of a stage's transforms, as a multiple of the flow's stage with two-thirds dealiasing.
 // The phase-shift rule evaluates the advection twice, and keeps 3.4 times as many modes.
 double flow_stages(const Cost& cost) {
@@ -36,6 +39,7 @@ double link_seconds(const Machine& machine, const Load& load) {
 
 // Work on the flow's stream. What it sends is also packed and unpacked.
 double flow_seconds(const Machine& machine, const Plan& plan, double copies, const Load& sent) {
+  if (plan.cost.is_single) copies *= share_in_single;
   return copy_seconds(machine,
                       copies * double(plan.flow_points) * sizeof(double) + 2 * double(sent.bytes));
 }

@@ -1,5 +1,7 @@
 #include "batchelor/scalar/hand_over.hpp"
 
+#include <utility>
+
 #include "batchelor/numerics/spline.hpp"
 
 namespace batchelor {
@@ -9,7 +11,7 @@ HandOver::HandOver(const ScalarSite& site, Flow& flow)
       flow_(flow),
       to_blocks_(site.runtime, flow.site().pencils.everyones_points(site.runtime.ranks()),
                  spline::supports(site.decomposition.blocks()), site.decomposition.cells(),
-                 Traffic::flow),
+                 Traffic::flow, flow.site().precision),
       arrived_(site.runtime.device().make_event()),
       released_(site.runtime.device().make_event()) {
   const Box support = spline::support(site.decomposition.block(site.runtime.rank()));
@@ -17,7 +19,7 @@ HandOver::HandOver(const ScalarSite& site, Flow& flow)
 }
 
 VectorView HandOver::send(VelocityForm form) {
-  const Loan<VectorView> velocity = [&] {
+  const Loan<RealVectorView> velocity = [&] {
     const auto lap = site_.runtime.timers().time(Phase::flow, flow_.site().stream);
     return form == VelocityForm::spline ? flow_.spline_coefficients() : flow_.velocity();
   }();
@@ -27,8 +29,9 @@ VectorView HandOver::send(VelocityForm form) {
 }
 
 // The flow keeps each form of the velocity in a place that never changes, so a graph can serve it.
-void HandOver::redistribute(const VectorView& pencils, VelocityForm form) {
+void HandOver::redistribute(const RealVectorView& pencils, VelocityForm form) {
   Stream& stream = flow_.site().stream;
+  if (std::exchange(wind_, flow_.site().wind) != flow_.site().wind) graphs_ = {};
   std::unique_ptr<LaunchGraph>& graph = graphs_.at(form == VelocityForm::spline ? 1 : 0);
   if (!graph) {
     graph = site_.runtime.make_graph(stream, [this, pencils, &stream] {

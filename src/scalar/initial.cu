@@ -87,7 +87,7 @@ struct DrawMode {
     const double size =
         peaked_amplitude(std::sqrt(squared_length(wavevector(m, fundamental))), peak);
     const Complex draw = noise(m, 0);
-    spectrum[m] = size / std::sqrt(inner(draw, draw)) * draw;
+    spectrum.set(m, size / std::sqrt(inner(draw, draw)) * draw);
     return {{multiplicity(m) * size * size}};
   }
 };
@@ -133,7 +133,7 @@ class RandomField {
       throw InputError(initial_key(scalar) + ".peak_wavenumber",
                        "is so far from the box's wavenumbers that no mode has any variance");
     }
-    fft_.inverse(pencil_.data());
+    fft_.inverse(pencil_.view());
     to_blocks_.run(pencil_.view(), block_.view(), site_.stream);
     const RealView drawn = scalar.theta().with_base(0);
     resample(site_.runtime, site_.decomposition, {block_.view(), refine_},

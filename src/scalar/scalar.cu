@@ -102,9 +102,11 @@ void Scalar::fetch(const std::vector<Box>& wanted, const View<double>& values,
   stream.synchronise();
 }
 
-View<const double> Scalar::coarsened(SplineAdjoint& adjoint, const Box& cells) const {
+View<const double> Scalar::coarsened(SplineAdjoint& adjoint, const Box& cells,
+                                     Precision rounded_to) const {
   const Index refine = settings_.refine;
-  return adjoint.run(theta().part(cells.scaled({refine, refine, refine})));
+  return adjoint.run(theta().part(cells.scaled({refine, refine, refine})),
+                     rounded_to == Precision::fp32 ? offset_ - base() : 0);
 }
 
 void Scalar::set_refine(Index refine) {

@@ -92,7 +92,9 @@ void Ledger::book_previous_substep() {
   std::ranges::fill(sums, 0);
 }
 
-Reading Ledger::read_flow(const FlowSummary& flow, double round_off) const {
+Reading Ledger::read_flow(const FlowSummary& flow, double pushed) const {
+  // A force that the pressure balances leaves a flow of round-off.
+  const double round_off = std::pow(1e-13 * pushed, 2);
   Reading reading{"the energy of the flow",
                   {flow.fluctuation_energy, round_off + 1e-20 * flow.energy},
                   energy_.terms};
@@ -103,6 +105,13 @@ Reading Ledger::read_flow(const FlowSummary& flow, double round_off) const {
   reading.dissipated = energy_.dissipated();
   reading.noise =
       noise_of(energy_, flow.energy) + std::sqrt(flow.fluctuation_energy * round_off) / 50;
+  if (flow_.site().precision == Precision::fp32) {
+    // Rounded products do not quite conserve the energy. The rounding of a force is booked with its
+    // work, so it adds no noise, but it too may leave a flow that means nothing.
+    constexpr double epsilon = epsilon_of(Precision::fp32);
+    reading.noise += epsilon * flow.fluctuation_energy;
+    reading.content.round_off += epsilon * epsilon * (flow.energy + 4 * pushed * pushed);
+  }
   return reading;
 }
 

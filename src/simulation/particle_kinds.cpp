@@ -27,7 +27,8 @@ ParticleKinds::ParticleKinds(const CouplingContext& context) : context_(context)
   for (const ParticleSettings& settings : context.settings.all_particles()) {
     kinds_.emplace_back(context.site.runtime, context.site.decomposition, flow.grid, settings,
                         context.settings.rotation,
-                        flow.pencils.everyones_points(context.site.runtime.ranks()), flow.stream);
+                        flow.pencils.everyones_points(context.site.runtime.ranks()), flow.precision,
+                        flow.stream);
   }
 }
 

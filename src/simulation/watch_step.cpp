@@ -20,9 +20,8 @@ constexpr Index steps_between_readings = 8;
 // Returns the readings of the fields that the stages advance, each with its account in the audit.
 std::vector<std::pair<std::size_t, Reading>> Simulation::read_budgets() {
   ledger_->book_previous_substep();
-  // A force that the pressure balances leaves a flow of round-off.
-  const double round_off = std::pow(1e-13 * survey_.largest_force * clock_.time(), 2);
-  std::vector readings{std::pair(StepAudit::energy, ledger_->read_flow(flow_summary(), round_off))};
+  const double pushed = survey_.largest_force * clock_.time();
+  std::vector readings{std::pair(StepAudit::energy, ledger_->read_flow(flow_summary(), pushed))};
   for (const Scalar& scalar : scalars_) {
     if (!scalar.started() || scalar.settings().takes_long_steps()) continue;
     const Reading variance = ledger_->read(scalar);

@@ -17,14 +17,20 @@
 struct double2 {
   double x, y;
 };
+struct float2 {
+  float x, y;
+};
 extern const struct ThreadPlace {
   unsigned x, y, z;
 } threadIdx, blockIdx, blockDim, gridDim;
-using std::isfinite, std::max, std::min;
+using std::fma, std::isfinite, std::max, std::min;
 double __ldg(const double*);
 double2 __ldg(const double2*);
+float2 __ldg(const float2*);
 unsigned long long __ldcg(const unsigned long long*);
 long long __double_as_longlong(double);
+int __float_as_int(float);
+float __int_as_float(int);
 void atomicMax(unsigned long long*, unsigned long long);
 double __hiloint2double(int, int);
 int __double2hiint(double);
@@ -35,16 +41,19 @@ void __syncwarp();
 void __syncthreads();
 
 namespace batchelor {
-constexpr int length = 24, team = 4, lanes = 1, rows = 32, resident_blocks = 2;
+using Real = float;
+constexpr int depth = 2, values_held = 8, length = 24, team = 4, lanes = 1, rows = 32,
+              resident_blocks = 2;
 constexpr int row_modes = 16, width = 16, scalars = 1;
-constexpr bool rows_are_shared = false;
+constexpr bool rows_are_shared = false, reads_doubles = true;
 constexpr auto direction = Direction::forward;
 constexpr auto work = RowWork::products;
 using Inverse = Radices<8, 3>;
 using Forward = Radices<3, 8>;
-constexpr double cosines[values_held + 1][values_held]{}, sines[values_held + 1][values_held]{};
+constexpr Real cosines[values_held + 1][values_held]{}, sines[values_held + 1][values_held]{};
 }  // namespace batchelor
 
+#include "../../src/device/gpu/bundle.cuh"
 #include "../../src/device/gpu/stockham.cuh"
 // All the kernels have the same name.
 #include "../../src/device/gpu/column_kernel.cuh"

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <future>
 #include <iterator>
+#include <set>
 
 #include "../../src/device/gpu/nvrtc_kernel.hpp"
 #include "../../src/device/gpu/transforms.hpp"
@@ -39,13 +40,19 @@ TEST(Nvrtc, CompilesTheFusedKernelsForEveryArchitecture) {
                                                       {100, {{8, 4, 6}, 3, 3, 0, false}},
                                                       {120, {{4, 6, 4}, 2, 2, 1, true}},
                                                       {future_gpu, {{4, 4, 4}, 2, 2, 0, false}}};
-  for (const auto& [capability, shape] : cases) {
-    std::vector<std::future<std::vector<char>>> images;
-    for (const LineKernel& kernel : line_kernels(shape)) {
-      images.push_back(std::async(std::launch::async, nvrtc_image, kernel.code,
-                                  NvrtcOptions{capability, false}));
+  for (auto [capability, shape] : cases) {
+    std::set<std::string> codes;
+    for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+      shape.precision = precision;
+      ASSERT_EQ(line_kernels(shape).size(), 8);
+      for (const LineKernel& kernel : line_kernels(shape)) codes.insert(kernel.code);
     }
-    ASSERT_EQ(images.size(), 7);
+    std::vector<std::future<std::vector<char>>> images;
+    images.reserve(codes.size());
+    for (const std::string& each : codes) {
+      images.push_back(
+          std::async(std::launch::async, nvrtc_image, each, NvrtcOptions{capability, false}));
+    }
     for (auto& image : images) EXPECT_FALSE(image.get().empty()) << capability;
   }
 }

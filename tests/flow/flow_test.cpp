@@ -1,7 +1,7 @@
 #include "batchelor/flow/flow.hpp"
 
 #include "batchelor/numerics/library_fft.hpp"
-#include "support/harness.hpp"
+#include "support/spectrum.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -168,14 +168,10 @@ TEST(Flow, DealiasingEqualsAPaddedEvaluation) {
     const Grid padded = uneven.refined(2);
     const auto stream = runtime().device().make_stream(Priority::normal);
     LibraryFft fft(runtime(), {{}, padded.points, before.box}, 3, *stream);
-    const View<Mode> planes = fft.spectrum<Mode>().planes;
     const Field<double> points(runtime().device(), padded.box().scaled({1, 1, 3}));
     const auto to_points = [&](const auto& mode) {
-      upload(planes, *stream, [&](Index3 m) {
-        if (m[2] >= padded.points[2] / 2) m[2] -= padded.points[2];
-        return before.box.contains(m) ? mode(m) : Mode{};
-      });
-      fft.inverse(points.data());
+      set_modes(fft.spectrum<Mode>(), before.box, *stream, mode);
+      fft.inverse(points.view());
       return download(points.view(), *stream);
     };
     const auto u = to_points([&](const Index3& m) { return before[m]; });
@@ -186,9 +182,8 @@ TEST(Flow, DealiasingEqualsAPaddedEvaluation) {
       };
       return (u[at(1)] * w[at(2)] - u[at(2)] * w[at(1)]) / double(padded.size());
     });
-    fft.forward(points.data());
-    auto host = download(planes, *stream);
-    const Spectrum<Mode> product{{host.values.data(), host.box}};
+    fft.forward(points.view());
+    const auto product = get_modes(fft.spectrum<Mode>(), before.box, *stream);
 
     flow.advance({0, 1, 0, 1}, {1});  // one Euler step
     const auto after = flow.host_modes();

@@ -1,11 +1,12 @@
-// The fused transforms, against the FFT library's and products formed on the host.
+// The fused transforms, in either precision, against the FFT library's in double and products
+// formed on the host.
 #include "batchelor/numerics/fused_fft.hpp"
 
 #include <gmock/gmock.h>
 
 #include "batchelor/numerics/library_fft.hpp"
 #include "batchelor/numerics/mode_set.hpp"
-#include "support/harness.hpp"
+#include "support/spectrum.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -15,15 +16,16 @@ using Triple = std::array<Complex, 3>;
 class FusedCase {
  public:
   FusedCase(Runtime& runtime, const Team& team, const Index3& n, const FusedFft::Options& options,
-            Dealias rule)
+            Dealias rule, Precision precision)
       : runtime_(runtime),
         stream_(runtime.device().make_stream(Priority::normal)),
         pencils_(team, n, ModeSet({n}, rule).box(), true),
-        fused_(runtime, pencils_, options, *stream_),
+        fused_(runtime, pencils_, options, *stream_, precision),
         library_(runtime, pencils_, 3, *stream_),
         box_(fused_.local_points()),
-        points_(runtime.device(), 3 * box_.volume()),
-        scale_(1 / double(Grid{n}.size())) {}
+        points_(runtime.device(), 3 * box_.volume() * Index{sizeof(double)}),
+        scale_(1 / double(Grid{n}.size())),
+        rounding_(epsilon_of(precision) / epsilon_of(Precision::fp64)) {}
 
   void expect_vector_transforms() {
     const HostField<Triple> wanted =
@@ -37,7 +39,7 @@ class FusedCase {
     const auto wanted_back = points_of(library_, wanted);
     for (int d = 0; d < 3; ++d) {
       EXPECT_LT(worst(box_, [&](const Index3& i) { return back.at(d)[i] - wanted_back.at(d)[i]; }),
-                1e-14);
+                1e-14 * rounding_);
     }
   }
 
@@ -52,12 +54,12 @@ class FusedCase {
         upload(velocity.view(), *stream_, [&](const Index3& m) { return modes[m]; });
         fused_.read_velocity_from(velocity.view());
       } else {
-        set_modes(Spectrum<Triple>::of_records(fused_.factor(f)), modes);
+        set({fused_.factor(f)}, modes);
       }
     }
     const Buffer<double> speed(runtime_.device(), 1);
     stream_->zero(speed.data(), speed.bytes());
-    fused_.multiply(scalars, scale_, {1, 2, 3}, speed.data());
+    fused_.multiply({scalars, scale_, reads_in_place, {0.5, 0, -2}, {1, 2, 3}, speed.data()});
 
     const auto& u = factors[0];
     std::array largest{download(View(speed.data(), {{}, {1, 1, 1}}), *stream_).values[0]};
@@ -65,9 +67,10 @@ class FusedCase {
     EXPECT_NEAR(largest[0],
                 worst(box_,
                       [&](const Index3& i) {
-                        return std::abs(u[0][i]) + 2 * std::abs(u[1][i]) + 3 * std::abs(u[2][i]);
+                        return std::abs(u[0][i] + 0.5) + 2 * std::abs(u[1][i]) +
+                               3 * std::abs(u[2][i] - 2);
                       }),
-                1e-13);
+                1e-13 * rounding_);
     const auto product = [&](const Index3& i, Index number) {
       const Real3 v{u[0][i], u[1][i], u[2][i]};
       const std::array stress{v[0] * v[0] - v[2] * v[2], v[1] * v[1] - v[2] * v[2], v[0] * v[1],
@@ -77,7 +80,7 @@ class FusedCase {
       return v[0] * g[0][i] + v[1] * g[1][i] + v[2] * g[2][i];
     };
     for (Index number = 0; number < stress_components + scalars; ++number) {
-      const auto found = get_modes(fused_.product(number));
+      const auto found = get_modes(fused_.product(number), fused_.local_modes(), *stream_);
       expect_modes([&](const Index3& m) { return found[m]; },
                    modes_of(library_, [&](const Index3& i, Index) { return product(i, number); }),
                    0);
@@ -85,47 +88,29 @@ class FusedCase {
   }
 
  private:
-  View<double> component(Index d) const { return {points_.data() + d * box_.volume(), box_}; }
-
-  // The memory from a spectrum's first mode to its last, which also holds other fields.
-  template <class T>
-  std::vector<T> span_of(const Spectrum<T>& spectrum) {
-    const View<T>& all = spectrum.planes;
-    if (all.box.empty()) return {};
-    const Index3 last{all.box.end(0) - 1, all.box.end(1) - 1, all.box.end(2) - 1};
-    return download(View(all.data, {{}, {&all[last] - all.data + 1, 1, 1}}), *stream_).values;
+  RealView component(const DistributedFft& fft, Index d) const {
+    return {points_.data() + d * box_.volume() * word_bytes(fft.precision()), box_,
+            fft.precision()};
   }
 
-  template <class T>
-  HostField<T> get_modes(const Spectrum<T>& spectrum) {
-    std::vector<T> span = span_of(spectrum);
-    const Spectrum<T> on_host{{span.data(), spectrum.planes.box, spectrum.planes.stride}};
-    return {fused_.local_modes(), [&](const Index3& m) { return on_host[m]; }};
-  }
-
-  void set_modes(const Spectrum<Triple>& spectrum, const HostField<Triple>& modes) {
-    std::vector<Triple> span = span_of(spectrum);
-    if (span.empty()) return;
-    const Spectrum<Triple> on_host{{span.data(), spectrum.planes.box, spectrum.planes.stride}};
-    for_points(modes.box, [&](const Index3& m) { on_host[m] = modes[m]; });
-    stream_->copy(spectrum.planes.data, span.data(), std::ssize(span) * Index{sizeof(Triple)});
-    stream_->synchronise();
+  void set(const Spectrum<Triple>& spectrum, const HostField<Triple>& modes) {
+    set_modes(spectrum, modes.box, *stream_, [&](const Index3& m) { return modes[m]; });
   }
 
   template <class Value>
   HostField<Triple> modes_of(DistributedFft& fft, const Value& value) {
     for (Index d = 0; d < 3; ++d) {
-      upload(component(d), *stream_, [&](const Index3& i) { return scale_ * value(i, d); });
+      upload(component(fft, d), *stream_, [&](const Index3& i) { return scale_ * value(i, d); });
     }
-    fft.forward(points_.data());
-    return get_modes(fft.spectrum<Triple>());
+    fft.forward(component(fft, 0));
+    return get_modes(fft.spectrum<Triple>(), fft.local_modes(), *stream_);
   }
 
   std::vector<HostField<double>> points_of(DistributedFft& fft, const HostField<Triple>& modes) {
-    set_modes(fft.spectrum<Triple>(), modes);
-    fft.inverse(points_.data());
-    return {download(component(0), *stream_), download(component(1), *stream_),
-            download(component(2), *stream_)};
+    set(fft.spectrum<Triple>(), modes);
+    fft.inverse(component(fft, 0));
+    return {download(component(fft, 0), *stream_), download(component(fft, 1), *stream_),
+            download(component(fft, 2), *stream_)};
   }
 
   template <class Found>
@@ -134,7 +119,7 @@ class FusedCase {
       const Complex difference = found(m) - wanted[m].at(d);
       return std::sqrt(inner(difference, difference));
     };
-    EXPECT_LT(worst(wanted.box, error), 1e-15);
+    EXPECT_LT(worst(wanted.box, error), 1e-15 * rounding_);
   }
 
   Runtime& runtime_;
@@ -143,19 +128,23 @@ class FusedCase {
   FusedFft fused_;
   LibraryFft library_;
   Box box_;
-  Buffer<double> points_;
+  Buffer<char> points_;
   double scale_;
+  double rounding_;  // as a multiple of that of doubles
 };
 
 void expect_fused(const Index3& n, const FusedFft::Options& options = {},
                   Dealias rule = Dealias::two_thirds, Team team = {0, world().size()},
                   Runtime& on = runtime()) {
   SCOPED_TRACE(::testing::PrintToString(n));
-  FusedCase fused(on, team, n, options, rule);
-  fused.expect_vector_transforms();
-  fused.expect_products(options.scalars, false);
-  fused.expect_products(options.scalars, true);
-  if (options.scalars > 0) fused.expect_products(options.scalars - 1, true);
+  for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+    SCOPED_TRACE(word_bytes(precision));
+    FusedCase fused(on, team, n, options, rule, precision);
+    fused.expect_vector_transforms();
+    fused.expect_products(options.scalars, false);
+    fused.expect_products(options.scalars, true);
+    if (options.scalars > 0) fused.expect_products(options.scalars - 1, true);
+  }
 }
 
 TEST(FusedFft, HasEveryRadixAlongEveryAxis) {

@@ -2,7 +2,7 @@
 #include "batchelor/numerics/random.hpp"
 #include "batchelor/numerics/resample.hpp"
 #include "batchelor/numerics/runge_kutta.hpp"
-#include "support/harness.hpp"
+#include "support/spectrum.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -79,33 +79,38 @@ void expect_transforms(const Team& team, const Index3& n, const Index3& highest)
   };
 
   const auto stream = runtime().device().make_stream(Priority::normal);
-  LibraryFft fft(runtime(), {team, n, modes_up_to(highest)}, 2, *stream);
-  const Box& box = fft.local_points();
-  const Buffer<double> points(runtime().device(), 2 * box.volume());
-  const auto component = [&](Index c) { return View(points.data() + c * box.volume(), box); };
-  const View<Pair> planes = fft.spectrum<Pair>().planes;
-
-  // The part that is not kept must neither come through the forward transform nor stay behind.
-  for (Index c = 0; c < 2; ++c) {
-    upload(component(c), *stream, [&](const Index3& i) {
-      return value(i, c) + double(i[0] % 2 + i[1] % 2 + i[2] % 2) - 1.5;
-    });
-  }
-  fft.forward(points.data());
-  auto host = download(planes, *stream);
-  const Spectrum<Pair> spectrum{{host.values.data(), host.box}};
-  const double scale = 1 / double(Grid{n}.size());
-  for (Index c = 0; c < 2; ++c) {
-    const auto error = [&](const Index3& m) {
-      const Complex difference = scale * spectrum[m].at(c) - mode(m).at(c);
-      return std::sqrt(inner(difference, difference));
+  for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+    const double rounding = epsilon_of(precision) / epsilon_of(Precision::fp64);
+    LibraryFft fft(runtime(), {team, n, modes_up_to(highest)}, 2, *stream, precision);
+    const Box& box = fft.local_points();
+    const Index bytes = box.volume() * word_bytes(precision);
+    const Buffer<char> points(runtime().device(), 2 * bytes);
+    const auto component = [&](Index c) {
+      return RealView(points.data() + c * bytes, box, precision);
     };
-    EXPECT_LT(worst(fft.local_modes(), error), 1e-14);
-  }
-  fft.inverse(points.data());
-  for (Index c = 0; c < 2; ++c) {
-    const auto back = download(component(c), *stream);
-    EXPECT_LT(worst(box, [&](const Index3& i) { return scale * back[i] - value(i, c); }), 1e-13);
+
+    // The part that is not kept must neither come through the forward transform nor stay behind.
+    for (Index c = 0; c < 2; ++c) {
+      upload(component(c), *stream, [&](const Index3& i) {
+        return value(i, c) + double(i[0] % 2 + i[1] % 2 + i[2] % 2) - 1.5;
+      });
+    }
+    fft.forward(component(0));
+    const auto spectrum = get_modes(fft.spectrum<Pair>(), fft.local_modes(), *stream);
+    const double scale = 1 / double(Grid{n}.size());
+    for (Index c = 0; c < 2; ++c) {
+      const auto error = [&](const Index3& m) {
+        const Complex difference = scale * spectrum[m].at(c) - mode(m).at(c);
+        return std::sqrt(inner(difference, difference));
+      };
+      EXPECT_LT(worst(fft.local_modes(), error), 1e-14 * rounding);
+    }
+    fft.inverse(component(0));
+    for (Index c = 0; c < 2; ++c) {
+      const auto back = download(component(c), *stream);
+      EXPECT_LT(worst(box, [&](const Index3& i) { return scale * back[i] - value(i, c); }),
+                1e-13 * rounding);
+    }
   }
 }
 

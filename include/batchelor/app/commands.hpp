@@ -40,6 +40,7 @@ struct BenchOptions {
   std::vector<Index> points;
   std::vector<Index> refines{8};
   std::vector<std::string> precisions{"double"};
+  std::vector<std::string> flow_precisions{"double"};
   std::optional<std::string> machine;
   std::string loopback;
   BenchCase common;  // what all the cases share

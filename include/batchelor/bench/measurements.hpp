@@ -16,6 +16,7 @@ struct BenchCase {
   Index3 cubes{1, 1, 1};  // how many of them the box has along each axis
   Index refine = 0;
   Precision precision = Precision::fp64;
+  Precision flow_precision = Precision::fp64;
   DeviceChoice device = DeviceChoice::automatic;
   ParallelSettings parallel;  // the transport, and the axes to loop back, if any
   Machine machine;            // for the model

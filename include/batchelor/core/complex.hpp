@@ -10,22 +10,34 @@
 
 namespace batchelor {
 
-struct alignas(16) Complex {
-  double real = 0;
-  double imag = 0;
+template <class Real>
+struct alignas(2 * sizeof(Real)) ComplexOf {
+  Real real{};
+  Real imag{};
+
+  BATCHELOR_PORTABLE friend ComplexOf operator+(ComplexOf a, ComplexOf b) {
+    return {a.real + b.real, a.imag + b.imag};
+  }
+  BATCHELOR_PORTABLE friend ComplexOf operator-(ComplexOf a, ComplexOf b) {
+    return {a.real - b.real, a.imag - b.imag};
+  }
+  BATCHELOR_PORTABLE friend ComplexOf operator*(Real a, ComplexOf b) {
+    return {a * b.real, a * b.imag};
+  }
+  BATCHELOR_PORTABLE friend ComplexOf operator*(ComplexOf a, ComplexOf b) {
+    return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+  }
+  BATCHELOR_PORTABLE friend ComplexOf conjugate(ComplexOf a) { return {a.real, -a.imag}; }
 };
 
-BATCHELOR_PORTABLE Complex operator+(Complex a, Complex b) {
-  return {a.real + b.real, a.imag + b.imag};
+using Complex = ComplexOf<double>;
+
+// The nearest complex number of another precision.
+template <class To, class From>
+BATCHELOR_PORTABLE ComplexOf<To> complex_cast(ComplexOf<From> a) {
+  return {To(a.real), To(a.imag)};
 }
-BATCHELOR_PORTABLE Complex operator-(Complex a, Complex b) {
-  return {a.real - b.real, a.imag - b.imag};
-}
-BATCHELOR_PORTABLE Complex operator*(double a, Complex b) { return {a * b.real, a * b.imag}; }
-BATCHELOR_PORTABLE Complex operator*(Complex a, Complex b) {
-  return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
-}
-BATCHELOR_PORTABLE Complex conjugate(Complex a) { return {a.real, -a.imag}; }
+
 BATCHELOR_PORTABLE Complex times_i(Complex a) { return {-a.imag, a.real}; }
 BATCHELOR_PORTABLE Complex unit_phase(double angle) { return {cos(angle), sin(angle)}; }
 

@@ -17,6 +17,11 @@ inline constexpr Precision precision_of =
 
 constexpr Index word_bytes(Precision precision) { return precision == Precision::fp32 ? 4 : 8; }
 
+// The relative spacing of the numbers near one.
+constexpr double epsilon_of(Precision precision) {
+  return precision == Precision::fp32 ? 0x1p-23 : 0x1p-52;
+}
+
 constexpr Precision narrower(Precision a, Precision b) { return a == Precision::fp32 ? a : b; }
 
 // Calls work(0.0F) for single precision and work(0.0) for double, so that a generic lambda can take
@@ -122,5 +127,7 @@ struct BasicRealView {
 
 using RealView = BasicRealView<void>;
 using ConstRealView = BasicRealView<const void>;
+// The three components of a vector field.
+using RealVectorView = std::array<ConstRealView, 3>;
 
 }  // namespace batchelor

@@ -69,9 +69,7 @@ class RealField {
   RealField() = default;
   RealField(Device& device, const Box& box, Precision precision)
       : buffer_(device, box.volume() * word_bytes(precision)),
-        view_(with_precision(precision, [&]<class T>(T /*zero*/) {
-          return RealView(View(reinterpret_cast<T*>(buffer_.data()), box));
-        })) {}
+        view_(buffer_.data(), box, precision) {}
 
   const Box& box() const { return view_.box; }
   void* data() const { return view_.data; }

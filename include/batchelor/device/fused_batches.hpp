@@ -1,5 +1,6 @@
 // The batches of lines that the kernels of the fused transforms are given. A column runs along y or
-// z, and a row along x. NVRTC compiles this file too, so it includes nothing there.
+// z, and a row along x. They point to numbers of the kernels' precision, and count complex ones in
+// the modes and the columns. NVRTC compiles this file too, so it includes nothing there.
 #pragma once
 
 #ifndef __CUDACC_RTC__
@@ -16,27 +17,28 @@ using Index = long long;
 enum class Direction : unsigned char { inverse, forward };
 
 // There are `lines` bundles of columns. The `lanes` columns of a bundle are neighbours in memory.
-// The modes and the points may be the same memory.
+// The modes and the points may be the same memory. In single precision a GPU takes two lanes at a
+// time, so every line must start at an even place, and has room for an even number of lanes.
 struct ColumnBatch {
   // For each mode of a column, in FFT order, its place in the first line, or null if it is not
   // kept.
-  Complex* const* modes;
+  void* const* modes;
   Index first_line;   // of the modes
   Index modes_pitch;  // from line to line
-  Complex* points;
+  void* points;
   Index point_stride;  // along a column
   Index points_pitch;
   Index lanes;
   Index lines;
-  const Complex* roots;  // exp(2 pi i n / N) for a line of N points; the GPU's launcher sets it
+  const void* roots;  // exp(2 pi i n / N) for a line of N points; the GPU's launcher sets it
 };
 
 // The modes of rows. A row holds several fields, each with `width` places. On the way to the
 // points, and for a vector field either way, three fields are interleaved mode by mode. The
 // products follow each other whole.
 struct RowModes {
-  Complex* first;         // the first mode of the first row
-  Complex* const* table;  // in place of that, the place of each mode, if ranks share the row
+  void* first;         // the first mode of the first row
+  void* const* table;  // in place of that, the place of each mode, if ranks share the row
   Index y_pitch;
   Index z_pitch;
 };
@@ -61,15 +63,16 @@ struct RowBatch {
   RowModes out;
   Index y_count;
   Index z_count;
-  double* points;  // stored [component][z][y][x], from the first of these planes
+  void* points;  // stored [component][z][y][x], from the first of these planes
   Index component_pitch;
   double scale;   // of the modes that come out
   Index scalars;  // at most those of the FusedShape
-  // Unless it is null, the products raise `speed` to the largest crossing_rate, or to infinity if
-  // one of those is not finite.
+  // Unless it is null, the products raise `speed` to the largest crossing_rate of the velocity plus
+  // the wind, or to infinity if one of those is not finite.
+  double wind[3];
   double per_spacing[3];
   double* speed;
-  const Complex* roots;  // as in ColumnBatch
+  const void* roots;  // as in ColumnBatch
 };
 
 }  // namespace batchelor

@@ -2,6 +2,7 @@
 // reads or writes only the modes that are kept.
 #pragma once
 
+#include "batchelor/core/precision.hpp"
 #include "batchelor/device/fused_batches.hpp"
 
 namespace batchelor {
@@ -12,6 +13,7 @@ struct FusedShape {
   Index width;
   Index scalars;
   bool rows_are_shared;
+  Precision precision = Precision::fp64;
 };
 
 class FusedKernels {
@@ -30,6 +32,8 @@ class FusedKernels {
   virtual ~FusedKernels() = default;
 
   virtual void columns(int axis, Direction direction, const ColumnBatch& batch) = 0;
+  // The inverse along z, from modes that are doubles in either precision and may lie anywhere.
+  virtual void columns_from_doubles(const ColumnBatch& batch) = 0;
   virtual void rows(RowWork work, const RowBatch& batch) = 0;
 };
 

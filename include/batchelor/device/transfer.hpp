@@ -12,6 +12,9 @@ namespace batchelor {
 // can be loaded from an array of either precision. Loading adds `addend` to the array's values.
 void save_field(ArchiveWriter& archive, const std::string& path, const Index3& shape,
                 const ConstRealView& field, Stream& stream);
+// Saves the field as doubles, whatever its own precision.
+void save_as_doubles(ArchiveWriter& archive, const std::string& path, const Index3& shape,
+                     const ConstRealView& field, Stream& stream);
 void load_field(ArchiveReader& archive, const std::string& path, const Index3& shape,
                 const RealView& field, Stream& stream, double addend = 0);
 

@@ -14,6 +14,7 @@ namespace batchelor {
 struct CarriedScalar {
   View<const Complex> modes;
   Real3 mean_gradient;
+  double unit = 1;  // a power of two, by which its gradient is divided before it is transformed
 };
 
 // The sum of a spectral scalar's sources at this rank's points, and a transform of one component.
@@ -25,10 +26,12 @@ struct SourcesAtPoints {
 };
 
 // The modes of a spectral scalar's sources less its advection, u . (grad theta + G). They are
-// transformed / N - advection, where N counts the grid's points. Either part may have no data.
+// transformed / N - unit advection, where N counts the grid's points. Either part may have no data.
+// They leave out what the wind of the FlowSite carries.
 struct ScalarRate {
   Spectrum<const Complex> transformed;
   Spectrum<const Complex> advection;
+  double unit = 1;
 };
 
 // Evaluates the products that must be taken at the grid's points: the flow's nonlinear term, and
@@ -45,13 +48,18 @@ class Advection {
 
   // Must be called whenever the velocity's modes change.
   virtual void forget() = 0;
+  // And this, whenever the wind or a scalar's unit does.
+  virtual void forget_constants() = 0;
   // These three are Flow's velocity, local_speed and nonlinear_term.
-  virtual Loan<VectorView> velocity() = 0;
+  virtual Loan<RealVectorView> velocity() = 0;
   virtual double local_speed();
   virtual NonlinearTerm of_velocity() = 0;
 
   // Takes on a scalar whose modes stay in that place, and returns its number, counted from zero.
   Index carry(const CarriedScalar& scalar);
+  // Keeps a scalar of any magnitude within the range of floats. A step calls this once the scalar's
+  // modes are in place. In single precision it waits.
+  void fit_unit(Index scalar);
   // A stage calls this for the first `count` scalars that are carried, before any of them moves. A
   // later call in that stage may name no more of them, and costs nothing.
   virtual void begin_scalars(Index count) = 0;

@@ -28,6 +28,7 @@ struct FlowSummary {
   double fluctuation_energy = 0;  // which leaves out the mean flow
   double enstrophy = 0;
   double sweeping = 0;  // as in StepSurvey
+  Real3 mean{};
 };
 
 // The incompressible flow, du/dt = P[u x curl u + f] + nu lap u, by the Fourier pseudo-spectral
@@ -62,6 +63,9 @@ class Flow {
   // `force` during a time dt. Returns the energy that this adds, and waits.
   double make_up_for(const View<const Mode>& force, double dt);
 
+  // Makes the mean flow the wind of the FlowSite if it holds most of the energy, and otherwise has
+  // no wind. A flow in single precision needs this whenever a step has changed its modes.
+  void follow_wind(const FlowSummary& summary);
   // Returns the largest sum of |u_d| / h_d over this rank's points, or infinity if a value is not
   // finite. It waits for the stream.
   double local_speed();
@@ -94,14 +98,16 @@ class Flow {
   View<const Mode> forcing(double time);
   bool forcing_balances_other_terms() const { return forcing_->frozen_modes() != nullptr; }
 
-  // The workspace has room for one vector field at this rank's points. These three lend it, and the
-  // nonlinear term may need it too, so end one loan before the next or before a stage. Whatever is
-  // queued on the flow's stream during a loan may use its memory.
+  // The workspace has room for one vector field at this rank's points, in the flow's precision.
+  // These three lend it, and the nonlinear term may need it too, so end one loan before the next or
+  // before a stage. Whatever is queued on the flow's stream during a loan may use its memory.
   Loan<FlowWorkspace::Components> borrow_workspace(const char* purpose) {
     return advection_->workspace().borrow(purpose);
   }
-  Loan<VectorView> velocity() { return advection_->velocity(); }
-  Loan<VectorView> spline_coefficients() { return advection_->workspace().spline(spline_factors_); }
+  Loan<RealVectorView> velocity() { return advection_->velocity(); }
+  Loan<RealVectorView> spline_coefficients() {
+    return advection_->workspace().spline(spline_factors_);
+  }
   // Other code may use the transform between stages, and inside Force::add_to.
   DistributedFft& fft() { return advection_->fft(); }
   const DistributedFft& fft() const { return advection_->fft(); }

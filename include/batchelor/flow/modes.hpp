@@ -48,6 +48,13 @@ BATCHELOR_PORTABLE Mode project(const Real3& k, const Mode& a) {
   return {{a[0] - k[0] * along, a[1] - k[1] * along, a[2] - k[2] * along}};
 }
 
+BATCHELOR_PORTABLE bool is_mean(const Index3& m) { return m[0] == 0 && m[1] == 0 && m[2] == 0; }
+
+// The factor by which a uniform wind changes a mode in a unit of time.
+BATCHELOR_PORTABLE Complex carrying(const Real3& wind, const Real3& k) {
+  return {0, -(wind[0] * k[0] + wind[1] * k[1] + wind[2] * k[2])};
+}
+
 // Where the flow lives on this rank.
 struct FlowSite {
   Runtime& runtime;
@@ -55,7 +62,12 @@ struct FlowSite {
   Grid grid;
   ModeSet modes;
   Pencils pencils;
+  Precision precision = Precision::fp64;  // of the transforms, the products and the messages
+  // A uniform velocity that is left out of the transforms, so that it costs floats no digits. What
+  // it carries is added to the modes instead. Flow::follow_wind sets it.
+  Real3 wind{};
 
+  bool has_wind() const { return wind != Real3{}; }
   Box local_modes() const { return pencils.modes(runtime.rank()); }
 };
 

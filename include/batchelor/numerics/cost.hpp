@@ -50,7 +50,8 @@ struct Cost {
   double flow_copies = 0;      // other work, in copies of one component of the velocity
   bool reads_spline = false;
   bool is_phase_shifted = false;
-  bool is_fused = false;  // whether the flow's transforms are
+  bool is_fused = false;   // whether the flow's transforms are
+  bool is_single = false;  // whether they are in single precision
 
   Load faces;  // what is sent between the blocks of the scalars
   Load flow;   // what is sent to and from the flow's pencils
@@ -74,6 +75,7 @@ struct Cost {
     reads_spline = reads_spline || other.reads_spline;
     is_phase_shifted = is_phase_shifted || other.is_phase_shifted;
     is_fused = is_fused || other.is_fused;
+    is_single = is_single || other.is_single;
     faces += other.faces;
     flow += other.flow;
     collectives += other.collectives;

@@ -13,10 +13,9 @@ namespace batchelor {
 // and any number of components.
 class LibraryFft final : public DistributedFft {
  public:
-  LibraryFft(Runtime& runtime, const Pencils& pencils, Index components, Stream& stream);
+  LibraryFft(Runtime& runtime, const Pencils& pencils, Index components, Stream& stream,
+             Precision precision = Precision::fp64);
 
-  void forward(const double* points) override;
-  void inverse(double* points) override;
   Load forward_load() const override;
   Load inverse_load() const override;
 
@@ -45,8 +44,13 @@ class LibraryFft final : public DistributedFft {
   // forward transform writes into the gap along y. The forward transform then zeroes it afterwards,
   // which spares the more frequent inverses.
   bool keeps_y_gap() const { return !legs_[0].transpose && !legs_[1].transpose; }
-  View<Complex> planes() const override;
-  void zero_gap(Complex* array, int axis);
+  ModePlanes planes() const override;
+  void to_modes(const void* points) override;
+  void to_points(void* points) override;
+  void* further(void* array, Index count) const {
+    return batchelor::further(array, count, precision());
+  }
+  void zero_gap(void* array, int axis);
 
   Index3 points_;
   Box modes_;
@@ -54,7 +58,7 @@ class LibraryFft final : public DistributedFft {
   Stream& stream_;
   Index3 lines_{};  // of the transforms along each axis
   Index3 pitch_{};  // the stride from one mode of a line to the next
-  std::array<Buffer<Complex>, 2> work_;
+  std::array<Buffer<char>, 2> work_;
   std::array<Leg, 2> legs_;  // z, then y
   std::unique_ptr<Fft> along_x_;
 };

@@ -14,8 +14,8 @@ class SplineAdjoint {
   SplineAdjoint(Device& device, const Box& cells, Index refine, Stream& stream);
 
   // The field may be on any box of whole cells that is no larger than `cells`. The result is valid
-  // until the next run.
-  View<const double> run(const ConstRealView& fine);
+  // until the next run. The field is what the array stores, without its base, less `origin`.
+  View<const double> run(const ConstRealView& fine, double origin = 0);
 
  private:
   Stream& stream_;

@@ -26,16 +26,16 @@ using FetchField = std::function<void(const std::vector<Box>&, const View<double
 class Particles {
  public:
   // `rotation` is the frame's. `pencils` are the boxes in which each rank holds the spline's
-  // coefficients.
+  // coefficients, in that precision.
   Particles(Runtime& runtime, const Decomposition& decomposition, const Grid& grid,
             ParticleSettings settings, const Real3& rotation, const std::vector<Box>& pencils,
-            Stream& stream);
+            Precision of_pencils, Stream& stream);
   ~Particles();
 
   const ParticleSettings& settings() const { return settings_; }
 
   void initialise(const ArchiveOpener& open);
-  void advance(const Stage& stage, double dt, const VectorView& coefficients);
+  void advance(const Stage& stage, double dt, const RealVectorView& coefficients);
   // Sends the particles that have left this rank's block to their new ranks, and sorts the rest.
   // Call it between steps, and before any of the members below. It raises a SharedError if a
   // particle moved beyond the halo during `step`.
@@ -52,7 +52,7 @@ class Particles {
   Box rows(Index width) const;
   std::vector<double> positions() { return records_by_identity(0); }  // not wrapped into the box
   // The next three need the present velocity to have been taken.
-  void take_velocity(const VectorView& coefficients);
+  void take_velocity(const RealVectorView& coefficients);
   std::vector<double> velocities();
   std::vector<double> fluid_velocities() { return interpolate_velocity(-1); }
   std::vector<double> velocity_gradients();  // nine numbers: du_i / dx_j is at 3 i + j

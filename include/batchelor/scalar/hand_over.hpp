@@ -28,13 +28,14 @@ class HandOver {
   Load load() const { return to_blocks_.load() * 3; }
 
  private:
-  void redistribute(const VectorView& pencils, VelocityForm form);
+  void redistribute(const RealVectorView& pencils, VelocityForm form);
 
   ScalarSite site_;
   Flow& flow_;
   std::array<Field<double>, 3> on_blocks_;
   Redistribution to_blocks_;
   std::array<std::unique_ptr<LaunchGraph>, 2> graphs_;  // for the values, and for the spline
+  Real3 wind_{};                                        // that the graphs were made for
   std::unique_ptr<Event> arrived_;
   std::unique_ptr<Event> released_;
 };

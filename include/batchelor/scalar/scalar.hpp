@@ -57,8 +57,10 @@ class Scalar {
   // each rank's `values`, which may wrap round the grid. No exchange may be in flight.
   void fetch(const std::vector<Box>& wanted, const View<double>& values, Stream& stream) const;
   // Queues the adjoint of the velocity's interpolation, which takes theta in some cells of the
-  // flow's grid to the spline's coefficients there.
-  View<const double> coarsened(SplineAdjoint& adjoint, const Box& cells) const;
+  // flow's grid to the spline's coefficients there. It may leave out a constant. If the result is
+  // to be `rounded_to` single precision it leaves out the offset, which would use up the digits.
+  View<const double> coarsened(SplineAdjoint& adjoint, const Box& cells,
+                               Precision rounded_to = Precision::fp64) const;
   Kinetics::Reactant as_reactant() const { return {theta().data, settings_.precision, base()}; }
   // The whole block as one dense array, for the schemes and for whatever needs whole lines.
   RealView theta() const { return theta_.view().with_base(base_); }

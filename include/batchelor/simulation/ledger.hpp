@@ -63,8 +63,8 @@ class Ledger {
   // The scalar's next reading then comes from its field, and not from the sums of its last passes.
   void forget_passes(std::size_t number) { scalar_budgets_.at(number).after_passes.reset(); }
   // These read the energy of the flow's fluctuations, a scalar's variance, and then its mean
-  // square. The flow's `round_off` is an energy.
-  Reading read_flow(const FlowSummary& flow, double round_off) const;
+  // square. `pushed` is the speed that the largest force could have given the flow by now.
+  Reading read_flow(const FlowSummary& flow, double pushed) const;
   Reading read(const Scalar& scalar) const;
   Reading read_mean(const Scalar& scalar, const Reading& variance) const;
 

@@ -17,70 +17,77 @@ namespace {
 
 constexpr Index lanes_together = 8;
 
-// One thread's room for a few columns, stored [point][lane].
-struct ColumnRoom {
-  std::vector<Complex> before;
-  std::vector<Complex> after;
-};
-
 // Copies `lanes` neighbours. A full room has a size that the compiler knows.
-void copy_lanes(const Complex* from, Index lanes, Complex* to) {
+template <class From, class To>
+void copy_lanes(const ComplexOf<From>* from, Index lanes, ComplexOf<To>* to) {
   if (lanes == lanes_together) {
-    for (Index lane = 0; lane < lanes_together; ++lane) to[lane] = from[lane];
+    for (Index lane = 0; lane < lanes_together; ++lane) to[lane] = complex_cast<To>(from[lane]);
   } else {
-    std::copy_n(from, lanes, to);
+    for (Index lane = 0; lane < lanes; ++lane) to[lane] = complex_cast<To>(from[lane]);
   }
 }
 
+template <class Real>
 class ColumnTransforms {
+  using Library = Fftw<Real>;
+  using Pair = ComplexOf<Real>;
+
+  // One thread's room for a few columns, stored [point][lane].
+  struct ColumnRoom {
+    std::vector<Pair> before;
+    std::vector<Pair> after;
+  };
+
  public:
   ColumnTransforms(Index length, Direction direction)
       : length_(length),
         direction_(direction),
-        rooms_(omp_get_max_threads(), {std::vector<Complex>(length * lanes_together),
-                                       std::vector<Complex>(length * lanes_together)}) {
+        rooms_(omp_get_max_threads(), {std::vector<Pair>(length * lanes_together),
+                                       std::vector<Pair>(length * lanes_together)}) {
     const fftw_iodim64 along{length, lanes_together, lanes_together};
     const fftw_iodim64 across{lanes_together, 1, 1};
     plan_with_threads(1);
-    plan_ = own(fftw_plan_guru64_dft(1, &along, 1, &across, fftw_cast(rooms_[0].before.data()),
-                                     fftw_cast(rooms_[0].after.data()),
-                                     direction == Direction::forward ? FFTW_FORWARD : FFTW_BACKWARD,
-                                     FFTW_ESTIMATE));
+    plan_ = FftwPlan<Real>(Library::plan(
+        1, &along, 1, &across, Library::cast(rooms_[0].before.data()),
+        Library::cast(rooms_[0].after.data()),
+        direction == Direction::forward ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE));
   }
 
+  template <class Stored = Pair>  // the type of the modes
   void run(const ColumnBatch& batch) {
     const int threads = std::min(loop_threads(), int(rooms_.size()));
 #pragma omp parallel for collapse(2) num_threads(threads)
     for (Index line = 0; line < batch.lines; ++line) {
       for (Index lane = 0; lane < batch.lanes; lane += lanes_together) {
-        transform(batch, line, lane, rooms_[omp_get_thread_num()]);
+        transform<Stored>(batch, line, lane, rooms_[omp_get_thread_num()]);
       }
     }
   }
 
  private:
+  template <class Stored>
   void transform(const ColumnBatch& batch, Index line, Index lane, ColumnRoom& room) const {
     const Index lanes = std::min(lanes_together, batch.lanes - lane);
     const Index offset = (batch.first_line + line) * batch.modes_pitch + lane;
-    Complex* const points = batch.points + line * batch.points_pitch + lane;
+    Pair* const points = static_cast<Pair*>(batch.points) + line * batch.points_pitch + lane;
     const bool is_forward = direction_ == Direction::forward;
     for (Index n = 0; n < length_; ++n) {
-      Complex* const held = &room.before[n * lanes_together];
+      Pair* const held = &room.before[n * lanes_together];
       if (is_forward) {
         copy_lanes(points + n * batch.point_stride, lanes, held);
       } else if (batch.modes[n] != nullptr) {
-        copy_lanes(batch.modes[n] + offset, lanes, held);
+        copy_lanes(static_cast<Stored*>(batch.modes[n]) + offset, lanes, held);
       } else {
-        std::fill_n(held, lanes_together, Complex{});
+        std::fill_n(held, lanes_together, Pair{});
       }
     }
-    fftw_execute_dft(plan_.get(), fftw_cast(room.before.data()), fftw_cast(room.after.data()));
+    Library::run(plan_.get(), Library::cast(room.before.data()), Library::cast(room.after.data()));
     for (Index n = 0; n < length_; ++n) {
-      const Complex* const held = &room.after[n * lanes_together];
+      const Pair* const held = &room.after[n * lanes_together];
       if (!is_forward) {
         copy_lanes(held, lanes, points + n * batch.point_stride);
       } else if (batch.modes[n] != nullptr) {
-        copy_lanes(held, lanes, batch.modes[n] + offset);
+        copy_lanes(held, lanes, static_cast<Stored*>(batch.modes[n]) + offset);
       }
     }
   }
@@ -88,30 +95,36 @@ class ColumnTransforms {
   Index length_;
   Direction direction_;
   std::vector<ColumnRoom> rooms_;  // one for each thread
-  FftwPlan plan_{nullptr, fftw_destroy_plan};
+  FftwPlan<Real> plan_;
 };
 
-// One thread's room for a row.
-struct RowRoom {
-  std::vector<Complex> modes;
-  std::array<std::vector<double>, 3> velocity;
-  std::vector<double> factor;
-  std::vector<double> product;
-};
-
+template <class Real>
 class RowTransforms {
+  using Library = Fftw<Real>;
+  using Pair = ComplexOf<Real>;
+
+  // One thread's room for a row.
+  struct RowRoom {
+    std::vector<Pair> modes;
+    std::array<std::vector<Real>, 3> velocity;
+    std::vector<Real> factor;
+    std::vector<Real> product;
+  };
+
  public:
   explicit RowTransforms(const FusedShape& shape) : shape_(shape) {
-    const std::vector<double> row(shape.points[0]);
+    const std::vector<Real> row(shape.points[0]);
     rooms_.assign(omp_get_max_threads(),
-                  {std::vector<Complex>(row.size() / 2 + 1), {row, row, row}, row, row});
+                  {std::vector<Pair>(row.size() / 2 + 1), {row, row, row}, row, row});
     RowRoom& room = rooms_[0];
-    const int length = int(row.size());
+    const fftw_iodim64 line{std::ssize(row), 1, 1};
     plan_with_threads(1);
-    forward_ = own(fftw_plan_dft_r2c_1d(length, room.product.data(), fftw_cast(room.modes.data()),
-                                        FFTW_ESTIMATE));
-    inverse_ = own(fftw_plan_dft_c2r_1d(length, fftw_cast(room.modes.data()), room.product.data(),
-                                        FFTW_ESTIMATE));
+    forward_ =
+        FftwPlan<Real>(Library::plan_from_real(1, &line, 0, nullptr, room.product.data(),
+                                               Library::cast(room.modes.data()), FFTW_ESTIMATE));
+    inverse_ =
+        FftwPlan<Real>(Library::plan_to_real(1, &line, 0, nullptr, Library::cast(room.modes.data()),
+                                             room.product.data(), FFTW_ESTIMATE));
   }
 
   void run(RowWork work, const RowBatch& batch) {
@@ -144,36 +157,37 @@ class RowTransforms {
     void visit(const RowModes& modes, Index count, Index offset, Index step, Visit visit) const {
       offset += y * modes.y_pitch + z * modes.z_pitch;
       if (modes.table != nullptr) {
-        for (Index k = 0; k < count; ++k) visit(k, modes.table[k][offset]);
+        for (Index k = 0; k < count; ++k) visit(k, static_cast<Pair*>(modes.table[k])[offset]);
       } else {
-        for (Index k = 0; k < count; ++k) visit(k, modes.first[offset + k * step]);
+        for (Index k = 0; k < count; ++k)
+          visit(k, static_cast<Pair*>(modes.first)[offset + k * step]);
       }
     }
   };
 
-  void inverse(const Row& row, Index offset, std::vector<double>& values) const {
-    Complex* const modes = row.room.modes.data();
+  void inverse(const Row& row, Index offset, std::vector<Real>& values) const {
+    Pair* const modes = row.room.modes.data();
     row.visit(row.batch.in, shape_.row_modes, offset, 3,
-              [&](Index k, const Complex& mode) { modes[k] = mode; });
-    std::fill(modes + shape_.row_modes, modes + row.room.modes.size(), Complex{});
-    fftw_execute_dft_c2r(inverse_.get(), fftw_cast(modes), values.data());
+              [&](Index k, const Pair& mode) { modes[k] = mode; });
+    std::fill(modes + shape_.row_modes, modes + row.room.modes.size(), Pair{});
+    Library::run_to_real(inverse_.get(), Library::cast(modes), values.data());
   }
 
   // Transforms the room's product.
   void forward(const Row& row, Index offset, Index step) const {
-    Complex* const modes = row.room.modes.data();
-    fftw_execute_dft_r2c(forward_.get(), row.room.product.data(), fftw_cast(modes));
-    const double scale = row.batch.scale;
+    Pair* const modes = row.room.modes.data();
+    Library::run_from_real(forward_.get(), row.room.product.data(), Library::cast(modes));
+    const auto scale = Real(row.batch.scale);
     row.visit(row.batch.out, shape_.row_modes, offset, step,
-              [&](Index k, Complex& mode) { mode = scale * modes[k]; });
+              [&](Index k, Pair& mode) { mode = scale * modes[k]; });
   }
 
   void move_vector(RowWork work, const Row& row) const {
-    std::vector<double>& values = row.room.product;
+    std::vector<Real>& values = row.room.product;
     const Index length = shape_.points[0];
     for (Index d = 0; d < 3; ++d) {
-      double* const points = row.batch.points + d * row.batch.component_pitch +
-                             (row.z * row.batch.y_count + row.y) * length;
+      Real* const points = static_cast<Real*>(row.batch.points) + d * row.batch.component_pitch +
+                           (row.z * row.batch.y_count + row.y) * length;
       if (work == RowWork::to_points) {
         inverse(row, d, values);
         std::ranges::copy(values, points);
@@ -187,11 +201,11 @@ class RowTransforms {
   void multiply(const Row& row) const {
     RowRoom& room = row.room;
     const Index length = shape_.points[0];
-    double* const product = room.product.data();
+    Real* const product = room.product.data();
     for (Index d = 0; d < 3; ++d) inverse(row, d, room.velocity.at(d));
-    const double* const u = room.velocity[0].data();
-    const double* const v = room.velocity[1].data();
-    const double* const w = room.velocity[2].data();
+    const Real* const u = room.velocity[0].data();
+    const Real* const v = room.velocity[1].data();
+    const Real* const w = room.velocity[2].data();
     const auto transform = [&](Index field, const auto& value_at) {
       for (Index x = 0; x < length; ++x) product[x] = value_at(x);
       forward(row, field * shape_.width, 1);
@@ -205,7 +219,7 @@ class RowTransforms {
       std::ranges::fill(room.product, 0);
       for (Index d = 0; d < 3; ++d) {
         inverse(row, 3 * (1 + scalar) * shape_.width + d, room.factor);
-        const double* const speed = room.velocity.at(d).data();
+        const Real* const speed = room.velocity.at(d).data();
         for (Index x = 0; x < length; ++x) product[x] += speed[x] * room.factor[x];
       }
       forward(row, (stress_components + scalar) * shape_.width, 1);
@@ -213,15 +227,17 @@ class RowTransforms {
   }
 
   double largest_speed(const Row& row) const {
-    const double* const u = row.room.velocity[0].data();
-    const double* const v = row.room.velocity[1].data();
-    const double* const w = row.room.velocity[2].data();
+    const Real* const u = row.room.velocity[0].data();
+    const Real* const v = row.room.velocity[1].data();
+    const Real* const w = row.room.velocity[2].data();
     const auto per = std::to_array(row.batch.per_spacing);
+    const auto wind = std::to_array(row.batch.wind);
     double largest = 0;
     double sum = 0;  // which keeps any NaN, as a maximum would not
 #pragma omp simd reduction(max : largest) reduction(+ : sum)
     for (Index x = 0; x < shape_.points[0]; ++x) {
-      const double speed = crossing_rate(u[x], v[x], w[x], per.data());
+      const double speed =
+          crossing_rate(wind[0] + u[x], wind[1] + v[x], wind[2] + w[x], per.data());
       largest = speed > largest ? speed : largest;
       sum += speed;
     }
@@ -230,10 +246,11 @@ class RowTransforms {
 
   FusedShape shape_;
   std::vector<RowRoom> rooms_;  // one for each thread
-  FftwPlan forward_{nullptr, fftw_destroy_plan};
-  FftwPlan inverse_{nullptr, fftw_destroy_plan};
+  FftwPlan<Real> forward_;
+  FftwPlan<Real> inverse_;
 };
 
+template <class Real>
 class CpuFusedKernels final : public FusedKernels {
  public:
   explicit CpuFusedKernels(const FusedShape& shape)
@@ -246,17 +263,23 @@ class CpuFusedKernels final : public FusedKernels {
   void columns(int axis, Direction direction, const ColumnBatch& batch) override {
     columns_.at(2 * (axis - 1) + int(direction)).run(batch);
   }
+  void columns_from_doubles(const ColumnBatch& batch) override {
+    columns_[2].template run<Complex>(batch);
+  }
   void rows(RowWork work, const RowBatch& batch) override { rows_.run(work, batch); }
 
  private:
-  std::array<ColumnTransforms, 4> columns_;
-  RowTransforms rows_;
+  std::array<ColumnTransforms<Real>, 4> columns_;
+  RowTransforms<Real> rows_;
 };
 
 }  // namespace
 
 std::unique_ptr<FusedKernels> make_cpu_fused_kernels(const FusedShape& shape) {
-  return std::make_unique<CpuFusedKernels>(shape);
+  return with_precision(shape.precision,
+                        [&]<class Real>(Real /*zero*/) -> std::unique_ptr<FusedKernels> {
+                          return std::make_unique<CpuFusedKernels<Real>>(shape);
+                        });
 }
 
 }  // namespace batchelor

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <future>
 #include <numbers>
 #include <ranges>
@@ -28,6 +29,21 @@ constexpr const char* row_code =
 #include "row_kernel_code.inc"
     ;
 
+// What a thread holds, which is 128 bytes of each field in either precision.
+struct Holding {
+  Precision precision;
+  Index depth;   // the lines that it takes side by side, as bundle.cuh explains
+  Index values;  // of each line, which is also the largest radix
+
+  Index value_bytes() const { return 2 * depth * word_bytes(precision); }
+};
+
+// TRIAL
+Index trial(const char* name, Index usual) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::atol(text) : usual;
+}
+
 // The stages of a line's transform, and the threads that they need.
 struct Stages {
   Index length;
@@ -36,12 +52,12 @@ struct Stages {
 };
 
 // Finds the fewest stages, and among those the smallest team. No radix is larger than the last.
-Stages choose_stages(Index length, Index left, Index largest = values_held) {
+Stages choose_stages(Index length, Index values_held, Index left, Index largest) {
   if (left == 1) return {length, {}};
   Stages best{length, {}, 0};
   for (Index radix = largest; radix > 1; --radix) {
     if (left % radix != 0) continue;
-    Stages stages = choose_stages(length, left / radix, radix);
+    Stages stages = choose_stages(length, values_held, left / radix, radix);
     if (stages.team == 0) continue;
     stages.radices.insert(stages.radices.begin(), radix);
     stages.team = std::max(stages.team, ceil_div(length / radix, values_held / radix));
@@ -57,11 +73,11 @@ Complex root_of_unity(Index n, Index count) {
 }
 
 // Puts before a kernel's code the constants that stockham.cuh needs, and the kernel's own.
-std::string specialise(const char* code, const Stages& stages, Index lanes,
+std::string specialise(const char* code, const Stages& stages, Index lanes, const Holding& holding,
                        const std::string& constants) {
   std::string cosines = "{}, ";
   std::string sines = cosines;
-  for (Index radix = 1; radix <= values_held; ++radix) {
+  for (Index radix = 1; radix <= holding.values; ++radix) {
     std::vector<double> real;
     std::vector<double> imag;
     for (Index k = 0; k < radix; ++k) {
@@ -74,53 +90,67 @@ std::string specialise(const char* code, const Stages& stages, Index lanes,
   const std::vector<Index> reversed(stages.radices.rbegin(), stages.radices.rend());
   return fmt::format(R"cuda({}
 namespace batchelor {{
-constexpr int length = {}, team = {}, lanes = {};
+using Real = {};
+constexpr int depth = {}, values_held = {}, length = {}, team = {}, lanes = {};
 using Inverse = Radices<{}>;
 using Forward = Radices<{}>;
-__device__ constexpr double cosines[values_held + 1][values_held]{{{}}};
-__device__ constexpr double sines[values_held + 1][values_held]{{{}}};
+__device__ constexpr Real cosines[values_held + 1][values_held]{{{}}};
+__device__ constexpr Real sines[values_held + 1][values_held]{{{}}};
 {}
 }}
 {})cuda",
-                     shared_code, stages.length, stages.team, lanes,
+                     shared_code, holding.precision == Precision::fp32 ? "float" : "double",
+                     holding.depth, holding.values, stages.length, stages.team, lanes,
                      fmt::join(stages.radices, ", "), fmt::join(reversed, ", "), cosines, sines,
                      constants, code);
 }
 
-Index shared_bytes(const Stages& stages, Index lines) {
-  return lines * (stages.length + stages.length / gap_after) * Index{sizeof(Complex)};
+Index shared_bytes(const Stages& stages, Index bundles, const Holding& holding) {
+  return bundles * (stages.length + stages.length / least_gap_after) * holding.value_bytes();
 }
 
 // Eight lanes fill a cache line. Long columns have fewer, so that a block stays within 512 threads.
-LineKernel column_kernel(Index length, Direction direction) {
-  const Stages stages = choose_stages(length, length);
-  Index lanes = 8;
+LineKernel column_kernel(Index length, Direction direction, Precision precision,
+                         bool reads_doubles = false) {
+  const bool is_single = precision == Precision::fp32;
+  const Holding holding{precision, is_single ? trial("COL_DEPTH", 2) : 1,
+                        is_single ? trial("COL_HELD", 8) : 8};
+  const Stages stages = choose_stages(length, holding.values, length, holding.values);
+  Index lanes = is_single ? trial("COL_LANES", 128 / holding.value_bytes()) : 8;
   while (lanes > 1 && lanes * stages.team > 512) lanes /= 2;
   while (2 * lanes * stages.team <= 128) lanes *= 2;
   const Index threads = lanes * stages.team;
-  const std::string constants =
-      fmt::format("constexpr auto direction = Direction({});\nconstexpr int resident_blocks = {};",
-                  int(direction), std::max<Index>(1, 1024 / threads));
-  return {specialise(column_code, stages, lanes, constants),
+  const std::string constants = fmt::format(
+      "constexpr auto direction = Direction({});\nconstexpr bool reads_doubles = {};\n"
+      "constexpr int resident_blocks = {};",
+      int(direction), reads_doubles, std::max<Index>(1, 1024 / threads));
+  return {specialise(column_code, stages, lanes, holding, constants),
           {unsigned(lanes), unsigned(stages.team), 1},
-          lanes,
-          shared_bytes(stages, lanes)};
+          lanes * holding.depth,
+          shared_bytes(stages, lanes, holding)};
 }
 
 // The products keep the whole velocity in registers, so fewer of their threads fit on a processor.
 LineKernel row_kernel(const FusedShape& shape, RowWork work) {
-  const Stages stages = choose_stages(shape.points[0] / 2, shape.points[0] / 2);
+  const bool is_single = shape.precision == Precision::fp32;
+  const Holding holding{shape.precision, is_single ? trial("ROW_DEPTH", 1) : 1,
+                        is_single ? trial("ROW_HELD", 16) : 8};
+  const Index length = shape.points[0] / 2;
+  const Stages stages = choose_stages(length, holding.values, length, holding.values);
   const Index rows = std::max<Index>(1, 128 / stages.team);
-  const Index resident = work != RowWork::products ? 768 : shape.scalars > 0 ? 256 : 384;
+  const Index resident = work != RowWork::products ? 768
+                         : shape.scalars > 0       ? 256
+                         : is_single               ? trial("ROW_RESIDENT", 384)
+                                                   : 384;
   const std::string constants = fmt::format(
       "constexpr auto work = RowWork({});\nconstexpr bool rows_are_shared = {};\n"
       "constexpr int row_modes = {}, width = {}, scalars = {}, rows = {}, resident_blocks = {};",
       int(work), shape.rows_are_shared, shape.row_modes, shape.width, shape.scalars, rows,
       std::max<Index>(1, resident / (rows * stages.team)));
-  return {specialise(row_code, stages, 1, constants),
+  return {specialise(row_code, stages, 1, holding, constants),
           {unsigned(stages.team), unsigned(rows), 1},
-          rows,
-          shared_bytes(stages, rows)};
+          rows * holding.depth,
+          shared_bytes(stages, rows, holding)};
 }
 
 class GpuFusedKernels final : public FusedKernels {
@@ -129,19 +159,25 @@ class GpuFusedKernels final : public FusedKernels {
       : stream_(stream), kernels_(line_kernels(shape)) {
     compile_together(device);
     for (int axis = 0; axis < 3; ++axis) {
-      std::vector<Complex> roots(shape.points.at(axis));
-      for (Index n = 0; n < std::ssize(roots); ++n) roots[n] = root_of_unity(n, std::ssize(roots));
-      roots_.at(axis) = {device, std::ssize(roots)};
-      stream.copy(roots_.at(axis).data(), roots.data(), roots_.at(axis).bytes());
-      stream.synchronise();
+      with_precision(shape.precision, [&]<class Real>(Real /*zero*/) {
+        const Index count = shape.points.at(axis);
+        std::vector<ComplexOf<Real>> roots(count);
+        for (Index n = 0; n < count; ++n) roots[n] = complex_cast<Real>(root_of_unity(n, count));
+        roots_.at(axis) = {device, count * Index{sizeof(roots[0])}};
+        stream.copy(roots_.at(axis).data(), roots.data(), roots_.at(axis).bytes());
+        stream.synchronise();
+      });
     }
   }
 
   void columns(int axis, Direction direction, const ColumnBatch& batch) override {
     launch(2 * (axis - 1) + int(direction), batch.lanes, batch.lines, batch, axis);
   }
+  void columns_from_doubles(const ColumnBatch& batch) override {
+    launch(4, batch.lanes, batch.lines, batch, 2);
+  }
   void rows(RowWork work, const RowBatch& batch) override {
-    launch(4 + int(work), batch.y_count, batch.z_count, batch, 0);
+    launch(5 + int(work), batch.y_count, batch.z_count, batch, 0);
   }
 
  private:
@@ -170,7 +206,7 @@ class GpuFusedKernels final : public FusedKernels {
   Stream& stream_;
   std::vector<LineKernel> kernels_;
   std::vector<std::unique_ptr<CompiledKernel>> compiled_;
-  std::array<Buffer<Complex>, 3> roots_;
+  std::array<Buffer<char>, 3> roots_;
 };
 
 }  // namespace
@@ -179,9 +215,11 @@ std::vector<LineKernel> line_kernels(const FusedShape& shape) {
   std::vector<LineKernel> kernels;
   for (const int axis : {1, 2}) {
     for (const Direction direction : {Direction::inverse, Direction::forward}) {
-      kernels.push_back(column_kernel(shape.points.at(axis), direction));
+      kernels.push_back(column_kernel(shape.points.at(axis), direction, shape.precision));
     }
   }
+  kernels.push_back(column_kernel(shape.points[2], Direction::inverse, shape.precision,
+                                  shape.precision != Precision::fp64));
   for (const RowWork work : {RowWork::to_points, RowWork::to_modes, RowWork::products}) {
     kernels.push_back(row_kernel(shape, work));
   }

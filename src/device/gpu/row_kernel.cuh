@@ -1,7 +1,7 @@
 // The GPU's kernel for a RowBatch. A real row is transformed as a complex line of half its length,
 // whose real and imaginary parts are its even and its odd points. It follows stockham.cuh, and the
-// code before both defines `work`, the members of FusedShape, `resident_blocks`, and `rows`, which
-// a thread block takes together.
+// code before both defines `work`, the members of FusedShape, `resident_blocks`, and `rows`, the
+// bundles that a thread block takes together.
 
 // NOLINTBEGIN(*-implicit-widening-*): places within one line fit in 32 bits, which are faster
 namespace batchelor {
@@ -9,27 +9,41 @@ namespace batchelor {
 struct Row {
   const RowBatch& a;
   Member me;
-  int y, z;
-  bool is_live;
+  int first_y, z;
 
-  // Mode k of the field that starts at `offset` in the row, and has its modes `step` apart.
-  __device__ Complex* mode(const RowModes& modes, int offset, int step, int k) const {
-    const Index start = y * modes.y_pitch + z * modes.z_pitch + offset;
-    return rows_are_shared ? modes.table[k] + start : modes.first + start + k * step;
+  // A line beyond the last row repeats that row and writes nothing, since its team must still meet.
+  __device__ int y(int j) const { return min(first_y + j, int(a.y_count) - 1); }
+  template <class Write>
+  __device__ __forceinline__ void live_lines(Write write) const {
+#pragma unroll
+    for (int j = 0; j < depth; ++j) {
+      if (first_y + j < int(a.y_count)) write(j);
+    }
+  }
+
+  // Mode k of line j of the field that starts at `offset` in the row, and has its modes `step`
+  // apart.
+  __device__ Pair* mode(const RowModes& modes, int offset, int step, Place k, int j) const {
+    const Index start = y(j) * modes.y_pitch + z * modes.z_pitch + offset;
+    return rows_are_shared ? static_cast<Pair*>(*k.in(modes.table)) + start
+                           : k.in(static_cast<Pair*>(modes.first) + start, step);
+  }
+  __device__ Value read_mode(int offset, Place k) const {
+    return gather([&](int j) { return read_only(mode(a.in, offset, 3, k, j)); });
   }
 
   __device__ __forceinline__ void inverse(int offset, Values& v) const {
     // All the loads come first, so that they are under way together.
     Values mirrors{};
-    me.modes([&](int slot, int k) {
+    me.modes([&](int slot, Place k) {
       v[slot] = {};
-      if (k < row_modes) v[slot] = read_only(mode(a.in, offset, 3, k));
-      if (length - k < row_modes) mirrors[slot] = read_only(mode(a.in, offset, 3, length - k));
+      if (k < row_modes) v[slot] = read_mode(offset, k);
+      if (length - k < row_modes) mirrors[slot] = read_mode(offset, k.mirrored());
     });
-    me.modes([&](int slot, int k) {
-      const Complex own{v[slot].real, k == 0 ? 0 : v[slot].imag};
-      const Complex mirror = conjugate(mirrors[slot]);
-      v[slot] = own + mirror + turned<1>(fused_product(read_only(a.roots + k), own - mirror));
+    me.modes([&](int slot, Place k) {
+      const Value own{v[slot].real, k == 0 ? Bundle(0) : v[slot].imag};
+      const Value mirror = conjugate(mirrors[slot]);
+      v[slot] = own + mirror + turned<1>(fused_product(me.root(k), own - mirror));
     });
     me.inverse(v);
   }
@@ -37,52 +51,58 @@ struct Row {
   __device__ __forceinline__ void forward(int offset, int step, Values& v) const {
     me.forward(v);
     me.meet();
-    me.modes([&](int slot, int k) {
-      if (k == 0 || length - k < row_modes) me[k] = v[slot];
+    me.modes([&](int slot, Place k) {
+      if (k == 0 || length - k < row_modes) me.at(k) = v[slot];
     });
     me.meet();
-    me.modes([&](int slot, int k) {
-      const Complex mirror = conjugate(me[k == 0 ? 0 : length - k]);
-      const Complex odd =
-          fused_product(conjugate(read_only(a.roots + k)), turned<-1>(v[slot] - mirror));
-      v[slot] = a.scale / 2 * (v[slot] + mirror + odd);
+    me.modes([&](int slot, Place k) {
+      const Value mirror = conjugate(me.at(k == 0 ? k : k.mirrored()));
+      const Value odd = fused_product(conjugate(me.root(k)), turned<-1>(v[slot] - mirror));
+      v[slot] = Real(a.scale / 2) * (v[slot] + mirror + odd);
     });
-    me.modes([&](int slot, int k) {
-      if (k < row_modes && is_live) *mode(a.out, offset, step, k) = v[slot];
+    live_lines([&](int j) {
+      me.modes([&](int slot, Place k) {
+        if (k < row_modes) *mode(a.out, offset, step, k, j) = of_line(v[slot], j);
+      });
     });
   }
 
   __device__ void move_vector() const {
 #pragma unroll 1
     for (int d = 0; d < 3; ++d) {
-      auto* const pairs = reinterpret_cast<Complex*>(a.points + d * a.component_pitch) +
-                          (z * a.y_count + y) * length;
+      const auto pairs = [&](int j) {
+        return static_cast<Pair*>(a.points) + d * (a.component_pitch / 2) +
+               (z * a.y_count + y(j)) * length;
+      };
       Values v{};
       if constexpr (work == RowWork::to_points) {
         inverse(d, v);
-        me.points([&](int slot, int n) {
-          if (is_live) pairs[n] = v[slot];
+        live_lines([&](int j) {
+          me.points([&](int slot, Place n) { *n.in(pairs(j)) = of_line(v[slot], j); });
         });
       } else {
-        me.points([&](int slot, int n) { v[slot] = pairs[n]; });
+        me.points(
+            [&](int slot, Place n) { v[slot] = gather([&](int j) { return *n.in(pairs(j)); }); });
         forward(d, 3, v);
       }
     }
   }
 
   // Multiplies the even points together, and the odd ones.
-  __device__ static Complex times(Complex p, Complex q) {
-    return {p.real * q.real, p.imag * q.imag};
-  }
+  __device__ static Value times(Value p, Value q) { return {p.real * q.real, p.imag * q.imag}; }
 
   // The bits of numbers that are not negative are in the same order as the numbers, and NaN is
   // last.
   __device__ __forceinline__ void raise_speed(const Values& u, const Values& v,
                                               const Values& w) const {
     unsigned long long largest = 0;
-    const auto take = [&](double x, double y, double z) {
-      const double speed = crossing_rate(x, y, z, a.per_spacing);
-      largest = max(largest, static_cast<unsigned long long>(__double_as_longlong(speed)));
+    const auto take = [&](Bundle x, Bundle y, Bundle z) {
+#pragma unroll
+      for (int j = 0; j < depth; ++j) {
+        const double speed = crossing_rate(a.wind[0] + x.of[j], a.wind[1] + y.of[j],
+                                           a.wind[2] + z.of[j], a.per_spacing);
+        largest = max(largest, static_cast<unsigned long long>(__double_as_longlong(speed)));
+      }
     };
     me.points([&](int slot, int) {
       take(u[slot].real, v[slot].real, w[slot].real);
@@ -120,12 +140,11 @@ struct Row {
   }
 };
 
-// A thread beyond the last row repeats that row and writes nothing, since its team must still meet.
 extern "C" __global__ void __launch_bounds__(rows* team, resident_blocks) kernel(const RowBatch a) {
-  const int y = blockIdx.x * rows + threadIdx.y;
-  const Member me{int(threadIdx.x), shared_values + threadIdx.y * (length + length / gap_after),
-                  a.roots, 2};
-  const Row row{a, me, min(y, int(a.y_count) - 1), int(blockIdx.y), y < a.y_count};
+  const int y = (blockIdx.x * rows + threadIdx.y) * depth;
+  const Member me{int(threadIdx.x),
+                  shared_values + threadIdx.y * (length + length / least_gap_after), a.roots, 2};
+  const Row row{a, me, y, int(blockIdx.y)};
   if constexpr (work == RowWork::products) {
     row.multiply();
   } else {

@@ -3,12 +3,9 @@
 
 namespace batchelor {
 
-// The values of a line that a thread holds, which is also the largest radix.
-constexpr int values_held = 8;
-
-// In shared memory a line has a gap after this many values, which keeps the stages' writes out of
-// each other's banks.
-constexpr int gap_after = 8;
+// In shared memory a line has a gap after every few values, which keeps the stages' writes out of
+// each other's banks. There is room for one after this many.
+constexpr int least_gap_after = 8;
 
 // The radices of a transform's stages, in their order.
 template <int First, int... Later>

@@ -28,7 +28,8 @@ struct LineKernel {
   Index shared_bytes = 0;
 };
 
-// The kernels of the columns, by axis and Direction, and then those of the rows, by RowWork.
+// The kernels of the columns, by axis and Direction; that of columns_from_doubles; and those of the
+// rows, by RowWork.
 std::vector<LineKernel> line_kernels(const FusedShape& shape);
 std::unique_ptr<FusedKernels> make_gpu_fused_kernels(Device& device, const FusedShape& shape,
                                                      Stream& stream);

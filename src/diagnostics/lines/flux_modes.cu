@@ -29,7 +29,8 @@ FluxOfMode FluxModes::of(const Scalar& scalar) {
   stream.zero(on_block.data, on_block.box.volume() * Index{sizeof(double)});
   for (Index slab = 0; slab < slabs_; ++slab) {
     const View<const double> part =
-        scalar.coarsened(adjoints_.at(refine), cells_.part(2, slab, slabs_));
+        scalar.coarsened(adjoints_.at(refine), cells_.part(2, slab, slabs_),
+                         context_.simulation().flow().site().precision);
     BoxCopies copies(stream, CopyMode::accumulate);
     copies.add(part, on_block, part.box);
     copies.launch();
@@ -38,10 +39,10 @@ FluxOfMode FluxModes::of(const Scalar& scalar) {
 
   Flow& flow = context_.simulation().flow();
   const auto workspace = flow.borrow_workspace("a scalar's flux");
-  const View<double>& pencil = workspace->front();
-  flow.site().stream.zero(pencil.data, 3 * pencil.box.volume() * Index{sizeof(double)});
+  const RealView& pencil = workspace->front();
+  flow.site().stream.zero(pencil.data, 3 * pencil.bytes());
   to_pencils_.run(on_block, pencil, flow.site().stream, CopyMode::accumulate);
-  flow.fft().forward(pencil.data);
+  flow.fft().forward(pencil);
   return {flow.modes(), flow.fft().spectrum<Mode>().read_only(), flow.site().grid.points};
 }
 

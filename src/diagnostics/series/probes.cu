@@ -79,7 +79,7 @@ std::vector<Column> Probes::measure() {
     sums += count * probe_points;
   };
   const FlowSite& site = simulation_.flow().site();
-  for (const auto velocity = simulation_.flow().velocity(); const View<const double>& u : *velocity)
+  for (const auto velocity = simulation_.flow().velocity(); const ConstRealView& u : *velocity)
     interpolate(site.stream, site.grid, Pieces(u));
   for (const Scalar& scalar : simulation_.scalars()) {
     if (scalar.started()) {

@@ -134,7 +134,7 @@ FlowScales add_flow(Simulation& simulation, std::vector<Column>& row) {
   const double taylor_scale = std::sqrt(ratio(5 * fluctuation, enstrophy));
   const double eta = std::pow(ratio(nu * nu * nu, dissipation), 0.25);
   // This share of the enstrophy is far above round-off, and far below any that needs resolving.
-  const double least = 1e-12 * enstrophy;
+  const double least = (site.precision == Precision::fp32 ? 1e-8 : 1e-12) * enstrophy;
   const AxisSet varies{along_x > least, along_y > least, along_z > least};
   row.insert(row.end(),
              {{"energy", energy},

@@ -17,7 +17,7 @@ struct ApplyToModes {
   Operator apply;
 
   BATCHELOR_PORTABLE void operator()(const Index3& m) const {
-    spectrum[m] = apply(set.k(m), velocity[m]);
+    spectrum.set(m, apply(set.k(m), velocity[m]));
   }
 };
 
@@ -29,7 +29,7 @@ auto at_flow_points(Flow& flow, const Operator& apply) {
       flow.site().stream, flow.modes().box,
       ApplyToModes<Operator>{flow.fft().spectrum<Mode>(), flow.modes(), flow.site().modes, apply});
   auto points = flow.borrow_workspace("a derivative of the velocity");
-  flow.fft().inverse(points->front().data);
+  flow.fft().inverse(points->front());
   return points;
 }
 

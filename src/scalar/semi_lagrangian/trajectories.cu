@@ -201,7 +201,7 @@ Trajectories::Trajectories(const ScalarSite& site, Flow& flow, bool has_paths)
       cells_(site.decomposition.block(site.runtime.rank())),
       velocity_to_blocks_(site.runtime, flow.site().pencils.everyones_points(site.runtime.ranks()),
                           blocks_with_halo(site.decomposition, velocity_halo), grid_.points,
-                          Traffic::flow),
+                          Traffic::flow, flow.site().precision),
       halos_(site.runtime, site.decomposition.blocks(),
              blocks_with_halo(site.decomposition, shift_halo), grid_.points, Traffic::flow),
       has_paths_(has_paths),
@@ -214,7 +214,7 @@ Trajectories::Trajectories(const ScalarSite& site, Flow& flow, bool has_paths)
 }
 
 void Trajectories::take_velocity(Moment moment) {
-  const Loan<VectorView> spline = [&] {
+  const Loan<RealVectorView> spline = [&] {
     const auto lap = site_.runtime.timers().time(Phase::flow, stream_);
     return flow_.spline_coefficients();
   }();

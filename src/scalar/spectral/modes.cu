@@ -1,5 +1,7 @@
 #include "batchelor/scalar/spectral/modes.hpp"
 
+#include <numeric>
+
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/flow/flow.hpp"
 #include "batchelor/numerics/exponential.hpp"
@@ -56,16 +58,22 @@ struct AdvanceScalarMode {
   bool moves;
   Index* failed_step;
   Index step;
+  Real3 wind;
+  double wind_on_mean;  // the rate at which it changes the mean, by the mean gradient
+  bool adds_wind;
   LagWeight lag_weight{};
 
   BATCHELOR_PORTABLE ScalarModes::ModeSums operator()(const Index3& m) const {
     if (!set.keeps(m)) return {};
-    const auto& [transformed, advection] = rate;
+    const auto& [transformed, advection, unit] = rate;
     Complex change = transformed.planes.data != nullptr ? dt * scale * transformed[m] : Complex{};
-    if (advection.planes.data != nullptr) change = change - dt * advection[m];
+    if (advection.planes.data != nullptr) change = change - dt * unit * advection[m];
     if (shifted) change = conjugate(set.half_cell_shift(m)) * change;
     if (!shifted && source.data != nullptr) change = change + dt * source[m];
     const Complex theta = modes[m];
+    if (adds_wind)
+      change =
+          change + dt * (is_mean(m) ? Complex{wind_on_mean} : carrying(wind, set.k(m)) * theta);
     const double k2 = squared_length(set.k(m));
     const double weight = k2 == 0 ? 0 : multiplicity(m);
     const double by_diffusion = diffusivity * k2 * dt;
@@ -125,21 +133,26 @@ ScalarModes::ScalarModes(const Scalar& scalar, Flow& flow)
 
 void ScalarModes::advance(const Stage& stage, const Substep& substep, bool shifted,
                           const Terms& terms, ModeSums* sums) {
-  const AdvanceScalarMode kernel{modes_.view(),
-                                 q_.view(),
-                                 lag_.view(),
-                                 advection_.rate_of(carried_as_, shifted, terms.at_points),
-                                 terms.radiation,
-                                 terms.source,
-                                 site_.modes,
-                                 stage,
-                                 substep.dt,
-                                 1 / double(site_.grid.size()),
-                                 scalar_.diffusivity(),
-                                 shifted,
-                                 shifted == advection_.has_shifted_part(),
-                                 scalar_.failure_flag(),
-                                 substep.step};
+  const Real3& gradient = scalar_.settings().mean_gradient;
+  const AdvanceScalarMode kernel{
+      modes_.view(),
+      q_.view(),
+      lag_.view(),
+      advection_.rate_of(carried_as_, shifted, terms.at_points),
+      terms.radiation,
+      terms.source,
+      site_.modes,
+      stage,
+      substep.dt,
+      1 / double(site_.grid.size()),
+      scalar_.diffusivity(),
+      shifted,
+      shifted == advection_.has_shifted_part(),
+      scalar_.failure_flag(),
+      substep.step,
+      site_.wind,
+      -std::inner_product(gradient.begin(), gradient.end(), site_.wind.begin(), 0.0),
+      site_.has_wind() && !shifted};
   if (sums != nullptr) {
     reduce_into(site_.stream, modes_.box(), kernel, sums);
   } else {
@@ -153,6 +166,7 @@ Cost ScalarModes::cost_of(Index count, Advection& advection, const DistributedFf
   // The flow counts the messages of the fused evaluations.
   const Index evaluations = advection.cost().is_fused ? 0 : shifts ? 2 * count : count;
   Cost cost{.advecting_transforms = 4 * double(count)};
+  if (advection.fft().precision() == Precision::fp32) cost.collectives = count;  // for their units
   if (shifts) cost += {.flow_transforms = 6, .flow = advection.fft().inverse_load() * 2};
   cost.flow += advection.fft().inverse_load() * evaluations;
   cost.flow += fft.forward_load() * evaluations;

@@ -23,7 +23,7 @@ struct LoadScalarModes {
   Spectrum<Complex> spectrum;
   View<const Complex> modes;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& m) const { spectrum[m] = modes[m]; }
+  BATCHELOR_PORTABLE void operator()(const Index3& m) const { spectrum.set(m, modes[m]); }
 };
 
 struct ReactionRate {
@@ -49,7 +49,7 @@ void SpectralScheme::to_modes(Member& member) {
   site_.stream.record(*blocks_free_);
   flow_.stream.wait(*blocks_free_);
   to_pencils_.run(member.scalar->theta(), pencil_.view(), flow_.stream);
-  fft_.forward(pencil_.data());
+  fft_.forward(pencil_.view());
   for_each(flow_.stream, member.modes->view().box,
            KeepScalarModes{member.modes->view(), fft_.spectrum<Complex>(), flow_.modes,
                            1 / double(flow_.grid.size())});
@@ -65,7 +65,7 @@ void SpectralScheme::to_blocks(std::span<Member* const> members) {
   for (const Member* member : members) {
     for_each(flow_.stream, member->modes->view().box,
              LoadScalarModes{fft_.spectrum<Complex>(), member->modes->view()});
-    fft_.inverse(pencil_.data());
+    fft_.inverse(pencil_.view());
     to_blocks_.run(pencil_.view(), member->scalar->theta(), flow_.stream);
   }
   flow_.stream.record(*blocks_written_);
@@ -98,7 +98,10 @@ void SpectralScheme::advect_and_diffuse(const Stage& stage, const Substep& subst
   if (members.empty()) return;
   const auto lap = site_.runtime.timers().time(Phase::flow, flow_.stream);
   if (!std::exchange(is_in_step_, true)) {
-    for (Member* member : members) to_modes(*member);
+    for (Member* member : members) {
+      to_modes(*member);
+      advection_.fit_unit(member->modes->carried_as());
+    }
   }
   Index carried = 0;
   for (const Member* member : members) carried = std::max(carried, 1 + member->modes->carried_as());

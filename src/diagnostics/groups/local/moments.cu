@@ -49,7 +49,7 @@ class MomentsGroup final : public Diagnostic {
     Moments all;
     for (int component = 0; component < 3; ++component) {
       const auto gradient = at_flow_points(flow, GradientOfComponent{component});
-      for (const View<const double> derivative : *gradient) {
+      for (const RealView& derivative : *gradient) {
         all.append(measure_moments(context_, site.stream, site.grid, Pieces(derivative)));
       }
     }

@@ -47,7 +47,7 @@ struct Shears {
 // Sets a field to weight |v|^2, or adds that to it, and returns the new value for summing.
 struct Square {
   View<double> field;
-  VectorView v;
+  RealVectorView v;
   double weight;
   bool adds;
 
@@ -66,7 +66,7 @@ class Pdfs final : public Diagnostic {
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
     const View<double> squares = context_.spare(flow.fft().local_points());
-    const auto square = [&](const std::array<View<double>, 3>& v, double weight, bool adds) {
+    const auto square = [&](const FlowWorkspace::Components& v, double weight, bool adds) {
       const Square kernel{squares, {v[0], v[1], v[2]}, weight, adds};
       return average(context_.comm(), reduce(site.stream, squares.box, kernel),
                      site.grid.size())[0];

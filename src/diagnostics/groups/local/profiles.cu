@@ -28,7 +28,7 @@ class Profiles final : public Diagnostic {
     const FlowSite& site = flow.site();
     for (int axis = 0; axis < 3; ++axis) {
       Profile all;
-      for (const auto velocity = flow.velocity(); const View<const double>& component : *velocity) {
+      for (const auto velocity = flow.velocity(); const ConstRealView& component : *velocity) {
         add_profile(site.stream, site.grid, axis, Pieces(component), 0, all);
       }
       report_profile(report, axis, all, {3, site.grid.points.at(axis)});
