@@ -1,11 +1,14 @@
 // The flow's stages, with their budgets and the limits on their length.
 #include "batchelor/flow/flow.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
+#include "batchelor/core/error.hpp"
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/numerics/spline.hpp"
 #include "initial.hpp"
@@ -200,7 +203,15 @@ FlowSummary Flow::summarise() const {
   return summary;
 }
 
-void Flow::follow_wind(const FlowSummary& summary) {
+void Flow::fit_into_floats(const FlowSummary& summary, double time) {
+  constexpr double least_speed = 1e-14;
+  const double speed = std::sqrt(2 * summary.fluctuation_energy);
+  if (speed < least_speed && speed * time * std::ranges::max(site_.grid.per_spacing()) > 1e-3) {
+    throw SharedError(
+        fmt::format("an r.m.s. velocity of {:.2g} is too small for flow.precision = \"single\"; "
+                    "choose other units, or \"double\"",
+                    speed));
+  }
   const Real3 wind = summary.energy > 2 * summary.fluctuation_energy ? summary.mean : Real3{};
   if (std::exchange(site_.wind, wind) != wind) advection_->forget_constants();
 }

@@ -24,7 +24,8 @@ constexpr double longest_horizon = 1e30;
 // flow, which runs ahead of the scalars, so news of a failed scalar may come a step late. After any
 // failure the ranks therefore wait for the scalars and reduce again, to name the earliest.
 double Simulation::speed() {
-  if (flow_.site().precision == Precision::fp32) flow_.follow_wind(flow_summary());
+  if (flow_.site().precision == Precision::fp32)
+    flow_.fit_into_floats(flow_summary(), clock_.time());
   if (!local_speed_) local_speed_ = flow_.local_speed();
   constexpr double never = -std::numeric_limits<double>::infinity();
   // After the speed comes each scalar's failed step, negated so that the maximum is the earliest.

@@ -55,6 +55,19 @@ def test_taylor_green_is_judged_against_the_given_curve():
     assert Path("figures/taylor-green.png").exists()
 
 
+def test_single_precision_is_compared_with_double(monkeypatch, capsys):
+    assert main(["run", "single-precision", *TINY]) == 0
+    assert main(["assess"]) == 2 and "needs the published curve" in capsys.readouterr().err
+    monkeypatch.setattr(Plot, "save", lambda plot, *_: plot.draw())
+    t = np.linspace(0, 0.1, 11)  # Taylor and Green's series, as above
+    np.savetxt("curve", np.transpose([t, t, t, 3 / 8 * (1 - 6 * t / 1600 + 5 / 48 * t**2)]))
+    assert main(["assess", "--reference", "curve"]) == 1
+    rows = table_rows(capsys.readouterr().out)[2:]
+    assert [row[0] for row in rows if row[3] != "yes"] == ["R_λ", "Kolmogorov times"]
+    differences = [float(row[2]) for row in rows if row[0].startswith("relative difference")]
+    assert len(differences) == 6 and min(differences) > 0
+
+
 def test_mixing_studies_are_assessed_from_their_archive(monkeypatch):
     assert main(["run", "schmidt", "refine", *TINY]) == 0
     subprocess.run(

@@ -17,7 +17,7 @@ Result = TypeVar("Result", xr.DataArray, xr.Dataset)
 
 # In double precision, what is smaller than this share of a field's r.m.s. is taken for round-off.
 ROUND_OFF = 1e-12
-# The same for a scalar in single precision. It is the solver's allowance of 30 roundings.
+# The same for a field in single precision. It is the solver's allowance of 30 roundings.
 SINGLE_ROUND_OFF = 30 * 2.0**-23
 # A mean that is known to within this share of itself is that of a constant.
 EXACT = 1e-9

@@ -1,13 +1,14 @@
 """One group of the statistics files, stacked in time and given named dimensions."""
 
 import re
+import tomllib
 from typing import Any
 
 import h5py
 import numpy as np
 import xarray as xr
 
-from ._averaging import ROUND_OFF, Array
+from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array
 from ._errors import reading
 from ._files import Record
 from ._grids import align
@@ -131,7 +132,10 @@ def _with_round_off(data: xr.Dataset) -> xr.Dataset:
         if not varies.any():
             return data.assign_coords(round_off=True)
     squares = data["gradient_moments"].sel(order=2, drop=True)
-    varies = squares > ROUND_OFF**2 * squares.sum([name for name in squares.dims if name != "time"])
+    flow = tomllib.loads(data.attrs.get("deck", "")).get("flow", {})
+    is_single = "component" in squares.dims and flow.get("precision") == "single"
+    rounding = SINGLE_ROUND_OFF if is_single else ROUND_OFF
+    varies = squares > rounding**2 * squares.sum([name for name in squares.dims if name != "time"])
     if "gradient_flatness" in data:  # the solver's own finding, which allows for single precision
         varies &= data["gradient_flatness"].notnull()
     marks = ~varies.any("time")

@@ -334,7 +334,10 @@ class Window:
     @cached_property
     def gradient_floor(self) -> float:
         """The mean square of a velocity's derivative that round-off alone could give it."""
-        return 2 * float(self.series["energy"].mean()) * float(ROUND_OFF / min(self.spacing())) ** 2
+        energy = float(self.series["energy"].mean()) * ROUND_OFF**2
+        if self.run.deck["flow"].get("precision") == "single":  # whose floats leave out a wind
+            energy += float(self.series["fluctuation_energy"].mean()) * SINGLE_ROUND_OFF**2
+        return 2 * energy / float(min(self.spacing())) ** 2
 
     def _stretch(self, means: xr.Dataset) -> xr.DataArray:
         """The moments of ∂u/∂x, ∂v/∂y and ∂w/∂z together."""

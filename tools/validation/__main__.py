@@ -13,6 +13,7 @@ from . import (
     fingers,
     long_steps,
     mixing,
+    single_precision,
     stratified,
     studies,
     taylor_green,
@@ -82,12 +83,14 @@ def _result(case: str, options: argparse.Namespace) -> Result:
         return studies.assess_high_schmidt(complete_run(directory))
     if case == "high-reynolds":
         return studies.assess_high_reynolds(complete_run(directory))
-    run = Run(directory)
-    if case != "taylor-green":
+    if case in ("schmidt", "refine"):
+        run = Run(directory)
         return mixing.assess_schmidt(run) if case == "schmidt" else mixing.assess_refine(run)
     if not options.reference:
-        raise InputError("taylor-green needs the published curve: --reference FILE")
-    return taylor_green.assess(run, options.reference)
+        raise InputError(f"{case} needs the published curve: --reference FILE")
+    if case == "single-precision":
+        return single_precision.assess(options.directory, options.reference)
+    return taylor_green.assess(Run(directory), options.reference)
 
 
 def _assess(options: argparse.Namespace) -> int:

@@ -1,4 +1,4 @@
-"""The runs of the cases with buoyant scalars. Each is a deck with some of its keys changed."""
+"""The runs of the cases that have many. Each is a deck with some of its keys changed."""
 
 from dataclasses import dataclass, field
 
@@ -70,11 +70,39 @@ def _against_runge_kutta(start: Job, end: float, shorter_step: float) -> tuple[J
     )
 
 
+def _stage(name: str, start: str, changes: Changes) -> Job:
+    return Job(name, "single-precision", changes, start)
+
+
+# The large scales hardly depend on the viscosity, so they develop on a third of the points. Both
+# precisions then take the same steps, which are a little shorter than the flow would allow.
+_SPIN_UP = _until(24, 128) | {"flow.viscosity": 0.00456, "scalars.dye.start_time": 12}
+_LAST = _until(28.2) | {
+    "time.max_dt": 0.004,
+    "output.statistics_interval": 28.2,  # so that the last step has a sample
+    "output.statistics": ["spectra", "moments"],
+    "checkpoint.enabled": False,
+}
+_DOUBLE = {"flow.precision": "double", "scalars.dye.precision": "double"}
+_SINGLE_PRECISION = (
+    Job(
+        "single-taylor-green",
+        "taylor-green",
+        {"flow.precision": "single", "checkpoint.enabled": False},
+    ),
+    _stage("single-spin-up", "", _SPIN_UP),
+    _stage("single-transient", "single-spin-up", _until(27, 256)),
+    _stage("single-developed", "single-transient", {}),
+    _stage("all-single", "single-developed", _LAST),
+    _stage("all-double", "single-developed", _LAST | _DOUBLE),
+)
+
 COMPARED = ("stratified-50", "ocean-fingers")  # the states from which the schemes are compared
 JOBS = {
     "paddi": _PADDI,
     "ocean-fingers": _OCEAN,
     "stratified": _STRATIFIED,
+    "single-precision": _SINGLE_PRECISION,
     "buoyant-steps": (
         *_TO_PR_50,
         *_against_runge_kutta(_TO_PR_50[-1], 623.2, 0.02),

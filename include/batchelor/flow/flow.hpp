@@ -63,9 +63,10 @@ class Flow {
   // `force` during a time dt. Returns the energy that this adds, and waits.
   double make_up_for(const View<const Mode>& force, double dt);
 
-  // Makes the mean flow the wind of the FlowSite if it holds most of the energy, and otherwise has
-  // no wind. A flow in single precision needs this whenever a step has changed its modes.
-  void follow_wind(const FlowSummary& summary);
+  // A flow in single precision needs this whenever a step has changed its modes. The mean flow
+  // becomes the wind of the FlowSite if it holds most of the energy. It raises a SharedError if
+  // products that are too small for floats would have mattered by this time.
+  void fit_into_floats(const FlowSummary& summary, double time);
   // Returns the largest sum of |u_d| / h_d over this rank's points, or infinity if a value is not
   // finite. It waits for the stream.
   double local_speed();

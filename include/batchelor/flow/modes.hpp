@@ -64,7 +64,7 @@ struct FlowSite {
   Pencils pencils;
   Precision precision = Precision::fp64;  // of the transforms, the products and the messages
   // A uniform velocity that is left out of the transforms, so that it costs floats no digits. What
-  // it carries is added to the modes instead. Flow::follow_wind sets it.
+  // it carries is added to the modes instead. Flow::fit_into_floats sets it.
   Real3 wind{};
 
   bool has_wind() const { return wind != Real3{}; }
