@@ -14,8 +14,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-const char* precision_name(const BenchCase& request) {
-  return request.precision == Precision::fp32 ? "single" : "double";
+const char* precision_name(Precision precision) {
+  return precision == Precision::fp32 ? "single" : "double";
 }
 
 double hidden_fraction(const StageTimes& times) {
@@ -51,7 +51,8 @@ Json to_json(const BenchCase& request, const BenchResult& result) {
   Json entry{{"points", request.points},
              {"cubes", request.cubes},
              {"refine", request.refine},
-             {"precision", precision_name(request)},
+             {"precision", precision_name(request.precision)},
+             {"flow_precision", precision_name(request.flow_precision)},
              {"device", result.device},
              {"bytes_per_point", double(result.bytes) / points},
              {"planned_bytes_per_point", double(result.planned_bytes) / points},
@@ -153,8 +154,9 @@ void print_bench_table(const BenchCase& request, const BenchResult& result) {
   const Index side = request.points;
   const Index3 shape = Box{{}, request.cubes}.scaled({side, side, side}).count;
   const TableRow row{points, result.copy};
-  fmt::print("{}, refine {}, {}, {:.2f} bytes per point, on {}\n  {:<32}{:>10}{:>9}{:>11}\n",
-             fmt::join(shape, " x "), request.refine, precision_name(request),
+  fmt::print("{}, refine {}, {}{}, {:.2f} bytes per point, on {}\n  {:<32}{:>10}{:>9}{:>11}\n",
+             fmt::join(shape, " x "), request.refine, precision_name(request.precision),
+             request.flow_precision == Precision::fp32 ? ", the flow in single" : "",
              double(result.bytes) / points, result.device, "", "ms", "copies", "points/s");
   row("copy", result.copy);
   row("scalar stage", result.scalar);
@@ -226,8 +228,11 @@ void print_bench_json(std::span<const BenchCase> requests, std::span<const Bench
 
 // The parts are those of the step without overlap, in which they do not slow each other.
 void print_limited_link_table(const BenchCase& request, const LimitedLinkTimes& times) {
-  fmt::print("{} points a side, refine {}, {}, on a limited link through {}\n  {:<32}{:>10}\n",
-             request.points, request.refine, precision_name(request), times.transport, "", "ms");
+  fmt::print(
+      "{} points a side, refine {}, {}, the flow in {}, on a limited link through {}\n  "
+      "{:<32}{:>10}\n",
+      request.points, request.refine, precision_name(request.precision),
+      precision_name(request.flow_precision), times.transport, "", "ms");
   const auto row = [](const std::string& name, double seconds, const std::string& note = "") {
     fmt::print("  {:<32}{:>10.3f}{}\n", name, 1e3 * seconds, note);
   };
@@ -257,7 +262,8 @@ void print_limited_link_json(std::span<const BenchCase> requests,
   for (std::size_t i = 0; i < requests.size(); ++i) {
     cases.push_back({{"points", requests[i].points},
                      {"refine", requests[i].refine},
-                     {"precision", precision_name(requests[i])},
+                     {"precision", precision_name(requests[i].precision)},
+                     {"flow_precision", precision_name(requests[i].flow_precision)},
                      {"transport", results[i].transport},
                      {"overlapped", of_step(results[i].overlapped)},
                      {"in_line", of_step(results[i].in_line)}});

@@ -23,9 +23,10 @@ double fullest_share(const Pencils& pencils) {
 }  // namespace
 
 ChosenTransforms choose_transforms(const ParallelSettings& parallel, const Team& team,
-                                   const Grid& grid, const ModeSet& modes) {
+                                   const Grid& grid, const FlowSettings& flow) {
   const auto cut = [&](bool one_grid) {
-    return Pencils(team, grid.points, modes.box(), {one_grid, parallel.flow_layout, parallel.link});
+    return Pencils(team, grid.points, ModeSet(grid, flow.dealias).box(),
+                   {one_grid, parallel.flow_layout, parallel.link, flow.precision});
   };
   const Pencils two_grids = cut(false);
   const Pencils one_grid = cut(true);

@@ -42,8 +42,7 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
   text += fmt::format("ranks      {}, with the flow on {}{}\n", plan.ranks, plan.flow_ranks,
                       settings.parallel.flow_ranks > 0 ? " of its own" : "");
   const ChosenTransforms transforms =
-      choose_transforms(settings.parallel, {0, plan.flow_ranks}, settings.grid,
-                        {settings.grid, settings.flow.dealias});
+      choose_transforms(settings.parallel, {0, plan.flow_ranks}, settings.grid, settings.flow);
   text += transforms.is_fused
               ? "transforms fused\n"
               : fmt::format("transforms the FFT library's, since {}\n",

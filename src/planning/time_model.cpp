@@ -21,6 +21,9 @@ constexpr double formula_slowing = 1.15;
 // and writes them, and the flow reads them again.
 constexpr double copies_of_force = 1.5;
 
+// A flow in single precision moves this share of the bytes, since its modes are still doubles.
+constexpr double share_in_single = 0.58;
+
 // A scalar's offset and precision are looked at in this share of the steps, which waits for its
 // passes.
 constexpr double interrupted_share = 1.0 / 16;
@@ -39,6 +42,7 @@ double link_seconds(const Machine& machine, const Load& load) {
 
 // Work on the flow's stream. What it sends is also packed and unpacked.
 double flow_seconds(const Machine& machine, const Plan& plan, double copies, const Load& sent) {
+  if (plan.cost.is_single) copies *= share_in_single;
   return copy_seconds(machine,
                       copies * double(plan.flow_points) * sizeof(double) + 2 * double(sent.bytes));
 }

@@ -145,6 +145,8 @@ TEST(Plan, ChoosesSlabsOrPencilsByTheirCost) {
   EXPECT_EQ(plan.cost.flow.bytes, Index{127} * 8 * 6 * 344 * 8 * 16);
   EXPECT_EQ(plan.cost.flow.messages, 127 * plan.cost.flow.exchanges);
   EXPECT_GT(plan_simulation({.grid = {{512, 512, 512}}}, 512).flow_layout[1], 1);
+  settings.flow.precision = Precision::fp32;
+  EXPECT_EQ(plan_simulation(settings, 128).cost.flow.bytes, plan.cost.flow.bytes / 2);
   settings.parallel.link.latency = 1e-3;
   const Plan slow = plan_simulation(settings, 128);
   EXPECT_GT(slow.flow_layout[1], 1);
