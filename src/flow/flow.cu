@@ -1,11 +1,14 @@
 // The flow's stages, with their budgets and the limits on their length.
 #include "batchelor/flow/flow.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
+#include "batchelor/core/error.hpp"
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/numerics/spline.hpp"
 #include "initial.hpp"
@@ -27,6 +30,8 @@ struct AdvanceMode {
   Stage stage;
   double dt;
   double viscosity;
+  Real3 wind;
+  bool has_wind;
 
   BATCHELOR_PORTABLE Sums<own_sums> operator()(const Index3& m) const {
     if (!set.keeps(m)) return {};
@@ -36,6 +41,7 @@ struct AdvanceMode {
     const Mode f = force.box.contains(m) ? force[m] : Mode{};
     Mode rate = nonlinear[m] + f;
     if (body_force.data != nullptr) rate = rate + body_force[m];
+    if (has_wind) rate = rate + carrying(wind, k) * u;
     Mode change = dt * project(k, rate);
     if (!stage.is_first()) change = stage.a * q[m] + change;
     const double decay = std::exp(-viscosity * k2 * dt * (stage.to - stage.from));
@@ -70,11 +76,17 @@ bool has_eddies(const FlowSummary& summary) {
 }  // namespace
 
 Flow::Flow(Runtime& runtime, const Team& team, const Grid& grid, FlowSettings settings,
-           const MakeForcing& make, TransformChoice transforms, const FusedFft::Options& fusing)
+           const MakeForcing& make, const ParallelSettings& parallel,
+           const FusedFft::Options& fusing)
     : settings_(std::move(settings)),
       stream_(runtime.device().make_stream(Priority::urgent)),
-      transforms_(choose_transforms(transforms, team, grid, {grid, settings_.dealias})),
-      site_{runtime, *stream_, grid, {grid, settings_.dealias}, transforms_.pencils},
+      transforms_(choose_transforms(parallel, team, grid, settings_)),
+      site_{runtime,
+            *stream_,
+            grid,
+            {grid, settings_.dealias},
+            transforms_.pencils,
+            settings_.precision},
       modes_(runtime.device(), site_.local_modes()),
       q_(runtime.device(), site_.local_modes()),
       forcing_(make(site_, settings_)),
@@ -132,8 +144,9 @@ void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
       other_terms(substep.time_at(stage), sums != nullptr ? sums + own_sums : nullptr);
   const auto lap = site_.runtime.timers().time(Phase::flow, *stream_);
   const AdvanceMode kernel{
-      modes_.view(), q_.view(), terms.nonlinear, evaluate_forcing(terms), terms.body_force,
-      site_.modes,   stage,     substep.dt,      settings_.viscosity};
+      modes_.view(),       q_.view(),   terms.nonlinear, evaluate_forcing(terms),
+      terms.body_force,    site_.modes, stage,           substep.dt,
+      settings_.viscosity, site_.wind,  site_.has_wind()};
   if (sums != nullptr) {
     reduce_into(*stream_, modes_.box(), kernel, reinterpret_cast<Sums<own_sums>*>(sums));
   } else {
@@ -145,6 +158,7 @@ void Flow::advance(const Stage& stage, const Substep& substep, double* sums) {
 Cost Flow::cost() const {
   Cost cost{.forces = double(forces_.size()),
             .is_phase_shifted = settings_.dealias == Dealias::phase_shift,
+            .is_single = settings_.precision == Precision::fp32,
             .collectives = 1};
   cost += advection_->cost();
   return cost += forcing_->cost();
@@ -182,11 +196,25 @@ FlowSummary Flow::summarise() const {
   FlowSummary summary{sums.value[0], sums.value[1]};
   for (int d = 0; d < 3; ++d) {
     summary.enstrophy += sums.value.at(2 + d);
+    summary.mean.at(d) = sums.value.at(5 + d);
     if (!has_eddies(summary)) continue;
     summary.sweeping += std::abs(sums.value.at(5 + d)) *
                         std::sqrt(sums.value.at(2 + d) / summary.fluctuation_energy);
   }
   return summary;
+}
+
+void Flow::fit_into_floats(const FlowSummary& summary, double time) {
+  constexpr double least_speed = 1e-14;
+  const double speed = std::sqrt(2 * summary.fluctuation_energy);
+  if (speed < least_speed && speed * time * std::ranges::max(site_.grid.per_spacing()) > 1e-3) {
+    throw SharedError(
+        fmt::format("an r.m.s. velocity of {:.2g} is too small for flow.precision = \"single\"; "
+                    "choose other units, or \"double\"",
+                    speed));
+  }
+  const Real3 wind = summary.energy > 2 * summary.fluctuation_energy ? summary.mean : Real3{};
+  if (std::exchange(site_.wind, wind) != wind) advection_->forget_constants();
 }
 
 double Flow::local_speed() {

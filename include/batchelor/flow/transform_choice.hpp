@@ -4,6 +4,7 @@
 #include <string>
 
 #include "batchelor/comm/settings.hpp"
+#include "batchelor/flow/settings.hpp"
 #include "batchelor/numerics/mode_set.hpp"
 
 namespace batchelor {
@@ -15,7 +16,7 @@ struct ChosenTransforms {
 };
 
 // Raises an InputError if the fused transforms are asked for and cannot serve the grid.
-ChosenTransforms choose_transforms(TransformChoice choice, const Team& team, const Grid& grid,
-                                   const ModeSet& modes);
+ChosenTransforms choose_transforms(const ParallelSettings& parallel, const Team& team,
+                                   const Grid& grid, const FlowSettings& flow);
 
 }  // namespace batchelor

@@ -48,11 +48,14 @@ Trajectories::Trajectories(const ScalarSite& site, Flow& flow, Precision precisi
       precision_(precision),
       cells_(site.decomposition.block(site.runtime.rank())),
       velocity_to_blocks_(site.runtime, flow.site().pencils.everyones_points(site.runtime.ranks()),
-                          blocks_with_halo(site.decomposition, velocity_halo), grid_.points,
-                          Traffic::flow, precision),
-      halos_(site.runtime, site.decomposition.blocks(),
-             blocks_with_halo(site.decomposition, shift_halo), grid_.points, Traffic::flow,
-             precision),
+                          site.decomposition.blocks(), grid_.points, Traffic::flow,
+                          narrower(flow.site().precision, precision)),
+      velocity_halos_(site.runtime, site.decomposition.blocks(),
+                      blocks_with_halo(site.decomposition, velocity_halo), grid_.points,
+                      Traffic::flow, precision),
+      shift_halos_(site.runtime, site.decomposition.blocks(),
+                   blocks_with_halo(site.decomposition, shift_halo), grid_.points, Traffic::flow,
+                   precision),
       has_paths_(has_paths),
       travel_(site.runtime.device(), 1, Memory::host),
       shifts_released_(site.runtime.device().make_event()) {
@@ -77,13 +80,18 @@ MovingVelocity<T> Trajectories::moving_velocity() const {
           {at(Moment::start).data, at(Moment::middle).data, at(Moment::end).data}};
 }
 
+// The blocks fill their own halos. Otherwise a few of the flow's slabs would send all of them.
 void Trajectories::take_velocity(Moment moment) {
   const auto spline = [&] {
     const auto lap = site_.runtime.timers().time(Phase::flow, stream_);
     return flow_.spline_coefficients();
   }();
   const auto lap = site_.runtime.timers().time(Phase::hand_over, stream_);
-  for (int d = 0; d < 3; ++d) velocity_to_blocks_.run(spline->at(d), velocity(moment, d), stream_);
+  for (int d = 0; d < 3; ++d) {
+    const RealView component = velocity(moment, d);
+    velocity_to_blocks_.run(spline->at(d), component, stream_);
+    velocity_halos_.run(component, component, stream_);
+  }
 }
 
 void Trajectories::carry_velocity_over() { std::swap(velocities_.front(), velocities_.back()); }
@@ -121,7 +129,7 @@ void Trajectories::depart(double dt, double from, double to, const Components<T>
        over_spacing<T>((to - from) * dt, grid_),
        displacement}};
   reduce_into(stream_, kernel.items(), kernel, reinterpret_cast<Largest*>(travel_.data()));
-  for (const View<T>& component : displacement) halos_.run(component, component, stream_);
+  for (const View<T>& component : displacement) shift_halos_.run(component, component, stream_);
 }
 
 // Passes in the order a, b, c give a point the value that lay at
@@ -135,7 +143,7 @@ void Trajectories::factor(const PassOrder& order, Components<T>& values, Compone
   const auto [first, middle, last] = order;
   const auto keep_spare = [&](int d) {
     std::swap(values.at(d), spare.at(d));
-    halos_.run(values.at(d), values.at(d), stream_);
+    shift_halos_.run(values.at(d), values.at(d), stream_);
   };
   for_each_in_bricks(stream_, cells_,
                      UndoShift<T, 2>{values.at(last),
@@ -208,7 +216,8 @@ Trajectories::Paths Trajectories::aim_paths(double dt, double from, double to) {
 
 Load Trajectories::load() const {
   Load load = velocity_to_blocks_.load() * 6;
-  return load += halos_.load() * 6;
+  load += velocity_halos_.load() * 6;
+  return load += shift_halos_.load() * 6;
 }
 
 }  // namespace batchelor

@@ -61,7 +61,7 @@ class Trajectories {
   ShiftBounds make_shifts(double dt, double from, double to, const PassOrder& order);
   // The coefficients of their splines, in cells, on spline::support of this rank's block. Work on
   // the scalars' stream may read them until release_shifts is called.
-  const std::array<ConstRealView, 3>& shifts() const { return shifts_; }
+  const RealVectorView& shifts() const { return shifts_; }
   void release_shifts() { site_.stream.record(*shifts_released_); }
   // Makes the paths for the same part of the step, if there are any. The scalars' stream must be
   // done with the last ones. Waits.
@@ -93,12 +93,13 @@ class Trajectories {
   Box cells_;
   std::array<RealField, 3> velocities_;  // the three components of its spline at each moment
   Redistribution velocity_to_blocks_;
+  Redistribution velocity_halos_;
   std::array<RealField, 6> work_;
-  Redistribution halos_;
+  Redistribution shift_halos_;
   bool has_paths_;
   Buffer<double> travel_;  // in pinned memory
   std::array<Field<std::array<float, 4>>, 2> paths_;
-  std::array<ConstRealView, 3> shifts_;
+  RealVectorView shifts_;
   std::unique_ptr<Event> shifts_released_;
 };
 
