@@ -181,6 +181,10 @@ void PredictedBuoyancy::advance(const Stage& stage, const Substep& substep) {
   for (const Predictor& predictor : started()) carried = 1 + predictor.modes.carried_as();
   if (carried == 0) return;
   const auto lap = flow_.site().runtime.timers().time(Phase::flow, flow_.site().stream);
+  for (const Predictor& predictor : started()) {
+    if (predictor.scalar.settings().feeds_predictor())
+      flow_.advection().fit_unit(predictor.modes.carried_as());
+  }
   flow_.advection().begin_scalars(carried);
   for (const bool shifted : {false, true}) {
     if (shifted && !flow_.advection().has_shifted_part()) break;

@@ -16,9 +16,10 @@
 namespace batchelor {
 namespace {
 
-// What AdvanceMode sums for the budgets: the forcing's power, the dissipation, and the three
-// components of the mean velocity. The power of each body force follows these in memory.
-constexpr int own_sums = 5;
+// What AdvanceMode sums for the budgets: the forcing's power, the dissipation, the nonlinear term's
+// power, and the three components of the mean velocity. The power of each body force follows these
+// in memory.
+constexpr int own_sums = 6;
 
 struct AdvanceMode {
   View<Mode> velocity;
@@ -39,7 +40,9 @@ struct AdvanceMode {
     const double k2 = squared_length(k);
     const Mode u = velocity[m];
     const Mode f = force.box.contains(m) ? force[m] : Mode{};
-    Mode rate = nonlinear[m] + f;
+    const Mode advection = nonlinear[m];
+    const double transfer = inner(u, advection);
+    Mode rate = advection + f;
     if (body_force.data != nullptr) rate = rate + body_force[m];
     if (has_wind) rate = rate + carrying(wind, k) * u;
     Mode change = dt * project(k, rate);
@@ -48,8 +51,9 @@ struct AdvanceMode {
     velocity[m] = decay * (u + stage.b * change);
     if (!stage.is_last()) q[m] = decay * change;
 
-    if (k2 == 0) return {{0, 0, u[0].real, u[1].real, u[2].real}};
-    return {{multiplicity(m) * inner(u, f), multiplicity(m) * viscosity * k2 * inner(u, u)}};
+    if (k2 == 0) return {{0, 0, 0, u[0].real, u[1].real, u[2].real}};
+    return {{multiplicity(m) * inner(u, f), multiplicity(m) * viscosity * k2 * inner(u, u),
+             multiplicity(m) * transfer}};
   }
 };
 
@@ -179,6 +183,17 @@ void Flow::book(const double* sums, double dt, Budget& energy) const {
     for (Index i = own_sums; i < sums_per_stage(); ++i) increments.push_back(dt * rates[i]);
     integral.advance(stage, increments);
   }
+}
+
+double Flow::energy_by_rounding(const double* sums, double dt) const {
+  if (site_.precision == Precision::fp64) return 0;
+  double q = 0;
+  double gain = 0;
+  for (const Stage& stage : carpenter_kennedy) {
+    q = stage.a * q + dt * sums[stage.number * sums_per_stage() + 2];
+    gain += stage.b * q;
+  }
+  return gain;
 }
 
 std::array<Real3, stage_count> Flow::mean_velocities(const double* sums) const {

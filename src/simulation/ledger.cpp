@@ -81,6 +81,7 @@ void Ledger::book_previous_substep() {
   site_.runtime.comm().all_reduce(sums, Combine::sum);
 
   flow_.book(sums.data(), dt, energy_);
+  energy_by_rounding_ += flow_.energy_by_rounding(sums.data(), dt);
   for (const Scalar& scalar : scalars_) {
     ScalarBudgets& budgets = scalar_budgets_[scalar.number()];
     if (!budgets.open) continue;
@@ -101,15 +102,13 @@ Reading Ledger::read_flow(const FlowSummary& flow, double pushed) const {
   // A force that slows the mean flow hides that much of its work on the rest.
   reading.terms.push_back(flow.fluctuation_energy - flow.energy);
   reading.uniform_content = flow.energy;
-  reading.error = energy_.residual(flow.energy);
+  reading.error = energy_.residual(flow.energy) - energy_by_rounding_;
   reading.dissipated = energy_.dissipated();
   reading.noise =
       noise_of(energy_, flow.energy) + std::sqrt(flow.fluctuation_energy * round_off) / 50;
   if (flow_.site().precision == Precision::fp32) {
-    // Rounded products do not quite conserve the energy. The rounding of a force is booked with its
-    // work, so it adds no noise, but it too may leave a flow that means nothing.
+    // Floats leave more, of a force or of a wind. Their work is booked, and so is no noise.
     constexpr double epsilon = epsilon_of(Precision::fp32);
-    reading.noise += epsilon * flow.fluctuation_energy;
     reading.content.round_off += epsilon * epsilon * (flow.energy + 4 * pushed * pushed);
   }
   return reading;
@@ -167,6 +166,7 @@ void Ledger::for_each_entry(const Visit& visit) {
     }
   };
   visit_budget("/restart", "energy", energy_);
+  visit("/restart", "energy_of_rounding", energy_by_rounding_, false);
   for (std::size_t i = 0; i < scalars_.size(); ++i) {
     if (!scalar_budgets_[i].open) continue;
     const std::string group = "/restart/scalars/" + scalars_[i].settings().name;

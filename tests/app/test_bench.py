@@ -275,3 +275,11 @@ def test_bench_times_a_long_step_and_a_unit_of_time() -> None:
 
     result = batchelor("bench", "--long-steps", "--points", "256", "--refine", "64")
     assert result.returncode == 2 and "at most 32" in message(result)
+
+
+def test_each_precision_of_the_flow_is_a_case():
+    flags = ["--points", "32", "--refine", "1", "--flow-precision", "double,single", "--json"]
+    double, single = json.loads(succeed("bench", *CASE[4:], *flags).stdout)["cases"]
+    assert (double["flow_precision"], single["flow_precision"]) == ("double", "single")
+    assert single["precision"] == "double"
+    assert single["planned_bytes_per_point"] < double["planned_bytes_per_point"] - 30

@@ -181,14 +181,47 @@ def test_a_spectral_scalar_may_have_any_magnitude(transforms):
         assert abs(difference).max() < 2e-7
 
 
+def test_a_source_may_raise_a_spectral_scalar_through_the_whole_range_within_a_step():
+    deck = """
+        grid.points = 8
+        flow = { viscosity = 0.1, initial = { kind = "taylor-green" } }
+        time = { end = 0.3, dt = 0.1 }
+        [scalars.dye]
+        schmidt = 1
+        scheme = "spectral"
+        initial = { kind = "sine", amplitude = 1e-100 }
+        source = "cos(y)"
+    """
+    run(deck)
+    double = last_fields()
+    run(deck, SINGLE)
+    assert largest_difference(last_fields(), double) < 1e-6
+
+
+def test_the_step_keeps_the_energy_of_a_wave_to_a_tolerance_below_the_rounding_of_its_steps():
+    deck = """
+        grid.points = [4, 4, 8]
+        time = { end = 5, tolerance = 1e-5 }
+        [flow]
+        viscosity = 0.001
+        rotation = [0, 0, 10]
+        initial = { kind = "formula", u = "cos(z)", v = "sin(z)" }
+    """
+    run(deck, SINGLE)
+    assert series()["energy"][-1] == pytest.approx(0.5 * np.exp(-0.01), rel=2e-5)
+
+
 def test_a_force_that_the_pressure_balances_neither_shortens_the_step_nor_fails_a_fixed_one():
     deck = """
         grid.points = 14
         time = { end = 3, max_dt = 0.1 }
-        [flow]
-        viscosity = 0.001
-        initial = { kind = "rest" }
-        body_force = ["cos(x + y)*cos(t)", "cos(x + y)*cos(t)", "1e-20*sin(x)"]
+        flow = { viscosity = 0.001, initial = { kind = "rest" } }
+        [scalars.layers]
+        schmidt = 1
+        refine = 1
+        scheme = "runge-kutta"
+        buoyancy = [0.3, 0.3, 0]
+        initial = { kind = "sine", mode = [1, 1, 0] }
     """
     run(deck)
     steps = checkpoint_steps()[-1]

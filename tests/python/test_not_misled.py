@@ -8,7 +8,7 @@ import xarray as xr
 from reports import verdicts
 from solver import STIRRED, simulate
 
-from batchelor import Run, average
+from batchelor import Run, average, flatness
 from batchelor._run import with_spans
 from batchelor._window import Window
 from batchelor.report import distributions, page, summary
@@ -168,6 +168,19 @@ def test_round_off_in_a_uniform_field_raises_no_alarm_and_refines_no_grid(tmp_pa
     assert series["double0.mean"][-1] == pytest.approx(1 - np.exp(-5), rel=1e-3)
     found = [v for v in verdicts(Study([Window(Run(directory))])) if "flow" not in v.label]
     assert ["resolved: it is uniform" in verdict.text for verdict in found] == [True] * 6
+
+
+def test_the_rounding_of_a_single_precision_flow_has_no_flatness(tmp_path):
+    deck = """
+        grid.points = 12
+        flow = { viscosity = 0.1, precision = "single", initial = { kind = "abc" } }
+        time.end = 0.5
+        output = { statistics_interval = 0.5, statistics = ["moments"] }
+    """
+    moments = Run(simulate(deck, tmp_path / "abc")).statistics("velocity")["gradient_moments"]
+    assert moments.isel(time=-1, component=0, axis=0).sel(order=2) > 1e-22
+    sine = np.where(np.eye(3), np.nan, 1.5)  # no component varies along its own axis
+    np.testing.assert_allclose(flatness(moments.isel(time=-1)), sine, 1e-5)
 
 
 def test_growth_is_seen_in_a_window_of_two_rows(tmp_path):

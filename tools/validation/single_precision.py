@@ -76,8 +76,9 @@ def assess(directory: Path, reference: Path) -> Result:
     differences, chart = _compare(single, double)
     published = taylor_green.assess(vortex, reference).checks
     checks += differences + [replace(c, quantity=f"Taylor-Green: {c.quantity}") for c in published]
+    refine = single.deck["scalars"]["dye"]["refine"]
     text = (
-        f"{describe(single)} The scalar is on {shape(single, single.deck['scalars']['dye']['refine'])},"
+        f"{describe(single)} The scalar is on {shape(single, refine)},"
         f" and the Taylor-Green vortex on {shape(vortex)}."
     )
     return Result("single-precision", [text], checks, [chart])

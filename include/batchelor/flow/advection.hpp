@@ -58,7 +58,7 @@ class Advection {
   // Takes on a scalar whose modes stay in that place, and returns its number, counted from zero.
   Index carry(const CarriedScalar& scalar);
   // Keeps a scalar of any magnitude within the range of floats. A step calls this once the scalar's
-  // modes are in place. In single precision it waits.
+  // modes are in place, and again in each stage if it has a source. In single precision it waits.
   void fit_unit(Index scalar);
   // A stage calls this for the first `count` scalars that are carried, before any of them moves. A
   // later call in that stage may name no more of them, and costs nothing.

@@ -85,8 +85,10 @@ class Flow {
   double dissipation() const { return 2 * settings_.viscosity * summarise().enstrophy; }
   std::vector<std::string> budget_terms() const;
   Index budget_sum_count() const { return stage_count * sums_per_stage(); }
-  // These two read the sums of a finished substep, added up over the ranks.
+  // These three read the sums of a finished substep, added up over the ranks.
   void book(const double* sums, double dt, Budget& energy) const;
+  // What the nonlinear term added, which floats do not keep at zero. It is zero for doubles.
+  double energy_by_rounding(const double* sums, double dt) const;
   std::array<Real3, stage_count> mean_velocities(const double* sums) const;
 
   // Returns the nonlinear term of the present state, not yet projected. It is valid until the next

@@ -91,6 +91,7 @@ class Ledger {
   SubstepSums previous_;
   bool energy_open_ = false;
   Budget energy_;
+  double energy_by_rounding_ = 0;  // the part of its residual that is no error of the step
   std::vector<ScalarBudgets> scalar_budgets_;
 };
 

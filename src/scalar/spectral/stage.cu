@@ -97,11 +97,11 @@ void SpectralScheme::advect_and_diffuse(const Stage& stage, const Substep& subst
   const std::vector<Member*> members = started();
   if (members.empty()) return;
   const auto lap = site_.runtime.timers().time(Phase::flow, flow_.stream);
-  if (!std::exchange(is_in_step_, true)) {
-    for (Member* member : members) {
-      to_modes(*member);
+  const bool begins_step = !std::exchange(is_in_step_, true);
+  for (Member* member : members) {
+    if (begins_step) to_modes(*member);
+    if (begins_step || !member->scalar->sources().names().empty())
       advection_.fit_unit(member->modes->carried_as());
-    }
   }
   Index carried = 0;
   for (const Member* member : members) carried = std::max(carried, 1 + member->modes->carried_as());
