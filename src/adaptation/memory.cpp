@@ -19,12 +19,12 @@ Plan GridControl::plan_of(SimulationSettings trial) const {
   return plan_simulation(trial, simulation_.runtime().ranks(), output_);
 }
 
-std::string GridControl::lack_of_room(const SimulationSettings& trial,
-                                      const std::string& need) const {
+std::string GridControl::lack_of_room(const SimulationSettings& trial, const std::string& need,
+                                      Index in_passing) const {
   constexpr double gibibyte = 1 << 30;
   std::array free{double(simulation_.runtime().available_bytes())};
   simulation_.runtime().comm().all_reduce(free, Combine::minimum);
-  const auto needed = double(plan_of(trial).bytes);
+  const auto needed = double(plan_of(trial).bytes + in_passing);
   const double limit = memory_limit(free[0], trial.parallel);
   if (needed <= limit) return "";
   const bool is_the_decks = limit < memory_limit(free[0], {});
@@ -47,8 +47,14 @@ std::string GridControl::lack_of_room_for_double(const Scalar& scalar) const {
   if (scalar.settings().precision == Precision::fp64) return "";
   SimulationSettings trial = simulation_.settings();
   trial.scalars[scalar.number()].precision = Precision::fp64;
+  // While it is converted, the floats take the place of the workspace of doubles, which may be
+  // smaller.
+  const Index points = simulation_.decomposition().block(0, scalar.settings().refine).volume();
+  const Index parts = simulation_.derivatives(scalar).workspace().parts;
   return lack_of_room(trial,
-                      fmt::format("scalar {} needs double precision", scalar.settings().name));
+                      fmt::format("scalar {} needs double precision", scalar.settings().name),
+                      std::max<Index>(0, points * word_bytes(Precision::fp32) -
+                                             points * word_bytes(Precision::fp64) / parts));
 }
 
 void GridControl::await_memory(std::size_t scalar, const std::string& lack) {

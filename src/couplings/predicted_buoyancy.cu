@@ -142,11 +142,11 @@ void PredictedBuoyancy::restrict_source(Predictor& predictor, double time) {
   const Scalar& scalar = predictor.scalar;
   const auto workspace =
       schemes_.at(scalar.settings().scheme)->lend_workspace(scalar, "a predictor's source");
-  if (!scalar.evaluate_source(time, workspace->array)) {  // it waits for another scalar to start
+  if (!scalar.evaluate_source(time, workspace->whole())) {  // it waits for another scalar to start
     predictor.source.zero(flow_.site().stream);
     return;
   }
-  restriction_.of_array(scalar, workspace->array, predictor.source.view());
+  restriction_.of_array(scalar, workspace->whole(), predictor.source.view());
   predictor.has_steady_source = is_steady(scalar.settings().source.value());
 }
 

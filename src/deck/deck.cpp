@@ -54,6 +54,9 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   note(output.sampling.max_order != usual_max_order && !is_sampled("moments") &&
            !is_sampled("structure_functions") && !is_sampled("velocity_structure_functions"),
        "output.max_order", "samples of moments or structure functions");
+  note(output.sampling.line_stride > 1 && !is_sampled("structure_functions") &&
+           !is_sampled("velocity_structure_functions") && !is_sampled("increment_pdfs"),
+       "output.line_stride", "samples of structure functions or increment_pdfs");
   const bool cuts = is_sampled("cuts") || is_sampled("velocity_cuts");
   note(!cuts && output.sampling.cut_planes, "output.cut_planes", "samples of cuts");
   note(!cuts && output.sampling.cut_stride > 1, "output.cut_stride", "samples of cuts");

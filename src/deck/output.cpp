@@ -119,6 +119,7 @@ void read_output(Table table, SimulationSettings& simulation, OutputSettings& ou
   read_groups(table, simulation, output);
   StatisticsSettings& sampling = output.sampling;
   table.read("max_order", sampling.max_order, {.low = lowest_max_order, .high = highest_max_order});
+  table.read("line_stride", sampling.line_stride, {.low = 1, .high = max_points_per_axis});
   if (table.has("cut_planes")) sampling.cut_planes = read_cut_planes(table, grid);
   if (table.has("cut_stride") && !table.has_word("cut_stride")) {
     table.read("cut_stride", sampling.cut_stride, {.low = 1, .high = max_points_per_axis});

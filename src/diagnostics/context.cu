@@ -7,7 +7,11 @@
 namespace batchelor {
 
 StatisticsContext::StatisticsContext(Simulation& simulation, const StatisticsSettings& settings)
-    : simulation_(simulation), settings_(settings) {}
+    : simulation_(simulation), settings_(settings) {
+  for (const Scalar& scalar : simulation.scalars())
+    slab_derivatives_.emplace_back(scalar, simulation.derivatives(scalar).workspace());
+}
+
 StatisticsContext::~StatisticsContext() = default;
 
 std::vector<const Scalar*> StatisticsContext::buoyant_scalars() const {
@@ -42,7 +46,7 @@ WholeLines& StatisticsContext::flow_lines() {
 }
 
 ScalarTransform& StatisticsContext::transform(const Scalar& scalar) {
-  auto& transform = transforms_[scalar.settings().refine];
+  auto& transform = transforms_[{scalar.settings().refine, scalar.settings().precision}];
   if (!transform) transform = std::make_unique<ScalarTransform>(*this, scalar);
   return *transform;
 }

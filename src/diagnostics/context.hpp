@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "batchelor/diagnostics/statistics.hpp"
+#include "batchelor/scalar/slab_derivatives.hpp"
 
 namespace batchelor {
 
@@ -31,6 +32,14 @@ class StatisticsContext {
   WholeLines& flow_lines();
   ScalarTransform& transform(const Scalar& scalar);
   FluxModes& flux_modes();
+  const SlabDerivatives& slab_derivatives(const Scalar& scalar) const {
+    return slab_derivatives_.at(scalar.number());
+  }
+
+  // A group that needs a derived field all at once, and not a part at a time, asks for this.
+  void reserve_whole_workspace(const Scalar& scalar) const {
+    simulation_.scheme_of(scalar).reserve_whole_workspace(scalar);
+  }
 
   // The spare array is for use within one member of a group. Constructors reserve room in it, and
   // it is allocated after the last of them.
@@ -55,8 +64,9 @@ class StatisticsContext {
 
   Simulation& simulation_;
   const StatisticsSettings& settings_;
-  std::map<Index, std::unique_ptr<WholeLines>> lines_;  // both maps are keyed by refine
-  std::map<Index, std::unique_ptr<ScalarTransform>> transforms_;
+  std::vector<SlabDerivatives> slab_derivatives_;       // by the scalar's number
+  std::map<Index, std::unique_ptr<WholeLines>> lines_;  // by refine
+  std::map<std::pair<Index, Precision>, std::unique_ptr<ScalarTransform>> transforms_;
   std::unique_ptr<WholeLines> flow_lines_;
   std::unique_ptr<FluxModes> flux_modes_;
   Index spare_size_ = 0;

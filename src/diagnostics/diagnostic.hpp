@@ -52,6 +52,10 @@ struct Expense {
   Index values = 0;
 };
 
+// It is given the coefficients of a ScalarTransform, in one range along x after another. All ranks
+// have as many ranges, so it may be collective.
+using RangeReader = std::function<void(const ConstRealView&)>;
+
 // The base class of a group of statistics. Each member is called for every chosen group before the
 // next member is called for any, so that each derived field is computed only once. A constructor
 // takes a StatisticsContext and allocates, but launches no kernel. The members are collective, and
@@ -64,9 +68,13 @@ class Diagnostic {
   virtual void of_flow(Flow& /*flow*/, const Report& /*report*/) {}
 
   virtual void of_theta(DerivedFields& /*fields*/, const Report& /*report*/) {}
-  virtual void of_derivative(DerivedFields& /*fields*/, int /*axis*/, const Report& /*report*/) {}
-  virtual void of_dissipation(DerivedFields& /*fields*/, const Report& /*report*/) {}
-  virtual void of_coefficients(DerivedFields& /*fields*/, const Report& /*report*/) {}
+  // A derived field may not fit in memory, so it is made a part at a time, and each part is given
+  // to the readers of all the groups. A group that returns a reader is then asked for its report.
+  // If none does, the field is not made.
+  virtual PieceReader<GradientPiece> gradient_reader(DerivedFields& /*fields*/) { return {}; }
+  virtual void report_gradient(DerivedFields& /*fields*/, const Report& /*report*/) {}
+  virtual RangeReader coefficient_reader(DerivedFields& /*fields*/) { return {}; }
+  virtual void report_coefficients(DerivedFields& /*fields*/, const Report& /*report*/) {}
   // Called with a direction of 1, and then of -1; see DerivedFields::advected_coefficients.
   virtual void of_advection(DerivedFields& /*fields*/, int /*direction*/,
                             const Report& /*report*/) {}

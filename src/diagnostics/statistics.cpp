@@ -23,13 +23,45 @@ constexpr std::array known_groups{BATCHELOR_STATISTICS_GROUPS(BATCHELOR_ENTRY)};
 
 using Diagnostics = std::vector<Diagnostic*>;
 
+// The groups that read one derived field, with their readers.
+template <class Reader>
+class Readers {
+ public:
+  Readers(const Diagnostics& chosen, DerivedFields& fields,
+          Reader (Diagnostic::*reader_of)(DerivedFields&)) {
+    for (Diagnostic* group : chosen) {
+      if (Reader reader = (group->*reader_of)(fields)) {
+        groups_.push_back(group);
+        readers_.push_back(std::move(reader));
+      }
+    }
+  }
+
+  const Diagnostics& groups() const { return groups_; }
+
+  template <class Part>
+  void operator()(const Part& part) const {
+    for (const Reader& read : readers_) read(part);
+  }
+
+ private:
+  Diagnostics groups_;
+  std::vector<Reader> readers_;
+};
+
 void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Report& report) {
   for (const auto& group : chosen) group->of_theta(fields, report);
-  for (int axis = 0; axis < 3; ++axis) {
-    for (const auto& group : chosen) group->of_derivative(fields, axis, report);
-  }
-  for (const auto& group : chosen) group->of_dissipation(fields, report);
-  for (const auto& group : chosen) group->of_coefficients(fields, report);
+
+  const Readers of_gradient(chosen, fields, &Diagnostic::gradient_reader);
+  if (!of_gradient.groups().empty()) fields.read_gradient(of_gradient);
+  for (const auto& group : of_gradient.groups()) group->report_gradient(fields, report);
+
+  const Readers of_coefficients(chosen, fields, &Diagnostic::coefficient_reader);
+  const Index ranges = of_coefficients.groups().empty() ? 0 : fields.fewest_ranges();
+  for (Index range = 0; range < ranges; ++range)
+    of_coefficients(fields.coefficients(range, ranges));
+  for (const auto& group : of_coefficients.groups()) group->report_coefficients(fields, report);
+
   for (const int direction : {1, -1}) {
     for (const auto& group : chosen) group->of_advection(fields, direction, report);
   }

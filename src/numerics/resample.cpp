@@ -150,12 +150,15 @@ void resample_stored(Runtime& runtime, const Decomposition& decomposition,
   });
 
   const Box slab_box = slab_of(runtime.rank());
-  const bool fits_scratch = slab_box.volume() <= scratch.box.volume();
-  const RealField room(runtime.device(), fits_scratch ? Box{} : slab_box, scratch.precision);
-  const RealView slab = with_precision(scratch.precision, [&]<class T>(T /*zero*/) {
-    return RealView(View(static_cast<T*>(fits_scratch ? scratch.data : room.data()), slab_box))
-        .with_base(target.values.base);
-  });
+  // A slab that has the rows of the target can lie in it, since a chunk is read before it is
+  // written.
+  const Box& block = target.values.box;
+  const bool fits_target = layout[0] * layout[1] == 1 && slab_box.volume() <= block.volume();
+  const RealView& at_hand = fits_target ? target.values : scratch;
+  const bool fits = slab_box.volume() <= at_hand.box.volume();
+  const RealField room(runtime.device(), fits ? Box{} : slab_box, scratch.precision);
+  const RealView slab =
+      (fits ? at_hand : room.view()).reshaped(slab_box).with_base(target.values.base);
   resample_planes(runtime.device(), source, slab, stream);
 
   const Box largest = decomposition.block(0, target.refine);

@@ -1,7 +1,7 @@
 set(paths semi_lagrangian/sources)
 add_layer(
   scalar
-  SOURCES derivatives.cu hand_over.cpp initial.cu pieces.cpp scalar.cu scheme.cpp
+  SOURCES derivatives.cu hand_over.cpp initial.cu pieces.cpp scalar.cu scheme.cpp slab_derivatives.cpp
           runge_kutta/budgets.cpp runge_kutta/scheme.cpp
           semi_lagrangian/budgets.cpp semi_lagrangian/cpu_pass.cpp semi_lagrangian/ghost_exchange.cu
           semi_lagrangian/limits.cpp semi_lagrangian/pass.cpp semi_lagrangian/passes.cu
@@ -25,7 +25,8 @@ set_source_files_properties(semi_lagrangian/cpu_pass.cpp sweeps/cpu_sweep.cpp
 embed_code(batchelor_scalar path_solver_code.inc ${paths}/straight_sine.cuh ${formula_prelude}
            ${PROJECT_SOURCE_DIR}/include/batchelor/scalar/noise.hpp
            ${PROJECT_SOURCE_DIR}/include/batchelor/numerics/window.hpp ${paths}/path_arguments.hpp
-           ${paths}/cache_hints.hpp ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/column_velocity.hpp
+           ${PROJECT_SOURCE_DIR}/include/batchelor/device/cache_hints.hpp
+           ${paths}/explicit_step.hpp ${paths}/stiff_solver.hpp ${paths}/column_velocity.hpp
            ${paths}/path_column.hpp)
 embed_code(batchelor_scalar path_kernel_code.inc ${paths}/path_kernel.cuh)
 embed_code(batchelor_scalar source_prelude_code.inc ${formula_prelude}

@@ -5,6 +5,11 @@
 
 namespace batchelor {
 
+const RealView& ScalarWorkspace::whole() const {
+  if (parts > 1) throw Error("a scalar's workspace is wanted whole, and was not reserved so");
+  return array;
+}
+
 void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update) const {
   sweep(axis, kind, update, scalar_.offset());
 }
@@ -12,36 +17,30 @@ void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update) c
 void Derivatives::sweep(int axis, Derivative::Kind kind, const Update& update,
                         double origin) const {
   Sweeper& sweeper = *workspace_->sweeper;
+  const RealView& array = update.store_q ? workspace_->whole() : workspace_->array;
   sweeper.differentiate(
-      {scalar_.theta().data, array().data, scalar_.in_array(origin), scalar_.settings().precision},
+      {scalar_.theta().data, array.data, scalar_.in_array(origin), scalar_.settings().precision},
       axis, {1 / scalar_.grid().spacing(axis), kind}, update,
       kind == Derivative::Kind::second ? nullptr : sweeper.sums_by_axis() + axis);
 }
 
-Pieces Derivatives::along(int axis) const {
+ConstRealView Derivatives::along(int axis) const {
   sweep(axis, Derivative::Kind::first, {});
-  return last_field();
+  return workspace_->array;
 }
 
-Pieces Derivatives::squared_gradient() const {
-  for (int axis = 0; axis < 3; ++axis) {
-    sweep(axis, Derivative::Kind::first_squared, {.keep = axis == 0 ? 0.0 : 1.0});
-  }
-  return last_field();
-}
-
-Pieces Derivatives::laplacian() const {
+ConstRealView Derivatives::laplacian() const {
   for (int axis = 0; axis < 3; ++axis) {
     sweep(axis, Derivative::Kind::second, {.keep = axis == 0 ? 0.0 : 1.0});
   }
-  return last_field();
+  return workspace_->array;
 }
 
 void Derivatives::add_advection(int axis, const Knots& velocity, double mean, double dt) const {
   const RealView theta = scalar_.theta();
-  workspace_->sweeper->advect({theta.data, array().data, mean - theta.base, theta.precision}, axis,
-                              velocity, {-dt / (2 * scalar_.grid().spacing(axis)), 0, 0},
-                              {.keep = 1});
+  workspace_->sweeper->advect(
+      {theta.data, workspace_->whole().data, mean - theta.base, theta.precision}, axis, velocity,
+      {-dt / (2 * scalar_.grid().spacing(axis)), 0, 0}, {.keep = 1});
 }
 
 void Derivatives::measure(int axis) const {

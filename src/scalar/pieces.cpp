@@ -11,9 +11,17 @@ Box every_nth(const Box& box, const Index3& stride) {
   return kept;
 }
 
-Pieces::Pieces(const ConstRealView& array, const Index3& parts) : block_(array.box) {
+ConstRealView every_nth(const ConstRealView& field, const Index3& stride) {
+  const Box kept = every_nth(field.box, stride);
+  if (kept.empty()) return field.relabelled(kept);
+  ConstRealView sparse = field.part(kept.scaled(stride)).relabelled(kept);
+  for (int d = 0; d < 3; ++d) sparse.stride.at(d) *= stride.at(d);
+  return sparse;
+}
+
+Pieces::Pieces(const ConstRealView& array, const Index3& parts) {
   for (Index n = 0; n < parts[0] * parts[1] * parts[2]; ++n) {
-    const Box box = block_.part(0, n % parts[0], parts[0])
+    const Box box = array.box.part(0, n % parts[0], parts[0])
                         .part(1, n / parts[0] % parts[1], parts[1])
                         .part(2, n / parts[0] / parts[1], parts[2]);
     if (!box.empty()) views_.push_back(array.part(box));
@@ -22,13 +30,9 @@ Pieces::Pieces(const ConstRealView& array, const Index3& parts) : block_(array.b
 
 Pieces Pieces::every_nth(const Index3& stride) const {
   Pieces sparse(ConstRealView{});
-  sparse.block_ = batchelor::every_nth(block_, stride);
   for (const ConstRealView& piece : views_) {
-    const Box kept = batchelor::every_nth(piece.box, stride);
-    if (kept.empty()) continue;
-    ConstRealView& view =
-        sparse.views_.emplace_back(piece.part(kept.scaled(stride)).relabelled(kept));
-    for (int d = 0; d < 3; ++d) view.stride.at(d) *= stride.at(d);
+    const ConstRealView kept = batchelor::every_nth(piece, stride);
+    if (!kept.box.empty()) sparse.views_.push_back(kept);
   }
   return sparse;
 }

@@ -12,6 +12,22 @@ void Simulation::start_scalars_due(GridChooser* grids) {
   ledger_->open_budgets();
 }
 
+// A scalar needs room for a second block if it may be held on two grids at once, if its predictor
+// is given its source, or if a copy is made of it that may be coarser.
+void Simulation::reserve_workspaces() {
+  const auto reserve = [&](const Scalar& scalar) {
+    scheme_of(scalar).reserve_whole_workspace(scalar);
+  };
+  for (const Scalar& scalar : scalars_) {
+    const ScalarSettings& settings = scalar.settings();
+    if (settings.adaptation || settings.feeds_predictor()) reserve(scalar);
+    if (const auto* copy = std::get_if<scalar_initial::Copy>(&settings.initial)) {
+      const Scalar& original = scalars_.at(number_of(scalars_, copy->of));
+      if (settings.adaptation || original.settings().refine > settings.refine) reserve(original);
+    }
+  }
+}
+
 void Simulation::fill(Scalar& scalar, GridChooser* grids, const std::function<void()>& write) {
   write();
   if (grids != nullptr) grids->fit_precision(scalar.number(), write);
@@ -24,9 +40,10 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
     start(original, grids);
     if (grids != nullptr) grids->prepare_for_copy(scalar.number(), original.settings().refine);
     wait_for_streams();
-    const Scalar& finer = original.settings().refine > scalar.settings().refine ? original : scalar;
     fill(scalar, grids, [&] {
-      scalar.copy(original, scheme_of(finer).lend_workspace(finer, "the copy of a scalar")->array);
+      const auto workspace = scheme_of(original).lend_workspace(original, "the copy of a scalar");
+      const bool coarsens = original.settings().refine > scalar.settings().refine;
+      scalar.copy(original, coarsens ? workspace->whole() : scalar.theta());
     });
   }
   scheme_of(scalar).adopt(scalar);

@@ -36,6 +36,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
   }
   particles_.emplace(context);
   schemes_ = make_schemes(scalars_, flow_);
+  reserve_workspaces();
   if (!scalars_.empty()) hand_over_.emplace(scalar_site(), flow_);
   ledger_.emplace(scalar_site(), flow_, scalars_, schemes_, settings.budgets);
 }

@@ -67,6 +67,7 @@ series_every = 10
 statistics_interval = "auto"
 statistics = ["spectra", "moments", "pdfs", "conditional"]
 max_order = 8
+line_stride = 1
 cut_stride = "auto"
 snapshot_stride = 1
 snapshot_precision = "double"

@@ -1,5 +1,6 @@
 // What holds for all groups alike: they repeat, agree everywhere, and leave the solution alone.
 #include <bit>
+#include <numeric>
 
 #include "batchelor/diagnostics/probes.hpp"
 #include "sample.hpp"
@@ -77,6 +78,118 @@ TEST(Statistics, DoNotDependOnThePieces) {
   const Pieces pieces = simulation.scalars()[0].pieces();
   EXPECT_GT(std::distance(pieces.begin(), pieces.end()), 1);
   expect_agreement(measure(), whole);
+}
+
+// Two scalars on a grid that is tall enough for long steps to lend only a part of a block. A float
+// holds their values exactly, even about their large mean.
+Results of_tall_scalars(SchemeKind scheme, Precision precision, const Index3& layout,
+                        const std::vector<std::string>& groups, bool expects_parts) {
+  SimulationSettings settings{.grid = {{4, 4, 160}, {1, 2, 9}},
+                              .flow = {.viscosity = 0.1, .initial = flow_initial::Random{0.3, 1.5}},
+                              .parallel = {.layout = layout}};
+  for (const char* name : {"a", "b"}) {
+    settings.scalars.push_back({.name = name,
+                                .schmidt = 1,
+                                .refine = 3,
+                                .mean_gradient = mean_gradient,
+                                .initial = scalar_initial::File{"", name},
+                                .precision = precision,
+                                .scheme = scheme});
+  }
+  Simulation simulation(runtime(), settings);
+  Statistics statistics(simulation, groups);
+  const auto noise = [](Index salt) {
+    return [salt](const Index3& i) {
+      return 2 + std::round(1024 * (scramble(i) + scramble(i, salt))) / 1024;
+    };
+  };
+  simulation.initialise(
+      open_arrays({{"/scalars/a/theta", noise(1)}, {"/scalars/b/theta", noise(2)}}));
+  EXPECT_EQ(simulation.derivatives(simulation.scalars()[0]).workspace().parts > 1, expects_parts);
+  Results results = results_of(simulation, statistics);
+  std::erase_if(results, [](const auto& entry) { return !entry.first.starts_with("/"); });
+  return results;
+}
+
+TEST(Statistics, DoNotDependOnTheSizeOfTheWorkspace) {
+  const Index n = world().size();
+  std::vector<std::string> groups = default_statistics_groups();
+  groups.insert(groups.end(),
+                {"line_spectra", "axisymmetric_spectra", "joint_pdfs", "conditional_diffusion"});
+  const Results expected =
+      of_tall_scalars(SchemeKind::runge_kutta, Precision::fp64, {1, n, 1}, groups, false);
+  const Index3 layout = n == 4 ? Index3{2, 1, 2} : Index3{n, 1, 1};
+  expect_agreement(
+      of_tall_scalars(SchemeKind::semi_lagrangian, Precision::fp64, layout, groups, true),
+      expected);
+
+  const Results single = of_tall_scalars(SchemeKind::semi_lagrangian, Precision::fp32, layout,
+                                         {"spectra", "moments", "pairs"}, true);
+  for (const char* name :
+       {"/scalars/a/spectrum", "/scalars/a/absolute_gradient_moments", "/pairs/a/b/covariance"}) {
+    for (std::size_t j = 0; j < expected.at(name).size(); ++j)
+      ASSERT_NEAR(single.at(name).at(j), expected.at(name)[j], 2e-6 * expected.at(name)[j])
+          << name << j;
+  }
+}
+
+TEST(Statistics, ReserveAWholeWorkspaceIfAGroupNeedsOne) {
+  const Index3 layout{world().size(), 1, 1};
+  expect_agreement(
+      of_tall_scalars(SchemeKind::semi_lagrangian, Precision::fp64, layout, {"transfer"}, false),
+      of_tall_scalars(SchemeKind::runge_kutta, Precision::fp64, layout, {"transfer"}, false));
+}
+
+// The stride divides neither the grid nor the blocks, and leaves some ranks without a line.
+TEST(Statistics, TakeIncrementsOnTheLinesOfTheStride) {
+  constexpr Index stride = 7;
+  const Index n = world().size();
+  const Grid grid = Waves::grid.refined(fine);
+  for (const Index3& layout : {Index3{n, 1, 1}, Index3{1, n, 1}}) {
+    const Results results =
+        results_of(waves_settings({.layout = layout}), runtime(),
+                   {"structure_functions", "increment_pdfs", "velocity_structure_functions"},
+                   {.line_stride = stride});
+    for (int axis = 0; axis < 3; ++axis) {
+      const std::string name{char('x' + axis)};
+      const std::string group = "/scalars/a/structure_functions_" + name;
+      const auto means = [&](const Grid& on, const auto& term) {
+        double sum = 0;
+        double points = 0;
+        for_points(on.box(), [&](const Index3& i) {
+          if (i.at((axis + 1) % 3) % stride != 0 || i.at((axis + 2) % 3) % stride != 0) return;
+          Index3 j = i;
+          j.at(axis) = (i.at(axis) + 3) % on.points.at(axis);  // the third separation
+          sum += term(i, j);
+          points += 1;
+        });
+        return std::array{sum / points, points};
+      };
+      const auto square = [](const Index3& i, const Index3& j) {
+        return std::pow(theta_a(j) - theta_a(i), 2);
+      };
+      const auto mixed = [&](const Index3& i, const Index3& j) {
+        return square(i, j) * (Waves::spline(axis, Waves::no_slope, j, fine) -
+                               Waves::spline(axis, Waves::no_slope, i, fine));
+      };
+      const auto of_flow = [&](const Index3& i, const Index3& j) {
+        return std::pow(
+            Waves::exact(axis, Waves::no_slope, j) - Waves::exact(axis, Waves::no_slope, i), 2);
+      };
+      const std::string pdf = "/scalars/a/increment_" + name + "_pdf";
+      const Values& counts = results.at(pdf + "/counts");
+      const double counted = std::accumulate(counts.begin(), counts.end(), 0.0) /
+                             double(results.at(pdf + "/scale").size());
+      expect_close(
+          {results.at(group + "/moments").at(2 * 9 + 2), results.at(group + "/yaglom").at(2),
+           results.at("/velocity/structure_functions_" + name + "/longitudinal").at(2 * 9 + 2),
+           counted, results.at(group + "/line_stride").at(0),
+           results.at(pdf + "/line_stride").at(0)},
+          {means(grid, square)[0], means(grid, mixed)[0], means(Waves::grid, of_flow)[0],
+           means(grid, square)[1], stride, stride},
+          group);
+    }
+  }
 }
 
 TEST(Statistics, RepeatBitForBitWhicheverGroupsAreChosen) {
@@ -214,6 +327,19 @@ TEST(Statistics, AddAtMostFifteenPercentToTheMemoryPlanned) {
     EXPECT_GT(extra, 0);
     EXPECT_LE(extra, 0.15) << points << " points, refine " << refine << ", ranks " << ranks;
   }
+}
+
+TEST(Statistics, LeaveALongStepScalarOfFloatsWithinSixBytesAPoint) {
+  Runtime planner(0, 1);
+  Simulation simulation(planner, {.grid = {{128, 128, 128}},
+                                  .flow = {.viscosity = 0.1},
+                                  .scalars = {{.name = "a",
+                                               .schmidt = 1,
+                                               .refine = 8,
+                                               .precision = Precision::fp32,
+                                               .scheme = SchemeKind::semi_lagrangian}}});
+  const Statistics statistics(simulation, {"spectra", "moments", "pdfs"});
+  EXPECT_LE(planner.device().peak_bytes(), 6 * simulation.scalars()[0].grid().size());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "batchelor/scalar/runge_kutta/scheme.hpp"
+#include "batchelor/scalar/slab_derivatives.hpp"
 #include "reference.hpp"
 
 namespace batchelor::testing {
@@ -105,19 +106,30 @@ class RandomStage {
   void expect_derivatives(const Scalar& scalar, const Derivatives& derivatives,
                           Stream& stream) const {
     const auto exact = [&](int d, const Index3& i) { return first_.at(d)[i] / fine_.spacing(d); };
-    upload(derivatives.array(), stream, [](const Index3&) { return std::nan(""); });
+    upload(derivatives.workspace().array, stream, [](const Index3&) { return std::nan(""); });
     for (int d = 0; d < 3; ++d) {
       derivatives.along(d);
-      const auto found = download(derivatives.array(), stream);
+      const auto found = download(derivatives.workspace().array, stream);
       EXPECT_LT(worst(found.box, [&](const Index3& i) { return found[i] - exact(d, i); }),
                 tolerance(scalar));
     }
-    derivatives.squared_gradient();
-    const auto found = download(derivatives.array(), stream);
-    const auto error = [&](const Index3& i) {
-      return found[i] - std::pow(std::hypot(exact(0, i), exact(1, i), exact(2, i)), 2);
-    };
-    EXPECT_LT(worst(found.box, error), tolerance(scalar));
+
+    // Three derivatives share the workspace, so there are at least three slabs.
+    upload(derivatives.workspace().array, stream, [](const Index3&) { return std::nan(""); });
+    const Box& block = scalar.block();
+    std::array<HostField<double>, 3> found{HostField<double>(block), HostField<double>(block),
+                                           HostField<double>(block)};
+    const SlabDerivatives slabs(scalar, derivatives.workspace());
+    slabs.read_gradient(derivatives.workspace(), [&](const GradientPiece& piece) {
+      for (int d = 0; d < 3; ++d) {
+        const auto values = download(piece.derived.at(d), stream);
+        for_points(piece.box, [&](const Index3& i) { found.at(d)[i] = values[i]; });
+      }
+    });
+    for (int d = 0; d < 3; ++d) {
+      EXPECT_LT(worst(block, [&](const Index3& i) { return found.at(d)[i] - exact(d, i); }),
+                tolerance(scalar));
+    }
   }
 
   Case case_;
@@ -174,8 +186,8 @@ TEST(Sweep, ConvergesAtEighthOrder) {
     };
     upload(scalar.theta(), *stream, [&](const Index3& i) { return std::sin(phase(i)); });
     scalar.start();
-    const auto first = download(
-        *Derivatives(scalar, scheme.lend_workspace(scalar, "D1")).along(1).begin(), *stream);
+    const auto first =
+        download(Derivatives(scalar, scheme.lend_workspace(scalar, "D1")).along(1), *stream);
 
     // In fluid at rest the first stage leaves the Laplacian in the register.
     const Field<double> rest(runtime().device(), spline::support(scalar.theta().box));

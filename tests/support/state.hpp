@@ -80,7 +80,7 @@ inline SimulationSettings mixing(const Index3& cells, Index first_refine, Index 
 
 inline double variance_sink(Simulation& simulation, const Scalar& scalar) {
   const Derivatives derivatives = simulation.derivatives(scalar);
-  derivatives.squared_gradient();
+  for (int axis = 0; axis < 3; ++axis) derivatives.measure(axis);
   return 2 * scalar.diffusivity() * derivatives.means().sink;
 }
 

@@ -80,7 +80,8 @@ class GridControl final : public GridChooser {
 
   Plan plan_of(SimulationSettings trial) const;
   // These say why there is no room for a change, or nothing if there is.
-  std::string lack_of_room(const SimulationSettings& trial, const std::string& need) const;
+  std::string lack_of_room(const SimulationSettings& trial, const std::string& need,
+                           Index in_passing = 0) const;
   std::string lack_of_room(const Family& family, Index refine) const;
   std::string lack_of_room_for_double(const Scalar& scalar) const;
   void await_memory(std::size_t scalar, const std::string& lack);

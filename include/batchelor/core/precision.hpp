@@ -1,5 +1,5 @@
-// A scalar's precision is chosen by its deck. Only the sweeps are compiled for each precision; all
-// other code sees its arrays as doubles, through the types here.
+// A scalar's precision is chosen by its deck. Only the work on lines is compiled for each
+// precision; all other code sees its arrays as doubles, through the types here.
 #pragma once
 
 #include <cstdint>
@@ -97,6 +97,13 @@ struct BasicRealView {
   BasicRealView relabelled(const Box& other) const {
     BasicRealView view = *this;
     view.box = other;
+    return view;
+  }
+  // Returns a dense view of a box in the same memory, after the first `skipped` values.
+  BasicRealView reshaped(const Box& other, Index skipped = 0) const {
+    BasicRealView view = relabelled(other);
+    view.data = address(skipped);
+    view.stride = View<double>(nullptr, other).stride;
     return view;
   }
   BATCHELOR_PORTABLE BasicRealView with_base(double other) const {

@@ -25,4 +25,19 @@ BATCHELOR_PORTABLE void atomic_add(Index& counter, Index amount) {
 #endif
 }
 
+// Atomically raises a shared number to `value`, if that is larger. Neither may be negative, so
+// their bits are in the order of their sizes.
+BATCHELOR_PORTABLE void atomic_raise(double& largest, double value) {
+#ifdef __CUDA_ARCH__
+  if (value > largest) {
+    atomicMax(reinterpret_cast<long long*>(&largest), __double_as_longlong(value));
+  }
+#else
+  const std::atomic_ref shared(largest);
+  double seen = shared.load(std::memory_order_relaxed);
+  while (value > seen && !shared.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+  }
+#endif
+}
+
 }  // namespace batchelor

@@ -3,6 +3,7 @@
 
 #include "batchelor/core/box.hpp"
 #include "batchelor/core/complex.hpp"
+#include "batchelor/core/precision.hpp"
 
 namespace batchelor {
 
@@ -12,8 +13,9 @@ namespace batchelor {
 struct LineFftShape {
   Index length = 0;
   Index lines = 0;
-  Index mode_stride = 0;  // zero, or at least `lines`
-  bool real = false;      // real points, with length / 2 + 1 modes
+  Index mode_stride = 0;                  // zero, or at least `lines`
+  bool real = false;                      // real points, with length / 2 + 1 modes
+  Precision precision = Precision::fp64;  // of the points, and of the two parts of a mode
 
   Index modes() const { return real ? length / 2 + 1 : length; }
   Index between_modes() const { return mode_stride > 0 ? mode_stride : 1; }
@@ -26,8 +28,8 @@ class Fft {
  public:
   virtual ~Fft() = default;
 
-  virtual void forward(const void* points, Complex* modes) = 0;
-  virtual void inverse(Complex* modes, void* points) = 0;
+  virtual void forward(const void* points, void* modes) = 0;
+  virtual void inverse(void* modes, void* points) = 0;
 };
 
 }  // namespace batchelor

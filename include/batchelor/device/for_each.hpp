@@ -24,8 +24,16 @@ inline int threads_for(const Box& box, Index worth_threads = points_worth_thread
 }
 
 #ifdef __CUDACC__
+// A kernel with a member `blocks_at_once` has its registers limited, so that a multiprocessor runs
+// that many of its thread blocks together. Zero leaves the choice to the compiler.
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads)
+constexpr int blocks_at_once = 0;
+template <class Kernel>
+  requires requires { Kernel::blocks_at_once; }
+constexpr int blocks_at_once<Kernel> = Kernel::blocks_at_once;
+
+template <class Kernel>
+__global__ void __launch_bounds__(block_threads, blocks_at_once<Kernel>)
     for_each(const Box box, const __grid_constant__ Kernel kernel) {
   const Index in_plane = Index{blockIdx.x} * block_threads + threadIdx.x;
   const Index y = in_plane / box.count[0];

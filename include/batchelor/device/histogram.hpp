@@ -51,7 +51,7 @@ class Histogram {
 namespace launch {
 
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, blocks_at_once<Kernel>)
     count_in_bins(const Box box, const __grid_constant__ Kernel kernel, int slots,
                   unsigned long long* totals) {
   extern __shared__ std::uint32_t counters[];
@@ -75,6 +75,21 @@ __global__ void __launch_bounds__(block_threads)
   }
 }
 
+// The number of a kernel's thread blocks that the GPU runs at once.
+template <class Function>
+Index resident_blocks(Function* function, std::size_t shared_bytes) {
+  int device = 0;
+  int multiprocessors = 0;
+  int on_each = 0;
+  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
+  check_cuda(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device),
+             "counting the multiprocessors");
+  check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&on_each, function, block_threads,
+                                                           shared_bytes),
+             "finding a kernel's occupancy");
+  return Index{multiprocessors} * on_each;
+}
+
 }  // namespace launch
 #endif
 
@@ -88,9 +103,13 @@ std::vector<double> count_in_bins([[maybe_unused]] Stream& stream, const Box& bo
   if (stream.on_gpu() && !box.empty()) {
     static_assert(Histogram::most_slots * sizeof(totals[0]) <= Stream::scratch_bytes);
     const Index bytes = slots * Index{sizeof(totals[0])};
-    const Index blocks = std::min<Index>(4096, ceil_div(box.volume(), launch::block_threads));
+    const std::size_t shared_bytes = slots * sizeof(std::uint32_t);
+    // Each thread block must add its counters to the totals, so there are only two rounds of them.
+    const Index blocks =
+        std::min(2 * launch::resident_blocks(launch::count_in_bins<Kernel>, shared_bytes),
+                 ceil_div(box.volume(), launch::block_threads));
     stream.zero(stream.scratch(), bytes);
-    launch::count_in_bins<<<unsigned(blocks), launch::block_threads, slots * sizeof(std::uint32_t),
+    launch::count_in_bins<<<unsigned(blocks), launch::block_threads, shared_bytes,
                             cuda_stream(stream)>>>(
         box, kernel, slots, static_cast<unsigned long long*>(stream.scratch()));
     check_cuda(cudaGetLastError(), "launching a histogram");

@@ -74,7 +74,7 @@ __device__ Result merge_block(Result result) {
 }
 
 template <class Result, class Kernel>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, blocks_at_once<Kernel>)
     reduce(const Box box, const __grid_constant__ Kernel kernel, Result* parts) {
   const auto unravel = [&](Index n) {
     const Index row = n / box.count[0];

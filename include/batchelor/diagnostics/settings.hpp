@@ -18,6 +18,7 @@ struct StatisticsSettings {
   // The positions of the cuts that are normal to each axis. By default each has one, in the middle.
   std::optional<std::array<std::vector<double>, 3>> cut_planes;
   std::optional<Index> cut_stride;  // by default each grid has the least that keeps its cuts small
+  Index line_stride = 1;            // increments are taken on every nth line each way
 };
 
 }  // namespace batchelor

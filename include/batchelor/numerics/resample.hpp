@@ -34,8 +34,9 @@ struct FieldInArchive {
 };
 
 // Reads a stored field of any grid, and resamples it into the target. The stored grid need not suit
-// the layout of the ranks or fit in their memory. `scratch` is a block of the target's size.
-// Collective.
+// the layout of the ranks or fit in their memory. `scratch` is a dense array in the target's
+// precision. If neither it nor the target will hold this rank's share of the planes, it allocates
+// room. Collective.
 void resample_stored(Runtime& runtime, const Decomposition& decomposition,
                      const FieldInArchive& source, const RefinedBlock& target,
                      const RealView& scratch, Stream& stream);

@@ -8,8 +8,12 @@ namespace batchelor {
 
 // What a scheme lends between steps, for one of its scalars.
 struct ScalarWorkspace {
-  RealView array;    // a block like theta's, in the same precision
-  Sweeper* sweeper;  // for such a block
+  RealView array;    // in theta's precision, on the first part of its block along x
+  Sweeper* sweeper;  // for the whole block
+  Index parts = 1;   // of the block, of which the array holds any one. All ranks have as many
+
+  // The array as a block like theta's. It raises an Error unless the scheme has reserved that much.
+  const RealView& whole() const;
 };
 
 struct GradientMeans {
@@ -18,21 +22,17 @@ struct GradientMeans {
   double sink = 0;
 };
 
-// Takes the CCD derivatives of a scalar in a borrowed workspace. All members are collective. A
-// field that they return lies in the workspace, in pieces like theta's, and lasts until the next
-// call.
+// Takes the CCD derivatives of a scalar's whole block at once. All members are collective. Only
+// those that make a field need the workspace to be whole, and the field lasts until the next call.
 class Derivatives {
  public:
   Derivatives(const Scalar& scalar, Loan<ScalarWorkspace> workspace)
       : scalar_(scalar), workspace_(std::move(workspace)) {}
 
-  // The workspace as one dense array, for the borrower's own use.
-  RealView array() const { return workspace_->array; }
-  Pieces last_field() const { return scalar_.pieces_of(array()); }
+  const ScalarWorkspace& workspace() const { return *workspace_; }
 
-  Pieces along(int axis) const;
-  Pieces squared_gradient() const;
-  Pieces laplacian() const;
+  ConstRealView along(int axis) const;
+  ConstRealView laplacian() const;
   // Adds dt times one axis's share of the advection term, -(u D1 phi + D1(u phi)) / 2, to the
   // array. Here phi is theta less `mean`.
   void add_advection(int axis, const Knots& velocity, double mean, double dt) const;

@@ -10,6 +10,8 @@ namespace batchelor {
 
 // Returns the points of a box whose indices are multiples of `stride`, as the quotients.
 Box every_nth(const Box& box, const Index3& stride);
+// The same for a field.
+ConstRealView every_nth(const ConstRealView& field, const Index3& stride);
 
 // This rank's part of a field, as views of boxes that do not overlap and together fill its block.
 // A piece may have any size and any strides, and need not hold whole cells of the flow's grid. The
@@ -19,7 +21,6 @@ class Pieces {
   // Cuts an array into that many parts along each axis.
   explicit Pieces(const ConstRealView& array, const Index3& parts = {1, 1, 1});
 
-  const Box& block() const { return block_; }
   auto begin() const { return views_.begin(); }
   auto end() const { return views_.end(); }
 
@@ -27,7 +28,6 @@ class Pieces {
   Pieces every_nth(const Index3& stride) const;
 
  private:
-  Box block_;
   std::vector<ConstRealView> views_;
 };
 

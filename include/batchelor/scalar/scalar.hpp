@@ -48,9 +48,7 @@ class Scalar {
   const Box& block() const { return theta_.box(); }  // the points that this rank has
   Index bytes() const { return theta().bytes(); }    // that hold them
   // Theta, for code that reads it a point at a time.
-  Pieces pieces() const { return pieces_of(theta()); }
-  // Cuts an array like theta's into the same pieces.
-  Pieces pieces_of(const ConstRealView& array) const { return Pieces(array, parts_); }
+  Pieces pieces() const { return Pieces(theta(), parts_); }
   // The block is one piece, unless this gives it more parts along each axis.
   void cut_into(const Index3& parts) { parts_ = parts; }
   // Copies theta into `values` from whichever ranks have it, and waits. `wanted` has the box of
@@ -71,8 +69,9 @@ class Scalar {
   // Gives theta its values by calling `write`, which must set all of theta(). If single precision
   // would lose digits to the mean of those values, it chooses a base and calls `write` again.
   void fill(const std::function<void()>& write);
-  // These two fill theta from a field on any grid. `scratch` is a block of the finer of the two
-  // scalars, or of this one for a stored field.
+  // These two fill theta from a field on any grid. For a copy, `scratch` is a block of the finer
+  // of the two scalars, which may be theta. For a stored field it is any dense array in this
+  // precision.
   void copy(const Scalar& original, const RealView& scratch);
   void load(const FieldInArchive& stored, const RealView& scratch);
   // Takes what theta now holds as the initial condition.

@@ -31,6 +31,9 @@ class Scheme {
   virtual void allocate_arrays(const Scalar& /*scalar*/) {}
   // This is called between steps, and the loan must end before the next step.
   virtual Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) = 0;
+  // A workspace may hold only a part of the block, unless this has been called. It may allocate, so
+  // no exchange may be in flight.
+  virtual void reserve_whole_workspace(const Scalar& /*scalar*/) {}
   // Called when a scalar has been given its field, and before it starts. The scheme may change the
   // field into one that it can hold.
   virtual void adopt(Scalar& /*scalar*/) {}

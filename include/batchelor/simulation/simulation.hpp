@@ -144,6 +144,7 @@ class Simulation {
   void follow_offsets();
   void advance_substep(const Substep& substep);
   void advance_stage(const Stage& stage, const Substep& substep);
+  void reserve_workspaces();
   void wait_for_streams();
   void change_grid(Scalar& scalar, const std::function<void()>& change);
   static void fill(Scalar& scalar, GridChooser* grids, const std::function<void()>& write);

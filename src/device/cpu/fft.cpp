@@ -14,7 +14,9 @@ namespace {
 double* reals(void* values) { return static_cast<double*>(values); }
 
 // Each thread transforms a few lines at a time in its cache, using one plan that FFTW chose without
-// timing. So a line's result is the same, bit for bit, whichever thread or rank transforms it.
+// timing. So a line's result is the same, bit for bit, whichever thread or rank transforms it. T is
+// the type of the caller's numbers. The work in the cache is always in double precision.
+template <class T>
 class FftwLines final : public Fft {
  public:
   explicit FftwLines(const LineFftShape& shape)
@@ -41,38 +43,43 @@ class FftwLines final : public Fft {
     }
   }
 
-  void forward(const void* points, Complex* modes) override {
+  void forward(const void* points, void* modes) override {
     for_each_batch([&](Batch& held, Index first, Index count) {
       void* in = held.points.data();
       fftw_complex* out = fftw_cast(held.modes.data());
-      std::copy_n(static_cast<const double*>(points) + first * line_doubles_, count * line_doubles_,
+      std::copy_n(static_cast<const T*>(points) + first * line_doubles_, count * line_doubles_,
                   reals(in));
       if (shape_.real) {
         fftw_execute_dft_r2c(forward_.get(), reals(in), out);
       } else {
         fftw_execute_dft(forward_.get(), fftw_cast(in), out);
       }
-      pair_modes(held.modes.data(), modes + first * shape_.between_lines(), count,
-                 [](const Complex& packed, Complex& spread) { spread = packed; });
+      pair_modes(
+          held.modes.data(), static_cast<Stored*>(modes) + first * shape_.between_lines(), count,
+          [](const Complex& packed, Stored& spread) { spread = {T(packed.real), T(packed.imag)}; });
     });
   }
 
-  void inverse(Complex* modes, void* points) override {
+  void inverse(void* modes, void* points) override {
     for_each_batch([&](Batch& held, Index first, Index count) {
       fftw_complex* in = fftw_cast(held.modes.data());
       void* out = held.points.data();
-      pair_modes(held.modes.data(), modes + first * shape_.between_lines(), count,
-                 [](Complex& packed, const Complex& spread) { packed = spread; });
+      pair_modes(held.modes.data(), static_cast<Stored*>(modes) + first * shape_.between_lines(),
+                 count,
+                 [](Complex& packed, const Stored& spread) { packed = {spread[0], spread[1]}; });
       if (shape_.real) {
         fftw_execute_dft_c2r(inverse_.get(), in, reals(out));
       } else {
         fftw_execute_dft(inverse_.get(), in, fftw_cast(out));
       }
-      std::copy_n(reals(out), count * line_doubles_, reals(points) + first * line_doubles_);
+      std::copy_n(reals(out), count * line_doubles_,
+                  static_cast<T*>(points) + first * line_doubles_);
     });
   }
 
  private:
+  using Stored = std::array<T, 2>;  // a mode in the caller's array
+
   static constexpr Index batch = 8;
 
   struct Batch {
@@ -83,7 +90,7 @@ class FftwLines final : public Fft {
   // Calls move(packed, spread) for each mode of `count` lines, with its place in a batch and its
   // place in the caller's array.
   template <class Move>
-  void pair_modes(Complex* packed, Complex* spread, Index count, const Move& move) const {
+  void pair_modes(Complex* packed, Stored* spread, Index count, const Move& move) const {
     const Index modes = shape_.modes();
     const Index apart = shape_.between_lines();
     for (Index mode = 0; mode < modes; ++mode, spread += shape_.between_modes()) {
@@ -121,10 +128,10 @@ class FftwVolume final : public Fft {
     fftw_forget_wisdom();  // or the solver's plans would come to depend on these timings
   }
 
-  void forward(const void* points, Complex* modes) override {
+  void forward(const void* points, void* modes) override {
     fftw_execute_dft_r2c(forward_.get(), reals(const_cast<void*>(points)), fftw_cast(modes));
   }
-  void inverse(Complex* modes, void* points) override {
+  void inverse(void* modes, void* points) override {
     fftw_execute_dft_c2r(inverse_.get(), fftw_cast(modes), reals(points));
   }
 
@@ -136,7 +143,9 @@ class FftwVolume final : public Fft {
 }  // namespace
 
 std::unique_ptr<Fft> make_fftw_lines(const LineFftShape& shape) {
-  return std::make_unique<FftwLines>(shape);
+  return with_precision(shape.precision, [&]<class T>(T /*zero*/) -> std::unique_ptr<Fft> {
+    return std::make_unique<FftwLines<T>>(shape);
+  });
 }
 
 std::unique_ptr<Fft> make_fftw_volume(Device& device, const Index3& points) {

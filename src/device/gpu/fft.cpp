@@ -1,5 +1,5 @@
 // Fourier transforms on the GPU, by cuFFT.
-#include <cufft.h>
+#include <cufftXt.h>
 #include <fmt/format.h>
 
 #include <cstdio>
@@ -62,30 +62,30 @@ class Plan {
   cufftHandle handle_ = 0;
 };
 
+cufftType type_of(Precision precision, bool real, int direction) {
+  const bool single = precision == Precision::fp32;
+  if (!real) return single ? CUFFT_C2C : CUFFT_Z2Z;
+  if (direction == CUFFT_FORWARD) return single ? CUFFT_R2C : CUFFT_D2Z;
+  return single ? CUFFT_C2R : CUFFT_Z2D;
+}
+
 class Cufft final : public Fft {
  public:
   Cufft(const CufftContext& context, const std::vector<long long>& lengths, const Layout& points,
-        const Layout& modes, Index batch, bool real)
-      : real_(real),
-        forward_(context, lengths, points, modes, real ? CUFFT_D2Z : CUFFT_Z2Z, batch),
-        inverse_(context, lengths, modes, points, real ? CUFFT_Z2D : CUFFT_Z2Z, batch) {}
+        const Layout& modes, Index batch, bool real, Precision precision = Precision::fp64)
+      : forward_(context, lengths, points, modes, type_of(precision, real, CUFFT_FORWARD), batch),
+        inverse_(context, lengths, modes, points, type_of(precision, real, CUFFT_INVERSE), batch) {}
 
-  void forward(const void* points, Complex* modes) override {
-    void* in = const_cast<void*>(points);
-    check_cufft(real_ ? cufftExecD2Z(forward_.ready(), static_cast<double*>(in), cast(modes))
-                      : cufftExecZ2Z(forward_.ready(), cast(in), cast(modes), CUFFT_FORWARD),
+  void forward(const void* points, void* modes) override {
+    check_cufft(cufftXtExec(forward_.ready(), const_cast<void*>(points), modes, CUFFT_FORWARD),
                 "a forward transform");
   }
-  void inverse(Complex* modes, void* points) override {
-    check_cufft(real_ ? cufftExecZ2D(inverse_.ready(), cast(modes), static_cast<double*>(points))
-                      : cufftExecZ2Z(inverse_.ready(), cast(modes), cast(points), CUFFT_INVERSE),
+  void inverse(void* modes, void* points) override {
+    check_cufft(cufftXtExec(inverse_.ready(), modes, points, CUFFT_INVERSE),
                 "an inverse transform");
   }
 
  private:
-  static cufftDoubleComplex* cast(void* values) { return static_cast<cufftDoubleComplex*>(values); }
-
-  bool real_;
   Plan forward_;
   Plan inverse_;
 };
@@ -96,7 +96,7 @@ std::unique_ptr<Fft> make_cufft_lines(const CufftContext& context, const LineFft
   return std::make_unique<Cufft>(
       context, std::vector<long long>{shape.length}, Layout{{shape.length}, 1, shape.length},
       Layout{{shape.modes()}, shape.between_modes(), shape.between_lines()}, shape.lines,
-      shape.real);
+      shape.real, shape.precision);
 }
 
 std::unique_ptr<Fft> make_cufft_volume(const CufftContext& context, const Index3& points) {

@@ -1,8 +1,9 @@
 // The increments of a field along an axis: their separations and their moments.
 #pragma once
 
-#include <optional>
+#include <functional>
 
+#include "diagnostic.hpp"
 #include "tools/powers.hpp"
 #include "whole_lines.hpp"
 
@@ -41,12 +42,28 @@ struct IncrementMoments {
   std::vector<double> mixed;  // <du (d field)^2> at each separation
 };
 
+// The part of a field that lies on the lines along an axis which `output.line_stride` chooses.
+// Across the lines, its indices are those of the grid divided by the stride.
+ConstRealView on_chosen_lines(const StatisticsContext& context, const ConstRealView& field,
+                              int axis);
+
+inline double share_of_lines(const StatisticsContext& context) {
+  return std::pow(double(context.settings().line_stride), -2);
+}
+
+// Reports the separations along an axis, and the stride of the lines.
+void report_separations(const StatisticsContext& context, const Report& report, const Grid& grid,
+                        int axis);
+
 // The doubles of spare room that measure_increments needs.
 Index room_for_increments(const WholeLines& lines, int max_order);
 
-// `field` and `u` are this rank's parts of `grid`. Without `u`, `mixed` means nothing. Collective.
+// Gathers the velocity along a chunk of the chosen lines into that buffer.
+using GatherVelocity = std::function<void(const LineChunk&, double*)>;
+
+// `field` is this rank's part of `grid`. Without `gather_u`, `mixed` means nothing. Collective.
 IncrementMoments measure_increments(StatisticsContext& context, WholeLines& lines, const Grid& grid,
                                     int axis, int max_order, const ConstRealView& field,
-                                    const std::optional<ConstRealView>& u = {});
+                                    const GatherVelocity& gather_u = {});
 
 }  // namespace batchelor

@@ -11,26 +11,40 @@ struct ProductOfMode {
   ConstRealView b;
 
   BATCHELOR_PORTABLE Sums<1> operator()(const Index3& m) const {
-    double sum = 0;
     if (m[0] + m[1] + m[2] == 0) return {};
-    const Index3 sines{2 * m[0], 2 * m[1], 2 * m[2]};
-    const Index place = a.place(sines);
-    const auto holds = [&](int d, int back) {
-      return std::uint32_t(sines[d] - back - a.box.first[d]) < std::uint32_t(a.box.count[d]);
-    };
-    // The reads come first, so that they are all under way together.
-    std::array<double, 8> first{};
-    std::array<double, 8> second{};
-    BATCHELOR_UNROLL
-    for (int n = 0; n < 8; ++n) {
-      if (!holds(0, n % 2) || !holds(1, n / 2 % 2) || !holds(2, n / 4)) continue;
-      const Index at = place - n % 2 - n / 2 % 2 * a.stride[1] - n / 4 * a.stride[2];
-      first[n] = a.at(at);
-      second[n] = b.at(at);
-    }
+    const std::array<double, 8> first = coefficients(a, m);
+    const std::array<double, 8> second = a.data == b.data ? first : coefficients(b, m);
+    double sum = 0;
     BATCHELOR_UNROLL
     for (int n = 0; n < 8; ++n) sum += first[n] * second[n];
     return {{sum}};
+  }
+
+  // Those that the box lacks are zero. The reads come first, so that they are under way together.
+  BATCHELOR_PORTABLE std::array<double, 8> coefficients(const ConstRealView& set,
+                                                        const Index3& m) const {
+    const Index3 sines{2 * m[0], 2 * m[1], 2 * m[2]};
+    const auto holds = [&](int d, int back) {
+      return std::uint32_t(sines[d] - back - a.box.first[d]) < std::uint32_t(a.box.count[d]);
+    };
+    std::array<double, 8> values{};
+    const auto load = [&]<class T>(const T* data) {
+      const Index place = a.place(sines);
+      std::array<T, 8> stored{};
+      BATCHELOR_UNROLL
+      for (int n = 0; n < 8; ++n) {
+        if (holds(0, n % 2) && holds(1, n / 2 % 2) && holds(2, n / 4))
+          stored[n] = data[place - n % 2 - n / 2 % 2 * a.stride[1] - n / 4 * a.stride[2]];
+      }
+      BATCHELOR_UNROLL
+      for (int n = 0; n < 8; ++n) values[n] = stored[n];
+    };
+    if (set.precision == Precision::fp32) {
+      load(static_cast<const float*>(set.data));
+    } else {
+      load(static_cast<const double*>(set.data));
+    }
+    return values;
   }
 };
 
@@ -53,13 +67,17 @@ class ScalarTransform {
  public:
   ScalarTransform(StatisticsContext& context, const Scalar& scalar);
 
-  // The two arrays may be the same.
+  // Makes the coefficients in a box that has the block's range along y and z, and may have only
+  // part of it along x. Both arrays are dense, in the scalar's precision, and they may be the same.
   void run(const ConstRealView& theta, double mean, const RealView& coefficients);
 
-  // Returns the cospectrum of two sets of coefficients, leaving out the mean mode.
+  // Returns the cospectrum of two sets of coefficients on one such box, leaving out the mean mode.
   std::vector<double> cospectrum(const ConstRealView& a, const ConstRealView& b) const;
 
  private:
+  template <class T>
+  void run_along(int axis, const ConstRealView& field, double mean, const RealView& coefficients);
+
   Stream& stream_;
   WholeLines& lines_;
   std::array<std::unique_ptr<Fft>, 3> ffts_;

@@ -38,6 +38,7 @@ UnresolvedWork::UnresolvedWork(StatisticsContext& context) : context_(context) {
   std::vector<const Scalar*> scalars = context.buoyant_scalars();
   std::erase_if(scalars, [](const Scalar* scalar) { return !has_other_modes(*scalar); });
   for (const Scalar* coarse : scalars) {
+    context.reserve_whole_workspace(*coarse);
     context.transform(*coarse);
     for (const Scalar* fine : scalars) {
       const auto key = refines(*coarse, *fine);

@@ -47,7 +47,6 @@ void WholeLines::plan(Runtime& runtime, const Team& team, const Index3& layout,
   }
   Axis& a = axes_.at(axis);
   a.length = length;
-  a.lines = blocks[runtime.rank()].with(axis, 0, 1).volume();
   a.pieces = pieces[runtime.rank()];
   a.whole = whole[runtime.rank()];
   a.capacity = a.whole.count[1];
@@ -57,24 +56,15 @@ void WholeLines::plan(Runtime& runtime, const Team& team, const Index3& layout,
   a.to_block.emplace(runtime, whole, pieces, Index3{}, Traffic::other, round_size);
 }
 
-Index WholeLines::chunks(int axis) const {
+std::vector<LineChunk> WholeLines::chunks(int axis, const Box& box) const {
   const Axis& a = axes_.at(axis);
-  return a.lines == 0 ? 0 : ceil_div(a.lines, a.dealt());
-}
-
-Index WholeLines::held(int axis, Index chunk) const {
-  const Axis& a = axes_.at(axis);
-  return std::clamp<Index>(a.in_chunk(chunk) - a.whole.first[1], 0, a.capacity);
-}
-
-void WholeLines::gather(int axis, Index chunk, const ConstRealView& field, double less,
-                        double* buffer) {
-  Axis& a = axes_.at(axis);
-  const Index piece = a.pieces.count[0];
-  const MoveLines<BlockLines<ConstRealView>, PackedLines> pack{
-      {field, axis, chunk * a.dealt()}, {a.to_lines ? pieces_.data() : buffer, piece}, piece, less};
-  pack.run(stream_, a.in_chunk(chunk));
-  if (a.to_lines) a.to_lines->run({pieces_.data(), a.pieces}, {buffer, a.whole}, stream_);
+  const Index lines = box.with(axis, 0, 1).volume();
+  std::vector<LineChunk> all;
+  for (Index first = 0; first < lines; first += most_in_chunk(axis)) {
+    const Index count = std::min(most_in_chunk(axis), lines - first);
+    all.push_back({axis, first, count, std::clamp<Index>(count - a.whole.first[1], 0, a.capacity)});
+  }
+  return all;
 }
 
 }  // namespace batchelor

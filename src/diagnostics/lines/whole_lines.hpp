@@ -1,67 +1,21 @@
-// Gathers whole periodic lines of a grid onto single ranks, for the statistics that need
-// them.
+// Gathers whole periodic lines of a grid onto single ranks, for the statistics that need them.
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <optional>
 
 #include "batchelor/comm/decomposition.hpp"
 #include "batchelor/comm/redistribution.hpp"
-#include "batchelor/device/for_each.hpp"
-#include "batchelor/numerics/lines.hpp"
+#include "move_lines.hpp"
 
 namespace batchelor {
 
-// Lines that are stored contiguously, one after another.
-struct PackedLines {
-  double* data;
-  Index length;
-
-  BATCHELOR_PORTABLE double& operator()(Index along, Index line) const {
-    return data[line * length + along];
-  }
-};
-
-// A block's lines along one axis, numbered lane by lane and plane by plane from `first`.
-template <class Values>
-struct BlockLines {
-  Values values;
-  LineIndex stride;
-  std::uint32_t lanes;
+// Some consecutive lines along one axis of a rank's box, as BlockLines numbers them.
+struct LineChunk {
+  int axis;
   Index first;
-
-  BlockLines(const Values& block, int axis, Index first_line)
-      : values(block),
-        stride(by_lines(axis, block.stride)),
-        lanes(std::uint32_t(by_lines(axis, block.box.count).lane)),
-        first(first_line) {}
-
-  BATCHELOR_PORTABLE auto operator()(Index along, Index line) const {
-    const auto n = std::uint32_t(first + line);
-    return values.at(along * stride.along + n % lanes * stride.lane + n / lanes * stride.plane);
-  }
-};
-
-// Copies lines, subtracting the constant `less`. A warp takes 8 points of 4 lines, so that it reads
-// and writes whole 32-byte sectors of memory, whichever index varies fastest.
-template <class From, class To>
-struct MoveLines {
-  static constexpr Index tile = 8;
-
-  From from;
-  To to;
-  Index length;
-  double less = 0;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
-    const Index along = i[2] * tile + i[0];
-    if (along < length) to(along, i[1]) = from(along, i[1]) - less;
-  }
-
-  void run(Stream& stream, Index lines) const {
-    for_each(stream, {{}, {tile, lines, ceil_div(length, tile)}}, *this);
-  }
+  Index count;
+  Index held;  // the number of them that this rank gets whole
 };
 
 // Gives the ranks of one grid whole periodic lines along an axis, in chunks of about 1/64 of
@@ -75,41 +29,62 @@ class WholeLines {
 
   Stream& stream() const { return stream_; }
   Index length(int axis) const { return axes_.at(axis).length; }
-  Index chunks(int axis) const;
+  bool is_cut(int axis) const { return axes_.at(axis).to_lines.has_value(); }
   Index capacity(int axis) const { return axes_.at(axis).capacity; }  // this rank's lines at a time
-  // Returns how many lines this rank has in a chunk. The last may have fewer than the capacity.
-  Index held(int axis, Index chunk) const;
+  Index most_in_chunk(int axis) const { return axes_.at(axis).pieces.count[1]; }
+  // The box has this rank's range along the axis, and may have only some of its lines.
+  std::vector<LineChunk> chunks(int axis, const Box& box) const;
 
   // Two buffers, each with room for this rank's lines or for their real Fourier transforms.
-  double* front() const { return buffers_[0].data(); }
-  double* back() const { return buffers_[1].data(); }
+  template <class T = double>
+  T* front() const {
+    return reinterpret_cast<T*>(buffers_[0].data());
+  }
+  template <class T = double>
+  T* back() const {
+    return reinterpret_cast<T*>(buffers_[1].data());
+  }
 
-  // Gathers a chunk's lines of `field`, minus the constant `less`, into front() or back().
-  void gather(int axis, Index chunk, const ConstRealView& field, double less, double* buffer);
+  // Gathers a chunk into front() or back(). `source` has this rank's pieces of the chunk's lines.
+  template <class Source, class T>
+  void gather(const LineChunk& chunk, const Source& source, T* buffer) {
+    Axis& a = axes_.at(chunk.axis);
+    const Index piece = a.pieces.count[0];
+    const PackedLines<T> packed{a.to_lines ? pieces<T>() : buffer, piece};
+    move_lines(stream_, source, packed, {{}, {piece, chunk.count, 1}});
+    if (a.to_lines) a.to_lines->run(View(pieces<T>(), a.pieces), View(buffer, a.whole), stream_);
+  }
 
-  // The reverse of `gather`: it stores source(along, line) at the points of `field` from which
-  // those lines came. It overwrites the front buffer.
-  template <class Source>
-  void scatter(int axis, Index chunk, const Source& source, const RealView& field) {
-    Axis& a = axes_.at(axis);
-    const BlockLines<RealView> target(field, axis, chunk * a.dealt());
+  // The same for the lines of a field, minus the constant `less`.
+  template <class T>
+  void gather(const LineChunk& chunk, const ConstRealView& field, double less, T* buffer) {
+    with_precision(field.precision, [&]<class Stored>(Stored /*zero*/) {
+      const BlockLines<const Stored> lines(field, chunk.axis, chunk.first);
+      gather(chunk, ShiftedLines<Stored>{lines, field.base - less}, buffer);
+    });
+  }
+
+  // The reverse of `gather`: it stores the whole lines of `source` at those of the points that they
+  // came from which `field` has. That holds numbers of type T. It overwrites the front buffer.
+  template <class T, class Source>
+  void scatter(const LineChunk& chunk, const Source& source, const RealView& field) {
+    Axis& a = axes_.at(chunk.axis);
+    const BlockLines<T> target(field, chunk.axis, chunk.first);
+    const Box wanted{{field.box.first.at(chunk.axis) - a.pieces.first[0], 0, 0},
+                     {field.box.count.at(chunk.axis), chunk.count, 1}};
     if (!a.to_block) {
-      MoveLines<Source, BlockLines<RealView>>{source, target, a.length}.run(stream_,
-                                                                            held(axis, chunk));
+      move_lines(stream_, source, target, wanted);
       return;
     }
-    MoveLines<Source, PackedLines>{source, {front(), a.length}, a.length}.run(stream_,
-                                                                              held(axis, chunk));
-    a.to_block->run({front(), a.whole}, {pieces_.data(), a.pieces}, stream_);
-    const Index piece = a.pieces.count[0];
-    MoveLines<PackedLines, BlockLines<RealView>>{{pieces_.data(), piece}, target, piece}.run(
-        stream_, a.in_chunk(chunk));
+    move_lines(stream_, source, PackedLines<T>{front<T>(), a.length},
+               {{}, {a.length, chunk.held, 1}});
+    a.to_block->run(View(front<T>(), a.whole), View(pieces<T>(), a.pieces), stream_);
+    move_lines(stream_, PackedLines<T>{pieces<T>(), a.pieces.count[0]}, target, wanted);
   }
 
  private:
   struct Axis {
     Index length = 0;
-    Index lines = 0;  // through this rank's block
     Index capacity = 0;
     // This rank's part of a chunk before and after the lines are gathered. x runs along the lines,
     // y numbers them, and z identifies the row of ranks that share them.
@@ -117,11 +92,12 @@ class WholeLines {
     Box whole;
     std::optional<Redistribution> to_lines;  // both absent if the axis is not cut
     std::optional<Redistribution> to_block;
-
-    Index dealt() const { return pieces.count[1]; }
-    Index in_chunk(Index chunk) const { return std::min(dealt(), lines - chunk * dealt()); }
   };
 
+  template <class T>
+  T* pieces() const {
+    return reinterpret_cast<T*>(pieces_.data());
+  }
   void plan(Runtime& runtime, const Team& team, const Index3& layout,
             const std::vector<Box>& blocks, int axis);
 

@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "batchelor/comm/communication_thread.hpp"
+#include "batchelor/numerics/distributed_fft.hpp"
+#include "batchelor/scalar/slab_derivatives.hpp"
 #include "batchelor/scalar/walk.hpp"
 
 namespace batchelor {
@@ -20,6 +22,11 @@ std::array<double, Count> average(CommunicationThread& comm, Sums<Count> sums, I
   comm.all_reduce(sums.value, Combine::sum);
   for (double& sum : sums.value) sum /= double(points);
   return sums.value;
+}
+
+// Adds `factor` times some numbers to their totals, of which there are at least as many.
+inline void add_to(std::vector<double>& totals, std::span<const double> more, double factor = 1) {
+  for (std::size_t n = 0; n < more.size(); ++n) totals.at(n) += factor * more[n];
 }
 
 // The numbers first <= n < end.
@@ -82,18 +89,58 @@ struct Stacks {
   }
 };
 
+// The same for theta and its derivatives together. A stack is lower, since each point has several
+// values, and visit(theta, derivatives) gets them all.
+struct DerivedStacks {
+  static constexpr int height = 4;
+
+  static Box of(const Box& piece) { return piece.with(2, 0, ceil_div(piece.count[2], height)); }
+
+  template <std::size_t Count, class Visit>
+  BATCHELOR_PORTABLE static void visit(const DerivedPiece<Count>& piece, const Index3& stack,
+                                       const Visit& visit) {
+    const Index below = stack[2] * height;
+    const int count = int(piece.box.count[2] - below);
+    const Index first = piece.theta.place({stack[0], stack[1], piece.box.first[2] + below});
+    std::array<double, height> theta{};
+    std::array<std::array<double, Count>, height> derived{};
+    // A stack that is not full reads its last point again, so that no load waits for a branch.
+    const auto load = [&]<class T>(T /*zero*/, double base) {
+      BATCHELOR_UNROLL
+      for (int n = 0; n < height; ++n) {
+        const Index place = first + (n < count ? n : count - 1) * piece.theta.stride[2];
+        theta[n] = base + static_cast<const T*>(piece.theta.data)[place];
+        BATCHELOR_UNROLL
+        for (std::size_t d = 0; d < Count; ++d)
+          derived[n][d] = static_cast<const T*>(piece.derived[d].data)[place];
+      }
+    };
+    if (piece.theta.precision == Precision::fp32) {
+      load(0.0F, piece.theta.base);
+    } else {
+      load(0.0, 0);
+    }
+    BATCHELOR_UNROLL
+    for (int n = 0; n < height; ++n) {
+      if (n < count) visit(theta[n], derived[n]);
+    }
+  }
+};
+
+// The square of the gradient at one point of a piece.
+struct SquaredGradient {
+  std::array<ConstRealView, 3> slopes;
+
+  BATCHELOR_PORTABLE double operator[](const Index3& i) const {
+    const Index place = slopes[0].place(i);
+    return squared_length({slopes[0].at(place), slopes[1].at(place), slopes[2].at(place)});
+  }
+};
+
 // The number of points in the largest face of a box.
 inline Index largest_face(const Box& box) {
   const auto face = [&](int axis) { return box.empty() ? 0 : box.with(axis, 0, 1).volume(); };
   return std::max({face(0), face(1), face(2)});
 }
-
-struct CopyScaled {
-  ConstRealView field;
-  double factor;
-  View<double> copy;
-
-  BATCHELOR_PORTABLE void operator()(const Index3& i) const { copy[i] = factor * field[i]; }
-};
 
 }  // namespace batchelor

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "averages.hpp"
 #include "batchelor/numerics/lines.hpp"
 
 namespace batchelor {
@@ -26,7 +25,7 @@ Index3 across(int axis, Index stride) {
 }  // namespace
 
 CutPlanes::CutPlanes(StatisticsContext& context)
-    : context_(context),
+    : device_(context.device()),
       cells_(context.simulation().settings().grid.points),
       stride_(context.settings().cut_stride) {
   const Grid& grid = context.simulation().settings().grid;
@@ -54,27 +53,60 @@ Index CutPlanes::stride_on(const Grid& grid) const {
   return stride;
 }
 
-void CutPlanes::reserve_room(const Box& block) const {
-  context_.reserve_spare(largest_face(block));
+Box CutPlanes::points_of(const Plane& plane, const Grid& grid) const {
+  const int axis = plane.axis;
+  return grid.box().with(axis, plane.cell * (grid.points.at(axis) / cells_.at(axis)), 1);
 }
 
-void CutPlanes::report(const Report& report, const std::string& name, Stream& stream,
-                       const Grid& grid, const Pieces& field, double factor) const {
-  const Report cuts = report / "cuts";
-  const Index stride = stride_on(grid);
-  for (const auto& [axis, cell, suffix] : planes_) {
-    const Index place = cell * (grid.points.at(axis) / cells_.at(axis));
-    const Box plane = grid.box().with(axis, place, 1);
-    const Index3 strides = across(axis, stride);
-    const View<double> part = context_.spare(every_nth(intersect(field.block(), plane), strides));
-    for (const ConstRealView& piece : field.every_nth(strides))
-      for_each(stream, intersect(piece.box, part.box), CopyScaled{piece, factor, part});
-    cuts.plane(name + suffix, flattened(every_nth(plane, strides), axis).count,
-               flattened(part.box, axis), to_host(stream, part.data, part.box.volume()));
-    cuts.number("position" + suffix, double(place) * grid.spacing(axis));
+Box CutPlanes::part_of(const Plane& plane, const Grid& grid, const Box& block) const {
+  return every_nth(intersect(block, points_of(plane, grid)), across(plane.axis, stride_on(grid)));
+}
+
+void CutPlanes::reserve(const Grid& grid, const Box& block, Index fields) {
+  Index size = 0;
+  for (const Plane& plane : planes_) size += fields * part_of(plane, grid, block).volume();
+  if (size > room_.size()) room_ = {device_, size, Memory::host};
+}
+
+void CutPlanes::begin(const Grid& grid, const Box& block, std::vector<std::string> names) {
+  grid_ = grid;
+  names_ = std::move(names);
+  cuts_.clear();
+  Index used = 0;
+  for (std::size_t n = 0; n < names_.size() * planes_.size(); ++n) {
+    const Plane& plane = planes_[n % planes_.size()];
+    const Box part = part_of(plane, grid, block);
+    cuts_.push_back({across(plane.axis, stride_on(grid)), {room_.data() + used, part}});
+    used += part.volume();
   }
-  cuts.list("spacing", wavevector({stride, stride, stride},
-                                  {grid.spacing(0), grid.spacing(1), grid.spacing(2)}));
+  if (used > room_.size())
+    throw Error("a group of statistics reserved too little room for its cuts");
+}
+
+void CutPlanes::report(const Report& report, Stream& stream) const {
+  std::vector<std::vector<double>> values(cuts_.size());
+  for (std::size_t n = 0; n < cuts_.size(); ++n) values[n].reserve(cuts_[n].part.box.volume());
+  stream.synchronise();
+  // Touching fresh memory takes one thread longer than a GPU takes to make the fields.
+#pragma omp parallel for num_threads(launch::threads_for({{}, {room_.size(), 1, 1}}, 1 << 18))
+  for (std::size_t n = 0; n < cuts_.size(); ++n) {
+    const View<double>& part = cuts_[n].part;
+    values[n].assign(part.data, part.data + part.box.volume());
+  }
+
+  const Report group = report / "cuts";
+  for (std::size_t n = 0; n < cuts_.size(); ++n) {
+    const Plane& plane = planes_[n % planes_.size()];
+    const Box points = points_of(plane, grid_);
+    group.plane(names_[n / planes_.size()] + plane.suffix,
+                flattened(every_nth(points, cuts_[n].strides), plane.axis).count,
+                flattened(cuts_[n].part.box, plane.axis), std::move(values[n]));
+    group.number("position" + plane.suffix,
+                 double(points.first.at(plane.axis)) * grid_.spacing(plane.axis));
+  }
+  const Index stride = stride_on(grid_);
+  group.list("spacing", wavevector({stride, stride, stride},
+                                   {grid_.spacing(0), grid_.spacing(1), grid_.spacing(2)}));
 }
 
 Expense CutPlanes::expense(const Grid& grid, Index fields, double copies) const {

@@ -1,19 +1,47 @@
 #pragma once
 
+#include "batchelor/device/for_each.hpp"
 #include "diagnostic.hpp"
 
 namespace batchelor {
 
+// Copies `factor` times a field on every nth point of a plane. The index is that of the cut.
+template <class Values>
+struct CopyToCut {
+  Values values;
+  double factor;
+  Index3 strides;
+  View<double> cut;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& j) const {
+    cut[j] = factor * values[{j[0] * strides[0], j[1] * strides[1], j[2] * strides[2]}];
+  }
+};
+
 // Cuts fields along the planes that the deck chooses. Each plane is moved to the nearest one of the
-// flow's grid, so that every field has points on it.
+// flow's grid, so that every field has points on it. The kernels write straight to the host.
 class CutPlanes {
  public:
   explicit CutPlanes(StatisticsContext& context);
 
-  void reserve_room(const Box& block) const;
-  // Reports `factor` times a field as NAME_x, NAME_x2 and so on, with the places of the points.
-  void report(const Report& report, const std::string& name, Stream& stream, const Grid& grid,
-              const Pieces& field, double factor = 1) const;
+  // Makes room for that many fields on a grid, of which this rank has the block.
+  void reserve(const Grid& grid, const Box& block, Index fields);
+
+  // Begins the cuts of some fields, which will be reported as NAME_x, NAME_x2 and so on.
+  void begin(const Grid& grid, const Box& block, std::vector<std::string> names);
+  // Queues the cuts of one piece of the field with that number. It is `factor` times values[i].
+  template <class Values>
+  void add(Stream& stream, std::size_t field, const Box& piece, const Values& values,
+           double factor = 1) const {
+    for (std::size_t n = 0; n < planes_.size(); ++n) {
+      const Cut& cut = cuts_.at(field * planes_.size() + n);
+      for_each(stream, intersect(every_nth(piece, cut.strides), cut.part.box),
+               CopyToCut<Values>{values, factor, cut.strides, cut.part});
+    }
+  }
+  // Waits for the cuts, and reports them with the places of their points.
+  void report(const Report& report, Stream& stream) const;
+
   Expense expense(const Grid& grid, Index fields, double copies) const;
 
  private:
@@ -22,13 +50,23 @@ class CutPlanes {
     Index cell;
     std::string suffix;
   };
+  struct Cut {
+    Index3 strides;
+    View<double> part;  // this rank's
+  };
 
   Index stride_on(const Grid& grid) const;
+  Box points_of(const Plane& plane, const Grid& grid) const;
+  Box part_of(const Plane& plane, const Grid& grid, const Box& block) const;
 
-  StatisticsContext& context_;
+  Device& device_;
   Index3 cells_;
   std::optional<Index> stride_;
   std::vector<Plane> planes_;
+  Buffer<double> room_;  // in pinned memory
+  Grid grid_;
+  std::vector<std::string> names_;
+  std::vector<Cut> cuts_;  // [field][plane]
 };
 
 }  // namespace batchelor

@@ -6,6 +6,32 @@
 
 namespace batchelor {
 
+// A polynomial in the fraction t of a cell.
+struct Cubic {
+  std::array<double, 4> powers;
+
+  // The spline that has these four coefficients.
+  BATCHELOR_PORTABLE static Cubic of(const spline::Weights& c) {
+    constexpr double sixth = 1.0 / 6;
+    const double bend = (c[0] + c[2]) / 2 - c[1];
+    return {{c[1] + 2 * sixth * bend, (c[2] - c[0]) / 2, bend,
+             sixth * (c[3] - c[0]) + (c[1] - c[2]) / 2}};
+  }
+
+  BATCHELOR_PORTABLE Cubic slope(double per_cell) const {
+    return {{per_cell * powers[1], 2 * per_cell * powers[2], 3 * per_cell * powers[3], 0}};
+  }
+
+  BATCHELOR_PORTABLE void add(const Cubic& other) {
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4; ++n) powers[n] += other.powers[n];
+  }
+
+  BATCHELOR_PORTABLE double operator()(double t) const {
+    return std::fma(std::fma(std::fma(powers[3], t, powers[2]), t, powers[1]), t, powers[0]);
+  }
+};
+
 // Evaluates one component of the velocity's spline, or its derivative, at the points of a scalar's
 // grid. A column is the `refine` points that have the same x and y and lie in one cell along z, and
 // a sheet is the columns that have the same x and lie in one cell. Such points share nearly all the
@@ -61,38 +87,35 @@ class FineSpline {
     return patch;
   }
 
-  // The four coefficients of the spline along one of a sheet's rows, which run along y.
-  BATCHELOR_PORTABLE spline::Weights row(const Patch& c, int z_phase) const {
+  // The values along one of a sheet's rows, which run along y.
+  BATCHELOR_PORTABLE Cubic row(const Patch& c, int z_phase) const {
     const spline::Weights along_z = weights(2, z_phase);
     spline::Weights found{};
     BATCHELOR_UNROLL
     for (int j = 0; j < 4; ++j)
       found[j] = spline::weigh(along_z, c[0][j], c[1][j], c[2][j], c[3][j]);
-    return found;
+    const Cubic values = Cubic::of(found);
+    return slope_axis_ == 1 ? values.slope(per_cell_[1]) : values;
   }
 
-  BATCHELOR_PORTABLE double in_row(const spline::Weights& c, int y_phase) const {
-    return spline::weigh(weights(1, y_phase), c[0], c[1], c[2], c[3]);
-  }
-
-  // The four coefficients of the spline along a column.
-  BATCHELOR_PORTABLE spline::Weights along(const Index3& column) const {
+  // The three derivatives along a column.
+  BATCHELOR_PORTABLE std::array<Cubic, 3> gradient_along(const Index3& column) const {
+    const int x = int(column[0]);
     const int y = int(column[1]);
-    const Patch c = over({column[0], y / refine_, column[2]});
-    const spline::Weights along_y = weights(1, y % refine_);
-    spline::Weights planes{};
+    const std::array along_x{value_weights(x % refine_), slope_weights(0, x % refine_)};
+    const std::array along_y{value_weights(y % refine_), slope_weights(1, y % refine_)};
+    const double* corner = &coefficients_[{x / refine_ - 1, y / refine_ - 1, column[2] - 1}];
+    std::array<spline::Weights, 3> planes{};
     BATCHELOR_UNROLL
-    for (int k = 0; k < 4; ++k)
-      planes[k] = spline::weigh(along_y, c[k][0], c[k][1], c[k][2], c[k][3]);
-    return planes;
-  }
-
-  BATCHELOR_PORTABLE double at(const spline::Weights& c, int phase) const {
-    return spline::weigh(weights(2, phase), c[0], c[1], c[2], c[3]);
-  }
-
-  BATCHELOR_PORTABLE double operator[](const Index3& i) const {
-    return at(along({i[0], i[1], int(i[2]) / refine_}), int(i[2]) % refine_);
+    for (int n = 0; n < 16; ++n) {
+      const double* c = corner + n % 4 * coefficients_.stride[1] + n / 4 * coefficients_.stride[2];
+      const double value = spline::weigh(along_x[0], c[0], c[1], c[2], c[3]);
+      const double slope = spline::weigh(along_x[1], c[0], c[1], c[2], c[3]);
+      planes[0][n / 4] = std::fma(along_y[0][n % 4], slope, planes[0][n / 4]);
+      planes[1][n / 4] = std::fma(along_y[1][n % 4], value, planes[1][n / 4]);
+      planes[2][n / 4] = std::fma(along_y[0][n % 4], value, planes[2][n / 4]);
+    }
+    return {Cubic::of(planes[0]), Cubic::of(planes[1]), Cubic::of(planes[2]).slope(per_cell_[2])};
   }
 
   // The weights along any axis on which no derivative is taken. They cost an inner loop no branch.
@@ -100,15 +123,20 @@ class FineSpline {
     return spline::weights(phase * step_);
   }
 
+  BATCHELOR_PORTABLE double fraction(int phase) const { return phase * step_; }
+
+ private:
   BATCHELOR_PORTABLE spline::Weights weights(int axis, int phase) const {
-    if (axis != slope_axis_) return value_weights(phase);
-    const double t = phase * step_;
+    return axis == slope_axis_ ? slope_weights(axis, phase) : value_weights(phase);
+  }
+
+  BATCHELOR_PORTABLE spline::Weights slope_weights(int axis, int phase) const {
+    const double t = fraction(phase);
     const double s = 1 - t;
     const double half = per_cell_[axis] / 2;
     return {-half * s * s, half * t * (3 * t - 4), half * s * (4 - 3 * s), half * t * t};
   }
 
- private:
   Box in_cells(const Box& box, int axis) const {
     const Index first = box.first.at(axis) / refine_;
     return box.with(axis, first, ceil_div(box.end(axis), refine_) - first);

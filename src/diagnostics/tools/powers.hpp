@@ -20,32 +20,33 @@ struct Moments {
   }
 };
 
-// Lays out the sums of x^p for p = 0 to Order, and after them those of |x|^p for the odd p.
+// Lays out the sums of x^p for p = 1 to Order, and after them those of |x|^p for the odd p.
 template <int Order>
 struct Powers {
-  static constexpr int count = Order + 1 + Order / 2;
+  static constexpr int count = Order + Order / 2;
 
-  template <int Count>
+  // A variable that `SumsToZero`, as the increments round a line do, saves the first sum.
+  template <bool SumsToZero = false, int Count>
   BATCHELOR_PORTABLE static void add(Sums<Count>& sums, double x) {
     std::array<double, Order / 2 + 1> low{1, x};
     BATCHELOR_UNROLL
     for (int p = 2; p <= Order / 2; ++p) low[p] = low[p / 2] * low[p - p / 2];
     BATCHELOR_UNROLL
-    for (int p = 0; p <= Order; ++p) {
+    for (int p = 1; p <= Order; ++p) {
       const double a = low[p / 2];
       const double b = low[p - p / 2];
-      sums.value[p] = std::fma(a, b, sums.value[p]);
+      if (p > 1 || !SumsToZero) sums.value[p - 1] = std::fma(a, b, sums.value[p - 1]);
       if (p % 2 == 0) continue;
-      double& absolute = sums.value[Order + 1 + p / 2];
+      double& absolute = sums.value[Order + p / 2];
       absolute = std::fma(std::fabs(a), std::fabs(b), absolute);
     }
   }
 
   static Moments moments(std::span<const double> means, int max_order) {
-    Moments found;
-    for (int p = 0; p <= max_order; ++p) {
-      found.plain.push_back(means[p]);
-      found.absolute.push_back(means[p % 2 == 0 ? p : Order + 1 + p / 2]);
+    Moments found{{1}, {1}};
+    for (int p = 1; p <= max_order; ++p) {
+      found.plain.push_back(means[p - 1]);
+      found.absolute.push_back(means[p % 2 == 0 ? p - 1 : Order + p / 2]);
     }
     return found;
   }

@@ -30,11 +30,18 @@ struct SumShell {
     const auto first_beyond = [&](double kx2) {
       return kx2 > 0 ? Index(std::ceil(std::sqrt(kx2) * per_step)) : 0;
     };
-    const Index reach = outer > 0 ? Index(std::sqrt(outer) / step[summed]) + 2 : 0;
+    // The shell meets the range of m_x only in the rows from `nearest` to `reach` from the axis.
+    const auto rows_within = [&](double squared, Index m_x) {
+      const double left = squared - double(m_x) * step[0] * double(m_x) * step[0];
+      return left > 0 ? Index(std::sqrt(left) / step[summed]) : -2;
+    };
+    const Index reach = rows_within(outer, modes.first[0]) + 2;
+    const Index nearest = rows_within(inner, modes.end(0)) - 1;
+    const Index first_row = modes.first[summed] < 0 ? -reach : nearest;
     Sums<Count> sums;
     Index3 m{};
     m[kept] = i[1];
-    for (m[summed] = std::max(modes.first[summed], -reach);
+    for (m[summed] = std::max(modes.first[summed], first_row);
          m[summed] < std::min(modes.end(summed), reach); ++m[summed]) {
       const double across = double(m[summed]) * step[summed];
       const Index end = std::min(modes.end(0), first_beyond(outer - across * across));
@@ -104,8 +111,14 @@ class Shells {
   // Returns the sums of term(m) over each shell and all ranks, divided by the shell's width.
   template <class Term>
   std::array<std::vector<double>, Count> spectra(Stream& stream, const Term& term) const {
+    return spectra(stream, modes_, term);
+  }
+  // The same for the part of this rank's modes that lies in some range of m_x.
+  template <class Term>
+  std::array<std::vector<double>, Count> spectra(Stream& stream, const Box& modes,
+                                                 const Term& term) const {
     for_each(stream, partial_.box(),
-             SumShell<Count, Term>{partial_.view(), modes_, steps_in_shells(grid_), term});
+             SumShell<Count, Term>{partial_.view(), modes, steps_in_shells(grid_), term});
     for_each(stream, totals_.box(), AddShellRows<Count>{partial_.view(), totals_.view()});
     std::vector<double> all = to_host(stream, totals_.data(), totals_.box().volume());
     comm_.all_reduce(all, Combine::sum);

@@ -13,9 +13,18 @@ struct PassPart {
   BATCHELOR_PORTABLE PassSums<double> operator()(const Index3& i) const { return parts[i[0]]; }
 };
 
-Index workspace_bytes(const Scalar& scalar) {
+// A smaller workspace makes the statistics slower. A spectrum reads theta once for each part, and
+// each slab of the gradient reads the planes within the poles' reach of its two ends.
+Index parts_for_workspace(const Scalar& scalar) {
+  constexpr Index most_parts = 5;
+  constexpr Index fewest_planes = 96;
+  const Box largest = scalar.site().decomposition.block(0, scalar.settings().refine);
+  return std::clamp<Index>(largest.count[2] / fewest_planes, 1, most_parts);
+}
+
+Index workspace_bytes(const Scalar& scalar, Index parts) {
   const ScalarSite& site = scalar.site();
-  Index bytes = scalar.theta().bytes();
+  Index bytes = scalar.block().part(0, 0, parts).volume() * word_bytes(scalar.settings().precision);
   for (int axis = 0; axis < 3; ++axis) {
     bytes = std::max(bytes, GhostExchange::bytes_needed(site.decomposition, site.runtime.rank(),
                                                         scalar.settings().refine, axis,
@@ -31,9 +40,10 @@ Index most_parts_on_any_axis(const Index3& points) {
 
 }  // namespace
 
-Passes::Passes(const Scalar& scalar)
+Passes::Passes(const Scalar& scalar, bool has_whole_workspace)
     : scalar_(scalar),
-      workspace_(scalar.site().runtime.device(), workspace_bytes(scalar)),
+      workspace_parts_(has_whole_workspace ? 1 : parts_for_workspace(scalar)),
+      workspace_(scalar.site().runtime.device(), workspace_bytes(scalar, workspace_parts_)),
       sweeper_(scalar.site().runtime, scalar.site().decomposition, scalar.settings().refine,
                scalar.settings().precision, scalar.site().stream),
       parts_(scalar.site().runtime.device(), most_parts_on_any_axis(scalar.theta().box.count)) {
@@ -79,9 +89,10 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double dt, 
 }
 
 Loan<ScalarWorkspace> Passes::lend_workspace(const char* purpose) {
-  RealView array = scalar_.theta().with_base(0);
+  RealView array =
+      scalar_.theta().with_base(0).reshaped(scalar_.block().part(0, 0, workspace_parts_));
   array.data = workspace_.data();
-  return {lender_, purpose, {array, &sweeper_}};
+  return {lender_, purpose, {array, &sweeper_, workspace_parts_}};
 }
 
 Load Passes::load(double largest_shift) const {

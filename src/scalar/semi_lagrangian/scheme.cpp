@@ -43,7 +43,8 @@ void SemiLagrangianScheme::release_arrays(const Scalar& scalar) {
 }
 
 void SemiLagrangianScheme::allocate_arrays(const Scalar& scalar) {
-  members_.at(scalar.number()).passes = std::make_unique<Passes>(scalar);
+  Member& member = members_.at(scalar.number());
+  member.passes = std::make_unique<Passes>(scalar, member.has_whole_workspace);
   allocate_shifts();
   local_terms_.allocate_arrays();
 }
@@ -60,6 +61,14 @@ void SemiLagrangianScheme::allocate_shifts() {
 Loan<ScalarWorkspace> SemiLagrangianScheme::lend_workspace(const Scalar& scalar,
                                                            const char* purpose) {
   return members_.at(scalar.number()).passes->lend_workspace(purpose);
+}
+
+void SemiLagrangianScheme::reserve_whole_workspace(const Scalar& scalar) {
+  Member& member = members_.at(scalar.number());
+  if (std::exchange(member.has_whole_workspace, true)) return;
+  member.passes->require_free("a change of size");
+  member.passes.reset();
+  member.passes = std::make_unique<Passes>(scalar, true);
 }
 
 // A scalar's rate of decay takes as long to measure as a quarter of a step. So that is done only

@@ -16,8 +16,12 @@ namespace gpu {
 template <class T>
 constexpr int block_threads = lines_in_block<T> * chunk_segments;
 // Two thread blocks run on each multiprocessor. A third would make registers spill, which costs
-// more than it gains, and prefetching lets two keep the memory busy.
-constexpr int resident_blocks = 2;
+// more than it gains, and prefetching lets two keep the memory busy. A derivative holds no
+// velocity, so there is room for more.
+template <class T, class Terms>
+constexpr int resident_blocks = Terms::advects             ? 2
+                                : std::is_same_v<T, float> ? 3
+                                                           : 4;
 
 template <class T, class Terms, int Spacing, bool AlongX>
 class March {
@@ -237,7 +241,7 @@ class March {
 #pragma unroll
     for (int i = 0; i < segment_points; ++i) q[i] = fma(T(how.keep), q[i], result[i]);
     if (how.store_q) line_.write(sweep_.arrays.q, picks, q);
-    if (Terms::reacts || how.move == 0) return;
+    if (Terms::reacts || !Terms::advects || how.move == 0) return;
     Values theta = shared_.transpose(held_phi, thread_);
 #pragma unroll
     for (int i = 0; i < segment_points; ++i) {
@@ -265,7 +269,7 @@ class March {
 // Without `WithBudgets` the compiler drops the arithmetic of the budgets. The fields come out the
 // same, bit for bit.
 template <class T, class Terms, int Spacing, bool AlongX, bool WithBudgets>
-__global__ void __launch_bounds__(block_threads<T>, resident_blocks)
+__global__ void __launch_bounds__(block_threads<T>, resident_blocks<T, Terms>)
     sweep_lines(const __grid_constant__ Sweep sweep, const __grid_constant__ Terms terms) {
   using Marcher = March<T, Terms, Spacing, AlongX>;
   __shared__ typename Marcher::Shared::Storage storage;

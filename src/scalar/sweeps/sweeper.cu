@@ -30,6 +30,72 @@ Index slab_count(Index lines, bool uncovered) {
   return std::clamp<Index>(lines / lines_worth_a_slab, uncovered ? 4 : 1, 8);
 }
 
+// Finds the sums over the points beyond the two ends of a slab's lines along z. i is the number of
+// a group of `Lanes` neighbouring lines, the side (0 before, 1 after), and y.
+template <class T, int Lanes>
+struct SumBeyondSlab {
+  static constexpr int reach = std::is_same_v<T, float> ? ccd::single_slow_reach : ccd::slow_reach;
+
+  const T* theta;
+  LineIndex count;  // of the block
+  LineIndex stride;
+  T offset;
+  int first;  // the slab's planes, counted from the block's first
+  int end;
+  Faces of_block;  // null if each line of the block is a whole period
+  Faces of_slab;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const bool before = i[1] == 0;
+    const Index lane = i[0] * Lanes;
+    const int lanes = Lanes == 1 ? 1 : int(std::min<Index>(Lanes, count.lane - lane));
+    const int length = int(count.along);
+    const auto face = [&](const Faces& faces, int pole) {
+      return static_cast<T*>(before ? faces.before : faces.after) +
+             Faces::place(i[2], pole, lane, count.lane);
+    };
+    std::array<ccd::PoleSums<T>, Lanes> sums{};
+    int depth = reach;
+    if (const int within = before ? first : length - end;
+        of_block.before != nullptr && within < reach) {
+      depth = within;
+      for (int l = 0; l < lanes; ++l)
+        sums[l] = {face(of_block, 0)[l], face(of_block, 1)[l], face(of_block, 2)[l]};
+    }
+    const T* lines = theta + i[2] * stride.plane + lane;
+    BATCHELOR_UNROLL_BY_FOUR
+    for (; depth > 0; --depth) {
+      int z = before ? first - depth : end - 1 + depth;
+      z += z < 0 ? length : z < length ? 0 : -length;
+      for (int l = 0; l < lanes; ++l) sums[l].add(lines[z * stride.along + l] - offset);
+    }
+    for (int l = 0; l < lanes; ++l) {
+      face(of_slab, 0)[l] = sums[l].slow;
+      face(of_slab, 1)[l] = sums[l].fast;
+      face(of_slab, 2)[l] = sums[l].near;
+    }
+  }
+};
+
+// `sweep` is along z through the whole block.
+void sum_beyond_slab(Stream& stream, const Sweep& sweep, Index first, Index end,
+                     const Faces& ends) {
+  const auto run = [&]<class T, int Lanes>() {
+    for_each(stream, {{}, {ceil_div(sweep.count.lane, Lanes), 2, sweep.count.plane}},
+             SumBeyondSlab<T, Lanes>{static_cast<const T*>(sweep.arrays.theta), sweep.count,
+                                     sweep.stride, T(sweep.arrays.offset), int(first), int(end),
+                                     sweep.incoming, ends},
+             64);
+  };
+  with_precision(sweep.arrays.precision, [&]<class T>(T /*zero*/) {
+    if (stream.on_gpu()) {
+      run.template operator()<T, 1>();
+    } else {
+      run.template operator()<T, 32>();
+    }
+  });
+}
+
 Index parts_of_three_sweeps(const Index3& points) {
   Index parts = 0;
   for (int axis = 0; axis < 3; ++axis) parts += most_budget_parts(by_lines(axis, points));
@@ -149,6 +215,38 @@ void Sweeper::differentiate(const ScalarArrays& arrays, int axis, const Derivati
   if (budget != nullptr) sweep.budget_parts = budget_parts_.data();
   send_faces<Derivative>(axis, sweep, nullptr);
   merge_budget_parts(block_.empty() ? 0 : sweep_slabs(axis, sweep, terms, nullptr), budget);
+}
+
+void Sweeper::exchange_faces(const ScalarArrays& arrays) {
+  for (int axis = 0; axis < 3; ++axis)
+    send_faces<Derivative>(axis, describe(arrays, axis), nullptr);
+  for (std::optional<FaceExchange>& faces : faces_) {
+    for (Index slab = 0; faces && slab < faces->slabs(); ++slab) faces->wait(slab, stream_);
+  }
+}
+
+void Sweeper::differentiate_slab(const ScalarArrays& arrays, const Box& slab, const Faces& ends,
+                                 int axis, const Derivative& terms, const Update& update,
+                                 BudgetSums* budget) {
+  const Index first = slab.first[2] - block_.first[2];
+  const auto skip = [&](void*& array, Index words) {
+    array = static_cast<char*>(array) + words * word_bytes(arrays.precision);
+  };
+  Sweep sweep = describe(arrays, axis);
+  const std::optional<FaceExchange>& faces = faces_.at(axis);
+  if (faces) sweep.incoming = faces->incoming();
+  if (axis == 2) {
+    sum_beyond_slab(stream_, sweep, first, first + slab.count[2], ends);
+    sweep.incoming = ends;
+  } else if (faces) {
+    skip(sweep.incoming.before, Faces::place(first, 0, 0, sweep.count.lane));
+    skip(sweep.incoming.after, Faces::place(first, 0, 0, sweep.count.lane));
+  }
+  skip(sweep.arrays.theta, first * block_.count[0] * block_.count[1]);
+  sweep.count = by_lines(axis, slab.count);
+  sweep.update = update;
+  if (budget != nullptr) sweep.budget_parts = budget_parts_.data();
+  merge_budget_parts(run_sweep(stream_, sweep, terms), budget);
 }
 
 void Sweeper::advect(const ScalarArrays& arrays, int axis, const Knots& velocity,

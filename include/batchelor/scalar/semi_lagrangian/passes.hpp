@@ -9,11 +9,12 @@
 namespace batchelor {
 
 // Makes the passes of one scalar on its present grid. They work in place, so the only other large
-// array is the workspace, which holds the ghosts during a step and is lent between steps. Members
+// array is the workspace. It holds the ghosts during a step, and is lent between steps. It has room
+// for only a part of the block, unless it is asked to be whole. Members
 // that do work are collective, and queue it on the scalar's stream.
 class Passes {
  public:
-  explicit Passes(const Scalar& scalar);
+  explicit Passes(const Scalar& scalar, bool has_whole_workspace = false);
 
   // Makes the pass along one axis for a step of dt. No shift exceeds `largest_shift` cells on any
   // rank. `sums`, in pinned memory, gets this rank's.
@@ -28,6 +29,7 @@ class Passes {
 
  private:
   const Scalar& scalar_;
+  Index workspace_parts_;
   Buffer<char> workspace_;
   Lender lender_;
   Sweeper sweeper_;  // for the derivatives that a borrower takes

@@ -22,6 +22,7 @@ class SemiLagrangianScheme final : public Scheme {
   void release_arrays(const Scalar& scalar) override;
   void allocate_arrays(const Scalar& scalar) override;
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
+  void reserve_whole_workspace(const Scalar& scalar) override;
 
   void measure(StepSurvey& survey) override;
   void limit_step(StepSurvey& survey) const override;
@@ -45,6 +46,7 @@ class SemiLagrangianScheme final : public Scheme {
         0;  // the place in `sums_` of its three passes, which are in the order x, y, z
     std::unique_ptr<Passes> passes;
     double decay_rate = 0;  // as decay_rate_of last found it
+    bool has_whole_workspace = false;
   };
 
   // Passes that have been queued, and whose sums have yet to be read.

@@ -111,12 +111,12 @@ struct Reacting : AdvectionDiffusion {
   Kinetics kinetics;
 };
 
-// Computes D1 phi, its square, or D2 phi. In the places of the budget's first two sums it adds up
-// phi D2 phi and the square of the derivative.
+// Computes D1 phi or D2 phi. In the places of the budget's first two sums it adds up
+// phi D2 phi and the square of the derivative. It never moves theta.
 struct Derivative {
   static constexpr bool advects = false;
   static constexpr bool reacts = false;
-  enum class Kind : std::uint8_t { first, first_squared, second };
+  enum class Kind : std::uint8_t { first, second };
 
   double inverse_spacing;
   Kind kind;
@@ -136,7 +136,7 @@ struct Derivative {
     if (kind == Kind::second) return as<T>(inverse_spacing * inverse_spacing) * (begun + second);
     const T derivative = as<T>(inverse_spacing) * (after.plain.first() - begun);
     budget.advection = multiply_add(derivative, derivative, budget.advection);
-    return kind == Kind::first_squared ? derivative * derivative : derivative;
+    return derivative;
   }
 
   BATCHELOR_PORTABLE static bool needs_flux() { return false; }

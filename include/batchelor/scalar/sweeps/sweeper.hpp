@@ -28,6 +28,12 @@ class Sweeper {
   // Makes one update with the derivative along one axis.
   void differentiate(const ScalarArrays& arrays, int axis, const Derivative& terms,
                      const Update& update, BudgetSums* budget);
+  // Exchanges all that the derivatives of this block need to know of the other blocks.
+  void exchange_faces(const ScalarArrays& arrays);
+  // After that, this takes a derivative on a slab of the block's planes normal to z, and is not
+  // collective. The array q holds only the slab. `ends` has room for the face sums of one plane.
+  void differentiate_slab(const ScalarArrays& arrays, const Box& slab, const Faces& ends, int axis,
+                          const Derivative& terms, const Update& update, BudgetSums* budget);
   // Makes one update with the terms of one axis.
   void advect(const ScalarArrays& arrays, int axis, const Knots& velocity,
               const AdvectionDiffusion& terms, const Update& update);

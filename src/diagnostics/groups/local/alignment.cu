@@ -7,8 +7,7 @@
 namespace batchelor {
 namespace {
 
-// All three components of the gradient are needed at once, and there is memory for that only on a
-// subsample. It takes every fourth point along each axis.
+// Finding the principal axes is costly, so it is done at every fourth point along each axis.
 constexpr Index stride = 4;
 constexpr int bins = 50;
 constexpr int first_sum = 3 * bins;
@@ -66,16 +65,21 @@ struct Frame {
 };
 
 struct CountCosines {
+  static constexpr int blocks_at_once = 2;
+
   std::array<FineSpline, 3> u;
-  VectorView gradient;
+  std::array<ConstRealView, 3> gradient;
   double least_squared_gradient;  // below these two, a direction is only round-off
   double least_squared_strain;
 
   BATCHELOR_PORTABLE void operator()(const Index3& j, const Histogram& histogram) const {
-    Frame frame{{}, {}, {gradient[0][j], gradient[1][j], gradient[2][j]}};
+    const Index3 i = on_grid(j);
+    Frame frame{{}, {}, {gradient[0][i], gradient[1][i], gradient[2][i]}};
     BATCHELOR_UNROLL
     for (int c = 0; c < 3; ++c) {
-      const auto slope = [&](int d) { return u[c].derivative(d)[on_grid(j)]; };
+      const int z = int(i[2]);
+      const std::array<Cubic, 3> slopes = u[c].gradient_along({i[0], i[1], z / u[0].refine()});
+      const auto slope = [&](int d) { return slopes[d](u[0].fraction(z % u[0].refine())); };
       frame.diagonal[c] = slope(c);
       frame.opposite[(c + 2) % 3] += slope((c + 1) % 3) / 2;
       frame.opposite[(c + 1) % 3] += slope((c + 2) % 3) / 2;
@@ -98,56 +102,47 @@ struct CountCosines {
 
 class Alignment final : public Diagnostic {
  public:
-  explicit Alignment(StatisticsContext& context)
-      : Diagnostic(context), gradient_(context.device(), context.most([](const Scalar& scalar) {
-          return 3 * every_nth(scalar.block(), strides).volume();
-        })) {}
+  using Diagnostic::Diagnostic;
 
   void of_flow(Flow& flow, const Report& /*report*/) override {
     least_squared_strain_ = round_off_in_squared_strain(flow);
   }
 
-  void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
+  PieceReader<GradientPiece> gradient_reader(DerivedFields& fields) override {
     const double least_gradient = fields.round_off() / least_spacing(fields.grid());
-    std::vector<double> totals(first_sum + 3 * Histogram::slots_per_sum);
-    double* room = gradient_.data();
-    for (const ConstRealView& piece : fields.derivative(axis).every_nth(strides)) {
-      const auto kept = [&](int d) { return View(room + d * piece.box.volume(), piece.box); };
-      for_each(context_.stream(), piece.box, CopyScaled{piece, 1, kept(axis)});
-      if (axis == 2) {
-        const CountCosines kernel{fine_velocity(fields.velocity(), fields.scalar()),
-                                  {kept(0), kept(1), kept(2)},
-                                  least_gradient * least_gradient,
-                                  least_squared_strain_};
-        std::ranges::transform(
-            totals, count_in_bins(context_.stream(), piece.box, int(totals.size()), kernel),
-            totals.begin(), std::plus{});
-      }
-      room += 3 * piece.box.volume();
-    }
-    if (axis < 2) return;
+    totals_.assign(first_sum + 3 * Histogram::slots_per_sum, 0);
+    return [this, least_gradient,
+            u = fine_velocity(fields.velocity(), fields.scalar())](const GradientPiece& piece) {
+      const CountCosines kernel{u, piece.derived, least_gradient * least_gradient,
+                                least_squared_strain_};
+      add_to(totals_, count_in_bins(context_.stream(), every_nth(piece.box, strides),
+                                    int(totals_.size()), kernel));
+    };
+  }
 
-    context_.comm().all_reduce(totals, Combine::sum);
+  void report_gradient(DerivedFields& /*fields*/, const Report& report) override {
+    context_.comm().all_reduce(totals_, Combine::sum);
     double points = 0;
     std::vector<double> edges{0};
     for (int bin = 0; bin < bins; ++bin) {
-      points += totals[bin];
+      points += totals_[bin];
       edges.push_back(double(bin + 1) / bins);
     }
     Real3 means{};
     for (int d = 0; d < 3; ++d) {
-      means.at(d) = ratio(Histogram::sum(totals, first_sum + d * Histogram::slots_per_sum), points);
+      means.at(d) =
+          ratio(Histogram::sum(totals_, first_sum + d * Histogram::slots_per_sum), points);
     }
     const Report group = report / "alignment";
     group.list("edges", edges);
-    group.array("counts", std::span(totals).first(first_sum), {3, bins});
+    group.array("counts", std::span(totals_).first(first_sum), {3, bins});
     group.list("mean_squared_cosine", means);
   }
 
-  Expense scalar_expense(const Grid& /*grid*/) const override { return {3, 4, Index{4} * bins}; }
+  Expense scalar_expense(const Grid& /*grid*/) const override { return {2, 4, Index{4} * bins}; }
 
  private:
-  Buffer<double> gradient_;
+  std::vector<double> totals_;
   double least_squared_strain_ = 0;
 };
 

@@ -9,14 +9,21 @@ class Conditional final : public Diagnostic {
  public:
   using Diagnostic::Diagnostic;
 
-  void of_dissipation(DerivedFields& fields, const Report& report) override {
-    report_conditional_mean(context_, fields, fields.squared_gradient(),
-                            2 * fields.scalar().diffusivity(), report, "conditional_dissipation");
+  PieceReader<GradientPiece> gradient_reader(DerivedFields& fields) override {
+    ConditionalMean& mean = mean_.emplace(context_, fields);
+    return [&mean](const GradientPiece& piece) { mean.add(piece); };
+  }
+
+  void report_gradient(DerivedFields& fields, const Report& report) override {
+    if (mean_) mean_->report(report, "conditional_dissipation", 2 * fields.scalar().diffusivity());
   }
 
   Expense scalar_expense(const Grid& /*grid*/) const override {
-    return expense_of_conditional_mean();
+    return ConditionalMean::expense(5);
   }
+
+ private:
+  std::optional<ConditionalMean> mean_;
 };
 
 }  // namespace

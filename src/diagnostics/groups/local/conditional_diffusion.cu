@@ -11,12 +11,13 @@ class ConditionalDiffusion final : public Diagnostic {
   using Diagnostic::Diagnostic;
 
   void of_theta(DerivedFields& fields, const Report& report) override {
-    report_conditional_mean(context_, fields, fields.laplacian(), fields.scalar().diffusivity(),
-                            report, "conditional_diffusion");
+    ConditionalMean mean(context_, fields);
+    fields.read_laplacian([&](const LaplacianPiece& piece) { mean.add(piece); });
+    mean.report(report, "conditional_diffusion", fields.scalar().diffusivity());
   }
 
   Expense scalar_expense(const Grid& /*grid*/) const override {
-    return expense_of_conditional_mean();
+    return ConditionalMean::expense(8);
   }
 };
 

@@ -1,38 +1,50 @@
 // The statistics group `cuts`: theta and its dissipation on planes through the box. With its
 // derivatives along the mean gradient, they give those of the whole field too.
 #include "groups.hpp"
+#include "tools/averages.hpp"
 #include "tools/cut_planes.hpp"
 
 namespace batchelor {
 namespace {
 
+std::vector<int> axes_of_mean_gradient(const Scalar& scalar) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (scalar.settings().mean_gradient.at(axis) != 0) axes.push_back(axis);
+  }
+  return axes;
+}
+
 class Cuts final : public Diagnostic {
  public:
   explicit Cuts(StatisticsContext& context) : Diagnostic(context), planes_(context) {
     for (const Scalar& scalar : context.simulation().scalars())
-      planes_.reserve_room(scalar.block());
+      planes_.reserve(scalar.grid(), scalar.block(), 2 + std::ssize(axes_of_mean_gradient(scalar)));
   }
 
-  void of_theta(DerivedFields& fields, const Report& report) override {
-    planes_.report(report, "theta", context_.stream(), fields.grid(), fields.theta());
+  PieceReader<GradientPiece> gradient_reader(DerivedFields& fields) override {
+    const std::vector<int> axes = axes_of_mean_gradient(fields.scalar());
+    std::vector<std::string> names{"theta", "dissipation"};
+    for (const int axis : axes) names.push_back("gradient_" + axis_name(axis));
+    planes_.begin(fields.grid(), fields.block(), names);
+    return [this, axes, diffusivity = fields.scalar().diffusivity()](const GradientPiece& piece) {
+      Stream& stream = context_.stream();
+      planes_.add(stream, 0, piece.box, piece.theta);
+      planes_.add(stream, 1, piece.box, SquaredGradient{piece.derived}, 2 * diffusivity);
+      for (std::size_t n = 0; n < axes.size(); ++n)
+        planes_.add(stream, 2 + n, piece.box, piece.derived.at(axes[n]));
+    };
   }
 
-  void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
-    if (fields.scalar().settings().mean_gradient.at(axis) == 0) return;
-    planes_.report(report, "gradient_" + axis_name(axis), context_.stream(), fields.grid(),
-                   fields.derivative(axis));
+  void report_gradient(DerivedFields& /*fields*/, const Report& report) override {
+    planes_.report(report, context_.stream());
   }
 
-  void of_dissipation(DerivedFields& fields, const Report& report) override {
-    planes_.report(report, "dissipation", context_.stream(), fields.grid(),
-                   fields.squared_gradient(), 2 * fields.scalar().diffusivity());
-  }
-
-  Expense scalar_expense(const Grid& grid) const override { return planes_.expense(grid, 2, 8); }
+  Expense scalar_expense(const Grid& grid) const override { return planes_.expense(grid, 2, 2); }
   Expense mean_gradient_expense(const Grid& grid) const override {
     const Expense positions = planes_.expense(grid, 0, 0);
     const Expense all = planes_.expense(grid, 1, 0);
-    return {2, all.datasets - positions.datasets, all.values};
+    return {0.5, all.datasets - positions.datasets, all.values};
   }
 
  private:

@@ -25,28 +25,32 @@ struct JointBins {
 };
 
 struct CountDissipations {
+  static constexpr int blocks_at_once = 2;
+
   std::array<FineSpline, 3> u;
   JointBins bins;
   double per_squared_gradient;
-  double per_squared_strain;  // for 2 S:S
+  double per_squared_strain;         // for 2 S:S
+  SquaredGradient squared_gradient;  // on one piece
 
-  Box items(const Box& piece) const { return u[0].columns(piece); }
-
-  BATCHELOR_PORTABLE void operator()(const ConstRealView& squared_gradient, const Index3& column,
-                                     const Histogram& histogram) const {
-    std::array<spline::Weights, 9> slopes{};
+  BATCHELOR_PORTABLE void operator()(const Index3& column, const Histogram& histogram) const {
+    std::array<Cubic, 3> normals{};
+    std::array<Cubic, 3> shears{};  // element d couples the two axes other than d
     BATCHELOR_UNROLL
-    for (int n = 0; n < 9; ++n) slopes[n] = u[n / 3].derivative(n % 3).along(column);
-    const Run phases = u[0].phases(squared_gradient.box, 2, column[2]);
+    for (int c = 0; c < 3; ++c) {
+      const std::array<Cubic, 3> slopes = u[c].gradient_along(column);
+      normals[c] = slopes[c];
+      shears[(c + 2) % 3].add(slopes[(c + 1) % 3]);
+      shears[(c + 1) % 3].add(slopes[(c + 2) % 3]);
+    }
+    const Run phases = u[0].phases(squared_gradient.slopes[0].box, 2, column[2]);
     for (int phase = phases.first; phase < phases.end; ++phase) {
-      const auto slope = [&](int c, int d) {
-        return u[0].derivative(d).at(slopes[3 * c + d], phase);
-      };
+      const double t = u[0].fraction(phase);
       double strain = 0;
       BATCHELOR_UNROLL
       for (int c = 0; c < 3; ++c) {
-        const double normal = slope(c, c);
-        const double shear = slope(c, (c + 1) % 3) + slope((c + 1) % 3, c);
+        const double normal = normals[c](t);
+        const double shear = shears[c](t);
         strain += 2 * normal * normal + shear * shear;
       }
       histogram.count(bins.slot(squared_gradient[u[0].point(column, phase)] * per_squared_gradient,
@@ -78,13 +82,24 @@ class JointPdfs final : public Diagnostic {
     if (dissipation_ <= viscosity_ * round_off_in_squared_strain(flow)) dissipation_ = 0;
   }
 
-  void of_dissipation(DerivedFields& fields, const Report& report) override {
-    const Pieces squared = fields.squared_gradient();
+  PieceReader<GradientPiece> gradient_reader(DerivedFields& fields) override {
     const CountDissipations kernel{fine_velocity(fields.velocity(), fields.scalar()),
                                    {joint_dissipation_bins},
                                    1 / fields.mean_squared_gradient(),
-                                   viscosity_ / dissipation_};
-    count(report / "joint_dissipation_pdf", squared, kernel, {fields.dissipation(), dissipation_});
+                                   viscosity_ / dissipation_,
+                                   {}};
+    slots_.assign(kernel.bins.inside() + 1, 0);
+    return [this, kernel](const GradientPiece& piece) {
+      CountDissipations on_piece = kernel;
+      on_piece.squared_gradient = {piece.derived};
+      add_to(slots_, count_in_bins(context_.stream(), kernel.u[0].columns(piece.box),
+                                   int(slots_.size()), on_piece));
+    };
+  }
+
+  void report_gradient(DerivedFields& fields, const Report& report) override {
+    report_counts(report / "joint_dissipation_pdf", {joint_dissipation_bins}, slots_,
+                  {fields.dissipation(), dissipation_});
   }
 
   // It is taken at the points that the two grids have in common.
@@ -96,8 +111,10 @@ class JointPdfs final : public Diagnostic {
     };
     const CountPair kernel{
         {a.mean(), b.mean()}, {1 / a.deviation(), 1 / b.deviation()}, {joint_theta_bins}};
-    count(report / "joint_pdf", paired(on_common_grid(a), on_common_grid(b)), kernel,
-          {a.deviation(), b.deviation()});
+    report_counts(report / "joint_pdf", kernel.bins,
+                  count_pieces(context_.stream(), paired(on_common_grid(a), on_common_grid(b)),
+                               kernel.bins.inside() + 1, kernel),
+                  {a.deviation(), b.deviation()});
     (report / "joint_pdf").list("origins", std::array{a.mean(), b.mean()});
   }
 
@@ -109,21 +126,18 @@ class JointPdfs final : public Diagnostic {
   }
 
  private:
-  template <class Range, class Kernel>
-  void count(const Report& pdf, const Range& pieces, const Kernel& kernel,
-             const std::array<double, 2>& scales) const {
-    const JointBins& bins = kernel.bins;
-    std::vector<double> slots(bins.inside() + 1, undefined);
-    if (scales[0] > 0 && scales[1] > 0) {
-      slots = count_pieces(context_.stream(), pieces, int(slots.size()), kernel);
-      context_.comm().all_reduce(slots, Combine::sum);
-    }
+  // `slots` are this rank's.
+  void report_counts(const Report& pdf, const JointBins& bins, std::vector<double> slots,
+                     const std::array<double, 2>& scales) const {
+    context_.comm().all_reduce(slots, Combine::sum);
+    if (!(scales[0] > 0 && scales[1] > 0)) std::ranges::fill(slots, undefined);
     pdf.list("edges", bins.side.edges());
     pdf.array("counts", std::span(slots).first(bins.inside()), {bins.side.count, bins.side.count});
     pdf.number("outside", slots.back());
     pdf.list("scales", scales);
   }
 
+  std::vector<double> slots_;
   double viscosity_ = 0;
   double dissipation_ = 0;
 };

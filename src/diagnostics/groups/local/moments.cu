@@ -17,22 +17,26 @@ struct GradientOfComponent {
   }
 };
 
-// Sums s g^2 and s^2 over a sheet, where s = d u_d / d x_d and g = D1_d theta.
-struct Stretching {
+// Sums over a sheet the powers of g = D1_d theta, and then s g^2 and s^2, where s = d u_d / d x_d.
+template <class Orders>
+struct PowersAndStretching {
+  static constexpr int blocks_at_once = Orders::count < 16 ? 2 : 1;
+
+  ConstRealView gradient;
   FineSpline strain;
 
-  Box items(const Box& piece) const { return strain.sheets(piece); }
-
-  BATCHELOR_PORTABLE Sums<2> operator()(const ConstRealView& gradient, const Index3& sheet) const {
-    Sums<2> sums;
+  BATCHELOR_PORTABLE Sums<Orders::count + 2> operator()(const Index3& sheet) const {
+    Sums<Orders::count + 2> sums;
     const FineSpline::Patch patch = strain.over(sheet);
     const Run ys = strain.phases(gradient.box, 1, sheet[1]);
     const Run zs = strain.phases(gradient.box, 2, sheet[2]);
     for (int z = zs.first; z < zs.end; ++z) {
-      const spline::Weights row = strain.row(patch, z);
+      const Cubic row = strain.row(patch, z);
       visit_values(gradient, strain.point(sheet, 0, z), 1, ys, [&](int y, double g) {
-        const double s = strain.in_row(row, y);
-        sums.merge({{s * g * g, s * s}});
+        const double s = row(strain.fraction(y));
+        Orders::add(sums, g);
+        sums.value[Orders::count] = std::fma(s, g * g, sums.value[Orders::count]);
+        sums.value[Orders::count + 1] = std::fma(s, s, sums.value[Orders::count + 1]);
       });
     }
     return sums;
@@ -63,49 +67,62 @@ class MomentsGroup final : public Diagnostic {
     report.list("absolute_moments", fields.moments().absolute);
   }
 
-  void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
-    fields.gradient_moments(axis);
-    const FineSpline u(fields.velocity(), axis, fields.scalar());
-    const Sums<2> sums =
-        reduce_pieces(context_.stream(), fields.derivative(axis), Stretching{u.derivative(axis)});
-    const auto means = average(context_.comm(), sums, fields.grid().size());
-    mixed_moment_.at(axis) = means[0];
-    strain_variance_.at(axis) = means[1];
-    if (axis == 2) report_gradients(fields, report);
+  PieceReader<GradientPiece> gradient_reader(DerivedFields& fields) override {
+    return with_powers(
+        max_order(), [&]<class Orders>(Orders /*orders*/) -> PieceReader<GradientPiece> {
+          sums_.fill(std::vector<double>(Orders::count + 2));
+          return [this, u = fine_velocity(fields.velocity(), fields.scalar())](
+                     const GradientPiece& piece) {
+            for (int d = 0; d < 3; ++d) {
+              const PowersAndStretching<Orders> kernel{piece.derived.at(d), u.at(d).derivative(d)};
+              add_to(sums_.at(d), reduce(context_.stream(), u[0].sheets(piece.box), kernel).value);
+            }
+          };
+        });
+  }
+
+  void report_gradient(DerivedFields& fields, const Report& report) override {
+    Moments all;
+    Real3 mixed_moment{};
+    Real3 strain_variance{};
+    Real3 skewness{};
+    Real3 flatness{};
+    Real3 mixed_skewness{};
+    for (int d = 0; d < 3; ++d) {
+      std::vector<double> means = sums_.at(d);
+      context_.comm().all_reduce(means, Combine::sum);
+      for (double& sum : means) sum /= double(fields.grid().size());
+      const Moments moments = with_powers(max_order(), [&]<class Orders>(Orders /*orders*/) {
+        return Orders::moments(means, max_order());
+      });
+      all.append(moments);
+      mixed_moment.at(d) = means[means.size() - 2];
+      strain_variance.at(d) = means.back();
+      const std::vector<double>& m = moments.plain;
+      const double variance = fields.gradient_variance(d) > 0 ? m[2] : 0;
+      const double strain = strain_variance.at(d) > least_strain_ ? strain_variance.at(d) : 0;
+      skewness.at(d) = ratio(m[3], variance * std::sqrt(variance));
+      flatness.at(d) = ratio(m[4], variance * variance);
+      mixed_skewness.at(d) = ratio(mixed_moment.at(d), std::sqrt(strain) * variance);
+    }
+    report.array("gradient_moments", all.plain, {3, orders()});
+    report.array("absolute_gradient_moments", all.absolute, {3, orders()});
+    report.list("gradient_skewness", skewness);
+    report.list("gradient_flatness", flatness);
+    report.list("mixed_moment", mixed_moment);
+    report.list("strain_variance", strain_variance);
+    report.list("mixed_skewness", mixed_skewness);
   }
 
   Expense flow_expense(const Grid& /*grid*/) const override { return {30, 2, 18 * orders()}; }
   Expense scalar_expense(const Grid& /*grid*/) const override { return {7, 10, 8 * orders() + 16}; }
 
  private:
-  Index orders() const { return context_.settings().max_order + 1; }
+  int max_order() const { return context_.settings().max_order; }
+  Index orders() const { return max_order() + 1; }
 
-  void report_gradients(DerivedFields& fields, const Report& report) const {
-    Moments all;
-    Real3 skewness{};
-    Real3 flatness{};
-    Real3 mixed_skewness{};
-    for (int d = 0; d < 3; ++d) {
-      const std::vector<double>& m = fields.gradient_moments(d).plain;
-      all.append(fields.gradient_moments(d));
-      const double variance = fields.gradient_variance(d);
-      const double strain = strain_variance_.at(d) > least_strain_ ? strain_variance_.at(d) : 0;
-      skewness.at(d) = ratio(m[3], variance * std::sqrt(variance));
-      flatness.at(d) = ratio(m[4], variance * variance);
-      mixed_skewness.at(d) = ratio(mixed_moment_.at(d), std::sqrt(strain) * variance);
-    }
-    report.array("gradient_moments", all.plain, {3, orders()});
-    report.array("absolute_gradient_moments", all.absolute, {3, orders()});
-    report.list("gradient_skewness", skewness);
-    report.list("gradient_flatness", flatness);
-    report.list("mixed_moment", mixed_moment_);
-    report.list("strain_variance", strain_variance_);
-    report.list("mixed_skewness", mixed_skewness);
-  }
-
-  Real3 mixed_moment_{};
-  Real3 strain_variance_{};
-  double least_strain_ = 0;  // a strain variance below this is round-off
+  std::array<std::vector<double>, 3> sums_;  // of PowersAndStretching along each axis
+  double least_strain_ = 0;                  // a strain variance below this is round-off
 };
 
 }  // namespace

@@ -30,6 +30,26 @@ struct CountStack {
   }
 };
 
+// Counts the three derivatives and then the squared gradient, each in units of its scale.
+struct CountGradient {
+  static constexpr int slots = 3 * gradient_bins.slots() + dissipation_bins.slots();
+
+  GradientPiece piece;
+  std::array<double, 4> per_scale;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& stack, const Histogram& histogram) const {
+    DerivedStacks::visit(piece, stack, [&](double /*theta*/, const Real3& gradient) {
+      constexpr Bins of_slope = gradient_bins;
+      constexpr Bins of_square = dissipation_bins;
+      BATCHELOR_UNROLL
+      for (int d = 0; d < 3; ++d)
+        histogram.count(d * of_slope.slots() + of_slope.slot(gradient[d] * per_scale[d]));
+      histogram.count(3 * of_slope.slots() +
+                      of_square.slot(squared_length(gradient) * per_scale[3]));
+    });
+  }
+};
+
 struct NormalStrains {
   BATCHELOR_PORTABLE Mode operator()(const Real3& k, const Mode& u) const {
     return {{times_i(k[0] * u[0]), times_i(k[1] * u[1]), times_i(k[2] * u[2])}};
@@ -88,46 +108,68 @@ class Pdfs final : public Diagnostic {
     for (const Report& pdf : pdfs) pdf.number("origin", fields.mean());
   }
 
-  void of_derivative(DerivedFields& fields, int axis, const Report& report) override {
-    const double rms = std::sqrt(fields.gradient_variance(axis));
-    count<1>({report / ("gradient_" + axis_name(axis) + "_pdf")}, context_.stream(),
-             fields.derivative(axis), {gradient_bins}, rms);
+  PieceReader<GradientPiece> gradient_reader(DerivedFields& fields) override {
+    std::array<double, 4> per_scale = gradient_scales(fields);
+    for (double& scale : per_scale) scale = scale > 0 ? 1 / scale : 0;
+    gradient_counts_.assign(CountGradient::slots, 0);
+    return [this, per_scale](const GradientPiece& piece) {
+      add_to(gradient_counts_,
+             count_in_bins(context_.stream(), DerivedStacks::of(piece.box), CountGradient::slots,
+                           CountGradient{piece, per_scale}));
+    };
   }
 
-  void of_dissipation(DerivedFields& fields, const Report& report) override {
-    const Pieces squared = fields.squared_gradient();
-    count<1>({report / "dissipation_pdf"}, context_.stream(), squared, {dissipation_bins},
-             fields.mean_squared_gradient(), 0, 2 * fields.scalar().diffusivity());
+  void report_gradient(DerivedFields& fields, const Report& report) override {
+    context_.comm().all_reduce(gradient_counts_, Combine::sum);
+    const std::array<double, 4> scales = gradient_scales(fields);
+    std::span<double> slots = gradient_counts_;
+    for (int d = 0; d < 3; ++d) {
+      report_pdf(report / ("gradient_" + axis_name(d) + "_pdf"), gradient_bins, slots,
+                 scales.at(d));
+    }
+    report_pdf(report / "dissipation_pdf", dissipation_bins, slots, scales[3],
+               2 * fields.scalar().diffusivity());
   }
 
   Expense flow_expense(const Grid& /*grid*/) const override {
     return {32, 12, Index{4} * dissipation_bins.count};
   }
   Expense scalar_expense(const Grid& /*grid*/) const override {
-    return {12, 38, Index{10} * theta_bins.count + Index{2} * wide_theta_bins.count};
+    return {8, 38, Index{10} * theta_bins.count + Index{2} * wide_theta_bins.count};
   }
 
  private:
-  // Reports the histograms of (field - origin) / scale in some sets of bins, from one reading. The
-  // physical variable is `unit` times the field, so the scale is reported multiplied by `unit`.
+  static std::array<double, 4> gradient_scales(DerivedFields& fields) {
+    const auto rms = [&](int axis) { return std::sqrt(fields.gradient_variance(axis)); };
+    return {rms(0), rms(1), rms(2), fields.mean_squared_gradient()};
+  }
+
+  // Reports the counts with which `slots` begins, and drops them from it. The physical variable is
+  // `unit` times the field that was counted.
+  static void report_pdf(const Report& pdf, const Bins& bins, std::span<double>& slots,
+                         double scale, double unit = 1) {
+    if (!(scale > 0)) std::ranges::fill(slots.first(bins.slots()), undefined);
+    report_counts(pdf, bins, slots);
+    pdf.number("scale", unit * scale);
+    slots = slots.subspan(bins.slots());
+  }
+
+  // Reports the histograms of (field - origin) / scale in some sets of bins, from one reading.
   template <std::size_t Sets>
   void count(const std::array<Report, Sets>& pdfs, Stream& stream, const Pieces& field,
-             const std::array<Bins, Sets>& sets, double scale, double origin = 0,
-             double unit = 1) const {
+             const std::array<Bins, Sets>& sets, double scale, double origin = 0) const {
     int size = 0;
     for (const Bins& bins : sets) size += bins.slots();
-    std::vector<double> totals(size, undefined);
+    std::vector<double> totals(size);
     if (scale > 0) {
       totals = count_pieces(stream, field, size, CountStack<Sets>{sets, origin, 1 / scale});
       context_.comm().all_reduce(totals, Combine::sum);
     }
-    std::span<const double> slots = totals;
-    for (std::size_t n = 0; n < Sets; ++n) {
-      report_counts(pdfs.at(n), sets.at(n), slots);
-      pdfs.at(n).number("scale", unit * scale);
-      slots = slots.subspan(sets.at(n).slots());
-    }
+    std::span<double> slots = totals;
+    for (std::size_t n = 0; n < Sets; ++n) report_pdf(pdfs.at(n), sets.at(n), slots, scale);
   }
+
+  std::vector<double> gradient_counts_;
 };
 
 }  // namespace

@@ -9,19 +9,20 @@ namespace {
 class VelocityCuts final : public Diagnostic {
  public:
   explicit VelocityCuts(StatisticsContext& context) : Diagnostic(context), planes_(context) {
-    planes_.reserve_room(context.simulation().flow().fft().local_points());
+    const Flow& flow = context.simulation().flow();
+    planes_.reserve(flow.site().grid, flow.fft().local_points(), 6);
   }
 
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
-    for (int c = 0; c < 3; ++c) {
-      planes_.report(report, {"uvw"[c]}, site.stream, site.grid, Pieces(flow.velocity()->at(c)));
-    }
+    const Box& points = flow.fft().local_points();
+    planes_.begin(site.grid, points, {"u", "v", "w", "vorticity_x", "vorticity_y", "vorticity_z"});
+    for (int c = 0; c < 3; ++c)
+      planes_.add(site.stream, c, points, ConstRealView(flow.velocity()->at(c)));
     const auto vorticity = at_flow_points(flow, Curl{});
-    for (int c = 0; c < 3; ++c) {
-      planes_.report(report, "vorticity_" + axis_name(c), site.stream, site.grid,
-                     Pieces(vorticity->at(c)));
-    }
+    for (int c = 0; c < 3; ++c)
+      planes_.add(site.stream, 3 + c, points, ConstRealView(vorticity->at(c)));
+    planes_.report(report, site.stream);
   }
 
   Expense flow_expense(const Grid& grid) const override { return planes_.expense(grid, 6, 12); }

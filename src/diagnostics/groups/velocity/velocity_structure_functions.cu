@@ -32,7 +32,7 @@ class VelocityStructureFunctions final : public Diagnostic {
       const Moments second = moments_of(axis + 2);
       const std::vector<Index> extents{separation_count(grid.points.at(axis)), max_order_ + 1};
       const Report group = report / ("structure_functions_" + axis_name(axis));
-      group.list("separation", separations_along(grid.points.at(axis), grid.spacing(axis)));
+      report_separations(context_, group, grid, axis);
       group.array("longitudinal", along.plain, extents);
       group.array("transverse", halfway(first.plain, second.plain), extents);
       group.array("absolute_longitudinal", along.absolute, extents);
@@ -41,7 +41,7 @@ class VelocityStructureFunctions final : public Diagnostic {
   }
 
   Expense flow_expense(const Grid& grid) const override {
-    return {100, 18, separations_of_axes(grid) * (4 * max_order_ + 5)};
+    return {100 * share_of_lines(context_), 21, separations_of_axes(grid) * (4 * max_order_ + 5)};
   }
 
  private:

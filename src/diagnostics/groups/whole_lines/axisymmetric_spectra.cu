@@ -35,51 +35,64 @@ class AxisymmetricSpectra final : public Diagnostic {
   }
 
   void of_flow(Flow& flow, const Report& report) override {
-    report_rings(report, flow.site().stream, flow.site().grid, flow.modes().box,
-                 EnergyOfMode{flow.modes()});
+    begin(flow.site().grid);
+    add(flow.site().stream, flow.site().grid, flow.modes().box, EnergyOfMode{flow.modes()});
+    report_rings(report, flow.site().grid);
   }
 
-  void of_coefficients(DerivedFields& fields, const Report& report) override {
-    const ConstRealView coefficients = fields.coefficients();
-    report_rings(report, context_.stream(), fields.grid(), modes_of(fields.block()),
-                 ProductOfMode{coefficients, coefficients});
+  RangeReader coefficient_reader(DerivedFields& fields) override {
+    begin(fields.grid());
+    return [this, &grid = fields.grid()](const ConstRealView& range) {
+      add(context_.stream(), grid, modes_of(range.box), ProductOfMode{range, range});
+    };
+  }
+
+  void report_coefficients(DerivedFields& fields, const Report& report) override {
+    report_rings(report, fields.grid());
   }
 
   Expense flow_expense(const Grid& grid) const override { return expense_of_rings(grid, 2); }
   Expense scalar_expense(const Grid& grid) const override { return expense_of_rings(grid, 14); }
 
  private:
+  void begin(const Grid& grid) {
+    spectrum_.assign(shell_count(grid, true) * (grid.points[2] / 2 + 1), 0);
+  }
+
   template <class Term>
-  void report_rings(const Report& report, Stream& stream, const Grid& grid, const Box& modes,
-                    const Term& term) {
+  void add(Stream& stream, const Grid& grid, const Box& modes, const Term& term) {
     const View<Sums<1>> partial = context_.spare<Sums<1>>(rings_of(grid, modes));
     for_each(stream, partial.box,
              SumShell<1, Term, true>{partial, modes, steps_in_shells(grid), term});
     const std::vector<double> sums =
         to_host(stream, as_doubles(partial).data, partial.box.volume());
     const Index rings = partial.box.count[0];
+    const double area = grid.shell_width() * grid.fundamental()[2];
+    for (Index n = 0; n < std::ssize(sums); ++n)
+      spectrum_[std::abs(modes.first[2] + n / rings) * rings + n % rings] += sums[n] / area;
+  }
+
+  void report_rings(const Report& report, const Grid& grid) {
+    const Index rings = shell_count(grid, true);
     const Index heights = grid.points[2] / 2 + 1;
     const double width = grid.shell_width();
     const double height = grid.fundamental()[2];
-    std::vector<double> spectrum(heights * rings);
-    for (Index n = 0; n < std::ssize(sums); ++n) {
-      spectrum[std::abs(modes.first[2] + n / rings) * rings + n % rings] +=
-          sums[n] / (width * height);
-    }
-    context_.comm().all_reduce(spectrum, Combine::sum);
+    context_.comm().all_reduce(spectrum_, Combine::sum);
     std::vector<double> horizontal(rings);
     std::vector<double> vertical(heights);
-    for (Index n = 0; n < std::ssize(spectrum); ++n) {
-      horizontal[n % rings] += spectrum[n] * height;
-      vertical[n / rings] += spectrum[n] * width;
+    for (Index n = 0; n < std::ssize(spectrum_); ++n) {
+      horizontal[n % rings] += spectrum_[n] * height;
+      vertical[n / rings] += spectrum_[n] * width;
     }
     const Report group = report / "axisymmetric_spectra";
     group.list("horizontal_wavenumber", multiples_of(width, rings));
     group.list("vertical_wavenumber", multiples_of(height, heights));
-    group.array("axisymmetric_spectrum", spectrum, {heights, rings});
+    group.array("axisymmetric_spectrum", spectrum_, {heights, rings});
     group.list("horizontal_spectrum", horizontal);
     group.list("vertical_spectrum", vertical);
   }
+
+  std::vector<double> spectrum_;  // [height][ring]
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ static_assert(most_separations * gradient_bins.slots() <= Histogram::most_slots)
 struct CountIncrements {
   static constexpr Index lines_together = 64;
 
-  PackedLines field;
+  PackedLines<double> field;
   Index lines;
   Bins bins;
   int separations;
@@ -26,7 +26,7 @@ struct CountIncrements {
   BATCHELOR_PORTABLE void operator()(const Index3& i, const Histogram& histogram) const {
     const Index line = i[2] * lines_together + i[1];
     if (line >= lines) return;
-    const double* values = &field(0, line);
+    const double* values = field.line(line);
     const int here = int(i[0]);
     for (int s = 0; s < separations; ++s) {
       const double step = values[further(here, distance[s], int(field.length))] - values[here];
@@ -35,8 +35,9 @@ struct CountIncrements {
   }
 };
 
-Expense expense_of_increments(const Grid& grid) {
-  return {64, 21, (separations_of_axes(grid) + 3) * (gradient_bins.slots() + 2)};
+Expense expense_of_increments(const StatisticsContext& context, const Grid& grid) {
+  return {60 * share_of_lines(context), 24,
+          (separations_of_axes(grid) + 3) * (gradient_bins.slots() + 2)};
 }
 
 class IncrementPdfs final : public Diagnostic {
@@ -64,8 +65,12 @@ class IncrementPdfs final : public Diagnostic {
     }
   }
 
-  Expense flow_expense(const Grid& grid) const override { return expense_of_increments(grid); }
-  Expense scalar_expense(const Grid& grid) const override { return expense_of_increments(grid); }
+  Expense flow_expense(const Grid& grid) const override {
+    return expense_of_increments(context_, grid);
+  }
+  Expense scalar_expense(const Grid& grid) const override {
+    return expense_of_increments(context_, grid);
+  }
 
  private:
   void count(const Report& report, WholeLines& lines, const Grid& grid, int axis,
@@ -83,14 +88,13 @@ class IncrementPdfs final : public Diagnostic {
       kernel.per_scale.at(s) = rms > round_off ? 1 / rms : 0;
     }
     std::vector<double> slots(Index{separations} * bins.slots());
-    for (Index chunk = 0; chunk < lines.chunks(axis); ++chunk) {
-      lines.gather(axis, chunk, field, 0, lines.front());
-      kernel.lines = lines.held(axis, chunk);
+    const ConstRealView chosen = on_chosen_lines(context_, field, axis);
+    for (const LineChunk& chunk : lines.chunks(axis, chosen.box)) {
+      lines.gather(chunk, chosen, 0, lines.front());
+      kernel.lines = chunk.held;
       const Box box{{},
                     {length, kernel.lines_together, ceil_div(kernel.lines, kernel.lines_together)}};
-      const std::vector<double> more =
-          count_in_bins(lines.stream(), box, int(slots.size()), kernel);
-      std::ranges::transform(slots, more, slots.begin(), std::plus{});
+      add_to(slots, count_in_bins(lines.stream(), box, int(slots.size()), kernel));
     }
     context_.comm().all_reduce(slots, Combine::sum);
 
@@ -105,7 +109,7 @@ class IncrementPdfs final : public Diagnostic {
       above.push_back(row.back());
     }
     const Report pdf = report / ("increment_" + axis_name(axis) + "_pdf");
-    pdf.list("separation", separations_along(length, grid.spacing(axis)));
+    report_separations(context_, pdf, grid, axis);
     pdf.list("edges", bins.edges());
     pdf.array("counts", counts, {separations, bins.count});
     pdf.list("below", below);

@@ -28,14 +28,20 @@ class LineSpectra final : public Diagnostic {
   }
 
   void of_flow(Flow& flow, const Report& report) override {
-    report_spectra<3>(report, flow.site().stream, flow.site().grid, flow.modes().box,
-                      VarianceOfComponents{flow.modes()});
+    begin(flow.site().grid, 3);
+    add<3>(flow.site().stream, flow.modes().box, VarianceOfComponents{flow.modes()});
+    report_spectra(report, flow.site().grid, {3});
   }
 
-  void of_coefficients(DerivedFields& fields, const Report& report) override {
-    const ConstRealView coefficients = fields.coefficients();
-    report_spectra<1>(report, context_.stream(), fields.grid(), modes_of(fields.block()),
-                      ProductOfMode{coefficients, coefficients});
+  RangeReader coefficient_reader(DerivedFields& fields) override {
+    begin(fields.grid(), 1);
+    return [this](const ConstRealView& range) {
+      add<1>(context_.stream(), modes_of(range.box), ProductOfMode{range, range});
+    };
+  }
+
+  void report_coefficients(DerivedFields& fields, const Report& report) override {
+    report_spectra(report, fields.grid(), {});
   }
 
   Expense flow_expense(const Grid& grid) const override {
@@ -46,20 +52,33 @@ class LineSpectra final : public Diagnostic {
   }
 
  private:
+  void begin(const Grid& grid, Index components) {
+    for (int axis = 0; axis < 3; ++axis)
+      spectra_.at(axis).assign(components * (grid.points.at(axis) / 2 + 1), 0);
+  }
+
   template <int Count, class Term>
-  void report_spectra(const Report& report, Stream& stream, const Grid& grid, const Box& modes,
-                      const Term& term) {
+  void add(Stream& stream, const Box& modes, const Term& term) {
     for (int axis = 0; axis < 3; ++axis) {
-      const Index count = grid.points.at(axis) / 2 + 1;
-      std::vector<double> spectra(Count * count);
       add_plane_sums<Count>(
-          context_, stream, modes, axis, term, [](Index m) { return std::abs(m); }, spectra);
-      context_.comm().all_reduce(spectra, Combine::sum);
-      for (double& value : spectra) value /= grid.fundamental().at(axis);
-      report.array("line_spectrum_" + axis_name(axis), spectra,
-                   Count == 1 ? std::vector{count} : std::vector<Index>{Count, count});
+          context_, stream, modes, axis, term, [](Index m) { return std::abs(m); },
+          spectra_.at(axis));
     }
   }
+
+  void report_spectra(const Report& report, const Grid& grid,
+                      const std::vector<Index>& components) {
+    for (int axis = 0; axis < 3; ++axis) {
+      std::vector<double>& spectra = spectra_.at(axis);
+      context_.comm().all_reduce(spectra, Combine::sum);
+      for (double& value : spectra) value /= grid.fundamental().at(axis);
+      std::vector<Index> extents = components;
+      extents.push_back(grid.points.at(axis) / 2 + 1);
+      report.array("line_spectrum_" + axis_name(axis), spectra, extents);
+    }
+  }
+
+  std::array<std::vector<double>, 3> spectra_;  // along each axis
 };
 
 }  // namespace

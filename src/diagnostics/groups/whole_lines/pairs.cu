@@ -21,8 +21,13 @@ class Pairs final : public Diagnostic {
   void of_pair(DerivedFields& a, DerivedFields& b, const Report& report) override {
     if (a.grid() != b.grid()) return;
     const ScalarTransform& transform = context_.transform(a.scalar());
-    const ConstRealView first = a.coefficients();
-    report_cospectrum(report, a, b, transform.cospectrum(first, b.coefficients()));
+    const Index ranges = std::max(a.fewest_ranges(), b.fewest_ranges());
+    std::vector<double> cospectrum(shell_count(a.grid()));
+    for (Index range = 0; range < ranges; ++range) {
+      const ConstRealView first = a.coefficients(range, ranges);
+      add_to(cospectrum, transform.cospectrum(first, b.coefficients(range, ranges)));
+    }
+    report_cospectrum(report, a, b, cospectrum);
   }
 
   Expense pair_expense(const Grid& coarser, const Grid& finer) const override {

@@ -14,9 +14,12 @@ class PairsAcrossGrids final : public Diagnostic {
     for (const Scalar& coarse : simulation.scalars()) {
       for (const Scalar& fine : simulation.scalars()) {
         const auto key = refines(coarse, fine);
-        if (key.first >= key.second || to_coarse_.contains(key)) continue;
-        context.transform(coarse);
-        context.transform(fine);
+        if (key.first >= key.second) continue;
+        for (const Scalar* scalar : {&coarse, &fine}) {
+          context.reserve_whole_workspace(*scalar);
+          context.transform(*scalar);
+        }
+        if (to_coarse_.contains(key)) continue;
         std::vector<Box> shared = simulation.decomposition().blocks(key.second);
         const Index round_size = std::max<Index>(1 << 12, shared[0].volume() / 128);
         for (Box& box : shared) box = intersect(box, coarse.grid().box());

@@ -91,6 +91,7 @@ class Sorting {
         sums_(context, scalars),
         heights_(context, planes()),
         profiles_(context.device(), 2 * planes()) {
+    for (const Scalar* scalar : scalars) context.reserve_whole_workspace(*scalar);
     for (const Box& slab : sums_.slabs()) context.reserve_spare(room_for_plane_sums(slab, 2));
   }
 
@@ -134,7 +135,7 @@ BinPositions Sorting::positions_of(const std::vector<DerivedFields*>& scalars,
                                    double gradient) const {
   double mean = 0;
   double period = gradient * box_height();
-  for (const DerivedFields* fields : scalars) {
+  for (DerivedFields* fields : scalars) {
     mean += weight(fields->scalar()) * fields->mean();
     if (gradient > 0) continue;
     const auto [lowest, highest] = fields->scalar().extremes();
@@ -185,9 +186,8 @@ Results Sorting::measure(const std::vector<DerivedFields*>& scalars) {
   std::vector<FinestSums::Term> slope;
   for (DerivedFields* fields : scalars) {
     const Scalar& scalar = fields->scalar();
-    fields->derivative(vertical_);
     buoyancy.push_back({&scalar, fields->dense_theta(), weight(scalar)});
-    slope.push_back({&scalar, fields->dense_scratch(), weight(scalar)});
+    slope.push_back({&scalar, fields->derivative(vertical_), weight(scalar)});
   }
   sums_.set(0, buoyancy);
   sums_.set(1, slope);
@@ -213,8 +213,7 @@ Results Sorting::measure(const std::vector<DerivedFields*>& scalars) {
   for (DerivedFields* fields : scalars) {
     const Scalar& scalar = fields->scalar();
     const double factor = weight(scalar) * scalar.diffusivity();
-    fields->laplacian();
-    diffusion.push_back({&scalar, fields->dense_scratch(), factor});
+    diffusion.push_back({&scalar, fields->laplacian(), factor});
     results.laminar += factor * scalar.settings().mean_gradient.at(vertical_);
   }
   sums_.set(1, diffusion);

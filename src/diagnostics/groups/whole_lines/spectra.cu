@@ -3,6 +3,7 @@
 #include "groups.hpp"
 #include "lines/scalar_transform.hpp"
 #include "lines/unresolved_work.hpp"
+#include "tools/averages.hpp"
 
 namespace batchelor {
 namespace {
@@ -42,11 +43,16 @@ class Spectra final : public Diagnostic {
     report.list("transfer_spectrum", transfer);
   }
 
-  void of_coefficients(DerivedFields& fields, const Report& report) override {
-    const ScalarTransform& transform = context_.transform(fields.scalar());
-    const ConstRealView coefficients = fields.coefficients();
+  RangeReader coefficient_reader(DerivedFields& fields) override {
+    spectrum_.assign(shell_count(fields.grid()), 0);
+    return [this, &transform = context_.transform(fields.scalar())](const ConstRealView& range) {
+      add_to(spectrum_, transform.cospectrum(range, range));
+    };
+  }
+
+  void report_coefficients(DerivedFields& fields, const Report& report) override {
     report.list("wavenumber", shell_wavenumbers(fields.grid()));
-    report.list("spectrum", transform.cospectrum(coefficients, coefficients));
+    report.list("spectrum", spectrum_);
   }
 
   void of_buoyancy(const std::vector<DerivedFields*>& scalars, const Report& report) override {
@@ -60,6 +66,7 @@ class Spectra final : public Diagnostic {
  private:
   Shells<3> shells_;
   UnresolvedWork unresolved_;
+  std::vector<double> spectrum_;  // of a scalar
 };
 
 }  // namespace

@@ -88,10 +88,15 @@ class Yaglom final : public Diagnostic {
     (report / "yaglom").list("production", production);
   }
 
-  void of_coefficients(DerivedFields& fields, const Report& report) override {
+  // The workspace is whole, so there is only one range.
+  RangeReader coefficient_reader(DerivedFields& fields) override {
+    return [this, &fields](const ConstRealView& all) { of_theta_ = weigh_squares(fields, all); };
+  }
+
+  void report_coefficients(DerivedFields& fields, const Report& report) override {
     std::vector<double> second_moment;
     std::vector<double> diffusion;
-    for (const Weighed& sums : weigh_squares(fields, fields.coefficients())) {
+    for (const Weighed& sums : of_theta_) {
       second_moment.push_back(2 * sums.by_sphere);
       diffusion.push_back(4 * fields.scalar().diffusivity() * sums.radius / 3 * sums.by_slope);
     }
@@ -151,6 +156,7 @@ class Yaglom final : public Diagnostic {
                  ProductOfMode{coefficients, coefficients});
   }
 
+  std::vector<Weighed> of_theta_;
   std::vector<Weighed> forward_;
 };
 

@@ -4,7 +4,7 @@
 #ifndef __CUDACC_RTC__
 #include <cmath>
 
-#include "cache_hints.hpp"
+#include "batchelor/device/cache_hints.hpp"
 #include "path_arguments.hpp"
 #endif
 
