@@ -25,10 +25,11 @@ std::vector<const Scalar*> StatisticsContext::buoyant_scalars() const {
 WholeLines& StatisticsContext::lines(const Scalar& scalar) {
   const Index refine = scalar.settings().refine;
   const Decomposition& blocks = simulation_.decomposition();
-  auto& lines = lines_[refine];
+  auto& lines = lines_[{refine, scalar.settings().precision}];
   if (!lines) {
-    lines = std::make_unique<WholeLines>(simulation_.runtime(), blocks.scalar_team(),
-                                         blocks.layout(), blocks.blocks(refine), stream());
+    lines =
+        std::make_unique<WholeLines>(simulation_.runtime(), blocks.scalar_team(), blocks.layout(),
+                                     blocks.blocks(refine), scalar.settings().precision, stream());
   }
   return *lines;
 }
@@ -40,7 +41,7 @@ WholeLines& StatisticsContext::flow_lines() {
   if (!flow_lines_) {
     flow_lines_ = std::make_unique<WholeLines>(site.runtime, team, layout,
                                                site.pencils.everyones_points(site.runtime.ranks()),
-                                               site.stream);
+                                               Precision::fp64, site.stream);
   }
   return *flow_lines_;
 }

@@ -60,13 +60,15 @@ class StatisticsContext {
   }
 
  private:
+  using GridKind = std::pair<Index, Precision>;  // a scalar's refine and precision
+
   void require_spare(Index bytes) const;
 
   Simulation& simulation_;
   const StatisticsSettings& settings_;
-  std::vector<SlabDerivatives> slab_derivatives_;       // by the scalar's number
-  std::map<Index, std::unique_ptr<WholeLines>> lines_;  // by refine
-  std::map<std::pair<Index, Precision>, std::unique_ptr<ScalarTransform>> transforms_;
+  std::vector<SlabDerivatives> slab_derivatives_;  // by the scalar's number
+  std::map<GridKind, std::unique_ptr<WholeLines>> lines_;
+  std::map<GridKind, std::unique_ptr<ScalarTransform>> transforms_;
   std::unique_ptr<WholeLines> flow_lines_;
   std::unique_ptr<FluxModes> flux_modes_;
   Index spare_size_ = 0;

@@ -6,15 +6,16 @@
 namespace batchelor {
 namespace {
 
-Index chunk_points(const Box& largest_block) {
-  return std::clamp(largest_block.volume() / 64, Index{1} << 12, Index{1} << 24);
+Index chunk_points(const Box& largest_block, Precision precision) {
+  return std::clamp(largest_block.volume() * word_bytes(precision) / Index{sizeof(double)} / 64,
+                    Index{1} << 12, Index{1} << 24);
 }
 
 }  // namespace
 
 WholeLines::WholeLines(Runtime& runtime, const Team& team, const Index3& layout,
-                       const std::vector<Box>& blocks, Stream& stream)
-    : stream_(stream) {
+                       const std::vector<Box>& blocks, Precision precision, Stream& stream)
+    : stream_(stream), precision_(precision) {
   Index pieces = 0;
   Index whole = 0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -34,7 +35,7 @@ void WholeLines::plan(Runtime& runtime, const Team& team, const Index3& layout,
   const Index rank_stride = Index3{1, layout[0], layout[0] * layout[1]}.at(axis);
   const Index length = blocks.at(team.first + team.size - 1).end(axis);
   const Box& largest = blocks.at(team.first);
-  const Index capacity = std::min(ceil_div(chunk_points(largest), length),
+  const Index capacity = std::min(ceil_div(chunk_points(largest, precision_), length),
                                   ceil_div(largest.with(axis, 0, 1).volume(), sharers));
   std::vector<Box> pieces(runtime.ranks());
   std::vector<Box> whole(runtime.ranks());

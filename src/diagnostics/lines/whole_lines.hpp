@@ -18,14 +18,14 @@ struct LineChunk {
   Index held;  // the number of them that this rank gets whole
 };
 
-// Gives the ranks of one grid whole periodic lines along an axis, in chunks of about 1/64 of
-// a block. The ranks that a line passes through divide each chunk's lines among themselves, so all
-// of them must process every chunk, in order.
+// Gives the ranks of one grid whole periodic lines along an axis, in chunks that take about 1/64 of
+// the memory of a block when they are held as doubles. The ranks that a line passes through divide
+// each chunk's lines among themselves, so all of them must process every chunk, in order.
 class WholeLines {
  public:
   // The team's ranks hold the blocks of that layout, numbered with x varying fastest.
   WholeLines(Runtime& runtime, const Team& team, const Index3& layout,
-             const std::vector<Box>& blocks, Stream& stream);
+             const std::vector<Box>& blocks, Precision precision, Stream& stream);
 
   Stream& stream() const { return stream_; }
   Index length(int axis) const { return axes_.at(axis).length; }
@@ -102,6 +102,7 @@ class WholeLines {
             const std::vector<Box>& blocks, int axis);
 
   Stream& stream_;
+  Precision precision_;  // of the blocks
   std::array<Axis, 3> axes_;
   Buffer<double> pieces_;
   std::array<Buffer<double>, 2> buffers_;
