@@ -172,11 +172,13 @@ class March {
   // Nothing hides the wait for the ghosts and the first chunks, so they are all asked for at once.
   __device__ void prefetch_ends() const {
     const Ghosts& ghosts = pass_.ghosts;
+#pragma unroll 1
     for (int n = threadIdx.x; n < 2 * ghosts.depth; n += Share::threads) {
       prefetch(static_cast<const T*>(n % 2 == 0 ? ghosts.before : ghosts.after) +
                ghosts.place(plane_, n / 2, first_lane_, pass_.count.lane));
     }
     const T* first = theta_ - first_in_plane() + first_lane_ * pass_.stride.lane;
+#pragma unroll 1
     for (int n = threadIdx.x; n < min(3, whole_chunks_) * chunk_points; n += Share::threads) {
       prefetch(first + (AlongX ? n % lines<T> * pass_.stride.lane + n / lines<T> * lines<T>
                                : n * pass_.stride.along));
@@ -201,13 +203,13 @@ class March {
     const int lanes = int(pass_.count.lane);
     const int outwards = start < 0 ? -1 : 1;
     const int first = start < 0 ? -1 - start : start - route_.length;  // how far out phi[0] is
-    const T* side = static_cast<const T*>(start < 0 ? ghosts.before : ghosts.after) +
-                    ghosts.place(plane_, 0, lane(), lanes);
+    const T* place = static_cast<const T*>(start < 0 ? ghosts.before : ghosts.after) +
+                     ghosts.place(plane_, first, lane(), lanes);
 #pragma unroll
-    for (int i = 0; i < points; ++i) {
+    for (int i = 0; i < points; ++i, place += outwards * lanes) {
       const int distance = first + outwards * i;
       if (distance >= 0) phi[i] = 0;
-      if (unsigned(distance) < unsigned(ghosts.depth)) phi[i] = side[Index{distance} * lanes];
+      if (unsigned(distance) < unsigned(ghosts.depth)) phi[i] = *place;
     }
   }
 

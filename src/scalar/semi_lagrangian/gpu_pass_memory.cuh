@@ -62,7 +62,8 @@ class RingCoefficients {
       return column + (row + (first_row < 0 ? rows : first_row >= rows ? -rows : 0)) * lines<T>;
     };
     at_segment_ = placed(row - margin);
-    at_departures_ = placed(row - margin + int(std::floor(first_shift)));
+    at_departures_ = __cvta_generic_to_shared(placed(row - margin + int(std::floor(first_shift))));
+    asm("" : "+r"(at_departures_));  // or the compiler adds its parts again for every point
   }
 
   template <std::size_t Count>
@@ -71,8 +72,8 @@ class RingCoefficients {
   }
   template <std::size_t Count>
   __device__ void read(int first, T shift, std::array<T, Count>& c) const {
-    const char* row = reinterpret_cast<const char*>(at_departures_) + int(shift) * row_bytes;
-    copy(reinterpret_cast<const T*>(row) + first * lines<T>, c);
+    const void* row = __cvta_shared_to_generic(at_departures_ + int(shift) * row_bytes);
+    copy(static_cast<const T*>(row) + first * lines<T>, c);
   }
 
  private:
@@ -84,7 +85,7 @@ class RingCoefficients {
 
   // The segment's first point, in whichever turn of the ring puts those reads within it.
   const T* at_segment_;
-  const T* at_departures_;
+  unsigned at_departures_;
 };
 
 // The knots of one chunk. Its first three are the last three of the chunk before.
