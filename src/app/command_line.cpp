@@ -48,7 +48,8 @@ void add_staging_option(CLI::App& command, StagingChoice& staging) {
 void add_new_command(CLI::App& app, const World& world, NewOptions& options) {
   CLI::App& command = *app.add_subcommand("new", "Print a commented deck for a standard problem");
   command
-      .add_option("--case", options.problem, "mixing, which is the default, stratified or fingers")
+      .add_option("--case", options.problem,
+                  "mixing, which is the default, blob, plume, stratified or fingers")
       ->type_name("NAME");
   const auto add_numbers = [&](const std::string& flag, const char* type, const char* help) {
     const auto store = [&options, flag](const std::vector<double>& numbers) {
@@ -58,8 +59,8 @@ void add_new_command(CLI::App& app, const World& world, NewOptions& options) {
         ->type_name(type)
         ->delimiter(',');
   };
-  add_numbers("--reynolds", "R", "mixing, stratified: the Taylor-scale Reynolds number");
-  add_numbers("--schmidt", "S,...", "mixing, stratified: the Schmidt number; one scalar for each");
+  add_numbers("--reynolds", "R", "all but fingers: the Taylor-scale Reynolds number");
+  add_numbers("--schmidt", "S,...", "all but fingers: the Schmidt number; one scalar for each");
   add_numbers("--prandtl", "P,...",
               "stratified: the same as --schmidt; fingers: that of heat; default 7");
   add_numbers("--buoyancy-reynolds", "R", "stratified: epsilon / (nu N^2); default 10");

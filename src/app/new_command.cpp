@@ -83,9 +83,10 @@ std::string deck_for(const NewOptions& options) {
   if (problem == "mixing") return write_deck(mixing_request(options), options.common);
   if (problem == "stratified") return write_deck(stratified_request(options), options.common);
   if (problem == "fingers") return write_deck(fingers_request(options), options.common);
-  const bool is_planned = problem == "blob" || problem == "plume";
-  throw InputError(fmt::format("--case {} {}; the cases are mixing, stratified and fingers",
-                               problem, is_planned ? "is not built yet" : "is unknown"));
+  if (problem == "blob" || problem == "plume")
+    return write_deck(DyeRequest{mixing_request(options), problem == "plume"}, options.common);
+  throw InputError(fmt::format(
+      "--case {} is unknown; the cases are mixing, blob, plume, stratified and fingers", problem));
 }
 
 }  // namespace

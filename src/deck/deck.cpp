@@ -57,6 +57,8 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   note(output.sampling.line_stride > 1 && !is_sampled("structure_functions") &&
            !is_sampled("velocity_structure_functions") && !is_sampled("increment_pdfs"),
        "output.line_stride", "samples of structure functions or increment_pdfs");
+  for (const auto& [name, bins] : output.sampling.bins)
+    note(!is_sampled("concentration"), "output.bins." + name, "samples of concentration");
   const bool cuts = is_sampled("cuts") || is_sampled("velocity_cuts");
   note(!cuts && output.sampling.cut_planes, "output.cut_planes", "samples of cuts");
   note(!cuts && output.sampling.cut_stride > 1, "output.cut_stride", "samples of cuts");

@@ -89,6 +89,37 @@ std::array<std::vector<double>, 3> read_cut_planes(Table& output, const Grid& gr
   return planes;
 }
 
+ConcentrationBins read_bins(Table table) {
+  constexpr Range safe{.low = -1e150, .high = 1e150};
+  ConcentrationBins bins;
+  table.require("from", bins.from, safe);
+  table.require("to", bins.to, safe);
+  table.read("count", bins.count, {.low = 1, .high = ConcentrationBins::most});
+  table.choose("spacing", bins.is_logarithmic, {{"linear", false}, {"log", true}});
+  if (bins.is_logarithmic && std::min(bins.from, bins.to) <= 0) {
+    table.refuse(bins.from <= 0 ? "from" : "to",
+                 "logarithmic bins cannot reach zero; give the least concentration that matters, "
+                 "or spacing = \"linear\"");
+  }
+  if (bins.to <= bins.from)
+    table.refuse("to", fmt::format("must be above `from`, which is {}", bins.from));
+  if (bins.level(1) - bins.from < 1e-12 * std::abs(bins.from) + 1e-300)
+    table.refuse("to", "is so near to `from` that the bins would be lost in round-off");
+  return bins;
+}
+
+void read_all_bins(Table table, const SimulationSettings& simulation,
+                   StatisticsSettings& sampling) {
+  for (const std::string& name : table.names()) {
+    if (std::ranges::count(simulation.scalars, name, &ScalarSettings::name) == 0) {
+      table.refuse(name,
+                   "there is no scalar of this name; write `bins.NAME = { from = ..., to = "
+                   "... }` for the scalar NAME");
+    }
+    sampling.bins[name] = read_bins(table.table(name));
+  }
+}
+
 void read_probes(Table& table, const Grid& grid, std::vector<Real3>& probes) {
   table.read("probes", probes);
   if (probes.size() > max_probes) {
@@ -120,6 +151,7 @@ void read_output(Table table, SimulationSettings& simulation, OutputSettings& ou
   StatisticsSettings& sampling = output.sampling;
   table.read("max_order", sampling.max_order, {.low = lowest_max_order, .high = highest_max_order});
   table.read("line_stride", sampling.line_stride, {.low = 1, .high = max_points_per_axis});
+  read_all_bins(table.table("bins"), simulation, sampling);
   if (table.has("cut_planes")) sampling.cut_planes = read_cut_planes(table, grid);
   if (table.has("cut_stride") && !table.has_word("cut_stride")) {
     table.read("cut_stride", sampling.cut_stride, {.low = 1, .high = max_points_per_axis});

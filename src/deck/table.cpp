@@ -60,8 +60,9 @@ std::string why_unknown(const std::string& name, const Section& section,
   }
   for (const Section* other : all) {
     // The keys of these tables are names that the user chose, so they are never suggested.
-    const std::set<std::string> named{"constants", "scalars", "reactions", "particles",
-                                      "output.statistics_intervals"};
+    const std::set<std::string> named{
+        "constants",  "scalars", "reactions", "particles", "output.statistics_intervals",
+        "output.bins"};
     if (named.contains(other->key) || !other->knows(name)) continue;
     return fmt::format("unknown key in this table; the nearest valid one is `{}`",
                        dotted(other->key, name));

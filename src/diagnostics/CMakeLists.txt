@@ -7,7 +7,7 @@ add_layer(
           lines/unresolved_work.cu lines/whole_lines.cu
           series/budgets.cpp series/probes.cu series/resolution_warnings.cpp series/series.cu
           series/salt_fingers.cpp series/stratification.cpp
-          tools/conditional_mean.cu tools/cut_planes.cu tools/finest_sums.cu tools/powers.cu
-          tools/sorted_heights.cu
+          tools/cloud.cu tools/conditional_mean.cu tools/cut_planes.cu tools/finest_sums.cu
+          tools/formula_means.cu tools/levels.cu tools/powers.cu tools/sorted_heights.cu
   USES batchelor_simulation)
 target_include_directories(batchelor_diagnostics PRIVATE .)

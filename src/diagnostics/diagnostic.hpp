@@ -87,6 +87,8 @@ class Diagnostic {
 
   virtual Expense flow_expense(const Grid& /*grid*/) const { return {}; }
   virtual Expense scalar_expense(const Grid& /*grid*/) const { return {}; }
+  // The extra that depends on more of a scalar than its grid.
+  virtual Expense own_expense(const Scalar& /*scalar*/) const { return {}; }
   // The extra for each component that a scalar's mean gradient has.
   virtual Expense mean_gradient_expense(const Grid& /*grid*/) const { return {}; }
   virtual Expense pair_expense(const Grid& /*coarser*/, const Grid& /*finer*/) const { return {}; }

@@ -192,6 +192,7 @@ SampleCost Statistics::cost(const std::string& group) const {
     // The arithmetic is in double precision, so a single-precision scalar is hardly faster.
     const Index bytes = a.block().volume() * Index{sizeof(double)};
     add(diagnostic.scalar_expense(a.grid()), bytes);
+    add(diagnostic.own_expense(a), bytes);
     for (const double slope : a.settings().mean_gradient) {
       if (slope != 0) add(diagnostic.mean_gradient_expense(a.grid()), bytes);
     }

@@ -1,4 +1,4 @@
-// The decks of forced turbulence, with passive scalars or with stratification.
+// The decks of forced turbulence, with passive scalars, released dye or stratification.
 #include "batchelor/planning/new_deck.hpp"
 
 #include <fmt/format.h>
@@ -19,6 +19,7 @@ constexpr double forcing_power = 0.1;
 // These are in large-eddy times. The report averages over the second half of the mixing.
 constexpr double spin_up = 8;
 constexpr double mixing = 24;
+constexpr double dispersal = 4;
 
 // A scalar for each of the numbers, in rising order, with a unit gradient along z.
 SimulationSettings forced_flow(const Band& band, const std::vector<double>& numbers,
@@ -100,30 +101,32 @@ wall_interval = "01:00:00"
                      sampling_interval(eddy_time), groups);
 }
 
-}  // namespace
-
-// With the energy E, the Froude number is epsilon / (N E), and R_lambda is
-// (2 E / 3) (15 / (nu epsilon))^(1/2).
-double froude_times_taylor_reynolds(double buoyancy_reynolds) {
-  return 2.0 / 3 * std::sqrt(15 * buoyancy_reynolds);
-}
-
-std::string write_deck(const MixingRequest& request, const CommonRequest& common) {
-  if (request.taylor_reynolds < least_taylor_reynolds) {
+Turbulence reach_reynolds(SimulationSettings& settings, double taylor_reynolds) {
+  if (taylor_reynolds < least_taylor_reynolds) {
     throw InputError(
         fmt::format("--reynolds must be at least {}, below which a flow is hardly turbulent",
                     least_taylor_reynolds));
   }
-  SimulationSettings settings = forced_flow(Band{}, request.schmidt, "dye", "sc");
-  const Turbulence flow = reach_reynolds(settings, request.taylor_reynolds,
-                                         [&](double nu) { settings.flow.viscosity = nu; });
-  const NewGrids grids(settings, common.kmax_eta_b,
-                       fmt::format("R_lambda {} at Sc {}", request.taylor_reynolds,
-                                   settings.scalars.back().schmidt));
-  const double eddy_time = eddy_time_of(flow);
-  const double start_time = to_digits(spin_up * eddy_time, 2);
-  std::string text = fmt::format(
-      R"(# Stationary mixing across a mean gradient, at R_lambda {0} and Sc {1}. Written by `batchelor new`.
+  return reach_reynolds(settings, taylor_reynolds,
+                        [&](double nu) { settings.flow.viscosity = nu; });
+}
+
+// Isotropic turbulence, whose passive scalars start once it has spun up.
+struct PassiveCase {
+  PassiveCase(const MixingRequest& request, const CommonRequest& common)
+      : settings(forced_flow(Band{}, request.schmidt, "dye", "sc")),
+        flow(reach_reynolds(settings, request.taylor_reynolds)),
+        grids(settings, common.kmax_eta_b,
+              fmt::format("R_lambda {} at Sc {}", request.taylor_reynolds,
+                          settings.scalars.back().schmidt)),
+        eddy_time(eddy_time_of(flow)),
+        start_time(to_digits(spin_up * eddy_time, 2)) {}
+
+  // The deck's title, its grid and its flow.
+  std::string head(const std::string& title, const MixingRequest& request,
+                   const CommonRequest& common) const {
+    return fmt::format(
+        R"(# {11}, at R_lambda {0} and Sc {1}. Written by `batchelor new`.
 # `batchelor check` on this file estimates its memory, its time and the GPUs that it needs.
 
 {2}
@@ -134,9 +137,46 @@ viscosity = {5}
 {10}initial = {{ kind = "random", energy = {6}, peak_wavenumber = 2, seed = {7} }}
 forcing = {{ kind = "constant-power", power = {8}, max_wavenumber = {9} }}
 )",
-      request.taylor_reynolds, list_numbers(settings), grids.grid_table(), flow.kolmogorov_scale(),
-      eddy_time, flow.viscosity, first_energy(flow), common.seed, forcing_power,
-      Band{}.max_wavenumber, NewGrids::flow_precision());
+        request.taylor_reynolds, list_numbers(settings), grids.grid_table(),
+        flow.kolmogorov_scale(), eddy_time, flow.viscosity, first_energy(flow), common.seed,
+        forcing_power, Band{}.max_wavenumber, NewGrids::flow_precision(), title);
+  }
+
+  SimulationSettings settings;
+  Turbulence flow;
+  NewGrids grids;
+  double eddy_time;
+  double start_time;
+};
+
+// The keys that release the dye, as a Gaussian of that radius in the middle of the box.
+std::string release(bool is_plume, double radius, const Turbulence& flow) {
+  const std::string size = fmt::format("{:.2g} eta", radius / flow.kolmogorov_scale());
+  if (!is_plume) {
+    return fmt::format(
+        "# A Gaussian blob in the middle of the box, with a radius of {} and a peak of 1.\n"
+        "initial = {{ kind = \"blob\", radius = {} }}\n",
+        size, radius);
+  }
+  return fmt::format(
+      "# A Gaussian source in the middle of the box, with a radius of {}. Fluid that crosses it\n"
+      "# at the flow's r.m.s. speed takes up a concentration of about 1.\n"
+      "source = \"{} * exp(-((x - pi)^2 + (y - pi)^2 + (z - pi)^2) / (2 * {}^2))\"\n",
+      size, to_digits(std::sqrt(3 / two_pi) * flow.speed() / radius, 2), radius);
+}
+
+}  // namespace
+
+// With the energy E, the Froude number is epsilon / (N E), and R_lambda is
+// (2 E / 3) (15 / (nu epsilon))^(1/2).
+double froude_times_taylor_reynolds(double buoyancy_reynolds) {
+  return 2.0 / 3 * std::sqrt(15 * buoyancy_reynolds);
+}
+
+std::string write_deck(const MixingRequest& request, const CommonRequest& common) {
+  const PassiveCase passive(request, common);
+  const auto& [settings, flow, grids, eddy_time, start_time] = passive;
+  std::string text = passive.head("Stationary mixing across a mean gradient", request, common);
   for (const ScalarSettings& scalar : settings.scalars) {
     text += fmt::format(
         "\n[scalars.{}]\nschmidt = {}\n{}mean_gradient = [0, 0, 1]\nstart_time = {}    # until "
@@ -148,6 +188,57 @@ forcing = {{ kind = "constant-power", power = {8}, max_wavenumber = {9} }}
              start_time + mixing * eddy_time, eddy_time,
              R"(statistics = ["spectra", "moments", "pdfs", "conditional", "structure_functions", "cuts", "transfer", "yaglom"]
 )" + grids.sampling_keys(sampling_interval(eddy_time), {"transfer", "yaglom"}));
+}
+
+std::string write_deck(const DyeRequest& request, const CommonRequest& common) {
+  const PassiveCase passive(request.mixing, common);
+  const auto& [settings, flow, grids, eddy_time, start_time] = passive;
+  const bool is_plume = request.is_plume;
+  const double coarsest = grids.spacing(settings.scalars.front().schmidt);
+  const double radius = to_digits(std::max(flow.kolmogorov_scale(), 2 * coarsest), 2);
+  std::string text = passive.head(
+      is_plume ? "Dye from a steady source in turbulence" : "A blob of dye in turbulence",
+      request.mixing, common);
+  std::string bins;
+  for (const ScalarSettings& scalar : settings.scalars) {
+    text += fmt::format(
+        "\n[scalars.{}]\nschmidt = {}\n{}{}start_time = {}    # until then the flow spins up "
+        "alone, for {} large-eddy times\n",
+        scalar.name, scalar.schmidt, grids.long_step_keys(scalar.schmidt),
+        release(is_plume, radius, flow), start_time, spin_up);
+    bins += fmt::format("bins.{} = {{ from = 1e-6, to = {}, count = {}, spacing = \"log\" }}\n",
+                        scalar.name, is_plume ? 100 : 1, is_plume ? 80 : 60);
+  }
+  if (is_plume) {
+    text += fmt::format(R"(
+# The box is periodic, so the dye gathers in it. For a stationary plume, let each dye decay:
+# [reactions.fading]
+# kind = "decay"
+# scalar = "{}"
+# rate = {}
+)",
+                        settings.scalars.front().name, to_digits(1 / eddy_time, 1));
+  }
+  const double interval = to_digits(eddy_time / 10, 1);
+  return text + fmt::format(
+                    R"(
+[time]
+# The dye is followed for {0} large-eddy times, in which it spreads through the box. One run is one
+# release, and `batchelor new --seed` gives others.
+end = {1}
+cfl = {2}
+
+[output]
+series_every = 2
+statistics_interval = {3}    # about a tenth of a large-eddy time
+statistics = ["spectra", "moments", "cuts", "concentration"]
+# The levels of the concentration's PDF, and of the means that are conditioned on it.
+{4}
+[checkpoint]
+wall_interval = "01:00:00"
+)",
+                    dispersal, to_digits(start_time + dispersal * eddy_time, 3),
+                    default_substep_cfl, interval, bins);
 }
 
 std::string write_deck(const StratifiedRequest& request, const CommonRequest& common) {

@@ -95,6 +95,10 @@ std::string NewGrids::scalar_keys(double schmidt) const {
         "scheme = \"spectral\"\n",
         reach);
   }
+  return grid_keys(schmidt, takes_long_steps());
+}
+
+std::string NewGrids::grid_keys(double schmidt, bool in_long_steps) const {
   const Index refine = refine_for(schmidt);
   const Index3 points = settings_.grid.refined(refine).points;
   return fmt::format(
@@ -102,7 +106,7 @@ std::string NewGrids::scalar_keys(double schmidt) const {
       "scheme = \"{}\"\nprecision = \"single\"    # \"double\" takes twice the memory\n",
       points[0] == points[2] ? fmt::format("{}^3", points[0])
                              : fmt::format("{}", fmt::join(points, " x ")),
-      kmax_eta_b(schmidt, refine), refine, takes_long_steps() ? "semi-lagrangian" : "runge-kutta");
+      kmax_eta_b(schmidt, refine), refine, in_long_steps ? "semi-lagrangian" : "runge-kutta");
 }
 
 std::string NewGrids::flow_precision() {

@@ -20,12 +20,18 @@ class NewGrids {
   double kolmogorov_scale() const { return eta_; }
   std::string grid_table() const;                 // without the box's length
   std::string scalar_keys(double schmidt) const;  // those of its grid and its scheme
+  // The same for a scalar that must take long steps, and the spacing of its grid.
+  std::string long_step_keys(double schmidt) const { return grid_keys(schmidt, true); }
+  double spacing(double schmidt) const {
+    return settings_.grid.refined(refine_for(schmidt)).spacing(0);
+  }
   static std::string flow_precision();
   // The keys that keep the statistics cheap beside the steps, if the usual interval is that long.
   // `rarest` are the groups that cost most.
   std::string sampling_keys(double interval, const std::vector<std::string>& rarest) const;
 
  private:
+  std::string grid_keys(double schmidt, bool in_long_steps) const;
   double kmax_eta() const;
   double kmax_eta_b(double schmidt, Index refine) const;
   Index refine_for(double schmidt) const;

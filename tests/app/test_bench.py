@@ -26,6 +26,7 @@ GROUPS = [
 GROUPS += ["transfer", "line_spectra", "axisymmetric_spectra", "profiles"]
 GROUPS += ["velocity_structure_functions", "increment_pdfs", "yaglom", "joint_pdfs"]
 GROUPS += ["conditional_diffusion", "velocity_cuts", "pairs_across_grids", "potential_energy"]
+GROUPS += ["concentration"]
 SAMPLES = [*GROUPS, "spectra+moments+pdfs", "moments to order 16"]
 SAMPLES += ["structure_functions to order 16", "default", "all"]
 COUPLINGS = ["buoyancy", "decay", "fisher-kpp", "binary", "tracers", "particles"]

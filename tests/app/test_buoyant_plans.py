@@ -109,8 +109,8 @@ def test_the_seed_is_all_that_changes(case: str) -> None:
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--case blob", "--case blob is not built yet"),
-        ("--case plume", "--case plume is not built yet"),
+        ("--case blob", "--reynolds is required for --case blob"),
+        ("--case plume --tau 0.1", "--tau does not belong to --case plume"),
         ("--case finger", "--case finger is unknown"),
         ("--reynolds 20 --schmidt 1 --tau 0.1", "--tau does not belong to --case mixing"),
         ("--case fingers --reynolds 20", "--reynolds does not belong to --case fingers"),

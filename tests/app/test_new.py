@@ -69,6 +69,19 @@ def test_a_new_deck_is_in_single_precision_and_samples_cheaply(flags: str) -> No
     assert single["gpu_hours_by"]["statistics"] < 0.25 * single["gpu_hours"]
 
 
+@pytest.mark.parametrize("case", ["blob", "plume"])
+@pytest.mark.parametrize(("reynolds", "schmidt"), [(15, "1"), (38, "0.1,4,256"), (140, "2000")])
+def test_a_deck_of_dye_resolves_its_release(case: str, reynolds: float, schmidt: str) -> None:
+    text = new(reynolds, schmidt, "--case", case)
+    deck, found = tomllib.loads(text), expected(text)
+    assert "concentration" in deck["output"]["statistics"]
+    for name, dye in deck["scalars"].items():
+        assert (dye["scheme"], dye["precision"]) == ("semi-lagrangian", "single")
+        assert found["kmax_eta_b"][name] >= 1.9 and "mean_gradient" not in dye
+        assert ("source" in dye, "initial" in dye) == (case == "plume", case == "blob")
+        assert deck["output"]["bins"][name]["spacing"] == "log"
+
+
 def test_a_small_run_is_as_expected() -> None:
     flags = ["time.end=30", "scalars.dye.start_time=29", "output={}"]
     deck = new(19, "2")

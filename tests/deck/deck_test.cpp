@@ -304,7 +304,7 @@ bool has_line(const Words& lines, const Words& parts) {
 std::string generic(const std::string& key) {
   return std::regex_replace(
       key,
-      std::regex(R"(^(constants|scalars|reactions|particles|output\.statistics_intervals)\.[^.]+)"),
+      std::regex(R"(^(constants|scalars|reactions|particles|output\.statistics_intervals|output\.bins)\.[^.]+)"),
       "$1.NAME");
 }
 

@@ -120,7 +120,8 @@ class _Reader:
             name = link.decode()
             if names is not None and name not in names:
                 continue
-            if name == "edges" and "counts" in arrays:  # a PDF has the same bins in every sample
+            # A PDF has the same bins in every sample, unless the deck gives them, with `centres`.
+            if name == "edges" and "counts" in arrays and "centres" not in arrays:
                 key = where, arrays["counts"].shape
                 if key not in self.edges:
                     self.edges[key] = self._values((where, link), h5d.open(group, link))

@@ -1,5 +1,6 @@
 """Puts samples that were taken on different grids of a scalar onto the same axes."""
 
+from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
@@ -27,14 +28,26 @@ def align(samples: list[Sample], times: list[float], where: str) -> None:
             _pad_to_longest(samples, name, 0)
         elif name.endswith(("moments", "longitudinal", "transverse")):  # max_order has changed
             _pad_to_longest(samples, name, np.nan)
+    timed = list(zip(samples, times, strict=True))
+    bins = [(_bins(s), time) for s, time in timed if "centres" in s]
+    _require_one(bins, f"{where} changes its bins")
     for name in dict.fromkeys(name for sample in samples for name in sample):
-        shapes = [
-            (s[name].shape, time) for s, time in zip(samples, times, strict=True) if name in s
-        ]
-        spans = [[time for _, time in same] for _, same in groupby(shapes, lambda pair: pair[0])]
-        if len(spans) > 1:
-            windows = ", ".join(f"{span[0]:.10g} to {span[-1]:.10g}" for span in spans)
-            raise NotRecorded(f"{where}/{name} changes its grid; ask for one window of {windows}")
+        shapes = [(s[name].shape, time) for s, time in timed if name in s]
+        _require_one(shapes, f"{where}/{name} changes its grid")
+
+
+def _bins(sample: Sample) -> str:
+    """Tells the bins of one deck from another's, whatever machine rounded them."""
+    edges, centres = sample["edges"], sample["centres"]
+    return f"{edges.size} from {edges[0]} to {edges[-1]}, first {centres[0]:.9g}"
+
+
+def _require_one(kinds: Iterable[tuple[object, float]], change: str) -> None:
+    """`kinds` has the kind and the time of each sample."""
+    spans = [[time for _, time in same] for _, same in groupby(kinds, lambda pair: pair[0])]
+    if len(spans) > 1:
+        windows = ", ".join(f"{span[0]:.10g} to {span[-1]:.10g}" for span in spans)
+        raise NotRecorded(f"{change}; ask for one window of {windows}")
 
 
 def _padded(values: Array, length: int, fill: float) -> Array:

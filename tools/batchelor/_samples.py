@@ -27,7 +27,9 @@ DIMENSIONS = {
         " absolute_longitudinal absolute_transverse",
         "component axis order": "gradient_moments absolute_gradient_moments",
         "axis": "gradient_skewness gradient_flatness mixed_moment mixed_skewness strain_variance"
-        " spacing",
+        " spacing centroid",
+        "axis other_axis": "spread",
+        "level": "share_above",
         **{f"component {axis}": f"mean_{axis} variance_{axis}" for axis in "xyz"},
         "principal_axis bin": "counts",
         "bin": "sums means",
@@ -37,7 +39,10 @@ DIMENSIONS = {
     }.items()
     for name in names.split()
 }
-COORDINATES = ("wavenumber", "horizontal_wavenumber", "vertical_wavenumber", "separation", "edges")
+COORDINATES = (
+    *("wavenumber", "horizontal_wavenumber", "vertical_wavenumber", "separation"),
+    *("edges", "centres"),
+)
 CUT = re.compile(
     r"(?P<field>theta|dissipation|[uvw]|(?:vorticity|gradient)_[xyz])_(?P<normal>[xyz])\d*"
 )
@@ -73,7 +78,7 @@ def _stack(records: list[Record], group: str, attributes: dict[str, Any]) -> xr.
     data = data.assign_coords(_coordinates(data, examples))
     data = _with_whole_cuts(data) if "mean_gradient" in attributes else data
     data = _with_round_off(data) if "gradient_moments" in data else data
-    return _with_density(data, examples["edges"]) if "edges" in examples else data
+    return _with_density(data, examples) if "edges" in examples else data
 
 
 def _dimensions(name: str, rank: int, beside: dict[str, Array]) -> list[str]:
@@ -89,6 +94,7 @@ def _dimensions(name: str, rank: int, beside: dict[str, Array]) -> list[str]:
 
 def _coordinates(data: xr.Dataset, arrays: dict[str, Array]) -> dict[str, Any]:
     known: dict[str, Any] = {"axis": list("xyz"), "component": list("uvw")} | arrays
+    known |= {"other_axis": known["axis"], "level": arrays.get("edges")}
     known["variable"] = ["first", "second"]
     for name in ("order", "principal_axis"):
         known[name] = np.arange(data.sizes.get(name, 0))
@@ -142,8 +148,9 @@ def _with_round_off(data: xr.Dataset) -> xr.Dataset:
     return data.assign_coords(round_off=marks.variable) if marks.any() else data
 
 
-def _with_density(data: xr.Dataset, edges: Array) -> xr.Dataset:
-    centres, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
+def _with_density(data: xr.Dataset, arrays: dict[str, Array]) -> xr.Dataset:
+    edges = arrays["edges"]
+    centres, widths = arrays.get("centres", (edges[:-1] + edges[1:]) / 2), np.diff(edges)
     if "outside" in data:  # a joint PDF, whose bins are all alike
         data = data.assign_coords(first_bin=centres, second_bin=centres, width=widths[0])
         points = data["counts"].sum(["first_bin", "second_bin"], skipna=False) + data["outside"]

@@ -10,6 +10,8 @@ import numpy as np
 import xarray as xr
 
 from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, flatness, skewness
+from ._chain import follow
+from ._dye import as_dye, time_to_mix
 from ._errors import NotRecorded, reading
 from ._estimates import Estimate, Formula, above_round_off, estimate
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
@@ -48,6 +50,16 @@ class Scalar:
         self.tolerance = float(settings["refine_tolerance"]) if is_auto else math.nan
         self.mean_gradient: Array = np.array(settings["mean_gradient"], dtype=float)
         self.trend = window.variance_trends[name]
+        # Nothing pushes it both ways, so it may be a concentration.
+        self.is_released = not self.mean_gradient.any() and "forcing" not in self.extras
+        self.only_mixes = self.is_released and not (
+            self.reacts or self.extras or "source" in settings
+        )
+        whole = follow(window.run, window.history, set()).history if self.is_released else None
+        self.dye = None if whole is None else as_dye(whole, name)
+        # From its start, which may lie in a run that this one continues.
+        variance = (window.history if whole is None else whole)[f"{name}.variance"]
+        self.variance_history = variance.dropna("time")
 
     def within(self, window: Window) -> "Scalar":
         other = copy(self)
@@ -91,6 +103,8 @@ class Scalar:
         )
         found |= balances(self.window.series, self.name, defined, bool(self.extras))
         found |= self._with_flow(defined)
+        if self.is_released:
+            found["mixing_time"] = self._mixing_time(defined)
         transport = series_averages(self.window.run.deck, self.window.series, self.name)
         found |= {name.rpartition(".")[2]: value for name, value in transport.items()}
         with suppress(NotRecorded):
@@ -100,6 +114,14 @@ class Scalar:
             with suppress(NotRecorded):
                 found["kraichnan_constant"] = self._kraichnan_constant()
         return found
+
+    def _mixing_time(self, defined: bool) -> Estimate:
+        """The two definitions agree if the variance falls exponentially."""
+        if self.only_mixes:
+            return Estimate(time_to_mix(self.variance_history))
+        variance, chi = f"{self.name}.variance", f"{self.name}.dissipation"
+        rows = self.window.series[[variance, chi]].dropna("time")
+        return estimate(rows, lambda m: (m[variance] / m[chi]).where(defined))
 
     def _with_flow(self, defined: bool) -> dict[str, Estimate]:
         series = self.window.series

@@ -36,7 +36,8 @@
   GROUP(conditional_diffusion, local)           \
   GROUP(velocity_cuts, velocity)                \
   GROUP(pairs_across_grids, whole_lines)        \
-  GROUP(potential_energy, whole_lines)
+  GROUP(potential_energy, whole_lines)          \
+  GROUP(concentration, local)
 // clang-format on
 
 namespace batchelor {

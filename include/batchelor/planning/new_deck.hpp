@@ -19,6 +19,12 @@ struct MixingRequest {
   std::vector<double> schmidt;
 };
 
+// Dye that is released into that turbulence, all at once or from a steady source.
+struct DyeRequest {
+  MixingRequest mixing;
+  bool is_plume = false;
+};
+
 struct StratifiedRequest {
   double buoyancy_reynolds = 0;
   double taylor_reynolds = 0;
@@ -36,6 +42,7 @@ double froude_times_taylor_reynolds(double buoyancy_reynolds);
 
 // Each returns a deck with comments, or raises an InputError if no deck can meet the request.
 std::string write_deck(const MixingRequest& request, const CommonRequest& common);
+std::string write_deck(const DyeRequest& request, const CommonRequest& common);
 std::string write_deck(const StratifiedRequest& request, const CommonRequest& common);
 std::string write_deck(const FingersRequest& request, const CommonRequest& common);
 

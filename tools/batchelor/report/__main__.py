@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import InputError, Run, __version__
 from .._window import Window
-from . import distributions, fluxes, histories, increments, parts, planes, statistics
+from . import distributions, dye, fluxes, histories, increments, parts, planes, statistics
 from .drawing import Plot
 from .page import write_averages, write_page
 from .study import Study
@@ -30,7 +30,10 @@ def results(study: Study, against_schmidt: Sequence[str] = ()) -> list[Plot]:
         histories.flow_history(study),
         histories.stratification(study),
         histories.scalar_history(study),
+        dye.clouds(study),
+        dye.concentrations(study),
         distributions.decay(study),
+        dye.means_by_concentration(study),
         parts.reactions(study),
         parts.budget_terms(study),
         statistics.energy_spectrum(study),

@@ -112,6 +112,9 @@ def decay(study: Study) -> Iterator[Plot]:
             curve.y = np.where((x >= reached.min()) & (x <= reached.max()), y, np.nan)
     shapes = list(study.each(decaying, _shape_history))
     panels = [Panel("density", r"$\theta$", "probability density", densities)]
+    dyes = [scalar.field.dye for scalar in decaying]
+    if any(dye and dye.is_dilute() for dye in dyes):
+        panels[0].log = "xy" if all(dye and dye.clear == 0 for dye in dyes) else "y"
     for name, shape in (("skewness", skewness), ("flatness", flatness)):
         curves = [
             Curve(s.label, m["time"], np.round(shape(m), 9), colour=s.colour) for s, m in shapes

@@ -61,7 +61,7 @@ def _summary(body: Element, study: Study, directory: Path) -> None:
     for table in tables:
         rows = ([text, *cells] for (text, _), cells in table.all_rows().items())
         _table(body, ["", *table.header], rows)
-    _add(_add(body, "p", summary.NOTE + " "), "a", "LaTeX", href="summary.tex")
+    _add(_add(body, "p", summary.note(tables) + " "), "a", "LaTeX", href="summary.tex")
 
 
 def _verdicts(body: Element, study: Study) -> None:

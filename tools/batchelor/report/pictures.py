@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from PIL import Image
 
 from .._averaging import Array
 from .drawing import Plot
-from .sheets import DIVERGING, house_style, sheet
+from .sheets import DIVERGING, ONE_SIDED, house_style, sheet
 
 MARGINS = (0.55, 0.62)
 FRAMES_A_SECOND, MOVIE_DPI = 12, 150
@@ -24,6 +26,7 @@ class Picture:
     """`values` are indexed [up][across], at points that are evenly spaced. Labels may hold TeX.
 
     With a `centre` the colours diverge from white at that value. Otherwise they span `limits`.
+    Those of a dye darken from white, on a linear or a logarithmic scale.
     """
 
     name: str
@@ -35,6 +38,7 @@ class Picture:
     centre: float | None = None
     limits: tuple[float, float] | None = None
     to_scale: bool = True
+    dye_scale: Literal["", "linear", "log"] = ""
 
     def is_empty(self) -> bool:
         finite = self.values[np.isfinite(self.values)]
@@ -56,10 +60,9 @@ class Picture:
             low, high = self.centre - reach, self.centre + reach
         image = axes.imshow(
             np.clip(self.values, low, high),
-            "magma" if self.centre is None else DIVERGING,
+            ONE_SIDED if self.dye_scale else "magma" if self.centre is None else DIVERGING,
+            (LogNorm if self.dye_scale == "log" else Normalize)(low, high),
             aspect="equal" if self.to_scale else "auto",
-            vmin=low,
-            vmax=high,
             origin="lower",
             extent=self.extent(),
         )
@@ -146,7 +149,8 @@ class Movie(Plot):
         background = canvas.copy_from_bbox(figure.bbox)  # type: ignore[no-untyped-call]
         for frame in self.frames:
             canvas.restore_region(background)  # type: ignore[no-untyped-call]
-            axes.images[0].set(data=frame.values, extent=frame.extent())
+            values = np.clip(frame.values, *axes.images[0].get_clim())
+            axes.images[0].set(data=values, extent=frame.extent())
             axes.title.set_text(frame.title)
             for artist in (axes.images[0], axes.title, *axes.spines.values()):
                 axes.draw_artist(artist)

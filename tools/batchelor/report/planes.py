@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from .._averaging import average
+from .._dye import Dye
 from .._files import read_file
 from .._run import samples_of
 from .._samples import CUT, stack_samples
@@ -21,6 +22,7 @@ from .study import LAST_GRID_ONLY, Profile, Study
 
 LARGEST_CUT, LARGEST_FRAME = 1024, 384  # points along a side
 MOST_FRAMES, MOST_PROBES, MOST_TIMES = 150, 4, 5000
+FAINTEST = 1e-4  # the share of a dye's peak at which a logarithmic scale of colours ends
 MEAN_GRADIENT = r" + \mathbf{G}\cdot\mathbf{x}"
 
 
@@ -65,7 +67,20 @@ def _logarithm(name: str, chi: xr.DataArray, mean: xr.DataArray) -> Picture:
     return replace(picture, limits=(-2, 1.5))
 
 
-def cut(name: str, title: str, cuts: xr.Dataset, normal: str) -> Cut:
+def _symbol(dye: Dye) -> str:
+    return rf"\theta {-dye.clear:+.4g}" if dye.clear else r"\theta"
+
+
+def _as_dye(picture: Picture, peaks: list[float], is_dilute: bool) -> Picture:
+    """Of a dye's excess over the clear fluid. The colours serve for all those peaks."""
+    peaks = [peak for peak in peaks if peak > 0] or [1]
+    if is_dilute:
+        least = FAINTEST * min(max(peaks), 10 * peaks[-1])
+        return replace(picture, centre=None, limits=(least, max(peaks)), dye_scale="log")
+    return replace(picture, centre=None, limits=(0, max(peaks)), dye_scale="linear")
+
+
+def cut(name: str, title: str, cuts: xr.Dataset, normal: str, dye: Dye | None = None) -> Cut:
     """Shows the whole field. The CSV has θ and its χ first, which leave out the mean gradient."""
     theta = cuts[f"theta_{normal}"]
     mean = float(cuts.get("mean", theta.mean()))
@@ -74,6 +89,13 @@ def cut(name: str, title: str, cuts: xr.Dataset, normal: str) -> Cut:
         _logarithm("log10_dissipation", cuts[f"dissipation_{normal}"], cuts["chi"]),
     ]
     caption = _whereabouts(cuts, normal, "theta")
+    if dye:
+        time = float(cuts["time"])
+        excess = _picture("theta", f"${_symbol(dye)}$", theta - dye.clear)
+        peak = max(dye.peak_at(time), float(excess.values.max()))
+        shown = [_as_dye(excess, [peak], dye.is_dilute(time)), own[1]]
+        caption += " Clear fluid is white, and the darkest colour is the peak in the whole box."
+        return Cut(name, title, caption, shown, own)
     if not np.any(gradient := cuts.attrs.get("mean_gradient", 0)):
         return Cut(name, title, f"{caption} θ is white at its mean.", own)
     total = cuts[f"total_{normal}"]
@@ -91,7 +113,8 @@ def cuts(study: Study) -> Iterator[Plot]:
     for entry, planes in study.each(study.scalars, Scalar.latest_cuts):
         scalar = entry.field
         name = study.file_name("cut", scalar.window, scalar.name)
-        yield cut(name, f"Cut of {entry.label}", planes, _plane(planes, _normals(scalar)))
+        normal = _plane(planes, _normals(scalar))
+        yield cut(name, f"Cut of {entry.label}", planes, normal, scalar.dye)
     for flow, planes in study.each(
         study.flows, lambda f: f.latest("velocity/cuts").isel(time=0), usual=False
     ):
@@ -115,6 +138,7 @@ def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
     records = samples_of(window.run, window.records, group, -math.inf, window.span[1])
     frames: list[Picture] = []
     name, place = "", None
+    dye = field.dye if isinstance(field, Scalar) else None
     for record in reversed(records[:: math.ceil(len(records) / MOST_FRAMES)]):
         planes = stack_samples([read_file(record.path, {group: None})], group).isel(time=0)
         normal = name[-1] if name else _plane(planes, normals)
@@ -128,12 +152,17 @@ def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
         ):
             break  # an earlier job cut the box elsewhere
         mean, centre, symbol = 0.0, 0.0, rf"\omega_{normal}"
-        if isinstance(field, Scalar):
+        if dye:
+            mean, symbol = dye.clear, _symbol(dye)
+        elif isinstance(field, Scalar):
             mean = field.mean_at(record.time)
             centre = float((planes[name] - planes[f"theta_{normal}"]).mean())
             symbol = r"\theta'" + MEAN_GRADIENT * bool(field.mean_gradient.any())
         title = f"${symbol}$ at $t$ = {record.time:.4g}"
         frames.insert(0, _picture(name, title, planes[name] - mean, LARGEST_FRAME, centre))
+    if dye:
+        peaks = [*(float(frame.values.max()) for frame in frames), dye.peak_at(records[-1].time)]
+        return [_as_dye(frame, peaks, dye.is_dilute()) for frame in frames]
     middle = frames[-1].centre or 0
     reach = max(float(np.quantile(abs(frame.values - middle), 0.999)) for frame in frames) or 1
     return [replace(frame, limits=(middle - reach, middle + reach)) for frame in frames]

@@ -20,6 +20,10 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 DIVERGING = LinearSegmentedColormap.from_list(
     "diverging", ["#08306b", "#4393c3", "#ffffff", "#d6604d", "#67001f"], 255
 )
+# For a concentration. Clear fluid is white, and the colours darken evenly.
+ONE_SIDED = LinearSegmentedColormap.from_list(
+    "one-sided", ["#ffffff", "#c7e9b4", "#41b6c4", "#225ea8", "#081d58"]
+)
 
 # It would remark on the dates in Matplotlib's own fonts, once for each PDF.
 logging.getLogger("fontTools").setLevel(logging.ERROR)

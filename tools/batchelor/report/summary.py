@@ -44,6 +44,7 @@ SCALAR_ROWS = {
         "χ L / (σ² u′)",
         r"$\langle\chi\rangle L/(\langle\theta'^2\rangle u')$",
     ),
+    "mixing_time": ("mixing time", "mixing time"),
     "eddy_diffusivity": ("eddy diffusivity", "eddy diffusivity"),
     "nusselt": ("Nusselt number", "Nusselt number"),
     "skewness": ("skewness of θ", r"skewness of $\theta$"),
@@ -58,6 +59,10 @@ NOTE = (
     f" it is worth. With fewer than {FEWEST_SAMPLES} the window is too short for an error, and the"
     " mean may be far from that of a long run. A field that decays or is still growing is given at"
     " its last sample of the moments, and at the row of the series nearest to that."
+)
+MIXING_TIME_NOTE = (
+    "The mixing time is that in which the variance falls to 1/e of its first value. For a scalar"
+    " that reacts or has a source, it is the variance over its dissipation."
 )
 LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -141,7 +146,9 @@ def _entry(field: Window | Scalar, name: str) -> str:
         groups = [*output.get("statistics", ()), *output.get("statistics_intervals", ())]
         is_asked = "potential_energy" in groups and output.get("statistics_interval") != "none"
         return "no sample in the window" if is_asked else "needs the group potential_energy"
-    return _cell(field.averages.get(name))
+    cell = _cell(field.averages.get(name))
+    is_released = isinstance(field, Scalar) and field.only_mixes and field.dye
+    return cell or ("not reached" if name == "mixing_time" and is_released else "")
 
 
 def _cumulative(window: Window) -> str:
@@ -189,5 +196,10 @@ def tables(study: Study) -> list[Table]:
     return [_flows(study.flows), *([_scalars(study.scalars)] if study.scalars else [])]
 
 
+def note(summary: list[Table]) -> str:
+    has_mixing_time = any(SCALAR_ROWS["mixing_time"] in table.rows for table in summary)
+    return f"{NOTE} {MIXING_TIME_NOTE}" if has_mixing_time else NOTE
+
+
 def latex(summary: list[Table]) -> str:
-    return "\n\n".join([f"% {NOTE}", *(table.latex() for table in summary)]) + "\n"
+    return "\n\n".join([f"% {note(summary)}", *(table.latex() for table in summary)]) + "\n"
