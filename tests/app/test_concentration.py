@@ -93,6 +93,7 @@ def test_what_is_no_cloud_has_no_centre():
             "empty": 'initial = { kind = "zero" }',
             "wave": 'initial = { kind = "sine" }',
             "sloped": 'initial = { kind = "blob" }, mean_gradient = [0, 0, 1]',
+            "full": 'initial = { kind = "formula", value = "exp(4 * cos(pi * x / 3))" }',
             "slab": 'initial = { kind = "slab", centre = 7.5, thickness = 4, edge = 0.2 }',
         },
         "output.bins.empty={from=-1, to=0, count=4}",
@@ -100,6 +101,7 @@ def test_what_is_no_cloud_has_no_centre():
     for name in ("empty", "wave", "sloped"):
         assert np.isnan(found[f"{name}/centroid"]).all() and np.isnan(found[f"{name}/spread"]).all()
     assert found["empty/concentration_pdf/counts"].tolist() == [0, 0, 0, 32 * 40 * 48]
+    assert found["full/background"] == 0  # since none of its fluid is uniform
     assert found["slab/centroid"] == pytest.approx([math.nan, math.nan, 7.5], nan_ok=True)
     along_z = 4**2 / 12 + (math.pi * 0.2) ** 2 / 12
     assert found["slab/spread"] == pytest.approx(np.diag([3, 49 / 12, along_z]), abs=4e-3)

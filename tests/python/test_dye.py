@@ -44,6 +44,12 @@ def panels(plot):
     return {panel.name: panel for panel in plot.panels}
 
 
+def exact_mixing_time():
+    time = np.linspace(0, 2, 2001)
+    variance = (4 * math.pi * (0.16 + 0.1 * time)) ** -1.5 - (2 * math.pi) ** -3
+    return np.interp(-1 / math.e, -variance / variance[0], time)
+
+
 def test_the_group_has_named_dimensions(blob):
     cloud = Run(blob).statistics("scalars/dye")
     assert cloud["centroid"].sel(axis="y").values == pytest.approx(math.pi)
@@ -60,15 +66,20 @@ def test_the_cloud_spreads_and_mixes_as_the_exact_one(study):
     age, radius, _ = panels(plot)["spread"].curves[0].columns()
     assert radius == pytest.approx(np.sqrt(3 * (0.16 + 0.1 * age)), rel=1e-3)
 
-    time = np.linspace(0, 2, 2001)
-    variance = (4 * math.pi * (0.16 + 0.1 * time)) ** -1.5 - (2 * math.pi) ** -3
-    exact = np.interp(-1 / math.e, -variance / variance[0], time)
     times = {s.field.name: s.field.averages["mixing_time"].mean for s in study.scalars}
-    assert times["dye"] == pytest.approx(exact, rel=2e-3) and math.isnan(times["wave"])
+    assert times["dye"] == pytest.approx(exact_mixing_time(), rel=2e-3) and math.isnan(
+        times["wave"]
+    )
     assert times["fed"] == pytest.approx(1 / (2 * 0.05), rel=1e-3)  # of a wave with k = 1
     tables = summary.tables(study)
     assert tables[1].rows["mixing time", "mixing time"][0] == f"{times['dye']:.4g}"
     assert "1/e" in summary.latex(tables)
+
+
+def test_the_mixing_time_counts_from_a_release_between_two_rows(tmp_path):
+    flags = ["scalars.dye.start_time=0.2", "output={series_every=25}"]
+    scalar = Study([Window(Run(simulate(BLOB, tmp_path / "late", *flags)))]).scalars[0].field
+    assert scalar.averages["mixing_time"].mean == pytest.approx(exact_mixing_time(), rel=2e-3)
 
 
 def test_only_a_dye_has_one_sided_colours(study):

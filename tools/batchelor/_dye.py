@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from ._rates import terms_of
+
 # The share of its range by which a dye may undershoot, or stay above, the clear fluid.
 RIPPLES = 0.05
 # The peak of a cloud, and of a dilute one, is at least this many times as far from the clear fluid
@@ -44,16 +46,39 @@ def as_dye(series: xr.Dataset, name: str) -> Dye | None:
     return None
 
 
-def time_to_mix(variance: xr.DataArray) -> float:
-    """The time that a variance takes to fall to 1/e of its first value, or NaN if it has not.
+def since_release(series: xr.Dataset, name: str, start_time: float) -> xr.Dataset:
+    """A scalar's `variance` and `dissipation`, from the moment at which it started.
 
-    It is taken to fall exponentially between the rows.
+    That may lie between two rows. Its budget then tells the variance that it started with.
     """
-    variance = variance.dropna("time")
-    time, values = variance["time"].to_numpy(), variance.to_numpy()
-    mixed = np.flatnonzero(values < values[:1] / math.e)
-    if not mixed.size:
+    rows = xr.Dataset({own: series[f"{name}.{own}"] for own in ("variance", "dissipation")})
+    rows = rows.dropna("time")
+    first = series.sel(time=rows["time"][0])
+    before = series["time"].where(series["time"] < first["time"]).max()
+    if f"{name}.variance_residual" not in series or not before < start_time < first["time"]:
+        return rows
+    terms = ["residual", *(f"by_{term}" for term in terms_of(series, f"{name}.variance"))]
+    change = sum(float(first[f"{name}.variance_{term}"]) for term in terms)
+    rows = rows.reindex(time=[start_time, *rows["time"].to_numpy()])
+    return rows.assign(variance=rows["variance"].fillna(float(rows["variance"][1]) - change))
+
+
+def time_to_mix(rows: xr.Dataset) -> float:
+    """The time that the variance takes to fall to 1/e of its first value, or NaN if it has not.
+
+    Between two rows, the e-folds follow the cubic that has the slope χ / σ² at each.
+    """
+    time, variance, chi = (rows[name].to_numpy() for name in ("time", "variance", "dissipation"))
+    mixed = np.flatnonzero(variance < variance[0] / math.e)
+    if not variance[0] > 0 or not mixed.size:
         return math.nan
-    rows = slice(mixed[0] - 1, mixed[0] + 1)
-    e_folds = -np.log(np.maximum(values[rows] / values[0], 1e-300))
-    return float(np.interp(1, e_folds, time[rows]) - time[0])
+    pair = slice(mixed[0] - 1, mixed[0] + 1)
+    left = np.maximum(variance[pair], 1e-300)
+    (before, after), length = -np.log(left / variance[0]), np.ptp(time[pair])
+    rise = after - before
+    # With slopes in these limits the cubic keeps rising. A release has no χ, and gets a parabola.
+    early, late = np.clip(length * chi[pair] / left, 0, 3 * rise)
+    early = max(2 * rise - late, 0) if math.isnan(early) else early
+    s = np.linspace(0, 1, 201)
+    e_folds = before + rise * s + s * (1 - s) * ((early - rise) * (1 - s) - (late - rise) * s)
+    return float(time[pair][0] + length * np.interp(1, e_folds, s) - time[0])

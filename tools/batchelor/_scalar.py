@@ -11,7 +11,7 @@ import xarray as xr
 
 from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, flatness, skewness
 from ._chain import follow
-from ._dye import as_dye, time_to_mix
+from ._dye import Dye, as_dye, since_release, time_to_mix
 from ._errors import NotRecorded, reading
 from ._estimates import Estimate, Formula, above_round_off, estimate
 from ._laws import FIT_RANGE, at_separations, fit_kraichnan, logarithmic_slope
@@ -55,11 +55,20 @@ class Scalar:
         self.only_mixes = self.is_released and not (
             self.reacts or self.extras or "source" in settings
         )
-        whole = follow(window.run, window.history, set()).history if self.is_released else None
-        self.dye = None if whole is None else as_dye(whole, name)
-        # From its start, which may lie in a run that this one continues.
-        variance = (window.history if whole is None else whole)[f"{name}.variance"]
-        self.variance_history = variance.dropna("time")
+        self.start_time = float(settings.get("start_time", 0))
+
+    @cached_property
+    def _whole_history(self) -> xr.Dataset:
+        """Its release may lie in a run that this one continues."""
+        return follow(self.window.run, self.window.history, set()).history
+
+    @cached_property
+    def dye(self) -> Dye | None:
+        return as_dye(self._whole_history, self.name) if self.is_released else None
+
+    @cached_property
+    def since_release(self) -> xr.Dataset:
+        return since_release(self._whole_history, self.name, self.start_time)
 
     def within(self, window: Window) -> "Scalar":
         other = copy(self)
@@ -118,7 +127,7 @@ class Scalar:
     def _mixing_time(self, defined: bool) -> Estimate:
         """The two definitions agree if the variance falls exponentially."""
         if self.only_mixes:
-            return Estimate(time_to_mix(self.variance_history))
+            return Estimate(time_to_mix(self.since_release))
         variance, chi = f"{self.name}.variance", f"{self.name}.dissipation"
         rows = self.window.series[[variance, chi]].dropna("time")
         return estimate(rows, lambda m: (m[variance] / m[chi]).where(defined))

@@ -136,6 +136,8 @@ class Window:
             wanted |= {owner: None, f"{owner}/*": None}
             wanted |= {f"{owner}/{group}": names for group, names in READ_IN_PART.items()}
         steady = self.is_averaged and all(map(self.averages_scalar, self.scalar_names))
+        # A plume's variance may be steady while its cloud spreads.
+        steady &= not any("source" in self.run.deck["scalars"][n] for n in self.scalar_names)
         return read_folder(
             self.run.directory / "statistics", wanted, *(self.span if steady else self.whole_span)
         )
@@ -194,7 +196,7 @@ class Window:
 
     @property
     def throughout(self) -> "Window":
-        """Over all the samples that were read, which are the whole run's unless it is steady."""
+        """Over all the samples that were read, which are the whole run's unless all is steady."""
         return self.over(*self.whole_span)
 
     def instants(self, group: str) -> list[float]:

@@ -48,13 +48,15 @@ double commonest(std::span<const double> sorted) {
 
 // It is zero if much of the fluid is clear, and also once the cloud has left none of it uniform.
 double background_of(const std::vector<double>& sorted, double mean) {
-  const double low = sorted[sorted.size() / 10];
-  const double high = sorted[sorted.size() * 9 / 10];
+  const auto quantile = [&](double share) { return sorted[Index(share * double(sorted.size()))]; };
   const double clear = 1e-4 * std::abs(mean);
-  if (low <= clear && high >= -clear) return 0;
+  if (quantile(0.1) <= clear && quantile(0.9) >= -clear) return 0;
   const double mode = commonest(sorted);
-  const double away_from_cloud = mean > mode ? mode - low : high - mode;
-  return away_from_cloud <= 0.1 * std::abs(mean - mode) ? mode : 0;
+  const double side = mean > mode ? 1 : -1;  // on which the cloud lies
+  const double far = quantile(0.5 - 0.4 * side);
+  const bool is_one_sided = side * (mode - far) <= 0.1 * std::abs(mean - mode);
+  const bool is_uniform = std::abs(quantile(0.5 - 0.25 * side) - far) <= 0.01 * std::abs(mode);
+  return is_one_sided && is_uniform ? mode : 0;
 }
 
 struct Excess {

@@ -1,7 +1,7 @@
 """The figures of dye: its cloud, its concentrations, and the means at each concentration."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
 
@@ -29,7 +29,7 @@ def clouds(study: Study) -> Iterator[Plot]:
     dyes = [entry for entry in study.scalars if entry.field.dye]
     radii, peaks, variances = [], [], []
     for entry, spread in study.each(dyes, _spread, usual=False):
-        age = spread["time"] - entry.field.variance_history["time"][0]
+        age = spread["time"] - entry.field.since_release["time"][0]
         radius = spread.sum("axis", skipna=False) ** 0.5
         even = math.hypot(*entry.field.window.length) / math.sqrt(12)
         radii += [
@@ -37,7 +37,7 @@ def clouds(study: Study) -> Iterator[Plot]:
             Curve("a box that is evenly filled", age[[0, -1]], even, style=":"),
         ]
     for entry in dyes:
-        scalar, variance = entry.field, entry.field.variance_history
+        scalar, variance = entry.field, entry.field.since_release["variance"]
         start = variance["time"][0]
         if scalar.dye:
             peak = scalar.dye.peak
@@ -48,13 +48,16 @@ def clouds(study: Study) -> Iterator[Plot]:
             if math.isfinite(time := scalar.averages["mixing_time"].mean):
                 variances.append(Curve("mixing time", time, 1 / math.e, style="o"))
     panels = [
-        Panel("spread", AGE, "r.m.s. distance from the centroid", radii, ylim=(0, None)),
+        Panel("spread", AGE, "r.m.s. radius", radii, ylim=(0, None)),
         Panel("peak", AGE, "peak concentration", peaks, "y"),
-        Panel("variance", AGE, "variance over its first value", variances, "y"),
+        Panel("variance", AGE, "variance / first variance", variances, "y"),
     ]
     caption = "The peak is measured from the clear fluid."
     if radii:
-        caption += " The spread is that of an open flow only while the cloud is smaller than the box."
+        caption += (
+            " The radius is about the centroid, and is that of an open flow only until the"
+            " cloud wraps round the box."
+        )
     if variances:
         caption += " The mixing time is that in which the variance falls to 1/e of its first value."
     yield Chart("cloud", "Spread and dilution of the dye", caption, panels)
@@ -100,7 +103,7 @@ def _sampled(study: Study) -> list[Labelled[Scalar]]:
 
 
 def concentrations(study: Study) -> Iterator[Plot]:
-    quantities = [
+    quantities: list[tuple[str, str, Callable[[Scalar], Profile]]] = [
         ("density", "probability density", partial(_distribution, name="density")),
         ("share_above", "share of the box above", partial(_distribution, name="share_above")),
         (
