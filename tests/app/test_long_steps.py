@@ -182,16 +182,32 @@ def test_the_series_has_the_steps_and_the_budgets_of_a_shear() -> None:
     assert not found["dye.variance_by_advection"].any() and not found["dye.mean_by_advection"].any()
 
 
+# The strain allows a step of 0.295, and two substeps cover π times the CFL number. Two more would
+# add 4% to the step in the first case, and 88% in the second. Costly passes make 25% worth having.
+@pytest.mark.parametrize(
+    ("cfl", "refine", "substeps"), [(0.09, 2, 2), (0.05, 2, 4), (0.075, 2, 2), (0.075, 6, 4)]
+)
+def test_a_step_takes_more_substeps_only_if_that_is_cheaper(cfl, refine, substeps) -> None:
+    write_shear()
+    flags = [f"time.cfl={cfl}", f"scalars.dye.refine={refine}", f"scalars.dye.schmidt={refine**2}"]
+    run(SHEAR, *flags, "time.end=9", "time.max_steps=5")
+    found = series()
+    amplitude = np.exp(-NU * found["time"][-2])
+    longest = min(0.5 / 2.4 * np.sqrt(2), substeps * cfl * np.pi / 2)
+    assert found["substeps"][-1] == substeps
+    assert found["dt"][-1] * amplitude == pytest.approx(longest, rel=1e-9)
+
+
 def test_a_runge_kutta_scalar_sets_the_substeps() -> None:
     write_shear()
     swept = 'schmidt = 1, refine = 4, mean_gradient = [1, 0, 0], initial.kind = "sine"'
     flags = [f"scalars.swept={{ {swept} }}", "scalars.swept.initial.mode=[0, 1, 0]"]
-    run(SHEAR, *flags, "time.cfl=0.2", "time.end=9", "time.max_steps=4")
+    run(SHEAR, *flags, "time.cfl=0.1", "time.end=9", "time.max_steps=4")
     found = series()
     crossed = found["dt"][1:] * np.exp(-NU * found["time"][:-1]) * 16 / (2 * np.pi)
-    # The first steps are wary.
-    assert list(found["substeps"][3:]) == list(2 * np.ceil(crossed[2:] / (2 * 0.2)))
-    assert found["substeps"].max() > 2 and found["cfl"].max() <= 0.2
+    # The first steps are wary. The others fill their substeps, which cost far more than the passes.
+    np.testing.assert_allclose(0.1 * found["substeps"][3:], crossed[2:], 1e-9)
+    assert found["substeps"].max() > 2 and found["cfl"].max() <= 0.1 * (1 + 1e-12)
     for name in ["swept", "dye"]:
         assert_sheared(last_theta(name=name), found["time"][-1])
 

@@ -86,6 +86,19 @@ TEST(LongSteps, ConvergeOnRungeKutta) {
   EXPECT_LT(difference(8), coarse / 3);
 }
 
+// A second scalar in double precision is all that keeps the trajectories in doubles.
+TEST(LongSteps, FollowTheSameTrajectoriesInSinglePrecision) {
+  SimulationSettings settings = smooth_mixing(0.2);
+  settings.scalars.push_back(settings.scalars[0]);
+  settings.scalars[1].name = "twin";
+  settings.scalars[0].precision = Precision::fp32;
+  const State with_doubles = state_after(4, settings);
+  settings.scalars.pop_back();
+  const State with_floats = state_after(4, settings);
+  EXPECT_THAT(largest_difference({with_floats[3]}, {with_doubles[3]}), AllOf(Gt(0), Le(1e-5)));
+  EXPECT_LT(largest_difference({with_floats[3]}, {with_doubles[4]}), 1e-5);
+}
+
 TEST(LongSteps, KeepAUniformScalarUniform) {
   for (const Precision precision : {Precision::fp64, Precision::fp32}) {
     SimulationSettings settings = mixing({12, 10, 8}, 1, 1);
