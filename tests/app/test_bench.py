@@ -275,3 +275,18 @@ def test_bench_times_a_long_step_and_a_unit_of_time() -> None:
 
     result = batchelor("bench", "--long-steps", "--points", "256", "--refine", "64")
     assert result.returncode == 2 and "at most 32" in message(result)
+
+
+def test_a_limited_link_delays_the_messages_by_their_bytes() -> None:
+    flags = ["--long-steps", "--loopback", "z", "--transport", "mpi", "--transforms", "fused"]
+    (case,) = cases(*flags, "--link-rate", "0.02")
+    # On 8^3, a field's 3 x 5 x 8 modes travel for eight transforms in a stage, and six more.
+    for step in (case["overlapped"], case["in_line"]):
+        seconds = (40 * step["substeps"] + 6) * 3 * 5 * 8 * 16 / 2e7
+        assert step["phase_seconds"]["flow_exchange"] > 0.9 * seconds
+        assert step["seconds"] > seconds
+    text = table(*flags, "--link-rate", "100")
+    assert all(row in text for row in ("with overlap", "without overlap", "flow's messages"))
+    for bad in (["--link-rate", "1"], [*flags, "--link-rate", "0"], [*flags, "--link-rate", "nan"]):
+        result = batchelor("bench", *CASE, *bad)
+        assert result.returncode == 2 and "--link-rate" in message(result)
