@@ -6,15 +6,16 @@
 namespace batchelor {
 namespace {
 
-Index chunk_points(const Box& largest_block) {
-  return std::clamp(largest_block.volume() / 64, Index{1} << 12, Index{1} << 24);
+Index chunk_points(const Box& largest_block, Precision precision) {
+  return std::clamp(largest_block.volume() * word_bytes(precision) / Index{sizeof(double)} / 64,
+                    Index{1} << 12, Index{1} << 24);
 }
 
 }  // namespace
 
 WholeLines::WholeLines(Runtime& runtime, const Team& team, const Index3& layout,
-                       const std::vector<Box>& blocks, Stream& stream)
-    : stream_(stream) {
+                       const std::vector<Box>& blocks, Precision precision, Stream& stream)
+    : stream_(stream), precision_(precision) {
   Index pieces = 0;
   Index whole = 0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -34,7 +35,7 @@ void WholeLines::plan(Runtime& runtime, const Team& team, const Index3& layout,
   const Index rank_stride = Index3{1, layout[0], layout[0] * layout[1]}.at(axis);
   const Index length = blocks.at(team.first + team.size - 1).end(axis);
   const Box& largest = blocks.at(team.first);
-  const Index capacity = std::min(ceil_div(chunk_points(largest), length),
+  const Index capacity = std::min(ceil_div(chunk_points(largest, precision_), length),
                                   ceil_div(largest.with(axis, 0, 1).volume(), sharers));
   std::vector<Box> pieces(runtime.ranks());
   std::vector<Box> whole(runtime.ranks());
@@ -47,7 +48,6 @@ void WholeLines::plan(Runtime& runtime, const Team& team, const Index3& layout,
   }
   Axis& a = axes_.at(axis);
   a.length = length;
-  a.lines = blocks[runtime.rank()].with(axis, 0, 1).volume();
   a.pieces = pieces[runtime.rank()];
   a.whole = whole[runtime.rank()];
   a.capacity = a.whole.count[1];
@@ -57,24 +57,15 @@ void WholeLines::plan(Runtime& runtime, const Team& team, const Index3& layout,
   a.to_block.emplace(runtime, whole, pieces, Index3{}, Traffic::other, round_size);
 }
 
-Index WholeLines::chunks(int axis) const {
+std::vector<LineChunk> WholeLines::chunks(int axis, const Box& box) const {
   const Axis& a = axes_.at(axis);
-  return a.lines == 0 ? 0 : ceil_div(a.lines, a.dealt());
-}
-
-Index WholeLines::held(int axis, Index chunk) const {
-  const Axis& a = axes_.at(axis);
-  return std::clamp<Index>(a.in_chunk(chunk) - a.whole.first[1], 0, a.capacity);
-}
-
-void WholeLines::gather(int axis, Index chunk, const ConstRealView& field, double less,
-                        double* buffer) {
-  Axis& a = axes_.at(axis);
-  const Index piece = a.pieces.count[0];
-  const MoveLines<BlockLines<ConstRealView>, PackedLines> pack{
-      {field, axis, chunk * a.dealt()}, {a.to_lines ? pieces_.data() : buffer, piece}, piece, less};
-  pack.run(stream_, a.in_chunk(chunk));
-  if (a.to_lines) a.to_lines->run({pieces_.data(), a.pieces}, {buffer, a.whole}, stream_);
+  const Index lines = box.with(axis, 0, 1).volume();
+  std::vector<LineChunk> all;
+  for (Index first = 0; first < lines; first += most_in_chunk(axis)) {
+    const Index count = std::min(most_in_chunk(axis), lines - first);
+    all.push_back({axis, first, count, std::clamp<Index>(count - a.whole.first[1], 0, a.capacity)});
+  }
+  return all;
 }
 
 }  // namespace batchelor

@@ -23,8 +23,8 @@ std::pair<Index, Precision> kind_of(const Scalar* scalar) {
 
 SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flow& flow)
     : site_(scalars.front()->site()),
+      flow_(flow),
       local_terms_(scalars),
-      trajectories_(site_, flow, local_terms_.needs_paths()),
       sums_(site_.runtime.device(), 3 * std::ssize(scalars), Memory::host),
       passes_done_(site_.runtime.device().make_event()) {
   for (Scalar* scalar : scalars) {
@@ -44,12 +44,24 @@ void SemiLagrangianScheme::release_arrays(const Scalar& scalar) {
 }
 
 void SemiLagrangianScheme::allocate_arrays(const Scalar& scalar) {
-  members_.at(scalar.number()).passes = std::make_unique<Passes>(scalar);
+  Member& member = members_.at(scalar.number());
+  member.passes = std::make_unique<Passes>(scalar, member.has_whole_workspace);
   allocate_shifts();
   local_terms_.allocate_arrays();
 }
 
+// The trajectories need double precision only if one of the scalars has it.
 void SemiLagrangianScheme::allocate_shifts() {
+  const bool are_single = std::ranges::all_of(members_, [](const auto& numbered) {
+    return numbered.second.scalar->settings().precision == Precision::fp32;
+  });
+  const Precision precision = are_single ? Precision::fp32 : Precision::fp64;
+  if (!trajectories_ || trajectories_->precision() != precision) {
+    trajectories_.reset();
+    trajectories_ =
+        std::make_unique<Trajectories>(site_, flow_, precision, local_terms_.needs_paths());
+    has_starting_velocity_ = false;
+  }
   for (const auto& [number, member] : members_) {
     const ScalarSettings& settings = member.scalar->settings();
     shifts_.try_emplace({settings.refine, settings.precision}, site_.runtime.device(),
@@ -64,14 +76,22 @@ Loan<ScalarWorkspace> SemiLagrangianScheme::lend_workspace(const Scalar& scalar,
   return members_.at(scalar.number()).passes->lend_workspace(purpose);
 }
 
+void SemiLagrangianScheme::reserve_whole_workspace(const Scalar& scalar) {
+  Member& member = members_.at(scalar.number());
+  if (std::exchange(member.has_whole_workspace, true)) return;
+  member.passes->require_free("a change of size");
+  member.passes.reset();
+  member.passes = std::make_unique<Passes>(scalar, true);
+}
+
 // A scalar's rate of decay takes as long to measure as a quarter of a step. So that is done only
 // while it could matter, and then only every few steps unless it comes near to setting the step.
 void SemiLagrangianScheme::measure(StepSurvey& survey) {
   constexpr Index steps_between_looks = 8;
   if (!std::exchange(has_starting_velocity_, true)) {
-    trajectories_.take_velocity(Trajectories::Moment::start);
+    trajectories_->take_velocity(Trajectories::Moment::start);
   }
-  survey.gradient = trajectories_.largest_gradient();
+  survey.gradient = trajectories_->largest_gradient();
   for (auto& [number, member] : members_) {
     const Scalar& scalar = *member.scalar;
     const double dt = scalar.started() ? step_if_diffusive(scalar, survey) : 0;
@@ -99,7 +119,7 @@ Cost SemiLagrangianScheme::cost() const {
   constexpr double usual_shift = 1.5;  // cells, in turbulence at the default deformation
   LongStepCost cost{.cells = double(site_.decomposition.block(site_.runtime.rank()).volume()),
                     .hand_overs = 2,
-                    .flow = trajectories_.load()};
+                    .flow = trajectories_->load()};
   bool has_local_terms = false;
   for (const auto& [number, member] : members_) {
     const Index refine = member.scalar->settings().refine;
@@ -139,7 +159,7 @@ void SemiLagrangianScheme::advect_and_diffuse(const Stage& /*stage*/, const Subs
 
 void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {
   if (2 * done != step.substeps || started_scalars().empty()) return;
-  trajectories_.take_velocity(Trajectories::Moment::middle);
+  trajectories_->take_velocity(Trajectories::Moment::middle);
 }
 
 // A buoyant scalar is about to correct the velocity, which must then wait for the passes anyway.
@@ -147,14 +167,14 @@ void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets
   backlog_.finish();
   stages_in_step_ = step.substeps * stage_count;
   stages_since_step_ = 0;
-  trajectories_.take_velocity(Trajectories::Moment::end);
+  trajectories_->take_velocity(Trajectories::Moment::end);
   const std::vector<const Scalar*> scalars = started_scalars();
   if (!scalars.empty()) advance_part(step, 0, 1, budgets);
   if (std::ranges::any_of(scalars, &ScalarSettings::is_buoyant, &Scalar::settings)) {
     has_starting_velocity_ = false;
     book_step();
   } else {
-    trajectories_.carry_velocity_over();
+    trajectories_->carry_velocity_over();
   }
 }
 
@@ -163,13 +183,13 @@ void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets
 void SemiLagrangianScheme::advance_part(const Step& step, double from, double to,
                                         std::span<ScalarBudgets> budgets) {
   const double dt = (to - from) * step.dt;
-  const ShiftBounds shifts = trajectories_.make_shifts(step.dt, from, to, order());
+  const ShiftBounds shifts = trajectories_->make_shifts(step.dt, from, to, order());
   book_step();
   if (!std::isfinite(shifts.travel)) throw not_finite("the velocity", step.number);
   const std::string limit = limit_passed_by(shifts, dt);
   if (limit.empty()) {
     queue_knots();  // first, so that the device has work while the host plans the local terms
-    const Trajectories::Paths paths = trajectories_.aim_paths(step.dt, from, to);
+    const Trajectories::Paths paths = trajectories_->aim_paths(step.dt, from, to);
     local_terms_.plan({step.time + from * step.dt, dt, step.end_of_run, step.tolerance,
                        paths.velocities, paths.fastest});
     queue_passes(
@@ -207,9 +227,9 @@ void SemiLagrangianScheme::queue_knots() {
   for (auto& [kind, knots] : shifts_) {
     if (std::ranges::count(started_scalars(), kind, kind_of) == 0) continue;
     const auto lap = site_.runtime.timers().time(Phase::interpolation, site_.stream);
-    knots.update(trajectories_.shifts(), site_.stream);
+    knots.update(trajectories_->shifts(), site_.stream);
   }
-  trajectories_.release_shifts();
+  trajectories_->release_shifts();
 }
 
 // A source or a reaction is prepared anew as a step begins, so its last step must be queued by
@@ -246,7 +266,8 @@ void SemiLagrangianScheme::queue_pass(const Pending& part, const Scalar& scalar,
   if (axis == (part.order.front() == 0 ? 1 : 0)) local_terms_.give_impulses(scalar);
   const Member& member = members_.at(scalar.number());
   member.passes->run(axis, shifts_.at(kind_of(&scalar)).knots(axis), part.shifts.shift.at(axis),
-                     part.dt, part.budgets[scalar.number()].is_reported,
+                     part.shifts.most_stretch.at(axis), part.dt,
+                     part.budgets[scalar.number()].is_reported,
                      sums_.data() + member.first_sum + axis);
 }
 
