@@ -251,10 +251,13 @@ std::array<double, 2> Scalar::extremes() const {
 }
 
 void Scalar::save(ArchiveWriter& archive) const {
+  // One rank alone may measure an archive, so that must not start any collective work.
+  if (archive.wants_values()) catch_up();
+  const RealView values = theta_.view().with_base(base_);
   const std::string group = "/scalars/" + settings_.name;
   archive.write_real(group, "schmidt", settings_.schmidt);
   archive.write_reals(group, "mean_gradient", settings_.mean_gradient);
-  save_field(archive, group + "/theta", grid_.points, theta(), site_.stream);
+  save_field(archive, group + "/theta", grid_.points, values, site_.stream);
   archive.attach_coordinates(group + "/theta", grid_);
   archive.write_integer("/restart" + group, "started", started_ ? 1 : 0);
   // The file calls the offset "initial_mean", because that is its usual value.
@@ -266,7 +269,7 @@ void Scalar::save(ArchiveWriter& archive) const {
   if (base_ == 0) return;
   // The file calls the base "fluctuation_offset".
   archive.write_real("/restart" + group, "fluctuation_offset", base_);
-  save_field(archive, "/restart" + group + "/fluctuation", grid_.points, theta().with_base(0),
+  save_field(archive, "/restart" + group + "/fluctuation", grid_.points, values.with_base(0),
              site_.stream);
 }
 

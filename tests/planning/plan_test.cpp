@@ -207,6 +207,7 @@ TEST(Model, IsRightThatEachPassHasMessagesOfTheFlowToHide) {
   for (int n = 0; n < 3; ++n) simulation.step(endless);
   kinds.clear();
   simulation.step(endless);
+  measure_archive([&](ArchiveWriter& archive) { simulation.save(archive); });  // as a job does
   const auto flow = [](std::size_t stages, std::size_t hand_overs) {
     return std::string(4 * stages + 2 * hand_overs, 'f');
   };
