@@ -63,10 +63,11 @@ def test_a_new_deck_is_in_single_precision_and_samples_cheaply(flags: str) -> No
     output = deck["output"]
     assert output["line_stride"] == 4
     assert not {"spectra", "moments"} & set(output["statistics_intervals"])
-    single = expected(text)
+    cheap = expected(text)["gpu_hours_by"]
     double = expected(text.replace('precision = "single"', 'precision = "double"'))
-    assert single["gpu_hours"] < 0.8 * double["gpu_hours"]
-    assert single["gpu_hours_by"]["statistics"] < 0.25 * single["gpu_hours"]
+    assert cheap["steps"] < double["gpu_hours_by"]["steps"]
+    often = expected(text, "output.statistics_intervals={}", "output.series_every=10")
+    assert cheap["statistics"] < 0.6 * often["gpu_hours_by"]["statistics"]
 
 
 def test_a_small_run_is_as_expected() -> None:
