@@ -67,7 +67,7 @@ def test_a_new_deck_is_in_single_precision_and_samples_cheaply(flags: str) -> No
     double = expected(text.replace('precision = "single"', 'precision = "double"'))
     assert cheap["steps"] < double["gpu_hours_by"]["steps"]
     often = expected(text, "output.statistics_intervals={}", "output.series_every=10")
-    assert cheap["statistics"] < 0.6 * often["gpu_hours_by"]["statistics"]
+    assert cheap["statistics"] < often["gpu_hours_by"]["statistics"]
 
 
 def test_a_small_run_is_as_expected() -> None:

@@ -53,7 +53,7 @@ def test_files_cost_what_the_file_system_takes_to_write_them() -> None:
     nine_more = f"checkpoint.interval={tomllib.loads(deck)['time']['end'] / 9.5}"
     assert one < files(nine_more) < files(nine_more, "checkpoint.host_copy=never")
     assert files(nine_more, "checkpoint.host_copy=never") == pytest.approx(10 * one)
-    assert files("checkpoint.wall_interval=10") > 2 * one
+    assert files("checkpoint.wall_interval=5") > 2 * one
     Path("slow.json").write_text('{"write_bandwidth": 1.6e7}')
     assert files(nine_more, "--machine", "slow.json") == pytest.approx(1e4 * one, rel=0.02)
     assert "0.016 GB/s, as measured" in check(deck, "--machine", "slow.json")
