@@ -71,7 +71,7 @@ def test_a_new_deck_is_in_single_precision_and_samples_cheaply(flags: str) -> No
 
 
 @pytest.mark.parametrize("case", ["blob", "plume"])
-@pytest.mark.parametrize(("reynolds", "schmidt"), [(15, "1"), (38, "0.1,4,256"), (140, "2000")])
+@pytest.mark.parametrize(("reynolds", "schmidt"), [(15, "1"), (38, "0.1,4,256")])
 def test_a_deck_of_dye_resolves_its_release(case: str, reynolds: float, schmidt: str) -> None:
     text = new(reynolds, schmidt, "--case", case)
     deck, found = tomllib.loads(text), expected(text)

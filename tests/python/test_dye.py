@@ -77,7 +77,7 @@ def test_the_cloud_spreads_and_mixes_as_the_exact_one(study):
 
 
 def test_the_mixing_time_counts_from_a_release_between_two_rows(tmp_path):
-    flags = ["scalars.dye.start_time=0.2", "output={series_every=25}"]
+    flags = ["scalars.dye.start_time=0.19", "output={series_every=25}"]
     scalar = Study([Window(Run(simulate(BLOB, tmp_path / "late", *flags)))]).scalars[0].field
     assert scalar.averages["mixing_time"].mean == pytest.approx(exact_mixing_time(), rel=2e-3)
 

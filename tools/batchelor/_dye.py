@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -46,7 +47,7 @@ def as_dye(series: xr.Dataset, name: str) -> Dye | None:
     return None
 
 
-def since_release(series: xr.Dataset, name: str, start_time: float) -> xr.Dataset:
+def since_release(series: xr.Dataset, name: str, deck: dict[str, Any]) -> xr.Dataset:
     """A scalar's `variance` and `dissipation`, from the moment at which it started.
 
     That may lie between two rows. Its budget then tells the variance that it started with.
@@ -54,6 +55,10 @@ def since_release(series: xr.Dataset, name: str, start_time: float) -> xr.Datase
     rows = xr.Dataset({own: series[f"{name}.{own}"] for own in ("variance", "dissipation")})
     rows = rows.dropna("time")
     first = series.sel(time=rows["time"][0])
+    start_time = float(deck["scalars"][name].get("start_time", 0))
+    if dt := deck["time"].get("dt"):  # a fixed step does not end on the start
+        row = float(first["time"])
+        start_time = row - dt * math.floor((row - start_time) / dt + 1e-6)
     before = series["time"].where(series["time"] < first["time"]).max()
     if f"{name}.variance_residual" not in series or not before < start_time < first["time"]:
         return rows

@@ -55,7 +55,6 @@ class Scalar:
         self.only_mixes = self.is_released and not (
             self.reacts or self.extras or "source" in settings
         )
-        self.start_time = float(settings.get("start_time", 0))
 
     @cached_property
     def _whole_history(self) -> xr.Dataset:
@@ -68,7 +67,7 @@ class Scalar:
 
     @cached_property
     def since_release(self) -> xr.Dataset:
-        return since_release(self._whole_history, self.name, self.start_time)
+        return since_release(self._whole_history, self.name, self.window.run.deck)
 
     def within(self, window: Window) -> "Scalar":
         other = copy(self)
