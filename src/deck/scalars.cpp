@@ -13,6 +13,25 @@ namespace {
 
 constexpr size_t max_scalars = 1000;
 
+const char* key_of_bound(const ScalarBounds& bounds) {
+  return std::isfinite(bounds.lower) ? "lower_bound" : "upper_bound";
+}
+
+void read_bounds(Table& table, ScalarSettings& scalar) {
+  ScalarBounds& bounds = scalar.bounds;
+  if (table.has("lower_bound")) table.read("lower_bound", bounds.lower);
+  if (table.has("upper_bound")) table.read("upper_bound", bounds.upper);
+  if (bounds.lower >= bounds.upper) {
+    table.refuse("upper_bound", fmt::format("it must be above lower_bound, which is {}, and not {}",
+                                            bounds.lower, bounds.upper));
+  }
+  if (bounds.exist() && scalar.mean_gradient != Real3{}) {
+    table.refuse(key_of_bound(bounds),
+                 "a scalar with a mean_gradient has no bounds, since theta is only its departure "
+                 "from that gradient");
+  }
+}
+
 // A stored deck that names no scheme is from before there was a choice, and means Runge-Kutta.
 void read_scheme(Table& table, ScalarSettings& scalar, SchemesByName& automatic) {
   std::vector<std::string> words(scheme_traits.size());
@@ -20,7 +39,10 @@ void read_scheme(Table& table, ScalarSettings& scalar, SchemesByName& automatic)
   const Index open = std::ssize(words);
   words.emplace_back("auto");
   const Index word = table.read_word("scheme", words, table.is_stored() ? 0 : open);
-  if (word == open) {
+  if (word == open && scalar.bounds.exist()) {
+    scalar.scheme = SchemeKind::semi_lagrangian;
+    table.settle(scalar.traits().word);
+  } else if (word == open) {
     const SchemeKind safe = table.has("radiation") ? SchemeKind::spectral : SchemeKind::runge_kutta;
     scalar.scheme = automatic.try_emplace(scalar.name, safe).first->second;
     table.settle(scalar.traits().word);
@@ -28,6 +50,13 @@ void read_scheme(Table& table, ScalarSettings& scalar, SchemesByName& automatic)
     scalar.scheme = SchemeKind(word);
   }
   const SchemeTraits& traits = scalar.traits();
+  if (scalar.bounds.exist() && !traits.takes_long_steps) {
+    table.refuse(
+        key_of_bound(scalar.bounds),
+        fmt::format(R"(only scheme = "semi-lagrangian" keeps bounds, since clipping would )"
+                    R"(spoil the order and the exact budgets of "{}")",
+                    traits.word));
+  }
   if (traits.holds_modes && scalar.precision != Precision::fp64) {
     table.refuse("precision",
                  "a spectral scalar is in double precision, as the flow's modes are; "
@@ -77,6 +106,7 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaName
   table.choose("precision", scalar.precision,
                {{"double", Precision::fp64}, {"single", Precision::fp32}});
   table.read("buoyancy", scalar.buoyancy);
+  read_bounds(table, scalar);
   read_scheme(table, scalar, automatic);
   if (table.has("source")) scalar.source = read_formula(table, "source", names);
   scalar.initial = read_scalar_initial(table, flow_grid, name, {names.constants});

@@ -73,8 +73,9 @@ bool allows_long_steps(const Deck& deck) {
          !stays_at_rest(settings);
 }
 
-// The passes keep volume only as well as the flow's grid resolves the flow. Where it does not, the
-// amount in a blob drifts by over half a per cent. A random flow may be too rough only at first.
+// The passes keep volume only as well as the flow's grid resolves the flow. Where it does not, over
+// half a per cent of a blob would have to be put back. A random flow may be too rough only at
+// first.
 bool is_flow_resolved(const SimulationSettings& settings, double from_time) {
   constexpr double least_at_first = 0.85;
   const double kmax = largest_wavenumber(settings.grid, settings.flow.dealias);

@@ -6,6 +6,7 @@ add_layer(
           semi_lagrangian/budgets.cpp semi_lagrangian/cpu_pass.cpp semi_lagrangian/ghost_exchange.cu
           semi_lagrangian/limits.cpp semi_lagrangian/pass.cpp semi_lagrangian/passes.cu
           semi_lagrangian/scheme.cpp semi_lagrangian/trajectories.cu
+          semi_lagrangian/mass/kept_mean.cpp semi_lagrangian/mass/mass_keeper.cu
           ${paths}/cpu_paths.cpp ${paths}/exact_solver.cu ${paths}/gpu_paths.cpp
           ${paths}/local_terms.cpp ${paths}/patches.cpp ${paths}/path_solver.cu
           ${paths}/rate_system.cpp

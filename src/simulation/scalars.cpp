@@ -1,6 +1,9 @@
 // What happens to scalars between steps: they start, and change their grids or precisions.
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "batchelor/core/error.hpp"
 #include "batchelor/simulation/simulation.hpp"
 
 namespace batchelor {
@@ -33,6 +36,25 @@ void Simulation::fill(Scalar& scalar, GridChooser* grids, const std::function<vo
   if (grids != nullptr) grids->fit_precision(scalar.number(), write);
 }
 
+// A field that comes from another grid has ripples, which are no fault of the deck.
+void Simulation::require_within_bounds(const Scalar& scalar, bool is_resampled) {
+  constexpr double most_ripple = 0.1;  // of the field's range
+  const ScalarBounds& bounds = scalar.settings().bounds;
+  if (!bounds.exist()) return;
+  const auto [lowest, highest] = scalar.extremes();
+  const double slack = (is_resampled ? most_ripple * (highest - lowest) : 0) +
+                       100 * scalar.round_off(std::max(std::abs(lowest), std::abs(highest)), 0);
+  const auto refuse = [&](const char* key, double value, double bound) {
+    throw InputError(
+        fmt::format("scalars.{}.{}", scalar.settings().name, key),
+        fmt::format("the first field must lie within the bounds, but it reaches {:.9g}, beyond {}",
+                    value, bound));
+  };
+  if (lowest < bounds.lower - slack) refuse("lower_bound", lowest, bounds.lower);
+  if (highest > bounds.upper + slack) refuse("upper_bound", highest, bounds.upper);
+  scheme_of(scalar).keep_bounds(scalar);
+}
+
 void Simulation::start(Scalar& scalar, GridChooser* grids) {
   if (scalar.started()) return;
   if (const auto* copy = std::get_if<scalar_initial::Copy>(&scalar.settings().initial)) {
@@ -45,12 +67,22 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
       const bool coarsens = original.settings().refine > scalar.settings().refine;
       scalar.copy(original, coarsens ? workspace->whole() : scalar.theta());
     });
+    require_within_bounds(scalar, original.settings().refine != scalar.settings().refine);
   }
   scheme_of(scalar).adopt(scalar);
   scalar.start();
   has_new_fields_ = true;
   audit_.expect_change();
   for (const auto& coupling : couplings_) coupling->scalar_started(scalar);
+}
+
+// The grids are chosen, and each first field is checked, before any time is spent on a spin-up.
+void Simulation::finish_first_fields(GridChooser* grids) {
+  if (grids != nullptr) grids->fit_initial_conditions();
+  for (const Scalar& scalar : scalars_) {
+    const bool is_copy = std::holds_alternative<scalar_initial::Copy>(scalar.settings().initial);
+    if (!scalar.started() && !is_copy) require_within_bounds(scalar, false);
+  }
 }
 
 // A scalar's fluctuations decay slowly, but a source or a reaction can move its offset far in a
@@ -90,6 +122,7 @@ void Simulation::regrid(std::size_t scalar, Index refine) {
   Scalar& moved = scalars_.at(scalar);
   const double before = moved.variance();
   change_grid(moved, [&] { moved.regrid(refine); });
+  scheme_of(moved).keep_bounds(moved);
   ledger_->book_regridding(moved, moved.variance() - before);
 }
 
@@ -103,6 +136,7 @@ void Simulation::convert(std::size_t scalar, Precision precision) {
   if (precision == moved.settings().precision) return;
   if (moved.started()) synchronise();  // so that the last step is judged by its own round-off
   change_grid(moved, [&] { moved.convert(precision); });
+  if (moved.started()) scheme_of(moved).keep_bounds(moved);
   if (!ledger_->scalar(scalar).after_passes) return;
   ledger_->forget_passes(scalar);  // whose round-off a more precise sum would take for growth
   watch_.reset(ledger_->read(moved));

@@ -11,7 +11,7 @@ namespace batchelor {
 void Simulation::initialise(const ArchiveOpener& open, GridChooser* grids) {
   flow_.initialise(open);
   for (Scalar& scalar : scalars_) fill(scalar, grids, [&] { set_initial(scalar, open); });
-  if (grids != nullptr) grids->fit_initial_conditions();
+  finish_first_fields(grids);
   for (const auto& coupling : couplings_) coupling->initialise();
   particles_->initialise(open);
   start_scalars_due(grids);
@@ -79,7 +79,7 @@ Carried Simulation::continue_from(ArchiveReader& archive, const SimulationSettin
       fill(scalar, grids, [&] { set_initial(scalar, open); });
     }
   }
-  if (grids != nullptr) grids->fit_initial_conditions();
+  finish_first_fields(grids);
   for (const auto& coupling : couplings_) coupling->initialise();
   carried.particles = particles_->continue_from(archive, before, open);
   start_scalars_due(grids);
@@ -114,6 +114,7 @@ void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const Scalar
       scalar.offset() = offset;
     }
   }
+  require_within_bounds(scalar, points != scalar.grid().points);
   scheme_of(scalar).adopt(scalar);
   for (const auto& coupling : couplings_) coupling->scalar_started(scalar);
 }

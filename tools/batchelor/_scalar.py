@@ -120,16 +120,20 @@ class Scalar:
     def unexplained_loss(self) -> float:
         """The variance that the scheme lost in the window, over what diffusion destroyed there.
 
-        It is NaN without budgets, or if nothing was dissipated.
+        That includes what its bounds removed. It is NaN without budgets,
+        or if nothing was dissipated.
         """
         columns = [f"{self.name}.variance_residual", f"{self.name}.variance_by_diffusion"]
         if not set(columns) <= set(self.window.series):
             return math.nan
+        columns += sorted({f"{self.name}.variance_by_bounds"} & set(self.window.series))
         books = self.window.series[columns].dropna("time")
         if books.sizes["time"] < 2 or self.window.is_uniform(self.name):
             return math.nan
-        residual, diffusion = (float(books[column][-1] - books[column][0]) for column in columns)
-        return residual / diffusion if diffusion < 0 else math.nan
+        residual, diffusion, *bounds = (
+            float(books[column][-1] - books[column][0]) for column in columns
+        )
+        return (residual + sum(bounds)) / diffusion if diffusion < 0 else math.nan
 
     def moments(self) -> xr.Dataset:
         return self.window.samples(self.group, *MOMENTS)

@@ -25,6 +25,24 @@ BATCHELOR_PORTABLE void atomic_add(Index& counter, Index amount) {
 #endif
 }
 
+// These read and write a number that another thread may be reading or writing, in no set order.
+template <class T>
+BATCHELOR_PORTABLE T load_relaxed(const T* number) {
+#ifdef __CUDA_ARCH__
+  return *number;
+#else
+  return std::atomic_ref(*const_cast<T*>(number)).load(std::memory_order_relaxed);
+#endif
+}
+template <class T>
+BATCHELOR_PORTABLE void store_relaxed(T& number, T value) {
+#ifdef __CUDA_ARCH__
+  number = value;
+#else
+  std::atomic_ref(number).store(value, std::memory_order_relaxed);
+#endif
+}
+
 // Atomically raises a shared number to `value`, if that is larger. Neither may be negative, so
 // their bits are in the order of their sizes.
 BATCHELOR_PORTABLE void atomic_raise(double& largest, double value) {

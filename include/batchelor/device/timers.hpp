@@ -29,12 +29,13 @@ enum class Phase : std::uint8_t {
   regridding,
   trajectories,
   passes,
+  mass,
 };
 
 inline constexpr std::array phase_names{
     "flow",         "hand_over",     "interpolation", "face_sums",   "sweeps",     "face_exchange",
     "face_exposed", "flow_exchange", "flow_exposed",  "diagnostics", "checkpoint", "buoyancy",
-    "tracers",      "regridding",    "trajectories",  "passes"};
+    "tracers",      "regridding",    "trajectories",  "passes",      "mass"};
 
 using PhaseSeconds = std::array<double, phase_names.size()>;
 

@@ -19,6 +19,8 @@ inline constexpr double usual_grid_error = 0.005;
 // Kolmogorov's and Batchelor's scales are those of three-dimensional turbulence. Another flow is
 // under-resolved only if it also has this share of its enstrophy in the top third of its modes.
 inline constexpr double most_enstrophy_tail = 1e-3;
+// Of the variance that a scalar's bounds have removed, as a share of what diffusion has destroyed.
+inline constexpr double most_loss_to_bounds = 0.02;
 // Of the work of buoyancy on the modes that the flow does not keep, as a share of the dissipation.
 inline constexpr double most_unresolved_buoyancy_work = 0.02;
 

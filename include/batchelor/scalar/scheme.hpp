@@ -37,6 +37,8 @@ class Scheme {
   // Called when a scalar has been given its field, and before it starts. The scheme may change the
   // field into one that it can hold.
   virtual void adopt(Scalar& /*scalar*/) {}
+  // Brings a field that has been given or resampled within the deck's bounds, keeping its mean.
+  virtual void keep_bounds(const Scalar& /*scalar*/) {}
 
   // Before each step, a scheme measures here whatever its own limits depend on.
   virtual void measure(StepSurvey& /*survey*/) {}

@@ -1,6 +1,8 @@
 // Members with no default are required in a deck, unless a comment gives their default.
 #pragma once
 
+#include <cmath>
+#include <limits>
 #include <numeric>
 #include <optional>
 #include <string>
@@ -108,6 +110,14 @@ struct Radiation {
   std::vector<double> absorption;
 };
 
+// The values between which long steps hold theta.
+struct ScalarBounds {
+  double lower = -std::numeric_limits<double>::infinity();
+  double upper = std::numeric_limits<double>::infinity();
+
+  bool exist() const { return std::isfinite(lower) || std::isfinite(upper); }
+};
+
 struct ScalarSettings {
   std::string name;
   double schmidt{};
@@ -122,9 +132,12 @@ struct ScalarSettings {
   std::optional<Formula> source;
   std::optional<ScalarForcing> forcing;
   std::optional<Radiation> radiation;  // only a spectral scalar has it
+  ScalarBounds bounds;
 
   const SchemeTraits& traits() const { return traits_of(scheme); }
   bool takes_long_steps() const { return traits().takes_long_steps; }
+  // Whether what the passes lose of it is put back. Under a mean gradient it has no mass to keep.
+  bool restores_mass() const { return takes_long_steps() && mean_gradient == Real3{}; }
   bool is_buoyant() const { return buoyancy != Real3{}; }
   // Its part b . G of the squared buoyancy frequency, which is negative if it is top-heavy.
   double squared_frequency() const {

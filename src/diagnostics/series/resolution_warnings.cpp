@@ -118,6 +118,25 @@ class RowJudge {
                                               cause, advise_refine(scalar, refine))});
   }
 
+  // Bounds smooth away the ripples that the grid error measures, so they must not hide a coarse
+  // grid.
+  void judge_bounds(const ScalarSettings& scalar) {
+    if (!scalar.bounds.exist() || !settings_.budgets) return;
+    const double share = column(scalar.name + ".variance_by_bounds") /
+                         column(scalar.name + ".variance_by_diffusion");
+    if (!(share > most_loss_to_bounds) || column(scalar.name + ".grid_error") == 0) return;
+    const Index refine =
+        std::max(refine_for(settings_.grid, scalar, eta_), ceil_div(3 * scalar.refine, 2));
+    warnings.push_back(
+        {"the bounds of scalar " + scalar.name,
+         fmt::format("scalar {} is under-resolved{}: the variance that its bounds have removed is "
+                     "{:.3g} of what diffusion has, above {}; {}",
+                     scalar.name, scalar.source ? ", or its source drives it past a bound" : "",
+                     share, most_loss_to_bounds,
+                     scalar.adaptation ? "a smaller refine_tolerance would do"
+                                       : advise_refine(scalar, refine))});
+  }
+
   std::vector<ResolutionWarning> warnings;
 
  private:
@@ -212,6 +231,7 @@ std::vector<ResolutionWarning> resolution_warnings(Simulation& simulation,
   judge.judge_flow();
   for (const Scalar& scalar : simulation.scalars()) {
     judge.judge_grid(scalar.settings());
+    judge.judge_bounds(scalar.settings());
   }
   return judge.warnings;
 }

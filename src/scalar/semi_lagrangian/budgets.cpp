@@ -34,6 +34,10 @@ double variance_of_round_off(const Scalar& scalar, double means_of_phi) {
 // lose shows in the residuals.
 ScalarBudgets SemiLagrangianScheme::empty_budgets(const Scalar& scalar) const {
   ScalarBudgets budgets = ScalarBudgets::with_terms_of(scalar);
+  if (scalar.settings().bounds.exist()) {
+    budgets.variance.names.emplace_back("bounds");
+    budgets.variance.terms.push_back(0);
+  }
   budgets.recent_losses.resize(3);
   return budgets;
 }
@@ -47,8 +51,8 @@ void SemiLagrangianScheme::book(const Scalar& scalar, const FinishedSubstep& sub
 }
 
 void SemiLagrangianScheme::book_step() {
-  if (!pending_) return;
   backlog_.finish();
+  if (!pending_) return;
   const Pending part = *std::exchange(pending_, std::nullopt);
   passes_done_->synchronise();
   site_.runtime.comm().all_reduce(
@@ -64,7 +68,7 @@ double SemiLagrangianScheme::covariance_with_shift(const Scalar& scalar, int axi
   return (sums.shift_times_phi - sums.shift * sums.midway_phi / points) / points;
 }
 
-void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part) const {
+void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part) {
   ScalarBudgets& budgets = part.budgets[scalar.number()];
   const auto points = double(scalar.grid().size());
   const PassSums<double>* passes = sums_.data() + members_.at(scalar.number()).first_sum;
@@ -72,21 +76,19 @@ void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part
   const PassSums<double>& last = passes[part.order.back()];
   const double mean_before =
       (first.phi - rise_per_point(scalar, part.order.front()) * first.shift) / points;
-  const double mean_after = last.phi / points;
+  const double mean_after = (last.phi + last.rest_of_phi) / points;
   const std::array halves{local_terms_.changes(scalar, Half::first, mean_before),
                           local_terms_.changes(scalar, Half::second, mean_after)};
-  const double variance = last.phi_squared / points - mean_after * mean_after +
-                          halves[1].by_reactions.variance + halves[1].by_source.variance;
+  double variance = last.phi_squared / points - mean_after * mean_after +
+                    halves[1].by_reactions.variance + halves[1].by_source.variance;
   if (!std::isfinite(variance)) {
     const std::string fault = local_terms_.describe_fault();
     throw fault.empty() ? not_finite("scalar " + scalar.settings().name, part.step)
                         : SharedError(fault);
   }
-  const double last_change = halves[1].by_reactions.mean + halves[1].by_source.mean;
-  budgets.after_passes = {
-      variance, variance_of_round_off(scalar, std::abs(mean_after) + std::abs(last_change))};
-
+  double added = 0;
   const auto book = [&](const std::string& term, const SplitChange& change) {
+    added += change.mean;
     budgets.mean.term(term) += change.mean;
     budgets.variance.term(term) += change.variance;
   };
@@ -106,9 +108,20 @@ void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part
   for (std::size_t n = 0; n < scalar.sources().others.size(); ++n) {
     book(scalar.sources().others[n]->name(), local_terms_.change_by_impulse(scalar, n));
   }
+  const double last_change = halves[1].by_reactions.mean + halves[1].by_source.mean;
+  double by_bounds = 0;
+  if (scalar.settings().restores_mass()) {
+    const double change = keep_mass(scalar, mean_after + last_change, added);
+    if (scalar.settings().bounds.exist()) {
+      variance += change;
+      by_bounds = budgets.variance.term("bounds") += change;
+    }
+  }
+  budgets.after_passes = {
+      variance, variance_of_round_off(scalar, std::abs(mean_after) + std::abs(last_change))};
   budgets.recent_losses.erase(budgets.recent_losses.begin());
   budgets.recent_losses.push_back(
-      {-budgets.variance.term("diffusion"), -budgets.variance.residual(variance)});
+      {-budgets.variance.term("diffusion"), -budgets.variance.residual(variance) - by_bounds});
 }
 
 }  // namespace batchelor

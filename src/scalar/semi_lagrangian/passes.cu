@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "batchelor/device/reduce.hpp"
+#include "batchelor/scalar/semi_lagrangian/mass_keeper.hpp"
 
 namespace batchelor {
 namespace {
@@ -30,7 +31,8 @@ Index workspace_bytes(const Scalar& scalar, Index parts) {
                                                         scalar.settings().refine, axis,
                                                         scalar.settings().precision));
   }
-  return bytes;
+  return scalar.settings().restores_mass() ? std::max(bytes, MassKeeper::scratch_bytes(scalar))
+                                           : bytes;
 }
 
 Index most_parts_on_any_axis(const Index3& points) {
@@ -58,15 +60,12 @@ void Passes::run(int axis, const Knots& shift, double largest_shift, double stre
   lender_.require_free("the ghosts of a pass");
   Stream& stream = scalar_.site().stream;
   const RealView theta = scalar_.theta();
-  // A source or a reaction can take theta far from its offset within a step. The passes keep a
-  // uniform field uniform with any offset, and with none their round-off fades as the field does.
-  const double offset = scalar_.rate_laws().empty() ? scalar_.in_array(scalar_.offset()) : 0;
   Pass pass{.axis = axis,
             .count = by_lines(axis, theta.box.count),
             .stride = by_lines(axis, theta.stride),
             .theta = theta.data,
             .precision = theta.precision,
-            .offset = offset,
+            .offset = offset_of_passes(scalar_),
             .shift = shift,
             .stretch = stretch,
             .diffusion = diffusion_number(scalar_, axis, dt),

@@ -29,8 +29,8 @@ SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flo
       passes_done_(site_.runtime.device().make_event()) {
   for (Scalar* scalar : scalars) {
     scalar->depend_on(backlog_);
-    members_.emplace(scalar->number(),
-                     Member{scalar, 3 * std::ssize(members_), std::make_unique<Passes>(*scalar)});
+    Member member{scalar, 3 * std::ssize(members_)};
+    allocate_passes(members_.emplace(scalar->number(), std::move(member)).first->second);
   }
   allocate_shifts();
 }
@@ -38,16 +38,24 @@ SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flo
 void SemiLagrangianScheme::release_arrays(const Scalar& scalar) {
   Member& member = members_.at(scalar.number());
   member.passes->require_free("a change of grid");
+  member.keeper.reset();
   member.passes.reset();
   shifts_.clear();
   local_terms_.release_arrays();
 }
 
 void SemiLagrangianScheme::allocate_arrays(const Scalar& scalar) {
-  Member& member = members_.at(scalar.number());
-  member.passes = std::make_unique<Passes>(scalar, member.has_whole_workspace);
+  allocate_passes(members_.at(scalar.number()));
   allocate_shifts();
   local_terms_.allocate_arrays();
+}
+
+void SemiLagrangianScheme::allocate_passes(Member& member) {
+  member.keeper.reset();
+  member.passes.reset();
+  member.passes = std::make_unique<Passes>(*member.scalar, member.has_whole_workspace);
+  if (member.scalar->settings().restores_mass())
+    member.keeper = std::make_unique<MassKeeper>(*member.scalar, member.passes->scratch());
 }
 
 // The trajectories need double precision only if one of the scalars has it.
@@ -80,9 +88,10 @@ void SemiLagrangianScheme::reserve_whole_workspace(const Scalar& scalar) {
   Member& member = members_.at(scalar.number());
   if (std::exchange(member.has_whole_workspace, true)) return;
   member.passes->require_free("a change of size");
-  member.passes.reset();
-  member.passes = std::make_unique<Passes>(scalar, true);
+  allocate_passes(member);
 }
+
+void SemiLagrangianScheme::adopt(Scalar& scalar) { members_.at(scalar.number()).kept_mean.reset(); }
 
 // A scalar's rate of decay takes as long to measure as a quarter of a step. So that is done only
 // while it could matter, and then only every few steps unless it comes near to setting the step.
@@ -94,6 +103,7 @@ void SemiLagrangianScheme::measure(StepSurvey& survey) {
   survey.gradient = trajectories_->largest_gradient();
   for (auto& [number, member] : members_) {
     const Scalar& scalar = *member.scalar;
+    if (member.keeper && scalar.started() && !member.kept_mean) member.kept_mean = scalar.mean();
     const double dt = scalar.started() ? step_if_diffusive(scalar, survey) : 0;
     if (dt == 0) {
       member.decay_rate = 0;
@@ -121,6 +131,7 @@ Cost SemiLagrangianScheme::cost() const {
                     .hand_overs = 2,
                     .flow = trajectories_->load()};
   bool has_local_terms = false;
+  int keepers = 0;
   for (const auto& [number, member] : members_) {
     const Index refine = member.scalar->settings().refine;
     const RealView theta = member.scalar->theta();
@@ -135,13 +146,18 @@ Cost SemiLagrangianScheme::cost() const {
       cost.copied_bytes += 2 * bytes;
     has_local_terms = has_local_terms || !member.scalar->sources().names().empty();
     cost.ghosts += member.passes->load(usual_shift);
+    if (!member.keeper) continue;
+    cost.copied_bytes += (member.scalar->settings().bounds.exist() ? 2.8 : 1.35) * bytes;
+    cost.ghosts += member.keeper->load();
+    ++keepers;
   }
   // With more passes than stages, some would follow each other with no messages between them.
   cost.holds_up_flow = !may_put_off_passes() || 3 * std::ssize(members_) > 2 * stage_count;
   // The reductions are of the gradient, the bounds on the shifts and on the paths, and the sums of
-  // the passes and of the local terms.
-  return {.collectives = 3 + (has_local_terms ? 1 : 0) + (local_terms_.needs_paths() ? 1 : 0),
-          .long_step = cost};
+  // the passes, of the keepers and of the local terms.
+  return {
+      .collectives = 3 + keepers + (has_local_terms ? 1 : 0) + (local_terms_.needs_paths() ? 1 : 0),
+      .long_step = cost};
 }
 
 std::vector<const Scalar*> SemiLagrangianScheme::started_scalars() const {
@@ -253,12 +269,18 @@ void SemiLagrangianScheme::queue_passes(const Pending& part) {
                    [this, &part, scalar, axis] { queue_pass(part, *scalar, axis); });
     }
   }
-  backlog_.add((passes - 1) / passes, [this] {
+  backlog_.add((passes - 1) / passes, [this, &part] {
     local_terms_.advance(Half::second);
+    for (const Scalar* scalar : part.scalars) {
+      if (const auto& keeper = members_.at(scalar->number()).keeper) keeper->begin();
+    }
     site_.stream.record(*passes_done_);
   });
+  // The mass is put back once the host has read the sums, which is best left until last.
+  if (std::ranges::any_of(part.scalars, &ScalarSettings::restores_mass, &Scalar::settings))
+    backlog_.add(1, [this] { book_step(); });
   const bool hides_messages = site_.runtime.sends_messages() && site_.runtime.comm().overlaps();
-  backlog_.run_until(hides_messages && may_put_off_passes() ? 0 : 1);
+  backlog_.run_until(!may_put_off_passes() ? 1 : hides_messages ? 0 : (passes - 1) / passes);
 }
 
 void SemiLagrangianScheme::queue_pass(const Pending& part, const Scalar& scalar, int axis) {
@@ -274,9 +296,9 @@ void SemiLagrangianScheme::queue_pass(const Pending& part, const Scalar& scalar,
 void SemiLagrangianScheme::save(ArchiveWriter& archive) const {
   archive.write_integer("/restart", "passes_reversed", reversed_ ? 1 : 0);
   for (const auto& [number, member] : members_) {
-    if (member.decay_rate == 0) continue;
-    archive.write_real("/restart/scalars/" + member.scalar->settings().name, "decay_rate",
-                       member.decay_rate);
+    const std::string group = "/restart/scalars/" + member.scalar->settings().name;
+    if (member.decay_rate != 0) archive.write_real(group, "decay_rate", member.decay_rate);
+    if (member.kept_mean) archive.write_real(group, "kept_mean", *member.kept_mean);
   }
 }
 
@@ -288,6 +310,8 @@ void SemiLagrangianScheme::restore(ArchiveReader& archive) {
     const std::string group = "/restart/scalars/" + member.scalar->settings().name;
     if (archive.has_attribute(group, "decay_rate"))
       member.decay_rate = archive.read_real(group, "decay_rate");
+    if (archive.has_attribute(group, "kept_mean"))
+      member.kept_mean = archive.read_real(group, "kept_mean");
   }
 }
 

@@ -109,10 +109,7 @@ class SegmentPass {
     for (int i = 0; i < Points; ++i) phi[i] = departure_value(line, i, strain[i]);
     if (is_strained()) remove_ripples(line, phi);
     if (weights_.with_flux) sum_production(phi, sums);
-    for_points_on_line([&](int i) {
-      sums.phi += phi[i];
-      sums.phi_squared = multiply_add(phi[i], phi[i], sums.phi_squared);
-    });
+    sum_phi(phi, sums);
     BATCHELOR_UNROLL
     for (T& value : phi) value += as<T>(weights_.offset);
     return phi;
@@ -180,6 +177,26 @@ class SegmentPass {
       line.read(i - 4, nearest, c);
       phi[i] -= min(max(share, T{}), as<T>(1)) * fade * ccd::shortest_waves(&c[4]);
     }
+  }
+
+  // Clean fluid has one value at many points, whose errors of rounding would all have one sign. So
+  // the segment is summed in pairs, and added with Kahan's compensation.
+  BATCHELOR_PORTABLE void sum_phi(Values phi, PassSums<T>& sums) const {
+    if (points_ < Points) [[unlikely]] {
+      BATCHELOR_UNROLL
+      for (int i = 1; i < Points; ++i) phi[i] = i < points_ ? phi[i] : T{};
+    }
+    BATCHELOR_UNROLL
+    for (const T& value : phi) sums.phi_squared = multiply_add(value, value, sums.phi_squared);
+    BATCHELOR_UNROLL
+    for (int apart = 1; apart < Points; apart *= 2) {
+      BATCHELOR_UNROLL
+      for (int i = 0; i < Points; i += 2 * apart) phi[i] += phi[i + apart];
+    }
+    const T part = phi[0] + sums.rest_of_phi;
+    const T total = sums.phi + part;
+    sums.rest_of_phi = part - (total - sums.phi);
+    sums.phi = total;
   }
 
   // A pass turns the slope f' into J f' + rise (J - 1), on a line that is 1 / J times as long.

@@ -34,8 +34,9 @@ struct Ghosts {
 // Sums over the points of a pass. T is a number, or a vector of numbers on neighbouring lines.
 template <class T>
 struct PassSums {
-  // These two are of the new phi, and are always made.
+  // These three are of the new phi, and are always made.
   T phi{};
+  T rest_of_phi{};  // what rounding has left out of that, which would otherwise be taken for mass
   T phi_squared{};
   // The rest are for the budgets. They are taken half-way through the pass, which makes them of
   // second order. The derivatives are those along the line.
@@ -48,6 +49,7 @@ struct PassSums {
   template <class Part, class Convert>
   BATCHELOR_PORTABLE void add(const PassSums<Part>& part, const Convert& convert) {
     phi += convert(part.phi);
+    rest_of_phi += convert(part.rest_of_phi);
     phi_squared += convert(part.phi_squared);
     slope_squared += convert(part.slope_squared);
     curvature_squared += convert(part.curvature_squared);

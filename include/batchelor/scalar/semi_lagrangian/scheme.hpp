@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "batchelor/scalar/semi_lagrangian/local_terms.hpp"
+#include "batchelor/scalar/semi_lagrangian/mass_keeper.hpp"
 #include "batchelor/scalar/semi_lagrangian/passes.hpp"
 #include "batchelor/scalar/semi_lagrangian/trajectories.hpp"
 
@@ -14,7 +15,7 @@ namespace batchelor {
 // step. The step's length is then set by the strain, and does not shrink as the scalar's grid is
 // refined. A step is three passes, one along each axis, between two halves of the reactions and
 // sources. The order of the passes is reversed at every step, which makes diffusion of second
-// order.
+// order. A MassKeeper ends the step of a scalar with no mean gradient.
 class SemiLagrangianScheme final : public Scheme {
  public:
   SemiLagrangianScheme(std::span<Scalar* const> scalars, Flow& flow);
@@ -23,6 +24,8 @@ class SemiLagrangianScheme final : public Scheme {
   void allocate_arrays(const Scalar& scalar) override;
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
   void reserve_whole_workspace(const Scalar& scalar) override;
+  void adopt(Scalar& scalar) override;
+  void keep_bounds(const Scalar& scalar) override;
 
   void measure(StepSurvey& survey) override;
   void limit_step(StepSurvey& survey) const override;
@@ -46,7 +49,9 @@ class SemiLagrangianScheme final : public Scheme {
     Index first_sum =
         0;  // the place in `sums_` of its three passes, which are in the order x, y, z
     std::unique_ptr<Passes> passes;
-    double decay_rate = 0;  // as decay_rate_of last found it
+    std::unique_ptr<MassKeeper> keeper;  // unless it has a mean gradient
+    std::optional<double> kept_mean;     // from its first step on
+    double decay_rate = 0;               // as decay_rate_of last found it
     bool has_whole_workspace = false;
   };
 
@@ -63,6 +68,7 @@ class SemiLagrangianScheme final : public Scheme {
   // Scalars of the same `refine` and precision share the knots of their shifts.
   using GridKind = std::pair<Index, Precision>;
 
+  static void allocate_passes(Member& member);
   void allocate_shifts();
   std::vector<const Scalar*> started_scalars() const;
   PassOrder order() const { return reversed_ ? PassOrder{2, 1, 0} : PassOrder{0, 1, 2}; }
@@ -73,7 +79,10 @@ class SemiLagrangianScheme final : public Scheme {
   void queue_passes(const Pending& part);
   void queue_pass(const Pending& part, const Scalar& scalar, int axis);
   double covariance_with_shift(const Scalar& scalar, int axis) const;
-  void book_scalar(const Scalar& scalar, const Pending& part) const;
+  void book_scalar(const Scalar& scalar, const Pending& part);
+  // Gives a scalar the mean that it had, plus what its sources have `added`. Returns the change
+  // that its bounds have made in its variance.
+  double keep_mass(const Scalar& scalar, double mean_of_phi, double added);
 
   ScalarSite site_;
   Flow& flow_;
