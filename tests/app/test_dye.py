@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from program import (
+    DEVICE,
     OUT,
     UNBROKEN,
     assert_as_if_unbroken,
@@ -22,10 +23,10 @@ from program import (
 FIRST = Path("first")
 BOUNDS = ["scalars.dye.lower_bound=0", "scalars.dye.upper_bound=1"]
 
-# The blob's radius is the Kolmogorov scale. Odd numbers of points make the blocks of several ranks
+# The blob's radius is the Kolmogorov scale. The odd `refine` makes a block of one of three ranks
 # begin between two nodes of the weights.
 BLOB = """
-    grid.points = [9, 10, 8]
+    grid.points = [10, 10, 8]
     time = { end = 1000, max_steps = 40 }
     output = { series_every = 1, statistics_interval = "none" }
     [flow]
@@ -40,9 +41,13 @@ BLOB = """
 """
 
 
-def last_theta(directory: Path = OUT, name: str = "dye") -> np.ndarray:
-    with h5py.File(checkpoint(checkpoint_steps(directory)[-1], directory)) as file:
-        return file[f"scalars/{name}/theta"][()].astype(float)
+def theta_at(step: int, directory: Path = OUT) -> np.ndarray:
+    with h5py.File(checkpoint(step, directory)) as file:
+        return file["scalars/dye/theta"][()].astype(float)
+
+
+def last_theta(directory: Path = OUT) -> np.ndarray:
+    return theta_at(checkpoint_steps(directory)[-1], directory)
 
 
 def drift(mean: np.ndarray) -> float:
@@ -52,7 +57,8 @@ def drift(mean: np.ndarray) -> float:
 @pytest.mark.parametrize("bounds", [[], BOUNDS])
 @pytest.mark.parametrize(("precision", "tolerance"), [("double", 1e-12), ("single", 1e-6)])
 def test_a_blob_keeps_its_mass_until_it_is_mixed(precision, tolerance, bounds) -> None:
-    run(BLOB, f"scalars.dye.precision={precision}", "time.max_steps=250", *bounds)
+    steps = f"time.max_steps={10_000 if DEVICE == 'gpu' else 200}"
+    run(BLOB, f"scalars.dye.precision={precision}", steps, "time.end=1e6", *bounds)
     found = series()
     assert drift(found["dye.mean"]) < tolerance
     assert last_theta().mean() == pytest.approx(
@@ -70,7 +76,7 @@ def test_the_mass_is_put_back_alike_on_any_ranks_and_across_a_restart(bounds) ->
     np.testing.assert_allclose(last_theta(UNBROKEN), last_theta(FIRST), rtol=0, atol=1e-13)
     run(BLOB, *flags, cut, "time.max_steps=5", ranks=3)
     run(BLOB, *flags, cut, ranks=3)
-    assert_as_if_unbroken()
+    assert_as_if_unbroken(12)
     assert drift(series()["dye.mean"]) < 1e-12
 
 
@@ -101,23 +107,26 @@ def test_a_fast_reaction_keeps_the_difference_of_its_reactants(precision, tolera
     assert found["dye.mean"][-1] < 0.5 * found["dye.mean"][0]
 
 
-# Neither bound is a float. The fronts are too thin for the grid, which may adapt in the second case.
+# The upper bound is not a float. The fronts are too thin for the grid, which may adapt in the second case.
 @pytest.mark.parametrize("grid", [["scalars.dye.precision=single"], ["scalars.dye.refine=auto"]])
 def test_no_point_passes_the_bounds_and_the_budget_shows_their_cost(grid) -> None:
     fronts = 'scalars.dye.initial={ kind = "slab", edge = 0.12, amplitude = 0.7 }'
     flags = [fronts, "scalars.dye.schmidt=40", "time.max_steps=8", *grid]
+    flags += ["time.dt=0.1", "checkpoint.interval=0.1"]
     run(BLOB, *flags, "--output", str(FIRST))
     assert last_theta(FIRST).min() < -1e-4 and last_theta(FIRST).max() > 0.7001
     run(BLOB, *flags, "scalars.dye.lower_bound=0", "scalars.dye.upper_bound=0.7")
     found, unbounded = series(), series(FIRST)
-    assert found["dye.min"].min() >= 0 and found["dye.max"].max() <= 0.7
-    assert last_theta().min() >= 0 and last_theta().max() <= 0.7
+    assert len(checkpoint_steps()) == 8
+    for step in checkpoint_steps():
+        assert theta_at(step).min() >= 0 and theta_at(step).max() <= 0.7
     assert found["dye.variance_by_bounds"][-1] < 0
+    if "dye.variance_by_regridding" in found:
+        assert len(set(found["dye.refine"])) > 1
+        return
     # In the first step the two runs differ only by the bounds.
     lost = found["dye.variance"][1] - unbounded["dye.variance"][1]
-    booked = sum(found.get(f"dye.variance_by_{term}", [0, 0])[1] for term in ["bounds"])
-    if "single" in grid[0]:
-        assert booked == pytest.approx(lost, rel=0.02)
+    assert found["dye.variance_by_bounds"][1] == pytest.approx(lost, rel=0.02)
 
 
 def test_bounds_do_not_hide_a_coarse_grid() -> None:
