@@ -65,6 +65,7 @@ struct ModePlanes {
 // Those modes as values of T, which is a struct of one Complex for each component.
 template <class T>
 struct Spectrum {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be Complex itself
   static constexpr int components = sizeof(T) / sizeof(Complex);
 
   ModePlanes planes;
