@@ -13,13 +13,18 @@ namespace {
 
 using Triple = std::array<Complex, 3>;
 
+// The cases that are cut into several slabs also share their rows, if they have ranks enough.
+PencilRule rule_for(const FusedFft::Options& options) {
+  return {true, options.slabs ? FlowLayoutChoice::pencils : FlowLayoutChoice::automatic};
+}
+
 class FusedCase {
  public:
   FusedCase(Runtime& runtime, const Team& team, const Index3& n, const FusedFft::Options& options,
             Dealias rule, Precision precision)
       : runtime_(runtime),
         stream_(runtime.device().make_stream(Priority::normal)),
-        pencils_(team, n, ModeSet({n}, rule).box(), true),
+        pencils_(team, n, ModeSet({n}, rule).box(), rule_for(options)),
         fused_(runtime, pencils_, options, *stream_, precision),
         library_(runtime, pencils_, 3, *stream_),
         box_(fused_.local_points()),

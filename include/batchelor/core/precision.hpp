@@ -112,10 +112,22 @@ struct BasicRealView {
     view.box = other;
     return view;
   }
+  // Returns a dense view of a box in the same memory, after the first `skipped` values.
+  BasicRealView reshaped(const Box& other, Index skipped = 0) const {
+    BasicRealView view = relabelled(other);
+    view.data = address(skipped);
+    view.stride = View<double>(nullptr, other).stride;
+    return view;
+  }
   BATCHELOR_PORTABLE BasicRealView with_base(double other) const {
     BasicRealView view = *this;
     view.base = precision == Precision::fp32 ? other : 0;
     return view;
+  }
+  // Returns the numbers as they are stored. T must be of this view's precision.
+  template <class T>
+  View<Element<T>> typed() const {
+    return {static_cast<Element<T>*>(data), box, stride};
   }
   // Returns a view of the points in `inner`, which keep their indices.
   BasicRealView part(const Box& inner) const {
