@@ -18,6 +18,7 @@ from program import (
     refusal,
     run,
     run_arguments,
+    sample,
     series,
     succeed,
 )
@@ -247,6 +248,22 @@ def test_rounding_is_not_taken_for_structure():
     assert "no energy to amplify" in refusal(deck, SINGLE, forced, "--overwrite")
 
 
+def test_a_faint_flow_has_the_same_pdfs():
+    deck = """
+        grid.points = 12
+        flow = { viscosity = 0.1, initial = { kind = "random", energy = 1e-50 } }
+        time = { end = 0.1, dt = 0.1 }
+        output = { statistics_interval = 0.1, statistics = ["pdfs"] }
+    """
+    run(deck)
+    double = datasets(sample(1))
+    run(deck, SINGLE, "--overwrite")
+    single = datasets(sample(1))
+    for pdf in ("velocity/dissipation_pdf", "velocity/enstrophy_pdf"):
+        assert single[f"{pdf}/scale"] / double[f"{pdf}/scale"] == pytest.approx(1, abs=1e-6)
+        assert abs(single[f"{pdf}/counts"] - double[f"{pdf}/counts"]).sum() <= 2
+
+
 def test_units_that_floats_cannot_hold_end_the_run():
     deck = """
         grid.points = 8
@@ -262,7 +279,6 @@ def test_the_plan_has_the_memory_and_the_messages_of_floats():
         grid.points = 512
         flow = { viscosity = 0.001, initial = { kind = "taylor-green" } }
         time.end = 1
-        output.statistics_interval = "none"
         """
     )
 

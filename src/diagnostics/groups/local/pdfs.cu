@@ -66,28 +66,37 @@ struct Shears {
 
 // Sets a field to weight |v|^2, or adds that to it, and returns the new value for summing.
 struct Square {
-  View<double> field;
+  RealView field;
   RealVectorView v;
   double weight;
   bool adds;
 
   BATCHELOR_PORTABLE Sums<1> operator()(const Index3& i) const {
-    field[i] = (adds ? field[i] : 0) + weight * squared_length({v[0][i], v[1][i], v[2][i]});
-    return {{field[i]}};
+    const double square =
+        (adds ? double(field[i]) : 0) + weight * squared_length({v[0][i], v[1][i], v[2][i]});
+    field[i] = square;
+    return {{square}};
   }
 };
 
 class Pdfs final : public Diagnostic {
  public:
   explicit Pdfs(StatisticsContext& context) : Diagnostic(context) {
-    context.reserve_spare(context.simulation().flow().fft().local_points().volume());
+    const DistributedFft& fft = context.simulation().flow().fft();
+    context.reserve_spare(
+        ceil_div(fft.local_points().volume() * word_bytes(fft.precision()), sizeof(double)));
   }
 
   void of_flow(Flow& flow, const Report& report) override {
     const FlowSite& site = flow.site();
-    const View<double> squares = context_.spare(flow.fft().local_points());
+    const RealView squares = with_precision(site.precision, [&]<class T>(T /*zero*/) {
+      return RealView(context_.spare<T>(flow.fft().local_points()));
+    });
+    // Floats could not hold the squares of a faint flow, so they count in a unit that suits it.
+    const double size = site.precision == Precision::fp32 ? flow.summarise().enstrophy : 0;
+    const double unit = std::isnormal(size) ? size : 1;
     const auto square = [&](const FlowWorkspace::Components& v, double weight, bool adds) {
-      const Square kernel{squares, {v[0], v[1], v[2]}, weight, adds};
+      const Square kernel{squares, {v[0], v[1], v[2]}, weight / unit, adds};
       return average(context_.comm(), reduce(site.stream, squares.box, kernel),
                      site.grid.size())[0];
     };
@@ -95,10 +104,10 @@ class Pdfs final : public Diagnostic {
     square(*at_flow_points(flow, NormalStrains{}), 2 * nu, false);
     const double dissipation = square(*at_flow_points(flow, Shears{}), nu, true);
     count<1>({report / "dissipation_pdf"}, site.stream, Pieces(squares), {dissipation_bins},
-             dissipation);
+             dissipation, 0, unit);
     const double enstrophy = square(*at_flow_points(flow, Curl{}), 0.5, false);
     count<1>({report / "enstrophy_pdf"}, site.stream, Pieces(squares), {dissipation_bins},
-             enstrophy);
+             enstrophy, 0, unit);
   }
 
   void of_theta(DerivedFields& fields, const Report& report) override {
@@ -157,7 +166,8 @@ class Pdfs final : public Diagnostic {
   // Reports the histograms of (field - origin) / scale in some sets of bins, from one reading.
   template <std::size_t Sets>
   void count(const std::array<Report, Sets>& pdfs, Stream& stream, const Pieces& field,
-             const std::array<Bins, Sets>& sets, double scale, double origin = 0) const {
+             const std::array<Bins, Sets>& sets, double scale, double origin = 0,
+             double unit = 1) const {
     int size = 0;
     for (const Bins& bins : sets) size += bins.slots();
     std::vector<double> totals(size);
@@ -166,7 +176,7 @@ class Pdfs final : public Diagnostic {
       context_.comm().all_reduce(totals, Combine::sum);
     }
     std::span<double> slots = totals;
-    for (std::size_t n = 0; n < Sets; ++n) report_pdf(pdfs.at(n), sets.at(n), slots, scale);
+    for (std::size_t n = 0; n < Sets; ++n) report_pdf(pdfs.at(n), sets.at(n), slots, scale, unit);
   }
 
   std::vector<double> gradient_counts_;
