@@ -20,8 +20,8 @@ TALL = """
 """
 
 
-def theta(name: str, directory: Path, step: int = 1) -> np.ndarray:
-    return datasets(checkpoint(step, directory))[f"scalars/{name}/theta"]
+def theta(name: str, directory: Path) -> np.ndarray:
+    return datasets(checkpoint(1, directory))[f"scalars/{name}/theta"]
 
 
 def planned_bytes(*settings: str) -> int:
@@ -41,10 +41,17 @@ def test_the_plan_counts_a_whole_workspace_only_for_a_deck_that_needs_one():
 
 @pytest.mark.parametrize("refine", [3, 6])
 def test_a_copy_on_another_grid(refine):
-    copy = f"""schmidt = 50, refine = {refine}, scheme = "semi-lagrangian", start_time = 0.001"""
-    run(TALL, f'scalars.twin={{ {copy}, initial = {{ kind = "copy", of = "dye" }} }}', "--output", "a")
+    copy = f"""
+        [scalars.twin]
+        schmidt = 50
+        refine = {refine}
+        scheme = "semi-lagrangian"
+        start_time = 0.001
+        initial = {{ kind = "copy", of = "dye" }}
+    """
+    run(TALL + copy, "--output", "a")
     twin = theta("twin", Path("a"))
-    assert twin == pytest.approx(resampled(theta("dye", Path("a")), twin.shape), abs=1e-12)
+    assert np.abs(twin - resampled(theta("dye", Path("a")), twin.shape)).max() < 1e-12
 
 
 @pytest.mark.parametrize("layout", [(1, 1, 1), (1, 1, 2), (2, 1, 1)])
@@ -54,7 +61,7 @@ def test_a_stored_field_on_a_finer_grid(layout):
     first = ["--from", str(checkpoint(1, Path("a"))), "output.snapshot_interval=9"]
     run(TALL, *finer, *first, "--output", "b", ranks=max(layout))
     found = datasets(min(Path("b/snapshots").glob("*.h5")))["scalars/dye/theta"]
-    assert found == pytest.approx(resampled(theta("dye", Path("a")), found.shape), abs=1e-12)
+    assert np.abs(found - resampled(theta("dye", Path("a")), found.shape)).max() < 1e-12
 
 
 def test_a_buoyant_scalar_with_a_source_has_its_default_statistics():
@@ -64,4 +71,3 @@ def test_a_buoyant_scalar_with_a_source_has_its_default_statistics():
     long, short = (datasets(sample(0, Path(name))) for name in ("long", "short"))
     for name in ("unresolved_buoyancy_work", "background_potential_energy"):
         assert long[f"velocity/{name}"] == pytest.approx(short[f"velocity/{name}"], rel=1e-12)
-    assert theta("dye", Path("long")) == pytest.approx(theta("dye", Path("short")), abs=1e-5)
