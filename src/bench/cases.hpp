@@ -22,7 +22,8 @@ inline SimulationSettings settings_of(const BenchCase& request) {
                    {two_pi * double(x), two_pi * double(y), two_pi * double(z)}},
           .flow = {.viscosity = 0.7 / double(cells),
                    .initial = flow_initial::Random{},
-                   .forcing = forcing::ConstantPower{.power = forcing_power}},
+                   .forcing = forcing::ConstantPower{.power = forcing_power},
+                   .precision = request.flow_precision},
           .scalars = {{.name = "dye",
                        .schmidt = double(request.refine * request.refine),
                        .refine = request.refine,
@@ -31,6 +32,16 @@ inline SimulationSettings settings_of(const BenchCase& request) {
                        .precision = request.precision}},
           .parallel = request.parallel};
 }
+
+// By this time the random initial flow has filled its small scales, and is past its peak of
+// dissipation. The scalar waits until then, and costs nothing while it does.
+inline constexpr double spin_up_time = 6;
+
+// That case with a scheme for its scalar, and a flow whose resolution is usual for long steps.
+SimulationSettings with_scheme(const BenchCase& request, SchemeKind scheme, double start_time);
+
+// Raises an InputError if the device has fewer bytes free than the case needs.
+void require_room(const Runtime& runtime, const BenchCase& request, Index needed);
 
 // One coupling, and the same run without it. Spectral scalars are among them only at refine 1.
 struct CoupledCase {

@@ -133,6 +133,7 @@ void PredictedBuoyancy::limit_step(StepSurvey& survey) {
 // step assumes. A source that stays in its place does not, and the predictor must feel it.
 void PredictedBuoyancy::step_planned(const Step& step) {
   for (Predictor& predictor : started()) {
+    flow_.advection().fit_unit(predictor.modes.carried_as());
     if (predictor.scalar.settings().feeds_predictor() && !predictor.has_steady_source)
       restrict_source(predictor, step.time + step.dt / 2);
   }
@@ -180,6 +181,10 @@ void PredictedBuoyancy::advance(const Stage& stage, const Substep& substep) {
   for (const Predictor& predictor : started()) carried = 1 + predictor.modes.carried_as();
   if (carried == 0) return;
   const auto lap = flow_.site().runtime.timers().time(Phase::flow, flow_.site().stream);
+  for (const Predictor& predictor : started()) {
+    if (predictor.scalar.settings().feeds_predictor())
+      flow_.advection().fit_unit(predictor.modes.carried_as());
+  }
   flow_.advection().begin_scalars(carried);
   for (const bool shifted : {false, true}) {
     if (shifted && !flow_.advection().has_shifted_part()) break;

@@ -15,7 +15,7 @@ struct LineFftShape {
   Index lines = 0;
   Index mode_stride = 0;                  // zero, or at least `lines`
   bool real = false;                      // real points, with length / 2 + 1 modes
-  Precision precision = Precision::fp64;  // of the points, and of the two parts of a mode
+  Precision precision = Precision::fp64;  // of both the points and the modes
 
   Index modes() const { return real ? length / 2 + 1 : length; }
   Index between_modes() const { return mode_stride > 0 ? mode_stride : 1; }

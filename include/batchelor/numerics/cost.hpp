@@ -8,10 +8,11 @@ namespace batchelor {
 struct LongStepCost {
   double double_pass_bytes = 0;  // of the scalars that are moved in double precision
   double single_pass_bytes = 0;
-  double copied_bytes = 0;   // other work on the fine grids, as a copy of this many bytes
-  double formula_bytes = 0;  // the same, but with a formula at every point
-  double cells = 0;          // the points of the flow's grid whose trajectories are followed
-  double hand_overs = 0;     // of the velocity's spline
+  double copied_bytes = 0;     // other work on the fine grids, as a copy of this many bytes
+  double formula_bytes = 0;    // the same, but with a formula at every point
+  double cells = 0;            // the points of the flow's grid whose trajectories are followed
+  double hand_overs = 0;       // of the velocity's spline
+  bool holds_up_flow = false;  // whether the next step's flow waits for the passes
 
   Load ghosts;  // what is sent for the passes
   Load flow;    // what is sent on the flow's grid, apart from the transposes
@@ -23,6 +24,7 @@ struct LongStepCost {
     formula_bytes += other.formula_bytes;
     cells += other.cells;
     hand_overs += other.hand_overs;
+    holds_up_flow = holds_up_flow || other.holds_up_flow;
     ghosts += other.ghosts;
     flow += other.flow;
     return *this;
@@ -50,7 +52,8 @@ struct Cost {
   double flow_copies = 0;      // other work, in copies of one component of the velocity
   bool reads_spline = false;
   bool is_phase_shifted = false;
-  bool is_fused = false;  // whether the flow's transforms are
+  bool is_fused = false;   // whether the flow's transforms are
+  bool is_single = false;  // whether they are in single precision
 
   Load faces;  // what is sent between the blocks of the scalars
   Load flow;   // what is sent to and from the flow's pencils
@@ -74,6 +77,7 @@ struct Cost {
     reads_spline = reads_spline || other.reads_spline;
     is_phase_shifted = is_phase_shifted || other.is_phase_shifted;
     is_fused = is_fused || other.is_fused;
+    is_single = is_single || other.is_single;
     faces += other.faces;
     flow += other.flow;
     collectives += other.collectives;

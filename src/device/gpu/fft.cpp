@@ -62,19 +62,20 @@ class Plan {
   cufftHandle handle_ = 0;
 };
 
-cufftType type_of(Precision precision, bool real, int direction) {
-  const bool single = precision == Precision::fp32;
-  if (!real) return single ? CUFFT_C2C : CUFFT_Z2Z;
-  if (direction == CUFFT_FORWARD) return single ? CUFFT_R2C : CUFFT_D2Z;
-  return single ? CUFFT_C2R : CUFFT_Z2D;
+cufftType type_of(Direction direction, Precision precision, bool real) {
+  const bool is_forward = direction == Direction::forward;
+  if (precision == Precision::fp32) return !real ? CUFFT_C2C : is_forward ? CUFFT_R2C : CUFFT_C2R;
+  return !real ? CUFFT_Z2Z : is_forward ? CUFFT_D2Z : CUFFT_Z2D;
 }
 
 class Cufft final : public Fft {
  public:
   Cufft(const CufftContext& context, const std::vector<long long>& lengths, const Layout& points,
-        const Layout& modes, Index batch, bool real, Precision precision = Precision::fp64)
-      : forward_(context, lengths, points, modes, type_of(precision, real, CUFFT_FORWARD), batch),
-        inverse_(context, lengths, modes, points, type_of(precision, real, CUFFT_INVERSE), batch) {}
+        const Layout& modes, Index batch, bool real, Precision precision)
+      : forward_(context, lengths, points, modes, type_of(Direction::forward, precision, real),
+                 batch),
+        inverse_(context, lengths, modes, points, type_of(Direction::inverse, precision, real),
+                 batch) {}
 
   void forward(const void* points, void* modes) override {
     check_cufft(cufftXtExec(forward_.ready(), const_cast<void*>(points), modes, CUFFT_FORWARD),
@@ -101,7 +102,7 @@ std::unique_ptr<Fft> make_cufft_lines(const CufftContext& context, const LineFft
 
 std::unique_ptr<Fft> make_cufft_volume(const CufftContext& context, const Index3& points) {
   return std::make_unique<Cufft>(context, std::vector<long long>{points[2], points[1], points[0]},
-                                 Layout{}, Layout{}, 1, true);
+                                 Layout{}, Layout{}, 1, true, Precision::fp64);
 }
 
 std::string cufft_library_version() {

@@ -23,11 +23,12 @@ std::pair<Index, Precision> kind_of(const Scalar* scalar) {
 
 SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flow& flow)
     : site_(scalars.front()->site()),
+      flow_(flow),
       local_terms_(scalars),
-      trajectories_(site_, flow, local_terms_.needs_paths()),
       sums_(site_.runtime.device(), 3 * std::ssize(scalars), Memory::host),
       passes_done_(site_.runtime.device().make_event()) {
-  for (const Scalar* scalar : scalars) {
+  for (Scalar* scalar : scalars) {
+    scalar->depend_on(backlog_);
     members_.emplace(scalar->number(),
                      Member{scalar, 3 * std::ssize(members_), std::make_unique<Passes>(*scalar)});
   }
@@ -49,7 +50,18 @@ void SemiLagrangianScheme::allocate_arrays(const Scalar& scalar) {
   local_terms_.allocate_arrays();
 }
 
+// The trajectories need double precision only if one of the scalars has it.
 void SemiLagrangianScheme::allocate_shifts() {
+  const bool are_single = std::ranges::all_of(members_, [](const auto& numbered) {
+    return numbered.second.scalar->settings().precision == Precision::fp32;
+  });
+  const Precision precision = are_single ? Precision::fp32 : Precision::fp64;
+  if (!trajectories_ || trajectories_->precision() != precision) {
+    trajectories_.reset();
+    trajectories_ =
+        std::make_unique<Trajectories>(site_, flow_, precision, local_terms_.needs_paths());
+    has_starting_velocity_ = false;
+  }
   for (const auto& [number, member] : members_) {
     const ScalarSettings& settings = member.scalar->settings();
     shifts_.try_emplace({settings.refine, settings.precision}, site_.runtime.device(),
@@ -60,6 +72,7 @@ void SemiLagrangianScheme::allocate_shifts() {
 
 Loan<ScalarWorkspace> SemiLagrangianScheme::lend_workspace(const Scalar& scalar,
                                                            const char* purpose) {
+  backlog_.finish();
   return members_.at(scalar.number()).passes->lend_workspace(purpose);
 }
 
@@ -76,9 +89,9 @@ void SemiLagrangianScheme::reserve_whole_workspace(const Scalar& scalar) {
 void SemiLagrangianScheme::measure(StepSurvey& survey) {
   constexpr Index steps_between_looks = 8;
   if (!std::exchange(has_starting_velocity_, true)) {
-    trajectories_.take_velocity(Trajectories::Moment::start);
+    trajectories_->take_velocity(Trajectories::Moment::start);
   }
-  survey.gradient = trajectories_.largest_gradient();
+  survey.gradient = trajectories_->largest_gradient();
   for (auto& [number, member] : members_) {
     const Scalar& scalar = *member.scalar;
     const double dt = scalar.started() ? step_if_diffusive(scalar, survey) : 0;
@@ -106,7 +119,7 @@ Cost SemiLagrangianScheme::cost() const {
   constexpr double usual_shift = 1.5;  // cells, in turbulence at the default deformation
   LongStepCost cost{.cells = double(site_.decomposition.block(site_.runtime.rank()).volume()),
                     .hand_overs = 2,
-                    .flow = trajectories_.load()};
+                    .flow = trajectories_->load()};
   bool has_local_terms = false;
   for (const auto& [number, member] : members_) {
     const Index refine = member.scalar->settings().refine;
@@ -123,6 +136,8 @@ Cost SemiLagrangianScheme::cost() const {
     has_local_terms = has_local_terms || !member.scalar->sources().names().empty();
     cost.ghosts += member.passes->load(usual_shift);
   }
+  // With more passes than stages, some would follow each other with no messages between them.
+  cost.holds_up_flow = !may_put_off_passes() || 3 * std::ssize(members_) > 2 * stage_count;
   // The reductions are of the gradient, the bounds on the shifts and on the paths, and the sums of
   // the passes and of the local terms.
   return {.collectives = 3 + (has_local_terms ? 1 : 0) + (local_terms_.needs_paths() ? 1 : 0),
@@ -137,21 +152,29 @@ std::vector<const Scalar*> SemiLagrangianScheme::started_scalars() const {
   return started;
 }
 
+void SemiLagrangianScheme::advect_and_diffuse(const Stage& /*stage*/, const Substep& /*substep*/,
+                                              double* /*sums*/) {
+  backlog_.run_until(double(stages_since_step_++) / double(stages_in_step_));
+}
+
 void SemiLagrangianScheme::finish_substeps(const Step& step, Index done) {
   if (2 * done != step.substeps || started_scalars().empty()) return;
-  trajectories_.take_velocity(Trajectories::Moment::middle);
+  trajectories_->take_velocity(Trajectories::Moment::middle);
 }
 
 // A buoyant scalar is about to correct the velocity, which must then wait for the passes anyway.
 void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets> budgets) {
-  trajectories_.take_velocity(Trajectories::Moment::end);
+  backlog_.finish();
+  stages_in_step_ = step.substeps * stage_count;
+  stages_since_step_ = 0;
+  trajectories_->take_velocity(Trajectories::Moment::end);
   const std::vector<const Scalar*> scalars = started_scalars();
   if (!scalars.empty()) advance_part(step, 0, 1, budgets);
   if (std::ranges::any_of(scalars, &ScalarSettings::is_buoyant, &Scalar::settings)) {
     has_starting_velocity_ = false;
     book_step();
   } else {
-    trajectories_.carry_velocity_over();
+    trajectories_->carry_velocity_over();
   }
 }
 
@@ -160,13 +183,13 @@ void SemiLagrangianScheme::finish_step(const Step& step, std::span<ScalarBudgets
 void SemiLagrangianScheme::advance_part(const Step& step, double from, double to,
                                         std::span<ScalarBudgets> budgets) {
   const double dt = (to - from) * step.dt;
-  const ShiftBounds shifts = trajectories_.make_shifts(step.dt, from, to, order());
+  const ShiftBounds shifts = trajectories_->make_shifts(step.dt, from, to, order());
   book_step();
   if (!std::isfinite(shifts.travel)) throw not_finite("the velocity", step.number);
   const std::string limit = limit_passed_by(shifts, dt);
   if (limit.empty()) {
     queue_knots();  // first, so that the device has work while the host plans the local terms
-    const Trajectories::Paths paths = trajectories_.aim_paths(step.dt, from, to);
+    const Trajectories::Paths paths = trajectories_->aim_paths(step.dt, from, to);
     local_terms_.plan({step.time + from * step.dt, dt, step.end_of_run, step.tolerance,
                        paths.velocities, paths.fastest});
     queue_passes(
@@ -204,26 +227,48 @@ void SemiLagrangianScheme::queue_knots() {
   for (auto& [kind, knots] : shifts_) {
     if (std::ranges::count(started_scalars(), kind, kind_of) == 0) continue;
     const auto lap = site_.runtime.timers().time(Phase::interpolation, site_.stream);
-    knots.update(trajectories_.shifts(), site_.stream);
+    knots.update(trajectories_->shifts(), site_.stream);
   }
-  trajectories_.release_shifts();
+  trajectories_->release_shifts();
 }
 
+// A source or a reaction is prepared anew as a step begins, so its last step must be queued by
+// then.
+bool SemiLagrangianScheme::may_put_off_passes() const {
+  return std::ranges::all_of(
+      members_, [](const auto& each) { return each.second.scalar->sources().names().empty(); });
+}
+
+// A rank's messages leave in one order, and the ghosts of a pass must wait for the pass before. If
+// all the passes were queued now, the next step's transposes would wait behind those ghosts. So the
+// passes are spread over that step's stages, and each has some of its messages to hide.
 void SemiLagrangianScheme::queue_passes(const Pending& part) {
   std::fill_n(sums_.data(), sums_.size(), PassSums<double>{});
   local_terms_.advance(Half::first);
-  for (const int axis : order()) {
+  const auto passes = double(3 * part.scalars.size());
+  double number = 0;
+  for (const int axis : part.order) {
     for (const Scalar* scalar : part.scalars) {
-      // An impulse comes between the passes along x and y, and so on average in the middle.
-      if (axis == (reversed_ ? 0 : 1)) local_terms_.give_impulses(*scalar);
-      const Member& member = members_.at(scalar->number());
-      member.passes->run(axis, shifts_.at(kind_of(scalar)).knots(axis), part.shifts.shift.at(axis),
-                         part.dt, part.budgets[scalar->number()].is_reported,
-                         sums_.data() + member.first_sum + axis);
+      backlog_.add(number++ / passes,
+                   [this, &part, scalar, axis] { queue_pass(part, *scalar, axis); });
     }
   }
-  local_terms_.advance(Half::second);
-  site_.stream.record(*passes_done_);
+  backlog_.add((passes - 1) / passes, [this] {
+    local_terms_.advance(Half::second);
+    site_.stream.record(*passes_done_);
+  });
+  const bool hides_messages = site_.runtime.sends_messages() && site_.runtime.comm().overlaps();
+  backlog_.run_until(hides_messages && may_put_off_passes() ? 0 : 1);
+}
+
+void SemiLagrangianScheme::queue_pass(const Pending& part, const Scalar& scalar, int axis) {
+  // An impulse comes between the passes along x and y, and so on average in the middle.
+  if (axis == (part.order.front() == 0 ? 1 : 0)) local_terms_.give_impulses(scalar);
+  const Member& member = members_.at(scalar.number());
+  member.passes->run(axis, shifts_.at(kind_of(&scalar)).knots(axis), part.shifts.shift.at(axis),
+                     part.shifts.most_stretch.at(axis), part.dt,
+                     part.budgets[scalar.number()].is_reported,
+                     sums_.data() + member.first_sum + axis);
 }
 
 void SemiLagrangianScheme::save(ArchiveWriter& archive) const {
