@@ -7,11 +7,7 @@
 namespace batchelor {
 
 StatisticsContext::StatisticsContext(Simulation& simulation, const StatisticsSettings& settings)
-    : simulation_(simulation), settings_(settings) {
-  for (const Scalar& scalar : simulation.scalars())
-    slab_derivatives_.emplace_back(scalar, simulation.derivatives(scalar).workspace());
-}
-
+    : simulation_(simulation), settings_(settings) {}
 StatisticsContext::~StatisticsContext() = default;
 
 std::vector<const Scalar*> StatisticsContext::buoyant_scalars() const {

@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "batchelor/diagnostics/statistics.hpp"
-#include "batchelor/scalar/slab_derivatives.hpp"
 
 namespace batchelor {
 
@@ -32,9 +31,6 @@ class StatisticsContext {
   WholeLines& flow_lines();
   ScalarTransform& transform(const Scalar& scalar);
   FluxModes& flux_modes();
-  const SlabDerivatives& slab_derivatives(const Scalar& scalar) const {
-    return slab_derivatives_.at(scalar.number());
-  }
 
   // A group that needs a derived field all at once, and not a part at a time, asks for this.
   void reserve_whole_workspace(const Scalar& scalar) const {
@@ -66,7 +62,6 @@ class StatisticsContext {
 
   Simulation& simulation_;
   const StatisticsSettings& settings_;
-  std::vector<SlabDerivatives> slab_derivatives_;  // by the scalar's number
   std::map<GridKind, std::unique_ptr<WholeLines>> lines_;
   std::map<GridKind, std::unique_ptr<ScalarTransform>> transforms_;
   std::unique_ptr<WholeLines> flow_lines_;

@@ -1,22 +1,9 @@
 #include "derived_fields.hpp"
 
 #include "lines/scalar_transform.hpp"
-#include "tools/averages.hpp"
 
 namespace batchelor {
 namespace {
-
-struct DepartureInStack {
-  double origin;
-
-  static Box items(const Box& piece) { return Stacks::of(piece); }
-
-  BATCHELOR_PORTABLE Sums<1> operator()(const ConstRealView& piece, const Index3& stack) const {
-    double sum = 0;
-    Stacks::visit(piece, stack, [&](double value) { sum += value - origin; });
-    return {{sum}};
-  }
-};
 
 struct SetDeparture {
   ConstRealView theta;
@@ -40,10 +27,8 @@ DerivedFields::DerivedFields(StatisticsContext& context, Scalar& scalar, const V
       derivatives_(context.simulation().derivatives(scalar)) {}
 
 double DerivedFields::mean() {
-  if (mean_) return *mean_;
-  const double near = scalar_.rounded(scalar_.offset());
-  const Sums<1> sum = reduce_pieces(context_.stream(), theta(), DepartureInStack{near});
-  return mean_.emplace(near + average(context_.comm(), sum, grid().size())[0]);
+  if (!mean_) mean_ = measure_mean(scalar_);
+  return *mean_;
 }
 
 const Moments& DerivedFields::moments() {
@@ -62,33 +47,25 @@ double DerivedFields::deviation() {
   return rms <= round_off() ? 0 : rms;
 }
 
-const Real3& DerivedFields::squared_derivatives() {
-  if (!squared_derivatives_) {
-    squared_derivatives_ =
-        context_.slab_derivatives(scalar_).read_gradient(derivatives_.workspace(), {});
-  }
-  return *squared_derivatives_;
+const SlabMeans& DerivedFields::gradient_means() {
+  if (!gradient_means_) read_gradient({});
+  return *gradient_means_;
 }
 
 double DerivedFields::gradient_variance(int axis) {
-  const double variance = squared_derivatives().at(axis);
+  const double variance = gradient_means().squares.at(axis);
   return std::sqrt(variance) * grid().spacing(axis) <= round_off() ? 0 : variance;
-}
-
-double DerivedFields::mean_squared_gradient() {
-  const auto [x, y, z] = squared_derivatives();
-  return x + y + z;
 }
 
 void DerivedFields::read_gradient(const PieceReader<GradientPiece>& read) {
   forget();
-  squared_derivatives_ =
-      context_.slab_derivatives(scalar_).read_gradient(derivatives_.workspace(), read);
+  gradient_means_ =
+      batchelor::read_gradient(scalar_, derivatives_.workspace(), scalar_.offset(), read);
 }
 
 void DerivedFields::read_laplacian(const PieceReader<LaplacianPiece>& read) {
   forget();
-  context_.slab_derivatives(scalar_).read_laplacian(derivatives_.workspace(), read);
+  batchelor::read_laplacian(scalar_, derivatives_.workspace(), read);
 }
 
 ConstRealView DerivedFields::coefficients(Index range, Index ranges) {

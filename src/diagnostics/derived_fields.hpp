@@ -5,6 +5,7 @@
 #include <optional>
 #include <tuple>
 
+#include "batchelor/scalar/slab_derivatives.hpp"
 #include "context.hpp"
 #include "tools/powers.hpp"
 
@@ -29,7 +30,7 @@ class DerivedFields {
   double deviation();
   double gradient_variance(int axis);
   double round_off();
-  double mean_squared_gradient();
+  double mean_squared_gradient() { return gradient_means().all.squared_gradient; }
   double dissipation() { return 2 * scalar_.diffusivity() * mean_squared_gradient(); }
 
   Pieces theta() const { return scalar_.pieces(); }
@@ -69,7 +70,7 @@ class DerivedFields {
     return std::exchange(held_, contents) != contents;
   }
   void forget() { lacks(Held::nothing); }
-  const Real3& squared_derivatives();
+  const SlabMeans& gradient_means();
 
   StatisticsContext& context_;
   Scalar& scalar_;
@@ -78,7 +79,7 @@ class DerivedFields {
   Contents held_{Held::nothing, 0, 1};
   std::optional<double> mean_;
   std::optional<Moments> moments_;
-  std::optional<Real3> squared_derivatives_;  // their means
+  std::optional<SlabMeans> gradient_means_;
 };
 
 }  // namespace batchelor

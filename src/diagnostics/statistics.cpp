@@ -55,6 +55,7 @@ void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Repor
   const Readers of_gradient(chosen, fields, &Diagnostic::gradient_reader);
   if (!of_gradient.groups().empty()) fields.read_gradient(of_gradient);
   for (const auto& group : of_gradient.groups()) group->report_gradient(fields, report);
+  report.number("dissipation", fields.dissipation());
 
   const Readers of_coefficients(chosen, fields, &Diagnostic::coefficient_reader);
   const Index ranges = of_coefficients.groups().empty() ? 0 : fields.fewest_ranges();
@@ -65,7 +66,6 @@ void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Repor
   for (const int direction : {1, -1}) {
     for (const auto& group : chosen) group->of_advection(fields, direction, report);
   }
-  report.number("dissipation", fields.dissipation());
 }
 
 const std::string& name_of(const DerivedFields& fields) { return fields.scalar().settings().name; }

@@ -119,13 +119,13 @@ class RandomStage {
     const Box& block = scalar.block();
     std::array<HostField<double>, 3> found{HostField<double>(block), HostField<double>(block),
                                            HostField<double>(block)};
-    const SlabDerivatives slabs(scalar, derivatives.workspace());
-    slabs.read_gradient(derivatives.workspace(), [&](const GradientPiece& piece) {
-      for (int d = 0; d < 3; ++d) {
-        const auto values = download(piece.derived.at(d), stream);
-        for_points(piece.box, [&](const Index3& i) { found.at(d)[i] = values[i]; });
-      }
-    });
+    read_gradient(scalar, derivatives.workspace(), scalar.offset(),
+                  [&](const GradientPiece& piece) {
+                    for (int d = 0; d < 3; ++d) {
+                      const auto values = download(piece.derived.at(d), stream);
+                      for_points(piece.box, [&](const Index3& i) { found.at(d)[i] = values[i]; });
+                    }
+                  });
     for (int d = 0; d < 3; ++d) {
       EXPECT_LT(worst(block, [&](const Index3& i) { return found.at(d)[i] - exact(d, i); }),
                 tolerance(scalar));

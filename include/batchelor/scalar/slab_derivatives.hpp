@@ -1,3 +1,5 @@
+// Takes a scalar's CCD derivatives on one slab of its block after another, so that a workspace
+// which is smaller than the block holds all three of them.
 #pragma once
 
 #include <functional>
@@ -23,27 +25,16 @@ using LaplacianPiece = DerivedPiece<1>;
 template <class Piece>
 using PieceReader = std::function<void(const Piece&)>;
 
-// Takes a scalar's CCD derivatives on one slab of its block after another, so that a workspace
-// which is smaller than the block holds all three of them. The members are collective.
-class SlabDerivatives {
- public:
-  SlabDerivatives(const Scalar& scalar, const ScalarWorkspace& workspace);
-
-  // Returns the mean square of each derivative. With an empty reader it finds the same means, bit
-  // for bit, and leaves the workspace as it is.
-  Real3 read_gradient(const ScalarWorkspace& workspace,
-                      const PieceReader<GradientPiece>& read) const;
-  void read_laplacian(const ScalarWorkspace& workspace,
-                      const PieceReader<LaplacianPiece>& read) const;
-
- private:
-  template <std::size_t Count>
-  Index walk(const ScalarWorkspace& workspace, const PieceReader<DerivedPiece<Count>>& read) const;
-
-  const Scalar& scalar_;
-  RealField ends_;           // the face sums beyond the two ends of a slab
-  RealField three_planes_;   // in place of a workspace that has fewer, and otherwise empty
-  Buffer<BudgetSums> sums_;  // in pinned memory, for each slab and axis
+struct SlabMeans {
+  GradientMeans all;
+  Real3 squares;  // of each derivative
 };
+
+// These two are collective, and overwrite the workspace. The first takes the derivatives of theta
+// less `origin`. With an empty reader it stores none of them, and finds the same means bit for bit.
+SlabMeans read_gradient(const Scalar& scalar, const ScalarWorkspace& workspace, double origin,
+                        const PieceReader<GradientPiece>& read = {});
+void read_laplacian(const Scalar& scalar, const ScalarWorkspace& workspace,
+                    const PieceReader<LaplacianPiece>& read);
 
 }  // namespace batchelor

@@ -8,6 +8,7 @@
 #include "stratification.hpp"
 #include "tools/averages.hpp"
 #include "tools/fine_spline.hpp"
+#include "tools/powers.hpp"
 
 namespace batchelor {
 namespace {
@@ -169,8 +170,8 @@ double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velo
   std::array<double, 2> extremes{};
   GradientMeans gradient;
   if (scalar.started()) {
-    mean = scalar.mean();
-    gradient = simulation.derivatives(scalar).measure_about(mean);
+    mean = measure_mean(scalar);
+    gradient = read_gradient(scalar, simulation.derivatives(scalar).workspace(), mean).all;
     const ScalarTotals totals = reduce_pieces(simulation.stream(), scalar.pieces(),
                                               ScalarSums{fine_velocity(velocity, scalar), mean});
     means = average(simulation.runtime().comm(), totals.sums, scalar.grid().size());

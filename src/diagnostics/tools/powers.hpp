@@ -60,6 +60,8 @@ auto with_powers(int max_order, const Work& work) {
                                       : work(Powers<highest_max_order>{});
 }
 
+double measure_mean(const Scalar& scalar);  // collective
+
 // The moments of field - origin, where `field` is this rank's part of a grid. Collective.
 Moments measure_moments(StatisticsContext& context, Stream& stream, const Grid& grid,
                         const Pieces& field, double origin = 0);

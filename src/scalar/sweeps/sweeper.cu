@@ -110,7 +110,10 @@ Sweeper::Sweeper(Runtime& runtime, const Decomposition& decomposition, Index ref
       stream_(stream),
       block_(decomposition.block(runtime.rank(), refine)),
       budget_parts_(runtime.device(), parts_of_three_sweeps(block_.count)),
-      sums_by_axis_(runtime.device(), 3, Memory::host) {
+      sums_by_axis_(runtime.device(), 3 * std::max<Index>(1, block_.count[2]), Memory::host),
+      room_for_thin_block_(
+          runtime.device(),
+          block_.count[2] < fewest_planes ? block_.with(2, 0, fewest_planes) : Box{}, precision) {
   if (block_.empty()) return;
   const auto whole = [&](int axis) {
     return decomposition.layout()[axis] == 1 && !decomposition.loopback(axis);

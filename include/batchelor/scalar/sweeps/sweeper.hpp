@@ -37,8 +37,12 @@ class Sweeper {
   // Makes one update with the terms of one axis.
   void advect(const ScalarArrays& arrays, int axis, const Knots& velocity,
               const AdvectionDiffusion& terms, const Update& update);
-  // Pinned memory for the sums of three derivatives, one along each axis.
+  // Pinned memory for the sums of three derivatives, one along each axis, on each of the slabs.
   BudgetSums* sums_by_axis() const { return sums_by_axis_.data(); }
+
+  // The slabs need room for this many planes. A block that has fewer gets an array of them here.
+  static constexpr Index fewest_planes = 10;
+  const RealView& room_for_thin_block() const { return room_for_thin_block_.view(); }
 
  private:
   struct LastSweep {
@@ -60,6 +64,7 @@ class Sweeper {
   Box block_;
   Buffer<BudgetSums> budget_parts_;
   Buffer<BudgetSums> sums_by_axis_;
+  RealField room_for_thin_block_;
   LastSweep last_;
   std::array<int, 3> order_{0, 1, 2};
   // An axis has no exchange if the sweep can handle its periodicity within the block.
