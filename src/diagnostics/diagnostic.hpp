@@ -45,11 +45,12 @@ class Report {
 };
 
 // What a group spends on one field or pair in each sample, for the plan. The copies are those of
-// that field, as `bench --diagnostics` measures them.
+// that field, as `bench --diagnostics` measures them, less some of the work that the groups share.
 struct Expense {
   double copies = 0;
   Index datasets = 0;
   Index values = 0;
+  double for_further_range = 0;  // copies, for each range of the coefficients after the first
 };
 
 // It is given the coefficients of a ScalarTransform, in one range along x after another. All ranks

@@ -180,8 +180,9 @@ SampleCost Statistics::cost(const std::string& group) const {
   constexpr Index bytes_to_name_a_dataset = 480;
   const Diagnostic& diagnostic = *parts_->groups.at(group);
   SampleCost cost;
-  const auto add = [&](const Expense& expense, Index field_bytes) {
-    cost.copied_bytes += expense.copies * double(field_bytes);
+  const auto add = [&](const Expense& expense, Index field_bytes, Index ranges = 1) {
+    cost.copied_bytes +=
+        (expense.copies + double(ranges - 1) * expense.for_further_range) * double(field_bytes);
     cost.file_bytes +=
         expense.datasets * bytes_to_name_a_dataset + expense.values * Index{sizeof(double)};
   };
@@ -189,15 +190,17 @@ SampleCost Statistics::cost(const std::string& group) const {
   add(diagnostic.flow_expense(flow.site().grid),
       flow.fft().local_points().volume() * Index{sizeof(double)});
   for (const Scalar& a : simulation_.scalars()) {
-    // The arithmetic is in double precision, so a single-precision scalar is hardly faster.
-    const Index bytes = a.block().volume() * Index{sizeof(double)};
-    add(diagnostic.scalar_expense(a.grid()), bytes);
+    // The sums are in double precision, so a single-precision scalar saves only a quarter of the
+    // time.
+    const Index bytes = (a.bytes() + a.block().volume() * Index{sizeof(double)}) / 2;
+    const Index ranges = simulation_.derivatives(a).workspace().parts;
+    add(diagnostic.scalar_expense(a.grid()), bytes, ranges);
     for (const double slope : a.settings().mean_gradient) {
       if (slope != 0) add(diagnostic.mean_gradient_expense(a.grid()), bytes);
     }
     for (const Scalar& b : simulation_.scalars()) {
       const auto order = [](const Scalar& s) { return std::pair(s.settings().refine, s.number()); };
-      if (order(b) < order(a)) add(diagnostic.pair_expense(b.grid(), a.grid()), bytes);
+      if (order(b) < order(a)) add(diagnostic.pair_expense(b.grid(), a.grid()), bytes, ranges);
     }
   }
   const std::vector<const Scalar*> buoyant = parts_->context.buoyant_scalars();

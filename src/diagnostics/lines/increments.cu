@@ -98,13 +98,20 @@ struct AddIncrements {
         }
       };
       // The next point's values are loaded while this point's powers are summed.
-      Steps steps = steps_from_here();
-      while (here + warp < length) {
+      const auto steps_from_next = [&] {
         here += warp;
         value += warp;
         speed += warp;
-        add(std::exchange(steps, steps_from_here()));
+        return steps_from_here();
+      };
+      Steps steps = steps_from_here();
+      while (here + 2 * warp < length) {
+        const Steps second = steps_from_next();
+        add(steps);
+        steps = steps_from_next();
+        add(second);
       }
+      if (here + warp < length) add(std::exchange(steps, steps_from_next()));
       add(steps);
     }
     BATCHELOR_UNROLL

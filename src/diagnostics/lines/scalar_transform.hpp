@@ -59,6 +59,9 @@ inline Box modes_of(const Box& block) {
   return modes;
 }
 
+// Each range of the coefficients transforms the whole field along x, which takes this many copies.
+inline constexpr double copies_along_x = 1.2;
+
 // Expands a scalar in orthonormal products of sines and cosines. There are as many as there are
 // points, so the coefficients fit the scalar's own blocks: along each axis, index 2 m - 1 holds the
 // cosine of mode m and index 2 m its sine. Those of one (m_x, m_y, m_z) span the same space as the

@@ -81,18 +81,21 @@ void CutPlanes::begin(const Grid& grid, const Box& block, std::vector<std::strin
   }
   if (used > room_.size())
     throw Error("a group of statistics reserved too little room for its cuts");
+  // Touching fresh memory takes as long as a GPU takes to make the fields, so it is done meanwhile.
+  datasets_ = std::async(std::launch::async, [cuts = cuts_] {
+    std::vector<std::vector<double>> datasets;
+    datasets.reserve(cuts.size());
+    for (const Cut& cut : cuts) datasets.emplace_back(cut.part.box.volume());
+    return datasets;
+  });
 }
 
-void CutPlanes::report(const Report& report, Stream& stream) const {
-  std::vector<std::vector<double>> values(cuts_.size());
-  for (std::size_t n = 0; n < cuts_.size(); ++n) values[n].reserve(cuts_[n].part.box.volume());
+void CutPlanes::report(const Report& report, Stream& stream) {
   stream.synchronise();
-  // Touching fresh memory takes one thread longer than a GPU takes to make the fields.
+  std::vector<std::vector<double>> values = datasets_.get();
 #pragma omp parallel for num_threads(launch::threads_for({{}, {room_.size(), 1, 1}}, 1 << 18))
-  for (std::size_t n = 0; n < cuts_.size(); ++n) {
-    const View<double>& part = cuts_[n].part;
-    values[n].assign(part.data, part.data + part.box.volume());
-  }
+  for (std::size_t n = 0; n < cuts_.size(); ++n)
+    std::copy_n(cuts_[n].part.data, values[n].size(), values[n].begin());
 
   const Report group = report / "cuts";
   for (std::size_t n = 0; n < cuts_.size(); ++n) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "batchelor/device/for_each.hpp"
 #include "diagnostic.hpp"
 
@@ -40,7 +42,7 @@ class CutPlanes {
     }
   }
   // Waits for the cuts, and reports them with the places of their points.
-  void report(const Report& report, Stream& stream) const;
+  void report(const Report& report, Stream& stream);
 
   Expense expense(const Grid& grid, Index fields, double copies) const;
 
@@ -66,7 +68,8 @@ class CutPlanes {
   Buffer<double> room_;  // in pinned memory
   Grid grid_;
   std::vector<std::string> names_;
-  std::vector<Cut> cuts_;  // [field][plane]
+  std::vector<Cut> cuts_;                                   // [field][plane]
+  std::future<std::vector<std::vector<double>>> datasets_;  // one for each cut, not yet filled
 };
 
 }  // namespace batchelor

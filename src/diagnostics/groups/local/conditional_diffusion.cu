@@ -17,7 +17,7 @@ class ConditionalDiffusion final : public Diagnostic {
   }
 
   Expense scalar_expense(const Grid& /*grid*/) const override {
-    return ConditionalMean::expense(8);
+    return ConditionalMean::expense(6);
   }
 };
 

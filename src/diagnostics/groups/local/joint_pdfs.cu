@@ -2,6 +2,7 @@
 // and of each pair of scalars.
 #include <numeric>
 
+#include "batchelor/device/cache_hints.hpp"
 #include "groups.hpp"
 #include "tools/averages.hpp"
 #include "tools/bins.hpp"
@@ -34,6 +35,11 @@ struct CountDissipations {
   SquaredGradient squared_gradient;  // on one piece
 
   BATCHELOR_PORTABLE void operator()(const Index3& column, const Histogram& histogram) const {
+    const Run phases = u[0].phases(squared_gradient.slopes[0].box, 2, column[2]);
+    for (int phase = phases.first; phase < phases.end; ++phase) {
+      const Index place = squared_gradient.slopes[0].place(u[0].point(column, phase));
+      for (const ConstRealView& slope : squared_gradient.slopes) prefetch(slope.address(place));
+    }
     std::array<Cubic, 3> normals{};
     std::array<Cubic, 3> shears{};  // element d couples the two axes other than d
     BATCHELOR_UNROLL
@@ -43,7 +49,6 @@ struct CountDissipations {
       shears[(c + 2) % 3].add(slopes[(c + 1) % 3]);
       shears[(c + 1) % 3].add(slopes[(c + 2) % 3]);
     }
-    const Run phases = u[0].phases(squared_gradient.slopes[0].box, 2, column[2]);
     for (int phase = phases.first; phase < phases.end; ++phase) {
       const double t = u[0].fraction(phase);
       double strain = 0;
@@ -119,7 +124,7 @@ class JointPdfs final : public Diagnostic {
   }
 
   Expense scalar_expense(const Grid& /*grid*/) const override {
-    return {8, 5, JointBins{joint_dissipation_bins}.inside()};
+    return {9, 5, JointBins{joint_dissipation_bins}.inside()};
   }
   Expense pair_expense(const Grid& /*coarser*/, const Grid& /*finer*/) const override {
     return {2, 8, JointBins{joint_theta_bins}.inside()};

@@ -115,7 +115,7 @@ class MomentsGroup final : public Diagnostic {
   }
 
   Expense flow_expense(const Grid& /*grid*/) const override { return {30, 2, 18 * orders()}; }
-  Expense scalar_expense(const Grid& /*grid*/) const override { return {7, 10, 8 * orders() + 16}; }
+  Expense scalar_expense(const Grid& /*grid*/) const override { return {6, 10, 8 * orders() + 16}; }
 
  private:
   int max_order() const { return context_.settings().max_order; }

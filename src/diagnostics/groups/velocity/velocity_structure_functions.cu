@@ -41,7 +41,7 @@ class VelocityStructureFunctions final : public Diagnostic {
   }
 
   Expense flow_expense(const Grid& grid) const override {
-    return {100 * share_of_lines(context_), 21, separations_of_axes(grid) * (4 * max_order_ + 5)};
+    return {60 * share_of_lines(context_), 21, separations_of_axes(grid) * (4 * max_order_ + 5)};
   }
 
  private:

@@ -19,8 +19,8 @@ Box rings_of(const Grid& grid, const Box& modes) {
   return {{0, modes.first[2], 0}, {shell_count(grid, true), modes.count[2], 1}};
 }
 
-Expense expense_of_rings(const Grid& grid, double copies) {
-  return {copies, 6, (shell_count(grid, true) + 2) * (grid.points[2] / 2 + 3)};
+Expense expense_of_rings(const Grid& grid, double copies, double for_further_range = 0) {
+  return {copies, 6, (shell_count(grid, true) + 2) * (grid.points[2] / 2 + 3), for_further_range};
 }
 
 class AxisymmetricSpectra final : public Diagnostic {
@@ -52,7 +52,9 @@ class AxisymmetricSpectra final : public Diagnostic {
   }
 
   Expense flow_expense(const Grid& grid) const override { return expense_of_rings(grid, 2); }
-  Expense scalar_expense(const Grid& grid) const override { return expense_of_rings(grid, 14); }
+  Expense scalar_expense(const Grid& grid) const override {
+    return expense_of_rings(grid, 10, copies_along_x);
+  }
 
  private:
   void begin(const Grid& grid) {

@@ -48,7 +48,7 @@ class LineSpectra final : public Diagnostic {
     return {3, 3, 3 * points_of_axes(grid) / 2};
   }
   Expense scalar_expense(const Grid& grid) const override {
-    return {14, 3, points_of_axes(grid) / 2};
+    return {10, 3, points_of_axes(grid) / 2, copies_along_x};
   }
 
  private:

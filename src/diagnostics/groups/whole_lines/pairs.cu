@@ -31,7 +31,7 @@ class Pairs final : public Diagnostic {
   }
 
   Expense pair_expense(const Grid& coarser, const Grid& finer) const override {
-    return coarser == finer ? Expense{3, 6, 2 * shell_count(finer)} : Expense{};
+    return coarser == finer ? Expense{2, 6, 2 * shell_count(finer), 7} : Expense{};
   }
 };
 

@@ -37,7 +37,7 @@ class PairsAcrossGrids final : public Diagnostic {
   }
 
   Expense pair_expense(const Grid& coarser, const Grid& finer) const override {
-    return coarser == finer ? Expense{} : Expense{18, 6, 2 * shell_count(coarser)};
+    return coarser == finer ? Expense{} : Expense{14, 6, 2 * shell_count(coarser)};
   }
 
  private:

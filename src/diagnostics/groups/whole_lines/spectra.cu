@@ -61,7 +61,9 @@ class Spectra final : public Diagnostic {
 
   Expense buoyancy_expense() const override { return {2, 1, 1}; }
   Expense flow_expense(const Grid& grid) const override { return {20, 4, 4 * shell_count(grid)}; }
-  Expense scalar_expense(const Grid& grid) const override { return {14, 2, 2 * shell_count(grid)}; }
+  Expense scalar_expense(const Grid& grid) const override {
+    return {10, 2, 2 * shell_count(grid), copies_along_x};
+  }
 
  private:
   Shells<3> shells_;

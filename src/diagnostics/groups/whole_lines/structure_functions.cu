@@ -93,7 +93,7 @@ class StructureFunctions final : public Diagnostic {
   }
 
   Expense scalar_expense(const Grid& grid) const override {
-    return {(max_order_ > usual_max_order ? 50 : 22) * share_of_lines(context_), 18,
+    return {(max_order_ > usual_max_order ? 49 : 25) * share_of_lines(context_), 18,
             separations_of_axes(grid) * (2 * max_order_ + 4)};
   }
 

@@ -50,7 +50,7 @@ class Transfer final : public Diagnostic {
     report.list("flux_spectrum", flux);
   }
 
-  Expense scalar_expense(const Grid& grid) const override { return {41, 4, 6 * shell_count(grid)}; }
+  Expense scalar_expense(const Grid& grid) const override { return {32, 4, 6 * shell_count(grid)}; }
 
  private:
   const FlowSite& flow_;

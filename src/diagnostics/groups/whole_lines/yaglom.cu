@@ -122,7 +122,7 @@ class Yaglom final : public Diagnostic {
   }
 
   Expense scalar_expense(const Grid& grid) const override {
-    return {61, 6, 5 * std::ssize(radii_of(grid))};
+    return {49, 6, 5 * std::ssize(radii_of(grid))};
   }
 
  private:
