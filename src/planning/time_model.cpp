@@ -90,7 +90,7 @@ double long_step_seconds(const ParallelSettings& parallel, const Plan& plan,
   const double ghost_link = link_seconds(machine, cost.ghosts);
   return flow_seconds(machine, plan, machine.hand_over_copies * cost.hand_overs, cost.flow) +
          link_seconds(machine, cost.flow) +
-         copy_seconds(machine, machine.trajectory_copies * cost.cells * sizeof(double)) +
+         copy_seconds(machine, machine.trajectory_copies * cost.trajectory_bytes) +
          (parallel.overlap ? std::max(passes, ghost_link) : passes + ghost_link) +
          stage_count * machine.stage_latency;
 }

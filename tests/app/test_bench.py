@@ -30,7 +30,7 @@ SAMPLES = [*GROUPS, "spectra+moments+pdfs", "moments to order 16"]
 SAMPLES += ["structure_functions to order 16", "default", "all"]
 COUPLINGS = ["buoyancy", "decay", "fisher-kpp", "binary", "tracers", "particles"]
 COUPLINGS += ["source", "forcing", "source-long", "forcing-long"]
-COUPLINGS += ["small-source-long", "binary-long"]
+COUPLINGS += ["mass-long", "bounds-long", "blob-long", "small-source-long", "binary-long"]
 
 # The table's rows in their order, and the keys of the JSON that hold the same.
 KEYS = {

@@ -8,11 +8,11 @@ namespace batchelor {
 struct LongStepCost {
   double double_pass_bytes = 0;  // of the scalars that are moved in double precision
   double single_pass_bytes = 0;
-  double copied_bytes = 0;     // other work on the fine grids, as a copy of this many bytes
-  double formula_bytes = 0;    // the same, but with a formula at every point
-  double cells = 0;            // the points of the flow's grid whose trajectories are followed
-  double hand_overs = 0;       // of the velocity's spline
-  bool holds_up_flow = false;  // whether the next step's flow waits for the passes
+  double copied_bytes = 0;      // other work on the fine grids, as a copy of this many bytes
+  double formula_bytes = 0;     // the same, but with a formula at every point
+  double trajectory_bytes = 0;  // of one of the trajectories' arrays
+  double hand_overs = 0;        // of the velocity's spline
+  bool holds_up_flow = false;   // whether the next step's flow waits for the passes
 
   Load ghosts;  // what is sent for the passes
   Load flow;    // what is sent on the flow's grid, apart from the transposes
@@ -22,7 +22,7 @@ struct LongStepCost {
     single_pass_bytes += other.single_pass_bytes;
     copied_bytes += other.copied_bytes;
     formula_bytes += other.formula_bytes;
-    cells += other.cells;
+    trajectory_bytes += other.trajectory_bytes;
     hand_overs += other.hand_overs;
     holds_up_flow = holds_up_flow || other.holds_up_flow;
     ghosts += other.ghosts;

@@ -5,6 +5,7 @@
 // values overwrite points that have already been read, so the pass works in place.
 #pragma once
 
+#include "batchelor/device/cache_hints.hpp"
 #include "batchelor/device/cuda_check.hpp"
 #include "batchelor/device/reduce.hpp"
 #include "gpu_filter.cuh"
@@ -29,11 +30,6 @@ struct Route {
                           : Knots::coefficients_needed(length, pass.shift.spacing)) -
                   1) {}
 };
-
-// Starts to bring a line of global memory into the cache.
-__device__ inline void prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
-}
 
 // One thread's share of the march.
 template <class T, int Spacing, bool AlongX>

@@ -127,7 +127,8 @@ void SemiLagrangianScheme::limit_step(StepSurvey& survey) const {
 // within reach of its two faces to make the ghosts. A reaction reads and writes its field twice.
 Cost SemiLagrangianScheme::cost() const {
   constexpr double usual_shift = 1.5;  // cells, in turbulence at the default deformation
-  LongStepCost cost{.cells = double(site_.decomposition.block(site_.runtime.rank()).volume()),
+  const Index cells = site_.decomposition.block(site_.runtime.rank()).volume();
+  LongStepCost cost{.trajectory_bytes = double(cells * word_bytes(trajectories_->precision())),
                     .hand_overs = 2,
                     .flow = trajectories_->load()};
   bool has_local_terms = false;
