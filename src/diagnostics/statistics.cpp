@@ -55,6 +55,7 @@ void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Repor
   const Readers of_gradient(chosen, fields, &Diagnostic::gradient_reader);
   if (!of_gradient.groups().empty()) fields.read_gradient(of_gradient);
   for (const auto& group : of_gradient.groups()) group->report_gradient(fields, report);
+  report.number("dissipation", fields.dissipation());
 
   const Readers of_coefficients(chosen, fields, &Diagnostic::coefficient_reader);
   const Index ranges = of_coefficients.groups().empty() ? 0 : fields.fewest_ranges();
@@ -65,7 +66,6 @@ void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Repor
   for (const int direction : {1, -1}) {
     for (const auto& group : chosen) group->of_advection(fields, direction, report);
   }
-  report.number("dissipation", fields.dissipation());
 }
 
 const std::string& name_of(const DerivedFields& fields) { return fields.scalar().settings().name; }
@@ -180,8 +180,9 @@ SampleCost Statistics::cost(const std::string& group) const {
   constexpr Index bytes_to_name_a_dataset = 480;
   const Diagnostic& diagnostic = *parts_->groups.at(group);
   SampleCost cost;
-  const auto add = [&](const Expense& expense, Index field_bytes) {
-    cost.copied_bytes += expense.copies * double(field_bytes);
+  const auto add = [&](const Expense& expense, Index field_bytes, Index ranges = 1) {
+    cost.copied_bytes +=
+        (expense.copies + double(ranges - 1) * expense.for_further_range) * double(field_bytes);
     cost.file_bytes +=
         expense.datasets * bytes_to_name_a_dataset + expense.values * Index{sizeof(double)};
   };
@@ -189,16 +190,18 @@ SampleCost Statistics::cost(const std::string& group) const {
   add(diagnostic.flow_expense(flow.site().grid),
       flow.fft().local_points().volume() * Index{sizeof(double)});
   for (const Scalar& a : simulation_.scalars()) {
-    // The arithmetic is in double precision, so a single-precision scalar is hardly faster.
-    const Index bytes = a.block().volume() * Index{sizeof(double)};
-    add(diagnostic.scalar_expense(a.grid()), bytes);
+    // The sums are in double precision, so a single-precision scalar saves only a quarter of the
+    // time.
+    const Index bytes = (a.bytes() + a.block().volume() * Index{sizeof(double)}) / 2;
+    const Index ranges = simulation_.derivatives(a).workspace().parts;
+    add(diagnostic.scalar_expense(a.grid()), bytes, ranges);
     add(diagnostic.own_expense(a), bytes);
     for (const double slope : a.settings().mean_gradient) {
       if (slope != 0) add(diagnostic.mean_gradient_expense(a.grid()), bytes);
     }
     for (const Scalar& b : simulation_.scalars()) {
       const auto order = [](const Scalar& s) { return std::pair(s.settings().refine, s.number()); };
-      if (order(b) < order(a)) add(diagnostic.pair_expense(b.grid(), a.grid()), bytes);
+      if (order(b) < order(a)) add(diagnostic.pair_expense(b.grid(), a.grid()), bytes, ranges);
     }
   }
   const std::vector<const Scalar*> buoyant = parts_->context.buoyant_scalars();
