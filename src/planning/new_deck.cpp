@@ -202,8 +202,9 @@ std::string write_deck(const DyeRequest& request, const CommonRequest& common) {
   std::string bins;
   for (const ScalarSettings& scalar : settings.scalars) {
     text += fmt::format(
-        "\n[scalars.{}]\nschmidt = {}\n{}{}start_time = {}    # until then the flow spins up "
-        "alone, for {} large-eddy times\n",
+        "\n[scalars.{}]\nschmidt = {}\n{}{}"
+        "lower_bound = 0    # no ripple makes the dye negative, and its mass is kept\n"
+        "start_time = {}    # until then the flow spins up alone, for {} large-eddy times\n",
         scalar.name, scalar.schmidt, grids.long_step_keys(scalar.schmidt),
         release(is_plume, radius, flow), start_time, spin_up);
     bins += fmt::format("bins.{} = {{ from = 1e-6, to = {}, count = {}, spacing = \"log\" }}\n",

@@ -78,7 +78,7 @@ def test_a_deck_of_dye_resolves_its_release(case: str, reynolds: float, schmidt:
     assert "concentration" in deck["output"]["statistics"]
     for name, dye in deck["scalars"].items():
         assert (dye["scheme"], dye["precision"]) == ("semi-lagrangian", "single")
-        assert found["kmax_eta_b"][name] >= 1.9 and "mean_gradient" not in dye
+        assert found["kmax_eta_b"][name] >= 1.9 and dye["lower_bound"] == 0
         assert ("source" in dye, "initial" in dye) == (case == "plume", case == "blob")
         assert deck["output"]["bins"][name]["spacing"] == "log"
 
