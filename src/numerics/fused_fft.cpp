@@ -4,7 +4,6 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "slab_route.hpp"
 
@@ -14,7 +13,6 @@ namespace {
 // With twelve slabs, their buffers add 5% to the flow's memory. A slab must still fill a GPU, but
 // ranks that trade need several in order to overlap.
 Index slab_count(const Pencils& pencils, bool trades) {
-  if (const char* trial = std::getenv("FFT_SLABS")) return std::atol(trial);  // TRIAL
   const Index least_points = Index{1} << (trades ? 19 : 22);
   return std::clamp<Index>(pencils.points(pencils.team().first).volume() / least_points, 1, 12);
 }
@@ -36,14 +34,12 @@ Slabs cut_for_caches(const Slabs& slabs) {
   return {slabs.count * parts, thickness, parts};
 }
 
-// Long rows are padded, so that each field starts on a boundary of four complex numbers. Short ones
-// need only the even width that a ColumnBatch asks for in single precision.
+// Long rows are padded, so that each field starts on a boundary of 64 bytes, or of 32 where floats
+// would waste too much. Short ones need only the even width that a ColumnBatch of floats asks for.
 Index row_width(const Pencils& pencils, Precision precision) {
   const Index modes = ceil_div(pencils.all_modes().count[0], pencils.columns());
-  const char* trial = std::getenv("FFT_PAD");  // TRIAL
-  const Index multiple = modes >= 32                    ? (trial != nullptr ? std::atol(trial) : 4)
-                         : precision == Precision::fp32 ? 2
-                                                        : 1;
+  const bool is_single = precision == Precision::fp32;
+  const Index multiple = modes >= 128 && is_single ? 8 : modes >= 32 ? 4 : is_single ? 2 : 1;
   return multiple * ceil_div(modes, multiple);
 }
 

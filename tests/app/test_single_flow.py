@@ -287,5 +287,6 @@ def test_the_plan_has_the_memory_and_the_messages_of_floats():
 
     assert 40 < plan(SINGLE)["device_bytes"] / 512**3 < 48
     single, double = (plan(precision, "--ranks", "8") for precision in (SINGLE, DOUBLE))
-    assert 2 * single["sent_bytes_per_stage"]["flow"] == double["sent_bytes_per_stage"]["flow"]
+    sent = [each["sent_bytes_per_stage"]["flow"] for each in (single, double)]
+    assert sent[0] / sent[1] == pytest.approx(0.5 * 176 / 172)  # the 171 modes of a row are padded
     assert 0.5 < single["seconds_per_step"] / double["seconds_per_step"] < 0.62

@@ -35,10 +35,10 @@ TEST(Nvrtc, MakesMachineCodeForAKnownGpuAndPtxForANewerOne) {
 
 // Between them the grids have every radix, and both values of each choice in the kernels.
 TEST(Nvrtc, CompilesTheFusedKernelsForEveryArchitecture) {
-  const std::vector<std::pair<int, FusedShape>> cases{{80, {{12, 10, 4}, 4, 4, 0, true}},
+  const std::vector<std::pair<int, FusedShape>> cases{{80, {{12, 10, 10}, 4, 4, 0, true}},
                                                       {90, {{32, 14, 24}, 11, 11, 1, false}},
-                                                      {100, {{8, 4, 6}, 3, 3, 0, false}},
-                                                      {120, {{4, 6, 4}, 2, 2, 1, true}},
+                                                      {100, {{8, 6, 6}, 3, 4, 0, false}},
+                                                      {120, {{4, 4, 4}, 2, 2, 1, true}},
                                                       {future_gpu, {{4, 4, 4}, 2, 2, 0, false}}};
   for (auto [capability, shape] : cases) {
     std::set<std::string> codes;

@@ -1,7 +1,7 @@
-// A thread of the fused kernels works on `depth` lines side by side: one of doubles, or two of
-// floats. So a value takes 16 bytes in either precision, which is the widest load and the size that
-// the layout in shared memory suits, and the lines share their twiddles and the arithmetic of their
-// addresses. The code before this defines `Real` and `depth`.
+// A thread of the fused kernels works on `depth` lines side by side. That is one line, except for
+// columns of floats, of which it takes two. Their values then have the 16 bytes of the widest load,
+// as those of doubles do, and the two share their twiddles and the arithmetic of their addresses.
+// The code before this defines `Real` and `depth`.
 
 namespace batchelor {
 
@@ -54,6 +54,8 @@ __device__ __forceinline__ Value gather(PairOfLine pair) {
   }
   return value;
 }
+
+__device__ inline Value on_every_line(Pair pair) { return {pair.real, pair.imag}; }
 
 __device__ inline Pair of_line(const Value& value, int j) {
   return {value.real.of[j], value.imag.of[j]};

@@ -23,11 +23,14 @@ __device__ inline void store(void* array, Index place, const Value& value) {
   *reinterpret_cast<Neighbours*>(static_cast<Pair*>(array) + place) = neighbours;
 }
 
-// Only the first `count` of them need exist.
+// Only the first `count` of them exist, and none if the array is null. The rounding stands outside
+// that condition, or each load would wait in a branch of its own before the next began.
 __device__ inline Value load_doubles(const void* array, Index place, Index count) {
   return gather([&](int j) {
-    return complex_cast<Real>(j < count ? static_cast<const Complex*>(array)[place + j]
-                                        : Complex{});
+    Complex mode;
+    if (array != nullptr && j < count)
+      mode = read_only(static_cast<const Complex*>(array) + place + j);
+    return complex_cast<Real>(mode);
   });
 }
 
@@ -52,8 +55,11 @@ extern "C" __global__ void __launch_bounds__(lanes* team, resident_blocks)
   } else {
     me.modes([&](int slot, int n) {
       const void* const place = a.modes[n];
-      if (is_live && place != nullptr)
-        v[slot] = reads_doubles ? load_doubles(place, offset, a.lanes - lane) : load(place, offset);
+      if constexpr (reads_doubles) {
+        v[slot] = load_doubles(place, offset, a.lanes - lane);
+      } else if (is_live && place != nullptr) {
+        v[slot] = load(place, offset);
+      }
     });
     me.inverse(v);
     me.points([&](int slot, int n) {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <future>
 #include <numbers>
 #include <ranges>
@@ -37,12 +36,6 @@ struct Holding {
 
   Index value_bytes() const { return 2 * depth * word_bytes(precision); }
 };
-
-// TRIAL
-Index trial(const char* name, Index usual) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atol(text) : usual;
-}
 
 // The stages of a line's transform, and the threads that they need.
 struct Stages {
@@ -112,11 +105,9 @@ Index shared_bytes(const Stages& stages, Index bundles, const Holding& holding) 
 // Eight lanes fill a cache line. Long columns have fewer, so that a block stays within 512 threads.
 LineKernel column_kernel(Index length, Direction direction, Precision precision,
                          bool reads_doubles = false) {
-  const bool is_single = precision == Precision::fp32;
-  const Holding holding{precision, is_single ? trial("COL_DEPTH", 2) : 1,
-                        is_single ? trial("COL_HELD", 8) : 8};
+  const Holding holding{precision, precision == Precision::fp32 ? 2 : 1, 8};
   const Stages stages = choose_stages(length, holding.values, length, holding.values);
-  Index lanes = is_single ? trial("COL_LANES", 128 / holding.value_bytes()) : 8;
+  Index lanes = 8;
   while (lanes > 1 && lanes * stages.team > 512) lanes /= 2;
   while (2 * lanes * stages.team <= 128) lanes *= 2;
   const Index threads = lanes * stages.team;
@@ -131,17 +122,13 @@ LineKernel column_kernel(Index length, Direction direction, Precision precision,
 }
 
 // The products keep the whole velocity in registers, so fewer of their threads fit on a processor.
+// Shared memory limits the speed of rows, and floats need a stage fewer with their larger radices.
 LineKernel row_kernel(const FusedShape& shape, RowWork work) {
-  const bool is_single = shape.precision == Precision::fp32;
-  const Holding holding{shape.precision, is_single ? trial("ROW_DEPTH", 1) : 1,
-                        is_single ? trial("ROW_HELD", 16) : 8};
+  const Holding holding{shape.precision, 1, shape.precision == Precision::fp32 ? 16 : 8};
   const Index length = shape.points[0] / 2;
   const Stages stages = choose_stages(length, holding.values, length, holding.values);
   const Index rows = std::max<Index>(1, 128 / stages.team);
-  const Index resident = work != RowWork::products ? 768
-                         : shape.scalars > 0       ? 256
-                         : is_single               ? trial("ROW_RESIDENT", 384)
-                                                   : 384;
+  const Index resident = work != RowWork::products ? 768 : shape.scalars > 0 ? 256 : 384;
   const std::string constants = fmt::format(
       "constexpr auto work = RowWork({});\nconstexpr bool rows_are_shared = {};\n"
       "constexpr int row_modes = {}, width = {}, scalars = {}, rows = {}, resident_blocks = {};",
@@ -149,7 +136,7 @@ LineKernel row_kernel(const FusedShape& shape, RowWork work) {
       std::max<Index>(1, resident / (rows * stages.team)));
   return {specialise(row_code, stages, 1, holding, constants),
           {unsigned(stages.team), unsigned(rows), 1},
-          rows * holding.depth,
+          rows,
           shared_bytes(stages, rows, holding)};
 }
 

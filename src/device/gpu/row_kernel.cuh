@@ -1,7 +1,7 @@
 // The GPU's kernel for a RowBatch. A real row is transformed as a complex line of half its length,
 // whose real and imaginary parts are its even and its odd points. It follows stockham.cuh, and the
-// code before both defines `work`, the members of FusedShape, `resident_blocks`, and `rows`, the
-// bundles that a thread block takes together.
+// code before both defines `work`, the members of FusedShape, `resident_blocks`, and `rows`, which
+// a thread block takes together. Its bundles have one line.
 
 // NOLINTBEGIN(*-implicit-widening-*): places within one line fit in 32 bits, which are faster
 namespace batchelor {
@@ -9,27 +9,17 @@ namespace batchelor {
 struct Row {
   const RowBatch& a;
   Member me;
-  int first_y, z;
+  int y, z;
+  bool is_live;
 
-  // A line beyond the last row repeats that row and writes nothing, since its team must still meet.
-  __device__ int y(int j) const { return min(first_y + j, int(a.y_count) - 1); }
-  template <class Write>
-  __device__ __forceinline__ void live_lines(Write write) const {
-#pragma unroll
-    for (int j = 0; j < depth; ++j) {
-      if (first_y + j < int(a.y_count)) write(j);
-    }
-  }
-
-  // Mode k of line j of the field that starts at `offset` in the row, and has its modes `step`
-  // apart.
-  __device__ Pair* mode(const RowModes& modes, int offset, int step, Place k, int j) const {
-    const Index start = y(j) * modes.y_pitch + z * modes.z_pitch + offset;
+  // Mode k of the field that starts at `offset` in the row, and has its modes `step` apart.
+  __device__ Pair* mode(const RowModes& modes, int offset, int step, Place k) const {
+    const Index start = y * modes.y_pitch + z * modes.z_pitch + offset;
     return rows_are_shared ? static_cast<Pair*>(*k.in(modes.table)) + start
                            : k.in(static_cast<Pair*>(modes.first) + start, step);
   }
   __device__ Value read_mode(int offset, Place k) const {
-    return gather([&](int j) { return read_only(mode(a.in, offset, 3, k, j)); });
+    return on_every_line(read_only(mode(a.in, offset, 3, k)));
   }
 
   __device__ __forceinline__ void inverse(int offset, Values& v) const {
@@ -60,29 +50,23 @@ struct Row {
       const Value odd = fused_product(conjugate(me.root(k)), turned<-1>(v[slot] - mirror));
       v[slot] = Real(a.scale / 2) * (v[slot] + mirror + odd);
     });
-    live_lines([&](int j) {
-      me.modes([&](int slot, Place k) {
-        if (k < row_modes) *mode(a.out, offset, step, k, j) = of_line(v[slot], j);
-      });
+    if (!is_live) return;
+    me.modes([&](int slot, Place k) {
+      if (k < row_modes) *mode(a.out, offset, step, k) = of_line(v[slot], 0);
     });
   }
 
   __device__ void move_vector() const {
 #pragma unroll 1
     for (int d = 0; d < 3; ++d) {
-      const auto pairs = [&](int j) {
-        return static_cast<Pair*>(a.points) + d * (a.component_pitch / 2) +
-               (z * a.y_count + y(j)) * length;
-      };
+      Pair* const pairs =
+          static_cast<Pair*>(a.points) + d * (a.component_pitch / 2) + (z * a.y_count + y) * length;
       Values v{};
       if constexpr (work == RowWork::to_points) {
         inverse(d, v);
-        live_lines([&](int j) {
-          me.points([&](int slot, Place n) { *n.in(pairs(j)) = of_line(v[slot], j); });
-        });
+        if (is_live) me.points([&](int slot, Place n) { *n.in(pairs) = of_line(v[slot], 0); });
       } else {
-        me.points(
-            [&](int slot, Place n) { v[slot] = gather([&](int j) { return *n.in(pairs(j)); }); });
+        me.points([&](int slot, Place n) { v[slot] = on_every_line(*n.in(pairs)); });
         forward(d, 3, v);
       }
     }
@@ -97,12 +81,9 @@ struct Row {
                                               const Values& w) const {
     unsigned long long largest = 0;
     const auto take = [&](Bundle x, Bundle y, Bundle z) {
-#pragma unroll
-      for (int j = 0; j < depth; ++j) {
-        const double speed = crossing_rate(a.wind[0] + x.of[j], a.wind[1] + y.of[j],
-                                           a.wind[2] + z.of[j], a.per_spacing);
-        largest = max(largest, static_cast<unsigned long long>(__double_as_longlong(speed)));
-      }
+      const double speed = crossing_rate(a.wind[0] + x.of[0], a.wind[1] + y.of[0],
+                                         a.wind[2] + z.of[0], a.per_spacing);
+      largest = max(largest, static_cast<unsigned long long>(__double_as_longlong(speed)));
     };
     me.points([&](int slot, int) {
       take(u[slot].real, v[slot].real, w[slot].real);
@@ -140,11 +121,12 @@ struct Row {
   }
 };
 
+// A thread beyond the last row repeats that row and writes nothing, since its team must still meet.
 extern "C" __global__ void __launch_bounds__(rows* team, resident_blocks) kernel(const RowBatch a) {
-  const int y = (blockIdx.x * rows + threadIdx.y) * depth;
+  const int y = blockIdx.x * rows + threadIdx.y;
   const Member me{int(threadIdx.x),
                   shared_values + threadIdx.y * (length + length / least_gap_after), a.roots, 2};
-  const Row row{a, me, y, int(blockIdx.y)};
+  const Row row{a, me, min(y, int(a.y_count) - 1), int(blockIdx.y), y < a.y_count};
   if constexpr (work == RowWork::products) {
     row.multiply();
   } else {

@@ -103,8 +103,7 @@ struct Member {
   }
 
   __device__ Value root(Place n) const {
-    const Pair pair = read_only(n.in(static_cast<const Pair*>(roots)));
-    return {pair.real, pair.imag};
+    return on_every_line(read_only(n.in(static_cast<const Pair*>(roots))));
   }
 
   __device__ static void meet() {
