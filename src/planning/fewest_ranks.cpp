@@ -53,7 +53,9 @@ class RankSearch {
     settings_.parallel.layout.reset();
     std::set<std::pair<std::size_t, Index>> different;
     for (const ScalarSettings& scalar : settings_.scalars) {
-      cell_bytes_ += 2 * std::pow(double(scalar.refine), 3) * double(word_bytes(scalar.precision));
+      const double arrays = scalar.takes_long_steps() ? 1 : 2;
+      cell_bytes_ +=
+          arrays * std::pow(double(scalar.refine), 3) * double(word_bytes(scalar.precision));
       different.emplace(scalar.initial.index(), scalar.refine);
     }
     effort_per_rank_ = (own_ > 0 ? 2 : 1) * (1 + 0.5 * double(different.size()));

@@ -57,7 +57,7 @@ void check_memory(const World& world, const SimulationSettings& settings, const 
   const double least = world.combined(double(available_bytes), Combine::minimum);
   if (double(plan.bytes) <= least) return;
 
-  // A scalar holds two words a point, so from refine 2 on it outweighs the flow.
+  // A scalar on a finer grid is taken to outweigh the flow.
   std::string key = "grid.points";
   Grid largest = settings.grid;
   for (const ScalarSettings& scalar : settings.scalars) {

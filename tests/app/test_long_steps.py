@@ -241,7 +241,7 @@ def test_every_statistic_is_that_of_the_same_field_under_runge_kutta() -> None:
         np.testing.assert_allclose(found[name], values, 0, tolerance, err_msg=name)
     assert found["scalars/dye/moments"][2] == pytest.approx(last_theta().var(), rel=1e-12)
 
-    # Statistics borrow the scheme's second array, and must leave no trace in the solution.
+    # Statistics borrow the scheme's workspace, and must leave no trace in the solution.
     run(SMOOTH, *flags, "output.statistics_interval=0.05", "time.max_steps=5", "--overwrite")
     run(SMOOTH, *flags[1:], "time.max_steps=5", "output.series_every=9", "--output", "quiet")
     assert np.array_equal(last_theta(), last_theta(Path("quiet")))

@@ -24,17 +24,24 @@ def theta(name: str, directory: Path) -> np.ndarray:
     return datasets(checkpoint(1, directory))[f"scalars/{name}/theta"]
 
 
-def planned_bytes(*settings: str) -> int:
+def plan(*settings: str, ranks: int = 1) -> dict:
     Path("case.toml").write_text(TALL)
     flags = [word for setting in settings for word in ("--set", setting)]
-    return json.loads(succeed("check", "case.toml", "--json", *flags).stdout)["device_bytes"]
+    return json.loads(succeed("check", "case.toml", "--json", "--ranks", str(ranks), *flags).stdout)
+
+
+def test_the_fewest_ranks_are_found_for_a_scalar_with_no_second_array():
+    large = ("grid.points=512", "scalars.dye.refine=8", "scalars.dye.schmidt=1e6", "time.dt=1e-5")
+    assert plan(*large, ranks=10)["fits"]
+    assert plan(*large)["fewest_ranks"] <= 10
 
 
 def test_the_plan_counts_a_whole_workspace_only_for_a_deck_that_needs_one():
     half_a_block = 16 * 16 * 240 * 8 // 2
     larger = "grid.points=[32, 32, 60]"
     spectra, transfer = (
-        planned_bytes(larger, f'output.statistics=["{group}"]') for group in ("spectra", "transfer")
+        plan(larger, f'output.statistics=["{group}"]')["device_bytes"]
+        for group in ("spectra", "transfer")
     )
     assert 1 <= (transfer - spectra) / (64 * half_a_block) < 1.6
 
