@@ -52,9 +52,8 @@ class Scalar:
         self.trend = window.variance_trends[name]
         # Nothing pushes it both ways, so it may be a concentration.
         self.is_released = not self.mean_gradient.any() and "forcing" not in self.extras
-        self.only_mixes = self.is_released and not (
-            self.reacts or self.extras or "source" in settings
-        )
+        has_other_terms = self.reacts or "source" in settings or set(self.extras) - {"bounds"}
+        self.only_mixes = self.is_released and not has_other_terms
 
     @cached_property
     def _whole_history(self) -> xr.Dataset:

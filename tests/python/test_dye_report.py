@@ -76,8 +76,9 @@ def test_the_cloud_spreads_and_mixes_as_the_exact_one(study):
     assert "1/e" in summary.latex(tables)
 
 
-def test_the_mixing_time_counts_from_a_release_between_two_rows(tmp_path):
-    flags = ["scalars.dye.start_time=0.19", "output={series_every=25}"]
+@pytest.mark.parametrize("key", ['scheme="runge-kutta"', "lower_bound=0"])
+def test_the_mixing_time_counts_from_a_release_between_two_rows(tmp_path, key):
+    flags = ["scalars.dye.start_time=0.19", f"scalars.dye.{key}", "output={series_every=25}"]
     scalar = Study([Window(Run(simulate(BLOB, tmp_path / "late", *flags)))]).scalars[0].field
     assert scalar.averages["mixing_time"].mean == pytest.approx(exact_mixing_time(), rel=2e-3)
 
