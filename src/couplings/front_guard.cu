@@ -149,7 +149,8 @@ void FrontGuard::keep(const State& state) {
 // false source. Growth would amplify that most nearest to the state, so that value is the offset.
 // In single precision the state is the base too, so that the faint leading edge keeps its digits.
 void FrontGuard::follow(std::span<const BoundedLaw> laws, const Ranges& ranges, const Step& step) {
-  const Interval range = ranges.at(scalar_->number());
+  const auto [below, above] = scalar_->sources().clipped;
+  const Interval range = ranges.at(scalar_->number()) + Interval(-below, above);
   const State state = state_ ? *state_ : nearest_state(range);
   Ranges without_ripples = ranges;
   for (Interval& other : without_ripples)

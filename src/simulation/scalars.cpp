@@ -36,13 +36,14 @@ void Simulation::fill(Scalar& scalar, GridChooser* grids, const std::function<vo
   if (grids != nullptr) grids->fit_precision(scalar.number(), write);
 }
 
-// A field that comes from another grid has ripples, which are no fault of the deck.
-void Simulation::require_within_bounds(const Scalar& scalar, bool is_resampled) {
+// A field that comes from another scalar or another run has ripples, which are no fault of the
+// deck.
+void Simulation::require_within_bounds(const Scalar& scalar, bool is_carried) {
   constexpr double most_ripple = 0.1;  // of the field's range
   const ScalarBounds& bounds = scalar.settings().bounds;
   if (!bounds.exist()) return;
   const auto [lowest, highest] = scalar.extremes();
-  const double slack = (is_resampled ? most_ripple * (highest - lowest) : 0) +
+  const double slack = (is_carried ? most_ripple * (highest - lowest) : 0) +
                        100 * scalar.round_off(std::max(std::abs(lowest), std::abs(highest)), 0);
   const auto refuse = [&](const char* key, double value, double bound) {
     throw InputError(
@@ -67,7 +68,7 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
       const bool coarsens = original.settings().refine > scalar.settings().refine;
       scalar.copy(original, coarsens ? workspace->whole() : scalar.theta());
     });
-    require_within_bounds(scalar, original.settings().refine != scalar.settings().refine);
+    require_within_bounds(scalar, true);
   }
   scheme_of(scalar).adopt(scalar);
   scalar.start();

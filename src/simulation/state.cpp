@@ -114,7 +114,7 @@ void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const Scalar
       scalar.offset() = offset;
     }
   }
-  require_within_bounds(scalar, points != scalar.grid().points);
+  require_within_bounds(scalar, true);
   scheme_of(scalar).adopt(scalar);
   for (const auto& coupling : couplings_) coupling->scalar_started(scalar);
 }

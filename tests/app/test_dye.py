@@ -101,13 +101,72 @@ def test_a_fast_reaction_keeps_the_difference_of_its_reactants(precision, tolera
     other = f'schmidt = 12, refine = 3, precision = "{precision}", lower_bound = 0'
     blob = 'initial = { kind = "blob", radius = 0.8, amplitude = 0.3, centre = [1, 2.5, 4] }'
     reaction = 'reactions.fast={ kind = "binary", rate = 1000, reactants = ["dye", "other"] }'
-    run(BLOB, f"scalars.dye.precision={precision}", f"scalars.other={{ {other}, {blob} }}", reaction)
+    run(
+        BLOB, f"scalars.dye.precision={precision}", f"scalars.other={{ {other}, {blob} }}", reaction
+    )
     found = series()
     assert drift(found["other.mean"] - found["dye.mean"]) < tolerance
     assert found["dye.mean"][-1] < 0.5 * found["dye.mean"][0]
 
 
-# The upper bound is not a float. The fronts are too thin for the grid, which may adapt in the second case.
+# What the passes lose must be put back before a reaction takes nearly all of the rest.
+@pytest.mark.parametrize("bounds", [[], BOUNDS])
+def test_a_fast_decay_leaves_the_exact_mean(bounds) -> None:
+    decay = 'reactions.fast={ kind = "decay", rate = 200, scalar = "dye" }'
+    run(BLOB, decay, "time.max_steps=5", *bounds)
+    found = series()
+    exact = found["dye.mean"][0] * np.exp(-200 * found["time"])
+    assert exact[-1] < 1e-30
+    np.testing.assert_allclose(found["dye.mean"], exact, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("precision", "rate"), [("double", 10_000), ("single", 3000)])
+def test_a_reactant_may_be_used_up(precision, rate) -> None:
+    other = f'schmidt = 4, refine = 3, precision = "{precision}"'
+    plenty = 'initial = { kind = "sine", mean = 1, amplitude = 0.5 }'
+    reaction = f'reactions.fast={{ kind = "binary", rate = {rate}, reactants = ["dye", "other"] }}'
+    flags = [f"scalars.dye.precision={precision}", f"scalars.other={{ {other}, {plenty} }}"]
+    run(BLOB, *flags, reaction, "time.max_steps=10")
+    found = series()
+    assert abs(found["dye.mean"][-1]) < 1e-30
+    assert found["other.mean"][-1] == pytest.approx(1 - found["dye.mean"][0], abs=1e-6)
+
+
+def test_a_bound_does_not_hide_a_front_that_is_too_thin() -> None:
+    deck = """
+        grid = { points = [64, 4, 4], length = [25.6, 1.6, 1.6] }
+        time = { end = 8, max_dt = 0.05 }
+        flow = { viscosity = 0.02, initial = { kind = "formula", u = "0.5" } }
+        reactions.growth = { kind = "fisher-kpp", rate = 5, scalar = "dye" }
+        [scalars.dye]
+        schmidt = 1
+        refine = 2
+        lower_bound = 0
+        initial = { kind = "slab", axis = "x", thickness = 2, edge = 0.3 }
+    """
+    result = batchelor(*run_arguments(deck))
+    assert result.returncode == 1 and "too coarse for its front" in result.stderr
+
+
+def test_a_late_copy_of_a_dye_with_ripples_is_brought_within_its_bound() -> None:
+    copy = 'schmidt = 12, refine = 3, lower_bound = 0, initial = { kind = "copy", of = "dye" }'
+    run(BLOB, f"scalars.late={{ {copy}, start_time = 1 }}", "time.end=1")
+    with h5py.File(checkpoint(checkpoint_steps()[-1])) as file:
+        dye, late = (file[f"scalars/{name}/theta"][()] for name in ["dye", "late"])
+    assert dye.min() < -1e-5 and late.min() >= 0
+    assert late.mean() == pytest.approx(dye.mean(), rel=1e-12)
+
+
+def test_a_single_precision_flow_with_a_turning_wind_resumes_bit_for_bit() -> None:
+    wind = 'flow.initial={ kind = "formula", u = "2 + 0.3*sin(y)*cos(z)", w = "0.3*sin(x + y)" }'
+    flags = [wind, "flow.precision=single", "flow.rotation=[0, 0, 1]", 'flow.forcing={kind="none"}']
+    run(BLOB, *flags, "time.max_steps=8", "--output", str(UNBROKEN))
+    run(BLOB, *flags, "time.max_steps=4")
+    run(BLOB, *flags, "time.max_steps=8")
+    assert_as_if_unbroken(8)
+
+
+# The upper bound is not a float. The fronts are too thin for the grid, unless it adapts.
 @pytest.mark.parametrize("grid", [["scalars.dye.precision=single"], ["scalars.dye.refine=auto"]])
 def test_no_point_passes_the_bounds_and_the_budget_shows_their_cost(grid) -> None:
     fronts = 'scalars.dye.initial={ kind = "slab", edge = 0.12, amplitude = 0.7 }'

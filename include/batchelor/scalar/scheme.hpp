@@ -38,7 +38,8 @@ class Scheme {
   // field into one that it can hold.
   virtual void adopt(Scalar& /*scalar*/) {}
   // Brings a field that has been given or resampled within the deck's bounds, keeping its mean.
-  virtual void keep_bounds(const Scalar& /*scalar*/) {}
+  // Returns the change in its variance.
+  virtual double keep_bounds(const Scalar& /*scalar*/) { return 0; }
 
   // Before each step, a scheme measures here whatever its own limits depend on.
   virtual void measure(StepSurvey& /*survey*/) {}

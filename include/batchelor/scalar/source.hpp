@@ -80,6 +80,8 @@ struct Sources {
 
   // Whether the scalar may rest in an unstable state. Its rates then do not see its noise.
   bool has_unstable_state = false;
+  // If it is guarded, how far the last passes took it below its lower bound and above its upper.
+  std::array<double, 2> clipped{};
   bool is_guarded = false;  // whether it may have noise at any time of the run
   Noise noise;
 

@@ -150,7 +150,7 @@ class Simulation {
   static void fill(Scalar& scalar, GridChooser* grids, const std::function<void()>& write);
   void take_stored_precision(Scalar& scalar, ArchiveReader& archive, GridChooser* grids);
   void finish_first_fields(GridChooser* grids);
-  void require_within_bounds(const Scalar& scalar, bool is_resampled);
+  void require_within_bounds(const Scalar& scalar, bool is_carried);
   void start(Scalar& scalar, GridChooser* grids);
   void carry_over(Scalar& scalar, ArchiveReader& archive, const ScalarSettings& stored,
                   const Grid& stored_flow_grid, GridChooser* grids);

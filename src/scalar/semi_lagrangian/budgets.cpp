@@ -71,14 +71,15 @@ double SemiLagrangianScheme::covariance_with_shift(const Scalar& scalar, int axi
 void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part) {
   ScalarBudgets& budgets = part.budgets[scalar.number()];
   const auto points = double(scalar.grid().size());
-  const PassSums<double>* passes = sums_.data() + members_.at(scalar.number()).first_sum;
+  Member& member = members_.at(scalar.number());
+  const PassSums<double>* passes = sums_.data() + member.first_sum;
   const PassSums<double>& first = passes[part.order.front()];
   const PassSums<double>& last = passes[part.order.back()];
   const double mean_before =
       (first.phi - rise_per_point(scalar, part.order.front()) * first.shift) / points;
   const double mean_after = (last.phi + last.rest_of_phi) / points;
   const std::array halves{local_terms_.changes(scalar, Half::first, mean_before),
-                          local_terms_.changes(scalar, Half::second, mean_after)};
+                          local_terms_.changes(scalar, Half::second, mean_after + member.put_back)};
   double variance = last.phi_squared / points - mean_after * mean_after +
                     halves[1].by_reactions.variance + halves[1].by_source.variance;
   if (!std::isfinite(variance)) {
@@ -86,9 +87,7 @@ void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part
     throw fault.empty() ? not_finite("scalar " + scalar.settings().name, part.step)
                         : SharedError(fault);
   }
-  double added = 0;
   const auto book = [&](const std::string& term, const SplitChange& change) {
-    added += change.mean;
     budgets.mean.term(term) += change.mean;
     budgets.variance.term(term) += change.variance;
   };
@@ -109,14 +108,10 @@ void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part
     book(scalar.sources().others[n]->name(), local_terms_.change_by_impulse(scalar, n));
   }
   const double last_change = halves[1].by_reactions.mean + halves[1].by_source.mean;
-  double by_bounds = 0;
-  if (scalar.settings().restores_mass()) {
-    const double change = keep_mass(scalar, mean_after + last_change, added);
-    if (scalar.settings().bounds.exist()) {
-      variance += change;
-      by_bounds = budgets.variance.term("bounds") += change;
-    }
-  }
+  if (member.keeper && !scalar.rate_laws().empty()) keep_mass_of_second_half(member, last_change);
+  variance += member.by_bounds;
+  const double by_bounds =
+      scalar.settings().bounds.exist() ? budgets.variance.term("bounds") += member.by_bounds : 0;
   budgets.after_passes = {
       variance, variance_of_round_off(scalar, std::abs(mean_after) + std::abs(last_change))};
   budgets.recent_losses.erase(budgets.recent_losses.begin());

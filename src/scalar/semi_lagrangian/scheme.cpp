@@ -97,6 +97,8 @@ void SemiLagrangianScheme::adopt(Scalar& scalar) { members_.at(scalar.number()).
 // while it could matter, and then only every few steps unless it comes near to setting the step.
 void SemiLagrangianScheme::measure(StepSurvey& survey) {
   constexpr Index steps_between_looks = 8;
+  // A single-precision flow rounds its velocity about the wind, so a restart would take it afresh.
+  if (std::exchange(wind_, flow_.site().wind) != flow_.site().wind) has_starting_velocity_ = false;
   if (!std::exchange(has_starting_velocity_, true)) {
     trajectories_->take_velocity(Trajectories::Moment::start);
   }
@@ -212,6 +214,10 @@ void SemiLagrangianScheme::advance_part(const Step& step, double from, double to
     queue_passes(
         pending_.emplace(Pending{step.number, dt, order(), shifts, started_scalars(), budgets}));
     reversed_ = !reversed_;
+    // The second half of the sources may have passed a bound, which must be mended at once.
+    if (!may_put_off_passes() &&
+        std::ranges::any_of(pending_->scalars, &ScalarSettings::restores_mass, &Scalar::settings))
+      book_step();
     return;
   }
   if (step.is_fixed) {
@@ -270,18 +276,27 @@ void SemiLagrangianScheme::queue_passes(const Pending& part) {
                    [this, &part, scalar, axis] { queue_pass(part, *scalar, axis); });
     }
   }
-  backlog_.add((passes - 1) / passes, [this, &part] {
+  const double last = (passes - 1) / passes;
+  std::vector<Member*> kept;
+  for (const Scalar* scalar : part.scalars) {
+    if (scalar->settings().restores_mass()) kept.push_back(&members_.at(scalar->number()));
+  }
+  if (!kept.empty()) {
+    backlog_.add(last, [this, kept] {
+      for (Member* member : kept) begin_to_keep_mass(*member);
+    });
+    // The host must wait for the sums, which is best left until the flow has been queued.
+    backlog_.add(1, [this, kept, &part] {
+      site_.stream.synchronise();
+      for (Member* member : kept) keep_mass(*member, part);
+    });
+  }
+  backlog_.add(last, [this] {
     local_terms_.advance(Half::second);
-    for (const Scalar* scalar : part.scalars) {
-      if (const auto& keeper = members_.at(scalar->number()).keeper) keeper->begin();
-    }
     site_.stream.record(*passes_done_);
   });
-  // The mass is put back once the host has read the sums, which is best left until last.
-  if (std::ranges::any_of(part.scalars, &ScalarSettings::restores_mass, &Scalar::settings))
-    backlog_.add(1, [this] { book_step(); });
   const bool hides_messages = site_.runtime.sends_messages() && site_.runtime.comm().overlaps();
-  backlog_.run_until(!may_put_off_passes() ? 1 : hides_messages ? 0 : (passes - 1) / passes);
+  backlog_.run_until(!may_put_off_passes() ? 1 : hides_messages ? 0 : last);
 }
 
 void SemiLagrangianScheme::queue_pass(const Pending& part, const Scalar& scalar, int axis) {
@@ -300,6 +315,9 @@ void SemiLagrangianScheme::save(ArchiveWriter& archive) const {
     const std::string group = "/restart/scalars/" + member.scalar->settings().name;
     if (member.decay_rate != 0) archive.write_real(group, "decay_rate", member.decay_rate);
     if (member.kept_mean) archive.write_real(group, "kept_mean", *member.kept_mean);
+    const std::array clipped = member.scalar->sources().clipped;
+    if (clipped[0] != 0) archive.write_real(group, "clipped_below", clipped[0]);
+    if (clipped[1] != 0) archive.write_real(group, "clipped_above", clipped[1]);
   }
 }
 
@@ -309,10 +327,14 @@ void SemiLagrangianScheme::restore(ArchiveReader& archive) {
               archive.read_integer("/restart", "passes_reversed") != 0;
   for (auto& [number, member] : members_) {
     const std::string group = "/restart/scalars/" + member.scalar->settings().name;
-    if (archive.has_attribute(group, "decay_rate"))
-      member.decay_rate = archive.read_real(group, "decay_rate");
-    if (archive.has_attribute(group, "kept_mean"))
-      member.kept_mean = archive.read_real(group, "kept_mean");
+    const auto stored = [&](const char* name) {
+      return archive.has_attribute(group, name) ? std::optional(archive.read_real(group, name))
+                                                : std::nullopt;
+    };
+    member.decay_rate = stored("decay_rate").value_or(0);
+    member.kept_mean = stored("kept_mean");
+    member.scalar->sources().clipped = {stored("clipped_below").value_or(0),
+                                        stored("clipped_above").value_or(0)};
   }
 }
 

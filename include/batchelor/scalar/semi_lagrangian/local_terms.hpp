@@ -55,7 +55,9 @@ class LocalTerms {
   // A random forcing acts once, between two of the passes.
   void give_impulses(const Scalar& scalar);
 
-  // Once that work is done, this adds up the changes over the ranks, for the next two to return.
+  // This rank's sum of what the first half and the impulses have added, once that work is done.
+  double sum_before_second_half(const Scalar& scalar) const;
+  // Once all the work is done, this adds up the changes over the ranks, for the next two to return.
   void gather_changes();
   // `mean_at_passes` is that of the scalar's array, where that half meets the passes.
   Changes changes(const Scalar& scalar, Half half, double mean_at_passes) const;

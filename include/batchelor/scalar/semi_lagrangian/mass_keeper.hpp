@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <span>
 #include <vector>
 
 #include "batchelor/comm/redistribution.hpp"
@@ -29,15 +29,18 @@ class MassKeeper {
     std::array<double, 2> weighted_phi{};
   };
 
+  // A level surface is moved by at most twice this many points in a step.
+  static constexpr double most_share_of_weight = 0.1;
+
   // `scratch` is kept from one half to the other. It must hold `scratch_bytes`.
   MassKeeper(const Scalar& scalar, void* scratch);
   static Index scratch_bytes(const Scalar& scalar);
 
   void begin();
-  // The stream must have finished that.
-  Survey survey() const;
-  // Adds `missing` to the mean of theta, which is `mean` now, and returns the mean of phi where it
-  // was added. Raises a SharedError if the bounds leave no room for it.
+  // The stream must have finished that. `other_sums` are turned into means in the same reduction.
+  Survey survey(std::span<double> other_sums) const;
+  // Gives theta the `mean` that it had before the first half, plus what is `missing`, as far as the
+  // bounds allow. Returns the change that the bounds have made in the variance.
   double finish(const Survey& survey, double missing, double mean);
 
   Load load() const;  // of a step

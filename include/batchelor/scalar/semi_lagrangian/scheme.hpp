@@ -25,7 +25,7 @@ class SemiLagrangianScheme final : public Scheme {
   Loan<ScalarWorkspace> lend_workspace(const Scalar& scalar, const char* purpose) override;
   void reserve_whole_workspace(const Scalar& scalar) override;
   void adopt(Scalar& scalar) override;
-  void keep_bounds(const Scalar& scalar) override;
+  double keep_bounds(const Scalar& scalar) override;
 
   void measure(StepSurvey& survey) override;
   void limit_step(StepSurvey& survey) const override;
@@ -45,12 +45,14 @@ class SemiLagrangianScheme final : public Scheme {
 
  private:
   struct Member {
-    const Scalar* scalar = nullptr;
+    Scalar* scalar = nullptr;
     Index first_sum =
         0;  // the place in `sums_` of its three passes, which are in the order x, y, z
     std::unique_ptr<Passes> passes;
     std::unique_ptr<MassKeeper> keeper;  // unless it has a mean gradient
     std::optional<double> kept_mean;     // from its first step on
+    double put_back = 0;                 // the last step's change in the mean by the keeper,
+    double by_bounds = 0;                // and in the variance by the bounds
     double decay_rate = 0;               // as decay_rate_of last found it
     bool has_whole_workspace = false;
   };
@@ -80,15 +82,16 @@ class SemiLagrangianScheme final : public Scheme {
   void queue_pass(const Pending& part, const Scalar& scalar, int axis);
   double covariance_with_shift(const Scalar& scalar, int axis) const;
   void book_scalar(const Scalar& scalar, const Pending& part);
-  // Gives a scalar the mean that it had, plus what its sources have `added`. Returns the change
-  // that its bounds have made in its variance.
-  double keep_mass(const Scalar& scalar, double mean_of_phi, double added);
+  static void begin_to_keep_mass(Member& member);
+  void keep_mass(Member& member, const Pending& part);
+  void keep_mass_of_second_half(Member& member, double added);
 
   ScalarSite site_;
   Flow& flow_;
   LocalTerms local_terms_;
   std::unique_ptr<Trajectories> trajectories_;
   bool has_starting_velocity_ = false;
+  Real3 wind_{};  // of the flow, in the last step
   bool reversed_ = false;
   std::map<std::size_t, Member> members_;  // by the scalar's number
   std::map<GridKind, SplineVelocity> shifts_;

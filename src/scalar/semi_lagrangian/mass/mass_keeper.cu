@@ -1,7 +1,5 @@
 #include "batchelor/scalar/semi_lagrangian/mass_keeper.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -13,9 +11,6 @@ namespace batchelor {
 namespace {
 
 constexpr Index3 node_stride{2, 2, 2};
-
-// A level surface is moved by at most twice this many points in a step.
-constexpr double most_share_of_weight = 0.1;
 
 Box corners_of(const Box& block) {
   Box nodes = mass::cubes_touching(block);
@@ -112,17 +107,21 @@ void MassKeeper::begin_in() {
   reduce_into(stream_, items, mass::Lend<T>{neighbours, nodes, range, offset}, sums_.data() + 1);
 }
 
-MassKeeper::Survey MassKeeper::survey() const {
-  Sums<6> total = sums_.data()[0];
-  total.merge(sums_.data()[1]);
-  scalar_.site().runtime.comm().all_reduce(total.value, Combine::sum);
-  for (double& sum : total.value) sum /= double(scalar_.grid().size());
-  const auto [clipped, squares, up, down, up_phi, down_phi] = total.value;
-  return {clipped, squares, {up, faces_.empty() ? up : down}, {up_phi, down_phi}};
+MassKeeper::Survey MassKeeper::survey(std::span<double> other_sums) const {
+  Sums<6> own = sums_.data()[0];
+  own.merge(sums_.data()[1]);
+  std::vector<double> all(own.value.begin(), own.value.end());
+  all.insert(all.end(), other_sums.begin(), other_sums.end());
+  scalar_.site().runtime.comm().all_reduce(all, Combine::sum);
+  for (double& sum : all) sum /= double(scalar_.grid().size());
+  std::copy(all.begin() + own.value.size(), all.end(), other_sums.begin());
+  return {all[0], all[1], {all[2], faces_.empty() ? all[2] : all[3]}, {all[4], all[5]}};
 }
 
 double MassKeeper::finish(const Survey& survey, double missing, double mean) {
   if (missing == 0 && faces_.empty()) return 0;
+  missing -= survey.clipped;
+  mean += survey.clipped;
   const ScalarBounds& bounds = scalar_.settings().bounds;
   const bool upwards = missing > 0;
   const double weight = survey.weights.at(upwards ? 0 : 1);
@@ -130,15 +129,7 @@ double MassKeeper::finish(const Survey& survey, double missing, double mean) {
   const double of_weight = by_weight > 0 ? by_weight / weight : 0;
   const double evenly = std::abs(missing) - by_weight;
   const double room = upwards ? bounds.upper - mean : mean - bounds.lower;
-  const bool is_too_much = evenly > std::max(0.0, (1 - of_weight) * room);
-  if (is_too_much && evenly - room > 100 * scalar_.round_off(mean, 0)) {
-    throw SharedError(fmt::format(
-        "scalar {} cannot keep both its mass and its {} of {}, because its sources or reactions "
-        "take its mean to {:.6g}. Widen or remove the bound",
-        scalar_.settings().name, upwards ? "upper_bound" : "lower_bound",
-        upwards ? bounds.upper : bounds.lower, mean + missing));
-  }
-  const double of_room = is_too_much ? 1 : evenly > 0 ? evenly / room : 0;
+  const double of_room = evenly == 0 ? 0 : evenly < room ? evenly / room : 1;
 
   const auto lap = scalar_.site().runtime.timers().time(Phase::mass, stream_);
   with_precision(nodes_.precision, [&]<class T>(T /*zero*/) {
@@ -152,7 +143,8 @@ double MassKeeper::finish(const Survey& survey, double missing, double mean) {
                               T(std::isfinite(room) ? 0 : sign * evenly),
                               T(may_skip ? unseen / of_weight : 0)});
   });
-  return weight > 0 ? survey.weighted_phi.at(upwards ? 0 : 1) / weight : 0;
+  const double phi_there = weight > 0 ? survey.weighted_phi.at(upwards ? 0 : 1) / weight : 0;
+  return survey.clipped_squares - 2 * survey.clipped * phi_there;
 }
 
 Load MassKeeper::load() const {

@@ -64,6 +64,14 @@ void LocalTerms::give_impulses(const Scalar& scalar) {
   }
 }
 
+double LocalTerms::sum_before_second_half(const Scalar& scalar) const {
+  if (sums_.size() == 0) return 0;
+  double sum = sums_of(Half::first)[scalar.number()].value[0];
+  for (std::size_t n = 0; n < scalar.sources().others.size(); ++n)
+    sum += change_by_impulse(scalar, n).mean * double(scalar.grid().size());
+  return sum;
+}
+
 void LocalTerms::gather_changes() {
   if (sums_.size() == 0) return;
   site_.runtime.comm().all_reduce({sums_.data()->value.data(), std::size_t(4 * sums_.size())},
