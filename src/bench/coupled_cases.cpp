@@ -75,13 +75,14 @@ std::vector<CoupledCase> coupled_cases(const SimulationSettings& plain) {
     long_steps.scalars[0].scheme = SchemeKind::semi_lagrangian;
     long_steps.stepping.cfl = default_substep_cfl;
     add_sources("-long", long_steps);
-    // The fronts are a few points thick and fill the box, so the mass is put back everywhere.
+    // A random field has a gradient everywhere. Thin fronts between the bounds make ripples.
     ScalarSettings released = long_steps.scalars[0];
     released.mean_gradient = {};
-    released.initial = scalar_initial::DoubleDelta{
-        .amplitude = 0.5, .smoothing = 4 * plain.grid.refined(dye.refine).spacing(0), .mean = 0.5};
+    released.initial = scalar_initial::Random{.mean = 0.5};
     add("mass-long", long_steps).scalars[0] = released;
     ScalarSettings& bounded = add("bounds-long", long_steps).scalars[0] = released;
+    bounded.initial = scalar_initial::DoubleDelta{
+        .amplitude = 0.5, .smoothing = 4 * plain.grid.refined(dye.refine).spacing(0), .mean = 0.5};
     bounded.bounds = {0, 1};
     ScalarSettings& blob = add("blob-long", long_steps).scalars[0] = released;
     blob.initial = scalar_initial::Blob{{3, 3, 3}, plain.grid.spacing(0)};

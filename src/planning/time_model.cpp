@@ -22,7 +22,7 @@ constexpr double formula_slowing = 1.15;
 constexpr double copies_of_force = 1.5;
 
 // A flow in single precision moves this share of the bytes, since its modes are still doubles.
-constexpr double share_in_single = 0.58;
+constexpr double share_in_single = 0.59;
 
 // A scalar's offset and precision are looked at in this share of the steps, which waits for its
 // passes.

@@ -150,10 +150,10 @@ void Scalar::fill(const std::function<void()>& write) {
   write();
 }
 
-void Scalar::copy(const Scalar& original, const RealView& scratch) {
+void Scalar::copy(const Scalar& original, const std::optional<RealView>& scratch) {
   fill([&] {
     resample(site_.runtime, site_.decomposition, {original.theta(), original.settings().refine},
-             {theta(), settings_.refine}, scratch, site_.stream);
+             {theta(), settings_.refine}, scratch.value_or(theta()), site_.stream);
   });
 }
 

@@ -66,7 +66,7 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
     fill(scalar, grids, [&] {
       const auto workspace = scheme_of(original).lend_workspace(original, "the copy of a scalar");
       const bool coarsens = original.settings().refine > scalar.settings().refine;
-      scalar.copy(original, coarsens ? workspace->whole() : scalar.theta());
+      scalar.copy(original, coarsens ? std::optional(workspace->whole()) : std::nullopt);
     });
     require_within_bounds(scalar, true);
   }

@@ -167,7 +167,7 @@ def test_a_single_precision_flow_with_a_turning_wind_resumes_bit_for_bit() -> No
 
 
 # The upper bound is not a float. The fronts are too thin for the grid, unless it adapts.
-@pytest.mark.parametrize("grid", [["scalars.dye.precision=single"], ["scalars.dye.refine=auto"]])
+@pytest.mark.parametrize("grid", [["scalars.dye.precision=single"], ["scalars.dye.refine=auto", "scalars.dye.initial_refine=10"]])
 def test_no_point_passes_the_bounds_and_the_budget_shows_their_cost(grid) -> None:
     fronts = 'scalars.dye.initial={ kind = "slab", edge = 0.12, amplitude = 0.7 }'
     flags = [fronts, "scalars.dye.schmidt=40", "time.max_steps=8", *grid]
@@ -242,7 +242,9 @@ def test_a_gaussian_follows_its_exact_solution(u, w, gradient, radius, refine, e
         covariance += end / 20000 * (a @ covariance + covariance @ a.T + 2 * kappa * np.eye(3))
     found = last_theta()
     sides = [2 * np.pi, 1.6, 2 * np.pi]
-    z, y, x = np.ix_(*((np.arange(n) / n - 0.5) * side for n, side in zip(found.shape, sides)))
+    z, y, x = np.ix_(
+        *((np.arange(n) / n - 0.5) * side for n, side in zip(found.shape, sides, strict=True))
+    )
     p = np.linalg.inv(covariance)
     form = p[0, 0] * x**2 + p[1, 1] * y**2 + p[2, 2] * z**2 + 2 * p[0, 2] * x * z
     peak = radius**3 / np.sqrt(np.linalg.det(covariance))

@@ -167,6 +167,6 @@ def test_too_large_a_system_is_refused():
 def test_the_substeps_soon_return_to_two_after_a_start():
     flow = STIRRED | {"viscosity": 0.0169}
     text = with_scalar(LONG, flow, [48] * 3, 9, schmidt=64, start_time=0.9)
-    run(text, "time.max_steps=14", "output.series_every=1")
+    run(text, "time.max_steps=20", "output.series_every=1")
     substeps = series()["substeps"][series()["time"] > 0.9 + 1e-9]
     assert substeps[0] > 4 and set(substeps[3:]) == {2}

@@ -27,6 +27,7 @@ length = 6.283185307179586
 [flow]
 viscosity = 0.1
 dealias = "two-thirds"
+precision = "double"
 rotation = [0, 0, 0]
 
 [flow.initial]
@@ -304,7 +305,8 @@ bool has_line(const Words& lines, const Words& parts) {
 std::string generic(const std::string& key) {
   return std::regex_replace(
       key,
-      std::regex(R"(^(constants|scalars|reactions|particles|output\.statistics_intervals|output\.bins)\.[^.]+)"),
+      std::regex(
+          R"(^(constants|scalars|reactions|particles|output\.statistics_intervals|output\.bins)\.[^.]+)"),
       "$1.NAME");
 }
 

@@ -37,7 +37,7 @@ def test_long_steps_are_as_accurate_as_runge_kutta(capsys):
     spin_up = ["grid.points=32", "time.end=8", "scalars.finer.start_time=3"]
     spin_up += ["scalars.finer.schmidt=1", "scalars.finer.refine=1"]
     start = run_deck("long-steps-spin-up", Path("spin-up"), spin_up)
-    small = ["grid.points=48", "time.end=9"]
+    small = ["grid.points=48", "time.end=9", "time.cfl=1.4"]  # so that the strain sets the step
     for name, refine in [("semi_lagrangian", 1), ("runge_kutta", 1), ("finer", 2)]:
         small += [f"scalars.{name}.schmidt=1", f"scalars.{name}.refine={refine}"]
     save_errors(run_deck("long-steps", CASE, small, "--from", start), CASE)

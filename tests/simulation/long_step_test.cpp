@@ -200,14 +200,22 @@ TEST(LongSteps, KeepEachOfTheirLimits) {
   };
   // A limit that comes from a search or a measurement may be off by one rung of a ladder.
   const double rung = std::exp2(1.0 / 8);
-  SimulationSettings settings = noise_in(grid, 2);
+  // Three cells fill the substeps exactly, so no step is shortened to save two of them.
+  const auto with_full_substeps = [&] {
+    SimulationSettings settings = noise_in(grid, 2);
+    settings.stepping.cfl = 0.75;
+    return settings;
+  };
+  SimulationSettings settings = with_full_substeps();
   // The spline's slope is within (kh)^4 / 180 of the true one.
   EXPECT_NEAR(second_step(settings, shear(4)).first, 0.5 / 4, 2e-5);
   EXPECT_NEAR(second_step(settings, shear(2)).first, 0.5 / 2.4, 1e-12);  // of a Kolmogorov time
   EXPECT_NEAR(second_step(settings, drift).first, travel, 1e-12);
   EXPECT_EQ(second_step(settings, drift).second, 4);
-  settings.couplings.rotation = {0, 0, 5};
-  EXPECT_NEAR(second_step(settings, drift).first, 0.5 / 10, 1e-12);
+  SimulationSettings rotating = settings;
+  rotating.couplings.rotation = {0, 0, 5};
+  rotating.stepping.deformation = 0.4;
+  EXPECT_NEAR(second_step(rotating, drift).first, 0.4 / 10, 1e-12);
 
   // A scalar's own reaction limits the step only if the scalar is forced.
   settings.couplings = {.reactions = {{"r", ReactionKind::decay, 20, {"dye"}}}};
@@ -215,7 +223,7 @@ TEST(LongSteps, KeepEachOfTheirLimits) {
   settings.scalars[0].forcing = ScalarForcing{.injection = 0.1, .correlation_time = 1};
   EXPECT_THAT(second_step(settings, drift).first, AllOf(Gt(0.25 / 20 / rung), Le(0.25 / 20)));
 
-  settings = noise_in(grid, 2);
+  settings = with_full_substeps();
   settings.flow.viscosity = 1;
   const double h = grid.spacing(1) / 2;
   settings.scalars[0].initial = scalar_initial::Sine{1, {0, 1, 0}};
@@ -228,7 +236,7 @@ TEST(LongSteps, KeepEachOfTheirLimits) {
   settings.flow.viscosity = 0;
   settings.scalars.push_back({"swept", 1, 3});
   EXPECT_EQ(second_step(settings, drift).second,
-            8);  // 3 cells of 3 points, at 1.2 points a substep
+            12);  // 3 cells of 3 points, at 0.75 points a substep
 }
 
 TEST(LongSteps, RefuseAFixedStepPastALimitAndAdviseOneThatWorks) {

@@ -27,9 +27,9 @@ struct Machine {
   double fused_share = 0.51;  // of that, with the fused ones
   double hand_over_copies = 18;
   // The same for a long step's three passes, and for its work on the flow's grid.
-  double double_pass_copies = 5.5;
-  double single_pass_copies = 6.3;
-  double trajectory_copies = 95;
+  double double_pass_copies = 5.9;
+  double single_pass_copies = 6.6;
+  double trajectory_copies = 100;
   double stage_latency = 1.2e-4;  // seconds that even the smallest stage takes
   double link_bandwidth = Link{}.bandwidth;
   double link_latency = Link{}.latency;

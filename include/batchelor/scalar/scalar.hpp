@@ -82,10 +82,10 @@ class Scalar {
   // Gives theta its values by calling `write`, which must set all of theta(). If single precision
   // would lose digits to the mean of those values, it chooses a base and calls `write` again.
   void fill(const std::function<void()>& write);
-  // These two fill theta from a field on any grid. For a copy, `scratch` is a block of the finer
-  // of the two scalars, which may be theta. For a stored field it is any dense array in this
+  // These two fill theta from a field on any grid. For a copy, `scratch` is a block of the
+  // original if that is the finer. For a stored field it is any dense array in this
   // precision.
-  void copy(const Scalar& original, const RealView& scratch);
+  void copy(const Scalar& original, const std::optional<RealView>& scratch);
   void load(const FieldInArchive& stored, const RealView& scratch);
   // Takes what theta now holds as the initial condition.
   void start();

@@ -13,24 +13,24 @@ struct Row {
   bool is_live;
 
   // Mode k of the field that starts at `offset` in the row, and has its modes `step` apart.
-  __device__ Pair* mode(const RowModes& modes, int offset, int step, Place k) const {
+  __device__ Pair* mode(const RowModes& modes, int offset, int step, ThreadPlace k) const {
     const Index start = y * modes.y_pitch + z * modes.z_pitch + offset;
     return rows_are_shared ? static_cast<Pair*>(*k.in(modes.table)) + start
                            : k.in(static_cast<Pair*>(modes.first) + start, step);
   }
-  __device__ Value read_mode(int offset, Place k) const {
+  __device__ Value read_mode(int offset, ThreadPlace k) const {
     return on_every_line(read_only(mode(a.in, offset, 3, k)));
   }
 
   __device__ __forceinline__ void inverse(int offset, Values& v) const {
     // All the loads come first, so that they are under way together.
     Values mirrors{};
-    me.modes([&](int slot, Place k) {
+    me.modes([&](int slot, ThreadPlace k) {
       v[slot] = {};
       if (k < row_modes) v[slot] = read_mode(offset, k);
       if (length - k < row_modes) mirrors[slot] = read_mode(offset, k.mirrored());
     });
-    me.modes([&](int slot, Place k) {
+    me.modes([&](int slot, ThreadPlace k) {
       const Value own{v[slot].real, k == 0 ? Bundle(0) : v[slot].imag};
       const Value mirror = conjugate(mirrors[slot]);
       v[slot] = own + mirror + turned<1>(fused_product(me.root(k), own - mirror));
@@ -41,17 +41,17 @@ struct Row {
   __device__ __forceinline__ void forward(int offset, int step, Values& v) const {
     me.forward(v);
     me.meet();
-    me.modes([&](int slot, Place k) {
+    me.modes([&](int slot, ThreadPlace k) {
       if (k == 0 || length - k < row_modes) me.at(k) = v[slot];
     });
     me.meet();
-    me.modes([&](int slot, Place k) {
+    me.modes([&](int slot, ThreadPlace k) {
       const Value mirror = conjugate(me.at(k == 0 ? k : k.mirrored()));
       const Value odd = fused_product(conjugate(me.root(k)), turned<-1>(v[slot] - mirror));
       v[slot] = Real(a.scale / 2) * (v[slot] + mirror + odd);
     });
     if (!is_live) return;
-    me.modes([&](int slot, Place k) {
+    me.modes([&](int slot, ThreadPlace k) {
       if (k < row_modes) *mode(a.out, offset, step, k) = of_line(v[slot], 0);
     });
   }
@@ -64,9 +64,10 @@ struct Row {
       Values v{};
       if constexpr (work == RowWork::to_points) {
         inverse(d, v);
-        if (is_live) me.points([&](int slot, Place n) { *n.in(pairs) = of_line(v[slot], 0); });
+        if (is_live)
+          me.points([&](int slot, ThreadPlace n) { *n.in(pairs) = of_line(v[slot], 0); });
       } else {
-        me.points([&](int slot, Place n) { v[slot] = on_every_line(*n.in(pairs)); });
+        me.points([&](int slot, ThreadPlace n) { v[slot] = on_every_line(*n.in(pairs)); });
         forward(d, 3, v);
       }
     }

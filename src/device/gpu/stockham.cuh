@@ -71,12 +71,12 @@ __device__ __forceinline__ void butterfly(Value* v) {
 
 // A place along a line. The compiler knows its second part, and kept apart from the thread's own,
 // that becomes the constant of a load or a store and costs no arithmetic.
-struct Place {
+struct ThreadPlace {
   int own;
   int known = 0;
 
   __device__ operator int() const { return own + known; }
-  __device__ Place mirrored() const { return {length - own, -known}; }
+  __device__ ThreadPlace mirrored() const { return {length - own, -known}; }
   // Its address in a line whose values are `step` apart.
   template <class T>
   __device__ T* in(T* line, Index step = 1) const {
@@ -96,13 +96,13 @@ struct Member {
   // The banks of shared memory hold 128 bytes. The place's two parts can be kept apart if the known
   // one is whole runs between gaps, or `stays_in_run`.
   template <int GapAfter = 128 / sizeof(Value)>
-  __device__ Value& at(Place n, bool stays_in_run = false) const {
-    if (!stays_in_run && n.known % GapAfter != 0) n = Place{int(n)};
+  __device__ Value& at(ThreadPlace n, bool stays_in_run = false) const {
+    if (!stays_in_run && n.known % GapAfter != 0) n = ThreadPlace{int(n)};
     Value* const own = shared + (n.own + unsigned(n.own) / GapAfter) * lanes;
     return own[(n.known + n.known / GapAfter) * lanes];
   }
 
-  __device__ Value root(Place n) const {
+  __device__ Value root(ThreadPlace n) const {
     return on_every_line(read_only(n.in(static_cast<const Pair*>(roots))));
   }
 
@@ -127,13 +127,13 @@ struct Member {
     }
   }
 
-  // Calls visit(slot, n) for each Place n of the line that the thread holds before a stage of this
-  // radix. It holds the same ones after the last stage.
+  // Calls visit(slot, n) for each ThreadPlace n of the line that the thread holds before a stage of
+  // this radix. It holds the same ones after the last stage.
   template <int Radix, class Visit>
   __device__ __forceinline__ void values(Visit visit) const {
     butterflies<Radix>([&](int slot, int b) {
 #pragma unroll
-      for (int i = 0; i < Radix; ++i) visit(slot + i, Place{b, i * (length / Radix)});
+      for (int i = 0; i < Radix; ++i) visit(slot + i, ThreadPlace{b, i * (length / Radix)});
     });
   }
 
@@ -166,7 +166,8 @@ struct Member {
                         gap_after % (Done * Radix) == 0) = v[slot + i];
       });
       meet();
-      values<Radices<Later...>::first>([&](int slot, Place n) { v[slot] = at<gap_after>(n); });
+      values<Radices<Later...>::first>(
+          [&](int slot, ThreadPlace n) { v[slot] = at<gap_after>(n); });
       stages<Sign, Done * Radix, Later...>(v);
     }
   }

@@ -17,14 +17,14 @@ double dissipated(const PassSums<double>& sums, double diffusion) {
   return 2 * diffusion * sums.slope_squared * (decay > 0 ? -std::expm1(-decay) / decay : 1);
 }
 
-// Theta is rounded, and so are the sums of phi^2, from which the squares of its means are taken.
-double variance_of_round_off(const Scalar& scalar, double means_of_phi) {
+// Theta is rounded, and so are the sums of phi^2, from which the square of `cancelled` is taken.
+double variance_of_round_off(const Scalar& scalar, double cancelled) {
   return with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
     const double epsilon = std::numeric_limits<T>::epsilon();
-    return std::pow(100 * (scalar.round_off(scalar.rounded(scalar.offset()), 0) +
-                           std::sqrt(epsilon) * means_of_phi +
-                           std::sqrt(double(std::numeric_limits<T>::min()))),
-                    2);
+    return std::pow(
+        100 * (scalar.round_off(scalar.rounded(scalar.offset()), 0) +
+               std::sqrt(epsilon) * cancelled + std::sqrt(double(std::numeric_limits<T>::min()))),
+        2);
   });
 }
 
@@ -112,8 +112,10 @@ void SemiLagrangianScheme::book_scalar(const Scalar& scalar, const Pending& part
   variance += member.by_bounds;
   const double by_bounds =
       scalar.settings().bounds.exist() ? budgets.variance.term("bounds") += member.by_bounds : 0;
-  budgets.after_passes = {
-      variance, variance_of_round_off(scalar, std::abs(mean_after) + std::abs(last_change))};
+  const double cancelled =
+      std::abs(mean_after) + std::abs(last_change) +
+      std::sqrt(std::abs(halves[1].by_reactions.variance + halves[1].by_source.variance));
+  budgets.after_passes = {variance, variance_of_round_off(scalar, cancelled)};
   budgets.recent_losses.erase(budgets.recent_losses.begin());
   budgets.recent_losses.push_back(
       {-budgets.variance.term("diffusion"), -budgets.variance.residual(variance) - by_bounds});

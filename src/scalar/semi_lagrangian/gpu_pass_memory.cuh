@@ -17,10 +17,10 @@ template <class T>
 constexpr int lines = row_bytes / sizeof(T);
 
 // A longer segment spends fewer instructions on addresses and on its neighbours, but needs more
-// registers, of which dense knots leave none to spare.
+// registers, of which doubles and dense knots leave none to spare.
 template <class T, int Spacing>
 struct Shape {
-  static constexpr int points = Spacing >= sizeof(T) / 2 ? 16 : 8;
+  static constexpr int points = std::is_same_v<T, float> && Spacing > 1 ? 16 : 8;
   static constexpr int segments = chunk_points / points;  // in a chunk
   static constexpr int knots = points / Spacing;          // that a segment adds
   static constexpr int threads = lines<T> * segments;

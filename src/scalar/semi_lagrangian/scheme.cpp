@@ -150,7 +150,7 @@ Cost SemiLagrangianScheme::cost() const {
     has_local_terms = has_local_terms || !member.scalar->sources().names().empty();
     cost.ghosts += member.passes->load(usual_shift);
     if (!member.keeper) continue;
-    cost.copied_bytes += (member.scalar->settings().bounds.exist() ? 2.8 : 1.35) * bytes;
+    cost.copied_bytes += (member.scalar->settings().bounds.exist() ? 4.5 : 1.7) * bytes;
     cost.ghosts += member.keeper->load();
     ++keepers;
   }

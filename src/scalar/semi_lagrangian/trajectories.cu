@@ -22,6 +22,13 @@ Box with_halo(const Box& block, Index halo) {
   return {block.shifted({-halo, -halo, -halo}).first, {x + 2 * halo, y + 2 * halo, z + 2 * halo}};
 }
 
+// If the rows are whole lines of the GPU's cache, threads that read different rows do not conflict.
+Box box_of_velocity(const Box& block) {
+  constexpr Index line = 32;
+  const Box box = with_halo(block, velocity_halo);
+  return box.with(0, box.first[0], ceil_div(box.count[0], line) * line);
+}
+
 std::vector<Box> blocks_with_halo(const Decomposition& decomposition, Index halo) {
   return boxes_of_ranks(decomposition.ranks(),
                         [&](int rank) { return with_halo(decomposition.block(rank), halo); });
@@ -61,13 +68,13 @@ Trajectories::Trajectories(const ScalarSite& site, Flow& flow, Precision precisi
       shifts_released_(site.runtime.device().make_event()) {
   Device& device = site.runtime.device();
   for (RealField& moment : velocities_)
-    moment = {device, with_halo(cells_, velocity_halo).scaled({1, 1, 3}), precision};
+    moment = {device, box_of_velocity(cells_).scaled({1, 1, 3}), precision};
   for (RealField& field : work_) field = {device, with_halo(cells_, shift_halo), precision};
   for (auto& half : paths_) half = {device, has_paths ? spline::support(cells_) : Box{}};
 }
 
 RealView Trajectories::velocity(Moment moment, int component) const {
-  const Box box = with_halo(cells_, velocity_halo);
+  const Box box = box_of_velocity(cells_);
   RealView view = velocities_.at(std::size_t(moment)).view().relabelled(box);
   view.data = view.address(component * box.volume());
   return view;

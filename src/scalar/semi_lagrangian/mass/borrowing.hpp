@@ -7,6 +7,7 @@
 #pragma once
 
 #include "batchelor/device/atomic.hpp"
+#include "batchelor/device/cache_hints.hpp"
 #include "weights.hpp"
 
 namespace batchelor::mass {
@@ -16,19 +17,46 @@ struct Neighbours {
   View<T> theta;
   std::array<View<const T>, 6> faces;  // before and after along each axis
 
-  template <class Work>
-  BATCHELOR_PORTABLE void for_each(const Index3& i, const Work& work) const {
-    const T* own = &theta[i];
+  using OfQuartet = std::array<std::array<T, 6>, 4>;
+
+  // These kernels have too few threads to hide the memory's delay. So each asks for the planes that
+  // will be needed next.
+  BATCHELOR_PORTABLE void prefetch_beyond(const Quartet<T>& quartet) const {
     BATCHELOR_UNROLL
-    for (int face = 0; face < 6; ++face) {
-      const int axis = face / 2;
-      const int step = face % 2 == 0 ? -1 : 1;
-      Index3 next = i;
-      next[axis] += step;
-      const bool is_beyond =
-          next[axis] == (step < 0 ? theta.box.first[axis] - 1 : theta.box.end(axis));
-      work(load_relaxed(is_beyond ? &faces[face][next] : own + step * theta.stride[axis]));
+    for (int n = 0; n < 4; ++n) prefetch(quartet.address(n) + 4 * theta.stride[2]);
+  }
+
+  // Most quartets lie well within the block, and are spared all checks.
+  BATCHELOR_PORTABLE OfQuartet of(const Quartet<T>& quartet) const {
+    const Index3 low = quartet.point(0);
+    const Index3 high = quartet.point(3);
+    bool is_inner = true;
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d)
+      is_inner = is_inner && low[d] > theta.box.first[d] && high[d] + 1 < theta.box.end(d);
+    return is_inner ? gather<false>(quartet) : gather<true>(quartet);
+  }
+
+  template <bool MayBeOuter>
+  BATCHELOR_PORTABLE OfQuartet gather(const Quartet<T>& quartet) const {
+    OfQuartet values{};
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      if (MayBeOuter && !quartet.has(n)) continue;
+      BATCHELOR_UNROLL
+      for (int face = 0; face < 6; ++face) {
+        const int axis = face / 2;
+        const int step = face % 2 == 0 ? -1 : 1;
+        Index3 next = quartet.point(n);
+        next[axis] += step;
+        const bool is_beyond = MayBeOuter && next[axis] == (step < 0 ? theta.box.first[axis] - 1
+                                                                     : theta.box.end(axis));
+        values[n][face] = load_relaxed(is_beyond ? &faces[face][next]
+                                                 : quartet.address(n) +
+                                                       step * (axis == 0 ? 1 : theta.stride[axis]));
+      }
     }
+    return values;
   }
 };
 
@@ -40,8 +68,8 @@ BATCHELOR_PORTABLE T unit_of_claims(T bound) {
 }
 
 // A point's change, and that of phi^2.
-template <class T>
-BATCHELOR_PORTABLE void add_change(T before, T after, T offset, Sums<6>& sums) {
+template <class T, int Count>
+BATCHELOR_PORTABLE void add_change(T before, T after, T offset, Sums<Count>& sums) {
   const double change = double(after) - double(before);
   sums.value[0] += change;
   sums.value[1] += change * (2 * double(before - offset) + change);
@@ -52,24 +80,45 @@ struct Claim {
   Neighbours<T> neighbours;
   Range<T> range;
   T offset;
+  T round_off;  // a point that is no further than this beyond a bound claims nothing
 
-  BATCHELOR_PORTABLE Sums<6> operator()(const Index3& item) const {
-    const Quartets quartets{neighbours.theta.box};
-    std::array<T, 4> values{};
-    quartets.for_each_point(item, [&](int n, const Index3& i) { values[n] = neighbours.theta[i]; });
-    Sums<6> sums;
-    quartets.for_each_point(item, [&](int n, const Index3& i) {
-      const bool is_above = values[n] > range.upper;
-      if (!is_above && !(values[n] < range.lower)) return;
-      const T bound = is_above ? range.upper : range.lower;
-      T room = 0;
-      neighbours.for_each(i, [&](T value) { room += range.room(range.clip(value), is_above); });
-      const T owed = std::fabs(values[n] - bound);
-      const T claim = (owed < room ? owed / room : 1) * unit_of_claims(bound);
-      store_relaxed(neighbours.theta[i], is_above ? bound + claim : bound - claim);
-      add_change(values[n], bound, offset, sums);
-    });
+  BATCHELOR_PORTABLE Sums<2> operator()(const Index3& item) const {
+    const Quartet<T> quartet(neighbours.theta, item);
+    neighbours.prefetch_beyond(quartet);
+    std::array<T, 4> owed{};
+    bool claims = false;
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      if (quartet.has(n)) owed[n] = std::fabs(quartet.values[n] - range.clip(quartet.values[n]));
+      claims = claims || owed[n] > round_off;
+    }
+    const std::array<T, 4> shares = claims ? shares_of(quartet, owed) : std::array<T, 4>{};
+    Sums<2> sums;
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      if (!(owed[n] > 0)) continue;
+      const T bound = range.clip(quartet.values[n]);
+      const T claim = shares[n] * unit_of_claims(bound);
+      store_relaxed(*quartet.address(n), quartet.values[n] > bound ? bound + claim : bound - claim);
+      add_change(quartet.values[n], bound, offset, sums);
+    }
     return sums;
+  }
+
+  BATCHELOR_PORTABLE std::array<T, 4> shares_of(const Quartet<T>& quartet,
+                                                const std::array<T, 4>& owed) const {
+    const auto near = neighbours.of(quartet);
+    std::array<T, 4> shares{};
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      if (!(owed[n] > round_off)) continue;
+      T room = 0;
+      BATCHELOR_UNROLL
+      for (const T value : near[n])
+        room += range.room(range.clip(value), quartet.values[n] > range.upper);
+      shares[n] = owed[n] < room ? owed[n] / room : 1;
+    }
+    return shares;
   }
 };
 
@@ -83,41 +132,46 @@ struct Lend {
   T offset;
 
   BATCHELOR_PORTABLE Sums<6> operator()(const Index3& item) const {
-    const T weight = weight_of(nodes, Quartets::cube(item));
-    const Quartets quartets{neighbours.theta.box};
-    std::array<T, 4> before{};
-    std::array<T, 4> after{};
-    quartets.for_each_point(item, [&](int n, const Index3& i) {
-      before[n] = range.clip(neighbours.theta[i]);
-      after[n] = after_lending(i, before[n]);
-    });
+    const Quartet<T> quartet(neighbours.theta, item);
+    neighbours.prefetch_beyond(quartet);
+    const auto near = neighbours.of(quartet);
+    const T weight = weight_of(nodes, cube_of(item));
     Sums<6> sums;
-    quartets.for_each_point(item, [&](int n, const Index3& i) {
-      if (after[n] != before[n]) {
-        store_relaxed(neighbours.theta[i], after[n]);
-        add_change(before[n], after[n], offset, sums);
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      if (!quartet.has(n)) continue;
+      T value = range.clip(quartet.values[n]);
+      bool is_asked = false;
+      BATCHELOR_UNROLL
+      for (const T other : near[n]) is_asked |= other < range.lower || other > range.upper;
+      if (is_asked && value == quartet.values[n]) {
+        value = after_lending(value, near[n]);
+        store_relaxed(*quartet.address(n), value);
+        add_change(quartet.values[n], value, offset, sums);
       }
       BATCHELOR_UNROLL
       for (int side = 0; side < 2; ++side) {
-        const double limited = std::fmin(weight, range.room(after[n], side == 0));
+        const double limited = std::min(weight, range.room(value, side == 0));
         sums.value[2 + side] += limited;
-        sums.value[4 + side] += limited * double(after[n] - offset);
+        sums.value[4 + side] += limited * double(value - offset);
       }
-    });
+    }
     return sums;
   }
 
-  BATCHELOR_PORTABLE T after_lending(const Index3& i, T value) const {
+  BATCHELOR_PORTABLE T after_lending(T value, const std::array<T, 6>& near) const {
     T from_below = 0;
     T from_above = 0;
-    neighbours.for_each(i, [&](T other) {
-      from_below += std::fmax(range.lower - other, T{});
-      from_above += std::fmax(other - range.upper, T{});
-    });
-    if (value != neighbours.theta[i]) return value;
+    BATCHELOR_UNROLL
+    for (const T other : near) {
+      if (other < range.lower) from_below += range.lower - other;
+      if (other > range.upper) from_above += other - range.upper;
+    }
     T lent = value;
-    if (from_below > 0) lent -= from_below / unit_of_claims(range.lower) * (value - range.lower);
-    if (from_above > 0) lent += from_above / unit_of_claims(range.upper) * (range.upper - value);
+    if (from_below > 0)
+      lent -= from_below * (1 / unit_of_claims(range.lower)) * (value - range.lower);
+    if (from_above > 0)
+      lent += from_above * (1 / unit_of_claims(range.upper)) * (range.upper - value);
     return range.clip(lent);
   }
 };

@@ -100,9 +100,11 @@ void MassKeeper::begin_in() {
   for (int face = 0; face < 6; ++face)
     neighbours.faces.at(face) = faces_[face].values.view().typed<T>();
   const auto offset = T(offset_of_passes(scalar_));
-  const Box items = mass::Quartets{theta.box}.items();
+  const T round_off = 100 * std::numeric_limits<T>::epsilon() * std::abs(offset);
+  const Box items = mass::quartets_of(theta.box);
   fetch_faces();
-  reduce_into(stream_, items, mass::Claim<T>{neighbours, range, offset}, sums_.data());
+  reduce_into(stream_, items, mass::Claim<T>{neighbours, range, offset, round_off},
+              reinterpret_cast<Sums<2>*>(sums_.data()));
   fetch_faces();
   reduce_into(stream_, items, mass::Lend<T>{neighbours, nodes, range, offset}, sums_.data() + 1);
 }
@@ -137,7 +139,7 @@ double MassKeeper::finish(const Survey& survey, double missing, double mean) {
     const bool may_skip = faces_.empty() && evenly == 0;
     const double unseen = std::numeric_limits<T>::epsilon() / 16 * std::abs(mean - scalar_.base());
     const View<T> theta = scalar_.theta().typed<T>();
-    for_each(stream_, mass::Quartets{theta.box}.items(),
+    for_each(stream_, mass::quartets_of(theta.box),
              mass::PutBack<T>{theta, nodes_.typed<T>(), range_of<T>(scalar_), upwards,
                               T(sign * of_weight), T(sign * of_room),
                               T(std::isfinite(room) ? 0 : sign * evenly),

@@ -3,6 +3,7 @@
 // precision, and values are as its array holds them.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "batchelor/core/sums.hpp"
@@ -65,23 +66,41 @@ BATCHELOR_PORTABLE T weight_of(const View<const T>& nodes, const Index3& cube) {
 }
 
 // A kernel's thread takes the four points of a cube that have one x, if they are in the block.
-struct Quartets {
-  Box block;
+inline Box quartets_of(const Box& block) {
+  return cubes_touching(block).with(0, block.first[0], block.count[0]);
+}
 
-  Box items() const { return cubes_touching(block).with(0, block.first[0], block.count[0]); }
-  BATCHELOR_PORTABLE static Index3 cube(const Index3& item) {
-    return {item[0] / 2, item[1], item[2]};
-  }
-  // Calls work(number from 0 to 3, point).
-  template <class Work>
-  BATCHELOR_PORTABLE void for_each_point(const Index3& item, const Work& work) const {
+template <class T>
+class Quartet {
+ public:
+  BATCHELOR_PORTABLE Quartet(const View<T>& theta, const Index3& item)
+      : theta_(theta), item_(item), first_(&theta[point(0)]) {
     BATCHELOR_UNROLL
-    for (int n = 0; n < 4; ++n) {
-      const Index3 i{item[0], 2 * item[1] + n % 2, 2 * item[2] + n / 2};
-      if (block.contains(i)) work(n, i);
-    }
+    for (int n = 0; n < 4; ++n) values[n] = has(n) ? *address(n) : T{};
   }
+
+  BATCHELOR_PORTABLE Index3 point(int n) const {
+    return {item_[0], 2 * item_[1] + n % 2, 2 * item_[2] + n / 2};
+  }
+  BATCHELOR_PORTABLE bool has(int n) const { return has_side(1, n % 2) && has_side(2, n / 2); }
+  BATCHELOR_PORTABLE T* address(int n) const {
+    return first_ + n % 2 * theta_.stride[1] + n / 2 * theta_.stride[2];
+  }
+
+  std::array<T, 4> values;
+
+ private:
+  BATCHELOR_PORTABLE bool has_side(int axis, int side) const {
+    return side == 0 ? 2 * item_[axis] >= theta_.box.first[axis]
+                     : 2 * item_[axis] + 1 < theta_.box.end(axis);
+  }
+
+  const View<T>& theta_;
+  Index3 item_;
+  T* first_;
 };
+
+BATCHELOR_PORTABLE Index3 cube_of(const Index3& item) { return {item[0] >> 1, item[1], item[2]}; }
 
 // With no bounds, the sum of the weights needs only the nodes.
 template <class T>
@@ -112,17 +131,17 @@ struct PutBack {
   T negligible;  // where the weight is less than this, theta is not even read
 
   BATCHELOR_PORTABLE void operator()(const Index3& item) const {
-    const T weight = weight_of(nodes, Quartets::cube(item));
+    const T weight = weight_of(nodes, cube_of(item));
     if (weight < negligible) return;
-    const Quartets quartets{theta.box};
-    std::array<T, 4> values{};
-    quartets.for_each_point(item, [&](int n, const Index3& i) { values[n] = theta[i]; });
-    quartets.for_each_point(item, [&](int n, const Index3& i) {
-      const T value = range.clip(values[n]);
+    const Quartet<T> quartet(theta, item);
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      const T value = range.clip(quartet.values[n]);
       const T room = range.room(value, upwards);
       const T evenly = of_room != 0 ? of_room * room : constant;
-      theta[i] = range.clip(value + (of_weight * std::fmin(weight, room) + evenly));
-    });
+      const T result = range.clip(value + (of_weight * std::min(weight, room) + evenly));
+      if (quartet.has(n) && result != quartet.values[n]) *quartet.address(n) = result;
+    }
   }
 };
 
