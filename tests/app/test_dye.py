@@ -167,7 +167,13 @@ def test_a_single_precision_flow_with_a_turning_wind_resumes_bit_for_bit() -> No
 
 
 # The upper bound is not a float. The fronts are too thin for the grid, unless it adapts.
-@pytest.mark.parametrize("grid", [["scalars.dye.precision=single"], ["scalars.dye.refine=auto", "scalars.dye.initial_refine=10"]])
+@pytest.mark.parametrize(
+    "grid",
+    [
+        ["scalars.dye.precision=single"],
+        ["scalars.dye.refine=auto", "scalars.dye.initial_refine=10"],
+    ],
+)
 def test_no_point_passes_the_bounds_and_the_budget_shows_their_cost(grid) -> None:
     fronts = 'scalars.dye.initial={ kind = "slab", edge = 0.12, amplitude = 0.7 }'
     flags = [fronts, "scalars.dye.schmidt=40", "time.max_steps=8", *grid]

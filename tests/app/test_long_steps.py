@@ -202,12 +202,12 @@ def test_a_runge_kutta_scalar_sets_the_substeps() -> None:
     write_shear()
     swept = 'schmidt = 1, refine = 4, mean_gradient = [1, 0, 0], initial.kind = "sine"'
     flags = [f"scalars.swept={{ {swept} }}", "scalars.swept.initial.mode=[0, 1, 0]"]
-    run(SHEAR, *flags, "time.cfl=0.19", "time.end=9", "time.max_steps=4")
+    run(SHEAR, *flags, "time.cfl=0.125", "time.max_dt=0.196", "time.end=9", "time.max_steps=4")
     found = series()
     crossed = found["dt"][1:] * np.exp(-NU * found["time"][:-1]) * 16 / (2 * np.pi)
     # The first steps are wary.
-    assert list(found["substeps"][3:]) == list(2 * np.ceil(crossed[2:] / (2 * 0.19)))
-    assert found["substeps"].max() > 2 and found["cfl"].max() <= 0.19
+    assert list(found["substeps"][3:]) == list(2 * np.ceil(crossed[2:] / (2 * 0.125)))
+    assert found["substeps"].max() > 2 and found["cfl"].max() <= 0.125
     for name in ["swept", "dye"]:
         assert_sheared(last_theta(name=name), found["time"][-1])
 
