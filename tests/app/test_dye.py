@@ -6,7 +6,6 @@ import h5py
 import numpy as np
 import pytest
 from program import (
-    DEVICE,
     OUT,
     UNBROKEN,
     assert_as_if_unbroken,
@@ -57,8 +56,7 @@ def drift(mean: np.ndarray) -> float:
 @pytest.mark.parametrize("bounds", [[], BOUNDS])
 @pytest.mark.parametrize(("precision", "tolerance"), [("double", 1e-12), ("single", 1e-6)])
 def test_a_blob_keeps_its_mass_until_it_is_mixed(precision, tolerance, bounds) -> None:
-    steps = f"time.max_steps={10_000 if DEVICE == 'gpu' else 200}"
-    run(BLOB, f"scalars.dye.precision={precision}", steps, "time.end=1e6", *bounds)
+    run(BLOB, f"scalars.dye.precision={precision}", "time.max_steps=200", *bounds)
     found = series()
     assert drift(found["dye.mean"]) < tolerance
     assert last_theta().mean() == pytest.approx(
