@@ -49,7 +49,11 @@ def test_taylor_green_is_judged_against_the_given_curve():
     for factor, status, verdict in [(1.002, 1, "**no**"), (1, 0, "yes")]:
         np.savetxt("curve", np.transpose([t, t, t, factor * enstrophy]))
         assert main(["assess", "--reference", "curve", "--record", "page.md"]) == status
-        (row,) = (row for row in table_rows(page.read_text()) if "in enstrophy" in row[0])
+        (row,) = (
+            row
+            for row in table_rows(page.read_text())
+            if row[0].startswith("largest relative difference in ens")
+        )
         assert float(row[2]) == pytest.approx(factor - 1, abs=1e-5) and row[3] == verdict
     assert "Flow on 32³" in page.read_text() and page.read_text().startswith(before)
     assert Path("figures/taylor-green.png").exists()
