@@ -263,7 +263,11 @@ void Flow::limit_step(const FlowSummary& summary, StepSurvey& survey) const {
   // The integrating factor is exact for viscous decay alone, but not for the force or for the
   // scalars. So a step is also limited to dissipating a quarter of the energy.
   const double dissipation = 2 * settings_.viscosity * summary.enstrophy;
-  if (has_eddies(summary) && std::isnormal(dissipation)) {
+  // A force that the pressure balances leaves a flow of round-off, which need not be followed.
+  const double round_off =
+      std::max(1e-13, epsilon_of(site_.precision)) * survey.largest_force * survey.time;
+  if (has_eddies(summary) && summary.fluctuation_energy > round_off * round_off &&
+      std::isnormal(dissipation)) {
     survey.of_step.push_back({"viscosity", summary.fluctuation_energy / (4 * dissipation)});
   }
 }

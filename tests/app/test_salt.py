@@ -199,6 +199,8 @@ def test_viscosity_lengthens_the_step_where_it_damps_the_waves():
     dt = series()["dt"][-1]
     felt = 100 * -np.expm1(-160 * dt) / (160 * dt)
     assert dt * np.sqrt(felt) == pytest.approx(0.05, rel=0.002) and dt > 1.2 * 0.05 / 10
+    # The fluid is at rest but for round-off, whose decay must not set any step.
+    assert "viscosity" not in json.loads((OUT / "timing.json").read_text())["step_limits"]
 
 
 def test_a_restart_gives_the_same_bits():
