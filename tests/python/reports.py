@@ -1,11 +1,12 @@
 """The figures and the verdicts of a report, without its files."""
 
-from batchelor.report.__main__ import checks, results
+from batchelor.report.contents import Choice, figures
 from batchelor.report.verdicts import remarks
 
 
-def gather_plots(study):
-    return results(study) + checks(study)
+def gather_plots(study, *patterns):
+    results, checks = figures(study, Choice(patterns or ["all"]))
+    return results + checks
 
 
 def verdicts(study):

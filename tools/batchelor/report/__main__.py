@@ -1,75 +1,18 @@
 import argparse
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from .. import InputError, Run, __version__
 from .._window import Window
-from . import distributions, dye, fluxes, histories, increments, parts, planes, statistics
-from .drawing import Plot
+from .contents import Choice, figures
 from .page import write_averages, write_page
 from .study import Study
+from .style import styled
 from .verdicts import remarks
-
-
-def _shown(study: Study, *figures: Iterable[Plot]) -> list[Plot]:
-    plots = [plot for figure in figures for plot in figure if not plot.is_empty()]
-    for plot in plots:
-        histories.mark_times(study, plot)
-    return plots
-
-
-def results(study: Study, against_schmidt: Sequence[str] = ()) -> list[Plot]:
-    return _shown(
-        study,
-        planes.cuts(study),
-        planes.movies(study),
-        histories.flow_history(study),
-        histories.stratification(study),
-        histories.scalar_history(study),
-        dye.clouds(study),
-        dye.concentrations(study),
-        distributions.decay(study),
-        dye.means_by_concentration(study),
-        parts.reactions(study),
-        parts.budget_terms(study),
-        statistics.energy_spectrum(study),
-        statistics.scalar_spectrum(study),
-        statistics.conductive_spectrum(study),
-        fluxes.transfer(study),
-        fluxes.line_spectra(study),
-        fluxes.axisymmetric_spectra(study),
-        planes.profiles(study),
-        distributions.pdfs(study),
-        distributions.moments(study),
-        distributions.joint_dissipation(study),
-        distributions.conditional_means(study),
-        distributions.alignment(study),
-        increments.structure_functions(study),
-        increments.increment_pdfs(study),
-        statistics.yaglom_over_directions(study),
-        statistics.yaglom(study),
-        fluxes.pairs(study),
-        statistics.against_schmidt(study, against_schmidt),
-        planes.probes(study),
-        parts.tracers(study),
-        parts.particles(study),
-    )
-
-
-def checks(study: Study) -> list[Plot]:
-    return _shown(
-        study,
-        histories.resolution(study),
-        planes.resolution_maps(study),
-        parts.grids(study),
-        histories.long_steps(study),
-        histories.budgets(study),
-        histories.timing(study),
-    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -90,16 +33,46 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="plots this average of the scalars against Sc; may be repeated",
     )
+    add(
+        "--figures",
+        action="extend",
+        type=lambda names: names.split(","),
+        metavar="NAME,...",
+        help='makes only these, as in "cut,*-spectrum"; "all" is the default and "none" is none',
+    )
+    add("--no-movies", action="store_true", help="skips the movies, which take longest")
+    add(
+        "--label",
+        action="append",
+        nargs=2,
+        default=[],
+        metavar=("NAME", "TEXT"),
+        help="calls a run or a scalar by this text, which may hold $TeX$; may be repeated",
+    )
+    add(
+        "--time",
+        choices=("auto", "turnovers", "deck"),
+        default="auto",
+        help="the unit of the axes of time; by default eddy turnovers if the turbulence is forced",
+    )
+    add(
+        "--style",
+        action="append",
+        default=[],
+        metavar="STYLE",
+        help="a Matplotlib style, by its name or its file; may be repeated",
+    )
     add("--version", action="version", version=__version__)
     return parser
 
 
 def _report(options: argparse.Namespace) -> Path:
-    study = Study([Window(Run(run), options.start, options.end) for run in options.runs])
+    windows = [Window(Run(run), options.start, options.end) for run in options.runs]
+    study = Study(windows, dict(options.label), options.time, options.against_schmidt)
     if len(options.runs) > 1 and not options.output:
         raise InputError("a report of several runs needs --output")
     directory: Path = options.output or options.runs[0] / "report"
-    science, numerics = results(study, options.against_schmidt), checks(study)
+    science, numerics = figures(study, Choice(options.figures or ["all"], not options.no_movies))
     for flow in study.flows:
         if flow.field.caveat:
             print(f"batchelor-report: warning: {flow.field.caveat}", file=sys.stderr)
@@ -119,7 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         # What is undefined, as in a fluid at rest, is NaN and is left out of the figures.
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"), styled(options.style):
             print(_report(options))
     except (InputError, OSError) as error:
         print(f"batchelor-report: {error}", file=sys.stderr)

@@ -16,6 +16,7 @@ from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
 from .pictures import Picture, Pictures
 from .study import Profile, Study
+from .symbols import TIME, symbol
 
 # A conditional mean is shown where its bin holds at least this share of the fullest one's points,
 # or of the largest part of the variance that a bin holds. The second keeps the core of a blob.
@@ -67,16 +68,16 @@ def pdfs(study: Study) -> Iterator[Plot]:
     of_theta = study.curves(study.sampled_scalars, _theta_density)
     variables = [("theta", r"$\theta'/\sigma$", of_theta, [gaussian()])]
     for axis in "xyz":
-        xlabel = rf"$\partial\theta/\partial {axis}$ over its r.m.s."
+        xlabel = rf"$\partial_{axis}\theta\,/\,(\partial_{axis}\theta)_\mathrm{{rms}}$"
         variables.append((f"gradient_{axis}", xlabel, of_scalars(f"gradient_{axis}"), [gaussian()]))
-    for name, symbol, curves in [
+    for name, letter, curves in [
         ("scalar_dissipation", r"\chi", of_scalars("dissipation")),
         ("dissipation", r"\varepsilon", of_flows("dissipation")),
         ("enstrophy", r"\Omega", of_flows("enstrophy")),
     ]:
-        variables.append((name, rf"$\log_{{10}}({symbol}/\langle{symbol}\rangle)$", curves, []))
+        variables.append((name, rf"$\log_{{10}}({letter}/\langle{letter}\rangle)$", curves, []))
     panels = [
-        Panel(name, xlabel, "probability density", curves + reference, "y")
+        Panel(name, xlabel, "PDF", curves + reference, "y")
         for name, xlabel, curves, reference in variables
         if curves
     ]
@@ -111,16 +112,15 @@ def decay(study: Study) -> Iterator[Plot]:
             x, y, _ = curve.columns()
             curve.y = np.where((x >= reached.min()) & (x <= reached.max()), y, np.nan)
     shapes = list(study.each(decaying, _shape_history))
-    panels = [Panel("density", r"$\theta$", "probability density", densities)]
+    panels = [Panel("density", r"$\theta$", r"$p(\theta)$", densities)]
     dyes = [scalar.field.dye for scalar in decaying]
     if any(dye and dye.is_dilute() for dye in dyes):
         panels[0].log = "xy" if all(dye and dye.clear == 0 for dye in dyes) else "y"
     for name, shape in (("skewness", skewness), ("flatness", flatness)):
-        curves = [
-            Curve(s.label, m["time"], np.round(shape(m), 9), colour=s.colour) for s, m in shapes
-        ]
-        panels.append(Panel(name, "$t$", rf"{name} of $\theta$", curves))
+        curves = [s.curve(m["time"], np.round(shape(m), 9)) for s, m in shapes]
+        panels.append(Panel(name, TIME, symbol(name, True), curves))
     caption = "These scalars are not stationary, so each sample is shown by itself."
+    caption += " S is the skewness, and F the flatness."
     yield Chart("decay", "Mixing in time", caption, panels)
 
 
@@ -148,10 +148,10 @@ def moments(study: Study) -> Iterator[Plot]:
         "strain": (r"(\partial_x u)", study.curves(study.sampled_flows, of_gradient)),
     }
     panels = []
-    for name, (symbol, curves) in found.items():
+    for name, (variable, curves) in found.items():
         orders = range(2, int(max((c.columns()[0].max() for c in curves), default=2)) + 1, 2)
         normal = Curve("Gaussian", orders, np.cumprod([p - 1 for p in orders]), style=":")
-        ylabel = rf"$\langle{symbol}^p\rangle/\langle{symbol}^2\rangle^{{p/2}}$"
+        ylabel = rf"$\langle{variable}^p\rangle/\langle{variable}^2\rangle^{{p/2}}$"
         panels.append(Panel(name, "order $p$", ylabel, [*curves, normal], "y", xticks=orders))
     caption = (
         "The even moments. High orders rest on rare events, and need fine grids and long runs."
@@ -211,8 +211,8 @@ def alignment(study: Study) -> Iterator[Plot]:
     panels = [
         Panel(
             name,
-            f"|cosine|, {name} axis",
-            "probability density",
+            rf"$|\cos(\nabla\theta, e_{axis + 1})|$, {name}",
+            "PDF",
             [*curves, even],
             ylim=(0, None),
         )
@@ -231,7 +231,9 @@ def joint_density(window: Window, group: str, name: str, labels: tuple[str, str]
             density = density.isel({dimension: slice(filled[0], filled[-1] + 1)})
     values = np.log10(density.where(density > 0).to_numpy().T)
     across, up = density["first_bin"].to_numpy(), density["second_bin"].to_numpy()
-    return Picture(name, name.replace("$", r"\$"), labels, across, up, values, to_scale=False)
+    return Picture(
+        name, "", labels, across, up, values, to_scale=False, quantity=r"$\log_{10}$ PDF"
+    )
 
 
 def _joint_dissipation(scalar: Scalar, name: str) -> Picture:

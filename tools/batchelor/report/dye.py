@@ -12,10 +12,10 @@ from .._scalar import Scalar
 from .distributions import where
 from .drawing import Chart, Curve, Panel, Plot
 from .study import Labelled, Profile, Study
+from .symbols import AGE
 
 # Of the bins that a scalar gets by default, the figures show this share of the peak and more.
 FAINTEST = 1e-6
-AGE = "time since the start"
 
 
 def _spread(scalar: Scalar) -> xr.DataArray:
@@ -33,26 +33,32 @@ def clouds(study: Study) -> Iterator[Plot]:
         radius = spread.sum("axis", skipna=False) ** 0.5
         even = math.hypot(*entry.field.window.length) / math.sqrt(12)
         radii += [
-            Curve(entry.label, age, radius, colour=entry.colour),
-            Curve("a box that is evenly filled", age[[0, -1]], even, style=":"),
+            entry.curve(age, radius),
+            Curve(
+                "a box that is evenly filled", age[[0, -1]], even, style=":", run=entry.window.run
+            ),
         ]
     for entry in dyes:
         scalar, variance = entry.field, entry.field.since_release["variance"]
         start = variance["time"][0]
         if scalar.dye:
             peak = scalar.dye.peak
-            peaks.append(Curve(entry.label, peak["time"] - start, peak, colour=entry.colour))
+            peaks.append(entry.curve(peak["time"] - start, peak))
         if scalar.only_mixes:
             share = variance / variance[0]
-            variances.append(Curve(entry.label, share["time"] - start, share, colour=entry.colour))
+            variances.append(entry.curve(share["time"] - start, share))
             if math.isfinite(time := scalar.averages["mixing_time"].mean):
-                variances.append(Curve("mixing time", time, 1 / math.e, style="o"))
+                variances.append(
+                    Curve("mixing time", time, 1 / math.e, style="o", run=entry.window.run)
+                )
     panels = [
-        Panel("spread", AGE, "r.m.s. radius", radii, ylim=(0, None)),
-        Panel("peak", AGE, "peak concentration", peaks, "y"),
-        Panel("variance", AGE, "variance / first variance", variances, "y"),
+        Panel("spread", AGE, r"$r_\mathrm{rms}$", radii, ylim=(0, None)),
+        Panel("peak", AGE, r"$\theta_{\max}$", peaks, "y"),
+        Panel(
+            "variance", AGE, r"$\langle\theta'^2\rangle/\langle\theta'^2\rangle_0$", variances, "y"
+        ),
     ]
-    caption = "The peak is measured from the clear fluid."
+    caption = "The dye starts at t₀, and its peak is measured from the clear fluid."
     if radii:
         caption += (
             " The radius is about the centroid, and is that of an open flow only until the"
@@ -104,8 +110,8 @@ def _sampled(study: Study) -> list[Labelled[Scalar]]:
 
 def concentrations(study: Study) -> Iterator[Plot]:
     quantities: list[tuple[str, str, Callable[[Scalar], Profile]]] = [
-        ("density", "probability density", partial(_distribution, name="density")),
-        ("share_above", "share of the box above", partial(_distribution, name="share_above")),
+        ("density", r"$p(\theta)$", partial(_distribution, name="density")),
+        ("share_above", r"$V(>\theta)/V$", partial(_distribution, name="share_above")),
         (
             "dissipation",
             r"$\langle\chi\,|\,\theta\rangle$",
@@ -122,7 +128,7 @@ def concentrations(study: Study) -> Iterator[Plot]:
                 panels.append(Panel(name, r"$\theta$", ylabel, curves, log))
     caption = (
         "On fixed bins of θ itself. The density counts the whole box, with the fluid that lies"
-        " outside the bins. Empty bins are left out."
+        " outside the bins. V(>θ) is the volume above θ. Empty bins are left out."
     )
     yield Chart("concentration", "Concentrations", caption, panels)
 

@@ -12,10 +12,12 @@ from .._window import Window
 from .distributions import joint_density
 from .drawing import Chart, Curve, Panel, Plot
 from .pictures import Picture, Pictures
-from .sheets import colour
 from .statistics import decades
 from .study import LAST_GRID_ONLY, Field, Labelled, Profile, Study
+from .style import colour
+from .symbols import TIME
 
+LINE_SPECTRA = {"longitudinal": "$E_{11}$", "transverse": "$E_{22}$", "scalar": r"$E_{\theta 1}$"}
 STYLES = {"x": "-", "y": "--", "z": ":"}
 
 
@@ -117,9 +119,10 @@ def line_spectra(study: Study) -> Iterator[Plot]:
     panels = [
         p
         for name, curves in found.items()
-        for p in _spectra_panel(name, "$k$ along the axis", f"{name} spectrum", curves)
+        for p in _spectra_panel(name, "$k_1$", LINE_SPECTRA[name], curves)
     ]
-    caption = "Each integrates to its variance. In isotropic turbulence the three axes agree."
+    caption = "The longitudinal, the transverse and the scalar's, with k₁ along the axis."
+    caption += " Each integrates to its variance. In isotropic turbulence the three axes agree."
     yield Chart("line-spectra", "One-dimensional spectra", caption, panels)
 
 
@@ -168,15 +171,20 @@ def pairs(study: Study) -> Iterator[Plot]:
         group, entry = f"pairs/{a}/{b}", [Labelled(pair.field, pair.label, colour(index))]
         cospectra += study.curves(entry, partial(_cospectrum, group=group), usual=False)
         for _, found in study.each(entry, partial(_correlation, group=group), usual=False):
-            correlations.append(Curve(pair.label, found["time"], found, colour=colour(index)))
-        labels = (f"{a}, in standard deviations", f"{b}, in standard deviations")
+            correlations.append(entry[0].curve(found["time"], found))
+        labels = (rf"$\theta'/\sigma$ of {a}", rf"$\theta'/\sigma$ of {b}")
         read = partial(joint_density, group=f"{group}/joint_pdf", name=pair.label, labels=labels)
         pictures += [picture for _, picture in study.each(entry, read, usual=False)]
     panels = [
-        Panel("cospectrum", "$k$", "$k$ times the cospectrum", cospectra, "x"),
-        Panel("correlation", "$t$", "correlation", correlations),
+        Panel("cospectrum", "$k$", "$kE_{AB}$", cospectra, "x"),
+        Panel(
+            "correlation",
+            TIME,
+            r"$\langle\theta_A'\theta_B'\rangle/(\sigma_A\sigma_B)$",
+            correlations,
+        ),
     ]
-    caption = "The area under each cospectrum, against ln k, is the covariance of the pair."
+    caption = "The area under k times the cospectrum, against ln k, is the covariance of the pair."
     yield Chart("pairs", "Pairs of scalars", caption, panels)
     caption = (
         "The colour is the logarithm of the density. Independent Gaussians would give circles."

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,64 +14,43 @@ from .._rates import sources, spread
 from .._scalar import Scalar
 from .._window import Window
 from .drawing import Bars, Chart, Curve, Panel, Plot
-from .sheets import colour
-from .study import Study
+from .study import Labelled, Study
+from .style import colour
+from .symbols import TIME, symbol
 
 LONG_STEP_COLUMNS = ("dt", "deformation", "substeps")
-STRATIFICATION = {
-    "froude": r"Froude number, $\varepsilon/(NE)$",
-    "buoyancy_reynolds": r"buoyancy Reynolds number, $\varepsilon/(\nu N^2)$",
-    "mixing_efficiency": r"$\varepsilon_P/(\varepsilon_P+\varepsilon)$",
-    "shear_mode_energy": "energy of the shear modes",
-    "flux_ratio": "flux ratio",
-    "eddy_diffusivity_ratio": "ratio of the eddy diffusivities",
-    "rossby": r"Rossby number, $\varepsilon/(2\Omega E)$",
-}
+STRATIFICATION = (
+    *("froude", "buoyancy_reynolds", "mixing_efficiency", "shear_mode_energy", "flux_ratio"),
+    *("eddy_diffusivity_ratio", "rossby"),
+)
 
 
 def _against_time(*panels: tuple[str, str, list[Curve]]) -> list[Panel]:
-    return [Panel(name, "$t$", ylabel, curves) for name, ylabel, curves in panels if curves]
+    return [Panel(name, TIME, ylabel, curves) for name, ylabel, curves in panels if curves]
 
 
-def mark_times(study: Study, plot: Plot) -> None:
-    """Marks the averaging windows on a history, and where one run continues another."""
-    averaged = [
-        flow.field
-        for flow in study.flows
-        if flow.field.is_averaged or any(map(flow.field.averages_scalar, flow.field.scalar_names))
-    ]
-    if plot.name == "decay" or (
-        plot.name == "scalar-history" and not any(s.field.is_averaged for s in study.scalars)
-    ):
-        averaged = []
-    joins = {time for chain in study.chains.values() for _, time in chain.links}
-    for panel in plot.panels if isinstance(plot, Chart) else ():
-        if panel.xlabel == "$t$" and panel.curves:
-            first = min(curve.columns()[0].min(initial=np.inf) for curve in panel.curves)
-            panel.windows = sorted({(w.start, w.end) for w in averaged if w.start < w.end})
-            panel.joins = sorted(time for time in joins if time > first)
-
-
-def _all_sources(label: str, shade: str, series: xr.Dataset, scalar: str = "") -> list[Curve]:
+def _all_sources(
+    entry: Labelled[Window] | Labelled[Scalar], series: xr.Dataset, scalar: str = ""
+) -> list[Curve]:
     """Their sum, unless the run kept no budgets from which to form them."""
     terms = sources(series, scalar)
     if not set(terms) - {"injected_power", "buoyancy_power", f"{scalar}.production"}:
         return []
     total = series[terms].to_dataarray().sum("variable", skipna=False)
-    return [Curve(f"{label}, net of all sources", series["time"], total, np.nan, shade, "-.")]
+    return [entry.curve(series["time"], total, ", net of all sources", "-.")]
 
 
 def _components(study: Study) -> list[Curve]:
     found = [
-        (f"{flow.label}, {name}²/2", study.chains[flow.field].history[f"energy_{axis}"])
+        (flow, f", {name}²/2", study.chains[flow.field].history[f"energy_{axis}"])
         for flow in study.flows
         for axis, name in zip("xyz", "uvw", strict=True)
         if f"energy_{axis}" in flow.field.history
     ]
     taken = len(study.flows) if len(study.flows) > 1 else 0  # the runs' own colours
     return [
-        Curve(label, energy["time"], energy, colour=colour(index))
-        for index, (label, energy) in enumerate(found, taken)
+        replace(flow.curve(energy["time"], energy, suffix), colour=colour(index))
+        for index, (flow, suffix, energy) in enumerate(found, taken)
     ]
 
 
@@ -81,14 +61,14 @@ def flow_history(study: Study) -> Iterator[Plot]:
     net = [
         curve
         for flow in study.flows
-        for curve in _all_sources(flow.label, flow.colour, study.chains[flow.field].history)
+        for curve in _all_sources(flow, study.chains[flow.field].history)
     ]
     panels = _against_time(
-        ("energy", "energy", of_flows("energy") + _components(study)),
-        ("dissipation", r"$\varepsilon$ and injected power", rates + buoyancy + net),
+        ("energy", symbol("energy"), of_flows("energy") + _components(study)),
+        ("dissipation", r"$\varepsilon,\ P$", rates + buoyancy + net),
         ("taylor_reynolds", r"$R_\lambda$", of_flows("taylor_reynolds")),
     )
-    caption = "In a stationary flow the dissipation swings about the injected power (dashed)."
+    caption = "In a stationary flow the dissipation swings about the injected power P (dashed)."
     if not any(flow.field.is_driven for flow in study.flows):
         caption = "Nothing drives the flow."
     caption += " The power of buoyancy (dotted) adds to that." if buoyancy else ""
@@ -104,22 +84,21 @@ def _sorted_efficiency(window: Window) -> xr.DataArray:
 def stratification(study: Study) -> Iterator[Plot]:
     buoyant = [flow for flow in study.flows if buoyant_scalars(flow.field.run.deck)]
     by_sorting = [
-        Curve(flow.label, values["time"], values, colour=flow.colour)
+        flow.curve(values["time"], values)
         for flow, values in study.each(buoyant, _sorted_efficiency)
     ]
-    found = [("sorted_mixing_efficiency", "mixing efficiency, by sorting", by_sorting)]
-    found += [
-        (name, label, study.columns(study.flows, name)) for name, label in STRATIFICATION.items()
-    ]
+    found = [("sorted_mixing_efficiency", by_sorting)]
+    found += [(name, study.columns(study.flows, name)) for name in STRATIFICATION]
     panels = _against_time(
         *(
-            (name, ylabel, [c for c in curves if np.isfinite(c.columns()[1]).any()])
-            for name, ylabel, curves in found
+            (name, symbol(name), [c for c in curves if np.isfinite(c.columns()[1]).any()])
+            for name, curves in found
         )
     )
     caption = "E is the kinetic energy without the mean flow's."
     if any(panel.name != "rossby" for panel in panels):
         caption += (
+            " M is the rate of mixing, by sorting."
             " The shear modes vary along z alone, and a flow whose energy keeps collecting in them"
             " is not stationary. The other measures of buoyancy need a stable gradient, N² > 0."
             " ε_P comes from χ, and counts the diffusion of laminar layers too. It gives the mixing"
@@ -137,16 +116,14 @@ def scalar_history(study: Study) -> Iterator[Plot]:
         curve
         for s in study.scalars
         if s.field.extras
-        for curve in _all_sources(
-            s.label, s.colour, study.chains[s.field.window].history, s.field.name
-        )
+        for curve in _all_sources(s, study.chains[s.field.window].history, s.field.name)
     ]
     panels = _against_time(
-        ("variance", "variance", of_scalars("variance")),
-        ("dissipation", r"$\chi$ and production", rates + net),
-        ("time_scale_ratio", "time scale ratio", of_scalars("time_scale_ratio")),
+        ("variance", symbol("variance", True), of_scalars("variance")),
+        ("dissipation", r"$\chi,\ P_\theta$", rates + net),
+        ("time_scale_ratio", symbol("time_scale_ratio", True), of_scalars("time_scale_ratio")),
     )
-    caption = "A scalar is stationary once χ swings about its production (dashed)."
+    caption = "A scalar is stationary once χ swings about its production P_θ (dashed)."
     if not any(scalar.field.is_driven for scalar in study.scalars):
         caption = "Nothing keeps the scalars stationary."
         for panel in panels[:2]:
@@ -176,11 +153,11 @@ def budgets(study: Study) -> Iterator[Plot]:
     energy = study.each(study.flows, lambda f: _residual(f, "energy") / f.history["energy"].max())
     variance = study.each(study.scalars, _variance_residual)
     residuals = {
-        "energy": [Curve(f.label, r["time"], r, colour=f.colour) for f, r in energy],
-        "variance": [Curve(s.label, r["time"], r, colour=s.colour) for s, r in variance],
+        "energy": [f.curve(r["time"], r) for f, r in energy],
+        "variance": [s.curve(r["time"], r) for s, r in variance],
     }
     panels = [
-        Panel(name, "$t$", f"|residual| / largest {name}", curves, log="y")
+        Panel(name, TIME, f"|residual| / max {symbol(name, name != 'energy')}", curves, log="y")
         for name, curves in residuals.items()
         if curves
     ]
@@ -242,14 +219,14 @@ def resolution(study: Study) -> Iterator[Plot]:
 def long_steps(study: Study) -> Iterator[Plot]:
     def curves(column: str) -> list[Curve]:
         return [
-            Curve(flow.label, taken["time"], taken[column], colour=flow.colour)
+            flow.curve(taken["time"], taken[column])
             for flow in study.flows
             if flow.field.takes_long_steps
             for taken in [flow.field.history.isel(time=flow.field.history["step"].to_numpy() > 0)]
             if taken.sizes["time"]
         ]
 
-    panels = _against_time(*((name, name, curves(name)) for name in LONG_STEP_COLUMNS))
+    panels = _against_time(*((name, symbol(name), curves(name)) for name in LONG_STEP_COLUMNS))
     caption = (
         "The step that led to each row of the series. Where an adaptive step's deformation stays"
         " below time.deformation, another limit sets its length, such as diffusion or the halo."

@@ -12,8 +12,8 @@ from .._window import Window
 from .distributions import gaussian, where
 from .drawing import Chart, Curve, Panel, Plot
 from .fluxes import along_axes
-from .sheets import paler
 from .study import Labelled, Profile, Study
+from .style import paler
 
 SEPARATIONS_SHOWN = 4
 
@@ -52,8 +52,8 @@ def _of_velocity(window: Window, axis: str, name: str) -> Profile:
 def structure_functions(study: Study) -> Iterator[Plot]:
     labels = {
         "second": r"$\langle\delta\theta^2\rangle/(\chi\tau_\eta)$",
-        "skewness": r"skewness of $\delta\theta$",
-        "flatness": r"flatness of $\delta\theta$",
+        "skewness": r"$\langle\delta\theta^3\rangle/\langle\delta\theta^2\rangle^{3/2}$",
+        "flatness": r"$\langle\delta\theta^4\rangle/\langle\delta\theta^2\rangle^2$",
     }
     panels = [
         Panel(name, r"$r/\eta_B$", label, curves, "xy" if name == "second" else "x")
@@ -68,7 +68,7 @@ def structure_functions(study: Study) -> Iterator[Plot]:
         "longitudinal": r"$\langle\delta u_L^2\rangle/(\varepsilon r)^{2/3}$",
         "transverse": r"$\langle\delta u_T^2\rangle/(\varepsilon r)^{2/3}$",
         "third": r"$-\langle\delta u_L^3\rangle/(\varepsilon r)$",
-        "flatness": r"flatness of $\delta u_L$",
+        "flatness": r"$\langle\delta u_L^4\rangle/\langle\delta u_L^2\rangle^2$",
     }
     panels = [
         Panel(name, r"$r/\eta$", label, curves, "x")
@@ -99,8 +99,8 @@ def _increment_panel(
         x, y = where(found, found.mean > 0)
         label = f"{entry.label}, r = {float(density['separation']):.3g}"
         curves.append(Curve(label, x, y.mean, y.error, paler(entry.colour, 1 - number / 4.5)))
-    xlabel = rf"$\delta {symbol}$ over its r.m.s."
-    return Panel(entry.label, xlabel, "probability density", [*curves, gaussian()], "y")
+    xlabel = rf"$\delta {symbol}/\delta {symbol}_\mathrm{{rms}}$"
+    return Panel(entry.label, xlabel, "PDF", [*curves, gaussian()], "y")
 
 
 def increment_pdfs(study: Study) -> Iterator[Plot]:

@@ -17,8 +17,8 @@ from . import summary
 from .description import describe, describe_steps
 from .drawing import Plot
 from .pictures import MOVIE_DPI, Movie
-from .sheets import DPI
 from .study import Study
+from .style import DPI
 from .verdicts import remarks, remarks_on
 
 # Every figure is shown at one scale, so that its type has one size. A wide one scrolls on a phone.
@@ -98,7 +98,8 @@ def _figure(body: Element, plot: Plot, directory: Path) -> None:
         _add(caption, "a", suffix.upper(), href=quote(f"{plot.name}.{suffix}"))
     path = directory / f"{plot.name}.{plot.formats[0]}"
     with Image.open(path) as image:
-        inches = image.width / (MOVIE_DPI if isinstance(plot, Movie) else DPI)
+        dpi = MOVIE_DPI if isinstance(plot, Movie) else image.info.get("dpi", [DPI])[0]
+        inches = image.width / dpi
     source = f"data:image/{plot.formats[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
     _add(_add(body, "figure"), "img", src=source, alt=plot.title, style=f"--inches: {inches:.3g}")
 

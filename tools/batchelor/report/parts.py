@@ -12,8 +12,9 @@ from .._errors import reading
 from .._rates import terms_of
 from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
-from .sheets import COLOURS, colour
-from .study import Study
+from .study import Labelled, Study
+from .style import colour, colours
+from .symbols import AGE, TIME, symbol
 
 MOST_TRACERS = 4096
 PATHS = 6
@@ -27,7 +28,7 @@ PLAIN_TERMS = {
 def grids(study: Study) -> Iterator[Plot]:
     adapting = [scalar for scalar in study.scalars if scalar.field.adapts]
     refines = study.columns(adapting, "refine")
-    panels = [Panel("refine", "$t$", "refine", refines, ylim=(0, None))]
+    panels = [Panel("refine", TIME, "refine", refines, ylim=(0, None))]
     errors = [
         replace(curve, y=curve.columns()[1] / scalar.field.tolerance)
         for scalar in adapting
@@ -36,7 +37,7 @@ def grids(study: Study) -> Iterator[Plot]:
     if errors:
         times = np.concatenate([curve.columns()[0] for curve in errors])
         errors.append(Curve("tolerance", [times.min(), times.max()], 1, style=":"))
-        panels.append(Panel("grid_error", "$t$", "grid error / tolerance", errors, "y"))
+        panels.append(Panel("grid_error", TIME, "grid error / tolerance", errors, "y"))
     caption = (
         "At the rows of the series. A grid is refined when its error is found above the tolerance,"
         " and coarsened when a coarser one would stay below half of it."
@@ -45,26 +46,27 @@ def grids(study: Study) -> Iterator[Plot]:
 
 
 def budget_terms(study: Study) -> Iterator[Plot]:
-    fields = [(flow.label, flow.field.history, "energy") for flow in study.flows]
-    fields += [(s.label, s.field.window.history, f"{s.field.name}.variance") for s in study.scalars]
+    fields = [(flow.label, flow.field, "energy") for flow in study.flows]
+    fields += [(s.label, s.window, f"{s.field.name}.variance") for s in study.scalars]
     fields += [
-        (f"{s.label}, mean", s.field.window.history, f"{s.field.name}.mean")
+        (f"{s.label}, mean", s.window, f"{s.field.name}.mean")
         for s in study.scalars
         if set(s.field.mean_sources) & set(s.field.extras)
     ]
     long = [scalar.label for scalar in study.scalars if scalar.field.takes_long_steps]
     lossy = {*long, *(f"{label}, mean" for label in long)}
     # A term keeps its colour in every panel. Those that come after the last colour are dashed.
-    terms = list(dict.fromkeys(t for _, series, name in fields for t in terms_of(series, name)))
+    terms = list(dict.fromkeys(t for _, w, name in fields for t in terms_of(w.history, name)))
     panels = []
-    for label, history, content in fields:
+    for label, window, content in fields:
+        history = window.history
         prefix, quantity = f"{content}_by_", content.rpartition(".")[2]
         found = terms_of(history, content)
         curves = [
             Curve(term, history["time"], history[prefix + term], colour=colour(index), style=style)
             for index, term in enumerate(terms)
             if term in found and not (label in lossy and term == "advection")
-            for style in ["-" if index < len(COLOURS) else "--"]
+            for style in ["-" if index < len(colours()) else "--"]
         ]
         if set(found) - PLAIN_TERMS.get(quantity, set()):
             if label in lossy:  # its advection term is zero, and its residual is a true sink
@@ -72,15 +74,19 @@ def budget_terms(study: Study) -> Iterator[Plot]:
                 curves.append(Curve("lost by the scheme", history["time"], lost, colour=shade))
             values = history[content].dropna("time")
             curves.append(Curve("change", values["time"], values - values[0], style=":"))
-            panels.append(Panel(label, "$t$", quantity, curves, title=label))
+            curves = [replace(curve, run=window.run) for curve in curves]
+            ylabel = f"change of {symbol(quantity, quantity != 'energy')}"
+            panels.append(Panel(label, TIME, ylabel, curves, title=label))
     caption = "What each source has added since the start. Together they make up the change."
     yield Chart("budget-terms", "Terms of the budgets", caption, panels)
 
 
 def reactions(study: Study) -> Iterator[Plot]:
     reacting = [scalar for scalar in study.scalars if scalar.field.reacts]
-    labels = {"mean": "mean", "reaction_rate": "its rate of change by reaction"}
-    panels = [Panel(name, "$t$", y, study.columns(reacting, name)) for name, y in labels.items()]
+    panels = [
+        Panel(name, TIME, symbol(name, True), study.columns(reacting, name))
+        for name in ("mean", "reaction_rate")
+    ]
     caption = "The means of the reactants and the products."
     yield Chart("reactions", "Reactions", caption, panels)
 
@@ -110,19 +116,19 @@ def particles(study: Study) -> Iterator[Plot]:
                 gravity = xr.DataArray(np.array(settings["gravity"], float), {"axis": list("xyz")})
                 response_time = float(settings["response_time"])
             label = f"{flow.label + ': ' if len(study.flows) > 1 else ''}{kind}"
-            time, shade = data["time"], colour(index)
+            time, entry = data["time"], Labelled(flow.field, label, colour(index))
             squares = ((data["velocity"] - data["fluid_velocity"]) ** 2).sum("axis")
-            slip.append(Curve(label, time, squares.mean("identity") ** 0.5, colour=shade))
+            slip.append(entry.curve(time, squares.mean("identity") ** 0.5))
             if g := math.hypot(*gravity.values):
                 speed = (data["velocity"] * gravity / g).sum("axis").mean("identity")
                 settling += [
-                    Curve(label, time, speed, colour=shade),
-                    Curve(f"{label}, in still fluid", time, response_time * g, np.nan, shade, ":"),
+                    entry.curve(time, speed),
+                    entry.curve(time, response_time * g, ", in still fluid", ":"),
                 ]
-    panels = [Panel("slip", "$t$", r"r.m.s. slip, $\langle|v - u|^2\rangle^{1/2}$", slip)]
+    panels = [Panel("slip", TIME, r"r.m.s. slip, $\langle|v - u|^2\rangle^{1/2}$", slip)]
     caption = f"Means over at most {MOST_TRACERS} particles of each kind."
     if settling:
-        panels.append(Panel("settling", "$t$", "mean velocity along gravity", settling))
+        panels.append(Panel("settling", TIME, r"$\langle v\cdot g\rangle/|g|$", settling))
         caption += (
             " In still fluid they would settle at their response time times gravity (dotted)."
         )
@@ -138,10 +144,10 @@ def tracers(study: Study) -> Iterator[Plot]:
         squares = ((data["position"] - first["position"]) ** 2).sum("axis").mean("identity")
         products = (data["velocity"] * first["velocity"]).sum("axis").mean("identity")
         dispersion += [
-            Curve(flow.label, age, squares, colour=flow.colour),
-            Curve(f"{flow.label}, ballistic", age, products[0] * age**2, np.nan, flow.colour, ":"),
+            flow.curve(age, squares),
+            flow.curve(age, products[0] * age**2, ", ballistic", ":"),
         ]
-        correlation.append(Curve(flow.label, age, products / products[0], colour=flow.colour))
+        correlation.append(flow.curve(age, products / products[0]))
         count = data.sizes["identity"]
         shown = data["position"].isel(identity=slice(0, None, math.ceil(count / PATHS)))
         curves = [
@@ -151,10 +157,10 @@ def tracers(study: Study) -> Iterator[Plot]:
         ]
         paths.append(Panel(flow.label, "$x$", "$z$", curves, title=flow.label))
     panels = [
-        Panel("dispersion", "$t - t_0$", r"$\langle|x - x_0|^2\rangle$", dispersion, "xy"),
+        Panel("dispersion", AGE, r"$\langle|x - x_0|^2\rangle$", dispersion, "xy"),
         Panel(
             "correlation",
-            "$t - t_0$",
+            AGE,
             r"$\langle u\cdot u_0\rangle/\langle u_0^2\rangle$",
             correlation,
         ),

@@ -1,6 +1,6 @@
 """Figures of values on a plane: still pictures, and movies."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -15,9 +15,9 @@ from PIL import Image
 
 from .._averaging import Array
 from .drawing import Plot
-from .sheets import DIVERGING, ONE_SIDED, house_style, sheet
+from .sheets import Sheet, literal
+from .style import DIVERGING, ONE_SIDED, house_style
 
-MARGINS = (0.55, 0.62)
 FRAMES_A_SECOND, MOVIE_DPI = 12, 150
 
 
@@ -25,7 +25,8 @@ FRAMES_A_SECOND, MOVIE_DPI = 12, 150
 class Picture:
     """`values` are indexed [up][across], at points that are evenly spaced. Labels may hold TeX.
 
-    With a `centre` the colours diverge from white at that value. Otherwise they span `limits`.
+    With no `title`, it is headed by its `name` as text. With a `centre` the colours diverge from
+    white at that value. Otherwise they span `limits`.
     Those of a dye darken from white, on a linear or a logarithmic scale.
     """
 
@@ -39,6 +40,7 @@ class Picture:
     limits: tuple[float, float] | None = None
     to_scale: bool = True
     dye_scale: Literal["", "linear", "log"] = ""
+    quantity: str = ""  # the label of the colours, if the title does not name them
 
     def is_empty(self) -> bool:
         finite = self.values[np.isfinite(self.values)]
@@ -52,7 +54,7 @@ class Picture:
         left, right, bottom, top = self.extent()
         return float(np.clip((top - bottom) / (right - left), 0.25, 2)) if self.to_scale else 1
 
-    def draw(self, axes: Axes) -> AxesImage:
+    def draw(self, axes: Axes, formulas: Collection[str] = ()) -> AxesImage:
         finite = self.values[np.isfinite(self.values)]
         low, high = self.limits or ((finite.min(), finite.max()) if finite.size else (0, 1))
         if self.centre is not None and not self.limits:
@@ -66,8 +68,13 @@ class Picture:
             origin="lower",
             extent=self.extent(),
         )
-        axes.set(title=self.title, xlabel=self.labels[0], ylabel=self.labels[1], anchor="SW")
-        axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
+        across, up = (f"${label}$" if label in ("x", "y", "z") else label for label in self.labels)
+        axes.set(xlabel=across, ylabel=up, anchor="NW")
+        axes.set_title(self.title or literal(self.name, formulas), loc="center")
+        axes.grid(False)
+        bar = axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
+        bar.set_label(self.quantity)
+        bar.ax.yaxis.set_offset_position("left")
         return image
 
 
@@ -81,10 +88,10 @@ class Pictures(Plot):
     def _draw(self) -> Figure:
         shown = [picture for picture in self.pictures if not picture.is_empty()] or self.pictures
         aspect = max(picture.aspect() for picture in shown)
-        figure, panels, _ = sheet(len(shown), (), aspect, MARGINS, abreast=2)
-        for picture, axes in zip(shown, panels, strict=True):
-            picture.draw(axes)
-        return figure
+        sheet = Sheet(len(shown), aspect, abreast=2)
+        for picture, axes in zip(shown, sheet.panels, strict=True):
+            picture.draw(axes, self.formulas)
+        return sheet.finish()
 
     def rows(self) -> Iterator[Iterable[object]]:
         yield "panel", "x", "y", "value"
@@ -126,9 +133,9 @@ class Movie(Plot):
         return len(self.frames) < 3 or all(frame.is_empty() for frame in self.frames)
 
     def _draw(self) -> Figure:
-        figure, (axes,), _ = sheet(1, (), self.frames[0].aspect(), MARGINS)
-        self.frames[0].draw(axes)
-        return figure
+        sheet = Sheet(1, self.frames[0].aspect())
+        self.frames[0].draw(sheet.panels[0])
+        return sheet.finish()
 
     def save(self, directory: Path, formats: Iterable[str] = ()) -> None:
         with house_style():
@@ -144,7 +151,7 @@ class Movie(Plot):
         figure = self._draw()
         figure.set_dpi(MOVIE_DPI)
         axes, canvas = figure.axes[0], FigureCanvasAgg(figure)
-        axes.set_title("")
+        axes.title.set_text("")
         canvas.draw()  # type: ignore[no-untyped-call]
         background = canvas.copy_from_bbox(figure.bbox)  # type: ignore[no-untyped-call]
         for frame in self.frames:

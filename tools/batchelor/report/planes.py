@@ -17,8 +17,9 @@ from .._scalar import Scalar
 from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
 from .pictures import Cut, Movie, Picture, Pictures
-from .sheets import colour
 from .study import LAST_GRID_ONLY, Profile, Study
+from .style import colour
+from .symbols import TIME
 
 LARGEST_CUT, LARGEST_FRAME = 1024, 384  # points along a side
 MOST_FRAMES, MOST_PROBES, MOST_TIMES = 150, 4, 5000
@@ -122,7 +123,7 @@ def cuts(study: Study) -> Iterator[Plot]:
         speed = xr.DataArray(sum(planes[f"{name}_{normal}"] ** 2 for name in "uvw") ** 0.5)
         vorticity = planes[f"vorticity_{normal}_{normal}"]
         pictures = [
-            _picture("speed", "speed", speed),
+            _picture("speed", r"$|\mathbf{u}|$", speed),
             _picture("vorticity", rf"$\omega_{normal}$", vorticity, centre=0),
         ]
         name, caption = study.file_name("flow-cut", flow.field), _whereabouts(planes, normal, "u")
@@ -201,9 +202,9 @@ def profiles(study: Study) -> Iterator[Plot]:
                 style,
             )
         ]
-        of_flows.append(Panel(f"velocity_{axis}", f"${axis}$", "mean velocity", curves))
+        of_flows.append(Panel(f"velocity_{axis}", f"${axis}$", r"$\overline{u}_i$", curves))
         curves = study.curves(study.sampled_scalars, partial(_profile, axis=axis), usual=False)
-        of_scalars.append(Panel(f"theta_{axis}", f"${axis}$", r"mean $\theta$", curves))
+        of_scalars.append(Panel(f"theta_{axis}", f"${axis}$", r"$\overline{\theta}$", curves))
     caption = "Means over the planes normal to each axis. θ leaves out the mean gradient."
     caption += LAST_GRID_ONLY
     yield Chart("profiles", "Mean profiles", caption, of_flows + of_scalars)
@@ -216,7 +217,7 @@ def _ripples(scalar: Scalar, label: str) -> Picture:
         (np.arange(n) + 0.5) * scalar.window.length[d] / n
         for d, n in ((0, largest.shape[1]), (2, largest.shape[0]))
     )
-    return Picture(label, label.replace("$", r"\$"), ("x", "z"), x, z, largest)
+    return Picture(label, "", ("x", "z"), x, z, largest, quantity=r"ripple / $\sigma$")
 
 
 def resolution_maps(study: Study) -> Iterator[Plot]:
@@ -250,11 +251,16 @@ def probes(study: Study) -> Iterator[Plot]:
             place = ", ".join(f"{float(data[axis][probe]):.3g}" for axis in "xyz")
             label = f"{flow.label + ': ' if len(study.flows) > 1 else ''}at ({place})"
             for name, values in fields.items():
-                panel = panels.setdefault(
-                    name, Panel(name, "$t$", name.replace(".theta", r": $\theta$"), [])
-                )
+                ylabel = name.replace(".theta", r": $\theta$") if "." in name else f"${name}$"
+                panel = panels.setdefault(name, Panel(name, TIME, ylabel, []))
                 panel.curves.append(
-                    Curve(label, data["time"], values[:, probe], colour=colour(index))
+                    Curve(
+                        label,
+                        data["time"],
+                        values[:, probe],
+                        colour=colour(index),
+                        run=flow.field.run,
+                    )
                 )
             index += 1
     caption = f"The velocity and the scalars at the first {MOST_PROBES} probes, or fewer."

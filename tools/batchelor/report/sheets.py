@@ -1,87 +1,205 @@
-"""The sizes, the type and the colours that all figures share."""
+"""Lays a figure out round its measured labels, so that none is clipped or covers anything.
 
-import logging
+The legend has a band of its own above the panels. Each panel has a cell, whose margins are as wide
+as its labels need, and a label that is longer than its side is broken into lines. Matplotlib's
+layout engines do neither the first nor the last, and take longer than all the drawing.
+"""
+
 import math
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+import re
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+from string import ascii_lowercase
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import FixedFormatter, FixedLocator
+from matplotlib.transforms import Bbox
+
+from .._averaging import Array
+from .style import colour as colour
 
 # In inches: one column of a journal, and two. A figure is drawn at the size at which it is printed.
 COLUMN, PAGE = 3.4, 7.0
-POINTS, DPI = 8, 200
-# Okabe and Ito's colours, which colour-blind readers can tell apart, and then Tol's.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255")
-# It has an odd number of colours, so that the middle one is white.
-DIVERGING = LinearSegmentedColormap.from_list(
-    "diverging", ["#08306b", "#4393c3", "#ffffff", "#d6604d", "#67001f"], 255
-)
-# For a concentration. Clear fluid is white, and the colours darken evenly.
-ONE_SIDED = LinearSegmentedColormap.from_list(
-    "one-sided", ["#ffffff", "#c7e9b4", "#41b6c4", "#225ea8", "#081d58"]
-)
-
-# It would remark on the dates in Matplotlib's own fonts, once for each PDF.
-logging.getLogger("fontTools").setLevel(logging.ERROR)
+GAP = 0.04  # in inches, round a cell's contents
+NARROWEST_CELL = 20  # in heights of the type
+# A formula or one character, between which a line may be broken.
+PIECE = re.compile(r"\\\$|\$(?:\\.|[^$\\])*\$|.", re.DOTALL)
 
 
-def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+def literal(text: str, formulas: Collection[str] = ()) -> str:
+    """So that no "$" in a name means anything, except within the user's own `formulas`."""
+    kept = [re.escape(formula) for formula in sorted(formulas, key=len, reverse=True)]
+    return re.sub("|".join([*kept, r"\$"]), lambda m: r"\$" if m[0] == "$" else m[0], text)
 
 
-def paler(shade: str, strength: float) -> str:
-    red, green, blue = (1 - min(strength, 1) * (1 - part) for part in to_rgb(shade))
-    return to_hex((red, green, blue))
+class Sheet:
+    """Draw in its `panels`, and then call `finish`.
 
-
-def house_style() -> AbstractContextManager[None]:
-    """Journals ask for TrueType, which is what a PDF's font type 42 means."""
-    return mpl.rc_context(
-        {"font.size": POINTS, "axes.titlesize": POINTS, "axes.titlepad": 3, "axes.linewidth": 0.6,
-         "axes.labelpad": 2, "axes.formatter.limits": (-3, 4), "pdf.fonttype": 42,
-         "legend.columnspacing": 1.2, "legend.borderaxespad": 0.1, "legend.labelspacing": 0.25}
-    )  # fmt: skip
-
-
-def sheet(
-    count: int,
-    labels: Iterable[str] = (),
-    aspect: float = 0.8,
-    margins: tuple[float, float] = (0.6, 0.1),
-    abreast: int = 3,
-) -> tuple[Figure, list[Axes], int]:
-    """Panels below room for a legend, and how many columns that may have.
-
-    `margins` are to the left and the right of each panel, and `abreast` is the most in a row. They
-    are laid out by hand, since Matplotlib's layout engines take longer than all the drawing.
+    `aspect` is a panel's height over its width, and `abreast` is the most panels in a row.
     """
-    columns = 2 if count == 4 else min(count, abreast)
-    rows = math.ceil(count / columns)
-    full_width = COLUMN if columns == 1 else PAGE
-    cell = full_width / columns
-    width = cell - sum(margins)
-    height, below, above = aspect * width, 0.42, 0.2
-    lengths = [len(label) for label in set(labels)]
-    entries = max(int(full_width / (0.066 * max(lengths, default=0) + 0.5)), 1)
-    full_height = rows * (height + below + above) + 0.16 * math.ceil(len(lengths) / entries) + 0.03
-    figure = Figure((full_width, full_height))
-    panels = []
-    for index in range(count):
-        left = (index % columns) * cell + margins[0]
-        bottom = (rows - 1 - index // columns) * (height + below + above) + below
-        box = (left / full_width, bottom / full_height, width / full_width, height / full_height)
-        panels.append(figure.add_axes(box))
-    return figure, panels, entries
+
+    def __init__(self, count: int, aspect: float = 0.8, abreast: int = 3) -> None:
+        self.em = mpl.rcParams["font.size"] / 72
+        abreast = max(min(abreast, int(PAGE / (NARROWEST_CELL * self.em))), 1)
+        self.columns = min(2 if count == 4 else count, abreast)
+        self.rows, self.aspect = math.ceil(count / self.columns), aspect
+        self.width = COLUMN if self.columns == 1 else PAGE
+        self.figure = Figure()
+        FigureCanvasAgg(self.figure)  # so that all the measuring and the PNG share their caches
+        self.panels = [self.figure.add_axes((0, 0, 1, 1)) for _ in range(count)]
+
+    def finish(self, legend: Mapping[str, Artist] | None = None) -> Figure:
+        """Adds the legend and the panels' letters, and gives everything its room."""
+        margins = np.array([4.5, 3.5, 0.8, 0.8]) * self.em  # left, below, right and above
+        self._place(margins, 0)
+        band = self._add_legend(legend) if legend else 0
+        letters = [self._add_letter(index) for index in range(len(self.panels))]
+        for axes in self.panels:
+            for part in (axes, *axes.child_axes):
+                _freeze(part.xaxis)
+                _freeze(part.yaxis)
+        labels = {text: text.get_text() for axes in self.panels for text in _labels(axes)}
+        for _ in range(6):  # narrower panels may break more labels, which then need more room
+            needed = np.max([self._fit(axes, labels) for axes in self.panels], axis=0) + GAP
+            needed[3] = max(needed[3], 1.8 * self.em * (len(letters) > 1))
+            if (needed <= margins + GAP / 2).all():
+                break
+            margins = np.maximum(margins, needed)
+            self._place(margins, band)
+        self._place(margins, band)
+        for letter, axes in zip(letters, self.panels, strict=True):
+            letter.xyann = (72 * (GAP - margins[0]), mpl.rcParams["axes.titlepad"])
+            _thin(axes.xaxis)
+            _thin(axes.yaxis)
+        return self.figure
+
+    def _place(self, margins: Array, band: float) -> None:
+        left, below, right, above = margins
+        cell = self.width / self.columns
+        width = max(cell - left - right, cell / 5)
+        height = max(self.aspect * width, 3 * self.em)
+        row = below + height + above
+        size = np.array([self.width, self.rows * row + band])
+        self.figure.set_size_inches(*size)
+        for index, axes in enumerate(self.panels):
+            down, across = divmod(index, self.columns)
+            corner = across * cell + left, (self.rows - 1 - down) * row + below
+            axes.set_position(Bbox.from_bounds(*(corner / size), *((width, height) / size)))
+
+    def _add_letter(self, index: int) -> mpl.text.Annotation:
+        """After (z) come (aa), (bb) and so on. A lone panel has none."""
+        letter = f"({ascii_lowercase[index % 26] * (index // 26 + 1)})" * (len(self.panels) > 1)
+        return self.panels[index].annotate(
+            letter, (0, 1), (0, 0), "axes fraction", "offset points", annotation_clip=False
+        )
+
+    def _add_legend(self, entries: Mapping[str, Artist]) -> float:
+        """In as many columns as fit. Returns the height that it takes."""
+        probe = self.figure.text(0, 0, "", size=mpl.rcParams["legend.fontsize"])
+        em = probe.get_fontproperties().get_size_in_points() / 72
+        handle = em * (mpl.rcParams["legend.handlelength"] + mpl.rcParams["legend.handletextpad"])
+        spacing = em * mpl.rcParams["legend.columnspacing"]
+        room = self.width - 2 * (GAP + em * mpl.rcParams["legend.borderpad"])
+        labels, widths = [], []
+        for label in entries:
+            _wrap(probe, label, (room - handle) * self.figure.dpi)
+            labels.append((probe.get_text(), probe.get_fontsize()))
+            widths.append(_length(probe) / self.figure.dpi + handle + spacing)
+            probe.set_fontsize(72 * em)
+        probe.remove()
+        rows = 1
+        while rows < len(widths):
+            columns = np.array_split(widths, math.ceil(len(widths) / rows))
+            if sum(map(max, columns)) - spacing <= room:
+                break
+            rows += 1
+        # The labels are set afterwards, since one that begins with "_" would be left out.
+        legend = self.figure.legend(
+            entries.values(),
+            ["-"] * len(entries),
+            loc="upper center",
+            ncols=math.ceil(len(entries) / rows),
+            borderaxespad=GAP / 2 / em,
+        )
+        for text, (label, size) in zip(legend.get_texts(), labels, strict=True):
+            text.set(text=label, fontsize=size)
+        return legend.get_window_extent().height / self.figure.dpi + GAP
+
+    def _fit(self, axes: Axes, labels: Mapping[Text, str]) -> Array:
+        """Breaks its labels to fit its sides. Returns the margins that it then needs."""
+        axes.apply_aspect()
+        box = axes.get_window_extent()
+        # A power of ten may stand at the end of an axis, in line with a label.
+        beside_x, beside_y = (_length(axis.get_offset_text()) for axis in (axes.xaxis, axes.yaxis))
+        rooms = box.width - 2.2 * beside_x, box.height, box.width - 2.2 * beside_y
+        for text, room in zip(_labels(axes), rooms, strict=True):
+            _wrap(text, labels[text], room)
+        whole = axes.get_tightbbox(bbox_extra_artists=axes.child_axes) or box
+        cell = axes.get_position(original=True).transformed(self.figure.transFigure)
+        return np.array(np.subtract(whole.extents, cell.extents) * [-1, -1, 1, 1] / self.figure.dpi)
 
 
-def add_legend(figure: Figure, entries: dict[str, Artist], abreast: int) -> None:
-    """The labels are set afterwards, so that no "$" or "_" in a name means anything."""
-    legend = figure.legend(
-        entries.values(), ["-"] * len(entries), loc="upper center", ncols=abreast, frameon=False
-    )
-    for text, label in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=label, parse_math=False)
+def _labels(axes: Axes) -> tuple[Text, Text, Text]:
+    return axes.xaxis.label, axes.yaxis.label, axes.title
+
+
+def _length(text: Text) -> float:
+    """In pixels, along its lines."""
+    box = text.get_window_extent()
+    return (box.height if text.get_rotation() == 90 else box.width) if text.get_text() else 0
+
+
+def _wrap(text: Text, content: str, room: float) -> None:
+    """Breaks lines at spaces, or else within words. Only a formula is ever set in smaller type."""
+
+    def fits(line: str) -> bool:
+        text.set_text(line)
+        return _length(text) <= room
+
+    if fits(content):
+        return
+    lines: list[list[str]] = [[]]
+    for piece in PIECE.findall(content):
+        line = lines[-1]
+        line.append(piece)
+        if len(line) > 1 and piece != " " and not fits("".join(line)):
+            cut = max((i + 1 for i, p in enumerate(line) if i and p == " "), default=len(line) - 1)
+            lines[-1:] = line[:cut], line[cut:]
+    if not fits("\n".join("".join(line).strip() for line in lines)):
+        text.set_fontsize(0.97 * float(text.get_fontsize()) * room / _length(text))
+
+
+def _freeze(axis: Axis) -> None:
+    """Keeps the ticks that are in view, so that their labels stay as they were measured."""
+    low, high = sorted(axis.get_transform().transform(axis.get_view_interval()))
+    ticks = np.asarray(axis.get_majorticklocs(), float)
+    formatter = axis.get_major_formatter()
+    labels = np.array(formatter.format_ticks(ticks.tolist()), object)
+    shown = abs(axis.get_transform().transform(ticks) - (low + high) / 2) <= (high - low) * 0.500001
+    fixed = FixedFormatter(labels[shown].tolist())
+    fixed.set_offset_string(formatter.get_offset())
+    axis.get_offset_text().set_text(formatter.get_offset())
+    axis.set_major_locator(FixedLocator(ticks[shown].tolist()))
+    axis.set_major_formatter(fixed)
+
+
+def _thin(axis: Axis) -> None:
+    """Where the labels of neighbouring ticks would touch, it leaves some ticks without one."""
+    texts = axis.get_ticklabels()
+    boxes = [text.get_window_extent() for text in texts]
+    boxes = [box.padded(0.15 * box.height * (axis is axis.axes.xaxis), -1) for box in boxes]
+    if any(first.overlaps(second) for first, second in pairwise(boxes)):
+        labels, last = [], None
+        for text, box in zip(texts, boxes, strict=True):
+            labels.append("" if last and last.overlaps(box) else text.get_text())
+            last = box if labels[-1] else last
+        fixed = FixedFormatter(labels)
+        fixed.set_offset_string(axis.get_major_formatter().get_offset())
+        axis.set_major_formatter(fixed)

@@ -12,8 +12,9 @@ from .._laws import KRAICHNAN_CONSTANT, kraichnan
 from .._scalar import Scalar
 from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
-from .sheets import colour
 from .study import Labelled, Study
+from .style import colour
+from .symbols import symbol
 
 AGAINST_SCHMIDT = (
     "variance",
@@ -178,6 +179,7 @@ def against_schmidt(study: Study, wanted: Sequence[str]) -> Iterator[Plot]:
             )
             x, y, error = np.reshape(points, (-1, 3)).T
             curves.append(Curve(flow.label, x, y, error, colour(index), "o-"))
-        panels.append(Panel(name, "Sc", name.replace("_", " "), curves, "x", xticks=numbers))
+        panels.append(Panel(name, "$Sc$", symbol(name, True), curves, "x", xticks=numbers))
     caption = "Averages over the window, with one standard error."
+    caption += " S is a skewness, and F a flatness."
     yield Chart("against-schmidt", "Against the Schmidt number", caption, panels)

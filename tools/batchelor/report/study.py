@@ -1,19 +1,24 @@
 """The runs of one report, with the label and the colour that each field keeps in every figure."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import xarray as xr
+from matplotlib.mathtext import MathTextParser
+from numpy.typing import ArrayLike
 
-from .._averaging import Array, Average
+from .._averaging import Array, Average, average
 from .._chain import Chain, follow
-from .._errors import NotRecorded
+from .._errors import InputError, NotRecorded
+from .._run import Run
 from .._scalar import Scalar, scalars_of
 from .._window import Window
 from .drawing import Curve
-from .sheets import colour, paler
+from .style import colour, paler
 
 Field = TypeVar("Field", Window, Scalar)
 Value = TypeVar("Value")
@@ -28,21 +33,69 @@ class Labelled(Generic[Field]):
     label: str
     colour: str
 
+    @property
+    def window(self) -> Window:
+        return self.field.window if isinstance(self.field, Scalar) else self.field
+
+    def curve(
+        self, time: ArrayLike, values: ArrayLike, suffix: str = "", style: str = "-"
+    ) -> Curve:
+        """Against time, in its own colour."""
+        return Curve(
+            self.label + suffix, time, values, math.nan, self.colour, style, self.window.run
+        )
+
 
 class Study:
-    def __init__(self, windows: list[Window]) -> None:
+    """`labels` has the user's words for runs and scalars, and `time` is the choice of --time."""
+
+    def __init__(
+        self,
+        windows: list[Window],
+        labels: Mapping[str, str] | None = None,
+        time: str = "auto",
+        against_schmidt: Sequence[str] = (),
+    ) -> None:
         names = [window.run.directory.resolve().name for window in windows]
         if len(set(names)) < len(names):
             names = [str(window.run.directory) for window in windows]
         self.flows: list[Labelled[Window]] = []
         self.scalars: list[Labelled[Scalar]] = []
         self.omissions: list[str] = []
-        several = len(windows) > 1
+        self.time, self.against_schmidt = time, against_schmidt
+        labels = labels or {}
+        self.formulas = [text for text in labels.values() if _is_formula(text)]
+        several, unused = len(windows) > 1, set(labels)
         for window, name in zip(windows, names, strict=True):
+            place = window.run.directory.resolve()
+            keys = [key for key in labels if key == name or Path(key).resolve() == place]
+            name = labels[keys[-1]] if keys else name
             self.flows.append(Labelled(window, name, colour(len(self.flows)) if several else "0.2"))
             for scalar in scalars_of(window):
-                label = f"{name + ': ' if several else ''}{scalar.name}, Sc {scalar.schmidt:g}"
+                own = labels.get(scalar.name, f"{scalar.name}, Sc {scalar.schmidt:g}")
+                label = ": ".join(filter(None, [name * (several or not own), own]))
                 self.scalars.append(Labelled(scalar, label, colour(len(self.scalars))))
+            unused -= {*keys, *window.scalar_names}
+        if unused:
+            there = ", ".join(dict.fromkeys([*names, *(s.field.name for s in self.scalars)]))
+            raise InputError(
+                f"--label: no run or scalar is named {min(unused)}; there are: {there}"
+            )
+        for found in ([f.label for f in self.flows], [s.label for s in self.scalars]):
+            if labels and (len(set(found)) < len(found) or not all(found)):
+                raise InputError(f"--label: each field needs a label of its own, not {found}")
+
+    @cached_property
+    def turnovers(self) -> dict[Run, float]:
+        """The eddy turnover time of each run, or nothing if time is shown in the deck's unit."""
+        windows = [flow.field for flow in self.flows]
+        if self.time == "deck" or (self.time == "auto" and not all(map(_is_stirred, windows))):
+            return {}
+        found = {window.run: _turnover_time(window) for window in windows}
+        lacking = [run for run, time in found.items() if not 0 < time < math.inf]
+        if lacking and self.time == "turnovers":
+            raise InputError(f"--time turnovers: {lacking[0].directory} has no eddies")
+        return {} if lacking else found
 
     @cached_property
     def chains(self) -> dict[Window, Chain]:
@@ -105,10 +158,7 @@ class Study:
             else:
                 values = self.chains[field].history.get(name)
             if values is not None:
-                label = entry.label + suffix
-                curves.append(
-                    Curve(label, values["time"], values, colour=entry.colour, style=style)
-                )
+                curves.append(entry.curve(values["time"], values, suffix, style))
         return curves
 
     def curves(
@@ -123,6 +173,32 @@ class Study:
             Curve(entry.label + suffix, x, y.mean, y.error, entry.colour, style)
             for entry, (x, y) in self.each(fields, read, usual)
         ]
+
+
+def _is_formula(label: str) -> bool:
+    """Whether a user's label holds TeX, which must then be sound."""
+    if "$" not in label:
+        return False
+    try:
+        MathTextParser("path").parse(label)
+    except ValueError:
+        raise InputError(f"--label: {label} is not TeX that Matplotlib can set") from None
+    return True
+
+
+def _is_stirred(window: Window) -> bool:
+    """Whether it is forced and three-dimensional. Other flows have units of time of their own."""
+    forcing = window.run.deck["flow"].get("forcing", {}).get("kind", "none")
+    return forcing != "none" and not (window.series["varying_axes"] < 3).any()
+
+
+def _turnover_time(window: Window) -> float:
+    """L / u′, from the means over the window, or from the first row if the flow decays."""
+    if window.is_uniform() or window.failure:
+        return math.nan
+    rows = window.series if window.is_driven else window.history.isel(time=[0])
+    means = average(rows[["integral_scale", "fluctuation_energy"]]).mean
+    return float(means["integral_scale"] / (2 * means["fluctuation_energy"] / 3) ** 0.5)
 
 
 def _moments(

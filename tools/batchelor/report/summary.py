@@ -188,7 +188,7 @@ def _scalars(entries: list[Labelled[Scalar]]) -> Table:
         ("Sc", "$Sc$"): [f"{scalar.schmidt:g}" for scalar in scalars],
         ("time", "time"): [_when(scalar.window) for scalar in scalars],
     }
-    header = [entry.label.rpartition(", Sc")[0] for entry in entries]
+    header = [entry.label.removesuffix(f", Sc {entry.field.schmidt:g}") for entry in entries]
     return Table(header, rows | _averages(SCALAR_ROWS, scalars), [*map(remarks_on, entries)])
 
 
