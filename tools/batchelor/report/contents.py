@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from .._errors import InputError
-from . import distributions, dye, fluxes, histories, increments, parts, planes, statistics, times
+from . import (
+    distributions,
+    dye,
+    fluxes,
+    histories,
+    increments,
+    isosurface,
+    parts,
+    planes,
+    statistics,
+    times,
+)
 from .drawing import Plot
 from .study import Study
 
@@ -14,6 +25,7 @@ Makers = dict[str, Callable[[Study], Iterable[Plot]]]
 RESULTS: Makers = {
     "cut* flow-cut*": planes.cuts,
     "movie* flow-movie*": planes.movies,
+    "isosurface*": isosurface.isosurfaces,
     "flow-history": histories.flow_history,
     "stratification": histories.stratification,
     "scalar-history": histories.scalar_history,
@@ -36,6 +48,7 @@ RESULTS: Makers = {
     "conditional": distributions.conditional_means,
     "alignment": distributions.alignment,
     "structure-functions velocity-structure-functions": increments.structure_functions,
+    "local-slopes": increments.local_slopes,
     "increment-pdfs": increments.increment_pdfs,
     "yaglom-all-directions": statistics.yaglom_over_directions,
     "yaglom": statistics.yaglom,
@@ -111,5 +124,5 @@ def figures(study: Study, choice: Choice | None = None) -> tuple[list[Plot], lis
         ):
             others = figures(study, Choice(movies=choice.movies))
             there = ", ".join(plot.name for plots in others for plot in plots)
-            raise InputError(f"--figures: this report has no figure {pattern}; it has: {there}")
+            raise InputError(f"--figures: the runs give no figure {pattern}, only {there}")
     return results, checks

@@ -177,7 +177,10 @@ class Chart(Plot):
         entries: dict[str, Artist] = {}
         for panel, axes in zip(shown, sheet.panels, strict=True):
             entries |= panel.draw(axes, self.formulas)
-        return sheet.finish(entries)
+        data = {
+            literal(c.label, self.formulas) for p in shown for c in p.curves if c.colour != "black"
+        }
+        return sheet.finish(dict(sorted(entries.items(), key=lambda entry: entry[0] not in data)))
 
     def rows(self) -> Iterator[Iterable[object]]:
         """Time stays in the deck's unit, so that a script need not know which one is drawn."""

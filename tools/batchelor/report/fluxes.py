@@ -1,6 +1,7 @@
 """The figures of the spectra that say how energy and variance move, and along which directions."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -12,6 +13,7 @@ from .._window import Window
 from .distributions import joint_density
 from .drawing import Chart, Curve, Panel, Plot
 from .pictures import Picture, Pictures
+from .shells import evened, spectra
 from .statistics import decades
 from .study import LAST_GRID_ONLY, Field, Labelled, Profile, Study
 from .style import colour
@@ -44,17 +46,33 @@ def _variance_transfer(scalar: Scalar, name: str) -> Profile:
     return k.to_numpy() * scalar.batchelor_scale, average(samples, lambda m: m[name] / m.chi)
 
 
+def _transfer_panels(
+    study: Study,
+    fields: list[Labelled[Field]],
+    read: Callable[..., Profile],
+    xlabel: str,
+    labels: dict[str, str],
+    usual: bool,
+) -> list[Panel]:
+    """The flux is a sum over many shells, and needs no evening out."""
+    found = {
+        name: study.curves(fields, partial(read, name=name), usual)
+        if name == "flux"
+        else spectra(study, fields, partial(read, name=name), 1, usual)
+        for name in labels
+    }
+    return [Panel(name, xlabel, labels[name], each, "x") for name, each in found.items() if each]
+
+
 def transfer(study: Study) -> Iterator[Plot]:
     labels = {
         "transfer": r"$kT/\varepsilon$",
         "flux": r"$\Pi/\varepsilon$",
         "dissipation": r"$kD/\varepsilon$",
     }
-    panels = [
-        Panel(name, r"$k\eta$", label, curves, "x")
-        for name, label in labels.items()
-        if (curves := study.curves(study.sampled_flows, partial(_energy_transfer, name=name)))
-    ]
+    panels = _transfer_panels(
+        study, study.sampled_flows, _energy_transfer, r"$k\eta$", labels, True
+    )
     caption = (
         "T is a shell's gain from the others, Π the flux to smaller scales, and D the dissipation."
         " An inertial range has Π = ε."
@@ -65,15 +83,9 @@ def transfer(study: Study) -> Iterator[Plot]:
         "flux": r"$\Pi_\theta/\chi$",
         "production": r"$kP_\theta/\chi$",
     }
-    panels = [
-        Panel(name, r"$k\eta_B$", label, curves, "x")
-        for name, label in labels.items()
-        if (
-            curves := study.curves(
-                study.sampled_scalars, partial(_variance_transfer, name=name), usual=False
-            )
-        )
-    ]
+    panels = _transfer_panels(
+        study, study.sampled_scalars, _variance_transfer, r"$k\eta_B$", labels, False
+    )
     caption = (
         "T is a shell's gain by advection, and Π the flux to smaller scales. P is the production by"
         " the mean gradient, which is −2G times the cospectrum with the velocity."
@@ -127,12 +139,15 @@ def line_spectra(study: Study) -> Iterator[Plot]:
 
 
 def axisymmetric_spectra(study: Study) -> Iterator[Plot]:
-    group = "/axisymmetric_spectra"
-    of_flows, of_scalars = [], []
-    for name, style in (("horizontal", "-"), ("vertical", "--")):
-        read = partial(_spectrum, subgroup=group, name=f"{name}_spectrum")
-        of_flows += study.curves(study.sampled_flows, read, False, f", {name}", style)
-        of_scalars += study.curves(study.sampled_scalars, read, False, f", {name}", style)
+    def both(fields: list[Labelled[Field]]) -> list[Curve]:
+        read = partial(_spectrum, subgroup="/axisymmetric_spectra")
+        rings = spectra(study, fields, partial(read, name="horizontal_spectrum"), 0, False, "xy")
+        planes = study.curves(
+            fields, partial(read, name="vertical_spectrum"), False, ", vertical", "--"
+        )
+        return [replace(curve, label=f"{curve.label}, horizontal") for curve in rings] + planes
+
+    of_flows, of_scalars = both(study.sampled_flows), both(study.sampled_scalars)
     panels = _spectra_panel("energy", "$k_h$ or $k_z$", "$E$", of_flows)
     panels += _spectra_panel("scalar", "$k_h$ or $k_z$", r"$E_\theta$", of_scalars)
     caption = "Summed over rings about the z axis (solid), and over horizontal planes (dashed)."
@@ -169,7 +184,8 @@ def pairs(study: Study) -> Iterator[Plot]:
     pictures: list[Picture] = []
     for index, (pair, a, b) in enumerate(_pairs(study)):
         group, entry = f"pairs/{a}/{b}", [Labelled(pair.field, pair.label, colour(index))]
-        cospectra += study.curves(entry, partial(_cospectrum, group=group), usual=False)
+        for curve in study.curves(entry, partial(_cospectrum, group=group), usual=False):
+            cospectra.append(evened(curve, Scalar(pair.field, a), 1))
         for _, found in study.each(entry, partial(_correlation, group=group), usual=False):
             correlations.append(entry[0].curve(found["time"], found))
         labels = (rf"$\theta'/\sigma$ of {a}", rf"$\theta'/\sigma$ of {b}")

@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+import matplotlib as mpl
 import numpy as np
 import xarray as xr
+from matplotlib.colors import to_hex
 
-from .._averaging import average, flatness, skewness
+from .._averaging import ROUND_OFF, Array, Average, average, flatness, skewness
+from .._errors import NotRecorded
+from .._laws import at_separations, logarithmic_slope
 from .._scalar import Scalar
 from .._window import Window
 from .distributions import gaussian, where
@@ -79,6 +83,66 @@ def structure_functions(study: Study) -> Iterator[Plot]:
     yield Chart(
         "velocity-structure-functions", "Structure functions of the velocity", caption, panels
     )
+
+
+def _slopes(field: Window | Scalar) -> tuple[Array, Average[xr.DataArray]]:
+    """d ln<|δ|^p> / d ln r, as the mean over the axes along which the field varies."""
+    name = "absolute_moments" if isinstance(field, Scalar) else "absolute_longitudinal"
+    lines = {}
+    for axis in "xyz":
+        line = field.recorded(f"/structure_functions_{axis}", name)[name]
+        # A grid that adapts has only some separations in all its samples.
+        line = line.dropna("order", how="all").isel(order=slice(1, None))
+        lines[axis] = line.sel(separation=line.sel(order=2).notnull().all("time").to_numpy())
+    largest = max(line.sel(order=2).to_numpy().max(initial=0) for line in lines.values())
+    lines = {
+        axis: line.rename(separation=axis)
+        for axis, line in lines.items()
+        if line.sizes["separation"] >= 3 and line.sel(order=2).max() > ROUND_OFF * largest
+    }
+    if not lines:
+        raise NotRecorded("a local slope was not recorded: the field is uniform")
+    own = [line[axis].to_numpy() for axis, line in lines.items()]
+    shared = max(own, key=lambda r: r[0])
+    shared = shared[shared <= min(r[-1] for r in own) * (1 + 1e-9)]
+
+    def formula(m: xr.Dataset) -> xr.DataArray:
+        # Each moment to the power 2/p begins as r², as the second moment does.
+        roots = (m[f"along_{a}"].rename({a: "separation"}) ** (2 / m["order"]) for a in lines)
+        slopes = [at_separations(logarithmic_slope(root), shared) for root in roots]
+        return sum(slopes[1:], slopes[0]) / len(slopes) * m["order"] / 2
+
+    samples = xr.Dataset({f"along_{axis}": line for axis, line in lines.items()})
+    scale = field.batchelor_scale if isinstance(field, Scalar) else field.kolmogorov_scale
+    return shared / scale, average(samples, formula)
+
+
+def local_slopes(study: Study) -> Iterator[Plot]:
+    flows = {flow.field.run: flow for flow in study.sampled_flows}
+    scalars = {(s.window.run, s.field.name): s for s in study.sampled_scalars}
+    found = [
+        (entry.label, r"$r/\eta$", "u_L", *slopes)
+        for entry, slopes in study.each(list(flows.values()), _slopes, False)
+    ]
+    found += [
+        (entry.label, r"$r/\eta_B$", r"\theta", *slopes)
+        for entry, slopes in study.each(list(scalars.values()), _slopes, False)
+    ]
+    highest = max((int(slopes.mean["order"].max()) for *_, slopes in found), default=1)
+    panels = []
+    for label, xlabel, variable, r, slopes in found:
+        curves = [
+            Curve(f"p = {p}", r, slopes.mean.sel(order=p), slopes.error.sel(order=p), to_hex(shade))
+            for p in slopes.mean["order"].to_numpy()
+            for shade in [mpl.colormaps["viridis"](0.9 * (p - 1) / max(highest - 1, 1))]
+        ]
+        ylabel = rf"$d\,\ln\langle|\delta {variable}|^p\rangle\,/\,d\,\ln r$"
+        panels.append(Panel(label, xlabel, ylabel, curves, "x", title=label))
+    caption = (
+        "Means over the axes, for each order p that was recorded. A slope is p where the field is"
+        " smooth, and a plateau is a scaling exponent. High orders need long runs."
+    )
+    yield Chart("local-slopes", "Local slopes of the structure functions", caption, panels)
 
 
 def _densities(field: Window | Scalar) -> xr.DataArray:

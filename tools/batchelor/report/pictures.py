@@ -41,12 +41,15 @@ class Picture:
     to_scale: bool = True
     dye_scale: Literal["", "linear", "log"] = ""
     quantity: str = ""  # the label of the colours, if the title does not name them
+    sides: tuple[float, float] | None = None  # of a box that its cells fill, however few they are
 
     def is_empty(self) -> bool:
         finite = self.values[np.isfinite(self.values)]
         return not finite.size or not np.ptp(finite) > 1e-12 * abs(finite).max()
 
     def extent(self) -> tuple[float, float, float, float]:
+        if self.sides:
+            return 0, self.sides[0], 0, self.sides[1]
         dx, dy = ((v[1] - v[0]) / 2 if len(v) > 1 else 0.5 for v in (self.across, self.up))
         return self.across[0] - dx, self.across[-1] + dx, self.up[0] - dy, self.up[-1] + dy
 

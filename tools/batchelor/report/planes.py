@@ -217,7 +217,8 @@ def _ripples(scalar: Scalar, label: str) -> Picture:
         (np.arange(n) + 0.5) * scalar.window.length[d] / n
         for d, n in ((0, largest.shape[1]), (2, largest.shape[0]))
     )
-    return Picture(label, "", ("x", "z"), x, z, largest, quantity=r"ripple / $\sigma$")
+    sides = scalar.window.length[0], scalar.window.length[2]
+    return Picture(label, "", ("x", "z"), x, z, largest, quantity=r"ripple / $\sigma$", sides=sides)
 
 
 def resolution_maps(study: Study) -> Iterator[Plot]:

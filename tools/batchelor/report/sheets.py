@@ -28,7 +28,7 @@ from .style import colour as colour
 # In inches: one column of a journal, and two. A figure is drawn at the size at which it is printed.
 COLUMN, PAGE = 3.4, 7.0
 GAP = 0.04  # in inches, round a cell's contents
-NARROWEST_CELL = 20  # in heights of the type
+NARROWEST_CELL = 18  # in heights of the type
 # A formula or one character, between which a line may be broken.
 PIECE = re.compile(r"\\\$|\$(?:\\.|[^$\\])*\$|.", re.DOTALL)
 
@@ -57,7 +57,7 @@ class Sheet:
 
     def finish(self, legend: Mapping[str, Artist] | None = None) -> Figure:
         """Adds the legend and the panels' letters, and gives everything its room."""
-        margins = np.array([4.5, 3.5, 0.8, 0.8]) * self.em  # left, below, right and above
+        margins = np.array([4.2, 3.2, 0.9, 0.8]) * self.em  # left, below, right and above
         self._place(margins, 0)
         band = self._add_legend(legend) if legend else 0
         letters = [self._add_letter(index) for index in range(len(self.panels))]
@@ -76,6 +76,7 @@ class Sheet:
         self._place(margins, band)
         for letter, axes in zip(letters, self.panels, strict=True):
             letter.xyann = (72 * (GAP - margins[0]), mpl.rcParams["axes.titlepad"])
+            axes.apply_aspect()
             _thin(axes.xaxis)
             _thin(axes.yaxis)
         return self.figure
@@ -176,6 +177,16 @@ def _wrap(text: Text, content: str, room: float) -> None:
         text.set_fontsize(0.97 * float(text.get_fontsize()) * room / _length(text))
 
 
+def _with_powers(numbers: str) -> str:
+    """Writes 5e-09 as a paper does."""
+    if not re.fullmatch(r"[-−+.\de]*e[-−+.\de]+", numbers):
+        return numbers
+    tex = re.sub(
+        r"e([-+]?\d+)", lambda m: rf"{{\times}}10^{{{int(m[1])}}}", numbers.replace("−", "-")
+    )
+    return "$" + tex.removeprefix(r"1{\times}") + "$"
+
+
 def _freeze(axis: Axis) -> None:
     """Keeps the ticks that are in view, so that their labels stay as they were measured."""
     low, high = sorted(axis.get_transform().transform(axis.get_view_interval()))
@@ -183,9 +194,9 @@ def _freeze(axis: Axis) -> None:
     formatter = axis.get_major_formatter()
     labels = np.array(formatter.format_ticks(ticks.tolist()), object)
     shown = abs(axis.get_transform().transform(ticks) - (low + high) / 2) <= (high - low) * 0.500001
-    fixed = FixedFormatter(labels[shown].tolist())
-    fixed.set_offset_string(formatter.get_offset())
-    axis.get_offset_text().set_text(formatter.get_offset())
+    fixed, offset = FixedFormatter([*map(_with_powers, labels[shown])]), formatter.get_offset()
+    fixed.set_offset_string(_with_powers(re.sub(r"^1(?=e)", "", offset)))
+    axis.get_offset_text().set_text(fixed.get_offset())
     axis.set_major_locator(FixedLocator(ticks[shown].tolist()))
     axis.set_major_formatter(fixed)
 

@@ -12,6 +12,7 @@ from .._laws import KRAICHNAN_CONSTANT, kraichnan
 from .._scalar import Scalar
 from .._window import Window
 from .drawing import Chart, Curve, Panel, Plot
+from .shells import spectra
 from .study import Labelled, Study
 from .style import colour
 from .symbols import symbol
@@ -44,7 +45,7 @@ def decades(curves: list[Curve], count: int) -> tuple[float | None, float | None
 
 
 def energy_spectrum(study: Study) -> Iterator[Plot]:
-    if curves := study.curves(study.sampled_flows, Window.energy_spectrum):
+    if curves := spectra(study, study.sampled_flows, Window.energy_spectrum):
         k = np.geomspace(0.02, 0.6, 20)
         law = Curve("Kolmogorov, C = 1.6", k, 1.6 * k ** (-5 / 3), style=":")
         ylabel = r"$E/(\varepsilon\nu^5)^{1/4}$"
@@ -60,17 +61,17 @@ def energy_spectrum(study: Study) -> Iterator[Plot]:
 
 def scalar_spectrum(study: Study) -> Iterator[Plot]:
     scalars = [scalar for scalar in study.sampled_scalars if not scalar.field.is_conductive]
-    if curves := study.curves(scalars, Scalar.spectrum):
+    if curves := spectra(study, scalars, Scalar.spectrum, 1):
         known = np.concatenate([curve.columns()[0] for curve in curves])
         known = known[np.isfinite(known) & (known > 0)]
         k = np.geomspace(known.min(initial=0.05), known.max(initial=1), 200)
         label = f"Kraichnan, C = {KRAICHNAN_CONSTANT}"
         convective = any(scalar.field.has_convective_range for scalar in scalars)
         curves += [Curve(label, k, kraichnan(k, KRAICHNAN_CONSTANT), style="--")] * convective
-        spectra = times_power(curves, -1)
+        plain = times_power(curves, -1)
         x, unit = r"$k\eta_B$", r"\chi\tau_\eta"
         panels = [
-            Panel("spectrum", x, rf"$E_\theta/({unit}\eta_B)$", spectra, "xy", decades(spectra, 9)),
+            Panel("spectrum", x, rf"$E_\theta/({unit}\eta_B)$", plain, "xy", decades(plain, 9)),
             Panel("compensated", x, rf"$kE_\theta/({unit})$", curves, "x"),
             Panel("tail", x, rf"$kE_\theta/({unit})$", curves, "y", decades(curves, 7)),
         ]
@@ -84,19 +85,19 @@ def scalar_spectrum(study: Study) -> Iterator[Plot]:
 
 def conductive_spectrum(study: Study) -> Iterator[Plot]:
     scalars = [scalar for scalar in study.sampled_scalars if scalar.field.is_conductive]
-    if curves := study.curves(scalars, Scalar.conductive_spectrum):
+    if curves := spectra(study, scalars, Scalar.conductive_spectrum, 5 / 3):
         known = np.concatenate([curve.columns()[0] for curve in curves])
         known = known[np.isfinite(known) & (known > 0)]
         k = np.geomspace(max(known.min(), 1) if known.size else 1, known.max(initial=2), 20)
         # Conduction gives E_θ = χ E / (3 κ³ k⁴), and an inertial range has E = C ε^(2/3) k^(-5/3).
         law = Curve("slope -17/3, C = 1.6", k, 1.6 / 3 * k**-4, style=":")
         both = [*curves, law]
-        spectra = times_power(both, -5 / 3)
+        plain = times_power(both, -5 / 3)
         x, unit = r"$k\eta_C$", r"\chi\varepsilon^{-1/3}"
         ylabel = rf"$E_\theta/({unit}\eta_C^{{5/3}})$"
         compensated = rf"$E_\theta\,k^{{5/3}}/({unit})$"
         panels = [
-            Panel("spectrum", x, ylabel, spectra, "xy", decades(spectra, 12)),
+            Panel("spectrum", x, ylabel, plain, "xy", decades(plain, 12)),
             Panel("compensated", x, compensated, both, "xy", decades(both, 10)),
         ]
         caption = (
@@ -122,7 +123,7 @@ def _balance(
         "advection": r"$-\langle\delta u\,\delta\theta^2\rangle" + unit,
         "diffusion": r"$2\kappa\,\partial_r\langle\delta\theta^2\rangle" + unit,
         "production": r"production$" + unit,
-        "total": "their sum",
+        "total": "sum of the terms",
     }
     panels = []
     for term in balances[0][1].mean.data_vars:

@@ -13,7 +13,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from .._errors import InputError
 
-POINTS, DPI = 8, 200
+POINTS, DPI = 9, 200
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then Tol's.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255")
 # It has an odd number of colours, so that the middle one is white.
@@ -24,14 +24,17 @@ DIVERGING = LinearSegmentedColormap.from_list(
 ONE_SIDED = LinearSegmentedColormap.from_list(
     "one-sided", ["#ffffff", "#c7e9b4", "#41b6c4", "#225ea8", "#081d58"]
 )
-# Journals ask for TrueType, which is what a PDF's font type 42 means.
+# Journals ask for TrueType, which is what a PDF's font type 42 means. STIX comes with Matplotlib,
+# matches their Times, and goes into a PDF in a quarter of the time that DejaVu takes.
 HOUSE: dict[Any, Any] = {
+    "font.family": ["STIXGeneral", "DejaVu Sans"], "mathtext.fontset": "stix",
     "font.size": POINTS, "figure.dpi": DPI, "pdf.fonttype": 42,
     "axes.titlesize": "medium", "axes.titlepad": 4, "axes.labelpad": 2, "axes.linewidth": 0.6,
     "axes.formatter.limits": (-3, 4), "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.grid": True, "grid.alpha": 0.25, "grid.linewidth": 0.5,
     "lines.linewidth": 1, "lines.markersize": 3,
-    "legend.frameon": False, "legend.columnspacing": 1.2, "legend.labelspacing": 0.25,
+    "legend.frameon": False, "legend.columnspacing": 1.2, "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.25,
 }  # fmt: skip
 # No style changes these. The layout rests on them, and LaTeX cannot set the names of runs.
 FIXED: dict[Any, Any] = {
