@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("solver")
+pytest.register_assert_rewrite("solver", "reports")
 import solver  # noqa: E402
 
 

@@ -7,18 +7,19 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
-from reports import gather_plots, verdicts
+from reports import faults, gather_plots, verdicts
 from solver import STILL, STIRRED, batchelor, edit_series, simulate
 from test_report import Page, curve, rows
 
 from batchelor import InputError, Run, average
 from batchelor._scalar import scalars_of
 from batchelor._window import Window
-from batchelor.report import distributions, histories, planes, summary
+from batchelor.report import distributions, planes, summary
 from batchelor.report.__main__ import main
-from batchelor.report.drawing import WINDOW_LABEL, Chart, Curve, Panel
+from batchelor.report.drawing import WINDOW_LABEL, Chart, Curve, Panel, Plot
 from batchelor.report.study import Study
 
 EVERYTHING = [
@@ -37,8 +38,23 @@ def full(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def report(full):
-    assert main([str(full), "--start", "0.75"]) == 0
+def figures(full):
+    """By name, as they were saved. The PDFs are slow, and test_report.py has them."""
+    found, save = {}, Figure.savefig
+
+    def keep(figure, path):
+        found[path.stem] = figure
+        save(figure, path, dpi=50)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Plot, "formats", ("png", "csv"))
+        patch.setattr(Figure, "savefig", keep)
+        assert main([str(full), "--start", "0.75"]) == 0
+    return found
+
+
+@pytest.fixture(scope="module")
+def report(full, figures):
     return full / "report"
 
 
@@ -99,7 +115,8 @@ def test_cuts_that_cannot_fit_are_refused_with_their_size(copy, monkeypatch):
 def test_every_group_is_drawn(report):
     names = """energy-transfer scalar-transfer line-spectra axisymmetric-spectra profiles moments
         joint-dissipation joint-pdfs conditional alignment structure-functions pairs probes flow-cut
-        velocity-structure-functions increment-pdfs yaglom-all-directions resolution-map"""
+        velocity-structure-functions increment-pdfs yaglom-all-directions resolution-map
+        local-slopes"""
     assert {path.stem for path in report.glob("*.png")} >= set(names.split())
     assert {row["panel"] for row in rows(report / "conditional.csv", curve="dye, Sc 2")} == {
         "dissipation",
@@ -135,12 +152,18 @@ def test_movie_has_a_frame_for_each_cut(report):
             assert movie.n_frames == 16
 
 
-def test_type_has_one_size_in_figures_of_a_journal_s_widths(full):
-    study = Study([Window(Run(full))])
-    plots = [*planes.cuts(study), *histories.flow_history(study), *histories.timing(study)]
-    for figure in (plot.draw() for plot in plots):
+def test_type_has_one_size_in_figures_of_a_journal_s_widths(figures):
+    for figure in figures.values():
         assert figure.get_figwidth() in (3.4, 7)
-        assert {text.get_fontsize() for text in figure.findobj(Text) if text.get_text()} == {8}
+        assert {text.get_fontsize() for text in figure.findobj(Text) if text.get_text()} == {9}
+
+
+def test_every_figure_has_room_for_its_labels_and_a_letter_on_each_panel(figures):
+    assert len(figures) > 30
+    for name, figure in figures.items():
+        assert faults(figure) == [], name
+        letters = [f"({letter})" for letter in "abcdefghi"[: len(figure.axes)]]
+        assert [text.get_text() for text in figure.texts] == letters * (len(letters) > 1), name
 
 
 def test_cut_is_white_at_the_mean_of_the_whole_field(stirred):
@@ -236,10 +259,10 @@ def test_a_chain_of_runs_has_one_history(tmp_path, stirred):
     energy = Run(first).series(end=1.4).energy
     moved = (tmp_path / "runs").rename(tmp_path / "moved")
     edit_series(moved / "first", "energy_x")
-    study = Study([Window(Run(moved / "third"))])
+    study = Study([Window(Run(moved / "third"))], time="deck")
     joined = next(iter(study.chains.values())).history
     assert list(joined.energy_x.isnull()) == list(joined.step < 20)
-    panel = next(plot for plot in gather_plots(study) if plot.name == "flow-history").panels[0]
+    panel = gather_plots(study, "flow-history")[0].panels[0]
     assert panel.curves[0].columns()[1] == pytest.approx(energy.values, rel=1e-12)
     assert panel.joins == pytest.approx([1, 1.2]) and panel.windows == [pytest.approx((1.3, 1.4))]
     assert WINDOW_LABEL in [
@@ -251,22 +274,22 @@ def test_a_chain_of_runs_has_one_history(tmp_path, stirred):
     assert "cannot be joined" in study.omissions[0]
 
 
-@pytest.mark.parametrize("width", [1440, 390])
-def test_the_page_works_in_a_browser(report, width):
+def test_the_page_works_in_a_browser(report):
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):
         pytest.skip("there is no Chromium")
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": width, "height": 800}, is_mobile=width < 500)
-        faults = []
-        for event in ("console", "pageerror", "requestfailed"):
-            page.on(event, lambda fault: faults.append(fault))
-        page.goto((report / "report.html").as_uri())
-        scales = page.evaluate("""[...document.images].map(image =>
-            image.naturalWidth && image.width / image.style.getPropertyValue("--inches"))""")
-        assert page.evaluate("document.documentElement.scrollWidth") == width
+        for width in (1440, 390):
+            page = browser.new_page(viewport={"width": width, "height": 800}, is_mobile=width < 500)
+            errors = []
+            for event in ("console", "pageerror", "requestfailed"):
+                page.on(event, lambda error, errors=errors: errors.append(error))
+            page.goto((report / "report.html").as_uri())
+            scales = page.evaluate("""[...document.images].map(image =>
+                image.naturalWidth && image.width / image.style.getPropertyValue("--inches"))""")
+            assert page.evaluate("document.documentElement.scrollWidth") == width
+            assert errors == [] and len(scales) > 30
+            assert scales == pytest.approx([scales[0]] * len(scales), rel=0.01)
+            assert scales[0] * 9 / 72 >= 11  # the type's height in pixels
         browser.close()
-    assert faults == [] and len(scales) > 30
-    assert scales == pytest.approx([scales[0]] * len(scales), rel=0.01)
-    assert scales[0] * 8 / 72 >= 11  # the type's height in pixels

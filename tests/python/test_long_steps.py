@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reports import gather_plots
+from reports import drawn, gather_plots
 from solver import STILL, as_first_release, simulate
 from test_parts import curves, texts
 
@@ -53,7 +53,7 @@ def test_report_has_the_steps_and_their_phases(tmp_path, still):
     # The largest gradient is exp(-νt). At 8 points to a period the spline's is 0.23% less.
     assert deformation == pytest.approx(0.01 * np.exp(-0.1 * (time - 0.01)), rel=3e-3)
     by_name = {plot.name: plot for plot in plots}
-    assert by_name["long-steps"].draw()
+    assert drawn(by_name["long-steps"])
     (label, long), (other, short) = by_name["timing"].values.items()
     assert "long steps" in label and "long steps" not in other
     assert {"trajectories", "passes"} <= set(long) - set(short) and "sweeps" not in long

@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from reports import gather_plots, verdicts
+from reports import drawn, gather_plots, verdicts
 from solver import STILL, simulate
 
 from batchelor import InputError, Run, average, write_initial_condition
@@ -129,7 +129,7 @@ def test_report_shows_only_the_parts_that_are_on(adapting):
     with np.errstate(divide="ignore", invalid="ignore"):
         plots = gather_plots(Study([Window(Run(adapting), 0)]))
     new = {"refine", "budget-terms", "tracers", "tracer-paths", "reactions"}
-    assert new - {plot.name for plot in plots if plot.name in new and plot.draw()} == {"reactions"}
+    assert new - {plot.name for plot in plots if plot.name in new and drawn(plot)} == {"reactions"}
     terms = curves(plots, "budget-terms", "dye, Sc 20")
     change = terms.pop("change")[1]
     assert terms["regridding"][1].any()
@@ -162,7 +162,7 @@ def test_profiles_and_rings_of_a_grid_that_adapts_are_drawn(tmp_path):
     assert set(run.series()["dye.refine"].values) == {2, 3}
     study = Study([Window(run, 0)])
     with np.errstate(divide="ignore", invalid="ignore"):
-        plots = gather_plots(study)
+        plots = gather_plots(study, "profiles", "axisymmetric-spectra")
     assert not [reason for reason in study.omissions if "changes its grid" in reason]
     assert len(curves(plots, "profiles", "theta_z")["dye, Sc 20"][0]) == 8 * 3
     assert "dye, Sc 20, vertical" in curves(plots, "axisymmetric-spectra", "scalar")

@@ -8,9 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
-from PIL import Image
-from reports import gather_plots, verdicts
+from reports import drawn, gather_plots, verdicts
 from solver import STILL, STIRRED, simulate
 
 from batchelor import Run
@@ -45,13 +43,11 @@ def report(tmp_path_factory):
     return directory / "report"
 
 
-def test_the_page_says_what_set_the_steps_of_all_the_jobs(tmp_path, monkeypatch):
-    dot = Image.new("RGB", (1, 1))  # saving the figures themselves is slow
-    monkeypatch.setattr(Figure, "savefig", lambda _, path, **__: dot.save(path, "png"))
+def test_the_page_says_what_set_the_steps_of_all_the_jobs(tmp_path):
     directory = simulate(STILL, tmp_path / "run")
     adaptive = STILL.replace("end = 0.04, dt = 0.01", "end = 0.0475, max_dt = 0.003")
     simulate(adaptive, directory)
-    assert main([str(directory)]) == 0
+    assert main([str(directory), "--figures", "none"]) == 0
     text = Page(directory / "report" / "report.html").text
     assert "time.dt (4); time.max_dt (2); time.end (1)" in text
 
@@ -77,7 +73,8 @@ def mean_of_samples(directory, dataset):
 
 def test_page_holds_every_figure_and_links_to_its_files(report):
     science = """flow-history scalar-history energy-spectrum scalar-spectrum energy-transfer pdfs
-        moments conditional alignment structure-functions yaglom against-schmidt""".split()  # noqa: SIM905
+        moments conditional alignment structure-functions local-slopes yaglom
+        against-schmidt""".split()  # noqa: SIM905
     cuts, checks = ["cut-dye", "cut-_late"], ["resolution", "resolution-map", "budgets", "timing"]
     names = [*cuts, *science, *checks]
     files = [f"{name}.png" for name in names]
@@ -101,10 +98,13 @@ def test_names_stay_text(report):
 
 
 def test_spectra_hold_unit_dissipation_in_their_own_units(report):
-    k, spectrum = curve(report / "energy-spectrum.csv", "spectrum", MARKUP)
-    assert 2 * np.sum(k**2 * spectrum) * k[0] == pytest.approx(1, rel=0.1)  # k is rounded to shells
-    k, spectrum = curve(report / "scalar-spectrum.csv", "spectrum", "dye, Sc 2")
-    assert 2 * np.sum(k**2 * spectrum) * k[0] == pytest.approx(1, rel=0.1)
+    for name, label in (("energy", MARKUP), ("scalar", "dye, Sc 2")):
+        found = rows(report / f"{name}-spectrum.csv", panel="spectrum", curve=label)
+        k, spectrum, width = (
+            np.array([row[c] for row in found], float) for c in ("x", "y", "width")
+        )
+        # A shell's modes are all given its mean k.
+        assert 2 * np.sum(k**2 * spectrum * width) == pytest.approx(1, rel=0.1)
 
 
 def test_averages_come_from_the_averaged_moments(report):
@@ -174,7 +174,7 @@ def test_run_that_has_just_begun_has_a_report(copy):
     (copy / "timing.json").unlink()
     shutil.rmtree(copy / "statistics")
     study = Study([Window(Run(copy))])
-    names = [plot.name for plot in gather_plots(study) if plot.draw()]
+    names = [plot.name for plot in gather_plots(study) if drawn(plot)]
     assert names == ["flow-history", "scalar-history", "resolution", "budgets"]
     text = Page(write_page(study, [], copy)).text
     assert "timing.json is not written until" in text and "velocity was not recorded" in text
@@ -185,7 +185,7 @@ def test_undefined_quantities_are_left_out(tmp_path, override):
     directory = simulate(STILL, tmp_path / "void", override, "output.budgets=false")
     with np.errstate(divide="ignore", invalid="ignore"):
         study = Study([Window(Run(directory))])
-        assert "budgets" not in [plot.name for plot in gather_plots(study) if plot.draw()]
+        assert "budgets" not in [plot.name for plot in gather_plots(study) if drawn(plot)]
         assert "no verdict" in Page(write_page(study, [], directory)).text
 
 
@@ -196,6 +196,13 @@ def test_undefined_quantities_are_left_out(tmp_path, override):
         (["copy", "--start", "7"], "no row lies in the window 7 to inf"),
         (["copy", "--start", "1", "--end", "0.5"], "no row lies in the window 1 to 0.5"),
         (["copy", "--against-schmidt", "varience"], "no scalar has an average named varience"),
+        (["copy", "--figures", "timing,spectra"], "there is no figure spectra, only cut, "),
+        (["copy", "--figures", "cut-ink"], "the runs give no figure cut-ink"),
+        (["copy", "--label", "ink", "A"], "no run or scalar is named ink; there are: copy, dye"),
+        (["copy", "--label", "dye", r"$\nonsense$"], "is not TeX that Matplotlib can set"),
+        (["copy", "--label", "dye", "A", "--label", "_late", "A"], "a label of its own"),
+        (["copy", "--style", "no-such"], "no-such: not a Matplotlib style"),
+        (["copy", "--style", "copy/series.csv"], "Missing colon in file"),
         (["copy", "copy"], "needs --output"),
     ],
 )

@@ -93,10 +93,13 @@ def _matches(pattern: str, stem: str, name: str) -> bool:
     return fnmatchcase(stem, pattern) or fnmatchcase(name, pattern)
 
 
+def _kinds() -> list[str]:
+    return " ".join([*RESULTS, *CHECKS]).split()
+
+
 def _stem(name: str) -> str:
     """The kind of the figure of that name."""
-    kinds = " ".join([*RESULTS, *CHECKS]).split()
-    return next((kind.rstrip("*") for kind in kinds if fnmatchcase(name, kind)), name)
+    return next((kind.rstrip("*") for kind in _kinds() if fnmatchcase(name, kind)), name)
 
 
 def _made(study: Study, makers: Makers, choice: Choice) -> list[Plot]:
@@ -116,13 +119,15 @@ def _made(study: Study, makers: Makers, choice: Choice) -> list[Plot]:
 def figures(study: Study, choice: Choice | None = None) -> tuple[list[Plot], list[Plot]]:
     """Those of the physics, and those of the numerics. What is not chosen is not computed."""
     choice = choice or Choice()
+    named = [pattern for pattern in choice.patterns if pattern not in ("all", "none")]
+    for pattern in named:
+        if not any(map(Choice([pattern]).may_want, _kinds())):
+            there = ", ".join(kind.rstrip("*") for kind in _kinds())
+            raise InputError(f"--figures: there is no figure {pattern}, only {there}")
     results, checks = _made(study, RESULTS, choice), _made(study, CHECKS, choice)
     names = [plot.name for plot in results + checks]
-    for pattern in choice.patterns:
-        if pattern not in ("all", "none") and not any(
-            _matches(pattern, _stem(name), name) for name in names
-        ):
-            others = figures(study, Choice(movies=choice.movies))
-            there = ", ".join(plot.name for plots in others for plot in plots)
-            raise InputError(f"--figures: the runs give no figure {pattern}, only {there}")
+    for pattern in named:
+        if not any(_matches(pattern, _stem(name), name) for name in names):
+            why = "".join(f"; {omission}" for omission in study.omissions[:1])
+            raise InputError(f"--figures: the runs give no figure {pattern}{why}")
     return results, checks

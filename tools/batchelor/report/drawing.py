@@ -207,8 +207,7 @@ class Bars(Plot):
 
     def _draw(self) -> Figure:
         categories = list(dict.fromkeys(name for bars in self.values.values() for name in bars))
-        aspect = len(categories) * (0.04 + 0.045 * len(self.values))
-        sheet = Sheet(1, aspect)
+        sheet = Sheet(1, 0, lines=(len(categories) + 1) * (0.6 + 0.5 * len(self.values)))
         (axes,) = sheet.panels
         entries: dict[str, Artist] = {}
         thickness = 0.8 / len(self.values)

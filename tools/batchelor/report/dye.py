@@ -54,9 +54,7 @@ def clouds(study: Study) -> Iterator[Plot]:
     panels = [
         Panel("spread", AGE, r"$r_\mathrm{rms}$", radii, ylim=(0, None)),
         Panel("peak", AGE, r"$\theta_{\max}$", peaks, "y"),
-        Panel(
-            "variance", AGE, r"$\langle\theta'^2\rangle/\langle\theta'^2\rangle_0$", variances, "y"
-        ),
+        Panel("variance", AGE, r"$\sigma^2/\sigma_0^2$", variances, "y"),
     ]
     caption = "The dye starts at t₀, and its peak is measured from the clear fluid."
     if radii:
@@ -111,7 +109,7 @@ def _sampled(study: Study) -> list[Labelled[Scalar]]:
 def concentrations(study: Study) -> Iterator[Plot]:
     quantities: list[tuple[str, str, Callable[[Scalar], Profile]]] = [
         ("density", r"$p(\theta)$", partial(_distribution, name="density")),
-        ("share_above", r"$V(>\theta)/V$", partial(_distribution, name="share_above")),
+        ("share_above", r"$V({>}\theta)/V$", partial(_distribution, name="share_above")),
         (
             "dissipation",
             r"$\langle\chi\,|\,\theta\rangle$",

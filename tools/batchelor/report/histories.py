@@ -157,13 +157,13 @@ def budgets(study: Study) -> Iterator[Plot]:
         "variance": [s.curve(r["time"], r) for s, r in variance],
     }
     panels = [
-        Panel(name, TIME, f"|residual| / max {symbol(name, name != 'energy')}", curves, log="y")
+        Panel(name, TIME, f"residual / max {symbol(name, name != 'energy')}", curves, log="y")
         for name, curves in residuals.items()
         if curves
     ]
     caption = (
-        "The change since the start that sources and sinks do not explain. It is the error of the"
-        " time step alone, and falls as dt⁴."
+        "The size of the change since the start that sources and sinks do not explain. It is the"
+        " error of the time step alone, and falls as dt⁴."
     )
     if any(scalar.field.takes_long_steps for scalar in study.scalars):
         caption += (

@@ -136,8 +136,8 @@ def local_slopes(study: Study) -> Iterator[Plot]:
             for p in slopes.mean["order"].to_numpy()
             for shade in [mpl.colormaps["viridis"](0.9 * (p - 1) / max(highest - 1, 1))]
         ]
-        ylabel = rf"$d\,\ln\langle|\delta {variable}|^p\rangle\,/\,d\,\ln r$"
-        panels.append(Panel(label, xlabel, ylabel, curves, "x", title=label))
+        ylabel = rf"$d\,\ln\langle|\,\delta {variable}\,|^p\rangle\,/\,d\,\ln r$"
+        panels.append(Panel(label, xlabel, ylabel, curves, "x", (0, highest + 0.5), title=label))
     caption = (
         "Means over the axes, for each order p that was recorded. A slope is p where the field is"
         " smooth, and a plateau is a scaling exponent. High orders need long runs."

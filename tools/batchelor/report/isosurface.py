@@ -159,9 +159,16 @@ def _round_the_cloud(inside: xr.DataArray, axis: str, count: int) -> range:
     if not filled.size:
         return range(count)
     gaps = np.diff(filled, append=filled[0] + count)
-    first, margin = filled[(gaps.argmax() + 1) % filled.size], 2 * stride
-    span = count - gaps.max() + 2 * margin + 1
-    return range(count) if span >= count else range(first - margin, first - margin + span)
+    gap = int(gaps.max())
+    if gap == stride:
+        return range(count)
+    first, margin = filled[(gaps.argmax() + 1) % filled.size], min(2 * stride, (gap - 1) // 2)
+    return range(first - margin, first + count - gap + margin + 1)
+
+
+def _level(field: xr.DataArray, clear: float, mean: float) -> float:
+    """A dye that is well mixed is nowhere as faint as that share of its peak."""
+    return max(clear + DYE_LEVEL * (float(field.max()) - clear), mean)
 
 
 def _solid(scalar: Scalar, name: str, title: str) -> Solid:
@@ -171,11 +178,12 @@ def _solid(scalar: Scalar, name: str, title: str) -> Solid:
         field = _read(theta, ranges)
         caption = f"At t = {time:.4g}, from the newest checkpoint or snapshot."
         if dye := scalar.dye:
-            level = dye.clear + DYE_LEVEL * (float(field.max()) - dye.clear)
-            ranges = {a: _round_the_cloud(field > level, a, theta.sizes[a]) for a in "xyz"}
+            mean = float(field.mean())
+            cloud = field > _level(field, dye.clear, mean)
+            ranges = {axis: _round_the_cloud(cloud, axis, theta.sizes[axis]) for axis in "xyz"}
             field = _read(theta, ranges)
-            levels = [dye.clear + DYE_LEVEL * (float(field.max()) - dye.clear)]
-            caption += f" The level is {DYE_LEVEL:.0%} of the peak."
+            levels = [_level(field, dye.clear, mean)]
+            caption += f" The level is {DYE_LEVEL:.0%} of the peak, or the mean if that is more."
     symbol = r"\theta"
     if scalar.mean_gradient.any():
         for axis, slope in zip("xyz", scalar.mean_gradient, strict=True):

@@ -72,10 +72,12 @@ class Picture:
             extent=self.extent(),
         )
         across, up = (f"${label}$" if label in ("x", "y", "z") else label for label in self.labels)
-        axes.set(xlabel=across, ylabel=up, anchor="NW")
+        axes.set(xlabel=across, ylabel=up, anchor="N")
         axes.set_title(self.title or literal(self.name, formulas), loc="center")
         axes.grid(False)
-        bar = axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
+        left, right, bottom, top = self.extent()
+        unit = max((top - bottom) / (right - left) / 2, 1) if self.to_scale else 1  # of a tall box
+        bar = axes.figure.colorbar(image, cax=axes.inset_axes((1 + 0.03 * unit, 0, 0.04 * unit, 1)))
         bar.set_label(self.quantity)
         bar.ax.yaxis.set_offset_position("left")
         return image
@@ -137,7 +139,7 @@ class Movie(Plot):
 
     def _draw(self) -> Figure:
         sheet = Sheet(1, self.frames[0].aspect())
-        self.frames[0].draw(sheet.panels[0])
+        max(self.frames, key=lambda frame: len(frame.title)).draw(sheet.panels[0])
         return sheet.finish()
 
     def save(self, directory: Path, formats: Iterable[str] = ()) -> None:

@@ -8,6 +8,7 @@ layout engines do neither the first nor the last, and take longer than all the d
 import math
 import re
 from collections.abc import Collection, Mapping
+from functools import cache
 from itertools import pairwise
 from string import ascii_lowercase
 
@@ -16,7 +17,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, FixedLocator
@@ -39,20 +40,28 @@ def literal(text: str, formulas: Collection[str] = ()) -> str:
     return re.sub("|".join([*kept, r"\$"]), lambda m: r"\$" if m[0] == "$" else m[0], text)
 
 
+@cache
+def _ruler(dpi: float) -> RendererAgg:
+    """One for all the figures, since Matplotlib remembers a label's size for each renderer."""
+    return RendererAgg(1, 1, dpi)  # type: ignore[no-untyped-call]
+
+
 class Sheet:
     """Draw in its `panels`, and then call `finish`.
 
-    `aspect` is a panel's height over its width, and `abreast` is the most panels in a row.
+    `aspect` is a panel's height over its width, and `abreast` is the most panels in a row. A panel
+    is at least as high as that many `lines` of type.
     """
 
-    def __init__(self, count: int, aspect: float = 0.8, abreast: int = 3) -> None:
+    def __init__(self, count: int, aspect: float = 0.8, abreast: int = 3, lines: float = 3) -> None:
         self.em = mpl.rcParams["font.size"] / 72
         abreast = max(min(abreast, int(PAGE / (NARROWEST_CELL * self.em))), 1)
         self.columns = min(2 if count == 4 else count, abreast)
         self.rows, self.aspect = math.ceil(count / self.columns), aspect
+        self.least_height = lines * 1.3 * self.em
         self.width = COLUMN if self.columns == 1 else PAGE
         self.figure = Figure()
-        FigureCanvasAgg(self.figure)  # so that all the measuring and the PNG share their caches
+        self.ruler = _ruler(self.figure.dpi)
         self.panels = [self.figure.add_axes((0, 0, 1, 1)) for _ in range(count)]
 
     def finish(self, legend: Mapping[str, Artist] | None = None) -> Figure:
@@ -60,32 +69,44 @@ class Sheet:
         margins = np.array([4.2, 3.2, 0.9, 0.8]) * self.em  # left, below, right and above
         self._place(margins, 0)
         band = self._add_legend(legend) if legend else 0
-        letters = [self._add_letter(index) for index in range(len(self.panels))]
         for axes in self.panels:
             for part in (axes, *axes.child_axes):
                 _freeze(part.xaxis)
                 _freeze(part.yaxis)
+            self._clear_offsets(axes)
         labels = {text: text.get_text() for axes in self.panels for text in _labels(axes)}
         for _ in range(6):  # narrower panels may break more labels, which then need more room
             needed = np.max([self._fit(axes, labels) for axes in self.panels], axis=0) + GAP
-            needed[3] = max(needed[3], 1.8 * self.em * (len(letters) > 1))
+            needed[3] = max(needed[3], 1.8 * self.em * (len(self.panels) > 1))
             if (needed <= margins + GAP / 2).all():
                 break
             margins = np.maximum(margins, needed)
             self._place(margins, band)
         self._place(margins, band)
-        for letter, axes in zip(letters, self.panels, strict=True):
-            letter.xyann = (72 * (GAP - margins[0]), mpl.rcParams["axes.titlepad"])
+        for index, axes in enumerate(self.panels):
+            self._add_letter(index)
             axes.apply_aspect()
-            _thin(axes.xaxis)
-            _thin(axes.yaxis)
+            for part in (axes, *axes.child_axes):
+                _thin(part.xaxis)
+                _thin(part.yaxis)
         return self.figure
+
+    def _clear_offsets(self, axes: Axes) -> None:
+        """A power of ten at the end of an axis has its own line, inside the label or the title."""
+        x, y = (axis.get_offset_text() for axis in (axes.xaxis, axes.yaxis))
+        below, above = (
+            3 + 72 * _box(t).height / self.figure.dpi if t.get_text() else 0 for t in (x, y)
+        )
+        axes.xaxis.labelpad += below
+        axes.set_title(
+            axes.get_title(), loc="center", pad=mpl.rcParams["axes.titlepad"] + above, va="bottom"
+        )
 
     def _place(self, margins: Array, band: float) -> None:
         left, below, right, above = margins
         cell = self.width / self.columns
         width = max(cell - left - right, cell / 5)
-        height = max(self.aspect * width, 3 * self.em)
+        height = max(self.aspect * width, self.least_height)
         row = below + height + above
         size = np.array([self.width, self.rows * row + band])
         self.figure.set_size_inches(*size)
@@ -94,12 +115,15 @@ class Sheet:
             corner = across * cell + left, (self.rows - 1 - down) * row + below
             axes.set_position(Bbox.from_bounds(*(corner / size), *((width, height) / size)))
 
-    def _add_letter(self, index: int) -> mpl.text.Annotation:
-        """After (z) come (aa), (bb) and so on. A lone panel has none."""
-        letter = f"({ascii_lowercase[index % 26] * (index // 26 + 1)})" * (len(self.panels) > 1)
-        return self.panels[index].annotate(
-            letter, (0, 1), (0, 0), "axes fraction", "offset points", annotation_clip=False
-        )
+    def _add_letter(self, index: int) -> None:
+        """In the corner of its cell. After (z) come (aa), (bb) and so on. A lone panel has none."""
+        if len(self.panels) > 1:
+            x = index % self.columns / self.columns + GAP / self.width
+            y = self.panels[index].get_position(original=True).y1
+            y += mpl.rcParams["axes.titlepad"] / 72 / self.figure.get_figheight()
+            self.figure.text(
+                x, y, f"({ascii_lowercase[index % 26] * (index // 26 + 1)})", va="bottom"
+            )
 
     def _add_legend(self, entries: Mapping[str, Artist]) -> float:
         """In as many columns as fit. Returns the height that it takes."""
@@ -131,29 +155,29 @@ class Sheet:
         )
         for text, (label, size) in zip(legend.get_texts(), labels, strict=True):
             text.set(text=label, fontsize=size)
-        return legend.get_window_extent().height / self.figure.dpi + GAP
+        return legend.get_window_extent(self.ruler).height / self.figure.dpi + GAP
 
     def _fit(self, axes: Axes, labels: Mapping[Text, str]) -> Array:
         """Breaks its labels to fit its sides. Returns the margins that it then needs."""
-        axes.apply_aspect()
-        box = axes.get_window_extent()
-        # A power of ten may stand at the end of an axis, in line with a label.
-        beside_x, beside_y = (_length(axis.get_offset_text()) for axis in (axes.xaxis, axes.yaxis))
-        rooms = box.width - 2.2 * beside_x, box.height, box.width - 2.2 * beside_y
+        box = axes.get_position(original=True).transformed(self.figure.transFigure)
+        rooms = box.width, box.height, box.width
         for text, room in zip(_labels(axes), rooms, strict=True):
             _wrap(text, labels[text], room)
-        whole = axes.get_tightbbox(bbox_extra_artists=axes.child_axes) or box
-        cell = axes.get_position(original=True).transformed(self.figure.transFigure)
-        return np.array(np.subtract(whole.extents, cell.extents) * [-1, -1, 1, 1] / self.figure.dpi)
+        whole = axes.get_tightbbox(self.ruler, bbox_extra_artists=axes.child_axes) or box
+        return np.array(np.subtract(whole.extents, box.extents) * [-1, -1, 1, 1] / self.figure.dpi)
 
 
 def _labels(axes: Axes) -> tuple[Text, Text, Text]:
     return axes.xaxis.label, axes.yaxis.label, axes.title
 
 
+def _box(text: Text) -> Bbox:
+    return text.get_window_extent(_ruler(text.figure.dpi))
+
+
 def _length(text: Text) -> float:
     """In pixels, along its lines."""
-    box = text.get_window_extent()
+    box = _box(text)
     return (box.height if text.get_rotation() == 90 else box.width) if text.get_text() else 0
 
 
@@ -189,6 +213,7 @@ def _with_powers(numbers: str) -> str:
 
 def _freeze(axis: Axis) -> None:
     """Keeps the ticks that are in view, so that their labels stay as they were measured."""
+    is_x = axis is axis.axes.xaxis
     low, high = sorted(axis.get_transform().transform(axis.get_view_interval()))
     ticks = np.asarray(axis.get_majorticklocs(), float)
     formatter = axis.get_major_formatter()
@@ -196,7 +221,7 @@ def _freeze(axis: Axis) -> None:
     shown = abs(axis.get_transform().transform(ticks) - (low + high) / 2) <= (high - low) * 0.500001
     fixed, offset = FixedFormatter([*map(_with_powers, labels[shown])]), formatter.get_offset()
     fixed.set_offset_string(_with_powers(re.sub(r"^1(?=e)", "", offset)))
-    axis.get_offset_text().set_text(fixed.get_offset())
+    axis.get_offset_text().set(text=fixed.get_offset(), va="top" if is_x else "bottom")
     axis.set_major_locator(FixedLocator(ticks[shown].tolist()))
     axis.set_major_formatter(fixed)
 
@@ -204,7 +229,7 @@ def _freeze(axis: Axis) -> None:
 def _thin(axis: Axis) -> None:
     """Where the labels of neighbouring ticks would touch, it leaves some ticks without one."""
     texts = axis.get_ticklabels()
-    boxes = [text.get_window_extent() for text in texts]
+    boxes = [_box(text) for text in texts]
     boxes = [box.padded(0.15 * box.height * (axis is axis.axes.xaxis), -1) for box in boxes]
     if any(first.overlaps(second) for first, second in pairwise(boxes)):
         labels, last = [], None

@@ -46,7 +46,8 @@ def decades(curves: list[Curve], count: int) -> tuple[float | None, float | None
 
 def energy_spectrum(study: Study) -> Iterator[Plot]:
     if curves := spectra(study, study.sampled_flows, Window.energy_spectrum):
-        k = np.geomspace(0.02, 0.6, 20)
+        lowest = min(np.fmin.reduce(curve.columns()[0], initial=0.3) for curve in curves)
+        k = np.geomspace(lowest, 0.6, 20)
         law = Curve("Kolmogorov, C = 1.6", k, 1.6 * k ** (-5 / 3), style=":")
         ylabel = r"$E/(\varepsilon\nu^5)^{1/4}$"
         compensated = r"$E\,k^{5/3}/\varepsilon^{2/3}$"

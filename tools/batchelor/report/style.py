@@ -29,7 +29,7 @@ ONE_SIDED = LinearSegmentedColormap.from_list(
 HOUSE: dict[Any, Any] = {
     "font.family": ["STIXGeneral", "DejaVu Sans"], "mathtext.fontset": "stix",
     "font.size": POINTS, "figure.dpi": DPI, "pdf.fonttype": 42,
-    "axes.titlesize": "medium", "axes.titlepad": 4, "axes.labelpad": 2, "axes.linewidth": 0.6,
+    "axes.titlesize": "medium", "axes.titlepad": 2, "axes.labelpad": 2, "axes.linewidth": 0.6,
     "axes.formatter.limits": (-3, 4), "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.grid": True, "grid.alpha": 0.25, "grid.linewidth": 0.5,
     "lines.linewidth": 1, "lines.markersize": 3,

@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from .._averaging import FEWEST_SAMPLES
 from .._estimates import Estimate
@@ -76,6 +77,7 @@ class Table:
     header: list[str]
     rows: dict[tuple[str, str], list[str]]  # by their labels, as text and as LaTeX
     verdicts: list[list[Verdict]]  # on the field of each column
+    formulas: Collection[str] = ()  # the user's labels, which are already LaTeX
 
     def all_rows(self) -> dict[tuple[str, str], list[str]]:
         findings = [", ".join(verdict.finding for verdict in each) for each in self.verdicts]
@@ -83,7 +85,7 @@ class Table:
 
     def latex(self) -> str:
         def line(label: str, cells: list[str]) -> str:
-            return " & ".join([label, *map(_as_latex, cells)]) + r" \\"
+            return " & ".join([label, *(_as_latex(cell, self.formulas) for cell in cells)]) + r" \\"
 
         body = [line(label, cells) for (_, label), cells in self.all_rows().items()]
         begin = rf"\begin{{tabular}}{{l{'c' * len(self.header)}}}"
@@ -99,7 +101,10 @@ def _comment(text: str) -> str:
     return "% " + " ".join("".join(words.get(letter, letter) for letter in text).split())
 
 
-def _as_latex(text: str) -> str:
+def _as_latex(text: str, formulas: Collection[str] = ()) -> str:
+    for formula in formulas:
+        if formula in text:
+            return formula.join(_as_latex(part, formulas) for part in text.split(formula))
     text = "".join(LATEX.get(letter, letter) for letter in text)
     return re.sub(
         r"(?<![\w.])([\d.]+)e([-+]\d+)", lambda m: rf"${m[1]} \times 10^{{{int(m[2])}}}$", text
@@ -193,7 +198,8 @@ def _scalars(entries: list[Labelled[Scalar]]) -> Table:
 
 
 def tables(study: Study) -> list[Table]:
-    return [_flows(study.flows), *([_scalars(study.scalars)] if study.scalars else [])]
+    found = [_flows(study.flows), *([_scalars(study.scalars)] if study.scalars else [])]
+    return [replace(table, formulas=study.formulas) for table in found]
 
 
 def note(summary: list[Table]) -> str:
