@@ -61,6 +61,8 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
     note(!is_sampled("concentration"), "output.bins." + name, "samples of concentration");
   const bool cuts = is_sampled("cuts") || is_sampled("velocity_cuts");
   note(!cuts && output.sampling.cut_planes, "output.cut_planes", "samples of cuts");
+  note(!is_sampled("cuts") && output.sampling.cuts_follow_cloud, "output.cut_planes",
+       "samples of cuts");
   note(!cuts && output.sampling.cut_stride > 1, "output.cut_stride", "samples of cuts");
   note(!output.snapshot_interval && output.snapshot_stride != 1, "output.snapshot_stride",
        "output.snapshot_interval");

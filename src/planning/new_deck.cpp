@@ -149,6 +149,22 @@ forcing = {{ kind = "constant-power", power = {8}, max_wavenumber = {9} }}
   double start_time;
 };
 
+// At the centre of a plume's source. Fluid that crosses it then takes up a concentration of 1.
+double source_strength(double radius, const Turbulence& flow) {
+  return to_digits(std::sqrt(3 / two_pi) * flow.speed() / radius, 2);
+}
+
+// Ten bins to a decade. They reach well below the concentration that the dye would have if it were
+// evenly mixed at the end, which falls steeply with the Reynolds number.
+std::string dye_bins(bool is_plume, double radius, const Turbulence& flow, double duration) {
+  const double released = is_plume ? source_strength(radius, flow) * duration : 1;
+  const double mixed = released * std::pow(radius / std::sqrt(two_pi), 3);
+  const int lowest = std::min(-6, int(std::floor(std::log10(mixed))) - 2);
+  const int highest = is_plume ? 2 : 0;
+  return fmt::format(R"({{ from = 1e{}, to = {}, count = {}, spacing = "log" }})", lowest,
+                     std::pow(10, highest), 10 * (highest - lowest));
+}
+
 // The keys that release the dye, as a Gaussian of that radius in the middle of the box.
 std::string release(bool is_plume, double radius, const Turbulence& flow) {
   const std::string size = fmt::format("{:.2g} eta", radius / flow.kolmogorov_scale());
@@ -162,7 +178,7 @@ std::string release(bool is_plume, double radius, const Turbulence& flow) {
       "# A Gaussian source in the middle of the box, with a radius of {}. Fluid that crosses it\n"
       "# at the flow's r.m.s. speed takes up a concentration of about 1.\n"
       "source = \"{} * exp(-((x - pi)^2 + (y - pi)^2 + (z - pi)^2) / (2 * {}^2))\"\n",
-      size, to_digits(std::sqrt(3 / two_pi) * flow.speed() / radius, 2), radius);
+      size, source_strength(radius, flow), radius);
 }
 
 }  // namespace
@@ -207,8 +223,8 @@ std::string write_deck(const DyeRequest& request, const CommonRequest& common) {
         "start_time = {}    # until then the flow spins up alone, for {} large-eddy times\n",
         scalar.name, scalar.schmidt, grids.long_step_keys(scalar.schmidt),
         release(is_plume, radius, flow), start_time, spin_up);
-    bins += fmt::format("bins.{} = {{ from = 1e-6, to = {}, count = {}, spacing = \"log\" }}\n",
-                        scalar.name, is_plume ? 100 : 1, is_plume ? 80 : 60);
+    bins += fmt::format("bins.{} = {}\n", scalar.name,
+                        dye_bins(is_plume, radius, flow, dispersal * eddy_time));
   }
   if (is_plume) {
     text += fmt::format(R"(
@@ -221,8 +237,9 @@ std::string write_deck(const DyeRequest& request, const CommonRequest& common) {
                         settings.scalars.front().name, to_digits(1 / eddy_time, 1));
   }
   const double interval = to_digits(eddy_time / 10, 1);
-  return text + fmt::format(
-                    R"(
+  return text +
+         fmt::format(
+             R"(
 [time]
 # The dye is followed for {0} large-eddy times, in which it spreads through the box. One run is one
 # release, and `batchelor new --seed` gives others.
@@ -233,13 +250,14 @@ cfl = {2}
 series_every = 2
 statistics_interval = {3}    # about a tenth of a large-eddy time
 statistics = ["spectra", "moments", "cuts", "concentration"]
-# The levels of the concentration's PDF, and of the means that are conditioned on it.
+{5}# The levels of the concentration's PDF, and of the means that are conditioned on it.
 {4}
 [checkpoint]
 wall_interval = "01:00:00"
 )",
-                    dispersal, to_digits(start_time + dispersal * eddy_time, 3),
-                    default_substep_cfl, interval, bins);
+             dispersal, to_digits(start_time + dispersal * eddy_time, 3), default_substep_cfl,
+             interval, bins,
+             is_plume ? "" : "cut_planes = \"cloud\"    # the cuts follow the dye as it drifts\n");
 }
 
 std::string write_deck(const StratifiedRequest& request, const CommonRequest& common) {

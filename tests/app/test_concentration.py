@@ -107,6 +107,57 @@ def test_what_is_no_cloud_has_no_centre():
     assert found["slab/spread"] == pytest.approx(np.diag([3, 49 / 12, along_z]), abs=4e-3)
 
 
+def test_a_cloud_keeps_its_background_while_it_fills_the_box():
+    """Each is its background plus 1 + 2 Σ exp(-n² k² s / 2) cos(n k z), with s = 0.3 + 2κt."""
+    sheet = 'kind = "formula", value = "{} exp(-(z - 4.125)^2 / 0.6)"'
+    backgrounds = {"clear": 0, "warm": 293, "cold": -5, "copied": 293}
+    scalars = {
+        "clear": sheet.format(""),
+        "warm": sheet.format("293 +"),
+        "cold": sheet.format("-5 -"),
+        "copied": 'kind = "copy", of = "warm"',
+    }
+    deck = """
+        grid = { points = [4, 4, 32], length = [60, 70, 8] }
+        flow = { viscosity = 1, initial = { kind = "rest" } }
+        time = { end = 12, dt = 0.1 }
+        output = { statistics = ["concentration"], statistics_interval = 1 }
+    """
+    for name, keys in scalars.items():
+        deck += f'scalars.{name} = {{ schmidt = 1, scheme = "spectral", initial = {{ {keys} }} }}\n'
+    run(deck)
+    r, k = np.arange(-15.5, 16) / 4, np.arange(1, 11)[:, None] * math.pi / 4
+    for time in range(1, 13):
+        found = datasets(sample(10 * time))
+        w = 1 + 2 * (np.exp(-(k**2) * (0.15 + time)) * np.cos(k * r)).sum(0)
+        for name, background in backgrounds.items():
+            assert found[f"scalars/{name}/background"] == pytest.approx(background, abs=1e-6)
+            assert found[f"scalars/{name}/centroid"][2] == pytest.approx(4.125, abs=1e-5)
+            spread = found[f"scalars/{name}/spread"][2, 2]
+            assert spread == pytest.approx(np.average(r**2, weights=w), rel=1e-4), (name, time)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_cuts_follow_a_cloud_through_a_face(ranks):
+    deck = """
+        grid = { points = [8, 10, 12], length = [6, 7, 8] }
+        flow = { viscosity = 0.01, initial = { kind = "formula", u = 2, v = -1.4, w = -1 } }
+        time = { end = 0.5, dt = 0.05 }
+        output = { statistics = ["cuts"], statistics_interval = 0.5, cut_planes = "cloud" }
+        [scalars]
+        dye = { schmidt = 1, refine = 3, initial = { kind = "blob", centre = [5.25, 0, 2.5] } }
+        sloped = { schmidt = 1, refine = 1, mean_gradient = [0, 0, 1] }
+    """
+    run(deck, ranks=ranks)
+    found, theta = datasets(sample(10)), stored(checkpoint(10), "dye")
+    places = {"dye": [0.25, 6.3, 2], "sloped": [3, 3.5, 4]}
+    for name, place in places.items():
+        assert [found[f"scalars/{name}/cuts/position_{a}"] for a in "xyz"] == pytest.approx(place)
+    for axis, plane in zip("xyz", (theta[:, :, 1], theta[:, 27], theta[9]), strict=True):
+        assert found[f"scalars/dye/cuts/theta_{axis}"] == pytest.approx(plane, abs=1e-14)
+    assert "is not one of middle, cloud" in refusal(SMALL, "output.cut_planes=dye")
+
+
 def stored(path: Path, name: str) -> np.ndarray:
     return datasets(path)[f"scalars/{name}/theta"].astype(float)
 

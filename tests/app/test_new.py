@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import tomllib
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def test_a_new_deck_is_in_single_precision_and_samples_cheaply(flags: str) -> No
 
 
 @pytest.mark.parametrize("case", ["blob", "plume"])
-@pytest.mark.parametrize(("reynolds", "schmidt"), [(15, "1"), (38, "0.1,4,256")])
+@pytest.mark.parametrize(("reynolds", "schmidt"), [(15, "1"), (38, "0.1,4,256"), (400, "1")])
 def test_a_deck_of_dye_resolves_its_release(case: str, reynolds: float, schmidt: str) -> None:
     text = new(reynolds, schmidt, "--case", case)
     deck, found = tomllib.loads(text), expected(text)
@@ -80,7 +81,15 @@ def test_a_deck_of_dye_resolves_its_release(case: str, reynolds: float, schmidt:
         assert (dye["scheme"], dye["precision"]) == ("semi-lagrangian", "single")
         assert found["kmax_eta_b"][name] >= 1.9 and dye["lower_bound"] == 0
         assert ("source" in dye, "initial" in dye) == (case == "plume", case == "blob")
-        assert deck["output"]["bins"][name]["spacing"] == "log"
+        bins = deck["output"]["bins"][name]
+        if case == "blob":
+            peak, radius = 1, dye["initial"]["radius"]
+        else:
+            strength, radius = re.fullmatch(r"(\S+) .* (\S+)\^2\)\)", dye["source"]).groups()
+            peak = float(strength) * (deck["time"]["end"] - dye["start_time"])
+        mixed = peak * (2 * math.pi * float(radius) ** 2) ** 1.5 / (2 * math.pi) ** 3
+        assert bins["spacing"] == "log" and bins["from"] < mixed / 50 and bins["to"] >= 1
+    assert deck["output"].get("cut_planes") == ("cloud" if case == "blob" else None)
 
 
 def test_a_small_run_is_as_expected() -> None:

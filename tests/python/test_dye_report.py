@@ -11,6 +11,7 @@ from batchelor import InputError, Run
 from batchelor._window import Window
 from batchelor.report import distributions, dye, planes, summary
 from batchelor.report.study import Study
+from batchelor.report.verdicts import remarks_on
 
 # The square of the radius is 0.16 + 2κt, with κ = 0.05. "half" stays half of "dye".
 BLOB = """
@@ -104,6 +105,52 @@ def test_distributions_and_conditional_means(study):
         centre, mean, _ = curve.columns()
         assert (abs(np.log10(2 * mean / centre)) < 1 / 6 + 1e-9).all()  # within the bin
     assert next(distributions.decay(study)).panels[0].log == "y"  # "wave" has both signs
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    bump = "exp(4 * (cos(x) + cos(y) + cos(z) - 3))"
+    keys = {
+        "plume": f'source = "{bump}"',
+        "steady": f'source = "{bump} - 8 * theta"',
+        "puff": f'source = "step(0.4 - t) * {bump}"',
+        "fading": f'source = "-theta / 2", initial = {{ kind = "formula", value = "{bump}" }}',
+        "tinted": f'initial = {{ kind = "formula", value = "0.03 + {bump}" }}',
+        "broad": 'source = "1 + cos(5 * x)"',
+    }
+    deck = """
+        grid.points = 8
+        flow = { viscosity = 0.2, initial = { kind = "rest" } }
+        time = { end = 2, dt = 0.04 }
+        output = { series_every = 5, statistics_interval = 0.4, statistics = ["concentration"] }
+    """
+    for name, own in keys.items():
+        deck += f"scalars.{name} = {{ schmidt = 1, refine = 2, {own} }}\n"
+    return Run(simulate(deck, tmp_path_factory.mktemp("runs") / "sources"))
+
+
+def test_a_plume_and_a_puff_are_transients_and_no_faults(sources):
+    def findings(*window):
+        return {
+            s.field.name: ([v.finding for v in remarks_on(s)[1:]], s.field.is_averaged)
+            for s in Study([Window(sources, *window)]).scalars
+        }
+
+    decaying, steady = (["decaying"], False), ([], True)
+    assert findings() == {
+        "plume": (["gathering"], False),
+        **dict.fromkeys(["steady", "broad"], steady),
+        **dict.fromkeys(["puff", "fading", "tinted"], decaying),
+    }
+    # Averages that the user asks for are judged as any others.
+    verdicts, is_averaged = findings(1)["plume"]
+    assert is_averaged and "out of balance" in verdicts
+
+
+def test_a_faint_background_is_not_taken_for_dye(sources):
+    dyes = {s.field.name: s.field.dye for s in Study([Window(sources)]).scalars}
+    assert dyes["tinted"].clear == pytest.approx(0.03) and dyes["fading"].clear == 0
+    assert dyes["tinted"].peak_at(2) == pytest.approx(math.e * dyes["fading"].peak_at(2), rel=1e-4)
 
 
 def test_samples_on_other_bins_are_not_mixed(blob, tmp_path):

@@ -8,12 +8,15 @@ import numpy as np
 import xarray as xr
 
 from ._rates import terms_of
+from ._stationarity import trend
 
 # The share of its range by which a dye may undershoot, or stay above, the clear fluid.
 RIPPLES = 0.05
 # The peak of a cloud, and of a dilute one, is at least this many times as far from the clear fluid
 # as the mean is.
 CLOUD, DILUTE = 5, 20
+# A source is spent once it adds less than this share of the dye, and of the variance that χ takes.
+SPENT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Dye:
         margin = self.peak - DILUTE * self.mean
         return bool(np.max(margin if time is None else np.interp(time, margin["time"], margin)) > 0)
 
+    def gathers(self, start: float, end: float) -> bool:
+        """Whether more and more of it is in the box between those times."""
+        return trend(self.mean, start, end) == "growing"
+
 
 def as_dye(series: xr.Dataset, name: str) -> Dye | None:
     """Its clear fluid is at zero, or else is the background on which a cloud began."""
@@ -39,12 +46,25 @@ def as_dye(series: xr.Dataset, name: str) -> Dye | None:
     least, mean, most = rows.data_vars.values()
     if not (most > least).any():
         return None
-    for clear in (0.0, float(least[0])):
-        margin = RIPPLES * float((most - least).max())
-        is_cloud = ((most - clear) > CLOUD * (mean - clear)).any()
+    margin, first = RIPPLES * float((most - least).max()), float(least[0])
+    # A background may be faint beside the peak, and still hold much of the dye.
+    is_tinted = first > RIPPLES * float(mean[0])
+    for clear in (first, 0.0) if is_tinted else (0.0, first):
+        is_cloud = ((most - clear) > CLOUD * (mean - clear)).any() and mean[-1] > clear
         if abs(float(least.min()) - clear) <= margin and (clear == 0 or is_cloud):
             return Dye(clear, most - clear, mean - clear)
     return None
+
+
+def is_spent(series: xr.Dataset, name: str, dye: Dye) -> bool:
+    """Whether its source has stopped in those rows, or only takes dye away. The budgets tell."""
+    columns = [f"{name}.{c}" for c in ("mean_by_source", "variance_by_source")]
+    sink = f"{name}.variance_by_diffusion"
+    if not {*columns, sink} <= set(series) or series[sink].count() < 2:
+        return False
+    mass, variance = (series[column].diff("time").clip(min=0).sum() for column in columns)
+    dissipated = -series[sink].diff("time").sum()
+    return bool(mass <= SPENT * dye.mean.max() and variance <= SPENT * dissipated)
 
 
 def since_release(series: xr.Dataset, name: str, deck: dict[str, Any]) -> xr.Dataset:

@@ -12,6 +12,7 @@ import xarray as xr
 from ._arguments import number, within
 from ._averaging import ROUND_OFF, SINGLE_ROUND_OFF, Array, Average, average, flatness, skewness
 from ._criteria import FlowCriteria, ScalarCriteria
+from ._dye import as_dye, is_spent
 from ._errors import InputError, NotRecorded, reading
 from ._estimates import Estimate, above_round_off, estimate
 from ._files import Record, read_file, read_folder
@@ -120,6 +121,17 @@ class Window:
             n: "" if self.is_uniform(n) else trend(history[f"{n}.variance"], self.start, self.end)
             for n in self.scalar_names
         }
+        only_sourced = [
+            n
+            for n in self.scalar_names
+            if set(extras[n]) - {"bounds"} == {"source"}
+            and not any(run.deck["scalars"][n]["mean_gradient"])
+        ]
+        dyes = {n: dye for n in only_sourced if (dye := as_dye(self.history, n))}
+        self._supplied -= {n for n, dye in dyes.items() if is_spent(self.series, n, dye)}
+        self.gathering = {n for n, dye in dyes.items() if dye.gathers(self.start, self.end)}
+        # Until such a dye has filled the box, not even its fluctuations are stationary.
+        self.young_plumes = {n for n in self.gathering if dyes[n].is_dilute(self.start)}
 
     @property
     def takes_long_steps(self) -> bool:
@@ -164,7 +176,7 @@ class Window:
 
     def averages_scalar(self, name: str) -> bool:
         """Whether the report shows that scalar's averages, and not single samples."""
-        is_steady = not (self.variance_trends[name] or self.trend)
+        is_steady = not (self.variance_trends[name] or self.trend or name in self.young_plumes)
         return self.drives(name) and (self.is_chosen or is_steady)
 
     @cached_property

@@ -40,6 +40,7 @@ struct StatisticsSettings {
   int max_order = usual_max_order;  // of moments and structure functions
   // The positions of the cuts that are normal to each axis. By default each has one, in the middle.
   std::optional<std::array<std::vector<double>, 3>> cut_planes;
+  bool cuts_follow_cloud = false;   // those of a scalar then move to where it has the most dye
   std::optional<Index> cut_stride;  // by default each grid has the least that keeps its cuts small
   Index line_stride = 1;            // increments are taken on every nth line each way
   std::map<std::string, ConcentrationBins> bins;  // by the scalar's name

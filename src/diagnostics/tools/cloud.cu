@@ -12,6 +12,7 @@ namespace batchelor {
 namespace {
 
 constexpr Index lattice_side = 16;
+constexpr Index lattice_points = lattice_side * lattice_side * lattice_side;
 
 // The values on a coarse lattice of the grid's points, in rising order.
 std::vector<double> sorted_lattice(StatisticsContext& context, const DerivedFields& fields) {
@@ -46,17 +47,64 @@ double commonest(std::span<const double> sorted) {
   return sorted.front();
 }
 
-// It is zero if much of the fluid is clear, and also once the cloud has left none of it uniform.
-double background_of(const std::vector<double>& sorted, double mean) {
+// It is the `usual` one if much of the fluid still has that value, and also once the cloud has left
+// none of it uniform. Were it then taken from the values, it would jump about as the cloud mixed.
+double background_of(const std::vector<double>& sorted, double mean, double usual) {
   const auto quantile = [&](double share) { return sorted[Index(share * double(sorted.size()))]; };
-  const double clear = 1e-4 * std::abs(mean);
-  if (quantile(0.1) <= clear && quantile(0.9) >= -clear) return 0;
+  const double clear = 1e-4 * std::abs(mean - usual);
+  if (quantile(0.1) <= usual + clear && quantile(0.9) >= usual - clear) return usual;
   const double mode = commonest(sorted);
   const double side = mean > mode ? 1 : -1;  // on which the cloud lies
   const double far = quantile(0.5 - 0.4 * side);
-  const bool is_one_sided = side * (mode - far) <= 0.1 * std::abs(mean - mode);
-  const bool is_uniform = std::abs(quantile(0.5 - 0.25 * side) - far) <= 0.01 * std::abs(mode);
-  return is_one_sided && is_uniform ? mode : 0;
+  const double slight = 0.1 * std::abs(mean - mode);
+  const bool is_one_sided = side * (mode - far) <= slight;
+  const bool is_uniform = std::abs(quantile(0.5 - 0.25 * side) - far) <=
+                          std::min(slight, 0.01 * std::abs(mode - usual));
+  return is_one_sided && is_uniform ? mode : usual;
+}
+
+// The formula reads no scalar.
+double value_at(const Formula& formula, const Real3& place, double time) {
+  std::vector<double> values;
+  values.reserve(formula.nodes.size());
+  for (const auto& [operation, a, b, number] : formula.nodes) {
+    if (!is_leaf(operation)) {
+      values.push_back(apply(operation, values[a], values[is_unary(operation) ? a : b]));
+    } else if (operation == Operation::coordinate) {
+      values.push_back(place.at(a));
+    } else {
+      values.push_back(operation == Operation::time ? time : number);
+    }
+  }
+  return values.back();
+}
+
+// The background on which the deck releases the scalar. Only a formula can give it any but zero.
+double first_background(std::span<const Scalar> scalars, const Scalar& scalar) {
+  const ScalarSettings& settings = scalar.settings();
+  if (const auto* copy = std::get_if<scalar_initial::Copy>(&settings.initial))
+    return first_background(scalars, scalars[number_of(scalars, copy->of)]);
+  const auto* formula = std::get_if<Formula>(&settings.initial);
+  if (formula == nullptr) return 0;
+  const Real3& length = scalar.grid().length;
+  std::vector<double> values;
+  for (Index n = 0; n < lattice_points; ++n) {
+    const Index3 i{n % lattice_side, n / lattice_side % lattice_side,
+                   n / (lattice_side * lattice_side)};
+    Real3 place{};
+    for (int d = 0; d < 3; ++d) place.at(d) = length.at(d) * double(i.at(d)) / lattice_side;
+    const double value = value_at(*formula, place, settings.start_time);
+    if (std::isfinite(value)) values.push_back(value);  // the place may lie between the grid's
+  }
+  if (values.empty()) return 0;
+  std::ranges::sort(values);
+  return background_of(values, std::reduce(values.begin(), values.end()) / double(values.size()),
+                       0);
+}
+
+double background_of(StatisticsContext& context, DerivedFields& fields) {
+  return background_of(sorted_lattice(context, fields), fields.mean(),
+                       first_background(context.simulation().scalars(), fields.scalar()));
 }
 
 struct Excess {
@@ -155,8 +203,7 @@ struct Cloud {
 Cloud cloud_of(StatisticsContext& context, DerivedFields& fields) {
   if (fields.scalar().settings().mean_gradient != Real3{}) return {};
   const Grid& grid = fields.grid();
-  CloudMoments kernel{
-      background_of(sorted_lattice(context, fields), fields.mean()), grid.points, {}};
+  CloudMoments kernel{background_of(context, fields), grid.points, {}};
   std::array<bool, 3> has_centre{};
   for (int d = 0; d < 3; ++d) {
     const std::vector<double> profile = profile_of(context, fields, kernel.background, d);
@@ -186,9 +233,23 @@ Cloud cloud_of(StatisticsContext& context, DerivedFields& fields) {
 }  // namespace
 
 void prepare_cloud(StatisticsContext& context) {
-  context.reserve_spare(lattice_side * lattice_side * lattice_side);
+  context.reserve_spare(lattice_points);
   context.reserve_spare(
       context.most([](const Scalar& s) { return room_for_plane_sums(s.block(), 1); }));
+}
+
+Index3 fullest_planes(StatisticsContext& context, DerivedFields& fields) {
+  const double background = background_of(context, fields);
+  Index3 planes{};
+  for (int d = 0; d < 3; ++d) {
+    const std::vector<double> profile = profile_of(context, fields, background, d);
+    const Index count = std::ssize(profile);
+    // Of planes that differ only by round-off, the first from the middle on is taken.
+    const double enough = (1 - 1e-6) * std::ranges::max(profile);
+    Index& plane = planes.at(d) = count / 2;
+    while (profile[plane] < enough) plane = (plane + 1) % count;
+  }
+  return planes;
 }
 
 void report_cloud(StatisticsContext& context, DerivedFields& fields, const Report& report) {

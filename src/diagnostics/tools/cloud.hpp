@@ -5,8 +5,11 @@
 
 namespace batchelor {
 
-// Reserves what report_cloud needs. A group's constructor calls this.
+// Reserves what the next two need. A group's constructor calls this.
 void prepare_cloud(StatisticsContext& context);
+
+// Along each axis, the index of the plane that holds the most of the cloud. Collective.
+Index3 fullest_planes(StatisticsContext& context, DerivedFields& fields);
 
 // Reports `background`, `centroid` and `spread`. Collective.
 void report_cloud(StatisticsContext& context, DerivedFields& fields, const Report& report);

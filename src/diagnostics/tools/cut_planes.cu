@@ -27,7 +27,8 @@ Index3 across(int axis, Index stride) {
 CutPlanes::CutPlanes(StatisticsContext& context)
     : device_(context.device()),
       cells_(context.simulation().settings().grid.points),
-      stride_(context.settings().cut_stride) {
+      stride_(context.settings().cut_stride),
+      may_move_(context.settings().cuts_follow_cloud) {
   const Grid& grid = context.simulation().settings().grid;
   const auto& chosen = context.settings().cut_planes;
   for (int axis = 0; axis < 3; ++axis) {
@@ -55,6 +56,7 @@ Index CutPlanes::stride_on(const Grid& grid) const {
 
 Box CutPlanes::points_of(const Plane& plane, const Grid& grid) const {
   const int axis = plane.axis;
+  if (through_) return grid.box().with(axis, through_->at(axis), 1);
   return grid.box().with(axis, plane.cell * (grid.points.at(axis) / cells_.at(axis)), 1);
 }
 
@@ -63,8 +65,10 @@ Box CutPlanes::part_of(const Plane& plane, const Grid& grid, const Box& block) c
 }
 
 void CutPlanes::reserve(const Grid& grid, const Box& block, Index fields) {
+  if (may_move_) through_ = block.first;  // at worst, every plane crosses this rank's block
   Index size = 0;
   for (const Plane& plane : planes_) size += fields * part_of(plane, grid, block).volume();
+  through_.reset();
   if (size > room_.size()) room_ = {device_, size, Memory::host};
 }
 

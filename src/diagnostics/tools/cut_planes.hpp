@@ -29,6 +29,10 @@ class CutPlanes {
   // Makes room for that many fields on a grid, of which this rank has the block.
   void reserve(const Grid& grid, const Box& block, Index fields);
 
+  // From now on the planes pass through that point of the field's grid, or else lie where the deck
+  // has them. Only a deck whose cuts follow the cloud has room for the first.
+  void move_to(const std::optional<Index3>& point) { through_ = point; }
+
   // Begins the cuts of some fields, which will be reported as NAME_x, NAME_x2 and so on.
   void begin(const Grid& grid, const Box& block, std::vector<std::string> names);
   // Queues the cuts of one piece of the field with that number. It is `factor` times values[i].
@@ -64,7 +68,9 @@ class CutPlanes {
   Device& device_;
   Index3 cells_;
   std::optional<Index> stride_;
+  bool may_move_;
   std::vector<Plane> planes_;
+  std::optional<Index3> through_;
   Buffer<double> room_;  // in pinned memory
   Grid grid_;
   std::vector<std::string> names_;

@@ -333,6 +333,11 @@ def _was_always_uniform(scalar: Scalar) -> bool:
     return whole.is_uniform(scalar.name) and not scalar.mean_gradient.any()
 
 
+def _is_unaveraged_plume(scalar: Scalar) -> bool:
+    """It is meant to be a transient, so no balance is asked of it."""
+    return scalar.name in scalar.window.young_plumes and not scalar.is_averaged
+
+
 def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
     if scalar.window.failure:
         return [_unstable(label, scalar.window.failure)]
@@ -349,7 +354,11 @@ def _on_scalar(label: str, scalar: Scalar) -> list[Verdict]:
     if scalar.extras:
         name, ratio = "sources / sinks of variance", scalar.averages.get("sources_over_sinks")
     found, window = [verdict], scalar.window
-    if scalar.is_driven:
+    if _is_unaveraged_plume(scalar):
+        text = "its mean keeps growing, so it is shown against time and not averaged"
+        text += "; --start gives averages" * scalar.is_driven
+        found.append(Verdict(label, True, f"gathering: {text}."))
+    elif scalar.is_driven:
         found += _imbalance(label, name, ratio)
         quantity = "its variance" if scalar.trend else "the flow's energy"
         found += _on_trend(label, scalar.trend or window.trend, quantity, window)
@@ -370,7 +379,10 @@ def remarks_on(entry: Labelled[Window] | Labelled[Scalar]) -> list[Verdict]:
         found += [Verdict(label, False, f"rows missing: {field.caveat}.")] * bool(field.caveat)
     else:
         label = entry.label
-        found, decays = _on_scalar(label, field), not field.is_driven
+        found, decays = (
+            _on_scalar(label, field),
+            not (field.is_driven or _is_unaveraged_plume(field)),
+        )
     text = "decaying: nothing keeps it stationary, so it is shown against time and not averaged."
     return found + [Verdict(label, True, text)] * decays
 

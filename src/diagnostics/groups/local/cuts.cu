@@ -2,6 +2,7 @@
 // derivatives along the mean gradient, they give those of the whole field too.
 #include "groups.hpp"
 #include "tools/averages.hpp"
+#include "tools/cloud.hpp"
 #include "tools/cut_planes.hpp"
 
 namespace batchelor {
@@ -18,8 +19,14 @@ std::vector<int> axes_of_mean_gradient(const Scalar& scalar) {
 class Cuts final : public Diagnostic {
  public:
   explicit Cuts(StatisticsContext& context) : Diagnostic(context), planes_(context) {
+    if (context.settings().cuts_follow_cloud) prepare_cloud(context);
     for (const Scalar& scalar : context.simulation().scalars())
       planes_.reserve(scalar.grid(), scalar.block(), 2 + std::ssize(axes_of_mean_gradient(scalar)));
+  }
+
+  void of_theta(DerivedFields& fields, const Report& /*report*/) override {
+    planes_.move_to(follows(fields.scalar()) ? std::optional(fullest_planes(context_, fields))
+                                             : std::nullopt);
   }
 
   PieceReader<GradientPiece> gradient_reader(DerivedFields& fields) override {
@@ -41,6 +48,7 @@ class Cuts final : public Diagnostic {
   }
 
   Expense scalar_expense(const Grid& grid) const override { return planes_.expense(grid, 2, 2); }
+  Expense own_expense(const Scalar& scalar) const override { return {follows(scalar) ? 2.0 : 0.0}; }
   Expense mean_gradient_expense(const Grid& grid) const override {
     const Expense positions = planes_.expense(grid, 0, 0);
     const Expense all = planes_.expense(grid, 1, 0);
@@ -48,6 +56,10 @@ class Cuts final : public Diagnostic {
   }
 
  private:
+  bool follows(const Scalar& scalar) const {
+    return context_.settings().cuts_follow_cloud && axes_of_mean_gradient(scalar).empty();
+  }
+
   CutPlanes planes_;
 };
 
