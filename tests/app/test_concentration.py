@@ -135,6 +135,11 @@ def test_a_cloud_keeps_its_background_while_it_fills_the_box():
             assert found[f"scalars/{name}/centroid"][2] == pytest.approx(4.125, abs=1e-5)
             spread = found[f"scalars/{name}/spread"][2, 2]
             assert spread == pytest.approx(np.average(r**2, weights=w), rel=1e-4), (name, time)
+    succeed(
+        *("analyze", str(checkpoint(120)), "--statistics", "concentration"),
+        *("--output", "again", "--device", DEVICE),
+    )
+    assert datasets(sample(120, Path("again")))["scalars/warm/background"] == pytest.approx(293)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -80,20 +80,21 @@ double value_at(const Formula& formula, const Real3& place, double time) {
 }
 
 // The background on which the deck releases the scalar. Only a formula can give it any but zero.
-double first_background(std::span<const Scalar> scalars, const Scalar& scalar) {
-  const ScalarSettings& settings = scalar.settings();
-  if (const auto* copy = std::get_if<scalar_initial::Copy>(&settings.initial))
-    return first_background(scalars, scalars[number_of(scalars, copy->of)]);
-  const auto* formula = std::get_if<Formula>(&settings.initial);
+double first_background(const std::vector<ScalarSettings>& releases, const std::string& name,
+                        const Real3& length) {
+  const auto release = std::ranges::find(releases, name, &ScalarSettings::name);
+  if (release == releases.end()) return 0;
+  if (const auto* copy = std::get_if<scalar_initial::Copy>(&release->initial))
+    return first_background(releases, copy->of, length);
+  const auto* formula = std::get_if<Formula>(&release->initial);
   if (formula == nullptr) return 0;
-  const Real3& length = scalar.grid().length;
   std::vector<double> values;
   for (Index n = 0; n < lattice_points; ++n) {
     const Index3 i{n % lattice_side, n / lattice_side % lattice_side,
                    n / (lattice_side * lattice_side)};
     Real3 place{};
     for (int d = 0; d < 3; ++d) place.at(d) = length.at(d) * double(i.at(d)) / lattice_side;
-    const double value = value_at(*formula, place, settings.start_time);
+    const double value = value_at(*formula, place, release->start_time);
     if (std::isfinite(value)) values.push_back(value);  // the place may lie between the grid's
   }
   if (values.empty()) return 0;
@@ -104,7 +105,8 @@ double first_background(std::span<const Scalar> scalars, const Scalar& scalar) {
 
 double background_of(StatisticsContext& context, DerivedFields& fields) {
   return background_of(sorted_lattice(context, fields), fields.mean(),
-                       first_background(context.simulation().scalars(), fields.scalar()));
+                       first_background(context.settings().releases,
+                                        fields.scalar().settings().name, fields.grid().length));
 }
 
 struct Excess {
