@@ -147,6 +147,34 @@ def test_a_plume_and_a_puff_are_transients_and_no_faults(sources):
     assert is_averaged and "out of balance" in verdicts
 
 
+def test_the_levels_of_a_dye_that_gathers_are_not_averaged(sources):
+    """The fluctuations of "broad" are steady, but its mean is t."""
+    (plot,) = dye.concentrations(Study([Window(sources)]))
+    curves = panels(plot)["share_above"].curves
+    assert sum(curve.label.startswith("steady") for curve in curves) == 1
+    broad = [curve.columns() for curve in curves if curve.label.startswith("broad")]
+    medians = [level[share > 0.5].max() for level, share, _ in broad[-5:]]
+    assert medians == pytest.approx([0.4, 0.8, 1.2, 1.6, 2], rel=0.25)  # the width of a bin
+
+
+def test_a_movie_follows_a_cloud_that_drifts(tmp_path):
+    deck = """
+        grid.points = 8
+        flow = { viscosity = 0.01, initial = { kind = "formula", v = 2 } }
+        time = { end = 1, dt = 0.05 }
+        output = { statistics_interval = 0.25, statistics = ["cuts"] }
+        scalars.dye = { schmidt = 1, refine = 3, initial = { kind = "blob", radius = 0.5 } }
+    """
+    fixed, moving = (
+        Study([Window(Run(simulate(deck, tmp_path / where, f"output.cut_planes={where}")))])
+        for where in ("middle", "cloud")
+    )
+    assert "misses the cloud" in next(planes.cuts(fixed)).caption
+    assert "misses" not in next(planes.cuts(moving)).caption
+    peaks = [frame.values.max() for frame in next(planes.movies(moving)).frames]
+    assert peaks == pytest.approx((1 + 0.02 * np.arange(5)) ** -1.5, rel=0.04)
+
+
 def test_a_faint_background_is_not_taken_for_dye(sources):
     dyes = {s.field.name: s.field.dye for s in Study([Window(sources)]).scalars}
     assert dyes["tinted"].clear == pytest.approx(0.03) and dyes["fading"].clear == 0

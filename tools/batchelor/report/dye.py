@@ -103,7 +103,7 @@ def _sampled(study: Study) -> list[Labelled[Scalar]]:
     """A scalar of both signs needs bins of its own."""
     return [
         entry
-        for entry in study.sampled_scalars
+        for entry in study.sampled_levels
         if _bins(entry.field) or (entry.field.dye and entry.field.dye.clear == 0)
     ]
 

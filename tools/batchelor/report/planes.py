@@ -24,6 +24,7 @@ from .symbols import TIME
 LARGEST_CUT, LARGEST_FRAME = 1024, 384  # points along a side
 MOST_FRAMES, MOST_PROBES, MOST_TIMES = 150, 4, 5000
 FAINTEST = 1e-4  # the share of a dye's peak at which a logarithmic scale of colours ends
+MISSED = 0.05  # a cut that holds less than this share of a dye's peak has missed it
 MEAN_GRADIENT = r" + \mathbf{G}\cdot\mathbf{x}"
 
 
@@ -96,6 +97,10 @@ def cut(name: str, title: str, cuts: xr.Dataset, normal: str, dye: Dye | None = 
         peak = max(dye.peak_at(time), float(excess.values.max()))
         shown = [_as_dye(excess, [peak], dye.is_dilute(time)), own[1]]
         caption += " Clear fluid is white, and the darkest colour is the peak in the whole box."
+        if excess.values.max() < MISSED * peak:
+            caption += (
+                ' The plane misses the cloud, which output.cut_planes = "cloud" would follow.'
+            )
         return Cut(name, title, caption, shown, own)
     if not np.any(gradient := cuts.attrs.get("mean_gradient", 0)):
         return Cut(name, title, f"{caption} θ is white at its mean.", own)
@@ -130,6 +135,12 @@ def cuts(study: Study) -> Iterator[Plot]:
         yield Cut(name, f"Cut of the flow in {flow.label}", caption, pictures)
 
 
+def _follows_cloud(field: Window | Scalar) -> bool:
+    if isinstance(field, Window) or field.mean_gradient.any():
+        return False
+    return bool(field.window.run.deck.get("output", {}).get("cut_planes") == "cloud")
+
+
 def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
     """One file is held at a time."""
     window, owner = (
@@ -147,7 +158,7 @@ def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
             name = (
                 f"total_{normal}" if isinstance(field, Scalar) else f"vorticity_{normal}_{normal}"
             )
-            place = planes.get(f"position_{normal}")
+            place = None if _follows_cloud(field) else planes.get(f"position_{normal}")
         if name not in planes or (
             place is not None and planes.get(f"position_{normal}", place) != place
         ):
@@ -175,7 +186,8 @@ def movies(study: Study) -> Iterator[Plot]:
         study.scalars, lambda scalar: _frames(scalar, _normals(scalar))
     ):
         name = study.file_name("movie", entry.field.window, entry.field.name)
-        yield Movie(name, f"Movie of {entry.label}", caption, frames)
+        moving = " Each is the plane that then holds the most dye." * _follows_cloud(entry.field)
+        yield Movie(name, f"Movie of {entry.label}", caption + moving, frames)
     for flow, frames in study.each(study.flows, partial(_frames, normals="yxz"), usual=False):
         name = study.file_name("flow-movie", flow.field)
         yield Movie(name, f"Movie of the vorticity in {flow.label}", caption, frames)

@@ -120,6 +120,16 @@ class Study:
             for shown in _moments(s, s.field.window, s.field.group, s.field.within)
         ]
 
+    @cached_property
+    def sampled_levels(self) -> list[Labelled[Scalar]]:
+        """Likewise for θ itself, which moves while a dye gathers, however steady θ′ is."""
+        return [
+            shown
+            for s in self.scalars
+            for moves in [s.field.name in s.window.gathering and not s.window.is_chosen]
+            for shown in _moments(s, s.window, s.field.group, s.field.within, moves)
+        ]
+
     def file_name(self, kind: str, window: Window, name: str = "") -> str:
         """Of a figure that shows one field. With several runs, it has the run's number."""
         number = [flow.field.run for flow in self.flows].index(window.run) + 1
@@ -202,9 +212,13 @@ def _turnover_time(window: Window) -> float:
 
 
 def _moments(
-    entry: Labelled[Field], window: Window, group: str, within: Callable[[Window], Field]
+    entry: Labelled[Field],
+    window: Window,
+    group: str,
+    within: Callable[[Window], Field],
+    moves: bool = False,
 ) -> list[Labelled[Field]]:
-    times = [] if entry.field.is_averaged else window.instants(group)
+    times = [] if entry.field.is_averaged and not moves else window.instants(group)
     return [
         Labelled(
             within(window.over(time, time)),
