@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "batchelor/core/box.hpp"
+#include "batchelor/scalar/settings.hpp"
 
 namespace batchelor {
 
@@ -40,9 +41,12 @@ struct StatisticsSettings {
   int max_order = usual_max_order;  // of moments and structure functions
   // The positions of the cuts that are normal to each axis. By default each has one, in the middle.
   std::optional<std::array<std::vector<double>, 3>> cut_planes;
+  bool cuts_follow_cloud = false;   // those of a scalar then move to where it has the most dye
   std::optional<Index> cut_stride;  // by default each grid has the least that keeps its cuts small
   Index line_stride = 1;            // increments are taken on every nth line each way
   std::map<std::string, ConcentrationBins> bins;  // by the scalar's name
+  // The scalars as the deck releases them. A simulation that was read from a file no longer knows.
+  std::vector<ScalarSettings> releases;
 };
 
 }  // namespace batchelor
