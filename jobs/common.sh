@@ -3,6 +3,7 @@
 #
 #   program, gpu_order, jobs    the site's settings
 #   job_id, ranks               the job
+#   task                        its index in an array, if it is in one
 #   all_ranks, one_rank         the launcher's words for each
 #   time_left                   prints [[D-]HH:]MM:SS or seconds; anything else means no limit
 #   resubmit                    queues the same job again
@@ -121,12 +122,22 @@ run_in_chain() {
   }
 }
 
+# Line N + 1 of the file has the arguments of task N, with tabs between them.
+run_member() {
+  local words
+  [[ -n ${task:-} ]] || refuse "a member needs a task of an array, and this version's slurm.sh"
+  IFS=$'\t' read -ra words < <(sed -n "$((task + 1))p" "$1") || refuse "$1 has no task $task"
+  read_flags "${words[@]}"
+  run_in_chain >>"$output.log" 2>&1
+}
+
 main() {
   read_flags "${@:2}"
   command -v "$program" >/dev/null || refuse "$program: no such program; see the site's settings"
   bind_gpus
   case ${1:-} in
   run) run_in_chain ;;
+  member) run_member "${2:-}" ;;
   accept)
     # shellcheck source=jobs/acceptance.sh
     source "$jobs/acceptance.sh" && accept

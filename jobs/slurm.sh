@@ -4,6 +4,8 @@
 #
 #   sbatch jobs/slurm.sh accept                                  tests a new cluster
 #   sbatch jobs/slurm.sh run DECK --output DIR [FLAGS OF RUN]    runs, in as many jobs as it takes
+#
+# `batchelor-ensemble --slurm` submits this script as an array, with a task for each member.
 
 # ---- The site's settings. Keep one task for each GPU, and four cores or more for each task.
 ##SBATCH --account=
@@ -42,6 +44,9 @@ jobs=./jobs       # this folder, since Slurm runs a copy of the script that it k
 # ---- The end of the site's settings.
 
 job_id=${SLURM_JOB_ID:?submit this script with sbatch}
+task=${SLURM_ARRAY_TASK_ID:-}
+# One task has the number of its whole array, by which squeue and scontrol would address them all.
+if [[ -n $task ]]; then job_id=${SLURM_ARRAY_JOB_ID}_$task; fi
 nodes=${SLURM_JOB_NUM_NODES:-1}
 # Slurm 23.02.3 and 23.02.4 set SLURM_NTASKS only for a job that gives --ntasks.
 ranks=${SLURM_NTASKS:-$((${SLURM_JOB_NUM_NODES:-1} * ${SLURM_NTASKS_PER_NODE:-1}))}

@@ -4,8 +4,8 @@ import argparse
 import sys
 import tomllib
 from pathlib import Path
-from typing import Any
 
+from batchelor._program import toml_value
 from batchelor.report.__main__ import main
 
 
@@ -21,17 +21,10 @@ def output_directory(arguments: list[str]) -> str:
     for override in options.set:
         key, _, text = (part.strip() for part in override.partition("="))
         if key == "output":
-            output = _value(text)
+            output = toml_value(text)
         elif key == "output.directory":
-            output["directory"] = _value(text)
+            output["directory"] = toml_value(text)
     return str(output.get("directory", f"runs/{options.deck.stem}"))
-
-
-def _value(text: str) -> Any:  # noqa: ANN401
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text  # a bare word
 
 
 if __name__ == "__main__":

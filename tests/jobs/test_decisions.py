@@ -30,6 +30,17 @@ def test_any_other_status_ends_the_chain(scheduler: Scheduler, status: int) -> N
     assert not lines("resubmitted")
 
 
+def test_a_task_of_an_array_runs_its_member_and_requeues_only_itself() -> None:
+    Path("tasks").write_text("a.toml\t--output\ta\nb.toml\t--set\tc=[1, '$d']\t--output\tmy b\n")
+    array = {"SLURM_ARRAY_JOB_ID": "17", "SLURM_ARRAY_TASK_ID": "1"}
+    assert Scheduler("slurm").run("member tasks", **array) == 0
+    assert lines("arguments")[3:] == [
+        *("b.toml", "--set", "c=[1, '$d']", "--device", "gpu", "--output", "my b")
+    ]
+    assert lines("resubmitted") == ["scontrol requeue 17_1 "]
+    assert lines("my b.log") == ["job 17_1: resubmitting"]
+
+
 def test_pbs_chains_the_real_program_under_mpiexec() -> None:
     launcher = os.environ.get("MPIEXEC", "mpiexec")
     scheduler = Scheduler("pbs")
@@ -102,6 +113,7 @@ def test_a_refused_resubmission_is_a_failure(scheduler: Scheduler) -> None:
         ("accept --points 40", "--points must be"),
         ("accept --points=16", "--points must be"),
         ("accept --points", "--points must be"),
+        ("member tasks.tsv", "needs a task of an array"),
         ("", "either `accept` or `run"),
     ],
 )

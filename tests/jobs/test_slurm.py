@@ -156,3 +156,22 @@ def test_a_scaling_study_runs_as_jobs(slurm: Slurm) -> None:
         ("measured", "16x10x12"),
     ]
     assert any(line.startswith("finished") for line in lines("study/ranks-00002.log"))
+
+
+def test_an_ensemble_runs_as_an_array_and_submits_only_what_is_missing(slurm: Slurm) -> None:
+    def submit(seeds: int, flags: str = "") -> str:
+        return slurm(
+            *(f"PYTHONPATH={ROOT / 'tools'}", sys.executable, "-B", "-m", "batchelor.ensemble"),
+            *("deck.toml", *SMALL, "--set", "time.max_steps=2", "--output", "my 5%a"),
+            *("--seeds", str(seeds), "--program", EXECUTABLE, "--slurm", "jobs/slurm.sh"),
+            f"--sbatch=--nodes=1 --ntasks-per-node=1 --cpus-per-task=1 {flags}",
+        )
+
+    held = submit(1, "--hold").split()[-1]
+    assert "1 running or queued, 2 to run" in submit(3)
+    slurm("scontrol", "release", held)
+    slurm.await_empty_queue()
+    for seed in (1, 2, 3):
+        assert timing(f"my 5%a/seed-00{seed}")["stopped_by"] is None
+        assert f"seed = {seed}" in lines(f"my 5%a/seed-00{seed}/deck.toml")
+        assert sum("ended with status 0" in row for row in lines(f"my 5%a/seed-00{seed}.log")) == 1

@@ -52,7 +52,7 @@ def average(samples: Any, function: Callable[[Any], Any] = lambda means: means) 
     With `function`, the result is that function of the means, such as `skewness`. It is also called
     on data that still has a `time` dimension, along which it must broadcast.
     """
-    _require_numbers("samples", samples)
+    require_numbers("samples", samples)
     if not callable(function):
         raise InputError(f"function must be callable, and {shown(function)} is not")
     if "time" not in samples.sizes:
@@ -70,11 +70,11 @@ def average(samples: Any, function: Callable[[Any], Any] = lambda means: means) 
         spans = samples["span"].to_numpy()
     weights = xr.DataArray(spans / spans.sum(), dims="time")
     means = (samples * weights).sum("time", skipna=False)
-    mean = _apply(function, means)
+    mean = apply_to_means(function, means)
     if count < 3:
         return Average(mean, mean * np.nan, mean * np.nan, mean * np.nan)
     # The jackknife: how far each sample pulls the result, which makes any function a linear one.
-    without_each = _apply(function, means + (means - samples) * (weights / (1 - weights)))
+    without_each = apply_to_means(function, means + (means - samples) * (weights / (1 - weights)))
     if any(array.sizes.get("time") != count for array in _arrays(without_each)):
         raise InputError("function must return a DataArray or a Dataset, and broadcast along time")
     pulls = (mean - without_each) * (count * (1 - weights))
@@ -90,7 +90,7 @@ def _arrays(data: object) -> list[xr.DataArray]:
     return list(data.data_vars.values()) if isinstance(data, xr.Dataset) else [xr.DataArray(data)]
 
 
-def _require_numbers(name: str, data: object) -> None:
+def require_numbers(name: str, data: object) -> None:
     if not isinstance(data, xr.DataArray | xr.Dataset):
         raise InputError(f"{name} must be an xarray DataArray or Dataset, not {shown(data)}")
     for array in _arrays(data):
@@ -98,7 +98,7 @@ def _require_numbers(name: str, data: object) -> None:
             raise InputError(f"{name} must hold real numbers, not values of type {array.dtype}")
 
 
-def _apply(function: Callable[[Samples], Result], means: Samples) -> Result:
+def apply_to_means(function: Callable[[Samples], Result], means: Samples) -> Result:
     try:
         result = function(means)
     except InputError:
@@ -107,7 +107,7 @@ def _apply(function: Callable[[Samples], Result], means: Samples) -> Result:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise InputError(f"function cannot be applied to the means: {cause}") from error
     if not isinstance(result, float):
-        _require_numbers("the result of function", result)
+        require_numbers("the result of function", result)
     return result
 
 
@@ -140,7 +140,7 @@ def flatness(moments: xr.DataArray) -> xr.DataArray:
 
 
 def _normalised(moments: xr.DataArray, order: int) -> xr.DataArray:
-    _require_numbers("moments", moments)
+    require_numbers("moments", moments)
     orders = list(moments["order"].to_numpy()) if "order" in moments.dims else []
     if orders.count(2) != 1 or orders.count(order) != 1:
         raise InputError(f"moments must have a dimension order, with the orders 2 and {order}")

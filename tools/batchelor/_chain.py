@@ -25,7 +25,7 @@ def follow(run: Run, history: xr.Dataset, apart: set[Path]) -> Chain:
     seen = {*apart, run.directory.resolve()}
     while (later.directory / "origin.json").exists():
         try:
-            directory, step, time = _origin(later)
+            directory, step, time = origin_of(later)
             if directory in seen:
                 break
             seen.add(directory)
@@ -42,7 +42,7 @@ def follow(run: Run, history: xr.Dataset, apart: set[Path]) -> Chain:
     return Chain(xr.concat(parts, "time")[list(history)], tuple(links), gap)
 
 
-def _origin(run: Run) -> tuple[Path, int, float]:
+def origin_of(run: Run) -> tuple[Path, int, float]:
     """Runs that were moved together are still found, if they lie side by side."""
     path = run.directory / "origin.json"
     with reading(path):

@@ -75,13 +75,7 @@ class Run:
         """The datasets of one HDF5 group, such as "scalars/dye/theta_pdf", along `time`."""
         group = group_path(group, "scalars/dye")
         start, end = number("start", start), number("end", end)
-        if group.endswith(LARGE_GROUPS):
-            _require_room(self, group, start, end)
-        records = read_folder(self.directory / "statistics", {group: None}, start, end)
-        records = samples_of(self, records, group, start, end)
-        # A sample of other groups, which have an interval of their own, leaves only this here.
-        others = [r for r in records if set(r.groups.get(group, ())) != {"dissipation"}]
-        data = stack_samples(others or records, group)
+        data = stack_samples(read_group(self, group, start, end), group)
         if not data.data_vars:
             raise NotRecorded(f"{self.directory}: no dataset was recorded directly in {group}")
         with suppress(InputError):  # the samples need no series, and `analyze` writes none
@@ -202,6 +196,16 @@ class Run:
             data = open_group(path, group)
         data.attrs = attributes
         return data
+
+
+def read_group(run: Run, group: str, start: float, end: float) -> list[Record]:
+    """The samples of one group in a window, at least one."""
+    if group.endswith(LARGE_GROUPS):
+        _require_room(run, group, start, end)
+    records = read_folder(run.directory / "statistics", {group: None}, start, end)
+    records = samples_of(run, records, group, start, end)
+    # A sample of other groups, which have an interval of their own, leaves only this here.
+    return [r for r in records if set(r.groups.get(group, ())) != {"dissipation"}] or records
 
 
 def _require_room(run: Run, group: str, start: float, end: float) -> None:

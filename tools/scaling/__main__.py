@@ -1,21 +1,14 @@
 """Weak and strong scaling studies from one deck. The manual is docs/reference/scaling-tool.md."""
 
 import argparse
-import os
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
 from launch import Launcher, Slurm
-from study import InputError, Planner, Study
+from program import Refusal, count, find_program, find_solver
+from study import Planner, Study
 from table import read_rows, summary, write_table
-
-
-def count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number above 0")
-    return int(text)
 
 
 def counts(text: str) -> list[int]:
@@ -61,17 +54,9 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def find_program(name: str, path: str | None = None) -> str:
-    if found := shutil.which(name, path=path):
-        return os.path.abspath(found)
-    raise InputError(f"{name}: no such program")
-
-
 def plan(options: argparse.Namespace) -> tuple[Study, str]:
     """Writes nothing until the program has accepted every case."""
-    build = Path(__file__).resolve().parents[2] / "build"
-    path = os.pathsep.join([str(build), *os.get_exec_path()])
-    program = find_program(options.program or "batchelor", path)
+    program = find_solver(options.program)
     if options.command == "run":
         find_program(options.launcher[0] if options.launcher else "--launcher")
     elif options.command == "submit" and not options.write_only:
@@ -137,6 +122,6 @@ def carry_out(options: argparse.Namespace) -> bool:
 if __name__ == "__main__":
     try:
         sys.exit(0 if carry_out(parse_arguments()) else 1)
-    except (InputError, OSError) as error:
+    except (Refusal, OSError) as error:
         print(f"scaling: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError | FileNotFoundError) else 1)
+        sys.exit(2 if isinstance(error, Refusal | FileNotFoundError) else 1)

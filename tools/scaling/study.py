@@ -2,18 +2,12 @@
 
 import json
 import math
-import subprocess
-import tomllib
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+
+from program import Refusal, Table, check, deck_arguments, overridden_deck
 
 WARM_UP_STEPS = 2  # which timing.json leaves out
-Table = dict[str, Any]
-
-
-class InputError(Exception):
-    """Something that the user can put right."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +42,7 @@ class Study:
 
     def save(self, directory: Path) -> None:
         if directory.is_file() or (directory.exists() and any(directory.iterdir())):
-            raise InputError(f"{directory} is not empty; a study needs a fresh directory")
+            raise Refusal(f"{directory} is not empty; a study needs a fresh directory")
         directory.mkdir(parents=True, exist_ok=True)
         (directory / "study.json").write_text(json.dumps(asdict(self), indent=2) + "\n")
 
@@ -59,7 +53,7 @@ class Study:
             saved = json.loads(path.read_text())
             return Study(**saved | {"cases": [Case(**case) for case in saved["cases"]]})
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} does not describe a study: {error}") from error
+            raise Refusal(f"{path} does not describe a study: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -76,10 +70,10 @@ class Planner:
         plan = self.check(base, []).plan
         grids = plan["points"]
         points = grids["flow"]
-        deck = self.overridden_deck()
+        deck = overridden_deck(self.deck, self.overrides)
         for name, scalar in deck.get("scalars", {}).items():
             if scalar.get("refine") == "auto":
-                raise InputError(f"a study needs fixed grids; give --set scalars.{name}.refine=N")
+                raise Refusal(f"a study needs fixed grids; give --set scalars.{name}.refine=N")
         timing, dt = timing_overrides(deck, steps), deck["time"].get("dt")
         timing += [
             f"scalars.{name}.refine={scalar_points[0] // points[0]}"
@@ -95,7 +89,7 @@ class Planner:
         if kind == "strong":
             return [self.case(ranks, timing, dt) for ranks in rank_counts]
         if uneven := [ranks for ranks in rank_counts if ranks % base]:
-            raise InputError(f"a weak study needs multiples of {base} ranks, not {uneven[0]}")
+            raise Refusal(f"a weak study needs multiples of {base} ranks, not {uneven[0]}")
         return [
             self.case(ranks, timing + grid_overrides(deck, points, ranks // base), dt)
             for ranks in rank_counts
@@ -118,35 +112,10 @@ class Planner:
         return replace(case, substep_seconds=added / 2)
 
     def check(self, ranks: int, overrides: list[str]) -> Case:
-        arguments = [str(self.deck.absolute())]
-        for override in self.overrides + overrides:
-            arguments += ["--set", override]
-        command = [self.program, "check", *arguments, "--ranks", str(ranks), "--json"]
-        if self.machine:
-            command += ["--machine", str(self.machine)]
-        result = subprocess.run(command, capture_output=True, text=True)
-        if result.returncode:
-            raise InputError(f"on {ranks} ranks: {result.stderr.strip()}")
-        try:
-            return Case(ranks, arguments, json.loads(result.stdout))
-        except ValueError as error:
-            raise InputError(f"{self.program} check printed no plan") from error
-
-    def overridden_deck(self) -> Table:
-        deck = tomllib.loads(self.deck.read_text(encoding="utf-8-sig"))
-        for override in self.overrides:
-            key, text = (part.strip() for part in override.split("=", 1))
-            *path, name = key.split(".")
-            table = deck
-            for part in path:
-                table = table.setdefault(part, {})
-            if key in ("time.dt", "time.cfl"):  # each replaces the other
-                table.pop("cfl" if name == "dt" else "dt", None)
-            try:
-                table[name] = tomllib.loads(f"value = {text}")["value"]
-            except tomllib.TOMLDecodeError:
-                table[name] = text  # a bare word
-        return deck
+        arguments = deck_arguments(self.deck, self.overrides + overrides)
+        machine = ["--machine", str(self.machine)] if self.machine else []
+        plan = check(self.program, arguments + machine, ranks, f"on {ranks} ranks")
+        return Case(ranks, arguments, plan)
 
 
 def timing_overrides(deck: Table, steps: int) -> list[str]:

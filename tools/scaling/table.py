@@ -6,7 +6,8 @@ import math
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
-from study import Case, Study, Table
+from program import Table
+from study import Case, Study
 
 
 @dataclass
