@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from .. import InputError, Run, __version__
+from .._members import LIST
 from .._window import Window
 from .contents import Choice, figures
+from .ensemble import report_ensemble
 from .page import write_averages, write_page
 from .study import Study
 from .style import styled
@@ -22,7 +24,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("runs", nargs="+", type=Path, metavar="RUN", help="an output directory")
+    add("runs", nargs="+", type=Path, metavar="RUN", help="an output directory, or an ensemble's")
     add("--output", type=Path, metavar="DIR", help="by default RUN/report; needed for several runs")
     add("--start", type=float, metavar="TIME", help="of the averages; by default half way")
     add("--end", type=float, default=math.inf, metavar="TIME", help="by default the latest time")
@@ -32,6 +34,13 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         metavar="NAME",
         help="plots this average of the scalars against Sc; may be repeated",
+    )
+    add(
+        "--against-key",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="plots this quantity of a sweep, such as dye.variance; may be repeated",
     )
     add(
         "--figures",
@@ -67,6 +76,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _report(options: argparse.Namespace) -> Path:
+    if len(options.runs) == 1 and (options.runs[0] / LIST).exists():
+        return report_ensemble(options)
+    if options.against_key:
+        raise InputError("--against-key needs the directory of one ensemble")
     windows = [Window(Run(run), options.start, options.end) for run in options.runs]
     study = Study(windows, dict(options.label), options.time, options.against_schmidt)
     if len(options.runs) > 1 and not options.output:

@@ -114,10 +114,8 @@ def _averages(body: Element, columns: Mapping[str, Mapping[str, Estimate]]) -> N
         _table(body, ["", *columns], rows)
 
 
-def write_page(
-    study: Study, results: Sequence[Plot], directory: Path, checks: Sequence[Plot] = ()
-) -> Path:
-    title = "Batchelor: " + ", ".join(flow.label for flow in study.flows)
+def _begin(title: str) -> tuple[Element, Element]:
+    """The document and its body."""
     html = Element("html", lang="en")
     head, body = _add(html, "head"), _add(html, "body")
     _add(head, "meta", charset="utf-8")
@@ -126,6 +124,41 @@ def write_page(
     _add(head, "title", title)
     _add(head, "style", STYLE)
     _add(body, "h1", title)
+    return html, body
+
+
+def _save(html: Element, directory: Path) -> Path:
+    path = directory / "report.html"
+    path.write_text("<!DOCTYPE html>\n" + tostring(html, "unicode", method="html"), "utf-8")
+    return path
+
+
+def write_pooled_page(
+    title: str,
+    doubts: Iterable[str],
+    plots: Iterable[Plot],
+    tables: Mapping[str, Mapping[str, Mapping[str, Estimate]]],
+    directory: Path,
+) -> Path:
+    """That of an ensemble. Each table has a heading, and a column for each value of the key."""
+    html, body = _begin(f"Batchelor: {title}")
+    _add(body, "p", "Bands and bars are one standard error of the mean over the seeds.")
+    items = _add(body, "ul")
+    for doubt in doubts:
+        _add(items, "li", doubt, class_="doubtful")
+    for plot in plots:
+        _figure(body, plot, directory)
+    for heading, columns in tables.items():
+        _add(body, "h2", heading)
+        _averages(body, columns)
+    _add(_add(body, "p"), "a", "CSV", href="averages.csv")
+    return _save(html, directory)
+
+
+def write_page(
+    study: Study, results: Sequence[Plot], directory: Path, checks: Sequence[Plot] = ()
+) -> Path:
+    html, body = _begin("Batchelor: " + ", ".join(flow.label for flow in study.flows))
     _summary(body, study, directory)
     _verdicts(body, study)
     _add(body, "h2", "Results")
@@ -145,9 +178,7 @@ def write_page(
     _add(body, "h2", "Resolution, residuals and timing")
     for plot in checks:
         _figure(body, plot, directory)
-    path = directory / "report.html"
-    path.write_text("<!DOCTYPE html>\n" + tostring(html, "unicode", method="html"), "utf-8")
-    return path
+    return _save(html, directory)
 
 
 def write_averages(study: Study, path: Path) -> None:

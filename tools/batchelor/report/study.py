@@ -64,7 +64,7 @@ class Study:
         self.omissions: list[str] = []
         self.time, self.against_schmidt = time, against_schmidt
         labels = labels or {}
-        self.formulas = [text for text in labels.values() if _is_formula(text)]
+        self.formulas = [text for text in labels.values() if is_formula(text)]
         several, unused = len(windows) > 1, set(labels)
         for window, name in zip(windows, names, strict=True):
             place = window.run.directory.resolve()
@@ -175,7 +175,7 @@ class Study:
         ]
 
 
-def _is_formula(label: str) -> bool:
+def is_formula(label: str) -> bool:
     """Whether a user's label holds TeX, which must then be sound."""
     if "$" not in label:
         return False
