@@ -7,9 +7,7 @@ import shlex
 import shutil
 import signal
 import statistics
-import subprocess
-import sys
-import time
+import threading
 from pathlib import Path
 
 import h5py
@@ -22,6 +20,7 @@ from batchelor import Ensemble, InputError, pool
 from batchelor._decks import RANDOM_KINDS, dotted
 from batchelor.ensemble.__main__ import main
 from batchelor.ensemble.planning import read_sweep
+from batchelor.report.__main__ import main as report
 
 # Each seed takes its own steps, and the release falls between two rows.
 BLOB = """
@@ -202,20 +201,24 @@ def test_an_ensemble_grows_by_seeds_and_in_time(out):
 
 
 def test_a_signal_saves_the_running_member_and_starts_no_other(capsys):
-    Path("deck.toml").write_text(BLOB.replace("end = 1.5", "end = 1e6"))
-    flags = ["deck.toml", "--seeds", "2", "--device", "cpu", "--program", EXECUTABLE]
-    flags += ["--output", "out"]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "tools")}
-    command = [sys.executable, "-m", "batchelor.ensemble", *flags]
-    with subprocess.Popen(command, env=environment) as launcher:
+    deck, ended = BLOB.replace("end = 1.5", "end = 1e6"), threading.Event()
+
+    def interfere():
+        while len(list(Path().glob("out/*/statistics/*"))) < 2:
+            if ended.wait(0.02):
+                return
         try:
-            while launcher.poll() is None and len(list(Path().glob("out/*/statistics/*"))) < 2:
-                time.sleep(0.01)
-            assert main([*flags, "--overwrite"]) == 2
+            launch("--seeds 2 --overwrite", deck)
         finally:
-            launcher.send_signal(signal.SIGTERM)
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=interfere).start()
+    try:
+        assert launch("--seeds 2", deck) == 75
+    finally:
+        ended.set()
     assert "running or queued; stop them first" in capsys.readouterr().err
-    assert launcher.returncode == 75 and not Path("out/seed-002").exists()
+    assert not Path("out/seed-002").exists()
     assert list(Path("out/seed-001/checkpoints").iterdir())
 
 
@@ -238,7 +241,8 @@ def test_a_signal_saves_the_running_member_and_starts_no_other(capsys):
         ("--seeds 2 --slurm absent.sh", "no such script"),
     ],
 )
-def test_bad_input_gets_one_line_and_changes_nothing(out, capsys, line, cause):
+def test_bad_input_gets_one_line_and_changes_nothing(swept, capsys, line, cause):
+    (out := Path("out")).symlink_to(swept)
     before = files(out), (out / "ensemble.json").read_text()
     assert launch(line) == 2
     (message,) = capsys.readouterr().err.splitlines()
@@ -286,3 +290,27 @@ def test_runs_that_were_made_by_hand(swept):
         batchelor("run", runs[0] / "deck.toml", "--from", origin, "--output", seed, *flags)
     with pytest.raises(InputError, match="not independent"):
         Ensemble(["1", "2"])
+
+
+def test_the_report_plots_the_sweep_and_names_what_it_leaves_out(out, capsys):
+    shutil.rmtree(out / "schmidt-1_seed-003")
+    flags = ["--figures", "sweep", "--against-key", "dye.variance", "--against-key", "energy"]
+    assert report(["out", "--start", "1", *flags]) == 0
+    assert "left out: schmidt-1_seed-003 (not started)" in capsys.readouterr().err
+    for name in ("report.html", "sweep.csv", "averages.csv"):
+        assert "left out" in (out / "report" / name).read_text()
+    with open(out / "report/sweep.csv") as file:
+        rows = list(csv.DictReader(file))
+    assert [(row["panel"], row["x"]) for row in rows] == [
+        (name, x) for name in ("dye.variance", "energy") for x in ("1.0", "2.0")
+    ]
+    for row in rows:
+        each = []
+        for run in out.glob(f"schmidt-{row['x'][0]}_seed-00?"):
+            times, values = column(run, "time"), column(run, row["panel"])
+            # The dye decays, so it is taken at the end, while the forced flow is averaged.
+            inside = times >= (1 if row["panel"] == "energy" else times[-1])
+            weights = np.gradient(times[inside]) if inside.sum() > 1 else None
+            each.append(np.average(values[inside], weights=weights))
+        expected = statistics.mean(each), statistics.stdev(each) / len(each) ** 0.5
+        assert_allclose([float(row["y"]), float(row["error"])], expected)

@@ -4,7 +4,7 @@ import argparse
 import csv
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -85,39 +85,41 @@ def history(field: Swept) -> Plot:
     return Chart(name, f"History: {field.label}", caption, panels)
 
 
-def _profiles(field: Swept, subgroup: str, name: str) -> Iterator[tuple[Seeds, Curve]]:
-    """A dataset over the window, or else at the last time that every member has a sample."""
+def _profiles(field: Swept, subgroup: str, name: str) -> tuple[list[Curve], str]:
+    """A dataset over the window, or else at the last time that all members sample, with a title."""
     found = [seeds.samples(subgroup).get(name) for seeds in field.seeds]
     samples = [own.dropna("time", how="all") for own in found if own is not None]
     if len(samples) < len(found) or not all(own.sizes["time"] for own in samples):
         raise NotRecorded
+    pairs = zip(field.seeds, samples, strict=True)
+    if field.age is None:
+        return [_curve(seeds, seeds.over_window(own)) for seeds, own in pairs], ""
     age = min(float(own["time"][-1]) for own in samples)
-    for seeds, own in zip(field.seeds, samples, strict=True):
-        if field.age is None:
-            yield seeds, _curve(seeds, seeds.over_window(own))
-        else:
-            then = at_times(own.to_dataset(), np.array([age]))[name].isel(time=0)
-            yield seeds, _curve(seeds, pool(then))
+    curves = [
+        _curve(seeds, pool(at_times(own.to_dataset(), np.array([age]))[name].isel(time=0)))
+        for seeds, own in pairs
+    ]
+    return curves, f"t{' − t₀' * bool(field.name)} = {age:.4g}"
 
 
 def distributions(field: Swept) -> Plot:
     panels = []
     with suppress(NotRecorded):
-        curves = [evened(c, seeds.fields[0]) for seeds, c in _profiles(field, "", "spectrum")]
+        curves, title = _profiles(field, "", "spectrum")
+        curves = [evened(c, seeds.fields[0]) for c, seeds in zip(curves, field.seeds, strict=True)]
         ylabel = r"$E_\theta(k)$" if field.name else "$E(k)$"
-        panels.append(Panel("spectrum", "$k$", ylabel, curves, "xy", decades(curves, 9)))
+        panels.append(Panel("spectrum", "$k$", ylabel, curves, "xy", decades(curves, 9), (), title))
     with suppress(NotRecorded):
         if _is_dye(field):
-            curves = [curve for _, curve in _profiles(field, "/concentration_pdf", "density")]
+            curves, title = _profiles(field, "/concentration_pdf", "density")
             bins = field.seeds[0].entries[0].window.run.deck["output"].get("bins", {})
             is_even = bins.get(field.name, {}).get("spacing") == "linear"
-            panels.append(
-                Panel("density", r"$\theta$", r"$p(\theta)$", curves, "y" if is_even else "xy")
-            )
-    when = field.when if field.age is None else "at the last time at which all have a sample"
-    name = f"pooled-scalar-spectrum-{field.name}" if field.name else "pooled-energy-spectrum"
+            log: Literal["y", "xy"] = "y" if is_even else "xy"
+            panels.append(Panel("density", r"$\theta$", r"$p(\theta)$", curves, log, title=title))
+    caption = f"Means over the seeds{' and over the window' * (field.age is None)}."
+    name = f"pooled-spectrum-{field.name}" if field.name else "pooled-energy-spectrum"
     what = "Spectrum and concentrations" if len(panels) > 1 else "Spectrum"
-    return Chart(name, f"{what}: {field.label}", f"Means over the seeds, {when}.", panels)
+    return Chart(name, f"{what}: {field.label}", caption, panels)
 
 
 def _quantities(study: PooledStudy, wanted: Sequence[str]) -> list[tuple[Swept, str]]:
@@ -147,7 +149,7 @@ def _quantities(study: PooledStudy, wanted: Sequence[str]) -> list[tuple[Swept, 
 
 
 def sweep(study: PooledStudy, wanted: Sequence[str]) -> Plot:
-    """Values that are not all numbers stand in a row, and the legend names them."""
+    """Values that are not all numbers are numbered, and the legend names them."""
     values = study.ensemble.values
     numbers = [float(value) for value in values if isinstance(value, int | float)]
     is_numeric = len(numbers) == len(values)
@@ -161,7 +163,10 @@ def sweep(study: PooledStudy, wanted: Sequence[str]) -> Plot:
             curves = [Curve("mean over the seeds", x, y, error, shade, "o-")]
         else:
             points = zip(field.seeds, x, y, error, strict=True)
-            curves = [Curve(s.label, at, mean, bar, s.colour, "o") for s, at, mean, bar in points]
+            curves = [
+                Curve(f"{at:g}: {s.label}", at, mean, bar, s.colour, "o")
+                for s, at, mean, bar in points
+            ]
         panel = Panel(f"{field.name}.{name}".lstrip("."), study.key_label, "", curves, log)
         panel.ylabel, panel.title = _symbol(name, field), field.label
         panel.xticks = x if len(x) <= 8 else ()

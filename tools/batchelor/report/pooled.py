@@ -98,7 +98,8 @@ class Seeds:
     def doubts(self) -> list[str]:
         """Each doubtful verdict once, in the words of the first member that has it."""
         found = [v for entry in self.entries for v in remarks_on(entry) if not v.good]
-        first = {verdict.finding: verdict for verdict in reversed(found)}
+        # Whether a field is averaged is decided for the whole ensemble, and not by one member.
+        first = {v.finding: str(v).replace(", so it is not averaged", "") for v in reversed(found)}
         return [
             f"{count} of {len(self.entries)} members, as in {first[finding]}"
             for finding, count in Counter(verdict.finding for verdict in found).items()
@@ -136,7 +137,7 @@ class Swept:
 
 
 class PooledStudy:
-    """`labels` has the user's words for scalars and the key, and `time` is the choice of --time."""
+    """`labels` has the user's words for scalars, the key and its values. `time` is --time."""
 
     def __init__(
         self,
@@ -152,13 +153,16 @@ class PooledStudy:
         windows = {value: [*map(window, part.runs.values())] for value, part in parts.items()}
         first, *others = (own for group in windows.values() for own in group)
         names = [n for n in first.scalar_names if all(n in own.scalar_names for own in others)]
-        if unused := set(labels) - {*names, *filter(None, [key])}:
-            raise InputError(f"--label: {min(unused)} is neither a scalar nor the swept key")
+        known = [*names, *([key, *map(str, parts)] if key else [])]
+        if unused := set(labels) - set(known):
+            there = ", ".join(known)
+            raise InputError(f"--label: nothing is named {min(unused)}; there are: {there}")
         self.formulas = [text for text in [*labels.values(), self.key_label] if is_formula(text)]
         cases = []
         for index, (value, part) in enumerate(parts.items()):
             count = f"{len(part.runs)} seed{'s' * (len(part.runs) > 1)}"
-            label = f"{self.key_label} = {value}, {count}" if key else count
+            case = labels.get(str(value), f"{self.key_label} = {value}")
+            label = f"{case}, {count}" if key else count
             cases.append((value, part, Study(windows[value], time=time), label, colour(index)))
         self.fields = [
             Swept(name, labels.get(name, name) or "flow", [Seeds(name, *case) for case in cases])
