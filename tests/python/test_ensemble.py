@@ -275,6 +275,12 @@ def test_a_sweep_may_differ_in_what_the_program_settles():
     assert [deck["initial"]["centre"][0] for deck in decks] == [3, 3.5]
 
 
+def test_members_in_long_steps_get_a_row_at_every_step():
+    flags = "--set time.end=0.6 --sweep scalars.dye.scheme=semi-lagrangian,runge-kutta"
+    assert launch(flags, BLOB.replace("series_every = 2", "")) == 0
+    assert [run.deck["output"]["series_every"] for run in Ensemble("out").runs.values()] == [1, 10]
+
+
 def test_runs_that_were_made_by_hand(swept):
     runs = sorted(swept.glob("*_seed-00[12]"))
     with pytest.raises(InputError, match="differ in scalars.dye.schmidt"):

@@ -22,7 +22,7 @@ class Member:
     name: str  # of its directory
     seed: int | None  # None if the deck's own seeds are kept
     value: float | str | None  # of the swept key
-    overrides: list[str]  # those that set its seeds and that value
+    overrides: list[str]  # its own, beginning with the one that sets that value
     time: dict[str, float]  # its deck's `end`, and `max_steps` if it has that
 
 

@@ -75,10 +75,13 @@ class Request:
         """Those that have one value of the key, once the program has accepted their deck."""
         swept = [f"{self.key}={text}"] if text else []
         case = "".join(swept) or str(self.deck)
-        check(program, deck_arguments(self.deck, self.overrides + swept), ranks, case)
+        plan = check(program, deck_arguments(self.deck, self.overrides + swept), ranks, case)
         deck = overridden_deck(self.deck, self.overrides + swept)
         if self.seeds and not seed_overrides(deck, 1):
             raise Refusal(f"{case}: nothing in the deck is random, so all seeds would be one run")
+        # Members are interpolated between their rows, and ten long steps can be a turnover or more.
+        if "substeps" in plan and "series_every" not in deck.get("output", {}):
+            swept.append("output.series_every=1")
         time = {name: deck["time"][name] for name in ("end", "max_steps") if name in deck["time"]}
         value, words = None, []
         if self.key and text:
