@@ -70,6 +70,8 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   const std::vector<ParticleSettings> particles = simulation.couplings.all_particles();
   for (const ParticleSettings& kind : particles) {
     note(!output.writes_paths(), kind.key() + ".count", "output.tracer_interval");
+    note(kind.record_scalar_gradients && simulation.scalars.empty(),
+         kind.key() + ".record_scalar_gradients", "a scalar");
   }
   note(particles.empty() && output.tracer_interval, "output.tracer_interval", "[tracers]");
   note(simulation.parallel.memory_gib && !simulation.may_grow(), "parallel.memory_gib",

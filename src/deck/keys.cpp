@@ -79,14 +79,24 @@ void read_reactions(Table table, std::vector<ReactionSettings>& reactions) {
   }
 }
 
-void read_tracers(Table table, ParticleSettings& tracers) {
+void read_tracers(Table table, const Grid& grid, ParticleSettings& tracers) {
   table.require("count", tracers.count, {.low = 1, .high = max_tracers});
   table.read("start_time", tracers.start_time, non_negative);
   table.read("record_gradient", tracers.record_gradient);
-  tracers.initial = read_tracer_initial(table);
+  table.read("record_acceleration", tracers.record_acceleration);
+  table.read("record_scalar_gradients", tracers.record_scalar_gradients);
+  table.read("record_deformation", tracers.record_deformation);
+  tracers.initial = read_tracer_initial(table, grid);
+  if (const auto* pairs = std::get_if<tracer_initial::Pairs>(&tracers.initial)) {
+    const Index least = 2 * std::ssize(pairs->separations);
+    if (tracers.count % 2 == 0 && tracers.count >= least) return;
+    table.refuse("count", fmt::format("must be even and at least {}, to give each separation a "
+                                      "pair, not {}",
+                                      least, tracers.count));
+  }
 }
 
-void read_particles(Table kinds, std::vector<ParticleSettings>& particles) {
+void read_particles(Table kinds, const Grid& grid, std::vector<ParticleSettings>& particles) {
   for (const std::string& name : kinds.names()) {
     if (particles.size() == max_kinds_of_particle) {
       kinds.refuse(
@@ -97,7 +107,7 @@ void read_particles(Table kinds, std::vector<ParticleSettings>& particles) {
     Table table = kinds.table(name);
     table.require("response_time", kind.response_time, {.low = 1e-100, .high = 1e100});
     table.read("gravity", kind.gravity);
-    read_tracers(table, kind);
+    read_tracers(table, grid, kind);
   }
 }
 
@@ -220,8 +230,8 @@ void read_keys(Table top, Deck& deck) {
   read_reactions(top.table("reactions"), simulation.couplings.reactions);
   read_scalar_grids(top.table("scalars"), simulation);
   if (top.has("tracers"))
-    read_tracers(top.table("tracers"), simulation.couplings.tracers.emplace());
-  read_particles(top.table("particles"), simulation.couplings.particles);
+    read_tracers(top.table("tracers"), simulation.grid, simulation.couplings.tracers.emplace());
+  read_particles(top.table("particles"), simulation.grid, simulation.couplings.particles);
   read_time(top.required_table("time"), deck.time, simulation);
   read_output(top.table("output"), simulation, deck.output);
   read_checkpoint(top.table("checkpoint"), deck.checkpoint);

@@ -155,6 +155,13 @@ void read(Table& table, tracer_initial::Random& random, const Field& /*field*/) 
   table.read("seed", random.seed, non_negative);
 }
 
+void read(Table& table, tracer_initial::Pairs& pairs, const Field& field) {
+  table.require("separations", pairs.separations,
+                {.low = 0, .high = std::ranges::max(field.grid.length), .excludes_low = true});
+  if (pairs.separations.empty()) table.refuse("separations", "must list at least one distance");
+  table.read("seed", pairs.seed, non_negative);
+}
+
 void read(Table& table, tracer_initial::File& file, const Field& /*field*/) {
   table.require_input_path("path", file.path);
   table.read("name", file.name);
@@ -221,9 +228,10 @@ ScalarInitial read_scalar_initial(Table scalar, const Grid& grid, const std::str
                                    {"formula", Formula{}}});
 }
 
-TracerInitial read_tracer_initial(Table tracers) {
+TracerInitial read_tracer_initial(Table tracers, const Grid& grid) {
   using namespace tracer_initial;
-  return read_kind<TracerInitial>(tracers, "initial", {}, {{"random", Random{}}, {"file", File{}}});
+  return read_kind<TracerInitial>(tracers, "initial", {grid},
+                                  {{"random", Random{}}, {"pairs", Pairs{}}, {"file", File{}}});
 }
 
 ReactionSettings read_reaction(Table table, const std::string& name) {

@@ -42,6 +42,8 @@ struct VelocityField {
   }
 };
 
+// A particle has `Width` records, of which this kernel and the inertial one use the first ones.
+template <int Width>
 struct MoveTracer {
   ParticleRecord* tracers;
   ParticleRecord* q;
@@ -50,15 +52,15 @@ struct MoveTracer {
   double dt;
 
   BATCHELOR_PORTABLE void operator()(Index n) const {
-    ParticleRecord tracer = tracers[n];
-    ParticleRecord change = stage.is_first() ? ParticleRecord{} : q[n];
+    ParticleRecord tracer = tracers[Width * n];
+    ParticleRecord change = stage.is_first() ? ParticleRecord{} : q[Width * n];
     const Real3 u = velocity.at(tracer.value);
     for (int d = 0; d < 3; ++d) {
       change.value[d] = stage.a * change.value[d] + dt * u[d];
       tracer.value[d] += stage.b * change.value[d];
     }
-    tracers[n] = tracer;
-    if (!stage.is_last()) q[n] = change;
+    tracers[Width * n] = tracer;
+    if (!stage.is_last()) q[Width * n] = change;
   }
 };
 
@@ -113,6 +115,7 @@ class Relaxation {
 // A stage takes a tracer over b q, as if the fluid moved at the steady velocity b q / h for the
 // stage's time h. A particle's equation is solved exactly for that velocity, so no response time is
 // too short for the step, and without inertia the particle is a tracer.
+template <int Width>
 class MoveInertialParticle {
  public:
   MoveInertialParticle(const ParticleList& list, const VelocityField& fluid,
@@ -144,12 +147,12 @@ class MoveInertialParticle {
   // A particle is its position and then its velocity. Its q is followed by the fluid's velocity at
   // the first stage.
   BATCHELOR_PORTABLE void operator()(Index n) const {
-    ParticleRecord position = particles_[2 * n];
+    ParticleRecord position = particles_[Width * n];
     const Real3 u = fluid_.at(position.value);
     ParticleRecord velocity =
-        is_launch_ ? ParticleRecord{u, position.identity} : particles_[2 * n + 1];
-    ParticleRecord change = stage_.is_first() ? ParticleRecord{} : q_[2 * n];
-    const Real3 first_u = stage_.is_last() ? q_[2 * n + 1].value : u;
+        is_launch_ ? ParticleRecord{u, position.identity} : particles_[Width * n + 1];
+    ParticleRecord change = stage_.is_first() ? ParticleRecord{} : q_[Width * n];
+    const Real3 first_u = stage_.is_last() ? q_[Width * n + 1].value : u;
     const Real3 v = velocity.value;
     Real3 target{};
     Real3 gain{};
@@ -160,10 +163,10 @@ class MoveInertialParticle {
     }
     position_.add_to(position.value, v, target, gain);
     velocity_.add_to(velocity.value, v, target, gain);
-    particles_[2 * n] = position;
-    particles_[2 * n + 1] = velocity;
-    if (!stage_.is_last()) q_[2 * n] = change;
-    if (stage_.is_first()) q_[2 * n + 1] = {u, position.identity};
+    particles_[Width * n] = position;
+    particles_[Width * n + 1] = velocity;
+    if (!stage_.is_last()) q_[Width * n] = change;
+    if (stage_.is_first()) q_[Width * n + 1] = {u, position.identity};
   }
 
  private:

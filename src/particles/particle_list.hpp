@@ -115,4 +115,21 @@ class ParticleList {
   Buffer<Index> starts_;
 };
 
+// Record number `which` of each particle.
+struct RecordsOf {
+  ParticleRecord* first;
+  int width;
+
+  RecordsOf(const ParticleList& list, int which)
+      : first(list.records() + which), width(list.width()) {}
+  BATCHELOR_PORTABLE ParticleRecord& operator[](Index n) const { return first[n * width]; }
+};
+
+struct CopyRecord {
+  ParticleRecord* to;
+  RecordsOf from;
+
+  BATCHELOR_PORTABLE void operator()(Index n) const { to[n] = from[n]; }
+};
+
 }  // namespace batchelor

@@ -9,40 +9,11 @@
 #include "batchelor/device/reduce.hpp"
 #include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/random.hpp"
-#include "lagrange_interpolation.hpp"
-#include "motion.hpp"
+#include "deformation.hpp"
 #include "routes.hpp"
 
 namespace batchelor {
 namespace {
-
-// Record number `which` of each particle.
-struct RecordsOf {
-  ParticleRecord* first;
-  int width;
-
-  RecordsOf(const ParticleList& list, int which)
-      : first(list.records() + which), width(list.width()) {}
-  BATCHELOR_PORTABLE ParticleRecord& operator[](Index n) const { return first[n * width]; }
-};
-
-struct CopyRecord {
-  ParticleRecord* to;
-  RecordsOf from;
-
-  BATCHELOR_PORTABLE void operator()(Index n) const { to[n] = from[n]; }
-};
-
-struct RecordVelocity {
-  ParticleRecord* records;
-  RecordsOf positions;
-  VelocityField velocity;
-  int axis;
-
-  BATCHELOR_PORTABLE void operator()(Index n) const {
-    records[n] = {velocity.at(positions[n].value, axis), positions[n].identity};
-  }
-};
 
 struct PlaceAtRandom {
   RecordsOf positions;
@@ -55,6 +26,31 @@ struct PlaceAtRandom {
     for (int d = 0; d < 3; ++d) {
       positions[n].value[d] =
           length[d] * uniform_pair(seed, RandomUse::tracers, 0, first_identity + n, d)[0];
+    }
+  }
+};
+
+// Puts the second particle of a pair at a distance from the first, in a direction that is uniform
+// on the sphere. It does so for every `period`th pair, from pair `turn` on.
+struct PlacePartner {
+  RecordsOf positions;
+  Index seed;
+  Real3 length;
+  double separation;
+  Index turn;
+  Index period;
+
+  BATCHELOR_PORTABLE void operator()(Index n) const {
+    const Index identity = positions[n].identity;
+    if (identity % 2 == 0 || identity / 2 % period != turn) return;
+    const std::array<double, 2> draw = uniform_pair(seed, RandomUse::tracers, 0, identity, 3);
+    const double z = 2 * draw[0] - 1;
+    const Complex across = std::sqrt(1 - z * z) * unit_phase(two_pi * draw[1]);
+    const Real3 direction{across.real, across.imag, z};
+    for (int d = 0; d < 3; ++d) {
+      positions[n].value[d] =
+          length[d] * uniform_pair(seed, RandomUse::tracers, 0, identity - 1, d)[0] +
+          separation * direction[d];
     }
   }
 };
@@ -81,16 +77,6 @@ struct LargestRecord {
   }
 };
 
-struct WriteRow {
-  View<double> rows;
-  const ParticleRecord* records;
-
-  BATCHELOR_PORTABLE void operator()(Index n) const {
-    for (Index d = 0; d < rows.box.count[0]; ++d)
-      rows[{d, records[n].identity, 0}] = records[n].value[d];
-  }
-};
-
 }  // namespace
 
 Particles::Particles(Runtime& runtime, const Decomposition& decomposition, const Grid& grid,
@@ -113,7 +99,8 @@ Particles::Particles(Runtime& runtime, const Decomposition& decomposition, const
   const double share = double(decomposition.block(runtime.rank()).volume()) / double(grid.size());
   list_ = std::make_unique<ParticleList>(
       runtime, std::max(rows(1).volume(), Index(share * double(settings_.count))),
-      settings_.is_inertial() ? 2 : 1, most_peers(), stream);
+      motion_records() + (settings_.record_deformation ? Deformation::records : 0), most_peers(),
+      stream);
 }
 
 Particles::~Particles() = default;
@@ -137,6 +124,11 @@ void Particles::make_room() {
 
 void Particles::initialise(const ArchiveOpener& open) {
   make_room();
+  place(open);
+  if (settings_.record_deformation) begin_deformation();
+}
+
+void Particles::place(const ArchiveOpener& open) {
   if (const auto* file = std::get_if<tracer_initial::File>(&settings_.initial)) {
     const std::string key = settings_.key() + ".initial.path";
     load(*open(file->path, key), particle_group(file->name.value_or("")) + "/position", 0);
@@ -145,11 +137,22 @@ void Particles::initialise(const ArchiveOpener& open) {
         key,
         fmt::format("a {} is over a million boxes away, where rounding spoils its steps", noun()));
   }
+  const auto* pairs = std::get_if<tracer_initial::Pairs>(&settings_.initial);
+  const Index seed =
+      pairs != nullptr ? pairs->seed : std::get<tracer_initial::Random>(settings_.initial).seed;
   for_each_number(stream_, list_->size(),
-                  PlaceAtRandom{{*list_, 0},
-                                rows(1).first[1],
-                                std::get<tracer_initial::Random>(settings_.initial).seed,
-                                grid_.length});
+                  PlaceAtRandom{{*list_, 0}, rows(1).first[1], seed, grid_.length});
+  if (pairs == nullptr) return;
+  const Index period = std::ssize(pairs->separations);
+  for (Index turn = 0; turn < period; ++turn) {
+    for_each_number(
+        stream_, list_->size(),
+        PlacePartner{{*list_, 0}, seed, grid_.length, pairs->separations[turn], turn, period});
+  }
+}
+
+void Particles::begin_deformation() {
+  for_each_number(stream_, list_->size(), BeginDeformation{list_->records(), list_->width()});
 }
 
 void Particles::load(ArchiveReader& archive, const std::string& path, int record) {
@@ -176,7 +179,7 @@ double Particles::crossing_rate() const {
 
 // Fetches the spline's coefficients from the flow's pencils. The three components of a point are
 // stored together, because a particle reads them all.
-void Particles::take_velocity(const RealVectorView& coefficients) {
+void Particles::take_spline(const RealVectorView& coefficients) {
   const View<Real3> all = coefficients_.view();
   for (int d = 0; d < 3; ++d) {
     const View component(reinterpret_cast<double*>(all.data) + (all.box.empty() ? 0 : d), all.box,
@@ -187,17 +190,30 @@ void Particles::take_velocity(const RealVectorView& coefficients) {
 
 void Particles::advance(const Stage& stage, double dt, const RealVectorView& coefficients) {
   const auto lap = runtime_.timers().time(Phase::tracers, stream_);
-  take_velocity(coefficients);
+  take_spline(coefficients);
   const VelocityField velocity{coefficients_.view(), {grid_, reach_}, strayed_.data()};
-  if (settings_.is_inertial()) {
-    for_each_number(
-        stream_, list_->size(),
-        MoveInertialParticle(*list_, velocity, settings_, feels_rotation_ ? rotation_ : Real3{},
-                             stage, dt, !std::exchange(is_launched_, true)));
-  } else {
+  const auto move = [&]<int More>(std::integral_constant<int, More> /*records*/) {
+    if (settings_.is_inertial()) {
+      for_each_number(stream_, list_->size(),
+                      MoveInertialParticle<2 + More>(*list_, velocity, settings_,
+                                                     feels_rotation_ ? rotation_ : Real3{}, stage,
+                                                     dt, !std::exchange(is_launched_, true)));
+    } else {
+      for_each_number(stream_, list_->size(),
+                      MoveTracer<1 + More>{list_->records(), list_->spare(), velocity, stage, dt});
+    }
+  };
+  if (settings_.record_deformation) {
     for_each_number(stream_, list_->size(),
-                    MoveTracer{list_->records(), list_->spare(), velocity, stage, dt});
+                    Deform{list_->records(), list_->spare(), list_->width(), velocity,
+                           grid_.per_spacing(), stage, dt});
+    move(std::integral_constant<int, Deformation::records>{});
+  } else {
+    move(std::integral_constant<int, 0>{});
   }
+  // An error of the velocity goes as the square of its substep, and fades in a response time.
+  if (settings_.is_inertial() && stage.is_last())
+    recent_substep_ = std::max(dt, recent_substep_ * std::exp(-dt / (2 * settings_.response_time)));
   whereabouts_ = Whereabouts::nearby;
 }
 
@@ -229,78 +245,23 @@ Index Particles::count_held() const {
   return Index(count[0]);
 }
 
-std::vector<double> Particles::by_identity(ParticleList& list, Index width) {
-  deliver(list, ByIdentity{settings_.count, decomposition_.scalar_team().size, rows(1)},
-          decomposition_, runtime_.rank());
-  if (list.size() != rows(1).volume()) throw Error("a particle has been lost or doubled");
-  const View<double> table(reinterpret_cast<double*>(list.spare()), rows(width));
-  for_each_number(stream_, list.size(), WriteRow{table, list.records()});
-  std::vector<double> values(table.box.volume());
-  stream_.copy(values.data(), table.data, std::ssize(values) * Index{sizeof(double)});
-  stream_.synchronise();
-  return values;
-}
-
-// Returns a new list with one record for each particle. It allocates, so it first waits for the
-// exchanges in flight.
-ParticleList Particles::list_alike() {
-  runtime_.comm().drain();
-  ParticleList list(runtime_, std::max(list_->size(), rows(1).volume()), 1, most_peers(), stream_);
-  list.resize(list_->size());
-  return list;
-}
-
-std::vector<double> Particles::records_by_identity(int record) {
-  ParticleList list = list_alike();
-  for_each_number(stream_, list.size(), CopyRecord{list.records(), {*list_, record}});
-  return by_identity(list, 3);
-}
-
-std::vector<double> Particles::velocities() {
-  return is_launched_ ? records_by_identity(1) : fluid_velocities();
-}
-
-std::vector<double> Particles::interpolate_velocity(int axis) {
-  ParticleList list = list_alike();
-  const VelocityField velocity{coefficients_.view(), {grid_, reach_}, strayed_.data()};
-  for_each_number(stream_, list.size(),
-                  RecordVelocity{list.records(), {*list_, 0}, velocity, axis});
-  return by_identity(list, 3);
-}
-
-std::vector<double> Particles::velocity_gradients() {
-  std::vector<double> gradients(rows(9).volume());
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::vector<double> slopes = interpolate_velocity(axis);
-    for (std::size_t i = 0; i < slopes.size(); ++i)
-      gradients[3 * i + axis] = slopes[i] / grid_.spacing(axis);
-  }
-  return gradients;
-}
-
-std::vector<double> Particles::values(const FetchField& fetch, Index refine) {
-  ParticleList list = list_alike();
-  LagrangeInterpolation(runtime_, decomposition_, grid_, refine)
-      .interpolate(fetch, *list_, list.records(), stream_);
-  return by_identity(list, 1);
-}
-
-void Particles::count_peak_memory(Index finest_refine) {
-  const ParticleList list = list_alike();
-  if (settings_.is_inertial()) return;
-  const LagrangeInterpolation values(runtime_, decomposition_, grid_, finest_refine);
+std::string Particles::saved_path(int record) const {
+  if (record < motion_records()) return saved_group() + (record == 0 ? "/position" : "/velocity");
+  return fmt::format("{}/deformation_{}", saved_group(), record - motion_records());
 }
 
 void Particles::save(ArchiveWriter& archive) {
+  if (settings_.record_deformation) archive.write_integer(saved_group(), "deformation", 1);
   if (settings_.is_inertial()) {
     archive.write_integer(saved_group(), "launched", is_launched_ ? 1 : 0);
     if (feels_rotation_) archive.write_integer(saved_group(), "coriolis", 1);
+    archive.write_real(saved_group(), "recent_substep", recent_substep_);
   }
   for (int record = 0; record < list_->width(); ++record) {
     std::vector<double> values;
     if (archive.wants_values()) {
-      values = record == 0 || is_launched_ ? records_by_identity(record)
-                                           : std::vector<double>(rows(3).volume());
+      const bool is_unset = settings_.is_inertial() && record == 1 && !is_launched_;
+      values = is_unset ? std::vector<double>(rows(3).volume()) : records_by_identity(record);
     }
     archive.write_array(saved_path(record), {3, settings_.count, 1}, rows(3),
                         PieceHandler<double>([&](const View<double>& piece) {
@@ -317,7 +278,12 @@ void Particles::restore(ArchiveReader& archive) {
 void Particles::take_over(ArchiveReader& archive) {
   make_room();
   is_launched_ = settings_.is_inertial() && archive.read_integer(saved_group(), "launched") != 0;
-  for (int record = 0; record < list_->width(); ++record) load(archive, saved_path(record), record);
+  if (archive.has_attribute(saved_group(), "recent_substep"))
+    recent_substep_ = archive.read_real(saved_group(), "recent_substep");
+  const int saved =
+      archive.has_attribute(saved_group(), "deformation") ? list_->width() : motion_records();
+  for (int record = 0; record < saved; ++record) load(archive, saved_path(record), record);
+  if (saved < list_->width()) begin_deformation();
 }
 
 }  // namespace batchelor

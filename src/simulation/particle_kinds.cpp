@@ -4,25 +4,32 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace batchelor {
 namespace {
 
 // A particle may cross this many cells in a substep by itself, which keeps it within its halo.
 constexpr double most_cells_by_inertia = 1.2;
+// Following the deformation is reckoned to take as long as moving so many tracers. It reads the
+// spline three more times, and has seven more records to move and sort.
+constexpr double tracers_like_a_deformation = 5;
 
-// Returns a key that identifies the initial positions: the seed, or the name of the file. The
-// folder is left out, because the file may have been moved.
+// Returns a key that identifies the initial positions: the seed and any separations, or the name of
+// the file. The folder is left out, because the file may have been moved.
 std::pair<Index, std::string> release_of(const TracerInitial& initial) {
   if (const auto* file = std::get_if<tracer_initial::File>(&initial)) {
     return {-1, file->path.substr(file->path.rfind('/') + 1) + "/" + file->name.value_or("")};
   }
+  if (const auto* pairs = std::get_if<tracer_initial::Pairs>(&initial))
+    return {pairs->seed, fmt::format("{}", pairs->separations)};
   return {std::get<tracer_initial::Random>(initial).seed, ""};
 }
 
 }  // namespace
 
-ParticleKinds::ParticleKinds(const CouplingContext& context) : context_(context) {
+ParticleKinds::ParticleKinds(const CouplingContext& context, std::function<void()> find_forces)
+    : context_(context), find_forces_(std::move(find_forces)) {
   const FlowSite& flow = context.flow.site();
   for (const ParticleSettings& settings : context.settings.all_particles()) {
     kinds_.emplace_back(context.site.runtime, context.site.decomposition, flow.grid, settings,
@@ -102,8 +109,9 @@ std::vector<Column> ParticleKinds::columns() {
 
 std::vector<Dataset> ParticleKinds::sample() {
   std::vector<Dataset> datasets;
-  for (Particles& kind : kinds_) {
-    if (moves(kind)) sample_kind(kind, datasets);
+  std::vector<std::vector<double>> accelerations = fluid_accelerations();
+  for (std::size_t n = 0; n < kinds_.size(); ++n) {
+    if (moves(kinds_[n])) sample_kind(kinds_[n], std::move(accelerations[n]), datasets);
   }
   return datasets;
 }
@@ -117,6 +125,8 @@ Cost ParticleKinds::cost() const {
   for (const Particles& kind : kinds_) {
     const bool is_inertial = kind.settings().is_inertial();
     (is_inertial ? cost.inertial_particles : cost.tracers) += share * double(kind.settings().count);
+    if (kind.settings().record_deformation)
+      cost.tracers += tracers_like_a_deformation * share * double(kind.settings().count);
     cost += {.reads_spline = true, .flow = kind.stage_load(), .collectives = is_inertial ? 3 : 2};
   }
   return cost;
@@ -151,8 +161,12 @@ Index ParticleKinds::file_bytes() const {
   Index numbers = 0;
   for (const Particles& kind : kinds_) {
     const ParticleSettings& its = kind.settings();
-    numbers += its.count * (6 + (its.is_inertial() ? 3 : std::ssize(context_.scalars)) +
-                            (its.record_gradient ? 9 : 0));
+    const Index scalars = std::ssize(context_.scalars);
+    const Index motion = its.is_inertial() ? 6 : 3;  // its own vector, and the fluid's
+    numbers += its.count * (3 + motion + (its.is_inertial() ? 0 : scalars) +
+                            (its.record_gradient ? 9 : 0) + (its.record_acceleration ? motion : 0) +
+                            (its.record_scalar_gradients ? 3 * scalars : 0) +
+                            (its.record_deformation ? 21 : 0));
   }
   return numbers * Index{sizeof(double)};
 }
@@ -161,32 +175,58 @@ void ParticleKinds::count_peak_memory() {
   for (Particles& kind : kinds_) kind.count_peak_memory(finest_refine(context_.scalars));
 }
 
-void ParticleKinds::sample_kind(Particles& kind, std::vector<Dataset>& datasets) {
-  const ParticleSettings& settings = kind.settings();
-  const Box rows = kind.rows(3);
-  const auto add_vectors = [&](const std::string& name, std::vector<double> values) {
-    datasets.push_back(
-        {settings.group() + name, 2, {3, settings.count, 1}, rows, std::move(values)});
+// Returns the fluid's acceleration at the particles of each kind, or nothing for a kind that does
+// not record it. The flow works it out once for them all.
+std::vector<std::vector<double>> ParticleKinds::fluid_accelerations() {
+  const auto records = [&](const Particles& kind) {
+    return moves(kind) && kind.settings().record_acceleration;
   };
-  kind.take_velocity(*context_.flow.spline_coefficients());
-  add_vectors("/position", kind.positions());
-  add_vectors("/velocity", kind.velocities());
-  if (settings.is_inertial()) add_vectors("/fluid_velocity", kind.fluid_velocities());
-  if (settings.record_gradient) {
-    datasets.push_back({settings.group() + "/velocity_gradient",
-                        3,
-                        {3, 3, settings.count},
-                        {{0, 0, rows.first[1]}, {3, 3, rows.count[1]}},
-                        kind.velocity_gradients()});
+  std::vector<std::vector<double>> values(kinds_.size());
+  if (std::ranges::none_of(kinds_, records)) return values;
+  find_forces_();
+  const auto spline = context_.flow.acceleration_spline(context_.clock.time());
+  const auto& [x, y, z] = *spline;
+  for (std::size_t n = 0; n < kinds_.size(); ++n) {
+    if (!records(kinds_[n])) continue;
+    kinds_[n].take_spline({x, y, z});
+    values[n] = kinds_[n].spline_values();
+  }
+  return values;
+}
+
+void ParticleKinds::sample_kind(Particles& kind, std::vector<double> fluid_acceleration,
+                                std::vector<Dataset>& datasets) {
+  const ParticleSettings& settings = kind.settings();
+  // Adds a dataset that has a number, a vector or a tensor for each particle: 1, 2 or 3 dimensions.
+  const auto add = [&](const std::string& name, int dimensions, std::vector<double> values) {
+    const Box rows = kind.rows(1);
+    Box all{{}, {1, 1, 1}};
+    for (int d = 0; d < dimensions; ++d) all.count.at(d) = d + 1 < dimensions ? 3 : settings.count;
+    datasets.push_back({settings.group() + "/" + name, dimensions, all.count,
+                        all.with(dimensions - 1, rows.first[1], rows.count[1]), std::move(values)});
+  };
+  kind.take_spline(*context_.flow.spline_coefficients());
+  add("position", 2, kind.positions());
+  add("velocity", 2, kind.velocities());
+  if (settings.is_inertial()) add("fluid_velocity", 2, kind.spline_values());
+  if (settings.record_gradient) add("velocity_gradient", 3, kind.velocity_gradients());
+  if (settings.record_acceleration) {
+    if (settings.is_inertial()) add("acceleration", 2, kind.accelerations(fluid_acceleration));
+    add(settings.is_inertial() ? "fluid_acceleration" : "acceleration", 2,
+        std::move(fluid_acceleration));
+  }
+  if (settings.record_deformation) {
+    add("log_stretch", 2, kind.log_stretches());
+    add("stretch_direction", 3, kind.stretch_directions());
+    add("initial_direction", 3, kind.initial_directions());
   }
   for (const Scalar& scalar : context_.scalars) {
-    if (settings.is_inertial() || !scalar.started()) continue;
-    datasets.push_back(
-        {"/tracers/scalars/" + scalar.settings().name,
-         1,
-         {settings.count, 1, 1},
-         {{rows.first[1], 0, 0}, {rows.count[1], 1, 1}},
-         kind.values(std::bind_front(&Scalar::fetch, &scalar), scalar.settings().refine)});
+    if (!scalar.started()) continue;
+    const FetchField fetch = std::bind_front(&Scalar::fetch, &scalar);
+    const ScalarSettings& its = scalar.settings();
+    if (!settings.is_inertial()) add("scalars/" + its.name, 1, kind.values(fetch, its.refine));
+    if (settings.record_scalar_gradients)
+      add("scalar_gradients/" + its.name, 2, kind.gradients(fetch, its.refine));
   }
 }
 

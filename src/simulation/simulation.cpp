@@ -34,7 +34,9 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
   for (const MakeCoupling& make : couplings) {
     if (auto coupling = make(context)) couplings_.push_back(std::move(coupling));
   }
-  particles_.emplace(context);
+  particles_.emplace(context, [this] {
+    for (const auto& coupling : couplings_) coupling->find_forces();
+  });
   schemes_ = make_schemes(scalars_, flow_);
   reserve_workspaces();
   if (!scalars_.empty()) hand_over_.emplace(scalar_site(), flow_);

@@ -139,9 +139,9 @@ EVERYTHING = """
     grid = { points = [8, 10, 12], length = [6, 6.283185307179586, 7] }
     time = { end = 100, max_steps = 26 }
     output = { series_every = 2, tracer_interval = 0.1 }
-    tracers = { count = 11, record_gradient = true }
+    tracers = { count = 11, record_gradient = true, record_deformation = true }
     particles.drops = {count = 23, response_time = 0.2, gravity = [0,0,-1], record_gradient = true}
-    particles.late = { count = 5, response_time = 0.01, start_time = 0.6 }
+    particles.late = {count = 5, response_time = 0.01, start_time = 0.6, record_acceleration = true}
     [flow]
     viscosity = 0.1
     initial = { kind = "random" }

@@ -134,7 +134,7 @@ class Run:
     ) -> xr.Dataset:
         """`position`, `velocity` and each scalar's `NAME.theta`, along `time` and `identity`.
 
-        There is also `velocity_gradient`, if it was recorded.
+        There is also whatever the deck's `record_` keys asked for.
         """
         return self._paths("tracers", start, end, identities)
 
@@ -147,7 +147,7 @@ class Run:
     ) -> xr.Dataset:
         """`position`, `velocity` and `fluid_velocity` of one kind, along `time` and `identity`.
 
-        There is also `velocity_gradient`, if it was recorded.
+        There is also whatever the deck's `record_` keys asked for.
         """
         if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
             raise InputError(f'name must be a kind of particle, such as "drops", not {shown(name)}')

@@ -1,5 +1,6 @@
 """The files of the tracers, or of one kind of inertial particle, stacked in time."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import h5py
@@ -12,13 +13,21 @@ from ._errors import InputError, reading
 from ._hdf5 import open_file
 from ._samples import read_attributes
 
-# The dimensions of each dataset, after the identity. A scalar's values have none.
+# The dimensions of each dataset, after the identity.
 DIMENSIONS = {
     "position": ("axis",),
     "velocity": ("axis",),
     "fluid_velocity": ("axis",),
     "velocity_gradient": ("component", "axis"),
+    "acceleration": ("axis",),
+    "fluid_acceleration": ("axis",),
+    "log_stretch": ("stretch",),
+    "stretch_direction": ("stretch", "axis"),
+    "initial_direction": ("stretch", "axis"),
 }
+# These groups have a dataset for each scalar, which is read as NAME.theta or NAME.gradient.
+OF_SCALARS = {"scalars": ("theta", ()), "scalar_gradients": ("gradient", ("axis",))}
+LABELS = {"axis": list("xyz"), "component": list("uvw"), "stretch": [1, 2, 3]}
 
 
 def read_paths(paths: list[Path], group: str, identities: slice | ArrayLike) -> xr.Dataset:
@@ -28,36 +37,42 @@ def read_paths(paths: list[Path], group: str, identities: slice | ArrayLike) -> 
     chosen = _choose(identities, count)
     first, end = chosen.min(), chosen.max() + 1
     arrays: dict[str, Array] = {}
+    dimensions: dict[str, tuple[str, ...]] = {}
     times, steps = [], []
     for index, path in enumerate(paths):
         with reading(path), open_file(path) as file:
             times.append(file.attrs["time"])
             steps.append(file.attrs["step"])
-            for name, dataset in _datasets(file, group).items():
+            for name, dataset, its_dimensions in _datasets(file, group):
                 if len(dataset) != count:
                     kind = group.partition("/")[0]
                     raise InputError(f"{path}: there are {len(dataset)} {kind}, and not {count}")
-                if dataset.shape[1:] != (3,) * len(DIMENSIONS.get(name, ())):
+                if dataset.shape[1:] != (3,) * len(its_dimensions):
                     raise InputError(
                         f"{path}: {dataset.name} cannot have the shape {dataset.shape}"
                     )
                 if name not in arrays:
+                    dimensions[name] = ("time", "identity", *its_dimensions)
                     arrays[name] = np.full((len(paths), len(chosen), *dataset.shape[1:]), np.nan)
                 arrays[name][index] = dataset[first:end][chosen - first]
             if path == paths[-1]:
                 attributes = read_attributes(file)
                 del attributes["time"], attributes["step"]
-    variables = {n: (("time", "identity", *DIMENSIONS.get(n, ())), a) for n, a in arrays.items()}
-    labels = {"identity": chosen, "axis": list("xyz"), "time": times, "step": ("time", steps)}
-    labels |= {"component": list("uvw")} if "velocity_gradient" in arrays else {}
+    variables = {name: (dimensions[name], array) for name, array in arrays.items()}
+    labels = {"identity": chosen, "time": times, "step": ("time", steps)}
+    labels |= {name: LABELS[name] for its in dimensions.values() for name in its[2:]}
     return xr.Dataset(variables, labels, attributes)
 
 
-def _datasets(file: h5py.File, group: str) -> dict[str, h5py.Dataset]:
-    names = ["position", "velocity", *(["fluid_velocity"] if group != "tracers" else [])]
-    names += ["velocity_gradient"] if "velocity_gradient" in file[group] else []
-    scalars = {f"{name}.theta": theta for name, theta in file[group].get("scalars", {}).items()}
-    return {name: file[f"{group}/{name}"] for name in names} | scalars
+def _datasets(file: h5py.File, group: str) -> Iterator[tuple[str, h5py.Dataset, tuple[str, ...]]]:
+    """The name of each variable, with its dataset and its dimensions after the identity."""
+    required = ["position", "velocity", *(["fluid_velocity"] if group != "tracers" else [])]
+    for name, dimensions in DIMENSIONS.items():
+        if name in required or name in file[group]:
+            yield name, file[f"{group}/{name}"], dimensions
+    for subgroup, (quantity, dimensions) in OF_SCALARS.items():
+        for name, dataset in file[group].get(subgroup, {}).items():
+            yield f"{name}.{quantity}", dataset, dimensions
 
 
 def _choose(identities: slice | ArrayLike, count: int) -> NDArray[np.int64]:

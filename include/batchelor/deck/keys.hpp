@@ -21,7 +21,7 @@ ForcingSettings read_forcing(Table flow);
 ScalarInitial read_scalar_initial(Table scalar, const Grid& grid, const std::string& name,
                                   const FormulaNames& names);
 std::optional<ScalarForcing> read_scalar_forcing(Table scalar);
-TracerInitial read_tracer_initial(Table tracers);
+TracerInitial read_tracer_initial(Table tracers, const Grid& grid);
 void read_scalars(Table table, const Grid& flow_grid, FormulaNames names,
                   std::vector<ScalarSettings>& scalars, SchemesByName& automatic);
 void read_output(Table table, SimulationSettings& simulation, OutputSettings& output);

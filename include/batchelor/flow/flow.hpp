@@ -110,6 +110,9 @@ class Flow {
   Loan<RealVectorView> spline_coefficients() {
     return advection_->workspace().spline(spline_factors_);
   }
+  // Lends the spline of the fluid's acceleration, -grad p + nu lap u + f, in the same way. Call it
+  // between steps, once the couplings have read the fields.
+  Loan<FlowWorkspace::Components> acceleration_spline(double time);
   // Other code may use the transform between stages, and inside Force::add_to.
   DistributedFft& fft() { return advection_->fft(); }
   const DistributedFft& fft() const { return advection_->fft(); }

@@ -51,20 +51,29 @@ class Particles {
   // members after it return values for that range, in order, with three numbers for each vector.
   Box rows(Index width) const;
   std::vector<double> positions() { return records_by_identity(0); }  // not wrapped into the box
-  // The next three need the present velocity to have been taken.
-  void take_velocity(const RealVectorView& coefficients);
+  // Takes the spline of a vector field, and then returns its values.
+  void take_spline(const RealVectorView& coefficients);
+  std::vector<double> spline_values() { return interpolate_spline(-1); }
+  // The next three need the spline of the present velocity to have been taken.
   std::vector<double> velocities();
-  std::vector<double> fluid_velocities() { return interpolate_velocity(-1); }
   std::vector<double> velocity_gradients();  // nine numbers: du_i / dx_j is at 3 i + j
-  // Interpolates a field to tracers with six-point Lagrange polynomials. The field is on the
-  // grid `refine` times finer than the flow's.
+  // The dv/dt of inertial particles, given the fluid's acceleration where they are.
+  std::vector<double> accelerations(const std::vector<double>& of_fluid);
+  // These interpolate a field, or its gradient, with Lagrange polynomials. The field is on the grid
+  // `refine` times finer than the flow's.
   std::vector<double> values(const FetchField& fetch, Index refine);
+  std::vector<double> gradients(const FetchField& fetch, Index refine);
+  // The singular value decomposition of the deformation gradient, which deformation.hpp describes.
+  // The last two have nine numbers: component i of direction k is at 3 k + i.
+  std::vector<double> log_stretches();
+  std::vector<double> stretch_directions();
+  std::vector<double> initial_directions();
   // Allocates and frees as much memory as the output members need, so that the plan counts it.
   void count_peak_memory(Index finest_refine);
 
   void save(ArchiveWriter& archive);
   void restore(ArchiveReader& archive);
-  // Takes only the positions and velocities, for a new run.
+  // Takes the positions and velocities for a new run, and the deformation if the archive has it.
   void take_over(ArchiveReader& archive);
 
  private:
@@ -74,15 +83,18 @@ class Particles {
   Index most_peers() const;
   const char* noun() const { return settings_.is_inertial() ? "particle" : "tracer"; }
   std::string saved_group() const { return "/restart" + settings_.group(); }
-  // A particle's first record is its position, and an inertial one's second is its velocity.
-  std::string saved_path(int record) const {
-    return saved_group() + (record == 0 ? "/position" : "/velocity");
-  }
+  // A particle's first record is its position, and an inertial one's second is its velocity. Those
+  // of the deformation follow, if it is recorded.
+  int motion_records() const { return settings_.is_inertial() ? 2 : 1; }
+  std::string saved_path(int record) const;
   void make_room();
+  void place(const ArchiveOpener& open);
+  void begin_deformation();
   void load(ArchiveReader& archive, const std::string& path, int record);
   double largest(int record, const Real3& unit) const;
   std::vector<double> records_by_identity(int record);
-  std::vector<double> interpolate_velocity(int axis);
+  std::vector<double> three_records(int first);
+  std::vector<double> interpolate_spline(int axis);
   ParticleList list_alike();
   std::vector<double> by_identity(ParticleList& list, Index width);
 
@@ -100,6 +112,8 @@ class Particles {
   std::unique_ptr<ParticleList> list_;
   Buffer<Index> strayed_;     // set to 1 if a particle leaves `reach_`; in pinned memory
   bool is_launched_ = false;  // whether inertial particles have a velocity of their own yet
+  // The length of the substeps that made the present error of an inertial particle's velocity.
+  double recent_substep_ = 0;
   Whereabouts whereabouts_ = Whereabouts::settled;
 };
 

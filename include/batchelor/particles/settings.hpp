@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "batchelor/core/box.hpp"
 
@@ -17,6 +18,13 @@ struct Random {
   Index seed = 1;
 };
 
+// Identities 2 p and 2 p + 1 are pair p. The first is placed as by Random, and the second lies in a
+// random direction from it. The pairs take the separations in turn.
+struct Pairs {
+  Index seed = 1;
+  std::vector<double> separations;
+};
+
 // Reads the positions from the rows of a file's /tracers/position, or from those of the named kind
 // of particle.
 struct File {
@@ -26,7 +34,8 @@ struct File {
 
 }  // namespace tracer_initial
 
-using TracerInitial = std::variant<tracer_initial::Random, tracer_initial::File>;
+using TracerInitial =
+    std::variant<tracer_initial::Random, tracer_initial::Pairs, tracer_initial::File>;
 
 // Where files keep a kind of particle. The tracers are the kind with no name.
 inline std::string particle_group(const std::string& name) {
@@ -42,6 +51,9 @@ struct ParticleSettings {
   std::string name;
   double response_time = 0;
   Real3 gravity{};
+  bool record_acceleration = false;
+  bool record_scalar_gradients = false;
+  bool record_deformation = false;  // of the fluid along the path, which every stage must follow
 
   bool is_inertial() const { return response_time > 0; }
   std::string group() const { return particle_group(name); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "batchelor/core/results.hpp"
 #include "batchelor/couplings/coupling.hpp"
@@ -10,11 +11,12 @@
 namespace batchelor {
 
 // The tracers and the inertial particles of a simulation, of which there may be none. They move
-// with the flow and record it along their paths, and tracers record the scalars too. Nothing feels
-// them. Members that do work are collective.
+// with the flow, and record it and the scalars along their paths. Nothing feels them. Members that
+// do work are collective.
 class ParticleKinds {
  public:
-  explicit ParticleKinds(const CouplingContext& context);
+  // `find_forces` has every coupling work out its forces from the present fields.
+  ParticleKinds(const CouplingContext& context, std::function<void()> find_forces);
 
   void initialise(const ArchiveOpener& open);
   void restore(ArchiveReader& archive);
@@ -44,9 +46,12 @@ class ParticleKinds {
   bool moves(const Particles& kind) const {
     return context_.clock.reached(kind.settings().start_time);
   }
-  void sample_kind(Particles& kind, std::vector<Dataset>& datasets);
+  std::vector<std::vector<double>> fluid_accelerations();
+  void sample_kind(Particles& kind, std::vector<double> fluid_acceleration,
+                   std::vector<Dataset>& datasets);
 
   CouplingContext context_;
+  std::function<void()> find_forces_;
   std::deque<Particles> kinds_;
   Index last_step_ = 0;  // the last step in which any of them moved
 };
