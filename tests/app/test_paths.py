@@ -1,5 +1,6 @@
 """Accelerations, scalars' gradients, deformations and pairs, of tracers and inertial particles."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from program import (
     run,
     step_file,
     steps_in,
+    succeed,
 )
 
 Velocity = Callable[[np.ndarray, float], np.ndarray]
@@ -291,6 +293,21 @@ def test_recording_changes_no_bit_and_survives_restarts_and_ranks() -> None:
         log = run(STIRRED, *RECORDS, *flags, "--from", str(checkpoint(12, origin)))
         assert "carried    the tracers" in log
         assert (sample("", 0)["log_stretch"] == stretches).all()
+
+
+def test_the_plan_counts_what_is_recorded() -> None:
+    flags = ["time.max_steps=0", "particles.drops.start_time=0", "tracers.count=4000"]
+    plans, written = [], []
+    for records in ([], RECORDS):
+        run(STIRRED, *flags, *records, "--overwrite")
+        plans.append(json.loads(succeed("check", str(OUT / "deck.toml"), "--json").stdout))
+        written.append(sum(a.nbytes for kind in ("", "drops") for a in sample(kind).values()))
+        peak = json.loads((OUT / "timing.json").read_text())["hardware"]["peak_bytes"]
+        assert plans[-1]["device_bytes"] == peak
+    more = {name: plans[1][name] - plans[0][name] for name in ("checkpoint_bytes", "disk_bytes")}
+    assert more["checkpoint_bytes"] == 21 * 8 * 4009
+    # Two checkpoints are kept while a third is written.
+    assert more["disk_bytes"] == 3 * more["checkpoint_bytes"] + written[1] - written[0]
 
 
 def test_pairs_have_their_separations_in_every_direction() -> None:

@@ -13,6 +13,7 @@ from . import (
     increments,
     isosurface,
     parts,
+    paths,
     planes,
     statistics,
     times,
@@ -57,6 +58,7 @@ RESULTS: Makers = {
     "probes": planes.probes,
     "tracers tracer-paths": parts.tracers,
     "particles": parts.particles,
+    "acceleration pair-dispersion lyapunov": paths.figures,
 }
 CHECKS: Makers = {
     "resolution": histories.resolution,
