@@ -61,7 +61,7 @@ def test_the_figures_have_the_exact_statistics(shear):
     spread = (np.sin(z).var() + np.cos(z).var()) / 3
     assert found["variance", "tracers"][1] == pytest.approx(0.1 * spread / DECAY, rel=1e-5)
     x, density, _ = found["pdf", "tracers"]
-    assert np.trapezoid(density * x**2, x) == pytest.approx(1, rel=0.1)
+    assert density * np.gradient(x) @ np.stack([x**0, x**2], 1) == pytest.approx(1, rel=0.03)
     assert density[x == 0] > 1 / 3 / 0.2  # w is zero, and the middle bin is 0.2 wide
     assert ("pdf", "late") not in found  # they have only just started, so they fall as one
 
