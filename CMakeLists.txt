@@ -86,7 +86,7 @@ function(add_layer name)
 endfunction()
 
 foreach(layer device comm numerics flow scalar particles couplings simulation diagnostics deck io
-              planning adaptation bench run app)
+              planning adaptation bench extraction run app)
   add_subdirectory(src/${layer})
 endforeach()
 # These mostly parse and print, with libraries whose templates are slow to optimise.

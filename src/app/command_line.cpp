@@ -3,10 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <iomanip>
+#include <span>
+#include <sstream>
 
 #include "batchelor/app/commands.hpp"
 #include "batchelor/app/launcher.hpp"
 #include "batchelor/core/error.hpp"
+#include "batchelor/extraction/extract.hpp"
 #include "batchelor/io/fields/field_file.hpp"
 
 namespace batchelor {
@@ -129,6 +133,66 @@ void add_analyze_command(CLI::App& app, const World& world, AnalyzeOptions& opti
   analyze.callback([&] { analyze_command(world, options); });
 }
 
+// The command line as a shell would take it, for the record.
+std::string quoted_command(int argc, const char* const* argv) {
+  std::ostringstream command("batchelor", std::ios::ate);
+  for (const std::string_view word : std::span(argv + 1, argc - 1)) {
+    if (word.find_first_of(" \"'&;<>()|*?") == std::string_view::npos) {
+      command << ' ' << word;
+    } else {
+      command << ' ' << std::quoted(word);
+    }
+  }
+  return command.str();
+}
+
+void add_extract_command(CLI::App& app, const World& world, ExtractOptions& options) {
+  constexpr Index most_points = Index{1} << 20;
+  CLI::App& extract = *app.add_subcommand("extract", "Cut, filter or sample a stored field file");
+  extract.add_option("FILE", options.file, "A checkpoint or another field file")->required();
+  extract.add_option("--output", options.output, "The new file; its XDMF is written beside it")
+      ->type_name("NEW.h5")
+      ->required();
+  extract.add_option("--fields", options.fields, "Of u, v, w and the scalars; by default all")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  extract.add_option("--box", options.box, "Keep the points from one corner up to the other")
+      ->type_name("X0,Y0,Z0,X1,Y1,Z1")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  extract.add_option("--points", options.points, "One grid over the whole domain, for all fields")
+      ->type_name("N|NX,NY,NZ")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(Index{2}, most_points));
+  add_choice<FilterKind>(
+      extract, "--filter", options.filter.kind,
+      {{"gaussian", FilterKind::gaussian}, {"box", FilterKind::box}, {"sharp", FilterKind::sharp}},
+      "Filter the fields first");
+  CLI::Option* const filter = extract.get_option("--filter");
+  filter->needs(extract.add_option("--width", options.filter.width, "Of the filter, as a length")
+                    ->needs(filter));
+  extract.add_flag("--subgrid", options.subgrid, "Add the terms that the filter leaves unclosed")
+      ->needs(filter);
+  extract.add_flag("--allow-aliasing", options.allow_aliasing,
+                   "Take the values on a coarser grid even if they alias");
+  extract.add_option("--cubes", options.cubes, "Write this many cubes, from random places")
+      ->check(CLI::Range(1, 1'000'000));
+  extract.add_option("--cube-points", options.cube_points, "Along a cube's side; default 32")
+      ->check(CLI::Range(Index{1}, most_points))
+      ->needs("--cubes");
+  extract.add_option("--seed", options.seed, "Of the cubes' places; default 1")
+      ->check(CLI::Range(Index{0}, Index{1} << 53))
+      ->needs("--cubes");
+  add_device_option(extract, options.device);
+  extract.add_flag("--overwrite", options.overwrite, "Replace the new file if it exists");
+  extract.callback([&, filter] {
+    options.filter_name = filter->as<std::string>();
+    extract_file(world, options);
+  });
+}
+
 void add_verify_command(CLI::App& app, const World& world, std::string& file) {
   CLI::App& verify = *app.add_subcommand("verify", "Check a checkpoint's checksums");
   verify.add_option("FILE", file, "The checkpoint")->required();
@@ -214,6 +278,7 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   RunOptions run;
   CheckOptions check;
   AnalyzeOptions analyze;
+  ExtractOptions extract{.command = quoted_command(argc, argv)};
   std::string verified;
   SelftestOptions selftest;
   BenchOptions bench;
@@ -221,10 +286,11 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   add_run_command(app, world, run, outcome);
   add_check_command(app, world, check);
   add_analyze_command(app, world, analyze);
+  add_extract_command(app, world, extract);
   add_verify_command(app, world, verified);
   add_selftest_command(app, world, selftest);
   add_bench_command(app, world, bench);
-  for (const char* command : {"run", "analyze", "verify", "selftest", "bench"}) {
+  for (const char* command : {"run", "analyze", "extract", "verify", "selftest", "bench"}) {
     app.get_subcommand(command)->preparse_callback(
         [&](std::size_t /*arguments*/) { check_launcher(world); });
   }
@@ -241,7 +307,8 @@ Outcome obey_command_line(const World& world, int argc, const char* const* argv)
   }
   if (app.get_subcommands().empty()) {
     throw InputError(
-        "a command is required: new, run, check, analyze, verify, selftest or bench (see --help)");
+        "a command is required: new, run, check, analyze, extract, verify, selftest or bench (see "
+        "--help)");
   }
   return outcome;
 }

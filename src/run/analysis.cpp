@@ -35,13 +35,6 @@ ParallelSettings layout_like(const SimulationSettings& run, int ranks) {
   return same;
 }
 
-// Another tool's file has no deck, and nor has an early snapshot.
-std::string deck_text_of(FieldFileReader& file) {
-  if (file.is_checkpoint()) return stored_deck(file);
-  const bool has_deck = file.has_attribute("/", "code_version") && file.has_attribute("/", "deck");
-  return has_deck ? file.read_string("/", "deck") : "";
-}
-
 SimulationSettings settings_of_checkpoint(FieldFileReader& file, SimulationSettings settings,
                                           int ranks) {
   settings.couplings.tracers.reset();
@@ -100,7 +93,7 @@ void analyze_file(const World& world, const AnalyzeOptions& options) {
   FieldFileReader file(world, options.file, "");
   if (file.is_checkpoint() && options.dealias)
     file.refuse("--dealias does not apply to a checkpoint, which has its own");
-  const std::string deck = deck_text_of(file);
+  const std::string deck = deck_of(file);
   const Deck run = deck.empty() ? Deck{} : parse_deck(deck, options.file + " (deck)");
   SimulationSettings settings = file.is_checkpoint()
                                     ? settings_of_checkpoint(file, run.simulation, world.size())

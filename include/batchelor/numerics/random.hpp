@@ -30,7 +30,8 @@ enum class RandomUse : std::uint8_t {
   forcing,
   initial_scalar,
   tracers,
-  scalar_forcing
+  scalar_forcing,
+  cubes
 };
 
 // Returns two uniform random numbers in (0, 1), which depend on the arguments alone.

@@ -209,11 +209,46 @@ void FieldFileReader::require_array(const std::string& path, const Index3& shape
   describe_array(path, shape);
 }
 
+Precision FieldFileReader::precision_of_array(const std::string& path, const Index3& shape) {
+  const StoredArray array = describe_array(path, shape);
+  const bool is_packed = has_attribute(path, "scale_factor") || has_attribute(path, "add_offset");
+  const bool is_single = array.raw && array.raw->word_bytes == sizeof(float) && !is_packed;
+  return is_single ? Precision::fp32 : Precision::fp64;
+}
+
 void FieldFileReader::read_array(const std::string& path, const Index3& shape, const Box& local,
                                  const PieceHandler<const double>& take) {
   const StoredArray array = open_array(path, shape);
-  const std::uint64_t found = scan(array, shape, local, take);
+  check_checksum(array, shape, scan(array, shape, local, take));
+}
+
+void FieldFileReader::read_parts(const std::string& path, const Index3& shape,
+                                 const std::function<void(const PartReader&)>& use) {
+  const StoredArray array = open_array(path, shape);
+  Checksum checksum(shape);
+  Index points = 0;
+  std::string fault;
+  use([&](const View<double>& part) {
+    // MPI-IO would also read the gaps between rows, so each call takes one unbroken stretch.
+    const Box& box = part.box;
+    const Index stretch = box.count[0] * (box.count[0] == shape[0] ? box.count[1] : 1);
+    for (const Transfer& transfer :
+         plan_transfers(box, array.raw ? std::min(stretch, piece_points_) : piece_points_)) {
+      if (fault.empty()) fault = fault_of([&] { array.read(shape, transfer, part); });
+    }
+    if (is_checkpoint_) checksum.add(View<const double>(part));
+    points += box.volume();
+  });
+  fault = world_.first_text(fault);
+  if (!fault.empty()) refuse(fault);
+  if (Index(world_.combined(double(points), Combine::sum)) < Box{{}, shape}.volume()) return;
+  check_checksum(array, shape, checksum.total(world_));
+}
+
+void FieldFileReader::check_checksum(const StoredArray& array, const Index3& shape,
+                                     std::uint64_t found) {
   if (!is_checkpoint_) return;
+  const std::string& path = array.path;
   const std::uint64_t stored =
       ask_root([&] { return Attribute(serial_file_, path, "checksum").bits(); });
   verified_.insert(path);

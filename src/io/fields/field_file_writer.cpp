@@ -128,10 +128,15 @@ void FieldFileWriter::write_values(const std::string& path, int dimensions, cons
 }
 
 void FieldFileWriter::attach_coordinates(const std::string& path, const Grid& grid) {
+  attach_coordinates(path, grid, grid.box());
+}
+
+void FieldFileWriter::attach_coordinates(const std::string& path, const Grid& grid,
+                                         const Box& part) {
   const Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT), failure(path));
   const std::string group = path.substr(0, path.rfind('/'));
   for (int axis = 0; axis < 3; ++axis) {
-    check(H5DSattach_scale(dataset, open_scale(group, grid, axis), 2 - axis), failure(path));
+    check(H5DSattach_scale(dataset, open_scale(group, grid, part, axis), 2 - axis), failure(path));
   }
 }
 
@@ -163,16 +168,19 @@ Handle FieldFileWriter::create_dataset(const std::string& path, hid_t space, hid
 
 // Opens the coordinates along an axis, as an HDF5 dimension scale. The arrays of a group share
 // them, and the first array creates them.
-Handle FieldFileWriter::open_scale(const std::string& group, const Grid& grid, int axis) {
+Handle FieldFileWriter::open_scale(const std::string& group, const Grid& grid, const Box& part,
+                                   int axis) {
   const std::string name(1, "xyz"[axis]);
   const std::string path = group + "/" + name;
   if (hdf5::exists(file_, path)) return {H5Dopen2(file_, path.c_str(), H5P_DEFAULT), failure(path)};
 
-  const hsize_t points = grid.points[axis];
+  const hsize_t points = part.count[axis];
   Handle scale = create_dataset(path, Handle(H5Screate_simple(1, &points, nullptr), failure(path)));
   if (world_.is_root()) {
     std::vector<double> positions(points);
-    for (hsize_t i = 0; i < points; ++i) positions[i] = double(i) * grid.spacing(axis);
+    for (hsize_t i = 0; i < points; ++i) {
+      positions[i] = double(part.first[axis] + Index(i)) * grid.spacing(axis);
+    }
     check(H5Dwrite(scale, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, positions.data()),
           failure(path));
   }

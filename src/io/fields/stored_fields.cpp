@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "batchelor/io/fields/checkpoints.hpp"
+
 namespace batchelor {
 namespace {
 
@@ -25,12 +27,7 @@ Grid read_grid(FieldFileReader& file) {
                     velocity_arrays[0], as_stored(grid.points)));
   }
   for (const char* array : velocity_arrays) file.require_array(array, grid.points);
-
-  std::vector<double> length = file.read_reals("/", "length");
-  if (length.size() == 1) length = {length[0], length[0], length[0]};
-  require(file, length.size() == 3 && std::ranges::min(length) > 0, "/", "length",
-          "one positive number, or three for x, y and z");
-  std::ranges::copy(length, grid.length.begin());
+  grid.length = stored_length(file);
   return grid;
 }
 
@@ -54,6 +51,20 @@ ScalarSettings read_scalar(FieldFileReader& file, const Grid& grid, const std::s
 }
 
 }  // namespace
+
+Real3 stored_length(FieldFileReader& file) {
+  std::vector<double> length = file.read_reals("/", "length");
+  if (length.size() == 1) length = {length[0], length[0], length[0]};
+  require(file, length.size() == 3 && std::ranges::min(length) > 0, "/", "length",
+          "one positive number, or three for x, y and z");
+  return {length[0], length[1], length[2]};
+}
+
+std::string deck_of(FieldFileReader& file) {
+  if (file.is_checkpoint()) return stored_deck(file);
+  const bool has_deck = file.has_attribute("/", "code_version") && file.has_attribute("/", "deck");
+  return has_deck ? file.read_string("/", "deck") : "";
+}
 
 SimulationSettings describe_stored_fields(FieldFileReader& file) {
   SimulationSettings settings{.grid = read_grid(file), .budgets = false};

@@ -11,6 +11,7 @@
 
 #include "batchelor/comm/world.hpp"
 #include "batchelor/core/archive.hpp"
+#include "batchelor/core/precision.hpp"
 #include "batchelor/io/hdf5/hdf5.hpp"
 #include "batchelor/io/hdf5/mpi_file.hpp"
 #include "batchelor/io/hdf5/striping.hpp"
@@ -55,6 +56,8 @@ class FieldFileWriter final : public ArchiveWriter {
   void write_array(const std::string& path, const Index3& shape, const Box& local,
                    const ArrayFill& fill) override;
   void attach_coordinates(const std::string& path, const Grid& grid) override;
+  // The same for an array that holds only the points of `part`.
+  void attach_coordinates(const std::string& path, const Grid& grid, const Box& part);
   // Writes an array of 0 to 3 dimensions, without a checksum. `values` is in host memory, and dense
   // over `local`.
   void write_values(const std::string& path, int dimensions, const Index3& shape, const Box& local,
@@ -72,7 +75,7 @@ class FieldFileWriter final : public ArchiveWriter {
   std::string failure(const std::string& object) const;
   hdf5::Handle open_group(const std::string& path);
   hdf5::Handle create_dataset(const std::string& path, hid_t space, hid_t type = H5T_NATIVE_DOUBLE);
-  hdf5::Handle open_scale(const std::string& group, const Grid& grid, int axis);
+  hdf5::Handle open_scale(const std::string& group, const Grid& grid, const Box& part, int axis);
   void store_attribute(hid_t owner, const std::string& name, hid_t type, const void* data,
                        std::optional<hsize_t> count = {});
 
@@ -83,6 +86,9 @@ class FieldFileWriter final : public ArchiveWriter {
 };
 
 struct StoredArray;
+
+// Reads the points of a dense view's box into it. One rank calls it on its own.
+using PartReader = std::function<void(const View<double>& part)>;
 
 // Reads any numeric type, byte order and storage. The ranks' boxes may overlap or leave gaps. A
 // file with a /restart group is a checkpoint, whose arrays must match their checksums. In any other
@@ -102,12 +108,18 @@ class FieldFileReader final : public ArchiveReader {
   std::string read_string(const std::string& group, const std::string& name);
   void read_array(const std::string& path, const Index3& shape, const Box& local,
                   const PieceHandler<const double>& take) override;
+  // Lets `use` read any parts of an array, and nothing else is read. A fault in them is raised once
+  // `use` has returned. A checkpoint's checksum is checked only if they add up to the whole array.
+  void read_parts(const std::string& path, const Index3& shape,
+                  const std::function<void(const PartReader&)>& use);
 
   // Checks every array of a checkpoint that has not been read yet, and returns their paths.
   std::vector<std::string> verify_unread();
 
   // Checks that the array is there with this shape, without reading it.
   void require_array(const std::string& path, const Index3& shape);
+  // Single if the array is stored as plain floats, and double otherwise. It checks the array too.
+  Precision precision_of_array(const std::string& path, const Index3& shape);
   Index3 shape_of(const std::string& path);
   // The members of a group in alphabetical order; none if there is no such group.
   std::vector<std::string> names_in(const std::string& group);
@@ -127,6 +139,7 @@ class FieldFileReader final : public ArchiveReader {
   StoredArray open_array(const std::string& path, const Index3& shape);
   std::uint64_t scan(const StoredArray& array, const Index3& shape, const Box& local,
                      const PieceHandler<const double>& take);
+  void check_checksum(const StoredArray& array, const Index3& shape, std::uint64_t found);
 
   const World& world_;
   std::filesystem::path path_;
