@@ -103,12 +103,14 @@ function(add_python_test name)
   endif()
   list(JOIN MPIEXEC_PREFLAGS " " flags)
   set(environment "BATCHELOR=$<TARGET_FILE:batchelor>" "MPIEXEC=${MPIEXEC_EXECUTABLE} ${flags}"
-                  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" OMP_NUM_THREADS=1 ${mpi_environment})
+                  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" OMP_NUM_THREADS=1 ${mpi_environment}
+                  # Without its bytecode, Python takes seconds to import the report's libraries.
+                  PYTHONDONTWRITEBYTECODE= "PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/tests/bytecode")
   file(GLOB files CONFIGURE_DEPENDS test_*.py)
   foreach(file IN LISTS files)
     string(REGEX REPLACE "^.*/test_(.*)\\.py$" "\\1" topic ${file})
     set(test ${name}.${topic})
-    add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${file})
+    add_test(NAME ${test} COMMAND ${Python3_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider ${file})
     set_tests_properties(${test} PROPERTIES TIMEOUT 600 COST 10 LABELS cpu FIXTURES_SETUP ${name}
                                             ENVIRONMENT "${environment}")
   endforeach()

@@ -228,7 +228,7 @@ def test_xarray_and_vtk_find_the_points_of_a_box():
         assert grid.GetBounds() == pytest.approx((1, 3.5, 2, 4.5, 1, 2.5))
         data = grid.GetPointData()
         for array in map(data.GetArray, range(data.GetNumberOfArrays())):
-            seen[array.GetName()] = array.GetValue(grid.FindPoint(1, 2.5, 2))
+            seen[array.GetName()] = array.GetValue(grid.FindPoint((1, 2.5, 2)))
         leaves.GoToNextItem()
     assert len(seen) == len(found)
     assert seen["dye"] == found["scalars/dye/theta"][2, 1, 0]

@@ -142,7 +142,7 @@ def test_the_acceptance_job_finds_a_small_error_and_runs_that_do_not_stop(slurm:
 
 
 def test_a_scaling_study_runs_as_jobs(slurm: Slurm) -> None:
-    tool = [sys.executable, "-B", "-S", str(ROOT / "tools" / "scaling")]
+    tool = [sys.executable, "-S", str(ROOT / "tools" / "scaling")]
     slurm(
         *(*tool, "submit", "weak", "deck.toml", *SMALL, "--output", "study", "--steps", "2"),
         *("--ranks", "1,2", "--ranks-per-node", "2", "--cores-per-rank", "1"),
@@ -161,7 +161,7 @@ def test_a_scaling_study_runs_as_jobs(slurm: Slurm) -> None:
 def test_an_ensemble_runs_as_an_array_and_submits_only_what_is_missing(slurm: Slurm) -> None:
     def submit(seeds: int, flags: str = "") -> str:
         return slurm(
-            *(f"PYTHONPATH={ROOT / 'tools'}", sys.executable, "-B", "-m", "batchelor.ensemble"),
+            *(f"PYTHONPATH={ROOT / 'tools'}", sys.executable, "-m", "batchelor.ensemble"),
             *("deck.toml", *SMALL, "--set", "time.max_steps=2", "--output", "my 5%a"),
             *("--seeds", str(seeds), "--program", EXECUTABLE, "--slurm", "jobs/slurm.sh"),
             f"--sbatch=--nodes=1 --ntasks-per-node=1 --cpus-per-task=1 {flags}",

@@ -50,7 +50,7 @@ def write_program(name: str, text: str) -> None:
 
 def scaling(line: str, status: int = 0, plot: bool = False) -> Result:
     """Without `plot`, Python sees no installed package, as on a bare compute node."""
-    command = [sys.executable, "-B", *([] if plot else ["-S"]), TOOL, *shlex.split(line)]
+    command = [sys.executable, *([] if plot else ["-S"]), TOOL, *shlex.split(line)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == status, result.stderr
     return result

@@ -93,11 +93,16 @@ class Sheet:
 
     def _clear_offsets(self, axes: Axes) -> None:
         """A power of ten at the end of an axis has its own line, inside the label or the title."""
-        x, y = (axis.get_offset_text() for axis in (axes.xaxis, axes.yaxis))
-        below, above = (
-            3 + 72 * _box(t).height / self.figure.dpi if t.get_text() else 0 for t in (x, y)
-        )
-        axes.xaxis.labelpad += below
+
+        def room(axis: Axis) -> float:
+            text = axis.get_offset_text()
+            height = 72 * _box(text).height / self.figure.dpi
+            return axis.OFFSETTEXTPAD + height if text.get_text() else 0
+
+        for bar in axes.child_axes:  # a colour bar's power lies over the label of its highest tick
+            bar.yaxis.OFFSETTEXTPAD = math.ceil(0.6 * 72 * self.em)
+        above = max(room(part.yaxis) for part in (axes, *axes.child_axes))
+        axes.xaxis.labelpad += room(axes.xaxis)
         axes.set_title(
             axes.get_title(), loc="center", pad=mpl.rcParams["axes.titlepad"] + above, va="bottom"
         )
