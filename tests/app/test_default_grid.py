@@ -53,7 +53,10 @@ def test_at_a_high_schmidt_number_it_finds_the_grid_that_check_plans_for() -> No
     checked = succeed("check", "case.toml", "--json", "--set", LONG_STEPS)
     plan = json.loads(checked.stdout)
     assert not checked.stderr and plan["points"]["scalars"]["dye"] == [128] * 3
-    assert plan["at_start"]["device_bytes"] < plan["device_bytes"] / 10
+    for refine, stage in [(1, plan["at_start"]), (8, plan)]:
+        settings = "--set", LONG_STEPS, "--set", f"scalars.dye.refine={refine}"
+        fixed = json.loads(succeed("check", "case.toml", "--json", *settings).stdout)
+        assert stage["device_bytes"] == fixed["device_bytes"]
 
 
 @pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
