@@ -124,7 +124,8 @@ def _acceleration(kinds: list[Kind]) -> Chart:
 
 
 def _pair_dispersion(kinds: list[Kind]) -> Chart:
-    spreads, ballistic, compensated = [], [], []
+    spreads: list[Curve] = []
+    ballistic, compensated = [], []
     for kind, data in kinds:
         age = data["time"] - data["time"][0]
         for turn, separation in enumerate(data["separation"].to_numpy()):
