@@ -78,7 +78,11 @@ void ExtractWriter::record_origin() {
   if (options_.filter.kind != FilterKind::none) {
     output_.write_string("/", "filter", options_.filter_name);
     output_.write_real("/", "filter_width", options_.filter.width);
+  } else if (is_extract && input_.has_attribute("/", "filter")) {
+    output_.write_string("/", "filter", input_.read_string("/", "filter"));
+    pass_on("/", "/", "filter_width");
   }
+  if (!selection_.covers_domain()) output_.write_integer("/", "partial", 1);
   for (const StoredField& field : selection_.chosen) {
     for (const Window& window : selection_.windows_of(selection_.target_of(field))) {
       const std::string group = window.prefix + field.group;

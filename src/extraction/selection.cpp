@@ -23,6 +23,10 @@ bool has_started(FieldFileReader& file, const std::string& group) {
 }
 
 std::vector<StoredField> fields_in(FieldFileReader& file) {
+  if (file.has_attribute("/", "extracted_from") && file.has_attribute("/", "partial")) {
+    file.refuse("it holds only a part of the domain. Extract from the file that it was cut from, " +
+                file.read_string("/", "extracted_from"));
+  }
   std::vector<StoredField> fields;
   for (const std::string& name : file.names_in("/velocity")) {
     if (name == "u" || name == "v" || name == "w") {
@@ -107,6 +111,13 @@ Target Selection::target_of(const StoredField& field) const {
                     : target.region.with(axis, next_point(low), next_point(high) - next_point(low));
   }
   return target;
+}
+
+bool Selection::covers_domain() const {
+  return options_.cubes == 0 && std::ranges::all_of(chosen, [&](const StoredField& field) {
+           const Target target = target_of(field);
+           return target.region.count == target.points;
+         });
 }
 
 // A cube's place depends only on the seed and on its number, so more cubes keep the earlier ones.

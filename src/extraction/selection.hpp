@@ -38,6 +38,7 @@ struct Selection {
 
   Target target_of(const StoredField& field) const;
   std::vector<Window> windows_of(const Target& target) const;
+  bool covers_domain() const;
 
   std::vector<StoredField> chosen;
   std::vector<StoredField> velocity;  // the components that the file has, chosen or not

@@ -121,6 +121,17 @@ def test_filters_and_subgrid_terms_equal_the_direct_sums(kind, width, points, ra
     assert_same(found, with_subgrid_terms(kind, width, points))
 
 
+def test_a_field_of_several_chunks_equals_the_direct_sums():
+    """A CPU takes about seven of these planes at a time, so each rank's last chunk is short."""
+    theta = np.random.default_rng(8).normal(3, 1, (23, 43, 52))
+    with h5py.File("in.h5", "r+") as file:
+        del file["scalars/dye/theta"]
+        file["scalars/dye/theta"] = theta
+    expected = evaluated(theta, (54, 45, 19), lambda k: GAINS["gaussian"](k, 0.3))
+    found = extract("--filter gaussian --width 0.3 --points 54,45,19 --fields dye", ranks=2)
+    assert_same(found, {"scalars/dye/theta": expected})
+
+
 def test_a_filtered_box_is_part_of_the_whole():
     flags = "--filter gaussian --width 1 --points 10,14,6 --subgrid --box 1,0.2,1.5,3.6,7,2.5"
     whole = with_subgrid_terms("gaussian", 1, (10, 14, 6))
@@ -242,8 +253,11 @@ def test_a_whole_output_is_a_field_file_but_a_box_is_not():
     succeed(*arguments("--output part.h5 --box 0,0,0,2.5,3.5,1.5", "out.h5"))
     with h5py.File("part.h5") as file:
         assert str(np.asarray(file.attrs["command"]).astype(str)).count("batchelor extract") == 2
+        assert file.attrs["filter"] == b"gaussian" and file.attrs["filter_width"] == 1
     assert batchelor("analyze", "part.h5", "--output", "part", "--device", DEVICE).returncode == 2
-    assert "part.h5" in refusal("--output again.h5 --filter box --width 2", "part.h5")
+    assert "part of the domain" in refusal("--output again.h5 --filter box --width 2", "part.h5")
+    extract("--box 2,0,0,2,7,3")  # a plane's coordinates fit any box
+    assert "part of the domain" in refusal("--output again.h5", "out.h5")
 
 
 @pytest.mark.parametrize(
