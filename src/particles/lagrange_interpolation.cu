@@ -12,6 +12,17 @@ constexpr int stencil_points = 6;
 constexpr int stencil_behind = 2;  // points of the stencil before the cell's first point
 constexpr int gradient_points = 8;
 
+// The place on a scalar's grid is derived from the flow's cell, which decided the particle's rank,
+// so that rounding cannot put it in another rank's block.
+BATCHELOR_PORTABLE Place refined(Place place, Index refine) {
+  for (int d = 0; d < 3; ++d) {
+    const Index phase = std::min(Index(place.fraction[d] * double(refine)), refine - 1);
+    place.cell[d] = place.cell[d] * refine + phase;
+    place.fraction[d] = place.fraction[d] * double(refine) - double(phase);
+  }
+  return place;
+}
+
 struct RecordValue {
   ParticleRecord* records;
   const ParticleRecord* tracers;
@@ -21,14 +32,7 @@ struct RecordValue {
   Index refine;
 
   BATCHELOR_PORTABLE void operator()(Index n) const {
-    // The fine point is derived from the flow's cell, which decided the tracer's rank, so that
-    // rounding cannot put it in another rank's block.
-    auto [point, fraction, found] = box.find(tracers[n].value);
-    for (int d = 0; d < 3; ++d) {
-      const Index phase = std::min(Index(fraction[d] * double(refine)), refine - 1);
-      point[d] = point[d] * refine + phase;
-      fraction[d] = fraction[d] * double(refine) - double(phase);
-    }
+    const auto [point, fraction, found] = refined(box.find(tracers[n].value), refine);
     if (!slab.contains(point)) return;
     const auto along_x = lagrange_weights<stencil_points>(fraction[0]);
     const auto along_y = lagrange_weights<stencil_points>(fraction[1]);
@@ -63,7 +67,6 @@ BATCHELOR_PORTABLE std::array<double, Points> lagrange_slopes(double fraction) {
   return slopes;
 }
 
-// It finds the fine point as RecordValue does.
 struct RecordGradient {
   ParticleRecord* records;
   const ParticleRecord* positions;
@@ -74,12 +77,7 @@ struct RecordGradient {
   Real3 per_spacing;
 
   BATCHELOR_PORTABLE void operator()(Index n) const {
-    auto [point, fraction, found] = box.find(positions[n].value);
-    for (int d = 0; d < 3; ++d) {
-      const Index phase = std::min(Index(fraction[d] * double(refine)), refine - 1);
-      point[d] = point[d] * refine + phase;
-      fraction[d] = fraction[d] * double(refine) - double(phase);
-    }
+    auto [point, fraction, found] = refined(box.find(positions[n].value), refine);
     if (!slab.contains(point)) return;
     std::array<std::array<double, gradient_points>, 3> weights{};
     std::array<std::array<double, gradient_points>, 3> slopes{};
