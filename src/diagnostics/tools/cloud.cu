@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "batchelor/numerics/formula_walk.hpp"
 #include "cut_planes.hpp"
 #include "plane_sums.hpp"
 
@@ -63,22 +64,6 @@ double background_of(const std::vector<double>& sorted, double mean, double usua
   return is_one_sided && is_uniform ? mode : usual;
 }
 
-// The formula reads no scalar.
-double value_at(const Formula& formula, const Real3& place, double time) {
-  std::vector<double> values;
-  values.reserve(formula.nodes.size());
-  for (const auto& [operation, a, b, number] : formula.nodes) {
-    if (!is_leaf(operation)) {
-      values.push_back(apply(operation, values[a], values[is_unary(operation) ? a : b]));
-    } else if (operation == Operation::coordinate) {
-      values.push_back(place.at(a));
-    } else {
-      values.push_back(operation == Operation::time ? time : number);
-    }
-  }
-  return values.back();
-}
-
 // The background on which the deck releases the scalar. Only a formula can give it any but zero.
 double first_background(const std::vector<ScalarSettings>& releases, const std::string& name,
                         const Real3& length) {
@@ -88,13 +73,15 @@ double first_background(const std::vector<ScalarSettings>& releases, const std::
     return first_background(releases, copy->of, length);
   const auto* formula = std::get_if<Formula>(&release->initial);
   if (formula == nullptr) return 0;
+  FormulaWalk walk(formula->nodes, 1);
   std::vector<double> values;
   for (Index n = 0; n < lattice_points; ++n) {
     const Index3 i{n % lattice_side, n / lattice_side % lattice_side,
                    n / (lattice_side * lattice_side)};
-    Real3 place{};
-    for (int d = 0; d < 3; ++d) place.at(d) = length.at(d) * double(i.at(d)) / lattice_side;
-    const double value = value_at(*formula, place, release->start_time);
+    walk.set_place(1, release->start_time, [&](int axis, int /*place*/) {
+      return length.at(axis) * double(i.at(axis)) / lattice_side;
+    });
+    const double value = *walk[int(formula->nodes.size()) - 1];
     if (std::isfinite(value)) values.push_back(value);  // the place may lie between the grid's
   }
   if (values.empty()) return 0;

@@ -48,7 +48,7 @@ class Here:
         print(f"{member.name}: ", end="", flush=True)
         with path.open("a") as log:
             print(shlex.join(command), file=log, flush=True)
-            # In a session of its own, it gets Ctrl-C only as the one signal that is passed on.
+            # Detached from the terminal, it gets Ctrl-C only as the one signal that is passed on.
             self.child = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
