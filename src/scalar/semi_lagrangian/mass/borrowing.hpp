@@ -17,8 +17,6 @@ struct Neighbours {
   View<T> theta;
   std::array<View<const T>, 6> faces;  // before and after along each axis
 
-  using OfQuartet = std::array<std::array<T, 6>, 4>;
-
   // These kernels have too few threads to hide the memory's delay. So each asks for the planes that
   // will be needed next.
   BATCHELOR_PORTABLE void prefetch_beyond(const Quartet<T>& quartet) const {
@@ -26,37 +24,45 @@ struct Neighbours {
     for (int n = 0; n < 4; ++n) prefetch(quartet.address(n) + 4 * theta.stride[2]);
   }
 
+  // For each point of the quartet, calls add(n, term) with the term of each of its six neighbours.
   // Most quartets lie well within the block, and are spared all checks.
-  BATCHELOR_PORTABLE OfQuartet of(const Quartet<T>& quartet) const {
+  template <class Term, class Add>
+  BATCHELOR_PORTABLE void visit(const Quartet<T>& quartet, const Term& term, const Add& add) const {
     const Index3 low = quartet.point(0);
     const Index3 high = quartet.point(3);
     bool is_inner = true;
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d)
       is_inner = is_inner && low[d] > theta.box.first[d] && high[d] + 1 < theta.box.end(d);
-    return is_inner ? gather<false>(quartet) : gather<true>(quartet);
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4 && is_inner; ++n) {
+      BATCHELOR_UNROLL
+      for (int face = 0; face < 6; ++face) add(n, term(inner(quartet, n, face)));
+    }
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4 && !is_inner; ++n) {
+      BATCHELOR_DO_NOT_UNROLL
+      for (int face = 0; face < 6 && quartet.has(n); ++face)
+        add(n, term(outer(quartet.point(n), face)));
+    }
   }
 
-  template <bool MayBeOuter>
-  BATCHELOR_PORTABLE OfQuartet gather(const Quartet<T>& quartet) const {
-    OfQuartet values{};
+  // Two of a point's neighbours are in its own quartet.
+  BATCHELOR_PORTABLE T inner(const Quartet<T>& quartet, int n, int face) const {
+    const int axis = face / 2;
+    const int step = face % 2 == 0 ? -1 : 1;
+    if (axis > 0 && ((n & axis) == 0) == (step > 0)) return quartet.values[n ^ axis];
+    return load_relaxed(quartet.address(n) + step * (axis == 0 ? 1 : theta.stride[axis]));
+  }
+
+  BATCHELOR_PORTABLE T outer(Index3 point, int face) const {
+    bool is_beyond = false;
     BATCHELOR_UNROLL
-    for (int n = 0; n < 4; ++n) {
-      if (MayBeOuter && !quartet.has(n)) continue;
-      BATCHELOR_UNROLL
-      for (int face = 0; face < 6; ++face) {
-        const int axis = face / 2;
-        const int step = face % 2 == 0 ? -1 : 1;
-        Index3 next = quartet.point(n);
-        next[axis] += step;
-        const bool is_beyond = MayBeOuter && next[axis] == (step < 0 ? theta.box.first[axis] - 1
-                                                                     : theta.box.end(axis));
-        values[n][face] = load_relaxed(is_beyond ? &faces[face][next]
-                                                 : quartet.address(n) +
-                                                       step * (axis == 0 ? 1 : theta.stride[axis]));
-      }
+    for (int d = 0; d < 3; ++d) {
+      point[d] += int(face == 2 * d + 1) - int(face == 2 * d);
+      is_beyond = is_beyond || point[d] < theta.box.first[d] || point[d] >= theta.box.end(d);
     }
-    return values;
+    return load_relaxed(is_beyond ? &faces[face][point] : &theta[point]);
   }
 };
 
@@ -77,6 +83,8 @@ BATCHELOR_PORTABLE void add_change(T before, T after, T offset, Sums<Count>& sum
 
 template <class T>
 struct Claim {
+  static constexpr int blocks_at_once = 4;
+
   Neighbours<T> neighbours;
   Range<T> range;
   T offset;
@@ -107,16 +115,14 @@ struct Claim {
 
   BATCHELOR_PORTABLE std::array<T, 4> shares_of(const Quartet<T>& quartet,
                                                 const std::array<T, 4>& owed) const {
-    const auto near = neighbours.of(quartet);
+    std::array<T, 4> rooms{};
+    neighbours.visit(
+        quartet, [&](T value) { return range.clip(value); },
+        [&](int n, T value) { rooms[n] += std::fabs(value - range.clip(quartet.values[n])); });
     std::array<T, 4> shares{};
     BATCHELOR_UNROLL
     for (int n = 0; n < 4; ++n) {
-      if (!(owed[n] > round_off)) continue;
-      T room = 0;
-      BATCHELOR_UNROLL
-      for (const T value : near[n])
-        room += range.room(range.clip(value), quartet.values[n] > range.upper);
-      shares[n] = owed[n] < room ? owed[n] / room : 1;
+      if (owed[n] > round_off) shares[n] = owed[n] < rooms[n] ? owed[n] / rooms[n] : 1;
     }
     return shares;
   }
@@ -126,26 +132,35 @@ struct Claim {
 // claims stay until PutBack clips them.
 template <class T>
 struct Lend {
+  static constexpr int blocks_at_once = 3;
+
   Neighbours<T> neighbours;
   View<const T> nodes;
   Range<T> range;
   T offset;
+  std::array<T, 2> per_unit{1 / unit_of_claims(range.lower), 1 / unit_of_claims(range.upper)};
 
   BATCHELOR_PORTABLE Sums<6> operator()(const Index3& item) const {
     const Quartet<T> quartet(neighbours.theta, item);
     neighbours.prefetch_beyond(quartet);
-    const auto near = neighbours.of(quartet);
+    // A claim is negative if it lies below the range. These are their sums, and those of their
+    // sizes.
+    std::array<T, 4> claims{};
+    std::array<T, 4> sizes{};
+    neighbours.visit(
+        quartet, [&](T value) { return value - range.clip(value); },
+        [&](int n, T claim) {
+          claims[n] += claim;
+          sizes[n] += std::fabs(claim);
+        });
     const T weight = weight_of(nodes, cube_of(item));
     Sums<6> sums;
     BATCHELOR_UNROLL
     for (int n = 0; n < 4; ++n) {
       if (!quartet.has(n)) continue;
       T value = range.clip(quartet.values[n]);
-      bool is_asked = false;
-      BATCHELOR_UNROLL
-      for (const T other : near[n]) is_asked |= other < range.lower || other > range.upper;
-      if (is_asked && value == quartet.values[n]) {
-        value = after_lending(value, near[n]);
+      if (sizes[n] > 0 && value == quartet.values[n]) {
+        value = after_lending(value, (sizes[n] - claims[n]) / 2, (sizes[n] + claims[n]) / 2);
         store_relaxed(*quartet.address(n), value);
         add_change(quartet.values[n], value, offset, sums);
       }
@@ -159,19 +174,10 @@ struct Lend {
     return sums;
   }
 
-  BATCHELOR_PORTABLE T after_lending(T value, const std::array<T, 6>& near) const {
-    T from_below = 0;
-    T from_above = 0;
-    BATCHELOR_UNROLL
-    for (const T other : near) {
-      if (other < range.lower) from_below += range.lower - other;
-      if (other > range.upper) from_above += other - range.upper;
-    }
+  BATCHELOR_PORTABLE T after_lending(T value, T from_below, T from_above) const {
     T lent = value;
-    if (from_below > 0)
-      lent -= from_below * (1 / unit_of_claims(range.lower)) * (value - range.lower);
-    if (from_above > 0)
-      lent += from_above * (1 / unit_of_claims(range.upper)) * (range.upper - value);
+    if (from_below > 0) lent -= from_below * per_unit[0] * (value - range.lower);
+    if (from_above > 0) lent += from_above * per_unit[1] * (range.upper - value);
     return range.clip(lent);
   }
 };
