@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from physics import coordinates, deck, last_fields, solve, wavevectors
 from program import (
+    DEVICE,
     OUT,
     UNBROKEN,
     assert_as_if_unbroken,
@@ -297,13 +298,15 @@ def test_recording_changes_no_bit_and_survives_restarts_and_ranks() -> None:
 
 def test_the_plan_counts_what_is_recorded() -> None:
     flags = ["time.max_steps=0", "particles.drops.start_time=0", "tracers.count=4000"]
-    plans, written = [], []
+    plans, written, unplanned = [], [], []
     for records in ([], RECORDS):
         run(STIRRED, *flags, *records, "--overwrite")
         plans.append(json.loads(succeed("check", str(OUT / "deck.toml"), "--json").stdout))
         written.append(sum(a.nbytes for kind in ("", "drops") for a in sample(kind).values()))
         peak = json.loads((OUT / "timing.json").read_text())["hardware"]["peak_bytes"]
-        assert plans[-1]["device_bytes"] == peak
+        unplanned.append(peak - plans[-1]["device_bytes"])
+    # A GPU's streams and cuFFT take a little more than the plan, whatever is recorded.
+    assert unplanned[1] == unplanned[0] and (unplanned[0] == 0 or DEVICE == "gpu")
     more = {name: plans[1][name] - plans[0][name] for name in ("checkpoint_bytes", "disk_bytes")}
     assert more["checkpoint_bytes"] == 21 * 8 * 4009
     # Two checkpoints are kept while a third is written.
