@@ -152,7 +152,6 @@ void read_output(Table table, SimulationSettings& simulation, OutputSettings& ou
   table.read("max_order", sampling.max_order, {.low = lowest_max_order, .high = highest_max_order});
   table.read("line_stride", sampling.line_stride, {.low = 1, .high = max_points_per_axis});
   read_all_bins(table.table("bins"), simulation, sampling);
-  sampling.releases = simulation.scalars;
   if (table.has_word("cut_planes")) {
     table.choose("cut_planes", sampling.cuts_follow_cloud, {{"middle", false}, {"cloud", true}});
   } else if (table.has("cut_planes")) {

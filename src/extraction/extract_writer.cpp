@@ -87,6 +87,7 @@ void ExtractWriter::record_origin() {
     for (const Window& window : selection_.windows_of(selection_.target_of(field))) {
       const std::string group = window.prefix + field.group;
       pass_on(field.group, group, "schmidt");
+      pass_on(field.group, group, "background");
       if (!input_.has_attribute(field.group, "mean_gradient")) continue;
       output_.write_reals(group, "mean_gradient", input_.read_reals(field.group, "mean_gradient"));
     }

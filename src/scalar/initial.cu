@@ -174,6 +174,7 @@ void write_initial(Scalar& scalar, const ArchiveOpener& open) {
                    // Theta itself is always read, so that its checksum tells if it was edited.
                    const std::string path = "/scalars/" + file.name + "/theta";
                    load_field(*archive, path, scalar.grid().points, theta, site.stream);
+                   scalar.inherit_background(*archive, file.name);
                    const StoredTheta stored = stored_theta(*archive, file.name);
                    if (stored.path == path) return;
                    load_field(*archive, stored.path, scalar.grid().points, theta, site.stream,

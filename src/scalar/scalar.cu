@@ -10,6 +10,7 @@
 #include "batchelor/device/transfer.hpp"
 #include "batchelor/numerics/resample.hpp"
 #include "batchelor/numerics/spline_adjoint.hpp"
+#include "batchelor/scalar/background.hpp"
 #include "batchelor/scalar/walk.hpp"
 
 namespace batchelor {
@@ -151,6 +152,7 @@ void Scalar::fill(const std::function<void()>& write) {
 }
 
 void Scalar::copy(const Scalar& original, const std::optional<RealView>& scratch) {
+  first_background_ = original.first_background_;
   fill([&] {
     resample(site_.runtime, site_.decomposition, {original.theta(), original.settings().refine},
              {theta(), settings_.refine}, scratch.value_or(theta()), site_.stream);
@@ -214,6 +216,17 @@ void Scalar::start() {
   mark_started();
 }
 
+void Scalar::find_first_background() {
+  if (settings_.mean_gradient != Real3{}) return;
+  first_background_ = find_background(*this, site_.stream, mean(), first_background_);
+}
+
+void Scalar::inherit_background(ArchiveReader& archive, const std::string& name) {
+  const std::string group = "/scalars/" + name;
+  if (archive.has_attribute(group, "background"))
+    first_background_ = archive.read_real(group, "background");
+}
+
 void Scalar::mark_started() {
   started_ = true;
   begin_step();
@@ -257,6 +270,7 @@ void Scalar::save(ArchiveWriter& archive) const {
   const std::string group = "/scalars/" + settings_.name;
   archive.write_real(group, "schmidt", settings_.schmidt);
   archive.write_reals(group, "mean_gradient", settings_.mean_gradient);
+  if (first_background_ != 0) archive.write_real(group, "background", first_background_);
   save_field(archive, group + "/theta", grid_.points, values, site_.stream);
   archive.attach_coordinates(group + "/theta", grid_);
   archive.write_integer("/restart" + group, "started", started_ ? 1 : 0);
@@ -313,6 +327,7 @@ void Scalar::restore(ArchiveReader& archive) {
   base_ = settings_.precision == Precision::fp32 ? stored.addend : 0;
   load_field(archive, stored.path, grid_.points, theta(), site_.stream, stored.addend);
   offset_ = archive.read_real("/restart" + group, "initial_mean");
+  inherit_background(archive, settings_.name);
   awaits_memory_ = archive.has_attribute("/restart" + group, "awaits_memory");
   if (stored_as_started(archive, settings_)) mark_started();
 }

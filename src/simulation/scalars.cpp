@@ -70,6 +70,7 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
     });
     require_within_bounds(scalar, true);
   }
+  scalar.find_first_background();  // before the scheme can add ripples to it
   scheme_of(scalar).adopt(scalar);
   scalar.start();
   has_new_fields_ = true;

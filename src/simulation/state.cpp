@@ -104,6 +104,7 @@ void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const Scalar
   };
   if (points != scalar.grid().points) {
     fill(scalar, grids, load);
+    scalar.inherit_background(archive, stored.name);
     scalar.start();
   } else {
     scalar.restore(archive);

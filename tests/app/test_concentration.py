@@ -5,9 +5,10 @@ import json
 import math
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
-from program import DEVICE, SMALL, checkpoint, datasets, refusal, run, sample, succeed
+from program import DEVICE, SMALL, checkpoint, datasets, refusal, run, sample, step_file, succeed
 
 LENGTH = np.array([6.0, 7.0, 8.0])
 # The covariance of a tilted Gaussian, and a centre from which it straddles three faces.
@@ -110,18 +111,22 @@ def test_what_is_no_cloud_has_no_centre():
 def test_a_cloud_keeps_its_background_while_it_fills_the_box():
     """Each is its background plus 1 + 2 Σ exp(-n² k² s / 2) cos(n k z), with s = 0.3 + 2κt."""
     sheet = 'kind = "formula", value = "{} exp(-(z - 4.125)^2 / 0.6)"'
-    backgrounds = {"clear": 0, "warm": 293, "cold": -5, "copied": 293}
+    backgrounds = {"clear": 0, "warm": 293, "cold": -5, "copied": 293, "read": 35}
     scalars = {
         "clear": sheet.format(""),
         "warm": sheet.format("293 +"),
         "cold": sheet.format("-5 -"),
         "copied": 'kind = "copy", of = "warm"',
+        "read": 'kind = "file", path = "sheet.h5"',
     }
+    with h5py.File("sheet.h5", "w") as file:
+        z = np.arange(32)[:, None, None] / 4
+        file["scalars/read/theta"] = np.full((32, 4, 4), 35) + np.exp(-((z - 4.125) ** 2) / 0.6)
     deck = """
         grid = { points = [4, 4, 32], length = [60, 70, 8] }
         flow = { viscosity = 1, initial = { kind = "rest" } }
         time = { end = 12, dt = 0.1 }
-        output = { statistics = ["concentration"], statistics_interval = 1 }
+        output = { statistics = ["concentration"], statistics_interval = 1, snapshot_interval = 12 }
     """
     for name, keys in scalars.items():
         deck += f'scalars.{name} = {{ schmidt = 1, scheme = "spectral", initial = {{ {keys} }} }}\n'
@@ -135,11 +140,14 @@ def test_a_cloud_keeps_its_background_while_it_fills_the_box():
             assert found[f"scalars/{name}/centroid"][2] == pytest.approx(4.125, abs=1e-5)
             spread = found[f"scalars/{name}/spread"][2, 2]
             assert spread == pytest.approx(np.average(r**2, weights=w), rel=1e-4), (name, time)
-    succeed(
-        *("analyze", str(checkpoint(120)), "--statistics", "concentration"),
-        *("--output", "again", "--device", DEVICE),
-    )
-    assert datasets(sample(120, Path("again")))["scalars/warm/background"] == pytest.approx(293)
+
+    for stored in (checkpoint(120), step_file("snapshots", 120)):
+        flags = ["--statistics", "concentration", "--output", "again", "--device", DEVICE]
+        succeed("analyze", str(stored), *flags, "--overwrite")
+        assert datasets(sample(120, Path("again")))["scalars/read/background"] == pytest.approx(35)
+    finer = ["--output", "finer", "grid.points=[4, 4, 48]", "time.end=13"]
+    run(deck, "--from", str(checkpoint(120)), *finer)
+    assert datasets(sample(130, Path("finer")))["scalars/read/background"] == pytest.approx(35)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "batchelor/core/box.hpp"
-#include "batchelor/scalar/settings.hpp"
 
 namespace batchelor {
 
@@ -45,8 +44,6 @@ struct StatisticsSettings {
   std::optional<Index> cut_stride;  // by default each grid has the least that keeps its cuts small
   Index line_stride = 1;            // increments are taken on every nth line each way
   std::map<std::string, ConcentrationBins> bins;  // by the scalar's name
-  // The scalars as the deck releases them. A simulation that was read from a file no longer knows.
-  std::vector<ScalarSettings> releases;
 };
 
 }  // namespace batchelor

@@ -89,6 +89,11 @@ class Scalar {
   void load(const FieldInArchive& stored, const RealView& scratch);
   // Takes what theta now holds as the initial condition.
   void start();
+  // The value of the uniform fluid on which it was released, or zero if there was none.
+  double first_background() const { return first_background_; }
+  void find_first_background();  // as it is released
+  // Takes that of an archive's scalar, whose field it has been given.
+  void inherit_background(ArchiveReader& archive, const std::string& name);
   // The share of the initial variance that lay in modes which its scheme does not keep.
   double& truncated_share() { return truncated_share_; }
   // Whether its run stopped for want of the memory to change its grid or its precision.
@@ -167,6 +172,7 @@ class Scalar {
   double offset_before_step_ = 0;
   double base_ = 0;
   double truncated_share_ = 0;
+  double first_background_ = 0;
   bool started_ = false;
   bool awaits_memory_ = false;
   bool prefers_single_;

@@ -1,99 +1,18 @@
 // A cloud is the excess of theta over a uniform background. Its moments are taken in a copy of the
-// periodic box that is centred on it. The box may be millions of times larger than the cloud, so
-// the background must be right to many digits. An extreme value would not be, because of ripples.
+// periodic box that is centred on it.
 #include "cloud.hpp"
 
 #include <numeric>
 
-#include "batchelor/numerics/formula_walk.hpp"
-#include "cut_planes.hpp"
+#include "batchelor/scalar/background.hpp"
 #include "plane_sums.hpp"
 
 namespace batchelor {
 namespace {
 
-constexpr Index lattice_side = 16;
-constexpr Index lattice_points = lattice_side * lattice_side * lattice_side;
-
-// The values on a coarse lattice of the grid's points, in rising order.
-std::vector<double> sorted_lattice(StatisticsContext& context, const DerivedFields& fields) {
-  Index3 stride{};
-  for (int d = 0; d < 3; ++d) stride.at(d) = ceil_div(fields.grid().points.at(d), lattice_side);
-  const View<double> lattice = context.spare(every_nth(fields.grid().box(), stride));
-  const Index count = lattice.box.volume();
-  Stream& stream = context.stream();
-  stream.zero(lattice.data, count * Index{sizeof(double)});
-  for (const ConstRealView& piece : fields.theta()) {
-    for_each(stream, every_nth(piece.box, stride),
-             CopyToCut<ConstRealView>{piece, 1, stride, lattice});
-  }
-  std::vector<double> values = to_host(stream, lattice.data, count);
-  context.comm().all_reduce(values, Combine::sum);
-  std::ranges::sort(values);
-  return values;
-}
-
-// The half-sample mode: the narrowest half of the values, then the narrowest half of that, and so
-// on.
-double commonest(std::span<const double> sorted) {
-  while (sorted.size() > 1) {
-    const std::size_t half = (sorted.size() + 1) / 2;
-    const auto width = [&](std::size_t first) { return sorted[first + half - 1] - sorted[first]; };
-    std::size_t best = 0;
-    for (std::size_t first = 1; first + half <= sorted.size(); ++first) {
-      if (width(first) < width(best)) best = first;
-    }
-    sorted = sorted.subspan(best, half);
-  }
-  return sorted.front();
-}
-
-// It is the `usual` one if much of the fluid still has that value, and also once the cloud has left
-// none of it uniform. Were it then taken from the values, it would jump about as the cloud mixed.
-double background_of(const std::vector<double>& sorted, double mean, double usual) {
-  const auto quantile = [&](double share) { return sorted[Index(share * double(sorted.size()))]; };
-  const double clear = 1e-4 * std::abs(mean - usual);
-  if (quantile(0.1) <= usual + clear && quantile(0.9) >= usual - clear) return usual;
-  const double mode = commonest(sorted);
-  const double side = mean > mode ? 1 : -1;  // on which the cloud lies
-  const double far = quantile(0.5 - 0.4 * side);
-  const double slight = 0.1 * std::abs(mean - mode);
-  const bool is_one_sided = side * (mode - far) <= slight;
-  const bool is_uniform = std::abs(quantile(0.5 - 0.25 * side) - far) <=
-                          std::min(slight, 0.01 * std::abs(mode - usual));
-  return is_one_sided && is_uniform ? mode : usual;
-}
-
-// The background on which the deck releases the scalar. Only a formula can give it any but zero.
-double first_background(const std::vector<ScalarSettings>& releases, const std::string& name,
-                        const Real3& length) {
-  const auto release = std::ranges::find(releases, name, &ScalarSettings::name);
-  if (release == releases.end()) return 0;
-  if (const auto* copy = std::get_if<scalar_initial::Copy>(&release->initial))
-    return first_background(releases, copy->of, length);
-  const auto* formula = std::get_if<Formula>(&release->initial);
-  if (formula == nullptr) return 0;
-  FormulaWalk walk(formula->nodes, 1);
-  std::vector<double> values;
-  for (Index n = 0; n < lattice_points; ++n) {
-    const Index3 i{n % lattice_side, n / lattice_side % lattice_side,
-                   n / (lattice_side * lattice_side)};
-    walk.set_place(1, release->start_time, [&](int axis, int /*place*/) {
-      return length.at(axis) * double(i.at(axis)) / lattice_side;
-    });
-    const double value = *walk[int(formula->nodes.size()) - 1];
-    if (std::isfinite(value)) values.push_back(value);  // the place may lie between the grid's
-  }
-  if (values.empty()) return 0;
-  std::ranges::sort(values);
-  return background_of(values, std::reduce(values.begin(), values.end()) / double(values.size()),
-                       0);
-}
-
 double background_of(StatisticsContext& context, DerivedFields& fields) {
-  return background_of(sorted_lattice(context, fields), fields.mean(),
-                       first_background(context.settings().releases,
-                                        fields.scalar().settings().name, fields.grid().length));
+  const Scalar& scalar = fields.scalar();
+  return find_background(scalar, context.stream(), fields.mean(), scalar.first_background());
 }
 
 struct Excess {
@@ -222,7 +141,6 @@ Cloud cloud_of(StatisticsContext& context, DerivedFields& fields) {
 }  // namespace
 
 void prepare_cloud(StatisticsContext& context) {
-  context.reserve_spare(lattice_points);
   context.reserve_spare(
       context.most([](const Scalar& s) { return room_for_plane_sums(s.block(), 1); }));
 }
