@@ -1,1 +1,1 @@
-add_layer(adaptation SOURCES grid_control.cpp memory.cpp precision.cpp USES batchelor_planning)
+add_layer(adaptation SOURCES grid_control.cpp memory.cpp precision.cpp tiles.cpp USES batchelor_planning)

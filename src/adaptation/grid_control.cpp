@@ -290,6 +290,7 @@ void GridControl::prepare_for_copy(std::size_t copy, Index refine) {
 void GridControl::after_step() {
   for (Scalar& scalar : simulation_.scalars()) {
     if (is_due_for_precision(scalar, simulation_.clock())) follow_precision(scalar);
+    if (scalar.started()) follow_tiles(scalar);
   }
   for (const Family& family : families_) {
     const auto has_started = [&](std::size_t i) { return simulation_.scalars()[i].started(); };

@@ -3,6 +3,7 @@
 
 #include "batchelor/adaptation/grid_control.hpp"
 #include "batchelor/core/error.hpp"
+#include "batchelor/scalar/tiles/tiles.hpp"
 
 namespace batchelor {
 
@@ -47,12 +48,16 @@ std::string GridControl::lack_of_room_for_double(const Scalar& scalar) const {
   if (scalar.settings().precision == Precision::fp64) return "";
   SimulationSettings trial = simulation_.settings();
   trial.scalars[scalar.number()].precision = Precision::fp64;
+  const std::string need = fmt::format("scalar {} needs double precision", scalar.settings().name);
+  if (const Tiles* tiles = scalar.tiles()) {
+    const Index bytes = tiles->fine().share(0).count * tile_points * word_bytes(Precision::fp64);
+    return lack_of_room(trial, need, 3 * bytes);
+  }
   // While it is converted, the floats take the place of the workspace of doubles, which may be
   // smaller.
   const Index points = simulation_.decomposition().block(0, scalar.settings().refine).volume();
   const Index parts = simulation_.derivatives(scalar).workspace().parts;
-  return lack_of_room(trial,
-                      fmt::format("scalar {} needs double precision", scalar.settings().name),
+  return lack_of_room(trial, need,
                       std::max<Index>(0, points * word_bytes(Precision::fp32) -
                                              points * word_bytes(Precision::fp64) / parts));
 }
@@ -82,7 +87,9 @@ void GridControl::resume() {
   std::erase_if(waiting,
                 [&](const Family& family) { return std::ranges::none_of(family, awaits); });
   for (Scalar& scalar : simulation_.scalars()) {
-    if (std::exchange(scalar.awaits_memory(), false)) follow_precision(scalar);
+    if (!std::exchange(scalar.awaits_memory(), false)) continue;
+    follow_precision(scalar);
+    follow_tiles(scalar);
   }
   for (const Family& family : waiting) refine_if_needed(family, excess(family), false);
   for (const Family& family : families_) {

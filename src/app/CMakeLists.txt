@@ -1,4 +1,4 @@
-set(commands analyze_command.cpp bench_command.cpp check_command.cpp new_command.cpp
+set(commands bench_command.cpp check_command.cpp new_command.cpp
              run_command.cpp selftest_command.cpp verify_command.cpp)
 add_executable(batchelor main.cpp command_line.cpp failure.cpp launcher.cpp ${commands})
 target_link_libraries(batchelor PRIVATE batchelor_run batchelor_extraction CLI11::CLI11)

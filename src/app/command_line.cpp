@@ -130,7 +130,7 @@ void add_analyze_command(CLI::App& app, const World& world, AnalyzeOptions& opti
                       "The velocity's modes, if FILE is no checkpoint; by default two-thirds");
   add_device_option(analyze, options.device);
   analyze.add_flag("--overwrite", options.overwrite, "Replace earlier statistics of this step");
-  analyze.callback([&] { analyze_command(world, options); });
+  analyze.callback([&] { analyze_file(world, options); });
 }
 
 // The command line as a shell would take it, for the record.

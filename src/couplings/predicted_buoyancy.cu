@@ -10,6 +10,7 @@
 
 #include "batchelor/flow/add_force.hpp"
 #include "batchelor/scalar/spectral/modes.hpp"
+#include "batchelor/scalar/tiles/fields.hpp"
 #include "buoyant_modes.hpp"
 #include "registry.hpp"
 #include "restriction.hpp"
@@ -141,6 +142,19 @@ void PredictedBuoyancy::step_planned(const Step& step) {
 
 void PredictedBuoyancy::restrict_source(Predictor& predictor, double time) {
   const Scalar& scalar = predictor.scalar;
+  if (scalar.tiles() != nullptr) {
+    // The source is given tiles of its own, as if it were a scalar's first field.
+    ScalarSettings settings = scalar.settings();
+    settings.start_time = just_after(time);
+    settings.initial = {};
+    flow_.site().stream.synchronise();  // no exchange may be in flight while that is allocated
+    const Scalar source(scalar.site(), flow_.site().grid, 0, settings);
+    tiled::fill(source, settings.source.value());
+    restriction_.of_theta(source, predictor.source.view());
+    flow_.site().stream.synchronise();
+    predictor.has_steady_source = is_steady(settings.source.value());
+    return;
+  }
   const auto workspace =
       schemes_.at(scalar.settings().scheme)->lend_workspace(scalar, "a predictor's source");
   if (!scalar.evaluate_source(time, workspace->whole())) {  // it waits for another scalar to start

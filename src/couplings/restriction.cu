@@ -1,6 +1,7 @@
 #include "restriction.hpp"
 
 #include "batchelor/device/reduce.hpp"
+#include "batchelor/scalar/tiles/coarsening.hpp"
 #include "buoyant_modes.hpp"
 
 namespace batchelor {
@@ -41,6 +42,14 @@ Restriction::Restriction(const ScalarSite& site, const FlowSite& flow)
       sent_(site.runtime.device().make_event()) {}
 
 void Restriction::allocate_for(const Scalar& scalar) {
+  if (scalar.tiles() != nullptr) {
+    if (whole_to_pencils_) return;
+    whole_ = {site_.runtime.device(), flow_.grid.box()};
+    whole_to_pencils_.emplace(site_.runtime, std::vector(site_.runtime.ranks(), whole_.box()),
+                              flow_.pencils.everyones_points(site_.runtime.ranks()), Index3{},
+                              Traffic::flow);
+    return;
+  }
   const Index refine = scalar.settings().refine;
   adjoints_.try_emplace(refine, site_.runtime.device(), cells_, refine, site_.stream);
 }
@@ -51,7 +60,9 @@ void Restriction::run(const Scalar& scalar, const Coarsen& coarsen, const View<C
   site_.stream.wait(*sent_);
   const View<const double> coarsened = [&] {
     const auto lap = timers.time(Phase::buoyancy, site_.stream);
-    return coarsen(adjoints_.at(scalar.settings().refine));
+    if (scalar.tiles() == nullptr) return coarsen(adjoints_.at(scalar.settings().refine));
+    tiled::coarsen(scalar, whole_.view());
+    return View<const double>(whole_.view());
   }();
   site_.stream.record(*made_);
 
@@ -60,7 +71,8 @@ void Restriction::run(const Scalar& scalar, const Coarsen& coarsen, const View<C
   stream.wait(*made_);
   {
     const auto lap = timers.time(Phase::hand_over, stream);
-    to_pencils_.run(coarsened, pencil_.view(), stream, CopyMode::accumulate);
+    Redistribution& route = scalar.tiles() != nullptr ? whole_to_pencils_.value() : to_pencils_;
+    route.run(coarsened, pencil_.view(), stream, CopyMode::accumulate);
   }
   stream.record(*sent_);
 

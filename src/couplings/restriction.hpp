@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "batchelor/flow/flow.hpp"
 #include "batchelor/numerics/library_fft.hpp"
@@ -41,6 +42,9 @@ class Restriction {
   Box cells_;
   std::map<Index, SplineAdjoint> adjoints_;  // by refine
   Redistribution to_pencils_;
+  // A rank's tiles may lie anywhere, so it has a part of every coefficient.
+  Field<double> whole_;
+  std::optional<Redistribution> whole_to_pencils_;
   LibraryFft fft_;
   Field<double> pencil_;
   Buffer<double> extremes_;      // in pinned memory

@@ -49,7 +49,8 @@ std::vector<std::string> idle_keys(const Deck& deck, const deck::FilledDeck& fil
   };
   std::vector<std::string> groups = output.statistics;
   std::erase(groups, "potential_energy");  // a default of buoyant decks
-  note(groups != default_statistics_groups() && !std::ranges::all_of(output.statistics, is_sampled),
+  note(groups != default_statistics_groups(deck.simulation.has_tiles()) &&
+           !std::ranges::all_of(output.statistics, is_sampled),
        "output.statistics", "output.statistics_interval");
   note(output.sampling.max_order != usual_max_order && !is_sampled("moments") &&
            !is_sampled("structure_functions") && !is_sampled("velocity_structure_functions"),
@@ -259,17 +260,24 @@ Deck as_begun(const Deck& given, const std::string& stored) {
 }
 
 std::vector<std::string> choose_statistics(const std::vector<std::string>& names,
-                                           const std::string& key) {
+                                           const std::string& key, bool has_tiles) {
   std::vector<std::string> groups = statistics_groups();
   if (names.empty()) {
     throw InputError(key, fmt::format("name at least one of {}", fmt::join(groups, ", ")));
   }
   for (const std::string& name : names) {
+    if (has_tiles && needs_whole_lines(name)) {
+      throw InputError(
+          key,
+          fmt::format("the group `{}` needs whole lines, which a scalar in tiles does not have",
+                      name));
+    }
     if (name == "all" || std::ranges::count(groups, name) > 0) continue;
     throw InputError(key, fmt::format("unknown group {}; the nearest valid one is `{}` (of {})",
                                       deck::in_quotes(name), deck::nearest(name, groups),
                                       fmt::join(groups, ", ")));
   }
+  if (has_tiles) std::erase_if(groups, needs_whole_lines);
   if (std::ranges::count(names, "all") > 0) return groups;
   std::erase_if(groups, [&](const auto& group) { return std::ranges::count(names, group) == 0; });
   return groups;

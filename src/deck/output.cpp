@@ -49,6 +49,7 @@ void read_groups(Table& table, const SimulationSettings& simulation, OutputSetti
   if (std::ranges::any_of(simulation.scalars, &ScalarSettings::is_buoyant)) {
     groups.emplace_back("potential_energy");
   }
+  if (simulation.has_tiles()) std::erase_if(groups, needs_whole_lines);
   output.has_default_groups = output.automatic_statistics && !table.has("statistics");
   if (table.has_word("statistics")) {
     std::string word;
@@ -58,11 +59,11 @@ void read_groups(Table& table, const SimulationSettings& simulation, OutputSetti
   } else {
     table.read("statistics", groups);
   }
-  output.statistics = choose_statistics(groups, "output.statistics");
+  output.statistics = choose_statistics(groups, "output.statistics", simulation.has_tiles());
   Table intervals = table.table("statistics_intervals");
   for (const std::string& group : intervals.names()) {
     if (group == "all") intervals.refuse(group, "output.statistics_interval serves all the groups");
-    choose_statistics({group}, intervals.key_of(group));
+    choose_statistics({group}, intervals.key_of(group), simulation.has_tiles());
     intervals.read(group, output.statistics_intervals[group], positive);
   }
 }
@@ -165,6 +166,10 @@ void read_output(Table table, SimulationSettings& simulation, OutputSettings& ou
   if (table.has("probes")) read_probes(table, grid, output.probes);
   table.read("snapshot_interval", output.snapshot_interval, positive);
   table.read("snapshot_stride", output.snapshot_stride, {.low = 1, .high = max_points_per_axis});
+  if (output.snapshot_stride > 1 && simulation.has_tiles()) {
+    table.refuse("snapshot_stride",
+                 "a snapshot holds whole tiles; `batchelor extract` can thin it afterwards");
+  }
   table.choose("snapshot_precision", output.single_precision_snapshots,
                {{"double", false}, {"single", true}});
   output.automatic_paths = read_interval(table, "tracer_interval", output.tracer_interval, true) &&

@@ -1,12 +1,14 @@
 #include "batchelor/deck/scalar_grids.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <numeric>
 
 #include "batchelor/deck/keys.hpp"
 #include "batchelor/deck/spelling.hpp"
+#include "batchelor/scalar/tiles/tile_map.hpp"
 
 namespace batchelor::deck {
 namespace {
@@ -65,6 +67,37 @@ void read_grid(Table table, const Grid& flow_grid, ScalarSettings& scalar) {
   }
 }
 
+// Scalars that sources or reactions join share their tiles with the first of them.
+void join_tiles(const Table& table, const Grid& flow_grid, const ScalarSettings& first,
+                ScalarSettings& scalar, std::size_t family) {
+  const auto refuse_unlike = [&](const char* key) {
+    table.refuse(
+        key,
+        fmt::format(
+            "scalars that feed each other share their tiles, so this must be the same as for {}",
+            first.name));
+  };
+  if (scalar.tiling.has_value() != first.tiling.has_value()) refuse_unlike("tiles");
+  if (!scalar.tiling) return;
+  if (scalar.start_time != first.start_time) refuse_unlike("start_time");
+  scalar.tiling->family = family;
+  if (scalar.adaptation || scalar.refine < Tiling::least_refine) {
+    table.refuse(
+        "refine",
+        fmt::format("the grid of a scalar in tiles cannot adapt, so give it a refine of {} to {}",
+                    Tiling::least_refine, most_long_step_refine));
+  }
+  const Index3 points = flow_grid.refined(scalar.refine).points;
+  if (std::ranges::any_of(points, [](Index count) { return count % tile_side != 0; })) {
+    table.refuse(
+        "refine",
+        fmt::format("tiles need a multiple of {} points along each axis, but this gives {}",
+                    tile_side, fmt::join(points, " x ")));
+  }
+  if (Box{{}, tiles_on(points)}.volume() > most_tiles)
+    table.refuse("refine", fmt::format("a grid may have at most {} tiles", most_tiles));
+}
+
 }  // namespace
 
 // A name that is no scalar's is refused later, by the reaction that has it.
@@ -111,6 +144,7 @@ void read_scalar_grids(Table scalars, SimulationSettings& simulation) {
       scalar.adaptation = without_limits(simulation.grid, scalar.traits());
     }
     read_grid(scalars.table(scalar.name), simulation.grid, scalar);
+    join_tiles(scalars.table(scalar.name), simulation.grid, leader, scalar, families[i]);
   }
 }
 

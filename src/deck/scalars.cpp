@@ -32,6 +32,38 @@ void read_bounds(Table& table, ScalarSettings& scalar) {
   }
 }
 
+void read_tiles(Table& table, ScalarSettings& scalar) {
+  bool has_tiles = false;
+  table.read("tiles", has_tiles);
+  if (!has_tiles) {
+    for (const char* key : {"tile_tolerance", "max_fine_fraction"}) {
+      if (table.has(key)) table.ignore(key, "tiles = true");
+    }
+    return;
+  }
+  Tiling& tiling = scalar.tiling.emplace();
+  table.read("tile_tolerance", tiling.tolerance, {.low = 0, .high = 0.1});
+  table.read("max_fine_fraction", tiling.most_fine_fraction, {.low = 0, .high = 1});
+  if (scalar.mean_gradient != Real3{}) {
+    table.refuse(
+        "tiles",
+        "a mean_gradient gives a scalar structure everywhere, so no tile would be uniform");
+  }
+  if (table.has("forcing")) {
+    table.refuse(
+        "tiles",
+        "a random forcing gives a scalar structure everywhere, so no tile would be uniform");
+  }
+}
+
+void check_initial_of_tiles(const Table& table, const ScalarInitial& initial) {
+  if (std::holds_alternative<scalar_initial::Random>(initial) ||
+      std::holds_alternative<scalar_initial::DoubleDelta>(initial)) {
+    table.refuse("tiles",
+                 "a random initial field has structure everywhere, so no tile would be uniform");
+  }
+}
+
 // A stored deck that names no scheme is from before there was a choice, and means Runge-Kutta.
 void read_scheme(Table& table, ScalarSettings& scalar, SchemesByName& automatic) {
   std::vector<std::string> words(scheme_traits.size());
@@ -39,7 +71,7 @@ void read_scheme(Table& table, ScalarSettings& scalar, SchemesByName& automatic)
   const Index open = std::ssize(words);
   words.emplace_back("auto");
   const Index word = table.read_word("scheme", words, table.is_stored() ? 0 : open);
-  if (word == open && scalar.bounds.exist()) {
+  if (word == open && (scalar.bounds.exist() || scalar.tiling)) {
     scalar.scheme = SchemeKind::semi_lagrangian;
     table.settle(scalar.traits().word);
   } else if (word == open) {
@@ -56,6 +88,11 @@ void read_scheme(Table& table, ScalarSettings& scalar, SchemesByName& automatic)
         fmt::format(R"(only scheme = "semi-lagrangian" keeps bounds, since clipping would )"
                     R"(spoil the order and the exact budgets of "{}")",
                     traits.word));
+  }
+  if (scalar.tiling && !traits.takes_long_steps) {
+    table.refuse("tiles", fmt::format(R"(only scheme = "semi-lagrangian" moves tiles, since "{}" )"
+                                      "works on whole lines at every stage",
+                                      traits.word));
   }
   if (traits.holds_modes && scalar.precision != Precision::fp64) {
     table.refuse("precision",
@@ -107,9 +144,16 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaName
                {{"double", Precision::fp64}, {"single", Precision::fp32}});
   table.read("buoyancy", scalar.buoyancy);
   read_bounds(table, scalar);
+  read_tiles(table, scalar);
   read_scheme(table, scalar, automatic);
   if (table.has("source")) scalar.source = read_formula(table, "source", names);
   scalar.initial = read_scalar_initial(table, flow_grid, name, {names.constants});
+  if (scalar.tiling) check_initial_of_tiles(table, scalar.initial);
+  if (scalar.tiling && scalar.feeds_predictor() && scalar.source->reads(Operation::scalar)) {
+    table.refuse("source",
+                 "for a buoyant scalar in tiles it cannot read both the place and a scalar; give "
+                 "the rest as a reaction");
+  }
   scalar.forcing = read_scalar_forcing(table);
   if (!table.has("radiation")) return scalar;
   if (!scalar.traits().holds_modes) {
@@ -133,6 +177,8 @@ void check_copy(const ScalarSettings& scalar, const ScalarsByName& scalars,
       throw InputError(key, "there is no scalar named " + in_quotes(copy->of));
     }
     const ScalarSettings* original = scalars.at(copy->of);
+    if (link->tiling || original->tiling)
+      throw InputError(key, "a copy needs dense fields, so neither scalar may have tiles");
     if (original->start_time > link->start_time) {
       throw InputError(key, fmt::format("{} starts at time {}, after its copy does at {}", copy->of,
                                         original->start_time, link->start_time));

@@ -23,7 +23,7 @@ ComponentKnots knots_of(const Scalar& scalar, int axis) {
 DerivedFields::DerivedFields(StatisticsContext& context, Scalar& scalar, const VectorView& velocity)
     : context_(context),
       scalar_(scalar),
-      velocity_(velocity),
+      velocity_(context.simulation().velocity_for(scalar, velocity)),
       derivatives_(context.simulation().derivatives(scalar)) {}
 
 double DerivedFields::mean() {

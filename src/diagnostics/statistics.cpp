@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "batchelor/core/error.hpp"
+#include "batchelor/scalar/tiles/fields.hpp"
 #include "groups.hpp"
 
 namespace batchelor {
@@ -56,6 +57,8 @@ void report_scalar(const Diagnostics& chosen, DerivedFields& fields, const Repor
   if (!of_gradient.groups().empty()) fields.read_gradient(of_gradient);
   for (const auto& group : of_gradient.groups()) group->report_gradient(fields, report);
   report.number("dissipation", fields.dissipation());
+  if (fields.scalar().tiles() != nullptr)
+    report.number("least_reliable_change", tiled::threshold_of(fields.scalar()));
 
   const Readers of_coefficients(chosen, fields, &Diagnostic::coefficient_reader);
   const Index ranges = of_coefficients.groups().empty() ? 0 : fields.fewest_ranges();
@@ -121,8 +124,8 @@ Statistics::Statistics(Simulation& simulation, const std::vector<std::string>& g
 void Statistics::follow_grids() {
   std::vector<Index> shapes;
   for (const Scalar& scalar : simulation_.scalars()) {
-    shapes.insert(shapes.end(),
-                  {scalar.settings().refine, word_bytes(scalar.settings().precision)});
+    shapes.insert(shapes.end(), {scalar.settings().refine, word_bytes(scalar.settings().precision),
+                                 scalar.tiles() != nullptr ? 1 : 0});
   }
   if (parts_ && shapes == shapes_) return;
   if (parts_) simulation_.synchronise();  // no exchange may be in flight

@@ -6,7 +6,7 @@ add_layer(
           fields/archive_size.cpp fields/checkpoints.cpp fields/checksum.cpp
           fields/field_file_reader.cpp fields/field_file_writer.cpp fields/host_copy.cpp
           fields/snapshot_index.cpp fields/snapshots.cpp fields/statistics_file.cpp
-          fields/stored_fields.cpp fields/xdmf.cpp
+          fields/stored_fields.cpp fields/tiled_arrays.cpp fields/xdmf.cpp
           hdf5/attribute.cpp hdf5/hdf5.cpp hdf5/inventory.cpp hdf5/mpi_file.cpp hdf5/striping.cpp
           hdf5/transfers.cpp
           text/json_file.cpp text/series_file.cpp

@@ -29,6 +29,7 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
                         scalar.precision == Precision::fp32 ? ", single precision" : "",
                         scalar.is_buoyant() ? ", buoyant" : "");
     if (const std::string title = scalar.traits().title; !title.empty()) text += ", " + title;
+    if (scalar.tiling) text += ", in tiles";
     if (scalar.radiation)
       text += fmt::format(", radiating in {} terms", scalar.radiation->weights.size());
     if (const auto& limits = scalar.adaptation) {
@@ -54,7 +55,8 @@ std::string describe_plan(const SimulationSettings& settings, const Plan& plan) 
                         plan.flow_layout[1] > 1 && plan.flow_layout[2] > 1 ? "pencils" : "slabs");
   }
   text += "\n";
-  text += fmt::format("memory     {} on the fullest rank\n", describe_bytes(plan.bytes));
+  text += fmt::format("memory     {} on the fullest rank{}\n", describe_bytes(plan.bytes),
+                      settings.has_tiles() ? ", and more for each fine tile" : "");
   return text;
 }
 

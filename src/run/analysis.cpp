@@ -87,12 +87,24 @@ std::vector<Dealias> rules_to_try(FieldFileReader& file, const AnalyzeOptions& o
   return {Dealias::two_thirds, Dealias::phase_shift, Dealias::two_thirds};
 }
 
+std::vector<std::string> chosen_groups(const AnalyzeOptions& options, bool has_tiles) {
+  if (options.statistics == default_statistics_groups())
+    return default_statistics_groups(has_tiles);
+  try {
+    return choose_statistics(options.statistics, "", has_tiles);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--statistics: {}", error.what()));
+  }
+}
+
 }  // namespace
 
 void analyze_file(const World& world, const AnalyzeOptions& options) {
   FieldFileReader file(world, options.file, "");
   if (file.is_checkpoint() && options.dealias)
     file.refuse("--dealias does not apply to a checkpoint, which has its own");
+  if (file.has_attribute("/", "partial"))
+    file.refuse("it was extracted from a part of the domain, and statistics need the whole");
   const std::string deck = deck_of(file);
   const Deck run = deck.empty() ? Deck{} : parse_deck(deck, options.file + " (deck)");
   SimulationSettings settings = file.is_checkpoint()
@@ -107,6 +119,7 @@ void analyze_file(const World& world, const AnalyzeOptions& options) {
     return "";
   });
 
+  const std::vector<std::string> groups = chosen_groups(options, settings.has_tiles());
   StatisticsSettings sampling = run.output.sampling;
   sampling.max_order = options.max_order.value_or(sampling.max_order);
   Runtime runtime(world, options.device, settings.parallel);
@@ -114,12 +127,12 @@ void analyze_file(const World& world, const AnalyzeOptions& options) {
   const std::vector<Dealias> rules = rules_to_try(file, options, run);
   for (const Dealias& rule : rules) {
     settings.flow.dealias = rule;
-    const Plan plan = plan_simulation(
-        settings, world.size(),
-        {.statistics_interval = 1, .statistics = options.statistics, .sampling = sampling});
+    const Plan plan =
+        plan_simulation(settings, world.size(),
+                        {.statistics_interval = 1, .statistics = groups, .sampling = sampling});
     check_memory(world, settings, plan, runtime.available_bytes());
     Simulation simulation(runtime, settings);
-    Statistics statistics(simulation, options.statistics, sampling);
+    Statistics statistics(simulation, groups, sampling);
     if (file.is_checkpoint()) {
       simulation.restore(file);
     } else {

@@ -9,6 +9,7 @@
 #include "batchelor/diagnostics/statistics.hpp"
 #include "batchelor/io/fields/archive_size.hpp"
 #include "batchelor/io/files.hpp"
+#include "batchelor/scalar/tiles/tiles.hpp"
 
 namespace batchelor {
 namespace {
@@ -66,7 +67,8 @@ double FileOutput::seconds_to_save() const {
 FileOutput::ArrayShapes FileOutput::array_shapes() const {
   ArrayShapes shapes;
   for (const Scalar& scalar : simulation_.scalars()) {
-    shapes.emplace_back(scalar.settings().refine, scalar.settings().precision, scalar.base() != 0);
+    shapes.emplace_back(scalar.settings().refine, scalar.settings().precision, scalar.base() != 0,
+                        scalar.tiles() != nullptr ? scalar.tiles()->fine().size() : -1);
   }
   return shapes;
 }

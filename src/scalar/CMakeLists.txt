@@ -1,3 +1,4 @@
+set(mass semi_lagrangian/mass)
 set(paths semi_lagrangian/sources)
 add_layer(
   scalar
@@ -7,13 +8,15 @@ add_layer(
           semi_lagrangian/budgets.cpp semi_lagrangian/cpu_pass.cpp semi_lagrangian/ghost_exchange.cu
           semi_lagrangian/limits.cpp semi_lagrangian/pass.cpp semi_lagrangian/passes.cu
           semi_lagrangian/scheme.cpp semi_lagrangian/trajectories.cu
-          semi_lagrangian/mass/kept_mean.cpp semi_lagrangian/mass/mass_keeper.cu
+          ${mass}/block_keeper.cu ${mass}/kept_mean.cpp ${mass}/mass_keeper.cpp ${mass}/tile_keeper.cu
           ${paths}/cpu_paths.cpp ${paths}/exact_solver.cu ${paths}/gpu_paths.cpp
           ${paths}/local_terms.cpp ${paths}/patches.cpp ${paths}/path_solver.cu
           ${paths}/rate_system.cpp
           sources/compiled_source.cu sources/formula_source.cpp
           spectral/modes.cu spectral/radiation.cu spectral/scheme.cpp spectral/stage.cu
           sweeps/cpu_sweep.cpp sweeps/face_exchange.cu sweeps/sweep.cpp sweeps/sweeper.cu
+          tiles/coarsening.cu tiles/derivatives.cu tiles/drafts.cu tiles/fields.cu tiles/passes.cu
+          tiles/replica.cpp tiles/storage.cpp tiles/tile_set.cu tiles/tiles.cu
   GPU_SOURCES semi_lagrangian/gpu_pass_double.cu semi_lagrangian/gpu_pass_float.cu
               sweeps/gpu_faces.cu sweeps/gpu_sweep_double.cu sweeps/gpu_sweep_float.cu
               sweeps/gpu_sweep_reacting.cu

@@ -15,10 +15,14 @@ constexpr Index lattice_side = 16;
 static_assert(lattice_side * lattice_side * lattice_side * sizeof(double) <= Stream::scratch_bytes);
 
 struct CopyToLattice {
-  ConstRealView theta;
+  Piece theta;
+  Index3 stride;
   View<double> lattice;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& i) const { lattice[i] = theta[i]; }
+  BATCHELOR_PORTABLE void operator()(const Index3& j) const {
+    const Index3 i = theta.stacking.index(Box{j}.scaled(stride).first);
+    if (theta.box.contains(i)) lattice[j] = theta[i];
+  }
 };
 
 // The values on a coarse lattice of the grid's points, in rising order.
@@ -29,8 +33,8 @@ std::vector<double> sorted_lattice(const Scalar& scalar, Stream& stream) {
   const View<double> lattice(static_cast<double*>(stream.scratch()), every_nth(grid.box(), stride));
   const Index count = lattice.box.volume();
   stream.zero(lattice.data, count * Index{sizeof(double)});
-  for (const ConstRealView& piece : scalar.pieces().every_nth(stride))
-    for_each(stream, piece.box, CopyToLattice{piece, lattice});
+  for (const Piece& piece : scalar.pieces())
+    for_each(stream, lattice.box, CopyToLattice{piece, stride, lattice});
   std::vector<double> values(count);
   stream.copy(values.data(), lattice.data, count * Index{sizeof(double)});
   stream.synchronise();

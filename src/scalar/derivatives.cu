@@ -43,10 +43,6 @@ void Derivatives::add_advection(int axis, const Knots& velocity, double mean, do
       {-dt / (2 * scalar_.grid().spacing(axis)), 0, 0}, {.keep = 1});
 }
 
-void Derivatives::measure(int axis) const {
-  sweep(axis, Derivative::Kind::first, {.store_q = false});
-}
-
 GradientMeans Derivatives::means() const {
   scalar_.site().stream.synchronise();
   std::array<double, 2> sums{};

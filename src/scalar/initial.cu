@@ -14,6 +14,7 @@
 #include "batchelor/numerics/peaked_spectrum.hpp"
 #include "batchelor/numerics/random.hpp"
 #include "batchelor/numerics/resample.hpp"
+#include "batchelor/scalar/tiles/fields.hpp"
 
 namespace batchelor {
 namespace {
@@ -58,12 +59,14 @@ BATCHELOR_PORTABLE double value_at(const kind::Slab& slab, const Grid& grid, con
          });
 }
 
+BATCHELOR_PORTABLE double factor_of(const kind::Blob& blob, const Grid& grid, int axis, Index i) {
+  return periodic(grid, axis, i, blob.centre[axis],
+                  [&](double s) { return std::exp(-s * s / (2 * blob.radius * blob.radius)); });
+}
+
 BATCHELOR_PORTABLE double value_at(const kind::Blob& blob, const Grid& grid, const Index3& i) {
   double value = blob.amplitude;
-  for (int d = 0; d < 3; ++d) {
-    value *= periodic(grid, d, i[d], blob.centre[d],
-                      [&](double s) { return std::exp(-s * s / (2 * blob.radius * blob.radius)); });
-  }
+  for (int d = 0; d < 3; ++d) value *= factor_of(blob, grid, d, i[d]);
   return value;
 }
 
@@ -153,6 +156,69 @@ class RandomField {
   Redistribution to_blocks_;
 };
 
+// A sine is taken to reach both its extremes in any box.
+auto bounds_of(const kind::Sine& sine, const Grid& /*grid*/) {
+  return [=](const Box& /*points*/) { return sine.mean + sine.amplitude * Interval(-1, 1); };
+}
+
+Interval hull_along(const Box& points, int axis, const std::vector<double>& profile) {
+  const auto [least, most] =
+      std::ranges::minmax(std::span(profile).subspan(points.first.at(axis), points.count.at(axis)));
+  return {least, most};
+}
+
+auto bounds_of(const kind::Slab& slab, const Grid& grid) {
+  std::vector<double> profile(grid.points.at(slab.axis));
+  for (Index i = 0; i < std::ssize(profile); ++i) profile[i] = value_at(slab, grid, {i, i, i});
+  return [=](const Box& points) { return hull_along(points, slab.axis, profile); };
+}
+
+auto bounds_of(const kind::Blob& blob, const Grid& grid) {
+  std::array<std::vector<double>, 3> factors;
+  for (int d = 0; d < 3; ++d) {
+    for (Index i = 0; i < grid.points.at(d); ++i)
+      factors.at(d).push_back(factor_of(blob, grid, d, i));
+  }
+  return [=](const Box& points) {
+    Interval product = blob.amplitude;
+    for (int d = 0; d < 3; ++d) product = product * hull_along(points, d, factors.at(d));
+    return product;
+  };
+}
+
+template <class Profile>
+void write_in_tiles(const Scalar& scalar, const Profile& profile) {
+  const Grid& grid = scalar.grid();
+  tiled::fill(scalar, {bounds_of(profile, grid),
+                       [&](const Index3& point) { return value_at(profile, grid, point); },
+                       [&](const RealView& tile) {
+                         for_each(scalar.site().stream, tile.box,
+                                  Evaluate<Profile>{tile, grid, profile});
+                       }});
+}
+
+void write_initial_tiles(Scalar& scalar, const ArchiveOpener& open) {
+  std::visit(
+      Overloaded{
+          [&](const kind::Zero&) { tiled::fill(scalar, Formula{.nodes = {{Operation::number}}}); },
+          [&](const Formula& formula) { tiled::fill(scalar, formula); },
+          [&](const kind::File& file) {
+            const auto archive = open(file.path, initial_key(scalar) + ".path");
+            scalar.inherit_background(*archive, file.name);
+            const StoredTheta stored = stored_theta(*archive, file.name);
+            tiled::load(scalar, *archive, stored.path, stored.addend);
+          },
+          [&]<class Other>(const Other& other) {
+            if constexpr (requires { bounds_of(other, scalar.grid()); }) {
+              write_in_tiles(scalar, other);
+            } else {
+              throw InputError(initial_key(scalar), "this kind cannot be made in tiles");
+            }
+          },
+      },
+      scalar.settings().initial);
+}
+
 void write_initial(Scalar& scalar, const ArchiveOpener& open) {
   const ScalarSite& site = scalar.site();
   const RealView theta = scalar.theta();
@@ -214,7 +280,9 @@ Index drawing_refine(const Scalar& scalar) {
 }
 
 void set_initial(Scalar& scalar, const ArchiveOpener& open) {
-  scalar.fill([&] { write_initial(scalar, open); });
+  scalar.fill([&] {
+    scalar.tiles() != nullptr ? write_initial_tiles(scalar, open) : write_initial(scalar, open);
+  });
 }
 
 void check_initial(const Scalar& scalar) {

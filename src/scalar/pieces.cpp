@@ -1,15 +1,8 @@
 #include "batchelor/scalar/pieces.hpp"
 
-namespace batchelor {
+#include "batchelor/core/error.hpp"
 
-Box every_nth(const Box& box, const Index3& stride) {
-  Box kept;
-  for (int d = 0; d < 3; ++d) {
-    const Index first = ceil_div(box.first.at(d), stride.at(d));
-    kept = kept.with(d, first, ceil_div(box.end(d), stride.at(d)) - first);
-  }
-  return kept;
-}
+namespace batchelor {
 
 ConstRealView every_nth(const ConstRealView& field, const Index3& stride) {
   const Box kept = every_nth(field.box, stride);
@@ -24,24 +17,36 @@ Pieces::Pieces(const ConstRealView& array, const Index3& parts) {
     const Box box = array.box.part(0, n % parts[0], parts[0])
                         .part(1, n / parts[0] % parts[1], parts[1])
                         .part(2, n / parts[0] / parts[1], parts[2]);
-    if (!box.empty()) views_.push_back(array.part(box));
+    if (!box.empty()) pieces_.push_back({array.part(box)});
   }
 }
 
+Pieces::Pieces(std::vector<Piece> pieces) : pieces_(std::move(pieces)) {
+  std::erase_if(pieces_, [](const Piece& piece) { return piece.box.empty(); });
+}
+
 Pieces Pieces::every_nth(const Index3& stride) const {
-  Pieces sparse(ConstRealView{});
-  for (const ConstRealView& piece : views_) {
-    const ConstRealView kept = batchelor::every_nth(piece, stride);
-    if (!kept.box.empty()) sparse.views_.push_back(kept);
+  if (stride == Index3{1, 1, 1}) return *this;
+  std::vector<Piece> sparse;
+  for (const Piece& piece : pieces_) {
+    if (piece.stacking.kind != Stacking::none) throw Error("tiles cannot be read with a stride");
+    sparse.push_back({batchelor::every_nth(piece, stride)});
   }
-  return sparse;
+  return Pieces(std::move(sparse));
+}
+
+Box common_part(const Box& box, const Stacking& stacking, const Piece& other) {
+  if (stacking.fine.words != other.stacking.fine.words)
+    throw Error("two fields that do not share their tiles cannot be read together");
+  return stacking.kind == other.stacking.kind ? intersect(box, other.box) : Box{};
 }
 
 std::vector<PieceOfPair> paired(const Pieces& first, const Pieces& second) {
   std::vector<PieceOfPair> pairs;
-  for (const ConstRealView& a : first) {
-    for (const ConstRealView& b : second) {
-      if (const Box both = intersect(a.box, b.box); !both.empty()) pairs.push_back({both, a, b});
+  for (const Piece& a : first) {
+    for (const Piece& b : second) {
+      const Box both = common_part(a.box, a.stacking, b);
+      if (!both.empty()) pairs.push_back({both, a, b, a.stacking});
     }
   }
   return pairs;

@@ -11,6 +11,9 @@
 #include "batchelor/numerics/resample.hpp"
 #include "batchelor/numerics/spline_adjoint.hpp"
 #include "batchelor/scalar/background.hpp"
+#include "batchelor/scalar/tiles/fields.hpp"
+#include "batchelor/scalar/tiles/stored.hpp"
+#include "batchelor/scalar/tiles/tiles.hpp"
 #include "batchelor/scalar/walk.hpp"
 
 namespace batchelor {
@@ -62,7 +65,7 @@ double expected_base(const ScalarSettings& settings) {
 }  // namespace
 
 Scalar::Scalar(const ScalarSite& site, const Grid& flow_grid, double viscosity,
-               ScalarSettings settings, std::size_t number)
+               ScalarSettings settings, std::size_t number, std::span<const Scalar> earlier)
     : site_(site),
       settings_(std::move(settings)),
       number_(number),
@@ -72,11 +75,43 @@ Scalar::Scalar(const ScalarSite& site, const Grid& flow_grid, double viscosity,
       prefers_single_(settings_.precision == Precision::fp32),
       theta_(field_on(settings_.refine)),
       failed_step_(site.runtime.device(), 1),
-      failed_step_on_host_(site.runtime.device(), 1, Memory::host) {}
+      failed_step_on_host_(site.runtime.device(), 1, Memory::host) {
+  if (!settings_.tiling) return;
+  for (const Scalar& other : earlier) {
+    const std::optional<Tiling>& theirs = other.settings_.tiling;
+    if (theirs && theirs->family == settings_.tiling->family) tiles_ = other.tiles_;
+  }
+  if (!tiles_) tiles_ = std::make_shared<Tiles>(site.runtime, site.stream, grid_);
+  tile_field_ = tiles_->add_field(settings_.precision);
+}
 
 RealField Scalar::field_on(Index refine) const {
-  return {site_.runtime.device(), site_.decomposition.block(site_.runtime.rank(), refine),
-          settings_.precision};
+  const Box block =
+      settings_.tiling ? Box{} : site_.decomposition.block(site_.runtime.rank(), refine);
+  return {site_.runtime.device(), block, settings_.precision};
+}
+
+RealView Scalar::theta() const {
+  if (tiles_) throw Error("scalar " + settings_.name + " is in tiles, and has no dense array");
+  catch_up();
+  return theta_.view().with_base(base_);
+}
+
+std::vector<Scalar::Array> Scalar::arrays() const {
+  if (!tiles_) return {{theta(), 1}};
+  return {{tiles_->stack(tile_field_).with_base(base_), 1},
+          {tiles_->uniform(tile_field_).with_base(base_),
+           site_.runtime.rank() == 0 ? tile_points : 0.0}};
+}
+
+Pieces Scalar::pieces() const {
+  if (!tiles_) return Pieces(theta(), parts_);
+  const std::vector<Array> held = arrays();
+  const RealView& uniform = held[1].values;
+  const Box share = uniform.box.part(0, site_.runtime.rank(), site_.runtime.ranks());
+  const TileMap fine = tiles_->fine().map();
+  return Pieces({Piece{held[0].values, {Stacking::fine_tiles, fine}},
+                 Piece{uniform.part(share), {Stacking::uniform_tiles, fine}}});
 }
 
 std::vector<const Formula*> Scalar::rate_laws() const {
@@ -97,6 +132,10 @@ bool Scalar::evaluate_source(double time, const RealView& rates) const {
 
 void Scalar::fetch(const std::vector<Box>& wanted, const View<double>& values,
                    Stream& stream) const {
+  if (tiles_) {
+    stream.synchronise();
+    return tiled::fetch(*this, wanted, values);
+  }
   Redistribution route(site_.runtime, site_.decomposition.blocks(settings_.refine), wanted,
                        grid_.points, Traffic::other, std::numeric_limits<Index>::max() / 2);
   route.run(theta(), values, stream);
@@ -130,13 +169,25 @@ void Scalar::regrid(Index refine) {
   set_refine(refine);
 }
 
+void Scalar::go_dense(bool keeps_values) {
+  settings_.tiling.reset();
+  tiles_->free_drafts();
+  theta_ = field_on(settings_.refine);
+  if (keeps_values)
+    tiled::fetch(*this, site_.decomposition.blocks(settings_.refine),
+                 theta_.view().with_base(base_));
+  tiles_.reset();
+  went_dense_ = true;
+}
+
 void Scalar::convert(Precision precision) {
-  const RealView values = theta();
+  const RealView values = arrays().front().values;
   const bool needs_base =
       precision == Precision::fp32 && is_large(offset_, mean_square_about_offset());
   base_ = needs_base ? offset_ : 0;
   settings_.precision = precision;
   const RealField before = std::exchange(theta_, field_on(settings_.refine));
+  if (tiles_) return tiles_->convert(tile_field_, precision, values.base - base_);
   for_each(site_.stream, before.box(), Rebase{values, theta()});
   site_.stream.synchronise();
 }
@@ -161,7 +212,9 @@ void Scalar::copy(const Scalar& original, const std::optional<RealView>& scratch
 
 void Scalar::load(const FieldInArchive& stored, const RealView& scratch) {
   fill([&] {
-    if (stored.points == grid_.points) {
+    if (tiles_) {
+      tiled::load(*this, stored.archive, stored.path, stored.addend);
+    } else if (stored.points == grid_.points) {
       load_field(stored.archive, stored.path, stored.points, theta(), site_.stream, stored.addend);
     } else {
       resample_stored(site_.runtime, site_.decomposition, stored, {theta(), settings_.refine},
@@ -193,9 +246,10 @@ void Scalar::recentre_base() {
 void Scalar::set_base(double base) {
   if (settings_.precision == Precision::fp64 || base == base_) return;
   // A point that held the new base, as nearly as a float could, then holds exactly zero.
-  const RealView before = theta().with_base(base - double(float(base - base_)));
+  const double old_base = base - double(float(base - base_));
   base_ = base;
-  for_each(site_.stream, before.box, Rebase{before, theta()});
+  for (const auto& [values, weight] : arrays())
+    for_each(site_.stream, values.box, Rebase{values.with_base(old_base), values});
 }
 
 // Whatever works on theta together with its base does so in double precision, except that the
@@ -271,8 +325,12 @@ void Scalar::save(ArchiveWriter& archive) const {
   archive.write_real(group, "schmidt", settings_.schmidt);
   archive.write_reals(group, "mean_gradient", settings_.mean_gradient);
   if (first_background_ != 0) archive.write_real(group, "background", first_background_);
-  save_field(archive, group + "/theta", grid_.points, values, site_.stream);
-  archive.attach_coordinates(group + "/theta", grid_);
+  if (tiles_) {
+    tiled::save(*this, archive, group);
+  } else {
+    save_field(archive, group + "/theta", grid_.points, values, site_.stream);
+    archive.attach_coordinates(group + "/theta", grid_);
+  }
   archive.write_integer("/restart" + group, "started", started_ ? 1 : 0);
   // The file calls the offset "initial_mean", because that is its usual value.
   archive.write_real("/restart" + group, "initial_mean", offset_);
@@ -280,7 +338,8 @@ void Scalar::save(ArchiveWriter& archive) const {
   if (awaits_memory_) archive.write_integer("/restart" + group, "awaits_memory", 1);
   if (prefers_single_ && settings_.precision == Precision::fp64)
     archive.write_integer("/restart" + group, "widened", 1);
-  if (base_ == 0) return;
+  if (went_dense_) archive.write_integer("/restart" + group, "went_dense", 1);
+  if (base_ == 0 || tiles_) return;
   // The file calls the base "fluctuation_offset".
   archive.write_real("/restart" + group, "fluctuation_offset", base_);
   save_field(archive, "/restart" + group + "/fluctuation", grid_.points, values.with_base(0),
@@ -317,6 +376,10 @@ bool stored_as_started(ArchiveReader& archive, const ScalarSettings& settings) {
   return archive.read_integer("/restart/scalars/" + settings.name, "started") != 0;
 }
 
+bool stored_as_gone_dense(ArchiveReader& archive, const ScalarSettings& settings) {
+  return archive.has_attribute("/restart/scalars/" + settings.name, "went_dense");
+}
+
 bool stored_as_widened(ArchiveReader& archive, const ScalarSettings& settings) {
   return archive.has_attribute("/restart/scalars/" + settings.name, "widened");
 }
@@ -324,8 +387,16 @@ bool stored_as_widened(ArchiveReader& archive, const ScalarSettings& settings) {
 void Scalar::restore(ArchiveReader& archive) {
   const std::string group = "/scalars/" + settings_.name;
   const StoredTheta stored = stored_theta(archive, settings_.name);
-  base_ = settings_.precision == Precision::fp32 ? stored.addend : 0;
-  load_field(archive, stored.path, grid_.points, theta(), site_.stream, stored.addend);
+  const bool is_in_tiles = tiled::is_stored(archive, group);
+  const double stored_base = is_in_tiles ? archive.read_real(group, "base") : stored.addend;
+  base_ = settings_.precision == Precision::fp32 ? stored_base : 0;
+  if (!tiles_) {
+    load_field(archive, stored.path, grid_.points, theta(), site_.stream, stored.addend);
+  } else if (is_in_tiles) {
+    tiled::restore(*this, archive, group);
+  } else {
+    tiled::load(*this, archive, stored.path, stored.addend);
+  }
   offset_ = archive.read_real("/restart" + group, "initial_mean");
   inherit_background(archive, settings_.name);
   awaits_memory_ = archive.has_attribute("/restart" + group, "awaits_memory");

@@ -1,5 +1,7 @@
 #include "batchelor/scalar/slab_derivatives.hpp"
 
+#include "batchelor/scalar/tiles/fields.hpp"
+
 namespace batchelor {
 namespace {
 
@@ -60,6 +62,7 @@ Index walk_slabs(const Scalar& scalar, const ScalarWorkspace& workspace, double 
 
 SlabMeans read_gradient(const Scalar& scalar, const ScalarWorkspace& workspace, double origin,
                         const PieceReader<GradientPiece>& read) {
+  if (scalar.tiles() != nullptr) return tiled::read_gradient(scalar, origin, read);
   const Index slabs = walk_slabs(scalar, workspace, origin, read);
   scalar.site().stream.synchronise();
   std::array<double, 4> sums{};
@@ -76,6 +79,7 @@ SlabMeans read_gradient(const Scalar& scalar, const ScalarWorkspace& workspace, 
 
 void read_laplacian(const Scalar& scalar, const ScalarWorkspace& workspace,
                     const PieceReader<LaplacianPiece>& read) {
+  if (scalar.tiles() != nullptr) return tiled::read_laplacian(scalar, read);
   walk_slabs(scalar, workspace, scalar.offset(), read);
 }
 

@@ -107,14 +107,28 @@ void Simulation::wait_for_streams() {
   stream_->synchronise();
 }
 
-void Simulation::change_grid(Scalar& scalar, const std::function<void()>& change) {
+void Simulation::change_grid(const std::vector<Scalar*>& moved,
+                             const std::function<void()>& change) {
   wait_for_streams();
-  scheme_of(scalar).release_arrays(scalar);
+  for (const Scalar* scalar : moved) scheme_of(*scalar).release_arrays(*scalar);
   for (const auto& coupling : couplings_) coupling->release_arrays();
   change();
-  settings_.scalars.at(scalar.number()) = scalar.settings();
-  scheme_of(scalar).allocate_arrays(scalar);
+  for (const Scalar* scalar : moved) {
+    settings_.scalars.at(scalar->number()) = scalar->settings();
+    scheme_of(*scalar).allocate_arrays(*scalar);
+  }
   for (const auto& coupling : couplings_) coupling->allocate_arrays();
+}
+
+void Simulation::go_dense(std::size_t scalar, bool keeps_values) {
+  if (keeps_values) synchronise();
+  std::vector<Scalar*> family;
+  for (Scalar& each : scalars_) {
+    if (each.tiles() == scalars_.at(scalar).tiles()) family.push_back(&each);
+  }
+  change_grid(family, [&] {
+    for (Scalar* member : family) member->go_dense(keeps_values);
+  });
 }
 
 void Simulation::regrid(std::size_t scalar, Index refine) {
@@ -123,21 +137,21 @@ void Simulation::regrid(std::size_t scalar, Index refine) {
   ledger_->catch_up();  // now, because its pending sums are over the old grid
   Scalar& moved = scalars_.at(scalar);
   const double before = moved.variance();
-  change_grid(moved, [&] { moved.regrid(refine); });
+  change_grid({&moved}, [&] { moved.regrid(refine); });
   scheme_of(moved).keep_bounds(moved);
   ledger_->book_regridding(moved, moved.variance() - before);
 }
 
 void Simulation::reallocate(std::size_t scalar, Index refine) {
   Scalar& moved = scalars_.at(scalar);
-  if (refine != moved.settings().refine) change_grid(moved, [&] { moved.reallocate(refine); });
+  if (refine != moved.settings().refine) change_grid({&moved}, [&] { moved.reallocate(refine); });
 }
 
 void Simulation::convert(std::size_t scalar, Precision precision) {
   Scalar& moved = scalars_.at(scalar);
   if (precision == moved.settings().precision) return;
   if (moved.started()) synchronise();  // so that the last step is judged by its own round-off
-  change_grid(moved, [&] { moved.convert(precision); });
+  change_grid({&moved}, [&] { moved.convert(precision); });
   if (moved.started()) scheme_of(moved).keep_bounds(moved);
   if (!ledger_->scalar(scalar).after_passes) return;
   ledger_->forget_passes(scalar);  // whose round-off a more precise sum would take for growth

@@ -27,7 +27,7 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
   scalars_.reserve(settings.scalars.size());
   for (const ScalarSettings& scalar : settings.scalars) {
     check_initial(scalars_.emplace_back(scalar_site(), settings.grid, settings.flow.viscosity,
-                                        scalar, scalars_.size()));
+                                        scalar, scalars_.size(), scalars_));
   }
   const CouplingContext context{settings_.couplings, clock_,  flow_, scalars_,
                                 scalar_site(),       schemes_};
@@ -40,6 +40,8 @@ Simulation::Simulation(Runtime& runtime, const SimulationSettings& settings,
   schemes_ = make_schemes(scalars_, flow_);
   reserve_workspaces();
   if (!scalars_.empty()) hand_over_.emplace(scalar_site(), flow_);
+  for (int d = 0; d < 3 && settings.has_tiles(); ++d)
+    whole_velocity_.emplace_back(scalar_site(), Precision::fp64);
   ledger_.emplace(scalar_site(), flow_, scalars_, schemes_, settings.budgets);
 }
 
@@ -123,6 +125,14 @@ void Simulation::synchronise() {
 VectorView Simulation::velocity_on_blocks() {
   if (std::ranges::none_of(scalars_, &Scalar::started)) return {};
   return hand_over_->send(VelocityForm::spline);
+}
+
+VectorView Simulation::velocity_for(const Scalar& scalar, const VectorView& on_blocks) {
+  if (scalar.tiles() == nullptr) return on_blocks;
+  const auto whole = [&](int d) {
+    return whole_velocity_.at(d).of(on_blocks.at(d)).typed<double>();
+  };
+  return {whole(0), whole(1), whole(2)};
 }
 
 View<const Mode> Simulation::forcing() {

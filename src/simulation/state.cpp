@@ -1,5 +1,8 @@
 // How a simulation gets its state, and saves it: from initial conditions, from its own checkpoint,
 // or from that of a run with other settings.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "batchelor/numerics/resample.hpp"
@@ -37,6 +40,10 @@ void Simulation::restore(ArchiveReader& archive, GridChooser* grids) {
   local_speed_.reset();
   flow_summary_.reset();
   for (Scalar& scalar : scalars_) {
+    if (scalar.tiles() != nullptr && stored_as_gone_dense(archive, scalar.settings())) {
+      if (grids != nullptr) grids->prepare_for_dense(scalar.number());
+      go_dense(scalar.number(), false);
+    }
     if (grids != nullptr) {
       grids->prepare_for_stored(scalar.number(), stored_refine(archive, scalar.settings()));
     }
@@ -103,13 +110,19 @@ void Simulation::carry_over(Scalar& scalar, ArchiveReader& archive, const Scalar
                 scheme_of(scalar).lend_workspace(scalar, "a stored field")->array);
   };
   if (points != scalar.grid().points) {
+    if (scalar.tiles() != nullptr) {
+      throw InputError("scalars." + stored.name + ".tiles",
+                       fmt::format("tiles can take over only a field on their own grid, but the "
+                                   "stored one has {} points",
+                                   fmt::join(points, " x ")));
+    }
     fill(scalar, grids, load);
     scalar.inherit_background(archive, stored.name);
     scalar.start();
   } else {
     scalar.restore(archive);
     scalar.awaits_memory() = false;
-    if (stored.precision != scalar.settings().precision) {
+    if (stored.precision != scalar.settings().precision && scalar.tiles() == nullptr) {
       const double offset = scalar.offset();
       fill(scalar, grids, load);
       scalar.offset() = offset;

@@ -27,6 +27,7 @@ from ._pairs import why_no_pair
 from ._probes import by_probe
 from ._samples import read_attributes, stack_samples
 from ._series import missing_rows, read_series
+from ._tiles import is_in_tiles, open_tiles
 from ._tracers import read_paths
 
 STEPS_LISTED = 12
@@ -193,7 +194,8 @@ class Run:
                     others = f"only in {', '.join(groups)}" if groups else "or in any other group"
                     raise NotRecorded(f"{path}: there are no fields in {group}, {others}")
                 attributes = read_attributes(file) | read_attributes(file[group])
-            data = open_group(path, group)
+                open_fields = open_tiles if is_in_tiles(file[group]) else open_group
+            data = open_fields(path, group)
         data.attrs = attributes
         return data
 

@@ -1,5 +1,5 @@
 // Refines and coarsens the grids that adapt, and moves a single-precision scalar to double while it
-// needs that.
+// needs that, and a scalar in tiles to a dense array once it fills the box.
 #pragma once
 
 #include <cstddef>
@@ -46,6 +46,7 @@ class GridControl final : public GridChooser {
   // Puts a scalar on the grid of its stored field.
   void prepare_for_stored(std::size_t scalar, Index refine) override;
   void prepare_for_double(std::size_t scalar) override;
+  void prepare_for_dense(std::size_t scalar) override;
   void resume() override;
 
   // Refines a scalar that is about to start as a copy towards its original's `refine`, as far as
@@ -77,6 +78,9 @@ class GridControl final : public GridChooser {
 
   void follow_precision(Scalar& scalar);
   void note_precision(const Scalar& scalar);
+
+  void follow_tiles(const Scalar& scalar);
+  std::string lack_of_room_for_dense(const Scalar& scalar, Index in_passing) const;
 
   Plan plan_of(SimulationSettings trial) const;
   // These say why there is no room for a change, or nothing if there is.

@@ -54,7 +54,6 @@ struct BenchOptions {
 void new_command(const World& world, const NewOptions& options);
 Outcome run_command(const World& world, const RunOptions& options);
 void check_command(const World& world, const CheckOptions& options);
-void analyze_command(const World& world, const AnalyzeOptions& options);
 void verify_command(const World& world, const std::string& path);
 void selftest_command(const World& world, const SelftestOptions& options);
 void bench_command(const World& world, const BenchOptions& options);

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "batchelor/core/error.hpp"
 #include "batchelor/core/grid.hpp"
 #include "batchelor/core/view.hpp"
 
@@ -66,6 +67,8 @@ class ArchiveReader {
   virtual double read_real(const std::string& group, const std::string& name) = 0;
   virtual void read_array(const std::string& path, const Index3& shape, const Box& local,
                           const PieceHandler<const double>& take) = 0;
+  // For a fault that all the ranks have found in what they read.
+  [[noreturn]] virtual void refuse(const std::string& fault) const { throw InputError(fault); }
 };
 
 // The arrays that one `file` initial condition will read, so that they can be checked beforehand.

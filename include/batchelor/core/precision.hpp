@@ -107,7 +107,7 @@ struct BasicRealView {
   Index bytes() const { return box.volume() * word_bytes(precision); }  // assumes a dense view
 
   // Returns a view of the same memory, addressed by the indices of another box that is no larger.
-  BasicRealView relabelled(const Box& other) const {
+  BATCHELOR_PORTABLE BasicRealView relabelled(const Box& other) const {
     BasicRealView view = *this;
     view.box = other;
     return view;
@@ -130,7 +130,7 @@ struct BasicRealView {
     return {static_cast<Element<T>*>(data), box, stride};
   }
   // Returns a view of the points in `inner`, which keep their indices.
-  BasicRealView part(const Box& inner) const {
+  BATCHELOR_PORTABLE BasicRealView part(const Box& inner) const {
     BasicRealView view = relabelled(inner);
     view.data = address(place(inner.first));
     return view;

@@ -14,6 +14,9 @@ struct Sums {
   BATCHELOR_PORTABLE void merge(const Sums& other) {
     for (int i = 0; i < Count; ++i) value[i] += other.value[i];
   }
+  BATCHELOR_PORTABLE void scale(double factor) {
+    for (double& sum : value) sum *= factor;
+  }
 };
 
 }  // namespace batchelor

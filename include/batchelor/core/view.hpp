@@ -14,16 +14,16 @@ struct View {
   Index3 stride{};
 
   View() = default;
-  View(T* values, const Box& extent, const Index3& strides)
+  constexpr View(T* values, const Box& extent, const Index3& strides)
       : data(values), box(extent), stride(strides) {}
   // Makes a dense view, in which x varies fastest.
-  View(T* values, const Box& extent)
+  constexpr View(T* values, const Box& extent)
       : View(values, extent, {1, extent.count[0], extent.count[0] * extent.count[1]}) {}
 
   // A writable view converts to a read-only one, as T* does to const T*.
   template <class Writable>
     requires std::is_same_v<const Writable, T>
-  View(const View<Writable>& other) : View(other.data, other.box, other.stride) {}
+  constexpr View(const View<Writable>& other) : View(other.data, other.box, other.stride) {}
 
   BATCHELOR_PORTABLE T& operator[](const Index3& i) const {
     return data[(i[0] - box.first[0]) * stride[0] + (i[1] - box.first[1]) * stride[1] +

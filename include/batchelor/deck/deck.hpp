@@ -117,7 +117,7 @@ Deck parse_deck(const std::string& text, const std::string& label);
 // computed. The name "all" stands for every group. It raises an InputError with `key` if the list
 // is empty or a name is unknown, and then suggests the nearest valid name.
 std::vector<std::string> choose_statistics(const std::vector<std::string>& names,
-                                           const std::string& key);
+                                           const std::string& key, bool has_tiles = false);
 
 // Returns the deck under which a run resumes from a checkpoint that holds the deck `stored`. The
 // run keeps what it began with, even if a default or the choice of a scheme has changed since.

@@ -25,6 +25,14 @@ BATCHELOR_PORTABLE void atomic_add(Index& counter, Index amount) {
 #endif
 }
 
+BATCHELOR_PORTABLE void atomic_set_bit(std::uint64_t& word, int bit) {
+#ifdef __CUDA_ARCH__
+  atomicOr(reinterpret_cast<unsigned long long*>(&word), 1ULL << bit);
+#else
+  std::atomic_ref(word).fetch_or(std::uint64_t{1} << bit, std::memory_order_relaxed);
+#endif
+}
+
 // These read and write a number that another thread may be reading or writing, in no set order.
 template <class T>
 BATCHELOR_PORTABLE T load_relaxed(const T* number) {

@@ -23,7 +23,6 @@ inline int threads_for(const Box& box, Index worth_threads = points_worth_thread
   return box.volume() >= worth_threads ? loop_threads() : 1;
 }
 
-#ifdef __CUDACC__
 // A kernel with a member `blocks_at_once` has its registers limited, so that a multiprocessor runs
 // that many of its thread blocks together. Zero leaves the choice to the compiler.
 template <class Kernel>
@@ -32,6 +31,7 @@ template <class Kernel>
   requires requires { Kernel::blocks_at_once; }
 constexpr int blocks_at_once<Kernel> = Kernel::blocks_at_once;
 
+#ifdef __CUDACC__
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads, blocks_at_once<Kernel>)
     for_each(const Box box, const __grid_constant__ Kernel kernel) {

@@ -37,6 +37,8 @@ struct Extremes {
       if (other.maxima[i] > maxima[i]) maxima[i] = other.maxima[i];
     }
   }
+  // It does not matter how often a value is counted.
+  BATCHELOR_PORTABLE void scale(double /*factor*/) {}
 };
 
 namespace launch {

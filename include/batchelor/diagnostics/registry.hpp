@@ -47,8 +47,18 @@ namespace batchelor {
 inline std::vector<std::string> statistics_groups() {
   return {BATCHELOR_STATISTICS_GROUPS(BATCHELOR_NAME)};
 }
-inline std::vector<std::string> default_statistics_groups() {
-  return {BATCHELOR_DEFAULT_GROUPS(BATCHELOR_NAME)};
+
+// Such a group cannot serve a scalar in tiles.
+inline bool needs_whole_lines(const std::string& group) {
+#define BATCHELOR_MATCH(name, kind) || (group == #name && std::string(#kind) == "whole_lines")
+  return false BATCHELOR_STATISTICS_GROUPS(BATCHELOR_MATCH);
+#undef BATCHELOR_MATCH
+}
+
+inline std::vector<std::string> default_statistics_groups(bool has_tiles = false) {
+  std::vector<std::string> groups{BATCHELOR_DEFAULT_GROUPS(BATCHELOR_NAME)};
+  if (has_tiles) std::erase_if(groups, needs_whole_lines);
+  return groups;
 }
 #undef BATCHELOR_NAME
 

@@ -55,7 +55,7 @@ class FileOutput {
 
   Index stored_bytes() const;
   // Each scalar's refine, and whether a checkpoint holds its fluctuation too.
-  using ArrayShapes = std::vector<std::tuple<Index, Precision, bool>>;
+  using ArrayShapes = std::vector<std::tuple<Index, Precision, bool, Index>>;
 
   ArrayShapes array_shapes() const;
   void note_default_hints();

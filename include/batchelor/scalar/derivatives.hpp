@@ -37,8 +37,6 @@ class Derivatives {
   // array. Here phi is theta less `mean`.
   void add_advection(int axis, const Knots& velocity, double mean, double dt) const;
 
-  // Takes the first derivative for the sake of `means` alone, and leaves the array as it is.
-  void measure(int axis) const;
   // Returns the means of the last first derivative that was taken along each axis.
   GradientMeans means() const;
   // Measures along all three axes. The rounding of D2's weights then meets only theta less its

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 
 #include "batchelor/comm/decomposition.hpp"
 #include "batchelor/comm/runtime.hpp"
@@ -17,6 +18,7 @@
 namespace batchelor {
 
 class SplineAdjoint;
+class Tiles;
 struct FieldInArchive;
 
 // Where the scalars live on this rank.
@@ -26,13 +28,21 @@ struct ScalarSite {
   Stream& stream;
 };
 
-// The field theta of one scalar on its own grid, of which this rank holds a block, or nothing. A
-// Scheme advances it. Members that do work are collective, and queue it on the site's stream.
+// The field theta of one scalar on its own grid, of which this rank holds a block, some tiles, or
+// nothing. A Scheme advances it. Members that do work are collective, and queue it on the site's
+// stream.
 class Scalar {
  public:
-  // `number` is its place in the simulation's list of scalars.
+  // One of the arrays that hold theta, for work that treats all points alike.
+  struct Array {
+    RealView values;
+    double weight;  // of each value, in a sum over all the ranks
+  };
+
+  // `number` is its place in the simulation's list of scalars. If it has tiles, they are those of
+  // any `earlier` scalar of its family.
   Scalar(const ScalarSite& site, const Grid& flow_grid, double viscosity, ScalarSettings settings,
-         std::size_t number = 0);
+         std::size_t number = 0, std::span<const Scalar> earlier = {});
 
   const ScalarSite& site() const { return site_; }
   const ScalarSettings& settings() const { return settings_; }
@@ -46,10 +56,17 @@ class Scalar {
   // Queues its source's values into an array like theta's, and returns whether the source acts yet.
   bool evaluate_source(double time, const RealView& rates) const;
 
+  // Null unless it is held in tiles. It then has no block, and no dense theta.
+  Tiles* tiles() const { return tiles_.get(); }
+  int tile_field() const { return tile_field_; }
+  std::vector<Array> arrays() const;
+  // Whether the two have pieces that can be paired: both are dense, or they share their tiles.
+  bool lines_up_with(const Scalar& other) const { return tiles_ == other.tiles_; }
+
   const Box& block() const { return theta_.box(); }      // the points that this rank has
   Index bytes() const { return theta_.view().bytes(); }  // that hold them
   // Theta, for code that reads it a point at a time.
-  Pieces pieces() const { return Pieces(theta(), parts_); }
+  Pieces pieces() const;
   // The block is one piece, unless this gives it more parts along each axis.
   void cut_into(const Index3& parts) { parts_ = parts; }
   // Copies theta into `values` from whichever ranks have it, and waits. `wanted` has the box of
@@ -60,12 +77,11 @@ class Scalar {
   // to be `rounded_to` single precision it leaves out the offset, which would use up the digits.
   View<const double> coarsened(SplineAdjoint& adjoint, const Box& cells,
                                Precision rounded_to = Precision::fp64) const;
-  Kinetics::Reactant as_reactant() const { return {theta().data, settings_.precision, base()}; }
-  // The whole block as one dense array, for the schemes and for whatever needs whole lines.
-  RealView theta() const {
-    catch_up();
-    return theta_.view().with_base(base_);
+  Kinetics::Reactant as_reactant() const {
+    return {tiles_ ? nullptr : theta().data, settings_.precision, base()};
   }
+  // The whole block as one dense array, for the schemes and for whatever needs whole lines.
+  RealView theta() const;
 
   // A scheme may end a step with some of its work on theta still in a backlog. Any use of theta
   // queues that work first, and so is collective unless the simulation has been synchronised.
@@ -103,6 +119,9 @@ class Scalar {
   void regrid(Index refine);
   // Allocates theta on another grid, where it has no values yet.
   void reallocate(Index refine);
+  bool went_dense() const { return went_dense_; }
+  // Gives up its tiles for a block, which gets their values if it `keeps_values`.
+  void go_dense(bool keeps_values);
   // A scalar whose deck asks for single precision is held in double while single cannot hold it.
   bool prefers_single() const { return prefers_single_; }
   // Moves theta to an array of that precision. No exchange may be in flight.
@@ -176,7 +195,10 @@ class Scalar {
   bool started_ = false;
   bool awaits_memory_ = false;
   bool prefers_single_;
+  bool went_dense_ = false;
   RealField theta_;
+  std::shared_ptr<Tiles> tiles_;
+  int tile_field_ = 0;
   Backlog* backlog_ = nullptr;
   Index3 parts_{1, 1, 1};
   Sources sources_;
@@ -202,6 +224,8 @@ Index finest_refine(std::span<const Scalar> scalars);
 Index stored_refine(ArchiveReader& archive, const ScalarSettings& settings);
 // Whether that scalar had started.
 bool stored_as_started(ArchiveReader& archive, const ScalarSettings& settings);
+// Whether it had gone over from tiles to a dense array.
+bool stored_as_gone_dense(ArchiveReader& archive, const ScalarSettings& settings);
 // Whether it was held in double precision although its deck asks for single.
 bool stored_as_widened(ArchiveReader& archive, const ScalarSettings& settings);
 

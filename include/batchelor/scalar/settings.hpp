@@ -118,6 +118,15 @@ struct ScalarBounds {
   bool exist() const { return std::isfinite(lower) || std::isfinite(upper); }
 };
 
+// A scalar that is held in tiles, of which only those with structure have all their points.
+struct Tiling {
+  static constexpr Index least_refine = 3;
+
+  double tolerance = 1e-4;          // the share of its range by which it may vary in a uniform tile
+  double most_fine_fraction = 0.3;  // beyond which it goes over to a dense array, if that fits
+  std::size_t family = 0;           // scalars with the same number have the same tiles
+};
+
 struct ScalarSettings {
   std::string name;
   double schmidt{};
@@ -133,6 +142,7 @@ struct ScalarSettings {
   std::optional<ScalarForcing> forcing;
   std::optional<Radiation> radiation;  // only a spectral scalar has it
   ScalarBounds bounds;
+  std::optional<Tiling> tiling;  // for now, since it may go over to a dense array
 
   const SchemeTraits& traits() const { return traits_of(scheme); }
   bool takes_long_steps() const { return traits().takes_long_steps; }

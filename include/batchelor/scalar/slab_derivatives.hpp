@@ -15,6 +15,15 @@ struct DerivedPiece {
   Box box;
   ConstRealView theta;
   std::array<ConstRealView, Count> derived;
+  Stacking stacking;
+
+  // As Piece::moved.
+  BATCHELOR_PORTABLE DerivedPiece moved(const Box& from, const Box& to) const {
+    DerivedPiece piece{to, theta.part(from).relabelled(to)};
+    BATCHELOR_UNROLL
+    for (std::size_t n = 0; n < Count; ++n) piece.derived[n] = derived[n].part(from).relabelled(to);
+    return piece;
+  }
 };
 
 using GradientPiece = DerivedPiece<3>;

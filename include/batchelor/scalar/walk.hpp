@@ -1,6 +1,6 @@
 // Runs a kernel over the pieces of a field, or of a pair of fields. The kernel holds no view of
-// them, and is given the piece with each index. The indices are the piece's points, unless the
-// kernel takes several points at a time and has a member `items` that maps their box to its own.
+// them, and is given the piece with each index. The indices are the piece's own, unless the kernel
+// takes several values at a time and has a member `items` that maps their box to its own.
 #pragma once
 
 #include <functional>
@@ -11,9 +11,11 @@
 
 namespace batchelor {
 
-template <class Piece, class Kernel>
+template <class Part, class Kernel>
 struct OnPiece {
-  Piece piece;
+  static constexpr int blocks_at_once = launch::blocks_at_once<Kernel>;
+
+  Part piece;
   Kernel kernel;
 
   Box items() const {
@@ -30,14 +32,18 @@ struct OnPiece {
   }
 };
 
+// The next two are for kernels that do not mind where on the grid a value lies.
+
 // Merges kernel(piece, i) over this rank's pieces, and waits for the result.
 template <class Range, class Kernel>
 auto reduce_pieces(Stream& stream, const Range& pieces, const Kernel& kernel) {
-  using Piece = std::remove_cvref_t<decltype(*pieces.begin())>;
-  decltype(kernel(Piece{}, Index3{})) total;
-  for (const Piece& piece : pieces) {
-    const OnPiece<Piece, Kernel> bound{piece, kernel};
-    total.merge(reduce(stream, bound.items(), bound));
+  using Part = std::remove_cvref_t<decltype(*pieces.begin())>;
+  decltype(kernel(Part{}, Index3{})) total;
+  for (const Part& piece : pieces) {
+    const OnPiece<Part, Kernel> bound{piece, kernel};
+    auto result = reduce(stream, bound.items(), bound);
+    result.scale(piece.stacking.weight());
+    total.merge(result);
   }
   return total;
 }
@@ -46,12 +52,12 @@ auto reduce_pieces(Stream& stream, const Range& pieces, const Kernel& kernel) {
 template <class Range, class Kernel>
 std::vector<double> count_pieces(Stream& stream, const Range& pieces, int slots,
                                  const Kernel& kernel) {
-  using Piece = std::remove_cvref_t<decltype(*pieces.begin())>;
+  using Part = std::remove_cvref_t<decltype(*pieces.begin())>;
   std::vector<double> totals(slots);
-  for (const Piece& piece : pieces) {
-    const OnPiece<Piece, Kernel> bound{piece, kernel};
-    std::ranges::transform(totals, count_in_bins(stream, bound.items(), slots, bound),
-                           totals.begin(), std::plus{});
+  for (const Part& piece : pieces) {
+    const OnPiece<Part, Kernel> bound{piece, kernel};
+    const std::vector<double> counts = count_in_bins(stream, bound.items(), slots, bound);
+    for (int slot = 0; slot < slots; ++slot) totals[slot] += piece.stacking.weight() * counts[slot];
   }
   return totals;
 }

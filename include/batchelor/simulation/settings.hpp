@@ -39,9 +39,14 @@ struct SimulationSettings {
                                [](const ScalarSettings& s) { return s.adaptation.has_value(); });
   }
 
+  bool has_tiles() const {
+    return std::ranges::any_of(scalars,
+                               [](const ScalarSettings& s) { return s.tiling.has_value(); });
+  }
+
   // Whether a run may come to need more memory than it starts with.
   bool may_grow() const {
-    return any_adapts() ||
+    return any_adapts() || has_tiles() ||
            std::ranges::count(scalars, Precision::fp32, &ScalarSettings::precision) > 0;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "batchelor/couplings/coupling.hpp"
 #include "batchelor/scalar/hand_over.hpp"
+#include "batchelor/scalar/tiles/replica.hpp"
 #include "batchelor/simulation/audit.hpp"
 #include "batchelor/simulation/ledger.hpp"
 #include "batchelor/simulation/particle_kinds.hpp"
@@ -33,6 +35,8 @@ class GridChooser {
   virtual void fit_precision(std::size_t scalar, const std::function<void()>& write) = 0;
   // The scalar is about to be read from a file that holds it in double precision.
   virtual void prepare_for_double(std::size_t scalar) = 0;
+  // The scalar is about to be read from a file in which it has given up its tiles.
+  virtual void prepare_for_dense(std::size_t scalar) = 0;
   // The state has been restored, and a scalar may await a change that did not fit before.
   virtual void resume() = 0;
 };
@@ -84,6 +88,8 @@ class Simulation {
   void reallocate(std::size_t scalar, Index refine);
   // Moves a scalar to another precision.
   void convert(std::size_t scalar, Precision precision);
+  // Moves a scalar, and all that share its tiles, to dense arrays.
+  void go_dense(std::size_t scalar, bool keeps_values);
 
   const SimulationSettings& settings() const { return settings_; }  // with the present grids
   const Clock& clock() const { return clock_; }
@@ -103,6 +109,8 @@ class Simulation {
   // The spline of the present velocity on the scalars' blocks, if any scalar has started. Work that
   // reads it must have finished before the next call or step.
   VectorView velocity_on_blocks();
+  // Tiles may lie anywhere, so for a scalar in tiles this gathers that spline on the whole grid.
+  VectorView velocity_for(const Scalar& scalar, const VectorView& on_blocks);
   // The forcing of the present state, which is zero outside its box.
   View<const Mode> forcing();
   // The largest sum of |u_d| / h_d on the flow's grid.
@@ -146,7 +154,7 @@ class Simulation {
   void advance_stage(const Stage& stage, const Substep& substep);
   void reserve_workspaces();
   void wait_for_streams();
-  void change_grid(Scalar& scalar, const std::function<void()>& change);
+  void change_grid(const std::vector<Scalar*>& moved, const std::function<void()>& change);
   static void fill(Scalar& scalar, GridChooser* grids, const std::function<void()>& write);
   void take_stored_precision(Scalar& scalar, ArchiveReader& archive, GridChooser* grids);
   void finish_first_fields(GridChooser* grids);
@@ -165,8 +173,9 @@ class Simulation {
   std::vector<std::unique_ptr<Coupling>> couplings_;
   std::optional<ParticleKinds> particles_;  // it is made once the scalars are
   Schemes schemes_;
-  std::optional<HandOver> hand_over_;  // if there are scalars
-  std::optional<Ledger> ledger_;       // it is made last, once the schemes are
+  std::optional<HandOver> hand_over_;   // if there are scalars
+  std::deque<Replica> whole_velocity_;  // if any are in tiles
+  std::optional<Ledger> ledger_;        // it is made last, once the schemes are
   StabilityWatch watch_;
   RunawayWatch runaway_;
   StepAudit audit_;

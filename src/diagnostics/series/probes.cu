@@ -17,7 +17,7 @@ constexpr int probe_points = 8;
 // Sums one plane of one probe's stencil, over the points that a piece has. So no piece needs a
 // halo. The index is the plane, and then the probe.
 struct SumStencilPlane {
-  ConstRealView field;
+  Piece field;
   Grid grid;
   const Real3* positions;
   double* sums;
@@ -37,7 +37,8 @@ struct SumStencilPlane {
       i[1] = wrap(corner[1] + y, grid.points[1]);
       for (int x = 0; x < probe_points; ++x) {
         i[0] = wrap(corner[0] + x, grid.points[0]);
-        if (field.box.contains(i)) sum += weights[0][x] * weights[1][y] * field[i];
+        const Index3 held = field.stacking.index(i);
+        if (field.box.contains(held)) sum += weights[0][x] * weights[1][y] * field[held];
       }
     }
     double& total = sums[n[1] * probe_points + n[0]];
@@ -71,7 +72,7 @@ std::vector<Column> Probes::measure() {
   std::fill_n(sums, std::ssize(columns_) * probe_points, 0);
   const auto interpolate = [&](Stream& stream, const Grid& grid, const Pieces& field) {
     bool adds = false;
-    for (const ConstRealView& piece : field) {
+    for (const Piece& piece : field) {
       for_each(
           stream, {{}, {probe_points, count, 1}},
           SumStencilPlane{piece, grid, pinned_positions_.data(), sums, std::exchange(adds, true)});

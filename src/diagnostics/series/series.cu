@@ -5,9 +5,11 @@
 
 #include "batchelor/diagnostics/budgets.hpp"
 #include "batchelor/diagnostics/resolution_warnings.hpp"
+#include "batchelor/scalar/tiles/tiles.hpp"
 #include "stratification.hpp"
 #include "tools/averages.hpp"
 #include "tools/fine_spline.hpp"
+#include "tools/placed.hpp"
 #include "tools/powers.hpp"
 
 namespace batchelor {
@@ -47,6 +49,7 @@ struct ScalarTotals {
     sums.merge(other.sums);
     extremes.merge(other.extremes);
   }
+  BATCHELOR_PORTABLE void scale(double factor) { sums.scale(factor); }
 };
 
 // The velocity is never evaluated at the points. Instead theta' is gathered onto the sixteen
@@ -55,7 +58,7 @@ struct ScalarSums {
   std::array<FineSpline, 3> u;
   double mean;
 
-  Box items(const Box& piece) const { return u[0].sheets(piece); }
+  BATCHELOR_PORTABLE Box items(const Box& piece) const { return u[0].sheets(piece); }
 
   BATCHELOR_PORTABLE ScalarTotals operator()(const ConstRealView& theta,
                                              const Index3& sheet) const {
@@ -96,6 +99,38 @@ struct ScalarSums {
     return row;
   }
 };
+
+struct ValueOf {
+  View<const double> field;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& i) const { return {{field[i]}}; }
+};
+
+// The three fluxes and the variance, and the extremes. In tiles the fluxes are summed about the
+// background, so that most of the box can be passed over.
+ScalarTotals totals_of(Simulation& simulation, const Scalar& scalar, const VectorView& on_blocks,
+                       double mean) {
+  const VectorView velocity = simulation.velocity_for(scalar, on_blocks);
+  const double origin =
+      scalar.tiles() != nullptr ? scalar.rounded(scalar.first_background()) : mean;
+  ScalarTotals totals = reduce_placed(simulation.stream(), scalar.pieces(),
+                                      ScalarSums{fine_velocity(velocity, scalar), origin}, origin);
+  CommunicationThread& comm = simulation.runtime().comm();
+  totals.sums.value = average(comm, totals.sums, scalar.grid().size());
+  if (scalar.tiles() == nullptr) {
+    comm.all_reduce(totals.extremes.maxima, Combine::maximum);
+    return totals;
+  }
+  const Box cells = simulation.settings().grid.box();
+  for (int d = 0; d < 3; ++d) {
+    const double wind = reduce(simulation.stream(), cells, ValueOf{velocity.at(d)}).value[0];
+    totals.sums.value.at(d) -= (mean - origin) * wind / double(cells.volume());
+  }
+  totals.sums.value[3] = scalar.variance_near(mean)[0];
+  const auto [lowest, highest] = scalar.extremes();
+  totals.extremes = {{-lowest, highest}};
+  return totals;
+}
 
 // The scales of the flow that the scalars' columns need.
 struct FlowScales {
@@ -172,11 +207,9 @@ double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velo
   if (scalar.started()) {
     mean = measure_mean(scalar);
     gradient = read_gradient(scalar, simulation.derivatives(scalar).workspace(), mean).all;
-    const ScalarTotals totals = reduce_pieces(simulation.stream(), scalar.pieces(),
-                                              ScalarSums{fine_velocity(velocity, scalar), mean});
-    means = average(simulation.runtime().comm(), totals.sums, scalar.grid().size());
+    const ScalarTotals totals = totals_of(simulation, scalar, velocity, mean);
+    means = totals.sums.value;
     extremes = totals.extremes.maxima;
-    simulation.runtime().comm().all_reduce(extremes, Combine::maximum);
   }
   const auto [flux_x, flux_y, flux_z, variance] = means;
   const Real3& g = scalar.settings().mean_gradient;
@@ -203,6 +236,10 @@ double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velo
   }
   if (scalar.settings().adaptation) {
     row.push_back({scalar.settings().name + ".refine", double(scalar.settings().refine)});
+  }
+  if (scalar.tiles() != nullptr || scalar.went_dense()) {
+    row.push_back({scalar.settings().name + ".fine_fraction",
+                   scalar.went_dense() ? 1 : scalar.tiles()->fine_fraction()});
   }
   return 2 * scalar.diffusivity() * gradient.sink;
 }

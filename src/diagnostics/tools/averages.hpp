@@ -76,7 +76,9 @@ BATCHELOR_PORTABLE void visit_values(const ConstRealView& field, const Index3& o
 struct Stacks {
   static constexpr Index height = 8;
 
-  static Box of(const Box& piece) { return piece.with(2, 0, ceil_div(piece.count[2], height)); }
+  static constexpr Box of(const Box& piece) {
+    return piece.with(2, 0, ceil_div(piece.count[2], height));
+  }
 
   template <class Visit>
   BATCHELOR_PORTABLE static void visit(const ConstRealView& piece, const Index3& stack,

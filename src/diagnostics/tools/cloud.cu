@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "batchelor/scalar/background.hpp"
+#include "placed.hpp"
 #include "plane_sums.hpp"
 
 namespace batchelor {
@@ -26,10 +27,8 @@ struct Excess {
 std::vector<double> profile_of(StatisticsContext& context, const DerivedFields& fields,
                                double background, int axis) {
   std::vector<double> sums(fields.grid().points.at(axis));
-  for (const ConstRealView& piece : fields.theta()) {
-    add_plane_sums<1>(context, context.stream(), piece.box, axis, Excess{piece, background},
-                      std::identity{}, sums);
-  }
+  for (const Piece& piece : fields.theta())
+    add_plane_sums<1>(context, context.stream(), piece, axis, Excess{piece, background}, sums);
   context.comm().all_reduce(sums, Combine::sum);
   for (double& sum : sums) sum = std::abs(sum);
   return sums;
@@ -75,7 +74,7 @@ struct CloudMoments {
   Index3 points;
   std::array<Opening, 3> openings;
 
-  static Box items(const Box& piece) { return Stacks::of(piece); }
+  static constexpr Box items(const Box& piece) { return Stacks::of(piece); }
 
   BATCHELOR_PORTABLE double displacement(int d, Index i) const {
     const Index past_opening = i - openings[d].first;
@@ -119,8 +118,9 @@ Cloud cloud_of(StatisticsContext& context, DerivedFields& fields) {
     has_centre.at(d) = most - least > 1e-6 * most;
     if (has_centre.at(d)) kernel.openings.at(d) = narrowest_opening(profile);
   }
-  const auto sums =
-      average(context.comm(), reduce_pieces(context.stream(), fields.theta(), kernel), grid.size());
+  const auto sums = average(
+      context.comm(), reduce_placed(context.stream(), fields.theta(), kernel, kernel.background),
+      grid.size());
   const double mass = sums[1];
   if (!(std::abs(mass) > sums[0] / 2)) return {};  // the excess is nothing, or has both signs
 
@@ -141,8 +141,7 @@ Cloud cloud_of(StatisticsContext& context, DerivedFields& fields) {
 }  // namespace
 
 void prepare_cloud(StatisticsContext& context) {
-  context.reserve_spare(
-      context.most([](const Scalar& s) { return room_for_plane_sums(s.block(), 1); }));
+  context.reserve_spare(context.most([](const Scalar& s) { return room_for_plane_sums(s, 1); }));
 }
 
 Index3 fullest_planes(StatisticsContext& context, DerivedFields& fields) {

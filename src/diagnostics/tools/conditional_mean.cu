@@ -91,7 +91,7 @@ void ConditionalMean::add(const DerivedPiece<Count>& piece) {
   const std::vector<double> totals =
       count_in_bins(context_.stream(), stacks, sum_slot(shared_bins, false), kernel);
   for (int bin = 0; bin < shared_bins; ++bin) {
-    counts_[bin] += totals[bin];
+    counts_[bin] += piece.stacking.weight() * totals[bin];
     sums_[bin] += largest * (Histogram::sum(totals, sum_slot(bin, false)) -
                              Histogram::sum(totals, sum_slot(bin, true)));
   }

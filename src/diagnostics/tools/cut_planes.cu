@@ -94,12 +94,24 @@ void CutPlanes::begin(const Grid& grid, const Box& block, std::vector<std::strin
   });
 }
 
+void CutPlanes::clear() const {
+  for (const Cut& cut : cuts_) std::fill_n(cut.part.data, cut.part.box.volume(), 0);
+}
+
+void CutPlanes::merge_ranks(Stream& stream, CommunicationThread& comm, bool is_first) {
+  stream.synchronise();
+  for (Cut& cut : cuts_) {
+    comm.all_reduce({cut.part.data, std::size_t(cut.part.box.volume())}, Combine::sum);
+    if (!is_first) cut.part.box = {};
+  }
+}
+
 void CutPlanes::report(const Report& report, Stream& stream) {
   stream.synchronise();
   std::vector<std::vector<double>> values = datasets_.get();
 #pragma omp parallel for num_threads(launch::threads_for({{}, {room_.size(), 1, 1}}, 1 << 18))
   for (std::size_t n = 0; n < cuts_.size(); ++n)
-    std::copy_n(cuts_[n].part.data, values[n].size(), values[n].begin());
+    values[n].assign(cuts_[n].part.data, cuts_[n].part.data + cuts_[n].part.box.volume());
 
   const Report group = report / "cuts";
   for (std::size_t n = 0; n < cuts_.size(); ++n) {

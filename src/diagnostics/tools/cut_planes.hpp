@@ -14,9 +14,12 @@ struct CopyToCut {
   double factor;
   Index3 strides;
   View<double> cut;
+  Box piece;
+  Stacking stacking;
 
   BATCHELOR_PORTABLE void operator()(const Index3& j) const {
-    cut[j] = factor * values[{j[0] * strides[0], j[1] * strides[1], j[2] * strides[2]}];
+    const Index3 i = stacking.index({j[0] * strides[0], j[1] * strides[1], j[2] * strides[2]});
+    if (piece.contains(i)) cut[j] = factor * values[i];
   }
 };
 
@@ -38,13 +41,19 @@ class CutPlanes {
   // Queues the cuts of one piece of the field with that number. It is `factor` times values[i].
   template <class Values>
   void add(Stream& stream, std::size_t field, const Box& piece, const Values& values,
-           double factor = 1) const {
+           double factor = 1, const Stacking& stacking = {}) const {
     for (std::size_t n = 0; n < planes_.size(); ++n) {
       const Cut& cut = cuts_.at(field * planes_.size() + n);
-      for_each(stream, intersect(every_nth(piece, cut.strides), cut.part.box),
-               CopyToCut<Values>{values, factor, cut.strides, cut.part});
+      const Box met =
+          stacking.kind == Stacking::none ? every_nth(piece, cut.strides) : cut.part.box;
+      for_each(stream, intersect(met, cut.part.box),
+               CopyToCut<Values>{values, factor, cut.strides, cut.part, piece, stacking});
     }
   }
+  // For a field in tiles, every rank begins with the whole grid for its block, and clears the cuts.
+  // What the ranks have found is then added up, and left to the first. That is collective.
+  void clear() const;
+  void merge_ranks(Stream& stream, CommunicationThread& comm, bool is_first);
   // Waits for the cuts, and reports them with the places of their points.
   void report(const Report& report, Stream& stream);
 

@@ -40,17 +40,16 @@ class FineSpline {
  public:
   using Patch = std::array<spline::Weights, 4>;  // the coefficients of a sheet, as [z][y]
 
-  FineSpline(const VectorView& velocity, int component, const Scalar& scalar)
-      : coefficients_(velocity.at(component)),
-        refine_(int(scalar.settings().refine)),
-        step_(1.0 / refine_) {
-    for (int d = 0; d < 3; ++d) per_cell_.at(d) = step_ / scalar.grid().spacing(d);
+  // `grid` is `refine` times as fine as the flow's.
+  FineSpline(const VectorView& velocity, int component, const Grid& grid, Index refine)
+      : coefficients_(velocity.at(component)), refine_(int(refine)), step_(1.0 / refine_) {
+    for (int d = 0; d < 3; ++d) per_cell_.at(d) = step_ / grid.spacing(d);
   }
 
   // The columns that have points in a box, indexed by x, y and the cell.
-  Box columns(const Box& box) const { return in_cells(box, 2); }
+  BATCHELOR_PORTABLE Box columns(const Box& box) const { return in_cells(box, 2); }
   // The sheets that have points in a box, indexed by x and the cell.
-  Box sheets(const Box& box) const { return in_cells(columns(box), 1); }
+  BATCHELOR_PORTABLE Box sheets(const Box& box) const { return in_cells(columns(box), 1); }
 
   // A point's phase is its place in its cell. Returns those that a box has, along one axis.
   BATCHELOR_PORTABLE Run phases(const Box& box, int axis, Index cell) const {
@@ -137,9 +136,9 @@ class FineSpline {
     return {-half * s * s, half * t * (3 * t - 4), half * s * (4 - 3 * s), half * t * t};
   }
 
-  Box in_cells(const Box& box, int axis) const {
-    const Index first = box.first.at(axis) / refine_;
-    return box.with(axis, first, ceil_div(box.end(axis), refine_) - first);
+  BATCHELOR_PORTABLE Box in_cells(const Box& box, int axis) const {
+    const Index first = int(box.first[axis]) / refine_;
+    return box.with(axis, first, (int(box.end(axis)) + refine_ - 1) / refine_ - first);
   }
 
   View<const double> coefficients_;
@@ -150,7 +149,10 @@ class FineSpline {
 };
 
 inline std::array<FineSpline, 3> fine_velocity(const VectorView& velocity, const Scalar& scalar) {
-  return {{{velocity, 0, scalar}, {velocity, 1, scalar}, {velocity, 2, scalar}}};
+  const auto of = [&](int d) {
+    return FineSpline(velocity, d, scalar.grid(), scalar.settings().refine);
+  };
+  return {of(0), of(1), of(2)};
 }
 
 }  // namespace batchelor

@@ -52,12 +52,13 @@ struct FormulaTerms {
   Real3 spacing;
   double time;
   Box box;
-  ConstRealView given;
+  Piece given;
   std::array<ConstRealView, Formula::most_scalars> scalars;
 
   BATCHELOR_PORTABLE double leaf(const Formula::Node& node, const Index3& i) const {
     if (node.operation == Operation::scalar) return scalars[node.a][i];
-    if (node.operation == Operation::coordinate) return double(i[node.a]) * spacing[node.a];
+    if (node.operation == Operation::coordinate)
+      return double(given.stacking.point(i)[node.a]) * spacing[node.a];
     return node.operation == Operation::time ? time : node.number;
   }
 
@@ -84,8 +85,8 @@ std::vector<FormulaTerms> with_scalar(const std::vector<FormulaTerms>& parts, st
                                       const Pieces& field) {
   std::vector<FormulaTerms> divided;
   for (const FormulaTerms& part : parts) {
-    for (const ConstRealView& piece : field) {
-      const Box both = intersect(part.box, piece.box);
+    for (const Piece& piece : field) {
+      const Box both = common_part(part.box, part.given.stacking, piece);
       if (both.empty()) continue;
       divided.push_back(part);
       divided.back().box = both;
@@ -130,7 +131,7 @@ void FormulaMeans::add(const Formula& formula, std::vector<double>& sums) const 
   const double time = just_after(simulation.clock().time());
 
   std::vector<FormulaTerms> parts;
-  for (const ConstRealView& piece : at_common_points(given_))
+  for (const Piece& piece : at_common_points(given_))
     parts.push_back({on_device, int(length), spacing, time, piece.box, piece, {}});
   for (std::size_t n = 0; n < formula.scalars.size(); ++n) {
     const Scalar& read = simulation.scalars()[number_of(simulation.scalars(), formula.scalars[n])];
@@ -141,7 +142,8 @@ void FormulaMeans::add(const Formula& formula, std::vector<double>& sums) const 
   stream.copy(on_device, program.data(), length * Index{sizeof(Instruction)});
   stream.synchronise();
   for (const FormulaTerms& part : parts)
-    add_by_level(stream, Levels(counts_.bins()), part.box, part, sums);
+    add_by_level(stream, Levels(counts_.bins()), part.box, part, sums,
+                 part.given.stacking.weight());
 }
 
 }  // namespace batchelor

@@ -95,10 +95,10 @@ struct AddTerms {
   }
 };
 
-// Adds the terms of a box of items to the sums of their bins.
+// Adds the terms of a box of items, times the weight, to the sums of their bins.
 template <class Terms>
 void add_by_level(Stream& stream, const Levels& levels, const Box& items, const Terms& terms,
-                  std::vector<double>& sums) {
+                  std::vector<double>& sums, double weight = 1) {
   using Add = AddTerms<Terms>;
   static_assert(Add::slot(ConcentrationBins::most, false) <= Histogram::most_slots);
   const double largest = reduce(stream, items, LargestTerm<Terms>{levels, terms}).value;
@@ -107,8 +107,9 @@ void add_by_level(Stream& stream, const Levels& levels, const Box& items, const 
   const std::vector<double> totals = count_in_bins(stream, items, Add::slot(levels.count(), false),
                                                    Add{levels, terms, 1 / largest});
   for (int bin = 0; bin < levels.count(); ++bin) {
-    sums.at(bin) += largest * (Histogram::sum(totals, Add::slot(bin, false)) -
-                               Histogram::sum(totals, Add::slot(bin, true)));
+    sums.at(bin) += weight * largest *
+                    (Histogram::sum(totals, Add::slot(bin, false)) -
+                     Histogram::sum(totals, Add::slot(bin, true)));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "batchelor/io/fields/checksum.hpp"
 #include "batchelor/io/fields/field_file.hpp"
 #include "batchelor/io/hdf5/inventory.hpp"
+#include "batchelor/scalar/tiles/stored.hpp"
 #include "hdf5/attribute.hpp"
 #include "hdf5/share.hpp"
 
@@ -119,9 +120,9 @@ void FieldFileReader::check_header() {
   });
   is_checkpoint_ = ask_root([&] { return hdf5::exists(serial_file_, "/restart"); });
   std::string fault;
-  if (version != format_version) {
-    fault = fmt::format("its format_version is {}, and batchelor {} reads only format {}", version,
-                        code_version(), format_version);
+  if (version != format_version && version != tiled::format_with_tiles) {
+    fault = fmt::format("its format_version is {}, and batchelor {} reads only formats {} and {}",
+                        version, code_version(), format_version, tiled::format_with_tiles);
   } else if (stride != 1) {
     fault = fmt::format("its stride is {}, so it does not hold every point", stride);
   }
@@ -149,6 +150,8 @@ std::string FieldFileReader::read_string(const std::string& group, const std::st
 }
 
 Index3 FieldFileReader::shape_of(const std::string& path) {
+  if (const auto group = tiled_group_of(path))
+    return Box{{}, shape_of(*group + "/means")}.scaled({tile_side, tile_side, tile_side}).count;
   return ask_root([&] {
     const std::vector<hsize_t> zyx = hdf5::extents_of(hdf5::open_numbers(serial_file_, path));
     if (!is_checkpoint_) return hdf5::described_shape(serial_file_, path);
@@ -206,10 +209,19 @@ StoredArray FieldFileReader::open_array(const std::string& path, const Index3& s
 }
 
 void FieldFileReader::require_array(const std::string& path, const Index3& shape) {
-  describe_array(path, shape);
+  if (const auto group = tiled_group_of(path)) {
+    checked_tile_counts(*group, shape);
+  } else {
+    describe_array(path, shape);
+  }
 }
 
 Precision FieldFileReader::precision_of_array(const std::string& path, const Index3& shape) {
+  if (const auto group = tiled_group_of(path)) {
+    const Precision held =
+        precision_of_array(*group + "/means", checked_tile_counts(*group, shape));
+    return read_real(*group, "base") == 0 ? held : Precision::fp64;
+  }
   const StoredArray array = describe_array(path, shape);
   const bool is_packed = has_attribute(path, "scale_factor") || has_attribute(path, "add_offset");
   const bool is_single = array.raw && array.raw->word_bytes == sizeof(float) && !is_packed;
@@ -218,12 +230,14 @@ Precision FieldFileReader::precision_of_array(const std::string& path, const Ind
 
 void FieldFileReader::read_array(const std::string& path, const Index3& shape, const Box& local,
                                  const PieceHandler<const double>& take) {
+  if (const auto group = tiled_group_of(path)) return read_tiled_array(*group, shape, local, take);
   const StoredArray array = open_array(path, shape);
   check_checksum(array, shape, scan(array, shape, local, take));
 }
 
 void FieldFileReader::read_parts(const std::string& path, const Index3& shape,
                                  const std::function<void(const PartReader&)>& use) {
+  if (const auto group = tiled_group_of(path)) return read_tiled_parts(*group, shape, use);
   const StoredArray array = open_array(path, shape);
   Checksum checksum(shape);
   Index points = 0;
@@ -264,12 +278,14 @@ void FieldFileReader::check_checksum(const StoredArray& array, const Index3& sha
 std::vector<std::string> FieldFileReader::verify_unread() {
   std::vector<std::string> paths = ask_root([&] { return hdf5::checksummed_arrays(serial_file_); });
   std::erase_if(paths, [&](const std::string& path) { return verified_.contains(path); });
-  for (const std::string& path : paths) {
-    const Index3 shape = shape_of(path);
-    read_array(path, shape, Box{{}, shape}.part(2, world_.rank(), world_.size()),
-               [](const View<const double>&) {});
-  }
+  for (const std::string& path : paths) verify(path);
   return paths;
+}
+
+void FieldFileReader::verify(const std::string& path) {
+  const Index3 shape = shape_of(path);
+  read_array(path, shape, Box{{}, shape}.part(2, world_.rank(), world_.size()),
+             [](const View<const double>&) {});
 }
 
 // Returns the checksum of what all ranks read.

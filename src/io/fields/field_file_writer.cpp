@@ -62,6 +62,8 @@ void FieldFileWriter::commit() {
 void FieldFileWriter::write_attribute(const std::string& group, const std::string& name,
                                       const AttributeValue& value) {
   const Handle owner = open_group(group);
+  if (check(H5Aexists(owner, name.c_str()), failure(name)) > 0)
+    check(H5Adelete(owner, name.c_str()), failure(name));
   if (const auto* list = std::get_if<std::vector<double>>(&value)) {
     store_attribute(owner, name, H5T_NATIVE_DOUBLE, list->data(), list->size());
   } else if (const auto* real = std::get_if<double>(&value)) {

@@ -48,7 +48,8 @@ struct Ring {
 // Of the GPUs that the program accepts, those like the RTX 4090 give a block least shared memory.
 constexpr int most_shared_bytes = 99 << 10;
 constexpr Ring largest_ring(int points) {
-  return {Ghosts::depth_for(longest_shift * most_long_step_refine), most_stretch, points};
+  return {Ghosts::depth_for(longest_shift_in_points + most_long_step_refine / 4), most_stretch,
+          points};
 }
 
 // The ring, as SegmentPass reads it for one segment of one line.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "batchelor/scalar/semi_lagrangian/passes.hpp"
+#include "batchelor/scalar/slab_derivatives.hpp"
 
 namespace batchelor {
 namespace {
@@ -40,6 +41,12 @@ double step_by_strain(const StepSurvey& survey) {
          std::max(survey.gradient, least_gradient_ratio * survey.rms_gradient);
 }
 
+// In cells of the flow's grid. Tiles have no such limit.
+double farthest_shift(const Scalar& scalar) {
+  if (scalar.tiles() != nullptr) return no_limit;
+  return longest_shift_in_points / double(scalar.settings().refine);
+}
+
 double diffusion_rate(const Scalar& scalar) {
   return std::max({diffusion_number(scalar, 0, 1), diffusion_number(scalar, 1, 1),
                    diffusion_number(scalar, 2, 1)});
@@ -71,7 +78,8 @@ void limit_by_scalar(const Scalar& scalar, double decay_rate, StepSurvey& survey
        {cause::drag, 2 * deformation / survey.drag, no_limit, most_turn / survey.drag},
        {cause::sweeping, 3 * deformation / survey.sweeping, no_limit,
         1.5 * most_turn / survey.sweeping},
-       {.cause = cause::travel, .hard = longest_travel / survey.speed},
+       {cause::travel, usual_travel / longest_travel * farthest_shift(scalar) / survey.speed,
+        no_limit, std::min(longest_travel, farthest_shift(scalar)) / survey.speed},
        {.cause = cause::waves, .hard = most_turn / survey.frequency.most},
        {.cause = cause::diffusion(scalar.settings().name),
         .accurate = most_decay(scalar, survey.control) / decay_rate,
@@ -89,8 +97,7 @@ double step_if_diffusive(const Scalar& scalar, const StepSurvey& survey) {
 // A source that has just begun is taken to feed waves that are four points long.
 double decay_rate_of(const Scalar& scalar, const Derivatives& derivatives,
                      const StepSurvey& survey) {
-  for (int axis = 0; axis < 3; ++axis) derivatives.measure(axis);
-  const double sink = derivatives.means().sink;
+  const double sink = read_gradient(scalar, derivatives.workspace(), scalar.offset()).all.sink;
   const double mean = scalar.mean();
   const double variance = scalar.variance_near(mean)[0];
   const double rate = variance > std::pow(1000 * scalar.round_off(mean, variance), 2)
@@ -130,6 +137,10 @@ std::string limit_passed(const ShiftBounds& shifts) {
 
 std::string limit_passed(const Scalar& scalar, const ShiftBounds& shifts, double dt) {
   for (int axis = 0; axis < 3; ++axis) {
+    if (shifts.shift.at(axis) > farthest_shift(scalar)) {
+      return fmt::format("scalar {} would move by over {} points of its grid in one pass",
+                         scalar.settings().name, longest_shift_in_points);
+    }
     const double stretch = shifts.most_stretch.at(axis);
     const double number = diffusion_number(scalar, axis, dt) * (1 + stretch * stretch) / 2;
     if (!exceeds(number, most_stretched_diffusion)) continue;

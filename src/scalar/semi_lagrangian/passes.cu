@@ -31,8 +31,7 @@ Index workspace_bytes(const Scalar& scalar, Index parts) {
                                                         scalar.settings().refine, axis,
                                                         scalar.settings().precision));
   }
-  return scalar.settings().restores_mass() ? std::max(bytes, MassKeeper::scratch_bytes(scalar))
-                                           : bytes;
+  return scalar.settings().restores_mass() ? std::max(bytes, scratch_for_mass(scalar)) : bytes;
 }
 
 Index most_parts_on_any_axis(const Index3& points) {

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "batchelor/scalar/semi_lagrangian/limits.hpp"
+#include "batchelor/scalar/tiles/fields.hpp"
 
 namespace batchelor {
 namespace {
@@ -28,6 +29,12 @@ SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flo
       sums_(site_.runtime.device(), 3 * std::ssize(scalars), Memory::host),
       passes_done_(site_.runtime.device().make_event()) {
   for (Scalar* scalar : scalars) {
+    if (scalar->tiles() != nullptr && scalar->sources().has_unstable_state) {
+      throw InputError(
+          "scalars." + scalar->settings().name + ".tiles",
+          "this scalar grows from an unstable state, so the speed of its fronts is set "
+          "by tails that are far below any tolerance");
+    }
     scalar->depend_on(backlog_);
     Member member{scalar, 3 * std::ssize(members_)};
     allocate_passes(members_.emplace(scalar->number(), std::move(member)).first->second);
@@ -37,10 +44,11 @@ SemiLagrangianScheme::SemiLagrangianScheme(std::span<Scalar* const> scalars, Flo
 
 void SemiLagrangianScheme::release_arrays(const Scalar& scalar) {
   Member& member = members_.at(scalar.number());
-  member.passes->require_free("a change of grid");
+  if (member.passes) member.passes->require_free("a change of grid");
   member.keeper.reset();
   member.passes.reset();
   shifts_.clear();
+  tiled_passes_.clear();
   local_terms_.release_arrays();
 }
 
@@ -53,9 +61,13 @@ void SemiLagrangianScheme::allocate_arrays(const Scalar& scalar) {
 void SemiLagrangianScheme::allocate_passes(Member& member) {
   member.keeper.reset();
   member.passes.reset();
+  if (member.scalar->tiles() != nullptr) {
+    member.keeper = make_tile_keeper(*member.scalar);
+    return;
+  }
   member.passes = std::make_unique<Passes>(*member.scalar, member.has_whole_workspace);
   if (member.scalar->settings().restores_mass())
-    member.keeper = std::make_unique<MassKeeper>(*member.scalar, member.passes->scratch());
+    member.keeper = make_block_keeper(*member.scalar, member.passes->scratch());
 }
 
 // The trajectories need double precision only if one of the scalars has it.
@@ -70,28 +82,43 @@ void SemiLagrangianScheme::allocate_shifts() {
         std::make_unique<Trajectories>(site_, flow_, precision, local_terms_.needs_paths());
     has_starting_velocity_ = false;
   }
+  std::map<const Tiles*, std::vector<const Scalar*>> families;
   for (const auto& [number, member] : members_) {
     const ScalarSettings& settings = member.scalar->settings();
+    if (member.scalar->tiles() != nullptr) {
+      families[member.scalar->tiles()].push_back(member.scalar);
+      continue;
+    }
     shifts_.try_emplace({settings.refine, settings.precision}, site_.runtime.device(),
                         site_.decomposition.block(site_.runtime.rank()), settings.refine,
                         settings.precision, KnotForm::coefficients);
+  }
+  // The ranks must allocate, and so prepare their exchanges, in the same order.
+  for (const auto& [number, member] : members_) {
+    if (const Tiles* tiles = member.scalar->tiles())
+      tiled_passes_.try_emplace(tiles, families.at(tiles), precision);
   }
 }
 
 Loan<ScalarWorkspace> SemiLagrangianScheme::lend_workspace(const Scalar& scalar,
                                                            const char* purpose) {
   backlog_.finish();
-  return members_.at(scalar.number()).passes->lend_workspace(purpose);
+  Member& member = members_.at(scalar.number());
+  if (member.passes) return member.passes->lend_workspace(purpose);
+  return {member.lender, purpose, {}};  // tiles have scratch memory of their own
 }
 
 void SemiLagrangianScheme::reserve_whole_workspace(const Scalar& scalar) {
   Member& member = members_.at(scalar.number());
-  if (std::exchange(member.has_whole_workspace, true)) return;
+  if (std::exchange(member.has_whole_workspace, true) || !member.passes) return;
   member.passes->require_free("a change of size");
   allocate_passes(member);
 }
 
-void SemiLagrangianScheme::adopt(Scalar& scalar) { members_.at(scalar.number()).kept_mean.reset(); }
+void SemiLagrangianScheme::adopt(Scalar& scalar) {
+  members_.at(scalar.number()).kept_mean.reset();
+  if (scalar.tiles() != nullptr) tiled::flatten(tiled_passes_.at(scalar.tiles()).scalars());
+}
 
 // A scalar's rate of decay takes as long to measure as a quarter of a step. So that is done only
 // while it could matter, and then only every few steps unless it comes near to setting the step.
@@ -136,6 +163,7 @@ Cost SemiLagrangianScheme::cost() const {
   bool has_local_terms = false;
   int keepers = 0;
   for (const auto& [number, member] : members_) {
+    if (!member.passes) continue;  // what tiles cost depends on the field
     const Index refine = member.scalar->settings().refine;
     const RealView theta = member.scalar->theta();
     const auto bytes = double(theta.bytes());
@@ -252,14 +280,15 @@ void SemiLagrangianScheme::queue_knots() {
     const auto lap = site_.runtime.timers().time(Phase::interpolation, site_.stream);
     knots.update(trajectories_->shifts(), site_.stream);
   }
-  trajectories_->release_shifts();
+  trajectories_->release_shifts();  // tiles read them, but are done before any more are made
 }
 
 // A source or a reaction is prepared anew as a step begins, so its last step must be queued by
-// then.
+// then. The host must wait for each pass over tiles.
 bool SemiLagrangianScheme::may_put_off_passes() const {
-  return std::ranges::all_of(
-      members_, [](const auto& each) { return each.second.scalar->sources().names().empty(); });
+  return tiled_passes_.empty() && std::ranges::all_of(members_, [](const auto& each) {
+           return each.second.scalar->sources().names().empty();
+         });
 }
 
 // A rank's messages leave in one order, and the ghosts of a pass must wait for the pass before. If
@@ -300,6 +329,10 @@ void SemiLagrangianScheme::queue_passes(const Pending& part) {
 }
 
 void SemiLagrangianScheme::queue_pass(const Pending& part, const Scalar& scalar, int axis) {
+  if (scalar.tiles() != nullptr) {
+    if (scalar.tile_field() == 0) make_tiled_pass(part, tiled_passes_.at(scalar.tiles()), axis);
+    return;
+  }
   // An impulse comes between the passes along x and y, and so on average in the middle.
   if (axis == (part.order.front() == 0 ? 1 : 0)) local_terms_.give_impulses(scalar);
   const Member& member = members_.at(scalar.number());
@@ -307,6 +340,17 @@ void SemiLagrangianScheme::queue_pass(const Pending& part, const Scalar& scalar,
                      part.shifts.most_stretch.at(axis), part.dt,
                      part.budgets[scalar.number()].is_reported,
                      sums_.data() + member.first_sum + axis);
+}
+
+// Every rank finds the sums over all the tiles, so only the first adds them to those of the ranks.
+void SemiLagrangianScheme::make_tiled_pass(const Pending& part, TiledPasses& passes, int axis) {
+  if (axis == part.order.front()) passes.begin_step();
+  const std::vector<const Scalar*>& scalars = passes.scalars();
+  const std::vector<PassSums<double>> sums =
+      passes.run(axis, trajectories_->shifts().at(axis), part.shifts.shift.at(axis), part.dt,
+                 part.budgets[scalars.front()->number()].is_reported);
+  for (std::size_t n = 0; n < scalars.size() && site_.runtime.rank() == 0; ++n)
+    sums_.data()[members_.at(scalars[n]->number()).first_sum + axis] = sums[n];
 }
 
 void SemiLagrangianScheme::save(ArchiveWriter& archive) const {

@@ -97,6 +97,17 @@ class SegmentPass {
     return spline_at(i).shift(i % Spacing, weights_.drift);
   }
 
+  BATCHELOR_PORTABLE T strain_at(int i) const { return spline_at(i).strain(i % Spacing); }
+
+  template <class Line>
+  BATCHELOR_PORTABLE Values new_phi(const Line& line) const {
+    Values phi;
+    BATCHELOR_UNROLL
+    for (int i = 0; i < Points; ++i) phi[i] = departure_value(line, i, strain_at(i));
+    if (is_strained()) remove_ripples(line, phi);
+    return phi;
+  }
+
   // Returns theta, and adds to the sums.
   template <class Line>
   BATCHELOR_PORTABLE Values run(const Line& line, bool with_budgets, PassSums<T>& sums) const {
@@ -104,10 +115,7 @@ class SegmentPass {
     BATCHELOR_UNROLL
     for (int i = 0; i < Points; ++i) strain[i] = strain_at(i);
     if (with_budgets) sum_dissipation(line, strain, sums);
-    Values phi;
-    BATCHELOR_UNROLL
-    for (int i = 0; i < Points; ++i) phi[i] = departure_value(line, i, strain[i]);
-    if (is_strained()) remove_ripples(line, phi);
+    Values phi = new_phi(line);
     if (weights_.with_flux) sum_production(phi, sums);
     sum_phi(phi, sums);
     BATCHELOR_UNROLL
@@ -133,7 +141,6 @@ class SegmentPass {
   BATCHELOR_PORTABLE ShiftBetweenKnots<T, Spacing> spline_at(int i) const {
     return ShiftBetweenKnots<T, Spacing>(&knots_[i / Spacing]);
   }
-  BATCHELOR_PORTABLE T strain_at(int i) const { return spline_at(i).strain(i % Spacing); }
 
   // The half of the diffusion that belongs after the shift is stretched by J^2, so the spread is
   // a (1 + J^2).

@@ -19,6 +19,7 @@
 
 namespace batchelor {
 
+// That of a file with no tiles.
 inline constexpr Index format_version = 1;
 
 // The version of this program, which files record.
@@ -93,7 +94,8 @@ using PartReader = std::function<void(const View<double>& part)>;
 // Reads any numeric type, byte order and storage. The ranks' boxes may overlap or leave gaps. A
 // file with a /restart group is a checkpoint, whose arrays must match their checksums. In any other
 // file, an array is read as its attributes and the names of its dimensions say. The root alone
-// reads the metadata, and tells the others.
+// reads the metadata, and tells the others. A scalar in tiles has no array `theta`, but can be read
+// as if it had.
 class FieldFileReader final : public ArchiveReader {
  public:
   // Every fault of the file raises an InputError with `key`, on all ranks.
@@ -127,7 +129,7 @@ class FieldFileReader final : public ArchiveReader {
   const std::filesystem::path& path() const { return path_; }
   bool is_checkpoint() const { return is_checkpoint_; }
   // Raises a DamagedFile. All ranks must call it, having found the same fault in what they read.
-  [[noreturn]] void refuse(const std::string& fault) const;
+  [[noreturn]] void refuse(const std::string& fault) const override;
 
  private:
   template <class Fault = DamagedFile, class Action>
@@ -135,6 +137,13 @@ class FieldFileReader final : public ArchiveReader {
   template <class Fault = DamagedFile, class Question>
   auto ask_root(const Question& question) const;
   void check_header();
+  std::optional<std::string> tiled_group_of(const std::string& path);
+  void read_tiled_parts(const std::string& group, const Index3& shape,
+                        const std::function<void(const PartReader&)>& use);
+  void read_tiled_array(const std::string& group, const Index3& shape, const Box& local,
+                        const PieceHandler<const double>& take);
+  Index3 checked_tile_counts(const std::string& group, const Index3& shape);
+  void verify(const std::string& path);
   StoredArray describe_array(const std::string& path, const Index3& shape) const;
   StoredArray open_array(const std::string& path, const Index3& shape);
   std::uint64_t scan(const StoredArray& array, const Index3& shape, const Box& local,

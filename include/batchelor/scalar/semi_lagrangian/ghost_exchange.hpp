@@ -10,6 +10,10 @@ namespace batchelor {
 
 // No shift may be longer than this, in cells of the flow's grid.
 inline constexpr int longest_shift = 4;
+// A GPU holds the part of a line within a shift's reach in shared memory, which also limits the
+// shift to this many points of the scalar's grid. The ghosts round that up by at most a quarter of
+// a cell.
+inline constexpr int longest_shift_in_points = 168;
 
 // Gives a block the ghosts for a pass along one axis. Each block within reach of a face makes its
 // own share of them, which is zero at the points that it does not hold, and the shares are added

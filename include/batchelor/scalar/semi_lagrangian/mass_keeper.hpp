@@ -1,9 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <span>
-#include <vector>
 
-#include "batchelor/comm/redistribution.hpp"
 #include "batchelor/core/sums.hpp"
 #include "batchelor/scalar/scalar.hpp"
 
@@ -32,9 +31,7 @@ class MassKeeper {
   // A level surface is moved by at most twice this many points in a step.
   static constexpr double most_share_of_weight = 0.1;
 
-  // `scratch` is kept from one half to the other. It must hold `scratch_bytes`.
-  MassKeeper(const Scalar& scalar, void* scratch);
-  static Index scratch_bytes(const Scalar& scalar);
+  virtual ~MassKeeper() = default;
 
   void begin();
   // The stream must have finished that. `other_sums` are turned into means in the same reduction.
@@ -43,25 +40,34 @@ class MassKeeper {
   // bounds allow. Returns the change that the bounds have made in the variance.
   double finish(const Survey& survey, double missing, double mean);
 
-  Load load() const;  // of a step
+  virtual Load load() const { return {}; }  // of a step
 
- private:
-  // The points just beyond one face of the block.
-  struct Face {
-    RealField values;
-    Redistribution fetch;
+  // What the second half adds: a share of each point's weight, a share of its room within the
+  // bounds, and a constant. All three are negative unless it is `upwards`.
+  struct Correction {
+    bool upwards;
+    double of_weight;
+    double of_room;
+    double constant;
+    double negligible;  // a point with less weight than this may be passed over
   };
 
-  void fetch_faces();
-  template <class T>
-  void begin_in();
+ protected:
+  explicit MassKeeper(const Scalar& scalar);
+  const Scalar& scalar() const { return scalar_; }
+
+ private:
+  // Leaves this rank's sums for a Survey in up to three parts, which are zero before.
+  virtual void queue_survey(Sums<6>* parts) = 0;
+  virtual void put_back(const Correction& correction) = 0;
 
   const Scalar& scalar_;
-  Stream& stream_;
-  RealView nodes_;  // theta at every second point
-  Redistribution node_halos_;
-  std::vector<Face> faces_;  // before and after along each axis, if there are bounds
-  Buffer<Sums<6>> sums_;     // in pinned memory, from two kernels
+  Buffer<Sums<6>> sums_;  // in pinned memory
 };
+
+// `scratch` is kept from one half to the other. It must hold `scratch_for_mass` bytes.
+std::unique_ptr<MassKeeper> make_block_keeper(const Scalar& scalar, void* scratch);
+Index scratch_for_mass(const Scalar& scalar);
+std::unique_ptr<MassKeeper> make_tile_keeper(const Scalar& scalar);
 
 }  // namespace batchelor

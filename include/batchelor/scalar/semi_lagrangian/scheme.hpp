@@ -8,6 +8,7 @@
 #include "batchelor/scalar/semi_lagrangian/mass_keeper.hpp"
 #include "batchelor/scalar/semi_lagrangian/passes.hpp"
 #include "batchelor/scalar/semi_lagrangian/trajectories.hpp"
+#include "batchelor/scalar/tiles/passes.hpp"
 
 namespace batchelor {
 
@@ -48,7 +49,8 @@ class SemiLagrangianScheme final : public Scheme {
     Scalar* scalar = nullptr;
     Index first_sum =
         0;  // the place in `sums_` of its three passes, which are in the order x, y, z
-    std::unique_ptr<Passes> passes;
+    std::unique_ptr<Passes> passes;      // unless it is in tiles
+    Lender lender;                       // if it is
     std::unique_ptr<MassKeeper> keeper;  // unless it has a mean gradient
     std::optional<double> kept_mean;     // from its first step on
     double put_back = 0;                 // the last step's change in the mean by the keeper,
@@ -80,6 +82,7 @@ class SemiLagrangianScheme final : public Scheme {
   bool may_put_off_passes() const;
   void queue_passes(const Pending& part);
   void queue_pass(const Pending& part, const Scalar& scalar, int axis);
+  void make_tiled_pass(const Pending& part, TiledPasses& passes, int axis);
   double covariance_with_shift(const Scalar& scalar, int axis) const;
   void book_scalar(const Scalar& scalar, const Pending& part);
   static void begin_to_keep_mass(Member& member);
@@ -95,6 +98,7 @@ class SemiLagrangianScheme final : public Scheme {
   bool reversed_ = false;
   std::map<std::size_t, Member> members_;  // by the scalar's number
   std::map<GridKind, SplineVelocity> shifts_;
+  std::map<const Tiles*, TiledPasses> tiled_passes_;
   Buffer<PassSums<double>> sums_;  // in pinned memory
   std::optional<Pending> pending_;
   std::unique_ptr<Event> passes_done_;

@@ -3,6 +3,7 @@
 #include "groups.hpp"
 #include "tools/averages.hpp"
 #include "tools/fine_spline.hpp"
+#include "tools/placed.hpp"
 
 namespace batchelor {
 namespace {
@@ -11,7 +12,6 @@ namespace {
 constexpr Index stride = 4;
 constexpr int bins = 50;
 constexpr int first_sum = 3 * bins;
-constexpr Index3 strides{stride, stride, stride};
 
 BATCHELOR_PORTABLE Index3 on_grid(const Index3& j) {
   return {j[0] * stride, j[1] * stride, j[2] * stride};
@@ -68,11 +68,16 @@ struct CountCosines {
   static constexpr int blocks_at_once = 2;
 
   std::array<FineSpline, 3> u;
-  std::array<ConstRealView, 3> gradient;
   double least_squared_gradient;  // below these two, a direction is only round-off
   double least_squared_strain;
 
-  BATCHELOR_PORTABLE void operator()(const Index3& j, const Histogram& histogram) const {
+  static constexpr Box items(const Box& piece) {
+    return every_nth(piece, {stride, stride, stride});
+  }
+
+  BATCHELOR_PORTABLE void operator()(const GradientPiece& piece, const Index3& j,
+                                     const Histogram& histogram) const {
+    const std::array<ConstRealView, 3>& gradient = piece.derived;
     const Index3 i = on_grid(j);
     Frame frame{{}, {}, {gradient[0][i], gradient[1][i], gradient[2][i]}};
     BATCHELOR_UNROLL
@@ -113,10 +118,9 @@ class Alignment final : public Diagnostic {
     totals_.assign(first_sum + 3 * Histogram::slots_per_sum, 0);
     return [this, least_gradient,
             u = fine_velocity(fields.velocity(), fields.scalar())](const GradientPiece& piece) {
-      const CountCosines kernel{u, piece.derived, least_gradient * least_gradient,
-                                least_squared_strain_};
-      add_to(totals_, count_in_bins(context_.stream(), every_nth(piece.box, strides),
-                                    int(totals_.size()), kernel));
+      if (piece.stacking.kind == Stacking::uniform_tiles) return;
+      const CountCosines kernel{u, least_gradient * least_gradient, least_squared_strain_};
+      add_to(totals_, count_placed(context_.stream(), piece, int(totals_.size()), kernel));
     };
   }
 

@@ -16,12 +16,17 @@ std::vector<int> axes_of_mean_gradient(const Scalar& scalar) {
   return axes;
 }
 
+Box region_of(const Scalar& scalar) {
+  return scalar.tiles() != nullptr ? scalar.grid().box() : scalar.block();
+}
+
 class Cuts final : public Diagnostic {
  public:
   explicit Cuts(StatisticsContext& context) : Diagnostic(context), planes_(context) {
     if (context.settings().cuts_follow_cloud) prepare_cloud(context);
     for (const Scalar& scalar : context.simulation().scalars())
-      planes_.reserve(scalar.grid(), scalar.block(), 2 + std::ssize(axes_of_mean_gradient(scalar)));
+      planes_.reserve(scalar.grid(), region_of(scalar),
+                      2 + std::ssize(axes_of_mean_gradient(scalar)));
   }
 
   void of_theta(DerivedFields& fields, const Report& /*report*/) override {
@@ -33,17 +38,23 @@ class Cuts final : public Diagnostic {
     const std::vector<int> axes = axes_of_mean_gradient(fields.scalar());
     std::vector<std::string> names{"theta", "dissipation"};
     for (const int axis : axes) names.push_back("gradient_" + axis_name(axis));
-    planes_.begin(fields.grid(), fields.block(), names);
+    planes_.begin(fields.grid(), region_of(fields.scalar()), names);
+    if (fields.scalar().tiles() != nullptr) planes_.clear();
     return [this, axes, diffusivity = fields.scalar().diffusivity()](const GradientPiece& piece) {
       Stream& stream = context_.stream();
-      planes_.add(stream, 0, piece.box, piece.theta);
-      planes_.add(stream, 1, piece.box, SquaredGradient{piece.derived}, 2 * diffusivity);
+      planes_.add(stream, 0, piece.box, piece.theta, 1, piece.stacking);
+      planes_.add(stream, 1, piece.box, SquaredGradient{piece.derived}, 2 * diffusivity,
+                  piece.stacking);
       for (std::size_t n = 0; n < axes.size(); ++n)
         planes_.add(stream, 2 + n, piece.box, piece.derived.at(axes[n]));
     };
   }
 
-  void report_gradient(DerivedFields& /*fields*/, const Report& report) override {
+  void report_gradient(DerivedFields& fields, const Report& report) override {
+    if (fields.scalar().tiles() != nullptr) {
+      planes_.merge_ranks(context_.stream(), context_.comm(),
+                          context_.simulation().runtime().rank() == 0);
+    }
     planes_.report(report, context_.stream());
   }
 

@@ -7,6 +7,7 @@
 #include "tools/averages.hpp"
 #include "tools/bins.hpp"
 #include "tools/fine_spline.hpp"
+#include "tools/placed.hpp"
 
 namespace batchelor {
 namespace {
@@ -31,10 +32,13 @@ struct CountDissipations {
   std::array<FineSpline, 3> u;
   JointBins bins;
   double per_squared_gradient;
-  double per_squared_strain;         // for 2 S:S
-  SquaredGradient squared_gradient;  // on one piece
+  double per_squared_strain;  // for 2 S:S
 
-  BATCHELOR_PORTABLE void operator()(const Index3& column, const Histogram& histogram) const {
+  BATCHELOR_PORTABLE Box items(const Box& piece) const { return u[0].columns(piece); }
+
+  BATCHELOR_PORTABLE void operator()(const GradientPiece& piece, const Index3& column,
+                                     const Histogram& histogram) const {
+    const SquaredGradient squared_gradient{piece.derived};
     const Run phases = u[0].phases(squared_gradient.slopes[0].box, 2, column[2]);
     for (int phase = phases.first; phase < phases.end; ++phase) {
       const Index place = squared_gradient.slopes[0].place(u[0].point(column, phase));
@@ -91,14 +95,14 @@ class JointPdfs final : public Diagnostic {
     const CountDissipations kernel{fine_velocity(fields.velocity(), fields.scalar()),
                                    {joint_dissipation_bins},
                                    1 / fields.mean_squared_gradient(),
-                                   viscosity_ / dissipation_,
-                                   {}};
+                                   viscosity_ / dissipation_};
     slots_.assign(kernel.bins.inside() + 1, 0);
     return [this, kernel](const GradientPiece& piece) {
-      CountDissipations on_piece = kernel;
-      on_piece.squared_gradient = {piece.derived};
-      add_to(slots_, count_in_bins(context_.stream(), kernel.u[0].columns(piece.box),
-                                   int(slots_.size()), on_piece));
+      if (piece.stacking.kind == Stacking::uniform_tiles) {
+        slots_.back() += piece.stacking.weight() * double(piece.box.volume());
+      } else {
+        add_to(slots_, count_placed(context_.stream(), piece, int(slots_.size()), kernel));
+      }
     };
   }
 
@@ -109,6 +113,7 @@ class JointPdfs final : public Diagnostic {
 
   // It is taken at the points that the two grids have in common.
   void of_pair(DerivedFields& a, DerivedFields& b, const Report& report) override {
+    if (!a.scalar().lines_up_with(b.scalar())) return;
     const Index common = std::gcd(a.scalar().settings().refine, b.scalar().settings().refine);
     const auto on_common_grid = [&](const DerivedFields& fields) {
       const Index stride = fields.scalar().settings().refine / common;

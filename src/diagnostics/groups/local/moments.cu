@@ -4,6 +4,7 @@
 #include "tools/averages.hpp"
 #include "tools/fine_spline.hpp"
 #include "tools/flow_points.hpp"
+#include "tools/placed.hpp"
 
 namespace batchelor {
 namespace {
@@ -22,10 +23,12 @@ template <class Orders>
 struct PowersAndStretching {
   static constexpr int blocks_at_once = Orders::count < 16 ? 2 : 1;
 
-  ConstRealView gradient;
   FineSpline strain;
 
-  BATCHELOR_PORTABLE Sums<Orders::count + 2> operator()(const Index3& sheet) const {
+  BATCHELOR_PORTABLE Box items(const Box& piece) const { return strain.sheets(piece); }
+
+  BATCHELOR_PORTABLE Sums<Orders::count + 2> operator()(const ConstRealView& gradient,
+                                                        const Index3& sheet) const {
     Sums<Orders::count + 2> sums;
     const FineSpline::Patch patch = strain.over(sheet);
     const Run ys = strain.phases(gradient.box, 1, sheet[1]);
@@ -40,6 +43,21 @@ struct PowersAndStretching {
       });
     }
     return sums;
+  }
+};
+
+struct SquaresInSheet {
+  FineSpline spline;
+
+  BATCHELOR_PORTABLE Sums<1> operator()(const Index3& sheet) const {
+    const FineSpline::Patch patch = spline.over(sheet);
+    double sum = 0;
+    for (int z = 0; z < spline.refine(); ++z) {
+      const Cubic row = spline.row(patch, z);
+      for (int y = 0; y < spline.refine(); ++y)
+        sum += row(spline.fraction(y)) * row(spline.fraction(y));
+    }
+    return {{sum}};
   }
 };
 
@@ -73,9 +91,10 @@ class MomentsGroup final : public Diagnostic {
           sums_.fill(std::vector<double>(Orders::count + 2));
           return [this, u = fine_velocity(fields.velocity(), fields.scalar())](
                      const GradientPiece& piece) {
-            for (int d = 0; d < 3; ++d) {
-              const PowersAndStretching<Orders> kernel{piece.derived.at(d), u.at(d).derivative(d)};
-              add_to(sums_.at(d), reduce(context_.stream(), u[0].sheets(piece.box), kernel).value);
+            for (int d = 0; d < 3 && piece.stacking.kind != Stacking::uniform_tiles; ++d) {
+              const Piece gradient{piece.derived.at(d), piece.stacking};
+              const PowersAndStretching<Orders> kernel{u.at(d).derivative(d)};
+              add_to(sums_.at(d), reduce_placed(context_.stream(), gradient, kernel).value);
             }
           };
         });
@@ -97,7 +116,8 @@ class MomentsGroup final : public Diagnostic {
       });
       all.append(moments);
       mixed_moment.at(d) = means[means.size() - 2];
-      strain_variance.at(d) = means.back();
+      strain_variance.at(d) =
+          fields.scalar().tiles() != nullptr ? whole_strain_variance(fields, d) : means.back();
       const std::vector<double>& m = moments.plain;
       const double variance = fields.gradient_variance(d) > 0 ? m[2] : 0;
       const double strain = strain_variance.at(d) > least_strain_ ? strain_variance.at(d) : 0;
@@ -118,6 +138,15 @@ class MomentsGroup final : public Diagnostic {
   Expense scalar_expense(const Grid& /*grid*/) const override { return {6, 10, 8 * orders() + 16}; }
 
  private:
+  // The fine tiles cover only some of the box. Four points to a cell give the mean over all of it.
+  double whole_strain_variance(const DerivedFields& fields, int axis) const {
+    constexpr Index refine = 4;
+    const Grid grid = context_.simulation().settings().grid.refined(refine);
+    const FineSpline strain = FineSpline(fields.velocity(), axis, grid, refine).derivative(axis);
+    return reduce(context_.stream(), strain.sheets(grid.box()), SquaresInSheet{strain}).value[0] /
+           double(grid.size());
+  }
+
   int max_order() const { return context_.settings().max_order; }
   Index orders() const { return max_order() + 1; }
 

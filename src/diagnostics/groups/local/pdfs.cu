@@ -124,7 +124,8 @@ class Pdfs final : public Diagnostic {
     return [this, per_scale](const GradientPiece& piece) {
       add_to(gradient_counts_,
              count_in_bins(context_.stream(), DerivedStacks::of(piece.box), CountGradient::slots,
-                           CountGradient{piece, per_scale}));
+                           CountGradient{piece, per_scale}),
+             piece.stacking.weight());
     };
   }
 

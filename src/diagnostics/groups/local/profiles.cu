@@ -20,8 +20,7 @@ class Profiles final : public Diagnostic {
  public:
   explicit Profiles(StatisticsContext& context) : Diagnostic(context) {
     context.reserve_spare(room_for_plane_sums(context.simulation().flow().fft().local_points(), 2));
-    context.reserve_spare(
-        context.most([](const Scalar& s) { return room_for_plane_sums(s.block(), 2); }));
+    context.reserve_spare(context.most([](const Scalar& s) { return room_for_plane_sums(s, 2); }));
   }
 
   void of_flow(Flow& flow, const Report& report) override {
@@ -59,10 +58,8 @@ class Profiles final : public Diagnostic {
     const Index planes = grid.points.at(axis);
     const auto points = double(grid.box().with(axis, 0, 1).volume());
     std::vector<double> sums(2 * planes);
-    for (const ConstRealView& piece : field) {
-      add_plane_sums<2>(context_, stream, piece.box, axis, DepartureAndSquare{piece, origin},
-                        std::identity{}, sums);
-    }
+    for (const Piece& piece : field)
+      add_plane_sums<2>(context_, stream, piece, axis, DepartureAndSquare{piece, origin}, sums);
     context_.comm().all_reduce(sums, Combine::sum);
     for (Index n = 0; n < planes; ++n) {
       const double departure = sums[n] / points;

@@ -12,10 +12,11 @@
 
 namespace batchelor::mass {
 
-template <class T>
+// beyond(face, point) gives the value at a point that lies just outside theta's box.
+template <class T, class Beyond>
 struct Neighbours {
   View<T> theta;
-  std::array<View<const T>, 6> faces;  // before and after along each axis
+  Beyond beyond;
 
   // These kernels have too few threads to hide the memory's delay. So each asks for the planes that
   // will be needed next.
@@ -62,7 +63,7 @@ struct Neighbours {
       point[d] += int(face == 2 * d + 1) - int(face == 2 * d);
       is_beyond = is_beyond || point[d] < theta.box.first[d] || point[d] >= theta.box.end(d);
     }
-    return load_relaxed(is_beyond ? &faces[face][point] : &theta[point]);
+    return is_beyond ? beyond(face, point) : load_relaxed(&theta[point]);
   }
 };
 
@@ -81,11 +82,11 @@ BATCHELOR_PORTABLE void add_change(T before, T after, T offset, Sums<Count>& sum
   sums.value[1] += change * (2 * double(before - offset) + change);
 }
 
-template <class T>
+template <class T, class Near>
 struct Claim {
   static constexpr int blocks_at_once = 4;
 
-  Neighbours<T> neighbours;
+  Near neighbours;
   Range<T> range;
   T offset;
   T round_off;  // a point that is no further than this beyond a bound claims nothing
@@ -130,11 +131,11 @@ struct Claim {
 
 // The points within the bounds meet their neighbours' claims. The sums are those of a Survey. The
 // claims stay until PutBack clips them.
-template <class T>
+template <class T, class Near>
 struct Lend {
   static constexpr int blocks_at_once = 3;
 
-  Neighbours<T> neighbours;
+  Near neighbours;
   View<const T> nodes;
   Range<T> range;
   T offset;

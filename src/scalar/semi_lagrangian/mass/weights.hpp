@@ -120,26 +120,35 @@ struct SumWeights {
 // Adds a share of each point's weight, which is never more than its room. A field with too little
 // gradient for that also gets a share of the room itself, or a constant if the room has no end.
 template <class T>
+struct Addition {
+  Range<T> range;
+  bool upwards;
+  T of_weight;  // these four are those of MassKeeper::Correction
+  T of_room;
+  T constant;
+  T negligible;
+
+  BATCHELOR_PORTABLE T to(T unclipped, T weight) const {
+    const T value = range.clip(unclipped);
+    const T room = range.room(value, upwards);
+    const T evenly = of_room != 0 ? of_room * room : constant;
+    return range.clip(value + (of_weight * std::min(weight, room) + evenly));
+  }
+};
+
+template <class T>
 struct PutBack {
   View<T> theta;
   View<const T> nodes;
-  Range<T> range;
-  bool upwards;
-  T of_weight;  // these three are negative unless `upwards`
-  T of_room;
-  T constant;
-  T negligible;  // where the weight is less than this, theta is not even read
+  Addition<T> addition;
 
   BATCHELOR_PORTABLE void operator()(const Index3& item) const {
     const T weight = weight_of(nodes, cube_of(item));
-    if (weight < negligible) return;
+    if (weight < addition.negligible) return;
     const Quartet<T> quartet(theta, item);
     BATCHELOR_UNROLL
     for (int n = 0; n < 4; ++n) {
-      const T value = range.clip(quartet.values[n]);
-      const T room = range.room(value, upwards);
-      const T evenly = of_room != 0 ? of_room * room : constant;
-      const T result = range.clip(value + (of_weight * std::min(weight, room) + evenly));
+      const T result = addition.to(quartet.values[n], weight);
       if (quartet.has(n) && result != quartet.values[n]) *quartet.address(n) = result;
     }
   }

@@ -68,9 +68,10 @@ struct React {
 struct ShareSums {
   const Sums<6>* found;
   std::array<TermSums*, 3> sums;
+  double weight;
 
   BATCHELOR_PORTABLE void operator()(Index n) const {
-    for (int i = 0; i < 4; ++i) sums[n]->value[i] = found->value[2 * n + i % 2];
+    for (int i = 0; i < 4; ++i) sums[n]->value[i] += weight * found->value[2 * n + i % 2];
   }
 };
 
@@ -85,13 +86,19 @@ class ExactSolver final : public SystemSolver {
       return s->sources().reactions->binary_terms[0].rate < 0;
     };
     std::ranges::stable_partition(scalars_, is_reactant);
+    for (std::size_t n = 0; n < scalars_.front()->arrays().size(); ++n)
+      advance_array(n, step, sums);
+  }
+
+ private:
+  void advance_array(std::size_t array, const LocalStep& step, TermSums* sums) const {
     const Scalar& first = *scalars_.front();
     Stream& stream = first.site().stream;
     const Kinetics kinetics = first.sources().reactions->times(step.dt / 2);
     std::array<RealView, 3> fields{};
-    ShareSums share{found_.data(), {}};
+    ShareSums share{found_.data(), {}, first.arrays().at(array).weight};
     for (std::size_t n = 0; n < scalars_.size(); ++n) {
-      fields.at(n) = scalars_[n]->theta();
+      fields.at(n) = scalars_[n]->arrays().at(array).values;
       share.sums.at(n) = sums + scalars_[n]->number();
     }
     if (kinetics.binary_count > 0) {
@@ -108,7 +115,6 @@ class ExactSolver final : public SystemSolver {
     for_each_number(stream, std::ssize(scalars_), share);
   }
 
- private:
   std::vector<const Scalar*> scalars_;
   Buffer<Sums<6>> found_;
 };

@@ -22,7 +22,8 @@ constexpr const char* driver_code =
 Index rows_at_once(const RateSystem& system) {
   constexpr std::size_t most_nodes = 64;
   const bool is_small = system.scalars.size() == 1 && system.nodes.size() <= most_nodes;
-  return is_small ? std::gcd(system.scalars.front()->settings().refine, 4) : 1;
+  return is_small && !system.has_one_row ? std::gcd(system.scalars.front()->settings().refine, 4)
+                                         : 1;
 }
 
 }  // namespace

@@ -19,8 +19,15 @@ LocalTerms::LocalTerms(std::span<Scalar* const> scalars) : site_(scalars.front()
   }
   for (RateSystem& system : rate_systems(scalars)) {
     needs_paths_ = needs_paths_ || system.reads_place();
-    std::unique_ptr<SystemSolver> exact = make_exact_solver(system);
-    solvers_.push_back(exact ? std::move(exact) : make_path_solver(std::move(system)));
+    if (std::unique_ptr<SystemSolver> exact = make_exact_solver(system)) {
+      solvers_.push_back(std::move(exact));
+      continue;
+    }
+    RateSystem of_uniform_tiles = system.without_place();
+    of_uniform_tiles.has_one_row = true;
+    solvers_.push_back(make_path_solver(std::move(system)));
+    if (of_uniform_tiles.scalars.front()->tiles() != nullptr && !of_uniform_tiles.terms.empty())
+      solvers_.push_back(make_path_solver(std::move(of_uniform_tiles)));
   }
   if (solvers_.empty() && impulse_count_ == 0) return;
   sums_ = {site_.runtime.device(), 2 * std::ssize(first_impulses_) + impulse_count_, Memory::host};

@@ -15,6 +15,7 @@ namespace batchelor {
 constexpr int most_coupled_scalars = 32;
 // A work item is this many planes of one patch.
 constexpr int planes_in_item = 8;
+constexpr int side_of_path_tiles = 16;
 
 // A coefficient of the velocity's spline. A path is short, so single precision places it well.
 struct alignas(16) PathVelocity {
@@ -38,7 +39,10 @@ struct PathArguments {
   PathField fields[most_coupled_scalars];
   unsigned started;  // a bit for each field
 
-  // This rank's block of the scalars' grid.
+  // This rank's block of the scalars' grid. If they are in tiles it is the whole grid, and the
+  // arrays are stacks of the tiles that have these ids.
+  const int* tile_ids;
+  int tiles;
   int count[3];
   int refine;
   long long first[3];
@@ -52,7 +56,8 @@ struct PathArguments {
   int patch_points;
   int patch_start[3];  // of the first patch, from the block's corner, and so never positive
   int patches[3];
-  const float* node_rates;
+  const float* node_rates;  // or null, if all are the least
+  float least_node_rate;
   double node_rate_in_time;  // which the formulas' change with t adds to those
 
   double time;       // at which the terms begin to act

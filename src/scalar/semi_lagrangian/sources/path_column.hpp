@@ -9,28 +9,22 @@
 
 namespace batchelor {
 
-// One of the kernel's work items, in the indices of the block.
+// One of the kernel's work items, in the indices of the block. It lies within one patch, and
+// within one tile if there are any.
 struct PathItem {
   BATCHELOR_PORTABLE static long long count(const PathArguments& a) {
+    if (a.tile_ids != nullptr) return static_cast<long long>(a.tiles) * items_in_tile(a);
     return static_cast<long long>(a.patches[0]) * a.patches[1] * a.patches[2] *
            (a.patch_points / planes_in_item);
   }
 
   BATCHELOR_PORTABLE PathItem(const PathArguments& a, long long number) {
-    const int parts = a.patch_points / planes_in_item;
-    const auto patch = int(number / parts);
-    const float rate = a.node_rates[patch];
+    const int patch = a.tile_ids != nullptr ? place_in_tile(a, number) : place_in_block(a, number);
+    const float rate = fmaxf(a.least_node_rate, a.node_rates != nullptr ? a.node_rates[patch] : -1);
     nodes = rate < 0 ? 0 : int(fmax(1.0, ceil((rate + a.node_rate_in_time) * a.duration)));
-    if (nodes == 0) return;
-    const int place[] = {patch % a.patches[0], patch / a.patches[0] % a.patches[1],
-                         patch / a.patches[0] / a.patches[1]};
     BATCHELOR_UNROLL
     for (int d = 0; d < 3; ++d) {
-      const int from = a.patch_start[d] + place[d] * a.patch_points +
-                       (d == 2 ? int(number % parts) * planes_in_item : 0);
-      const int to = from + (d == 2 ? planes_in_item : a.patch_points);
-      first[d] = from > 0 ? from : 0;
-      end[d] = to < a.count[d] ? to : a.count[d];
+      if (nodes == 0) end[d] = first[d];
       // No path is longer than the velocity's halo is wide.
       const int margin = 4 * a.refine;
       is_near_face |= a.first[d] + first[d] < margin || a.first[d] + end[d] > a.points[d] - margin;
@@ -41,6 +35,60 @@ struct PathItem {
   int first[3]{};
   int end[3]{};
   bool is_near_face = false;
+  // A point's place in the arrays is origin + x + row * y + plane * z.
+  long long origin = 0;
+  int row = 0;
+  long long plane = 0;
+
+ private:
+  static constexpr int side = side_of_path_tiles;
+
+  BATCHELOR_PORTABLE static int width_in_tile(const PathArguments& a) {
+    return a.patch_points < side ? a.patch_points : side;
+  }
+  BATCHELOR_PORTABLE static int items_in_tile(const PathArguments& a) {
+    return side * side * side / (width_in_tile(a) * width_in_tile(a) * planes_in_item);
+  }
+
+  // These two return the number of the item's patch.
+  BATCHELOR_PORTABLE int place_in_block(const PathArguments& a, long long number) {
+    const int parts = a.patch_points / planes_in_item;
+    const auto patch = int(number / parts);
+    const int place[] = {patch % a.patches[0], patch / a.patches[0] % a.patches[1],
+                         patch / a.patches[0] / a.patches[1]};
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d) {
+      const int from = a.patch_start[d] + place[d] * a.patch_points +
+                       (d == 2 ? int(number % parts) * planes_in_item : 0);
+      const int to = from + (d == 2 ? planes_in_item : a.patch_points);
+      first[d] = from > 0 ? from : 0;
+      end[d] = to < a.count[d] ? to : a.count[d];
+    }
+    row = a.count[0];
+    plane = static_cast<long long>(row) * a.count[1];
+    return patch;
+  }
+
+  BATCHELOR_PORTABLE int place_in_tile(const PathArguments& a, long long number) {
+    const long long tile = number / items_in_tile(a);
+    int id = a.tile_ids[tile];
+    auto part = int(number % items_in_tile(a));
+    row = side;
+    plane = static_cast<long long>(side) * side;
+    origin = tile * side * plane;
+    BATCHELOR_UNROLL
+    for (int d = 0; d < 3; ++d) {
+      const int width = d == 2 ? planes_in_item : width_in_tile(a);
+      const int corner = id % (a.count[d] / side) * side;
+      first[d] = corner + part % (side / width) * width;
+      end[d] = first[d] + width;
+      origin -= corner * (d == 0 ? 1 : d == 1 ? row : plane);
+      id /= a.count[d] / side;
+      part /= side / width;
+    }
+    return first[0] / a.patch_points +
+           a.patches[0] * (first[1] / a.patch_points + a.patches[1] * (first[2] / a.patch_points));
+  }
 };
 
 // Takes a parcel over the rest of its path from the time `s`, and reports a rate that is not
@@ -87,7 +135,9 @@ class PathColumn {
         row_to_fetch_(x % Rows),
         y_(int(a.first[1]) + item.first[1]),
         rows_left_(item.end[1] - item.first[1]),
-        place_((static_cast<long long>(z) * a.count[1] + item.first[1]) * a.count[0] + x) {
+        row_(item.row),
+        place_(item.origin + z * item.plane + static_cast<long long>(item.first[1]) * item.row +
+               x) {
     fetch_ahead();
   }
 
@@ -99,7 +149,7 @@ class PathColumn {
     BATCHELOR_UNROLL
     for (int r = 0; r < Rows; ++r) {
       parcels[r] = {{origin_[0], origin_of(1, y_++), origin_[2]}, {}, is_near_face_};
-      const long long place = place_ + static_cast<long long>(r) * a_.count[0];
+      const long long place = place_ + static_cast<long long>(r) * row_;
       BATCHELOR_UNROLL
       for (int n = 0; n < count; ++n) {
         const void* data = a_.fields[n].data;
@@ -108,7 +158,7 @@ class PathColumn {
         parcels[r].theta[n] = theta_of(r, n);
       }
     }
-    place_ += static_cast<long long>(Rows) * a_.count[0];
+    place_ += static_cast<long long>(Rows) * row_;
     rows_left_ -= Rows;
     velocity_.give(parcels);
     if (has_rows()) fetch_ahead();
@@ -118,7 +168,7 @@ class PathColumn {
   BATCHELOR_PORTABLE void put(int r, const Parcel<capacity>& parcel,
                               ColumnSums<capacity>& sums) const {
     const int count = rates_.count();
-    const long long place = place_ + static_cast<long long>(r - Rows) * a_.count[0];
+    const long long place = place_ + static_cast<long long>(r - Rows) * row_;
     BATCHELOR_UNROLL
     for (int n = 0; n < count; ++n) {
       if (!rates_.is_changed(n)) continue;
@@ -150,7 +200,7 @@ class PathColumn {
 
   // Neighbouring threads share the cache's lines, so each need fetch only one of the rows.
   BATCHELOR_PORTABLE void fetch_ahead() const {
-    const long long place = place_ + static_cast<long long>(row_to_fetch_) * a_.count[0];
+    const long long place = place_ + static_cast<long long>(row_to_fetch_) * row_;
     const int count = rates_.count();
     BATCHELOR_UNROLL
     for (int n = 0; n < count; ++n)
@@ -165,6 +215,7 @@ class PathColumn {
   int row_to_fetch_;
   int y_;  // these three are those of the next row
   int rows_left_;
+  int row_;  // the stride of the arrays
   long long place_;
   double held_[Rows][capacity]{};  // what the arrays held at the rows that were taken last
 };

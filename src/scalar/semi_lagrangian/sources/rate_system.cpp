@@ -63,6 +63,15 @@ bool RateSystem::changes(int scalar) const {
   return std::ranges::count(terms, scalar, &Term::scalar) > 0;
 }
 
+RateSystem RateSystem::without_place() const {
+  RateSystem rest{.scalars = scalars};
+  for (const Term& term : terms) {
+    if (!term.formula->reads(Operation::coordinate))
+      add_term(rest, *term.formula, term.is_reaction);
+  }
+  return rest;
+}
+
 std::vector<RateSystem> rate_systems(std::span<Scalar* const> scalars) {
   std::map<std::string, std::size_t> labels;  // which the scalars of a system come to share
   for (const Scalar* scalar : scalars) labels[scalar->settings().name] = scalar->number();

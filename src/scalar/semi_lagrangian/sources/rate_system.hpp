@@ -22,6 +22,7 @@ struct RateSystem {
   std::vector<Formula::Node> nodes;
   std::vector<Term> terms;
   std::vector<Windows> windows;  // in the values of each scalar
+  bool has_one_row = false;      // whether it acts on the list of the uniform tiles
 
   std::vector<int> term_nodes() const;
   unsigned started() const;
@@ -30,6 +31,7 @@ struct RateSystem {
   bool has_reactions() const;
   bool has_windows() const;
   bool changes(int scalar) const;
+  RateSystem without_place() const;  // with only the terms that do not read x, y or z
 };
 
 // Divides the scalars into systems, and leaves out those on which nothing acts. It raises an

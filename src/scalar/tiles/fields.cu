@@ -1,0 +1,146 @@
+// Gives tiles their first values, and reads them as a dense field.
+#include "batchelor/scalar/tiles/fields.hpp"
+
+#include <queue>
+
+#include "batchelor/device/for_each.hpp"
+#include "batchelor/numerics/formula_bounds.hpp"
+#include "batchelor/numerics/formula_field.hpp"
+#include "batchelor/numerics/formula_walk.hpp"
+#include "batchelor/scalar/tiles/tiles.hpp"
+
+namespace batchelor::tiled {
+namespace {
+
+constexpr Index3 whole_tile{tile_side, tile_side, tile_side};
+
+struct SetLevel {
+  RealView values;
+  double level;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const { values[i] = level; }
+};
+
+struct Expand {
+  TiledView field;
+  double base;
+  RealView values;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const { values[i] = base + field[i]; }
+};
+
+// A box of tiles, with the field's value in its middle and a bound on how much it varies.
+struct TileBox {
+  Box tiles;
+  double value;
+  double variation;
+
+  bool operator<(const TileBox& other) const { return variation < other.variation; }
+};
+
+// Halves the part that varies the most, until each is a single tile or is nearly uniform. The
+// field's range is known only from the values that are met on the way.
+std::vector<TileBox> divide(const Recipe& recipe, const Index3& counts, double tolerance,
+                            std::vector<std::int32_t>& varying) {
+  // The tails of a blob that this leaves out hold a thousandth of the tolerance of its mass.
+  constexpr double share_of_tolerance = 1e-4;
+  std::optional<Interval> seen;
+  std::priority_queue<TileBox> open;
+  const auto add = [&](const Box& tiles) {
+    const Box points = tiles.scaled(whole_tile);
+    const double value = recipe.value(
+        points.shifted({points.count[0] / 2, points.count[1] / 2, points.count[2] / 2}).first);
+    if (std::isfinite(value)) seen = hull(seen.value_or(value), value);
+    open.push({tiles, value,
+               std::isfinite(value) ? recipe.bounds(points).width() : Interval::entire().width()});
+  };
+  add({{}, counts});
+  while (!open.empty() &&
+         open.top().variation > share_of_tolerance * tolerance * seen.value_or(0).width()) {
+    const TileBox part = open.top();
+    const Box& tiles = part.tiles;
+    open.pop();
+    if (tiles.volume() == 1) {
+      varying.push_back(std::int32_t(TileMap{counts}.id_of(tiles.first)));
+      if (!std::isfinite(part.value)) break;  // which the tile's own evaluation will report
+      continue;
+    }
+    const auto axis = int(std::ranges::max_element(tiles.count) - tiles.count.begin());
+    for (const int half : {0, 1}) add(tiles.part(axis, half, 2));
+  }
+  std::vector<TileBox> uniform;
+  for (; !open.empty(); open.pop()) uniform.push_back(open.top());
+  return uniform;
+}
+
+}  // namespace
+
+void fill(const Scalar& scalar, const Recipe& recipe) {
+  Tiles& tiles = *scalar.tiles();
+  const RealView table = tiles.table(scalar.tile_field()).with_base(scalar.base());
+  std::vector<std::int32_t> varying;
+  tiles.stream().zero(table.data, table.bytes());
+  for (const TileBox& part :
+       divide(recipe, table.box.count, scalar.settings().tiling->tolerance, varying))
+    for_each(tiles.stream(), part.tiles, SetLevel{table, part.value});
+  tiles.take_table(scalar.tile_field());
+  tiles.widen([&](TileSet& set) { set.add(varying); });
+  const RealView stack = tiles.stack(scalar.tile_field()).with_base(scalar.base());
+  for (Index number = tiles.own().first; const std::int32_t id : tiles.fine().ids(tiles.own())) {
+    const RealView tile = stack.part(TileRun{number++, 1}.stack());
+    recipe.write(tile.relabelled(tiles.fine().map().points_of(id)));
+  }
+}
+
+// A point feels the whole of its cell if an edge crosses that.
+void fill(const Scalar& scalar, const Formula& formula) {
+  const Grid& grid = scalar.grid();
+  const double time = scalar.settings().start_time;
+  Stream& stream = scalar.site().stream;
+  const FormulaBounds bounds(formula);
+  FormulaWalk walk(formula.nodes, 1);
+  const FormulaField field(formula, grid, scalar.site().runtime);
+  const auto bounds_in = [&](const Box& points) {
+    Region region = Region::of_box(grid, time);
+    for (int d = 0; d < 3; ++d) {
+      const Interval cells{double(points.first.at(d)) - 0.5, double(points.end(d)) - 0.5};
+      if (cells.low > 0) region[d].low = cells.low * grid.spacing(d);
+      region[d].high = cells.high * grid.spacing(d);
+    }
+    return bounds.value(region);
+  };
+  const auto value_at = [&](const Index3& point) {
+    walk.set_place(1, time,
+                   [&](int d, int /*n*/) { return double(point.at(d)) * grid.spacing(d); });
+    return *walk[int(formula.nodes.size()) - 1];
+  };
+  fill(scalar,
+       {bounds_in, value_at, [&](const RealView& tile) { field.fill(tile, time, stream); }});
+  if (const std::string where = field.describe_fault(stream); !where.empty())
+    throw InputError(formula.key, where);
+}
+
+double threshold_of(const Scalar& scalar) {
+  const auto [lowest, highest] = scalar.extremes();
+  return scalar.settings().tiling->tolerance * (highest - lowest);
+}
+
+void flatten(std::span<const Scalar* const> scalars) {
+  std::vector<double> thresholds;
+  for (const Scalar* scalar : scalars) thresholds.push_back(threshold_of(*scalar));
+  scalars.front()->tiles()->flatten(thresholds);
+}
+
+void fetch(const Scalar& scalar, const std::vector<Box>& wanted, const RealView& values) {
+  Tiles& tiles = *scalar.tiles();
+  const TiledView field = tiles.in_layers(scalar.tile_field(), [&](int rank) {
+    const Box& points = wanted.at(rank);
+    const int first = tile_at(int(points.first[2]));
+    return points.empty() ? Box{}
+                          : points.with(2, first, tile_at(int(points.end(2) - 1)) - first + 1);
+  });
+  for_each(tiles.stream(), wanted.at(tiles.runtime().rank()), Expand{field, scalar.base(), values});
+  tiles.stream().synchronise();
+}
+
+}  // namespace batchelor::tiled
