@@ -6,6 +6,7 @@
 #include "batchelor/app/commands.hpp"
 #include "batchelor/bench/calibration.hpp"
 #include "batchelor/bench/report.hpp"
+#include "batchelor/bench/tiles.hpp"
 #include "batchelor/planning/machine_file.hpp"
 
 namespace batchelor {
@@ -32,9 +33,9 @@ std::vector<BenchCase> list_cases(BenchOptions options) {
             fmt::format("--points {} is not --refine {} times an even flow grid of at least 4",
                         points, refine));
       }
-      if (request.long_steps && refine > most_long_step_refine) {
+      if ((request.long_steps || options.tiles) && refine > most_long_step_refine) {
         throw InputError(
-            fmt::format("--long-steps allows a --refine of at most {}", most_long_step_refine));
+            fmt::format("long steps allow a --refine of at most {}", most_long_step_refine));
       }
       request.points = points;
       request.refine = refine;
@@ -61,6 +62,15 @@ void bench_limited_link(const World& world, const std::vector<BenchCase>& reques
   if (json) print_limited_link_json(requests, results);
 }
 
+void bench_tiles(const World& world, const std::vector<BenchCase>& requests, bool json) {
+  std::vector<TileTimes> results;
+  for (const BenchCase& request : requests) {
+    results.push_back(time_tiles(world, request));
+    if (!json) print_tiles_table(request, results.back());
+  }
+  if (json) print_tiles_json(requests, results);
+}
+
 }  // namespace
 
 void bench_command(const World& world, const BenchOptions& options) {
@@ -75,6 +85,7 @@ void bench_command(const World& world, const BenchOptions& options) {
   const std::vector<BenchCase> requests = list_cases(options);
   if (options.link_rate)
     return bench_limited_link(world, requests, 1e9 * *options.link_rate, options.json);
+  if (options.tiles) return bench_tiles(world, requests, options.json);
   std::vector<BenchResult> results;
   for (const BenchCase& request : requests) {
     results.push_back(run_benchmark(world, request));

@@ -259,9 +259,13 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
       ->check(CLI::Range(1e-3, 1e6))
       ->needs("--long-steps", "--loopback")
       ->excludes("--diagnostics", "--couplings");
+  bench
+      .add_flag("--tiles", options.tiles, "Time only a blob of dye, in tiles and in a dense array")
+      ->excludes("--loopback", "--diagnostics", "--couplings", "--long-steps");
   bench.add_flag("--calibrate", options.calibrate, "Print the model's figures for this machine")
       ->excludes("--refine", "--precision", "--flow-precision", "--cubes", "--machine",
-                 "--loopback", "--diagnostics", "--couplings", "--long-steps", "--transforms");
+                 "--loopback", "--diagnostics", "--couplings", "--long-steps", "--transforms",
+                 "--tiles");
   bench.add_flag("--json", options.json, "Print the results as JSON");
   bench.callback([&] { bench_command(world, options); });
 }

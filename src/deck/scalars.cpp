@@ -49,14 +49,20 @@ void read_tiles(Table& table, ScalarSettings& scalar) {
         "tiles",
         "a mean_gradient gives a scalar structure everywhere, so no tile would be uniform");
   }
-  if (table.has("forcing")) {
+}
+
+void check_tiles(const Table& table, const ScalarSettings& scalar) {
+  if (scalar.forcing) {
     table.refuse(
         "tiles",
         "a random forcing gives a scalar structure everywhere, so no tile would be uniform");
   }
-}
-
-void check_initial_of_tiles(const Table& table, const ScalarInitial& initial) {
+  if (scalar.feeds_predictor() && scalar.source.value().reads(Operation::scalar)) {
+    table.refuse("source",
+                 "for a buoyant scalar in tiles it cannot read both the place and a scalar; give "
+                 "the rest as a reaction");
+  }
+  const ScalarInitial& initial = scalar.initial;
   if (std::holds_alternative<scalar_initial::Random>(initial) ||
       std::holds_alternative<scalar_initial::DoubleDelta>(initial)) {
     table.refuse("tiles",
@@ -148,13 +154,8 @@ ScalarSettings read_scalar(Table table, const Grid& flow_grid, const FormulaName
   read_scheme(table, scalar, automatic);
   if (table.has("source")) scalar.source = read_formula(table, "source", names);
   scalar.initial = read_scalar_initial(table, flow_grid, name, {names.constants});
-  if (scalar.tiling) check_initial_of_tiles(table, scalar.initial);
-  if (scalar.tiling && scalar.feeds_predictor() && scalar.source->reads(Operation::scalar)) {
-    table.refuse("source",
-                 "for a buoyant scalar in tiles it cannot read both the place and a scalar; give "
-                 "the rest as a reaction");
-  }
   scalar.forcing = read_scalar_forcing(table);
+  if (scalar.tiling) check_tiles(table, scalar);
   if (!table.has("radiation")) return scalar;
   if (!scalar.traits().holds_modes) {
     table.refuse("radiation", R"(radiation damps Fourier modes, so it needs scheme = "spectral")");

@@ -45,6 +45,7 @@ struct BenchOptions {
   std::string loopback;
   std::optional<double> link_rate;  // GB/s
   BenchCase common;                 // what all the cases share
+  bool tiles = false;
   bool calibrate = false;
   bool json = false;
 };
