@@ -292,7 +292,7 @@ def test_a_run_with_no_room_for_more_tiles_stops_with_a_checkpoint() -> None:
     run(BLOB, *tiles(), "--output", str(UNBROKEN))
     plan = json.loads(succeed("check", str(UNBROKEN / "deck.toml"), "--json").stdout)
     tiles_at_end = 324 * series(UNBROKEN)["dye.fine_fraction"].max()
-    limit = (plan["device_bytes"] + 3.75 * 8 * 4096 * (tiles_at_end - 2)) / 2**30
+    limit = (plan["device_bytes"] + 3.75 * 8 * 4096 * (tiles_at_end - 6)) / 2**30
     result = batchelor(*run_arguments(BLOB, *tiles(), f"parallel.memory_gib={limit}"))
     said = result.stdout + result.stderr
     assert result.returncode != 0 and "of the tiles of scalar dye are fine, which takes" in said
@@ -320,7 +320,7 @@ def test_a_damaged_tile_is_found_and_the_run_falls_back() -> None:
             "scalars.dye.mean_gradient=[0, 0, 1]",
             "mean_gradient gives a scalar structure everywhere",
         ),
-        ("scalars.dye.forcing={ injection = 1, correlation_time = 1 }", "a random forcing gives"),
+        ("scalars.dye.forcing={ kind = 'stochastic', injection = 1, correlation_time = 1 }", "a random forcing gives"),
         ("scalars.dye.scheme=runge-kutta", 'only scheme = "semi-lagrangian" moves tiles'),
         ('scalars.dye.initial={ kind = "random" }', "a random initial field"),
         ("scalars.dye.refine=auto", "cannot adapt"),
