@@ -28,7 +28,9 @@ if(BATCHELOR_SANITIZE)
   # loads the plugins of hwloc, which leak.
   set(mpi_environment UCX_MEM_EVENTS=no HWLOC_PLUGINS_PATH=/dev/null)
 elseif(MPI_CXX_LIBRARIES MATCHES mpich)
-  set(mpi_environment LD_PRELOAD=$<TARGET_FILE:shared_cores>)
+  # MPICH has hwloc list the machine's devices, which takes a tenth of the time of a short run.
+  set(mpi_environment LD_PRELOAD=$<TARGET_FILE:shared_cores> HWLOC_COMPONENTS=-linuxio
+                      HWLOC_PLUGINS_PATH=/dev/null)
 endif()
 
 add_library(batchelor_test_support STATIC support/main.cpp)

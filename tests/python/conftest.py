@@ -1,6 +1,10 @@
+import gc
 import shutil
 
 import pytest
+
+# Matplotlib and xarray make so many objects that the usual collections take a sixth of the time.
+gc.set_threshold(200_000)
 
 pytest.register_assert_rewrite("solver", "reports")
 import solver  # noqa: E402
