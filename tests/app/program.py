@@ -14,6 +14,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 DEFAULT_EXECUTABLE = Path(__file__).parents[2] / "build" / "batchelor"
 EXECUTABLE = str(Path(os.environ.get("BATCHELOR", DEFAULT_EXECUTABLE)).resolve())
@@ -94,6 +95,11 @@ COUPLED = """
 """
 
 Result = subprocess.CompletedProcess[str]
+
+
+def on_request(*values: object) -> object:
+    """The parameters of a long case that repeats others, for BATCHELOR_LONG_TESTS=1 to run."""
+    return pytest.param(*values, marks=pytest.mark.on_request)
 
 
 def launch(command: list[str], environment: dict[str, str] | None = None) -> Result:
