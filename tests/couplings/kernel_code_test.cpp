@@ -1,4 +1,4 @@
-// NVRTC compiles the kernels of formulas and forcings for every supported GPU, which needs no GPU.
+// NVRTC compiles the kernels of formulas and forcings for the supported GPUs, which needs no GPU.
 #include <gmock/gmock.h>
 
 #include "../../src/device/gpu/nvrtc_kernel.hpp"
@@ -7,6 +7,7 @@
 #include "batchelor/scalar/compiled_source.hpp"
 #include "batchelor/simulation/simulation.hpp"
 #include "support/harness.hpp"
+#include "support/long_tests.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -44,7 +45,12 @@ TEST_P(KernelCode, Compiles) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Gpus, KernelCode, ::testing::Values(80, 90, 100, 120));
+// The code is the same for each GPU, so the oldest and the newest stand for those between them.
+std::vector<int> capabilities() {
+  return runs_long_tests() ? std::vector{80, 90, 100, 120} : std::vector{80, 120};
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpus, KernelCode, ::testing::ValuesIn(capabilities()));
 
 }  // namespace
 }  // namespace batchelor::testing

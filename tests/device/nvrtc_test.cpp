@@ -10,6 +10,7 @@
 #include "../../src/device/gpu/transforms.hpp"
 #include "batchelor/device/buffer.hpp"
 #include "support/harness.hpp"
+#include "support/long_tests.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -34,6 +35,7 @@ TEST(Nvrtc, MakesMachineCodeForAKnownGpuAndPtxForANewerOne) {
 }
 
 // Between them the grids have every radix, and both values of each choice in the kernels.
+// The H100 has both precisions, and the other GPUs take turns.
 TEST(Nvrtc, CompilesTheFusedKernelsForEveryArchitecture) {
   const std::vector<std::pair<int, FusedShape>> cases{{80, {{12, 10, 10}, 4, 4, 0, true}},
                                                       {90, {{32, 14, 24}, 11, 11, 1, false}},
@@ -41,8 +43,11 @@ TEST(Nvrtc, CompilesTheFusedKernelsForEveryArchitecture) {
                                                       {120, {{4, 4, 4}, 2, 2, 1, true}},
                                                       {future_gpu, {{4, 4, 4}, 2, 2, 0, false}}};
   for (auto [capability, shape] : cases) {
+    const Precision usual =
+        capability == 80 || capability == 120 ? Precision::fp64 : Precision::fp32;
     std::set<std::string> codes;
     for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+      if (precision != usual && capability != 90 && !runs_long_tests()) continue;
       shape.precision = precision;
       ASSERT_EQ(line_kernels(shape).size(), 8);
       for (const LineKernel& kernel : line_kernels(shape)) codes.insert(kernel.code);

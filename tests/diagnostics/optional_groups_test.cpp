@@ -3,6 +3,7 @@
 
 #include "batchelor/diagnostics/probes.hpp"
 #include "reference.hpp"
+#include "support/long_tests.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -64,6 +65,7 @@ TEST(Reference, EachSampleHasItsDissipations) {
 }
 
 TEST(Reference, MomentsOfEveryOrder) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   const Reference& r = reference();
   for (const int order : {5, 8, 11, 16}) {
     const Results results = results_of(waves_settings(), runtime(),
@@ -127,6 +129,7 @@ TEST(Reference, IncrementPdfs) {
 }
 
 TEST(Reference, TransferAndFlux) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   const Reference& r = reference();
   Values transfer;
   for (int d = 0; d < 3; ++d) {
@@ -146,6 +149,7 @@ TEST(Reference, TransferAndFlux) {
 
 // A shell's share is the flux that the spline through its own waves carries.
 TEST(Reference, FluxCospectrum) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   const Values& cospectrum = found("/scalars/a/flux_cospectrum");
   const std::size_t shells = found("/scalars/a/wavenumber").size();
   for (int d = 0; d < 3; ++d) {
@@ -241,6 +245,7 @@ void expect_joint_pdf(const std::string& group, const Box& box,
 }
 
 TEST(Reference, JointPdfs) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   const Reference& r = reference();
   const Values scales{mean(r.chi), mean(r.dissipation)};
   expect("/scalars/a/joint_dissipation_pdf/scales", scales, 0);

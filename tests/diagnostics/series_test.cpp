@@ -2,6 +2,7 @@
 
 #include "batchelor/diagnostics/resolution_warnings.hpp"
 
+#include "support/long_tests.hpp"
 #include "support/state.hpp"
 
 namespace batchelor::testing {
@@ -15,6 +16,7 @@ std::map<std::string, double> series_of(Simulation& simulation) {
 
 // The values are those of an independent solver of the same discrete equations.
 TEST(Series, TaylorGreenWithThreeScalars) {
+  if (is_covered_by(1)) GTEST_SKIP() << "fewer ranks cover it";
   const Real3 gradient{1, 0.5, -2};
   Simulation simulation(
       runtime(), {.grid = {{16, 16, 16}},

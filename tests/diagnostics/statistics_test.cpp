@@ -4,6 +4,7 @@
 
 #include "batchelor/diagnostics/probes.hpp"
 #include "sample.hpp"
+#include "support/long_tests.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -46,6 +47,7 @@ TEST(Statistics, AgreeAcrossRankCounts) {
                                      {.layout = Index3{1, 1, n}},
                                      {.flow_ranks = 1},
                                      {.flow_ranks = int(n) - 1}};
+  if (is_covered_by(3)) cuts.erase(cuts.begin(), cuts.end() - 1);
   if (n == 4) cuts.insert(cuts.end(), {{.layout = Index3{2, 2, 1}}, {.layout = Index3{1, 2, 2}}});
   const Results expected = on_one_rank(device_choice(), waves_settings());
   for (const ParallelSettings& cut : cuts) {
@@ -62,6 +64,7 @@ TEST(Statistics, AgreeBetweenGpuAndCpu) {
 
 // The cuts pass through cells, differ between the scalars, and leave some pieces one point thick.
 TEST(Statistics, DoNotDependOnThePieces) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   Simulation simulation(runtime(), waves_settings());
   Statistics statistics(simulation, statistics_groups());
   Probes probes(simulation, {{1, 2, 3}, {4.9, 0, 0.1}});
@@ -193,6 +196,7 @@ TEST(Statistics, TakeIncrementsOnTheLinesOfTheStride) {
 }
 
 TEST(Statistics, RepeatBitForBitWhicheverGroupsAreChosen) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   Simulation simulation(runtime(), waves_settings());
   Statistics statistics(simulation, statistics_groups());
   simulation.initialise(open_arrays(waves_file()));
@@ -208,6 +212,7 @@ TEST(Statistics, RepeatBitForBitWhicheverGroupsAreChosen) {
 }
 
 TEST(Statistics, LeaveTheFieldsBitIdentical) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   for (const Dealias rule : {Dealias::two_thirds, Dealias::phase_shift}) {
     SimulationSettings settings = mixing({8, 6, 10}, 1, 2);
     settings.flow.dealias = rule;

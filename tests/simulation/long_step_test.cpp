@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "support/long_steps.hpp"
+#include "support/long_tests.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -150,7 +151,8 @@ double stir_noise(double phase, int steps) {
 
 // This is the worst case for stability. With a phase of zero the stagnation points are on the grid.
 TEST(LongSteps, NeverAmplifyWhiteNoiseInASteadyCellularFlow) {
-  for (const double phase : {0.0, 0.13}) EXPECT_LT(stir_noise(phase, 10000), 1);
+  const int steps = runs_long_tests() ? 10000 : 2000;
+  for (const double phase : {0.0, 0.13}) EXPECT_LT(stir_noise(phase, steps), 1);
 }
 
 // On so coarse a flow the splines of the shifts do not preserve area, and the noise slowly grows.

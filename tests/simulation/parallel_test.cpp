@@ -6,6 +6,7 @@
 
 #include "batchelor/planning/plan.hpp"
 #include "support/long_steps.hpp"
+#include "support/long_tests.hpp"
 
 namespace batchelor::testing {
 namespace {
@@ -49,6 +50,7 @@ void expect_one_rank_fields(SimulationSettings settings, const std::vector<Paral
 // First with blocks thinner than 8 points, then with blocks thicker than 64. The cells do not
 // divide evenly among more than two ranks.
 TEST_F(Parallel, EachAxisCutAlone) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   const Index ranks = world().size();
   for (int axis = 0; axis < 3; ++axis) {
     Index3 cells{4, 4, 4};
@@ -72,6 +74,7 @@ TEST_F(Parallel, SeveralAxesCutTogether) {
 }
 
 TEST_F(Parallel, TheFlowOnRanksOfItsOwn) {
+  if (is_covered_by(6)) GTEST_SKIP() << "fewer ranks cover it";
   std::vector<ParallelSettings> cuts{{}, {.flow_ranks = 1}};
   if (world().size() > 2) cuts.push_back({.flow_ranks = world().size() - 2});
   SimulationSettings settings = mixing({10, 6, 8}, 1, 3);
@@ -85,6 +88,7 @@ TEST_F(Parallel, TheFlowOnRanksOfItsOwn) {
 }
 
 TEST_F(Parallel, SinglePrecisionAgreesToItsRoundOff) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   SimulationSettings settings = mixing({10, 6, 8}, 1, 3);
   for (ScalarSettings& scalar : settings.scalars) scalar.precision = Precision::fp32;
   EXPECT_LT(largest_difference(state_after(steps, settings), on_one_rank(settings)), 2e-5);
@@ -102,6 +106,7 @@ TEST_F(Parallel, LongStepsWithShiftsThatCrossBlocks) {
 }
 
 TEST_F(Parallel, LongStepsOnThickBlocksBesideRungeKutta) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   const Index ranks = world().size();
   SimulationSettings settings = with_long_steps(mixing({4, 24 * ranks + 2, 4}, 1, 4));
   settings.flow.forcing = forcing::Stochastic{0.1, 0.5};
@@ -194,7 +199,9 @@ class DelayingTransport final : public Transport {
   std::minstd_rand random_{unsigned(world().rank() + 1)};
 };
 
+// More than four ranks add only their layouts, which a few steps exercise.
 TEST_F(Parallel, OverlapAndDelaysChangeNoBit) {
+  const int count = is_covered_by(4) ? 4 : steps;
   const ParallelSettings chosen{.transport = transport_choice()};
   Runtime in_line(world(), device_choice(), {.transport = chosen.transport, .overlap = false});
   Runtime delayed(world(), device_choice(), chosen, [](std::unique_ptr<Transport> inner) {
@@ -205,14 +212,15 @@ TEST_F(Parallel, OverlapAndDelaysChangeNoBit) {
     settings.parallel.flow_ranks = flow_ranks;
     if (flow_ranks == 0 && world().size() == 8) settings.parallel.layout = Index3{2, 2, 2};
     if (flow_ranks == 1) settings.parallel.layout.reset();
-    const State overlapped = state_after(steps, settings);
-    EXPECT_EQ(largest_difference(state_after(steps, settings, in_line), overlapped), 0);
-    EXPECT_EQ(largest_difference(state_after(steps, settings, delayed), overlapped), 0);
+    const State overlapped = state_after(count, settings);
+    EXPECT_EQ(largest_difference(state_after(count, settings, in_line), overlapped), 0);
+    EXPECT_EQ(largest_difference(state_after(count, settings, delayed), overlapped), 0);
   }
 }
 
 // The seventeenth step begins by reading the single-precision scalar, whose passes are then due.
 TEST_F(Parallel, PassesThatArePutOffChangeNoBit) {
+  if (is_covered_by(3)) GTEST_SKIP() << "fewer ranks cover it";
   Runtime in_line(world(), device_choice(), {.transport = transport_choice(), .overlap = false});
   SimulationSettings settings = with_long_steps(mixing({10, 8, 8}, 1, 2));
   settings.scalars[1].precision = Precision::fp32;
