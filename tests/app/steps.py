@@ -6,6 +6,7 @@ from physics import deck
 from program import OUT, run, series
 
 SCHEMES = ["runge-kutta", "semi-lagrangian", "spectral"]
+ONLY_SERIES = ["checkpoint.enabled=false", "output.statistics_interval=none"]
 REST = {"viscosity": 0.001, "initial": {"kind": "rest"}}
 STIRRED = {
     "viscosity": 0.1,
@@ -35,7 +36,8 @@ def with_scalar(scheme, flow, points, end, length=None, **keys):
 
 
 def last_row(text, *flags, ranks=1):
-    run(text, "--overwrite", *flags, ranks=ranks)
+    """The run writes no checkpoint and no statistics, unless the flags ask for them."""
+    run(text, "--overwrite", *ONLY_SERIES, *flags, ranks=ranks)
     return {name: column[-1] for name, column in series().items()}
 
 

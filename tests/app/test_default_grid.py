@@ -11,6 +11,7 @@ from program import (
     UNBROKEN,
     checkpoint,
     datasets,
+    on_request,
     refusal,
     run,
     run_arguments,
@@ -125,9 +126,11 @@ MIXED = FORCED.replace("schmidt = 64\nmean_gradient = [0, 0, 1]", "schmidt = 1")
 NEAR_HALF = 'scalars.dye.initial={ kind = "random", mean = 0.5, variance = 0.005 }'
 
 
-@pytest.mark.parametrize("precision", ["double", "single"])
 @pytest.mark.parametrize("scheme", ["runge-kutta", "semi-lagrangian"])
-@pytest.mark.parametrize(("rate", "end"), [(0, 110), (2, 25)])
+@pytest.mark.parametrize(
+    ("precision", "rate", "end"),
+    [on_request("double", 0, 110), ("single", 0, 110), ("double", 2, 25), ("single", 2, 25)],
+)
 def test_a_field_that_becomes_uniform_does_not_refine_on_its_errors(
     precision: str, scheme: str, rate: float, end: float
 ) -> None:

@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 import pytest
 from physics import deck
-from program import datasets, sample, sample_steps, series, step_file, steps_in
+from program import datasets, on_request, run, sample, sample_steps, series, step_file, steps_in
 from steps import REST, SCHEMES, STIRRED, formula, last_row, moving, step_limits, with_scalar
 
 TINY = [4, 4, 4]
@@ -17,14 +17,24 @@ VOLUME = (2 * math.pi) ** 3
 each_scheme = pytest.mark.parametrize("scheme", SCHEMES)
 
 
+def in_turns(*cases):
+    """Each case in long steps, and by turns under the other two, whose steps are chosen alike."""
+    return [
+        on_request(scheme, *case)
+        if scheme == ["spectral", "runge-kutta"][n % 2]
+        else (scheme, *case)
+        for n, case in enumerate(cases)
+        for scheme in SCHEMES
+    ]
+
+
 def within(value, share=0.005):
     return pytest.approx(value, rel=share, abs=0)
 
 
-@each_scheme
 @pytest.mark.parametrize(
-    ("source", "end", "mean"),
-    [
+    ("scheme", "source", "end", "mean"),
+    in_turns(
         ("10*step(0.1 - mod(t, 1))", 100, 100),
         ("1e9*step(t - 5)*step(5 + 1e-9 - t)", 20, 1),
         ("1 + sign(sin(20*pi*t))*floor(t)", 3.05, 3.2),
@@ -55,21 +65,20 @@ def within(value, share=0.005):
         ("1 - sqrt(abs(theta))", 2 * math.log(2) - 1, 0.25),
         ("(theta + 1e-9)*(1 - theta)", 20, 1 / (1 + 1e9 * math.exp(-20))),
         ("1e4*(2 + sin(t) - theta)", 0.05, 2.05),
-    ],
+    ),
 )
 def test_a_uniform_source_gives_its_ordinary_differential_equation(scheme, source, end, mean):
     assert last_row(with_scalar(scheme, REST, TINY, end, source=source))["c.mean"] == within(mean)
 
 
-@each_scheme
 @pytest.mark.parametrize(
-    ("keys", "end", "mean"),
-    [
+    ("scheme", "keys", "end", "mean"),
+    in_turns(
         ({"source": "50*(1 - theta)*step(t - 2)"}, 2.2, 1 - math.exp(-10)),
         ({"source": "0.5 - 100*max(theta - 1, 0)"}, 2.6, 1.005),
         ({"source": "-4*theta", "initial": formula(1)}, 10, math.exp(-40)),
         ({"source": "10*step(0.1 - mod(t, 1))"}, 20, 20),
-    ],
+    ),
 )
 def test_a_uniform_field_obeys_that_equation_in_any_flow(scheme, keys, end, mean):
     row = last_row(with_scalar(scheme, STIRRED, [8, 8, 8], end, **keys))
@@ -102,16 +111,15 @@ def test_a_narrow_window_in_another_scalar_is_not_jumped(scheme, source, mean):
     assert last_row(text, mover)["c.mean"] == within(mean, 0.01)
 
 
-@each_scheme
 @pytest.mark.parametrize(
-    ("source", "mean"),
-    [
+    ("scheme", "source", "mean"),
+    in_turns(
         ("step(a - b - 5)*step(5.1 - a + b)", 0.1 / 8),
         ("1e-3*exp(-(a - b - 5)^2/1e-4)", 1e-5 * math.sqrt(math.pi) / 8),
         ("step(0.05 - abs(a/(b + 1) - 2))", 2.05 / 5.9 - 1.95 / 6.1),
         ("step(1e-2 - (a - 5 - 0.1*sin(x))^2)", 0.2 / 10),
         ("0.5*step(t - 2 - theta)*step(2.01 + theta - t)", 0.01),
-    ],
+    ),
 )
 def test_a_narrow_window_in_several_variables_is_not_jumped(scheme, source, mean):
     text = with_scalar(scheme, REST, [8, 4, 4], 4, source=source)
@@ -151,14 +159,13 @@ IN_BALL = 4 / 3 * math.pi * 0.5**3 / VOLUME
 GAUSSIAN = (0.1 * math.pi) ** 1.5 / VOLUME
 
 
-@each_scheme
 @pytest.mark.parametrize(
-    ("source", "end", "mean"),
-    [
+    ("scheme", "source", "end", "mean"),
+    in_turns(
         (f"step(0.25 - {BALL})*step(t - 10)*step(11 - t)", 20, IN_BALL),
         (f"exp(-{BALL}/0.1 - ((t - 10)/0.01)^2)", 20, GAUSSIAN * 0.01 * math.sqrt(math.pi)),
         ("exp(-((x - 2 - t/1.5)^2 + (y - 2)^2 + (z - 2)^2)/0.1)", 2, 2 * GAUSSIAN),
-    ],
+    ),
 )
 def test_a_small_source_is_not_missed(scheme, source, end, mean):
     assert last_row(with_scalar(scheme, REST, [32] * 3, end, source=source))["c.mean"] == within(
@@ -182,14 +189,14 @@ def test_a_travelling_source_gives_its_amplitude(scheme):
 @each_scheme
 def test_a_blob_is_released_on_time(scheme):
     keys = {"refine": 4, "start_time": 0.7, "initial": formula("exp(-(x - 1)^2/(2*0.15^2))")}
-    last_row(with_scalar(scheme, moving(1.5e-5, u=1), [32, 4, 4], 3, **keys))
+    run(with_scalar(scheme, moving(1.5e-5, u=1), [32, 4, 4], 3, **keys))
     blob = datasets(step_file("checkpoints", int(series()["step"][-1])))["scalars/c/theta"][0, 0]
     assert blob @ np.arange(128) / blob.sum() * math.pi / 64 == within(3.3, 1e-4)
 
 
 def test_tracers_are_released_on_time():
     tables = {"tracers": {"count": 4, "start_time": 1}, "output": {"tracer_interval": 5}}
-    last_row(deck(grid={"points": 16}, flow=moving(0.01, u=0.1), time={"end": 10}, **tables))
+    run(deck(grid={"points": 16}, flow=moving(0.01, u=0.1), time={"end": 10}, **tables))
     first, *_, last = (datasets(step_file("tracers", n)) for n in steps_in("tracers"))
     assert last["tracers/position"][:, 0] - first["tracers/position"][:, 0] == within(0.9, 1e-12)
 
@@ -197,7 +204,7 @@ def test_tracers_are_released_on_time():
 def test_no_output_is_skipped():
     text = with_scalar("spectral", REST, [8, 8, 8], 5, initial={"kind": "sine"})
     flags = ["output.statistics_interval=0.5", "output.snapshot_interval=0.5"]
-    last_row(text, *flags, "checkpoint.interval=1.25")
+    run(text, *flags, "checkpoint.interval=1.25")
     assert len(sample_steps()) == len(steps_in("snapshots")) == 11
     assert len(steps_in("checkpoints")) == 4
     with h5py.File(sample(sample_steps()[3])) as file:

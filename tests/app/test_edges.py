@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from physics import deck, solve
-from program import refusal, run_arguments, series, succeed
+from program import on_request, refusal, run_arguments, series, succeed
 from steps import REST, SCHEMES, formula, last_row, moving, with_scalar
 
 SIDE = 2 * np.pi
@@ -24,7 +24,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
-@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("ranks", [on_request(1), 2])
 def test_initial_fields_and_sources_hold_their_amounts(scheme, ranks):
     keys = {"schmidt": 1, "scheme": scheme} | ({} if scheme == "spectral" else {"refine": 1})
     scalars = {}

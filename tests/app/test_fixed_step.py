@@ -45,7 +45,7 @@ def alone(flow, points, end):
             "c.mean",
             math.exp(20),
         ),
-        (fed("20*step(t - 5.01)*step(5.06 - t)", 6), 0.2, "the source of scalar c", "c.mean", 1),
+        (fed("20*step(t - 1.01)*step(1.06 - t)", 1.6), 0.2, "the source of scalar c", "c.mean", 1),
         (
             fed("exp(-((t - 0.62)/0.01)^2)", 1),
             0.5,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from physics import coordinates, deck, rate, solve, wavevectors
-from program import refusal, run, series
+from program import on_request, refusal, run, series
 
 SCHEMES = ["runge-kutta", "semi-lagrangian", "spectral"]
 # Each of these waves alone solves the equations, and together they are too weak to interact.
@@ -21,7 +21,7 @@ def growth_of_waves(u: np.ndarray) -> list[float]:
     return [modes[0, 0, 0], 2 * modes[1, 0, 0], *(2 * modes[0, 1:4, 0])]
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("ranks", [on_request(1), 3])
 def test_linear_forcing_and_drag_act_on_their_modes_alone(ranks: int) -> None:
     band = {"min_wavenumber": 1, "max_wavenumber": 2, "shear_modes": False}
     for keys, exponents in [
@@ -79,8 +79,15 @@ def test_an_empty_band_is_refused() -> None:
     assert "the drag" in refusal(flow_deck(drag={"rate": 100, "max_wavenumber": 1}))
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
-@pytest.mark.parametrize("correlation_time", [0.005, 0.2])
+@pytest.mark.parametrize(
+    ("scheme", "correlation_time"),
+    [
+        *((scheme, 0.005) for scheme in SCHEMES),
+        ("runge-kutta", 0.2),
+        on_request("semi-lagrangian", 0.2),
+        on_request("spectral", 0.2),
+    ],
+)
 def test_a_forced_scalar_is_fed_as_asked_and_dissipates_it(
     scheme: str, correlation_time: float
 ) -> None:

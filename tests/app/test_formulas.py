@@ -78,16 +78,17 @@ def test_formulas_agree_with_numpy(ranks: int) -> None:
             smooth[0] = smooth[:, 0] = smooth[:, :, 0] = False
         return smooth
 
-    waves = [f"{200 * np.ptp(value(text, 4 * points)):.3g}*cos(2*pi*x/3)" for text in TEXTS]
+    texts = TEXTS if ranks == 1 else TEXTS[-12:]  # the ranks change only the places
+    waves = [f"{200 * np.ptp(value(text, 4 * points)):.3g}*cos(2*pi*x/3)" for text in texts]
     scalars = {
         f"s{n}": {"schmidt": 1, "refine": 1 + n % 3, "start_time": 0.5}
         | {"initial": formula(f"{text} + {waves[n]}")}
-        for n, text in enumerate(TEXTS)
+        for n, text in enumerate(texts)
     }
     grid = {"points": points.tolist(), "length": length}
     text = deck(constants={"amplitude": -0.3}, grid=grid, flow=REST, time={"end": 0})
     fields = solve(text + "[scalars]\n" + deck(**scalars), ranks=ranks)
-    for n, text in enumerate(TEXTS):
+    for n, text in enumerate(texts):
         shape = fields[f"s{n}"].shape
         found = fields[f"s{n}"] - value(waves[n], shape)
         agrees = np.isclose(found, value(text, shape), rtol=1e-11, atol=1e-11)
@@ -151,7 +152,7 @@ def test_a_manufactured_solution_converges_at_the_order_in_time(
     }
     text = deck(
         constants={"nu": 0.002},
-        grid={"points": [12, 12, 4] if scheme == "spectral" else [32, 32 // refine, 4]},
+        grid={"points": [12, 12, 4] if scheme == "spectral" else [32, 32 // refine**2, 4]},
         flow={"viscosity": 0.002, "initial": {"kind": "formula", "u": 1}, "body_force": force},
         scalars={"dye": dye},
         time={"end": 0.8},

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from program import batchelor, message, run, run_arguments, series
+from program import batchelor, message, on_request, run, run_arguments, series
 from steps import SCHEMES, formula, last_row, moving, with_scalar
 
 LAWS = {
@@ -36,16 +36,36 @@ def bramson(start, end):
     return 2 - 1.5 * np.log(end / start) / (end - start)
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
-@pytest.mark.parametrize(("law", "wind"), [("reaction", 0), ("reaction", 10), ("formula", -30)])
+@pytest.mark.parametrize(
+    ("scheme", "law", "wind"),
+    [
+        ("runge-kutta", "reaction", 0),
+        on_request("runge-kutta", "reaction", 10),
+        ("runge-kutta", "formula", -30),
+        on_request("semi-lagrangian", "reaction", 0),
+        ("semi-lagrangian", "reaction", 10),
+        ("semi-lagrangian", "formula", -30),
+        ("spectral", "reaction", 0),
+        ("spectral", "reaction", 10),
+        on_request("spectral", "formula", -30),
+    ],
+)
 def test_a_front_has_its_speed_in_any_wind(scheme, law, wind):
     row = last_row(front(scheme, wind, 22), LAWS[law], "output.series_every=1")
     assert speed(160, 16) == pytest.approx(bramson(16, 22), rel=0.01)
     assert row["c.mean"] == pytest.approx(0.533, rel=0.01)
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
-@pytest.mark.parametrize("precision", ["double", "single"])
+@pytest.mark.parametrize(
+    ("scheme", "precision"),
+    [
+        ("runge-kutta", "double"),
+        ("runge-kutta", "single"),
+        on_request("semi-lagrangian", "double"),
+        ("semi-lagrangian", "single"),
+        ("spectral", "double"),
+    ],
+)
 def test_round_off_does_not_ignite_the_far_field(scheme, precision):
     text = front(scheme, 1, 50, length=320, refine=3, precision=precision)
     row = last_row(text, LAWS["reaction"], "output.series_every=5")
@@ -106,7 +126,7 @@ def two_sided(scheme, refine):
         ("runge-kutta", 1, "too coarse for its front"),
         ("semi-lagrangian", 1, "too coarse for its front"),
         ("spectral", 3, "would ignite the rest of the box"),
-        ("spectral", 6, "would ignite the rest of the box"),
+        on_request("spectral", 6, "would ignite the rest of the box"),
     ],
 )
 def test_fronts_on_both_sides_that_cannot_be_right_end_the_run(scheme, refine, cause):

@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from program import OUT, checkpoint, datasets, refusal, run, sample, series
+from program import OUT, checkpoint, datasets, on_request, refusal, run, sample, series
 
 FUSED, LIBRARY = 'parallel.transforms="fused"', 'parallel.transforms="library"'
 
@@ -66,8 +66,16 @@ def assert_agree(found, expected):
             np.testing.assert_allclose(found[name], values, 0, 1e-13 * scale, err_msg=name)
 
 
-@pytest.mark.parametrize("dealias", ["two-thirds", "phase-shift"])
-@pytest.mark.parametrize("deck", [ALONE, COUPLED], ids=["alone", "coupled"])
+@pytest.mark.parametrize(
+    ("deck", "dealias"),
+    [
+        (ALONE, "two-thirds"),
+        on_request(ALONE, "phase-shift"),
+        on_request(COUPLED, "two-thirds"),
+        (COUPLED, "phase-shift"),
+    ],
+    ids={ALONE: "alone", COUPLED: "coupled"}.get,
+)
 def test_the_two_paths_agree_after_twenty_steps(deck, dealias):
     rule = f'flow.dealias="{dealias}"'
     assert "transforms the FFT library's, since the deck asks" in run(deck, rule, LIBRARY)

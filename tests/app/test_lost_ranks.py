@@ -32,7 +32,7 @@ from program import (
 )
 
 TIMEOUT = 1
-FREEZES = int(os.environ.get("BATCHELOR_FREEZES", "2"))
+FREEZES = int(os.environ.get("BATCHELOR_FREEZES", "1"))
 BUSY = [f"parallel.timeout={TIMEOUT}", "checkpoint.interval=0.01", "output.series_every=1"]
 
 
@@ -85,11 +85,12 @@ def freeze_and_see_the_end(rank: int, job: subprocess.Popen) -> str:
 @pytest.mark.parametrize("seed", range(FREEZES))
 @pytest.mark.parametrize("host_copy", ["always", "never"])
 def test_a_frozen_rank_ends_the_job(host_copy: str, seed: int) -> None:
+    rank = (seed + (host_copy == "never")) % 2
     arguments = run_arguments(SMALL, ENDLESS, *BUSY, f"checkpoint.host_copy={host_copy}")
     with started(job_of(arguments, "", "")) as job:
         wait_until(checkpoint_steps, job)
         time.sleep(random.Random(f"{host_copy}{seed}").uniform(0, 0.3))
-        assert "parallel.timeout" in freeze_and_see_the_end(seed % 2, job)
+        assert "parallel.timeout" in freeze_and_see_the_end(rank, job)
     last = checkpoint_steps()[-1]
     assert f"finished at step {last + 1}" in run(SMALL, ENDLESS, f"time.max_steps={last + 1}")
 

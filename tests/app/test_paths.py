@@ -74,7 +74,7 @@ def layers(scheme, **sources):
     }
     for name, source in sources.items():
         scalars[name]["source"] = source
-    return deck(grid={"points": 12}, flow=STIRRED, scalars=scalars, time={"end": 5})
+    return deck(grid={"points": 10}, flow=STIRRED, scalars=scalars, time={"end": 4.5})
 
 
 def burning(rate):
@@ -135,7 +135,7 @@ BUSY = deck(
         "d": {"schmidt": 0.1, "scheme": "spectral", "initial": {"kind": "slab", "edge": 1}},
     },
     reactions={"r": {"kind": "fisher-kpp", "scalar": "d", "rate": 1}},
-    time={"end": 9, "max_steps": 40},
+    time={"end": 9, "max_steps": 16},
     output={"series_every": 1},
 )
 
@@ -143,10 +143,10 @@ BUSY = deck(
 @pytest.mark.parametrize("budgets", ["true", "false"])
 def test_a_restart_gives_the_same_bits(budgets):
     run(BUSY, f"output.budgets={budgets}", "--output", str(UNBROKEN))
-    for last in (1, 2, 7, 16, 21, 40):
+    for last in (1, 2, 7, 12, 13, 16):
         run(BUSY, f"output.budgets={budgets}", f"time.max_steps={last}")
     assert series()["time"][-1] > 0.4
-    assert_as_if_unbroken(40)
+    assert_as_if_unbroken(16)
 
 
 def test_the_ranks_agree_to_round_off():

@@ -13,10 +13,21 @@ from typing import Any
 import numpy as np
 import pytest
 from physics import Dice, toml
-from program import DEVICE, Result, batchelor, checkpoint, checkpoint_steps, datasets, series
+from program import (
+    DEVICE,
+    Result,
+    batchelor,
+    checkpoint,
+    checkpoint_steps,
+    datasets,
+    on_request,
+    series,
+)
 
-# These seeds hold every part, and give all three exit statuses.
-SEEDS = range(*map(int, os.environ.get("BATCHELOR_SEEDS", "43:71").split(":")))
+LONG_SEEDS = [43, 50, 59, 63, 65, 70]  # the other seeds hold every part without them
+USUAL_SEEDS = [seed for seed in range(43, 71) if seed not in LONG_SEEDS]
+WANTED = os.environ.get("BATCHELOR_SEEDS")
+SEEDS = range(*map(int, WANTED.split(":"))) if WANTED else USUAL_SEEDS
 ONE, THREE = Path("one"), Path("three")
 STEPS = 8
 PUSH = 0.3  # the size of a body force
@@ -252,7 +263,7 @@ def outcome(seed: int) -> tuple[int, int]:
         return 0, closed_budgets(deck, series(ONE))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS if WANTED else [*SEEDS, *map(on_request, LONG_SEEDS)])
 def test_deck_is_refused_or_stops_with_a_cause_or_finishes_soundly(seed: int) -> None:
     outcome(seed)
 

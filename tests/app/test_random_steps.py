@@ -11,12 +11,15 @@ import os
 import numpy as np
 import pytest
 from physics import Dice, deck
-from program import run, series
+from program import on_request, run, series
 from steps import SCHEMES, formula
 
-USUAL_SEEDS = [*range(10), *range(11, 16)]  # deck 10 takes as long as all the others together
+LONG_SEEDS = [0, 8, 10, 15]  # each takes half as long as all the usual ones together, or longer
+USUAL_SEEDS = [seed for seed in range(16) if seed not in LONG_SEEDS] + [41]  # which has tracers
 WANTED = os.environ.get("BATCHELOR_SEEDS")
-SEEDS = range(*map(int, WANTED.split(":"))) if WANTED else USUAL_SEEDS
+SEEDS = [*USUAL_SEEDS, *map(on_request, LONG_SEEDS)]
+if WANTED:
+    SEEDS = range(*map(int, WANTED.split(":")))
 
 
 def in_time(dice, end):
@@ -182,7 +185,7 @@ def test_the_default_step_agrees_with_a_far_shorter_one(seed):
     end = tables["time"]["end"]
     shorter = np.clip(np.median(found["dt"][1:]) / 4, end / 1000, end / 100)
     flags = [f"time.max_dt={shorter}", "time.tolerance=1e-5", "output.series_every=5"]
-    run(text, "--overwrite", *flags)
+    run(text, "--overwrite", *flags, "output.statistics_interval=none")
     exact = series()
     assert exact["step"][-1] > 1.5 * found["step"][-1]
     wrong = {name: e for name, e in errors(found, exact, tables["scalars"]).items() if not e < 0.01}
