@@ -273,7 +273,7 @@ def test_window_takes_no_samples_from_before_the_first_row(copy):
 )
 def test_report_names_what_is_damaged(copy, capsys, damage, message):
     damage(copy)
-    assert main([str(copy)]) == 2
+    assert main([str(copy), "--figures", "resolution"]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
 

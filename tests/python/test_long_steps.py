@@ -45,7 +45,8 @@ def test_report_has_the_steps_and_their_phases(tmp_path, still):
     run = Run(simulate(STILL, tmp_path / "long", *overrides))
     with np.errstate(divide="ignore", invalid="ignore"):
         window = Window(run)
-        plots = gather_plots(Study([window, Window(Run(still))]))
+        names = ["long-steps", "timing", "budgets", "resolution"]
+        plots = gather_plots(Study([window, Window(Run(still))]), *names)
     assert window.averages["substeps"].mean == pytest.approx(4)
     assert list(curves(plots, "long-steps", "substeps")) == ["long"]
     time, deformation = curves(plots, "long-steps", "deformation")["long"]

@@ -197,7 +197,10 @@ def test_undefined_quantities_are_left_out(tmp_path, override):
         (["."], "not a run"),
         (["copy", "--start", "7"], "no row lies in the window 7 to inf"),
         (["copy", "--start", "1", "--end", "0.5"], "no row lies in the window 1 to 0.5"),
-        (["copy", "--against-schmidt", "varience"], "no scalar has an average named varience"),
+        (
+            ["copy", "--figures", "against-schmidt", "--against-schmidt", "varience"],
+            "no scalar has an average named varience",
+        ),
         (["copy", "--figures", "timing,spectra"], "there is no figure spectra, only cut, "),
         (["copy", "--figures", "cut-ink"], "the runs give no figure cut-ink"),
         (["copy", "--label", "ink", "A"], "no run or scalar is named ink; there are: copy, dye"),

@@ -112,21 +112,35 @@ def test_the_model_of_runge_kutta_sums_each_stage_over_its_own_times(monkeypatch
 
 
 @pytest.mark.parametrize(
-    ("case", "finest", "grid", "intervals"),
+    ("case", "schmidt", "grid", "settings"),
     [
-        ("high-schmidt", 1024, 128, ["statistics_interval=0.09"]),
-        ("high-reynolds", 16, 96, ["statistics_interval=0.02", "statistics_intervals.yaglom=0.04"]),
+        (
+            "high-schmidt",
+            64,
+            32,
+            [
+                "output.statistics_interval=0.09",
+                "scalars.sc256.refine=8",
+                "scalars.sc1024.refine=8",
+            ],
+        ),
+        (
+            "high-reynolds",
+            16,
+            96,
+            ["output.statistics_interval=0.02", "output.statistics_intervals.yaglom=0.04"],
+        ),
     ],
 )
 def test_a_tiny_study_is_chained_and_found_wanting(
-    monkeypatch, capsys, case, finest, grid, intervals
+    monkeypatch, capsys, case, schmidt, grid, settings
 ):
     run = ["run", case, "--program", shlex.quote(EXECUTABLE), "--coarsen", "16", "--shorten", "100"]
-    for interval in intervals:  # the decks' dozens of samples would take most of the time
-        run += ["--set", f"output.{interval}"]
+    for setting in settings:  # the decks' dozens of samples and finest grids would be slow
+        run += ["--set", setting]
     assert main(run) == 0
     stages = [Run(f"runs/validation/{stage}").series() for stage in running.STAGES[case]]
-    variance = f"sc{finest}.variance"
+    variance = f"sc{schmidt}.variance"
     assert stages[-1][variance].values[0] == pytest.approx(stages[-2][variance].values[-1], 1e-3)
     for checkpoints in Path().glob("runs/validation/*/checkpoints"):
         shutil.rmtree(checkpoints)
@@ -135,7 +149,7 @@ def test_a_tiny_study_is_chained_and_found_wanting(
     monkeypatch.setattr(Plot, "save", lambda plot, *_: plot.draw())  # saving is slow
     assert main(["assess"]) == 1
     text = Path(f"runs/validation/{case}.md").read_text()
-    assert f"Sc {finest}, {grid}³" in text and f"{case}-cut.png" in text
+    assert f"Sc {schmidt}, {grid}³" in text and f"{case}-cut.png" in text
     assert next(line for line in text.splitlines() if line.startswith("| R_λ")).endswith("**no** |")
 
     Path(f"runs/validation/{case}/timing.json").unlink()
