@@ -47,10 +47,17 @@ BlobRun follow_blob(const World& world, const BenchCase& request, bool in_tiles)
   return run;
 }
 
-// All the time of a run is charged to its points, that of the flow too.
+// It counts all the work on the scalar, that on its uniform tiles too, but not the flow's.
+double seconds_per_point(const BlobRun& run) {
+  double seconds = 0;
+  for (const Phase phase :
+       {Phase::interpolation, Phase::face_sums, Phase::passes, Phase::mass, Phase::regridding})
+    seconds += run.phases.at(std::size_t(phase));
+  return seconds / run.point_steps;
+}
+
 double cost_of_fine_point(const TileTimes& times) {
-  return times.tiled.seconds / times.tiled.point_steps /
-         (times.dense.seconds / times.dense.point_steps);
+  return seconds_per_point(times.tiled) / seconds_per_point(times.dense);
 }
 
 nlohmann::ordered_json blob_as_json(const BlobRun& run) {

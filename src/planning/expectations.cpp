@@ -129,6 +129,13 @@ Expectations find_expectations(const Deck& deck, const Plan& plan, const Machine
                    seconds_to_start + after.steps * expected_step_seconds(settings, plan, machine,
                                                                           after.step.substeps),
                .statistics_seconds = output_seconds(deck, plan, machine, after)};
+  for (const ScalarSettings& scalar : settings.scalars) {
+    if (!scalar.tiling) continue;
+    const double age = std::max(0.0, before.duration + after.duration - scalar.start_time);
+    const TileEstimate& tiles = expected.tiles[scalar.name] =
+        expect_of_tiles(settings, scalar, age, machine);
+    cost.step_seconds += age / after.step.dt * tiles.seconds / plan.ranks;
+  }
   if (before.steps > 0) add_flow_alone(deck, machine, before, cost);
   cost.file_seconds = file_seconds(deck, plan, machine, *expected.steps, cost.seconds());
   expected.cost = cost;

@@ -216,13 +216,19 @@ std::string write_deck(const DyeRequest& request, const CommonRequest& common) {
       is_plume ? "Dye from a steady source in turbulence" : "A blob of dye in turbulence",
       request.mixing, common);
   std::string bins;
+  bool has_tiles = false;
   for (const ScalarSettings& scalar : settings.scalars) {
+    std::string keys = grids.long_step_keys(scalar.schmidt);
+    if (grids.suits_tiles(scalar.schmidt)) {
+      has_tiles = true;
+      keys +=
+          "tiles = true    # only the parts of the box that have structure hold all their points\n";
+    }
     text += fmt::format(
         "\n[scalars.{}]\nschmidt = {}\n{}{}"
         "lower_bound = 0    # no ripple makes the dye negative, and its mass is kept\n"
         "start_time = {}    # until then the flow spins up alone, for {} large-eddy times\n",
-        scalar.name, scalar.schmidt, grids.long_step_keys(scalar.schmidt),
-        release(is_plume, radius, flow), start_time, spin_up);
+        scalar.name, scalar.schmidt, keys, release(is_plume, radius, flow), start_time, spin_up);
     bins += fmt::format("bins.{} = {}\n", scalar.name,
                         dye_bins(is_plume, radius, flow, dispersal * eddy_time));
   }
@@ -249,7 +255,7 @@ cfl = {2}
 [output]
 series_every = 2
 statistics_interval = {3}    # about a tenth of a large-eddy time
-statistics = ["spectra", "moments", "cuts", "concentration"]
+statistics = [{6}"moments", "cuts", "concentration"]
 {5}# The levels of the concentration's PDF, and of the means that are conditioned on it.
 {4}
 [checkpoint]
@@ -257,7 +263,8 @@ wall_interval = "01:00:00"
 )",
              dispersal, to_digits(start_time + dispersal * eddy_time, 3), default_substep_cfl,
              interval, bins,
-             is_plume ? "" : "cut_planes = \"cloud\"    # the cuts follow the dye as it drifts\n");
+             is_plume ? "" : "cut_planes = \"cloud\"    # the cuts follow the dye as it drifts\n",
+             has_tiles ? "" : R"("spectra", )");
 }
 
 std::string write_deck(const StratifiedRequest& request, const CommonRequest& common) {

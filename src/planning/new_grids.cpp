@@ -10,6 +10,7 @@
 #include "batchelor/diagnostics/resolution_warnings.hpp"
 #include "batchelor/planning/expected_grids.hpp"
 #include "batchelor/planning/turbulence_model.hpp"
+#include "batchelor/scalar/tiles/tile_map.hpp"
 
 namespace batchelor {
 namespace {
@@ -107,6 +108,15 @@ std::string NewGrids::grid_keys(double schmidt, bool in_long_steps) const {
       points[0] == points[2] ? fmt::format("{}^3", points[0])
                              : fmt::format("{}", fmt::join(points, " x ")),
       kmax_eta_b(schmidt, refine), refine, in_long_steps ? "semi-lagrangian" : "runge-kutta");
+}
+
+// With fewer tiles along a side, a blob would soon make too many of them fine.
+bool NewGrids::suits_tiles(double schmidt) const {
+  constexpr Index fewest_tiles = 16;
+  const Index refine = refine_for(schmidt);
+  const Index points = settings_.grid.points[0] * refine;
+  return refine >= Tiling::least_refine && points % tile_side == 0 &&
+         points >= fewest_tiles * tile_side;
 }
 
 std::string NewGrids::flow_precision() {

@@ -22,6 +22,7 @@ class NewGrids {
   std::string scalar_keys(double schmidt) const;  // those of its grid and its scheme
   // The same for a scalar that must take long steps, and the spacing of its grid.
   std::string long_step_keys(double schmidt) const { return grid_keys(schmidt, true); }
+  bool suits_tiles(double schmidt) const;
   double spacing(double schmidt) const {
     return settings_.grid.refined(refine_for(schmidt)).spacing(0);
   }

@@ -37,6 +37,8 @@ Json as_json(const Requirements& needs, const Machine& machine) {
             {"dt", or_null(expected.dt)},
             {"steps", expected.steps ? Json(Index(*expected.steps)) : Json()},
             {"ranks", needs.fits ? Json(needs.plan.ranks) : or_null(needs.fewest_ranks)}};
+  for (const auto& [name, tiles] : expected.tiles)
+    json["tiles"][name] = {{"fine_fraction", tiles.fine_fraction}, {"bytes", tiles.bytes}};
   for (const char* key : {"write_bandwidth", "wall_seconds", "gpu_hours", "gpu_hours_by"})
     json[key] = nullptr;
   if (!expected.cost) return json;
@@ -165,6 +167,11 @@ void print_expectations(const Requirements& needs, const Machine& machine) {
   line("taylor_reynolds", expected.taylor_reynolds, whole);
   line("kmax_eta", expected.kmax_eta, rounded);
   for (const auto& [name, reach] : expected.kmax_eta_b) line(name + ".kmax_eta_b", reach, rounded);
+  for (const auto& [name, tiles] : expected.tiles) {
+    print_estimate(name + ".fine_fraction",
+                   fmt::format("{:.2g} at the end, when it takes {} more on all the ranks together",
+                               tiles.fine_fraction, describe_bytes(tiles.bytes)));
+  }
   line("dt", expected.dt, rounded);
   line("steps", expected.steps, whole);
   if (expected.cost) return print_cost(*expected.cost, needs, machine);

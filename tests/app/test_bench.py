@@ -274,8 +274,18 @@ def test_bench_times_a_long_step_and_a_unit_of_time() -> None:
     for long, short, ratio in (passive, buoyant):
         assert float(ratio) == pytest.approx(float(short) / float(long), rel=2e-3, abs=0.06)
 
-    result = batchelor("bench", "--long-steps", "--points", "256", "--refine", "64")
-    assert result.returncode == 2 and "at most 32" in message(result)
+    result = batchelor("bench", "--long-steps", "--points", "512", "--refine", "128")
+    assert result.returncode == 2 and "at most 64" in message(result)
+
+
+def test_a_blob_is_timed_in_tiles_and_in_a_dense_array() -> None:
+    flags = ["--tiles", "--points", "32", "--refine", "4", "--device", DEVICE]
+    (case,) = json.loads(succeed("bench", *flags, "--json").stdout)["cases"]
+    dense, tiles = case["dense"], case["tiles"]
+    assert tiles["steps"] == dense["steps"] > 27
+    assert tiles["variance"] == pytest.approx(dense["variance"], rel=1e-3)
+    assert case["times_as_fast"] == pytest.approx(dense["seconds"] / tiles["seconds"])
+    assert "a fine point costs" in succeed("bench", *flags).stdout
 
 
 def test_each_precision_of_the_flow_is_a_case():

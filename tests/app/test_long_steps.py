@@ -329,10 +329,10 @@ def test_a_flow_on_its_own_ranks_gives_the_results_of_one_rank() -> None:
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["scalars.dye.refine=33"], ["scalars.dye.refine", "at most 32"]),
+        (["scalars.dye.refine=65"], ["scalars.dye.refine", "at most 64"]),
         (
-            ["scalars.dye.refine=auto", "scalars.dye.max_refine=48"],
-            ["scalars.dye.max_refine", "at most 32"],
+            ["scalars.dye.refine=auto", "scalars.dye.max_refine=96"],
+            ["scalars.dye.max_refine", "at most 64"],
         ),
         (["scalars.dye.scheme=lagrangian"], ["scalars.dye.scheme", "semi-lagrangian"]),
         (["time.substeps=3"], ["time.substeps", "must be even"]),

@@ -1,6 +1,7 @@
 """A scalar in tiles, against the same scalar in a dense array."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import h5py
@@ -301,6 +302,43 @@ def test_a_run_with_no_room_for_more_tiles_stops_with_a_checkpoint() -> None:
     assert_as_if_unbroken(8)
 
 
+def test_the_finest_grid_carries_a_wave_in_a_wind_in_either_form() -> None:
+    deck = """
+        grid = { points = 4, length = 4 }
+        flow = { viscosity = 1e-4, initial = { kind = "formula", u = "1", v = "0", w = "0" } }
+        time.end = 2.2
+        output.statistics_interval = "none"
+        [scalars.dye]
+        schmidt = 1
+        refine = 64
+        precision = "single"
+        scheme = "semi-lagrangian"
+        initial = { kind = "slab", axis = "x", centre = 1, thickness = 0.2, edge = 0.05 }
+    """
+    run(deck, "--output", str(DENSE))
+    run(deck, *tiles())
+    with h5py.File(checkpoint(1, DENSE)) as file:
+        line = file["scalars/dye/theta"][7, 9]
+    assert np.average(np.arange(256) / 64, weights=line) == pytest.approx(3.2, abs=1e-3)
+    assert np.abs(theta()[7, 9] - line).max() < 3 * TOLERANCE
+
+
+def test_new_gives_real_dye_tiles_and_check_estimates_them() -> None:
+    flags = ["--case", "blob", "--reynolds", "38", "--schmidt", "1024", "--kmax-eta-b", "1.9"]
+    Path("blob.toml").write_text(succeed("new", *flags).stdout)
+
+    def expected(end: float) -> dict:
+        plan = succeed("check", "blob.toml", "--json", "--set", f"time.end={end}").stdout
+        return json.loads(plan)["expected"]
+
+    start = tomllib.loads(Path("blob.toml").read_text())["scalars"]["dye"]["start_time"]
+    # `bench --tiles` finds 3.8% after 27 Kolmogorov times, which last 9.1.
+    early, late = expected(start + 9.1), expected(start + 40)
+    assert 0.02 < early["tiles"]["dye"]["fine_fraction"] < 0.07
+    assert late["tiles"]["dye"] == {"fine_fraction": pytest.approx(1), "bytes": 4 * 2048**3}
+    assert late["wall_seconds"] > 10 * early["wall_seconds"]
+
+
 def test_a_damaged_tile_is_found_and_the_run_falls_back() -> None:
     for steps in (2, 4):
         run(BLOB, *tiles(), f"time.max_steps={steps}")
@@ -320,7 +358,10 @@ def test_a_damaged_tile_is_found_and_the_run_falls_back() -> None:
             "scalars.dye.mean_gradient=[0, 0, 1]",
             "mean_gradient gives a scalar structure everywhere",
         ),
-        ("scalars.dye.forcing={ kind = 'stochastic', injection = 1, correlation_time = 1 }", "a random forcing gives"),
+        (
+            "scalars.dye.forcing={ kind = 'stochastic', injection = 1, correlation_time = 1 }",
+            "a random forcing gives",
+        ),
         ("scalars.dye.scheme=runge-kutta", 'only scheme = "semi-lagrangian" moves tiles'),
         ('scalars.dye.initial={ kind = "random" }', "a random initial field"),
         ("scalars.dye.refine=auto", "cannot adapt"),

@@ -79,9 +79,8 @@ inline SimulationSettings mixing(const Index3& cells, Index first_refine, Index 
 }
 
 inline double variance_sink(Simulation& simulation, const Scalar& scalar) {
-  const Derivatives derivatives = simulation.derivatives(scalar);
-  for (int axis = 0; axis < 3; ++axis) derivatives.measure(axis);
-  return 2 * scalar.diffusivity() * derivatives.means().sink;
+  return 2 * scalar.diffusivity() *
+         simulation.derivatives(scalar).measure_about(scalar.offset()).sink;
 }
 
 }  // namespace batchelor::testing

@@ -13,6 +13,7 @@ from . import (
     fingers,
     long_steps,
     mixing,
+    real_dye,
     single_precision,
     stratified,
     studies,
@@ -74,6 +75,8 @@ def _run(options: argparse.Namespace) -> int:
 def _result(case: str, options: argparse.Namespace) -> Result:
     if case in BUOYANT:
         return BUOYANT[case](options.directory)
+    if case == "real-dye":
+        return real_dye.assess(options.directory)
     directory = options.directory / case
     if case == "adaptive":
         return adaptive.assess(directory)

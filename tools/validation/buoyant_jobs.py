@@ -103,6 +103,7 @@ JOBS = {
     "ocean-fingers": _OCEAN,
     "stratified": _STRATIFIED,
     "single-precision": _SINGLE_PRECISION,
+    "real-dye": (Job("tile-tolerance", "tile-tolerance"), Job("real-dye", "real-dye")),
     "buoyant-steps": (
         *_TO_PR_50,
         *_against_runge_kutta(_TO_PR_50[-1], 623.2, 0.02),

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "batchelor/planning/time_model.hpp"
+#include "batchelor/planning/tile_model.hpp"
 
 namespace batchelor {
 
@@ -27,6 +27,7 @@ struct Expectations {
   std::map<std::string, std::optional<double>> kmax_eta_b;  // by scalar
   std::optional<double> dt;                                 // at the end of the run
   std::optional<double> steps;
+  std::map<std::string, TileEstimate> tiles;  // by scalar
   std::optional<RunCost> cost;
 };
 

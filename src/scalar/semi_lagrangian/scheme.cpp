@@ -347,8 +347,7 @@ void SemiLagrangianScheme::make_tiled_pass(const Pending& part, TiledPasses& pas
   if (axis == part.order.front()) passes.begin_step();
   const std::vector<const Scalar*>& scalars = passes.scalars();
   const std::vector<PassSums<double>> sums =
-      passes.run(axis, trajectories_->shifts().at(axis), part.shifts.shift.at(axis), part.dt,
-                 part.budgets[scalars.front()->number()].is_reported);
+      passes.run(axis, trajectories_->shifts().at(axis), part.shifts.shift.at(axis), part.dt);
   for (std::size_t n = 0; n < scalars.size() && site_.runtime.rank() == 0; ++n)
     sums_.data()[members_.at(scalars[n]->number()).first_sum + axis] = sums[n];
 }

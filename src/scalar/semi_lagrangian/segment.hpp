@@ -99,11 +99,12 @@ class SegmentPass {
 
   BATCHELOR_PORTABLE T strain_at(int i) const { return spline_at(i).strain(i % Spacing); }
 
-  template <class Line>
-  BATCHELOR_PORTABLE Values new_phi(const Line& line) const {
+  // It shows `see` the coefficients round each departure point, as see(i, c, fraction of the cell).
+  template <class Line, class See>
+  BATCHELOR_PORTABLE Values new_phi(const Line& line, const See& see) const {
     Values phi;
     BATCHELOR_UNROLL
-    for (int i = 0; i < Points; ++i) phi[i] = departure_value(line, i, strain_at(i));
+    for (int i = 0; i < Points; ++i) phi[i] = departure_value(line, i, strain_at(i), see);
     if (is_strained()) remove_ripples(line, phi);
     return phi;
   }
@@ -115,7 +116,7 @@ class SegmentPass {
     BATCHELOR_UNROLL
     for (int i = 0; i < Points; ++i) strain[i] = strain_at(i);
     if (with_budgets) sum_dissipation(line, strain, sums);
-    Values phi = new_phi(line);
+    Values phi = new_phi(line, [](const auto&... /*seen*/) {});
     if (weights_.with_flux) sum_production(phi, sums);
     sum_phi(phi, sums);
     BATCHELOR_UNROLL
@@ -144,8 +145,8 @@ class SegmentPass {
 
   // The half of the diffusion that belongs after the shift is stretched by J^2, so the spread is
   // a (1 + J^2).
-  template <class Line>
-  BATCHELOR_PORTABLE T departure_value(const Line& line, int i, T strain) const {
+  template <class Line, class See>
+  BATCHELOR_PORTABLE T departure_value(const Line& line, int i, T strain, const See& see) const {
     using std::floor;
     const T s = shift(i);
     const T whole = floor(s);
@@ -154,6 +155,7 @@ class SegmentPass {
         multiply_add(multiply_add(as<T>(weights_.diffusion), strain, twice_a), strain, twice_a);
     std::array<T, 8> c;
     line.read(i - 3, whole, c);
+    see(i, c, s - whole);
     return multiply_add(as<T>(weights_.rise), s, ccd::interpolate(c, s - whole, spread));
   }
 

@@ -24,15 +24,16 @@ struct DifferentiateLine {
     const Index id = field.fine.member_ids[i[2]];
     const LineIndex tile = lines.tile_of(id);
     const int start = int(tile.along) * tile_side;
-    const Coefficients<T, 3> c(field, lines, tile, line, start - stencil,
-                               start + tile_side - 1 + stencil, reach - stencil, origin);
+    std::array<T, tile_side + 2 * stencil> c{};
+    filter<T>(field, lines, tile, line, start - stencil, start + tile_side - 1 + stencil,
+              reach - stencil, origin, {c.data(), 1});
     const Row<T> theta = lines.load<T>(field, id, line);
     T* const stored = results.box.empty() ? nullptr : &results[{0, 0, i[2] * tile_side}];
     Row<T> result = is_laplacian && lines.axis > 0 ? lines.load(stored, line) : Row<T>{};
     Sums<2> sums;
     BATCHELOR_UNROLL
     for (int n = 0; n < tile_side; ++n) {
-      const T* near = c.from(start + n);
+      const T* near = &c[stencil + n];
       const T slope = T(ccd::first_derivative_unit) * per_spacing * ccd::first_derivative(near);
       const T curvature =
           T(ccd::second_derivative_unit) * per_spacing * per_spacing * ccd::second_derivative(near);

@@ -20,7 +20,8 @@ struct SpreadUniform {
   ConstRealView uniform;
   RealView table;
 
-  BATCHELOR_PORTABLE void operator()(Index id) const {
+  BATCHELOR_PORTABLE void operator()(const Index3& tile) const {
+    const Index id = fine.id_of(tile);
     if (!fine.has(id)) table.at(id) = uniform.at(fine.number_of_other(id));
   }
 };
@@ -30,7 +31,8 @@ struct GatherUniform {
   ConstRealView table;
   RealView uniform;
 
-  BATCHELOR_PORTABLE void operator()(Index id) const {
+  BATCHELOR_PORTABLE void operator()(const Index3& tile) const {
+    const Index id = fine.id_of(tile);
     if (!fine.has(id)) uniform.at(fine.number_of_other(id)) = table.at(id);
   }
 };
@@ -116,7 +118,7 @@ void Tiles::take_table(int field) {
       stream_.zero(arrays.uniform.data(), arrays.uniform.bytes());
   }
   const TileMap fine = fine_.map();
-  for_each_number(stream_, fine.all(), GatherUniform{fine, table(field), uniform(field)});
+  for_each(stream_, {{}, fine.counts}, GatherUniform{fine, table(field), uniform(field)});
   for_each(stream_, own().stack(), FillFromTable{fine, table(field), stack(field)});
 }
 
@@ -146,7 +148,7 @@ void Tiles::flatten(std::span<const double> thresholds) {
 
 void Tiles::draft_as_it_is(int field) {
   const TileMap fine = fine_.map();
-  for_each_number(stream_, fine.all(), SpreadUniform{fine, uniform(field), table(field)});
+  for_each(stream_, {{}, fine.counts}, SpreadUniform{fine, uniform(field), table(field)});
   const tiled::Lines lines(2, fine.counts);
   with_precision(fields_.at(field).precision, [&]<class T>(T zero) {
     tiled::write_draft(*this, field, lines, zero, CopyLine<T>{around(field, drafted_, 0), lines});
@@ -193,7 +195,7 @@ void Tiles::adopt_draft(std::span<const double> thresholds) {
   for (int field = 0; field < fields(); ++field) {
     Arrays& arrays = fields_[field];
     for_each_number(stream_, drafted.size, PutMeanInTable{drafted, outlines(field), table(field)});
-    for_each_number(stream_, fine.all(), GatherUniform{fine, table(field), uniform(field)});
+    for_each(stream_, {{}, fine.counts}, GatherUniform{fine, table(field), uniform(field)});
 
     // The ranks have kept uneven numbers of tiles, so they pack those and then even them out.
     Buffer<char>& packed = runtime_.ranks() == 1 ? arrays.stack : arrays.fetched;

@@ -32,11 +32,16 @@ struct Lines {
     return {place(id_stride.along, counts.along), place(id_stride.lane, counts.lane),
             place(id_stride.plane, counts.plane)};
   }
+  BATCHELOR_PORTABLE LineIndex tile_of(const Index3& xyz) const {
+    const auto [x, y, z] = xyz;
+    return axis == 0 ? LineIndex{x, y, z} : axis == 1 ? LineIndex{y, x, z} : LineIndex{z, x, y};
+  }
   // The tile in line with another that has the index `along`, which may lie beyond the grid.
   BATCHELOR_PORTABLE Index id_of(const LineIndex& tile, int along) const {
     while (along < 0) along += int(counts.along);
     while (along >= counts.along) along -= int(counts.along);
-    return along * id_stride.along + tile.lane * id_stride.lane + tile.plane * id_stride.plane;
+    return along * int(id_stride.along) + int(tile.lane) * int(id_stride.lane) +
+           int(tile.plane) * int(id_stride.plane);
   }
   BATCHELOR_PORTABLE int start_of(int line) const {
     return line % tile_side * int(stride.lane) + line / tile_side * int(stride.plane);
@@ -87,57 +92,64 @@ inline int reach_of_poles(double tolerance, Precision precision) {
   return int(std::clamp(std::log(tolerance / 10) / std::log(-ccd::slow_pole), 8.0, double(whole)));
 }
 
-// CCD's coefficients of theta - offset, on up to `Tiles` tiles of one line of the grid.
-template <class T, int Tiles>
-class Coefficients {
- public:
-  // They cover the points from `low` to `high`. The line is taken as uniform beyond the reach.
-  BATCHELOR_PORTABLE Coefficients(  // NOLINT(*-member-init): it fills all that may be read
-      const TiledView& field, const Lines& lines, const LineIndex& tile, int line, int low,
-      int high, int reach, T offset)
-      : first_(tile_at(low) * tile_side) {
-    const auto phi_in = [&](int along) {
-      Row<T> row = lines.load<T>(field, lines.id_of(tile, along), line);
-      BATCHELOR_UNROLL
-      for (T& value : row.of) value -= offset;
-      return row;
-    };
-    ccd::FilterSums<T> sums;
-    BATCHELOR_DO_NOT_UNROLL
-    for (int along = tile_at(low - reach); along <= tile_at(high); ++along) {
-      const Row<T> phi = phi_in(along);
-      if (along == tile_at(low - reach)) sums = sums_of_uniform(phi.of.front());
-      BATCHELOR_UNROLL
-      for (int i = 0; i < tile_side; ++i) {
-        sums.add(phi.of[i]);
-        if (along >= tile_at(low)) at(along * tile_side + i) = sums.begin_coefficient();
-      }
-    }
-    BATCHELOR_DO_NOT_UNROLL
-    for (int along = tile_at(high + reach); along >= tile_at(low); --along) {
-      const Row<T> phi = phi_in(along);
-      if (along == tile_at(high + reach)) sums = sums_of_uniform(phi.of.back());
-      BATCHELOR_UNROLL
-      for (int i = tile_side - 1; i >= 0; --i) {
-        if (along <= tile_at(high))
-          at(along * tile_side + i) = sums.finish_coefficient(at(along * tile_side + i));
-        sums.add(phi.of[i]);
-      }
-    }
-  }
+// Where a thread keeps the coefficients of a part of its line.
+template <class T>
+struct Coefficients {
+  T* values;
+  int stride;
 
-  BATCHELOR_PORTABLE const T* from(int point) const { return &values_[point - first_]; }
-
- private:
-  BATCHELOR_PORTABLE T& at(int point) { return values_[point - first_]; }
-
-  BATCHELOR_PORTABLE static ccd::FilterSums<T> sums_of_uniform(T value) {
-    return {T(1 / (1 - ccd::slow_pole)) * value, T(1 / (1 - ccd::fast_pole)) * value};
-  }
-
-  int first_;
-  std::array<T, std::size_t{Tiles} * tile_side> values_;
+  BATCHELOR_PORTABLE T& operator[](int n) const { return values[n * stride]; }
 };
+
+// Gives `c` CCD's coefficients of theta - offset at the points from `low` to `high` of one line of
+// the grid. The line is taken as uniform beyond the reach.
+template <class T>
+BATCHELOR_PORTABLE void filter(const TiledView& field, const Lines& lines, const LineIndex& tile,
+                               int line, int low, int high, int reach, T offset,
+                               const Coefficients<T>& c) {
+  const auto phi_in = [&](int along) {
+    Row<T> row = lines.load<T>(field, lines.id_of(tile, along), line);
+    BATCHELOR_UNROLL
+    for (T& value : row.of) value -= offset;
+    return row;
+  };
+  const auto sums_of_uniform = [](T value) {
+    return ccd::FilterSums<T>{T(1 / (1 - ccd::slow_pole)) * value,
+                              T(1 / (1 - ccd::fast_pole)) * value};
+  };
+  const auto is_wanted = [&](int n) { return unsigned(n) <= unsigned(high - low); };
+  ccd::FilterSums<T> sums;
+  BATCHELOR_DO_NOT_UNROLL
+  for (int along = tile_at(low - reach); along <= tile_at(high); ++along) {
+    const Row<T> phi = phi_in(along);
+    if (along == tile_at(low - reach)) sums = sums_of_uniform(phi.of.front());
+    if (along < tile_at(low)) {
+      BATCHELOR_UNROLL
+      for (const T value : phi.of) sums.add(value);
+      continue;
+    }
+    BATCHELOR_UNROLL
+    for (int i = 0, n = along * tile_side - low; i < tile_side; ++i, ++n) {
+      sums.add(phi.of[i]);
+      if (is_wanted(n)) c[n] = sums.begin_coefficient();
+    }
+  }
+  BATCHELOR_DO_NOT_UNROLL
+  for (int along = tile_at(high + reach); along >= tile_at(low); --along) {
+    const Row<T> phi = phi_in(along);
+    if (along == tile_at(high + reach)) sums = sums_of_uniform(phi.of.back());
+    if (along > tile_at(high)) {
+      BATCHELOR_UNROLL
+      for (int i = tile_side - 1; i >= 0; --i) sums.add(phi.of[i]);
+      continue;
+    }
+    BATCHELOR_UNROLL
+    for (int i = tile_side - 1, n = along * tile_side + i - low; i >= 0; --i, --n) {
+      if (is_wanted(n)) c[n] = sums.finish_coefficient(c[n]);
+      sums.add(phi.of[i]);
+    }
+  }
+}
 
 // Writes the drafted tiles, and their outlines. make(id, line, sums) returns a line's values, and
 // may set the last two of its sums.

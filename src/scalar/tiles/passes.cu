@@ -30,15 +30,33 @@ BATCHELOR_PORTABLE TileRange range_of_tiles(const TiledView& field, const Lines&
   return range;
 }
 
-// Most lines of tiles meet no dye. Knowing that spares their tiles all other work.
+BATCHELOR_PORTABLE Index number_of_line(const Lines& lines, const LineIndex& tile) {
+  return tile.lane + tile.plane * lines.counts.lane;
+}
+
+// Most lines of tiles meet no dye, and have just the value of the first uniform tile. Knowing that
+// spares them all other work. This marks the rest, by a range that is not zero.
+struct MarkLineWithDye {
+  TiledView field;
+  Lines lines;
+  TileRange* ranges;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& tile) const {
+    const Index id = field.fine.id_of(tile);
+    if (field.fine.has(id) || field.value_of_uniform(id) != field.uniform.at(0))
+      store_relaxed(ranges[number_of_line(lines, lines.tile_of(tile))][0], 1.0);
+  }
+};
+
 struct FindLineRange {
   TiledView field;
   Lines lines;
   TileRange* ranges;
 
   BATCHELOR_PORTABLE void operator()(Index n) const {
-    ranges[n] = range_of_tiles(field, lines, {0, n % lines.counts.lane, n / lines.counts.lane}, 0,
-                               int(lines.counts.along) - 1);
+    const LineIndex tile{0, n % lines.counts.lane, n / lines.counts.lane};
+    ranges[n] =
+        range_of_tiles(field, lines, tile, 0, ranges[n][0] == 0 ? 0 : int(lines.counts.along) - 1);
   }
 };
 
@@ -53,9 +71,10 @@ struct DraftOrMove {
   TileMarker drafted;
   RealView table;
 
-  BATCHELOR_PORTABLE void operator()(Index id) const {
-    const LineIndex tile = lines.tile_of(id);
-    const auto [lowest, highest] = line_ranges[tile.lane + tile.plane * lines.counts.lane];
+  BATCHELOR_PORTABLE void operator()(const Index3& xyz) const {
+    const Index id = field.fine.id_of(xyz);
+    const LineIndex tile = lines.tile_of(xyz);
+    const auto [lowest, highest] = line_ranges[number_of_line(lines, tile)];
     if (lowest == highest) return void(table.at(id) = lowest);
     if (highest - lowest > threshold && comes_from_structure(tile)) return drafted.mark(id);
     const float tiles = shift.at_middle_of(tile) / tile_side;
@@ -84,21 +103,20 @@ struct DraftOrMove {
 // CCD's coefficients as SegmentPass reads them.
 template <class T>
 struct SegmentCoefficients {
-  const T* values;
+  tiled::Coefficients<T> values;
   int start;  // of the segment, from the first of them
 
   template <std::size_t Count>
   BATCHELOR_PORTABLE void read(int first, T shift, std::array<T, Count>& c) const {
-    const T* from = values + (start + first + int(shift));
+    const tiled::Coefficients<T> from{&values[start + first + int(shift)], values.stride};
     BATCHELOR_UNROLL
-    for (std::size_t j = 0; j < Count; ++j) c[j] = from[j];
+    for (std::size_t j = 0; j < Count; ++j) c[j] = from[int(j)];
   }
 };
 
 template <class T>
 struct MoveLine {
-  static constexpr int most_tiles_read =
-      (int(most_stretch) * tile_side + 2 * stencil_reach) / tile_side + 2;
+  static constexpr int most_read = int(most_stretch) * tile_side + 2 * stencil_reach;
   using Segment = SegmentPass<T, T, 1>;
 
   TiledView field;
@@ -106,7 +124,6 @@ struct MoveLine {
   tiled::Shift shift;
   PassWeights<T> weights;
   int reach;
-  bool with_budgets;
 
   BATCHELOR_PORTABLE tiled::Row<T> operator()(Index id, int line, Sums<4>& sums) const {
     const LineIndex tile = lines.tile_of(id);
@@ -117,44 +134,53 @@ struct MoveLine {
     const int low = start + int(std::floor(segments[0].shift(0))) - stencil_reach;
     const int high = start + tile_side - 1 +
                      int(std::floor(segments[1].shift(segment_points - 1))) + stencil_reach;
-    const tiled::Coefficients<T, most_tiles_read> c(field, lines, tile, line, low, high,
-                                                    reach - stencil_reach, weights.offset);
+    std::array<T, most_read> room;  // NOLINT(*-member-init): all that is read is written first
+    const tiled::Coefficients<T> c = fastest_room(high - low + 1, room.data());
+    tiled::filter(field, lines, tile, line, low, high, reach - stencil_reach, weights.offset, c);
+
     tiled::Row<T> row;
+    std::array<T, 2> squares{};
     BATCHELOR_UNROLL
     for (int n = 0; n < 2; ++n) {
-      const SegmentCoefficients<T> coefficients{c.from(low), start + n * segment_points - low};
-      const typename Segment::Values phi = segments[n].new_phi(coefficients);
+      const typename Segment::Values phi =
+          segments[n].new_phi(SegmentCoefficients<T>{c, start + n * segment_points - low},
+                              [&](int i, const std::array<T, 8>& near, T fraction) {
+                                add_squares(&near[3], fraction, segments[n].strain_at(i), squares);
+                              });
       BATCHELOR_UNROLL
       for (int i = 0; i < segment_points; ++i)
         row.of[n * segment_points + i] = phi[i] + weights.offset;
-      if (with_budgets) sum_dissipation(segments[n], coefficients, sums);
     }
+    sums.value[2] = ccd::first_derivative_unit * ccd::first_derivative_unit * squares[0];
+    sums.value[3] = ccd::second_derivative_unit * ccd::second_derivative_unit * squares[1];
     return row;
   }
 
-  // Each new point stands for J old ones, and takes the derivatives at the nearest of those. The
-  // square of the slope is corrected for the distance to it.
-  BATCHELOR_PORTABLE static void sum_dissipation(const Segment& segment,
-                                                 const SegmentCoefficients<T>& line,
-                                                 Sums<4>& sums) {
-    T slopes = 0;
-    T curvatures = 0;
-    BATCHELOR_UNROLL
-    for (int i = 0; i < segment_points; ++i) {
-      std::array<T, 7> c;
-      const T nearest = std::floor(segment.shift(i) + T(0.5));
-      line.read(i - 3, nearest, c);
-      const T strain = segment.strain_at(i);
-      const T slope = ccd::first_derivative(&c[3]);
-      const T curvature = ccd::second_derivative(&c[3]);
-      const T twice_distance = T(2 * ccd::second_derivative_unit / ccd::first_derivative_unit) *
-                               (segment.shift(i) - nearest);
-      slopes = multiply_add((1 + strain) * (1 + strain / 2) * slope,
-                            multiply_add(twice_distance, curvature, slope), slopes);
-      curvatures = multiply_add((1 + strain) * curvature, curvature, curvatures);
+  // A GPU's threads read at different places, which only its shared memory serves at once. That
+  // has room in single precision, unless the line is much stretched.
+  BATCHELOR_PORTABLE static tiled::Coefficients<T> fastest_room([[maybe_unused]] int count,
+                                                                T* own) {
+#ifdef __CUDA_ARCH__
+    if constexpr (std::is_same_v<T, float>) {
+      constexpr int most_shared = 40;
+      __shared__ T shared[most_shared * team_size];
+      if (count <= most_shared) return {shared + threadIdx.x, team_size};
     }
-    sums.value[2] += ccd::first_derivative_unit * ccd::first_derivative_unit * slopes;
-    sums.value[3] += ccd::second_derivative_unit * ccd::second_derivative_unit * curvatures;
+#endif
+    return {own, 1};
+  }
+
+  // For the budgets. A new point stands for J old ones, and takes the derivatives at the last of
+  // those before its departure point. The square of the slope is corrected for the distance.
+  BATCHELOR_PORTABLE static void add_squares(const T* c, T distance, T strain,
+                                             std::array<T, 2>& squares) {
+    const T slope = ccd::first_derivative(c);
+    const T curvature = ccd::second_derivative(c);
+    const T twice_distance =
+        T(2 * ccd::second_derivative_unit / ccd::first_derivative_unit) * distance;
+    squares[0] = multiply_add((1 + strain) * (1 + strain / 2) * slope,
+                              multiply_add(twice_distance, curvature, slope), squares[0]);
+    squares[1] = multiply_add((1 + strain) * curvature, curvature, squares[1]);
   }
 };
 
@@ -262,7 +288,7 @@ void TiledPasses::begin_step() {
 }
 
 std::vector<PassSums<double>> TiledPasses::run(int axis, const ConstRealView& shift,
-                                               double largest_shift, double dt, bool with_budgets) {
+                                               double largest_shift, double dt) {
   Tiles& tiles = *scalars_.front()->tiles();
   Stream& stream = tiles.stream();
   Timers& timers = tiles.runtime().timers();
@@ -276,15 +302,18 @@ std::vector<PassSums<double>> TiledPasses::run(int axis, const ConstRealView& sh
   for (int field = 0; field < tiles.fields(); ++field) {
     const auto lap = timers.time(Phase::regridding, stream);
     const TiledView uniform{.fine = fine, .uniform = tiles.uniform(field)};
+    stream.zero(line_ranges_.data(), line_ranges_.bytes());
+    for_each(stream, {{}, fine.counts}, MarkLineWithDye{uniform, lines, line_ranges_.data()});
     for_each_number(stream, lines.counts.lane * lines.counts.plane,
                     FindLineRange{uniform, lines, line_ranges_.data()});
-    // A fine tile's own margin is quiet, which serves unless the tolerance is very small.
-    const int margin = std::max(tile_margin, reach_of(*scalars_[field]) - tile_side) +
-                       tiled::Shift::most_overshoot;
-    for_each_number(
-        stream, fine.all(),
-        DraftOrMove{uniform, lines, whole_shift, line_ranges_.data(), thresholds_[field], margin,
-                    tiles.drafted().marker(), tiles.table(field)});
+    // The edge of a fine tile beside a uniform one is quiet, so only a very small tolerance needs
+    // to follow the poles beyond it.
+    const int margin =
+        std::max(1, reach_of(*scalars_[field]) - tile_side - 2) + tiled::Shift::most_overshoot;
+    for_each(stream, {{}, fine.counts},
+
+             DraftOrMove{uniform, lines, whole_shift, line_ranges_.data(), thresholds_[field],
+                         margin, tiles.drafted().marker(), tiles.table(field)});
   }
   tiles.begin_draft();
 
@@ -298,9 +327,9 @@ std::vector<PassSums<double>> TiledPasses::run(int axis, const ConstRealView& sh
                     .diffusion = diffusion_number(scalar, axis, dt)};
     const auto lap = timers.time(Phase::passes, stream);
     with_precision(scalar.settings().precision, [&]<class T>(T /*zero*/) {
-      tiled::write_draft(tiles, field, lines, T(pass.offset),
-                         MoveLine<T>{old, lines, whole_shift, PassWeights<T>(pass),
-                                     reach_of(scalar), with_budgets});
+      tiled::write_draft(
+          tiles, field, lines, T(pass.offset),
+          MoveLine<T>{old, lines, whole_shift, PassWeights<T>(pass), reach_of(scalar)});
     });
     const auto [phi, squares, slopes, curvatures] =
         reduce(stream, {{}, fine.counts},

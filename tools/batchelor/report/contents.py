@@ -16,6 +16,7 @@ from . import (
     paths,
     planes,
     statistics,
+    tiles,
     times,
 )
 from .drawing import Plot
@@ -64,6 +65,8 @@ CHECKS: Makers = {
     "resolution": histories.resolution,
     "resolution-map": planes.resolution_maps,
     "refine": parts.grids,
+    "fine-fraction": tiles.fine_fractions,
+    "tiles*": tiles.tiles_on_cuts,
     "long-steps": histories.long_steps,
     "budgets": histories.budgets,
     "timing": histories.timing,

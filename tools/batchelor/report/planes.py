@@ -28,7 +28,7 @@ MISSED = 0.05  # a cut that holds less than this share of a dye's peak has misse
 MEAN_GRADIENT = r" + \mathbf{G}\cdot\mathbf{x}"
 
 
-def _plane(cuts: xr.Dataset, normals: str) -> str:
+def plane_normal(cuts: xr.Dataset, normals: str) -> str:
     """The first of the normals to which a plane was recorded."""
     recorded = {match["normal"] for name in cuts if (match := CUT.fullmatch(str(name)))}
     return next(normal for normal in normals if normal in recorded)
@@ -39,7 +39,7 @@ def _normals(scalar: Scalar) -> str:
     return "".join(sorted("yxz", key=lambda axis: abs(scalar.mean_gradient["xyz".index(axis)])))
 
 
-def _picture(
+def picture(
     name: str,
     title: str,
     values: xr.DataArray,
@@ -52,7 +52,7 @@ def _picture(
     return Picture(name, title, (across, up), x, y, values.to_numpy().copy(), centre)
 
 
-def _whereabouts(cuts: xr.Dataset, normal: str, field: str) -> str:
+def whereabouts(cuts: xr.Dataset, normal: str, field: str) -> str:
     position = cuts.get(f"position_{normal}")
     plane = f"through the middle of {normal}" if position is None else f"{normal} = {position:.4g}"
     stride = math.ceil(max(cuts[f"{field}_{normal}"].shape) / LARGEST_CUT)
@@ -65,21 +65,21 @@ def _whereabouts(cuts: xr.Dataset, normal: str, field: str) -> str:
 def _logarithm(name: str, chi: xr.DataArray, mean: xr.DataArray) -> Picture:
     with np.errstate(divide="ignore", invalid="ignore"):
         values = xr.DataArray(np.log10(chi / mean))
-    picture = _picture(name, r"$\log_{10}(\chi/\langle\chi\rangle)$", values)
-    return replace(picture, limits=(-2, 1.5))
+    shown = picture(name, r"$\log_{10}(\chi/\langle\chi\rangle)$", values)
+    return replace(shown, limits=(-2, 1.5))
 
 
 def _symbol(dye: Dye) -> str:
     return rf"\theta {-dye.clear:+.4g}" if dye.clear else r"\theta"
 
 
-def _as_dye(picture: Picture, peaks: list[float], is_dilute: bool) -> Picture:
+def _as_dye(shown: Picture, peaks: list[float], is_dilute: bool) -> Picture:
     """Of a dye's excess over the clear fluid. The colours serve for all those peaks."""
     peaks = [peak for peak in peaks if peak > 0] or [1]
     if is_dilute:
         least = FAINTEST * min(max(peaks), 10 * peaks[-1])
-        return replace(picture, centre=None, limits=(least, max(peaks)), dye_scale="log")
-    return replace(picture, centre=None, limits=(0, max(peaks)), dye_scale="linear")
+        return replace(shown, centre=None, limits=(least, max(peaks)), dye_scale="log")
+    return replace(shown, centre=None, limits=(0, max(peaks)), dye_scale="linear")
 
 
 def cut(name: str, title: str, cuts: xr.Dataset, normal: str, dye: Dye | None = None) -> Cut:
@@ -87,13 +87,13 @@ def cut(name: str, title: str, cuts: xr.Dataset, normal: str, dye: Dye | None = 
     theta = cuts[f"theta_{normal}"]
     mean = float(cuts.get("mean", theta.mean()))
     own = [
-        _picture("theta", r"$\theta$", theta, centre=mean),
+        picture("theta", r"$\theta$", theta, centre=mean),
         _logarithm("log10_dissipation", cuts[f"dissipation_{normal}"], cuts["chi"]),
     ]
-    caption = _whereabouts(cuts, normal, "theta")
+    caption = whereabouts(cuts, normal, "theta")
     if dye:
         time = float(cuts["time"])
-        excess = _picture("theta", f"${_symbol(dye)}$", theta - dye.clear)
+        excess = picture("theta", f"${_symbol(dye)}$", theta - dye.clear)
         peak = max(dye.peak_at(time), float(excess.values.max()))
         shown = [_as_dye(excess, [peak], dye.is_dilute(time)), own[1]]
         caption += " Clear fluid is white, and the darkest colour is the peak in the whole box."
@@ -106,7 +106,7 @@ def cut(name: str, title: str, cuts: xr.Dataset, normal: str, dye: Dye | None = 
         return Cut(name, title, f"{caption} θ is white at its mean.", own)
     total = cuts[f"total_{normal}"]
     centre = mean + float((total - theta).mean())
-    whole = [_picture("total", rf"$\theta{MEAN_GRADIENT}$", total, centre=centre)]
+    whole = [picture("total", rf"$\theta{MEAN_GRADIENT}$", total, centre=centre)]
     caption += " This is the whole field, with its mean gradient G. It is white at its mean."
     if (chi := cuts.get(f"total_dissipation_{normal}")) is None:
         return Cut(name, title, f"{caption} χ leaves out G.", [*whole, own[1]], own + whole)
@@ -119,19 +119,19 @@ def cuts(study: Study) -> Iterator[Plot]:
     for entry, planes in study.each(study.scalars, Scalar.latest_cuts):
         scalar = entry.field
         name = study.file_name("cut", scalar.window, scalar.name)
-        normal = _plane(planes, _normals(scalar))
+        normal = plane_normal(planes, _normals(scalar))
         yield cut(name, f"Cut of {entry.label}", planes, normal, scalar.dye)
     for flow, planes in study.each(
         study.flows, lambda f: f.latest("velocity/cuts").isel(time=0), usual=False
     ):
-        normal = _plane(planes, "yxz")
+        normal = plane_normal(planes, "yxz")
         speed = xr.DataArray(sum(planes[f"{name}_{normal}"] ** 2 for name in "uvw") ** 0.5)
         vorticity = planes[f"vorticity_{normal}_{normal}"]
         pictures = [
-            _picture("speed", r"$|\mathbf{u}|$", speed),
-            _picture("vorticity", rf"$\omega_{normal}$", vorticity, centre=0),
+            picture("speed", r"$|\mathbf{u}|$", speed),
+            picture("vorticity", rf"$\omega_{normal}$", vorticity, centre=0),
         ]
-        name, caption = study.file_name("flow-cut", flow.field), _whereabouts(planes, normal, "u")
+        name, caption = study.file_name("flow-cut", flow.field), whereabouts(planes, normal, "u")
         yield Cut(name, f"Cut of the flow in {flow.label}", caption, pictures)
 
 
@@ -153,7 +153,7 @@ def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
     dye = field.dye if isinstance(field, Scalar) else None
     for record in reversed(records[:: math.ceil(len(records) / MOST_FRAMES)]):
         planes = stack_samples([read_file(record.path, {group: None})], group).isel(time=0)
-        normal = name[-1] if name else _plane(planes, normals)
+        normal = name[-1] if name else plane_normal(planes, normals)
         if not name:
             name = (
                 f"total_{normal}" if isinstance(field, Scalar) else f"vorticity_{normal}_{normal}"
@@ -171,7 +171,7 @@ def _frames(field: Window | Scalar, normals: str) -> list[Picture]:
             centre = float((planes[name] - planes[f"theta_{normal}"]).mean())
             symbol = r"\theta'" + MEAN_GRADIENT * bool(field.mean_gradient.any())
         title = f"${symbol}$ at $t$ = {record.time:.4g}"
-        frames.insert(0, _picture(name, title, planes[name] - mean, LARGEST_FRAME, centre))
+        frames.insert(0, picture(name, title, planes[name] - mean, LARGEST_FRAME, centre))
     if dye:
         peaks = [*(float(frame.values.max()) for frame in frames), dye.peak_at(records[-1].time)]
         return [_as_dye(frame, peaks, dye.is_dilute()) for frame in frames]

@@ -23,7 +23,7 @@ class TiledPasses {
   // `shift` has the coefficients on this rank's block, in cells, and none exceeds `largest_shift`.
   // Returns each scalar's sums over all the ranks.
   std::vector<PassSums<double>> run(int axis, const ConstRealView& shift, double largest_shift,
-                                    double dt, bool with_budgets);
+                                    double dt);
 
  private:
   std::vector<const Scalar*> scalars_;

@@ -26,44 +26,54 @@ struct Neighbours {
   }
 
   // For each point of the quartet, calls add(n, term) with the term of each of its six neighbours.
-  // Most quartets lie well within the block, and are spared all checks.
+  // A GPU's thread may meet a face of the box in all its quartets, and would hold up the others if
+  // that were slow. So only the values beyond the face are then fetched apart.
   template <class Term, class Add>
   BATCHELOR_PORTABLE void visit(const Quartet<T>& quartet, const Term& term, const Add& add) const {
-    const Index3 low = quartet.point(0);
-    const Index3 high = quartet.point(3);
-    bool is_inner = true;
+    std::array<std::array<T, 4>, 6> near;
     BATCHELOR_UNROLL
-    for (int d = 0; d < 3; ++d)
-      is_inner = is_inner && low[d] > theta.box.first[d] && high[d] + 1 < theta.box.end(d);
+    for (int face = 0; face < 6; ++face) near[face] = within(quartet, face);
     BATCHELOR_UNROLL
-    for (int n = 0; n < 4 && is_inner; ++n) {
+    for (int face = 0; face < 6; ++face) {
+      if (touches(quartet, face)) fetch_beyond(quartet, face, near[face]);
       BATCHELOR_UNROLL
-      for (int face = 0; face < 6; ++face) add(n, term(inner(quartet, n, face)));
+      for (int n = 0; n < 4; ++n) add(n, term(near[face][n]));
     }
-    BATCHELOR_UNROLL
-    for (int n = 0; n < 4 && !is_inner; ++n) {
-      BATCHELOR_DO_NOT_UNROLL
-      for (int face = 0; face < 6 && quartet.has(n); ++face)
-        add(n, term(outer(quartet.point(n), face)));
-    }
+  }
+
+  BATCHELOR_PORTABLE Index edge(int face) const {
+    return face % 2 == 0 ? theta.box.first[face / 2] : theta.box.end(face / 2) - 1;
+  }
+  BATCHELOR_PORTABLE bool touches(const Quartet<T>& quartet, int face) const {
+    return face % 2 == 0 ? quartet.point(0)[face / 2] <= edge(face)
+                         : quartet.point(3)[face / 2] >= edge(face);
   }
 
   // Two of a point's neighbours are in its own quartet.
-  BATCHELOR_PORTABLE T inner(const Quartet<T>& quartet, int n, int face) const {
+  BATCHELOR_PORTABLE std::array<T, 4> within(const Quartet<T>& quartet, int face) const {
     const int axis = face / 2;
-    const int step = face % 2 == 0 ? -1 : 1;
-    if (axis > 0 && ((n & axis) == 0) == (step > 0)) return quartet.values[n ^ axis];
-    return load_relaxed(quartet.address(n) + step * (axis == 0 ? 1 : theta.stride[axis]));
+    const Index step = (face % 2 == 0 ? -1 : 1) * (axis == 0 ? 1 : theta.stride[axis]);
+    std::array<T, 4> values{};
+    BATCHELOR_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      if (axis > 0 && ((n & axis) == 0) == (face % 2 == 1)) {
+        values[n] = quartet.values[n ^ axis];
+      } else if (quartet.has(n) && !touches(quartet, face)) {
+        values[n] = load_relaxed(quartet.address(n) + step);
+      }
+    }
+    return values;
   }
 
-  BATCHELOR_PORTABLE T outer(Index3 point, int face) const {
-    bool is_beyond = false;
+  BATCHELOR_PORTABLE void fetch_beyond(const Quartet<T>& quartet, int face,
+                                       std::array<T, 4>& values) const {
     BATCHELOR_UNROLL
-    for (int d = 0; d < 3; ++d) {
-      point[d] += int(face == 2 * d + 1) - int(face == 2 * d);
-      is_beyond = is_beyond || point[d] < theta.box.first[d] || point[d] >= theta.box.end(d);
+    for (int n = 0; n < 4; ++n) {
+      Index3 point = quartet.point(n);
+      if (!quartet.has(n) || point[face / 2] != edge(face)) continue;
+      point[face / 2] += face % 2 == 0 ? -1 : 1;
+      values[n] = beyond(face, point);
     }
-    return is_beyond ? beyond(face, point) : load_relaxed(&theta[point]);
   }
 };
 
@@ -84,7 +94,7 @@ BATCHELOR_PORTABLE void add_change(T before, T after, T offset, Sums<Count>& sum
 
 template <class T, class Near>
 struct Claim {
-  static constexpr int blocks_at_once = 4;
+  static constexpr int blocks_at_once = sizeof(T) == sizeof(float) ? 3 : 2;
 
   Near neighbours;
   Range<T> range;
@@ -133,7 +143,7 @@ struct Claim {
 // claims stay until PutBack clips them.
 template <class T, class Near>
 struct Lend {
-  static constexpr int blocks_at_once = 3;
+  static constexpr int blocks_at_once = 2;
 
   Near neighbours;
   View<const T> nodes;

@@ -17,9 +17,9 @@ template <class T>
 struct RoundTile {
   const TiledView& field;
   Index number;
+  Box tile = field.fine.points_of(field.fine.member_ids[number]);
 
   BATCHELOR_PORTABLE T operator()(int /*face*/, const Index3& i) const {
-    const Box tile = field.fine.points_of(field.fine.member_ids[number]);
     return T(field[tile.shifted({i[0], i[1], i[2] - number * tile_side}).first]);
   }
 };

@@ -1,0 +1,44 @@
+"""The figures of scalars in tiles: how many tiles are fine, and where those lie."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .._scalar import Scalar
+from .drawing import Chart, Panel, Plot
+from .pictures import Cut
+from .planes import cut, picture, plane_normal, whereabouts
+from .study import Labelled, Study
+from .symbols import AGE
+
+
+def _in_tiles(study: Study) -> list[Labelled[Scalar]]:
+    return [e for e in study.scalars if f"{e.field.name}.fine_fraction" in e.field.window.history]
+
+
+def fine_fractions(study: Study) -> Iterator[Plot]:
+    curves = []
+    for entry in _in_tiles(study):
+        scalar = entry.field
+        share = scalar.window.history[f"{scalar.name}.fine_fraction"].dropna("time")
+        curves.append(
+            entry.curve(share["time"] - scalar.since_release["time"][0], share.where(share > 0))
+        )
+    caption = "A fine tile holds all its points. The share is 1 once a run has gone over to a dense array."
+    panel = Panel("fine_fraction", AGE, "share of the tiles that are fine", curves, "y")
+    yield Chart("fine-fraction", "Fine tiles", caption, [panel])
+
+
+def tiles_on_cuts(study: Study) -> Iterator[Plot]:
+    """The dissipation is exactly zero in a uniform tile, which tells the two kinds apart."""
+    for entry, cuts in study.each(_in_tiles(study), Scalar.latest_cuts, usual=False):
+        scalar, normal = entry.field, plane_normal(cuts, "yxz")
+        is_fine = cuts[f"dissipation_{normal}"] != 0
+        if is_fine.all():
+            continue
+        shown = picture("is_fine", "1 in a fine tile", is_fine.astype(float))
+        pictures = [
+            cut("", "", cuts, normal, scalar.dye).pictures[0],
+            replace(shown, limits=(0, 1), dye_scale="linear"),
+        ]
+        name = study.file_name("tiles", scalar.window, scalar.name)
+        yield Cut(name, f"Tiles of {entry.label}", whereabouts(cuts, normal, "theta"), pictures)
