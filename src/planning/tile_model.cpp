@@ -19,7 +19,7 @@ constexpr double volume_of_source = 8000;
 // In a step, in copies of the values: a point of a fine tile, a tile's one value, and a dense
 // point.
 constexpr double copies_of_fine_point = 30;
-constexpr double copies_of_tile = 36;
+constexpr double copies_of_tile = 26;
 constexpr double copies_of_dense_point = 7;
 constexpr double stacks_of_fine_tiles = 3;
 

@@ -317,7 +317,7 @@ def test_the_finest_grid_carries_a_wave_in_a_wind_in_either_form() -> None:
     """
     run(deck, "--output", str(DENSE))
     run(deck, *tiles())
-    with h5py.File(checkpoint(1, DENSE)) as file:
+    with h5py.File(checkpoint(checkpoint_steps(DENSE)[-1], DENSE)) as file:
         line = file["scalars/dye/theta"][7, 9]
     assert np.average(np.arange(256) / 64, weights=line) == pytest.approx(3.2, abs=1e-3)
     assert np.abs(theta()[7, 9] - line).max() < 3 * TOLERANCE

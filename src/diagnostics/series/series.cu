@@ -238,8 +238,8 @@ double add_scalar(Simulation& simulation, Scalar& scalar, const VectorView& velo
     row.push_back({scalar.settings().name + ".refine", double(scalar.settings().refine)});
   }
   if (scalar.tiles() != nullptr || scalar.went_dense()) {
-    row.push_back({scalar.settings().name + ".fine_fraction",
-                   scalar.went_dense() ? 1 : scalar.tiles()->fine_fraction()});
+    const double fraction = scalar.went_dense() ? 1 : scalar.tiles()->fine_fraction();
+    row.push_back({scalar.settings().name + ".fine_fraction", scalar.started() ? fraction : 0});
   }
   return 2 * scalar.diffusivity() * gradient.sink;
 }

@@ -39,6 +39,8 @@ Box nodes_in(const Box& block) { return every_nth(block, node_stride); }
 
 template <class T>
 struct FacesOfBlock {
+  static constexpr bool is_far = true;
+
   std::array<View<const T>, 6> faces;
 
   BATCHELOR_PORTABLE T operator()(int face, const Index3& point) const {

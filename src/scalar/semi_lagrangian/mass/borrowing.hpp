@@ -12,7 +12,8 @@
 
 namespace batchelor::mass {
 
-// beyond(face, point) gives the value at a point that lies just outside theta's box.
+// beyond(face, point) gives the value at a point that lies just outside theta's box, and
+// Beyond::is_far says whether most points are far from there.
 template <class T, class Beyond>
 struct Neighbours {
   View<T> theta;
@@ -26,16 +27,26 @@ struct Neighbours {
   }
 
   // For each point of the quartet, calls add(n, term) with the term of each of its six neighbours.
-  // A GPU's thread may meet a face of the box in all its quartets, and would hold up the others if
-  // that were slow. So only the values beyond the face are then fetched apart.
+  // Most quartets of a large box touch no face along y or z, and are spared those checks.
   template <class Term, class Add>
   BATCHELOR_PORTABLE void visit(const Quartet<T>& quartet, const Term& term, const Add& add) const {
+    bool is_inner = Beyond::is_far;
+    BATCHELOR_UNROLL
+    for (int face = 2; face < 6; ++face) is_inner = is_inner && !touches(quartet, face);
+    is_inner ? visit_as<true>(quartet, term, add) : visit_as<false>(quartet, term, add);
+  }
+
+  // A GPU's thread may meet a face along x in all its quartets, and would hold up the others if
+  // that were slow. So only the values beyond a face are fetched apart.
+  template <bool IsInner, class Term, class Add>
+  BATCHELOR_PORTABLE void visit_as(const Quartet<T>& quartet, const Term& term,
+                                   const Add& add) const {
     std::array<std::array<T, 4>, 6> near;
     BATCHELOR_UNROLL
-    for (int face = 0; face < 6; ++face) near[face] = within(quartet, face);
+    for (int face = 0; face < 6; ++face) near[face] = within<IsInner>(quartet, face);
     BATCHELOR_UNROLL
     for (int face = 0; face < 6; ++face) {
-      if (touches(quartet, face)) fetch_beyond(quartet, face, near[face]);
+      if ((!IsInner || face < 2) && touches(quartet, face)) fetch_beyond(quartet, face, near[face]);
       BATCHELOR_UNROLL
       for (int n = 0; n < 4; ++n) add(n, term(near[face][n]));
     }
@@ -50,6 +61,7 @@ struct Neighbours {
   }
 
   // Two of a point's neighbours are in its own quartet.
+  template <bool IsInner>
   BATCHELOR_PORTABLE std::array<T, 4> within(const Quartet<T>& quartet, int face) const {
     const int axis = face / 2;
     const Index step = (face % 2 == 0 ? -1 : 1) * (axis == 0 ? 1 : theta.stride[axis]);
@@ -58,7 +70,7 @@ struct Neighbours {
     for (int n = 0; n < 4; ++n) {
       if (axis > 0 && ((n & axis) == 0) == (face % 2 == 1)) {
         values[n] = quartet.values[n ^ axis];
-      } else if (quartet.has(n) && !touches(quartet, face)) {
+      } else if (IsInner || (quartet.has(n) && !touches(quartet, face))) {
         values[n] = load_relaxed(quartet.address(n) + step);
       }
     }
@@ -94,7 +106,7 @@ BATCHELOR_PORTABLE void add_change(T before, T after, T offset, Sums<Count>& sum
 
 template <class T, class Near>
 struct Claim {
-  static constexpr int blocks_at_once = sizeof(T) == sizeof(float) ? 3 : 2;
+  static constexpr int blocks_at_once = 3;
 
   Near neighbours;
   Range<T> range;

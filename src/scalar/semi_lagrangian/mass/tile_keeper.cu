@@ -12,15 +12,23 @@ namespace {
 constexpr Index cubes_in_side = tile_side / 2;
 constexpr Index nodes_in_side = cubes_in_side + 1;
 
-// Reads any point near a tile of the stack.
+// The values of the tile beyond one face of another.
+template <class T>
+struct NextTile {
+  const T* values;
+  int mask;  // of a point's place, which is zero if the tile is uniform
+};
+
 template <class T>
 struct RoundTile {
-  const TiledView& field;
-  Index number;
-  Box tile = field.fine.points_of(field.fine.member_ids[number]);
+  static constexpr bool is_far = false;
 
-  BATCHELOR_PORTABLE T operator()(int /*face*/, const Index3& i) const {
-    return T(field[tile.shifted({i[0], i[1], i[2] - number * tile_side}).first]);
+  const NextTile<T>* next;
+
+  BATCHELOR_PORTABLE T operator()(int face, const Index3& i) const {
+    const auto within = [&](int d) { return int(i[d]) & (tile_side - 1); };
+    const int place = within(0) + tile_side * (within(1) + tile_side * within(2));
+    return load_relaxed(next[face].values + (place & next[face].mask));
   }
 };
 
@@ -30,6 +38,7 @@ struct StackOfTiles {
 
   TileRun own;
   T* values;
+  NextTile<T>* all_next;
   T* all_nodes;
   TiledView field;
   mass::Range<T> range;
@@ -47,7 +56,7 @@ struct StackOfTiles {
     return {all_nodes + (number - own.first) * box.volume(), box};
   }
   BATCHELOR_PORTABLE Neighbours neighbours(Index number) const {
-    return {theta(number), {field, number}};
+    return {theta(number), {all_next + 6 * (number - own.first)}};
   }
 };
 
@@ -62,8 +71,29 @@ struct CopyNodeOfTile {
                       n / (nodes_in_side * nodes_in_side) + i[2] * cubes_in_side};
     const Index3 point = Box{node}.scaled({2, 2, 2}).first;
     const View<T> theta = stack.theta(i[2]);
-    stack.nodes(i[2])[node] = stack.range.clip(
-        theta.box.contains(point) ? theta[point] : RoundTile<T>{stack.field, i[2]}(0, point));
+    const auto beyond = [&] {
+      const Box tile = stack.field.fine.points_of(stack.field.fine.member_ids[i[2]]);
+      return T(
+          stack.field[tile.shifted({point[0], point[1], point[2] - theta.box.first[2]}).first]);
+    };
+    stack.nodes(i[2])[node] = stack.range.clip(theta.box.contains(point) ? theta[point] : beyond());
+  }
+};
+
+// The index is a face, and then the number of a tile.
+template <class T>
+struct FindNextTile {
+  StackOfTiles<T> stack;
+
+  BATCHELOR_PORTABLE void operator()(const Index3& i) const {
+    const TiledView& field = stack.field;
+    const Index id = field.fine.neighbour(field.fine.member_ids[i[2]], int(i[0]));
+    stack.all_next[6 * (i[2] - stack.own.first) + i[0]] =
+        field.fine.has(id)
+            ? NextTile<T>{static_cast<const T*>(field.stack.data) + field.start_of(id),
+                          tile_points - 1}
+            : NextTile<T>{
+                  static_cast<const T*>(field.uniform.data) + field.fine.number_of_other(id), 0};
   }
 };
 
@@ -149,9 +179,14 @@ class TileKeeper final : public MassKeeper {
  private:
   template <class T>
   StackOfTiles<T> stack(const TiledView& near) const {
-    const RealView nodes = tiles_.scratch(field_, tiles_.own().count);
-    return {tiles_.own(), tiles_.stack(field_).typed<T>().data, nodes.typed<T>().data,
-            near,         mass::range_of<T>(scalar()),          T(offset_of_passes(scalar()))};
+    auto* next = static_cast<NextTile<T>*>(tiles_.scratch(field_, tiles_.own().count).data);
+    return {tiles_.own(),
+            tiles_.stack(field_).typed<T>().data,
+            next,
+            reinterpret_cast<T*>(next + 6 * tiles_.own().count),
+            near,
+            mass::range_of<T>(scalar()),
+            T(offset_of_passes(scalar()))};
   }
 
   void queue_survey(Sums<6>* parts) override {
@@ -161,8 +196,7 @@ class TileKeeper final : public MassKeeper {
 
   template <class T>
   void survey_in(Sums<6>* parts) {
-    const auto with_neighbours = [&] { return stack<T>(tiles_.around(field_, tiles_.fine(), 1)); };
-    const StackOfTiles<T> before = with_neighbours();
+    const StackOfTiles<T> before = stack<T>(tiles_.around(field_, tiles_.fine(), 1));
     constexpr Index nodes = nodes_in_side * nodes_in_side * nodes_in_side;
     for_each(stream_, {{0, 0, before.own.first}, {nodes, 1, before.own.count}},
              CopyNodeOfTile<T>{before});
@@ -171,6 +205,8 @@ class TileKeeper final : public MassKeeper {
                   reinterpret_cast<Sums<1>*>(&parts->value[2]));
       return;
     }
+    for_each(stream_, {{0, 0, before.own.first}, {6, 1, before.own.count}},
+             FindNextTile<T>{before});
     const auto [uniform, weight] = scalar().arrays().back();
     reduce_into(stream_, uniform.box,
                 ClipUniformTile<T>{uniform.typed<T>(), before.range, before.offset, weight},
@@ -178,7 +214,8 @@ class TileKeeper final : public MassKeeper {
     reduce_into(stream_, before.items(tile_side),
                 ClaimInTile<T>{before, mass::round_off_of<T>(scalar())},
                 reinterpret_cast<Sums<2>*>(parts));
-    reduce_into(stream_, before.items(tile_side), LendInTile<T>{with_neighbours()}, parts + 1);
+    tiles_.around(field_, tiles_.fine(), 1);  // which brings the claims to the same places
+    reduce_into(stream_, before.items(tile_side), LendInTile<T>{before}, parts + 1);
   }
 
   void put_back(const Correction& correction) override {
