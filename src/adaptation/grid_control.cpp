@@ -191,6 +191,7 @@ void GridControl::fit_initial_conditions() {
     if (scalar.settings().source) follow_precision(scalar);  // now that all that feed it are there
   }
   for (const Family& family : families_) fit(family);
+  for (const Scalar& scalar : simulation_.scalars()) refuse_if(lack_of_room_for_tiles(scalar));
   refuse_if(shortage_);
 }
 

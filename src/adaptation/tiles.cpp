@@ -38,14 +38,20 @@ void GridControl::prepare_for_dense(std::size_t scalar) {
   refuse_if(lack_of_room_for_dense(simulation_.scalars()[scalar], 0));
 }
 
+std::string GridControl::lack_of_room_for_tiles(const Scalar& scalar) const {
+  if (scalar.tiles() == nullptr) return "";
+  return lack_of_room(simulation_.settings(),
+                      fmt::format("{:.3g}% of the tiles of scalar {} are fine",
+                                  100 * scalar.tiles()->fine_fraction(), scalar.settings().name),
+                      bytes_for_next_step(simulation_.scalars(), simulation_.runtime().ranks()));
+}
+
 void GridControl::follow_tiles(const Scalar& scalar) {
   if (scalar.tiles() == nullptr || scalar.tile_field() != 0) return;
   const std::string& name = scalar.settings().name;
   const double fraction = scalar.tiles()->fine_fraction();
   const Index growing = bytes_for_next_step(simulation_.scalars(), simulation_.runtime().ranks());
-  const std::string lack = lack_of_room(
-      simulation_.settings(),
-      fmt::format("{:.3g}% of the tiles of scalar {} are fine", 100 * fraction, name), growing);
+  const std::string lack = lack_of_room_for_tiles(scalar);
   const bool is_full = fraction > scalar.settings().tiling->most_fine_fraction;
   if (lack.empty() && !is_full) return;
   // The drafts are given back before the dense arrays are filled.

@@ -53,7 +53,7 @@ class RankSearch {
     settings_.parallel.layout.reset();
     std::set<std::pair<std::size_t, Index>> different;
     for (const ScalarSettings& scalar : settings_.scalars) {
-      const double arrays = scalar.takes_long_steps() ? 1 : 2;
+      const double arrays = scalar.tiling ? 0 : scalar.takes_long_steps() ? 1 : 2;
       cell_bytes_ +=
           arrays * std::pow(double(scalar.refine), 3) * double(word_bytes(scalar.precision));
       different.emplace(scalar.initial.index(), scalar.refine);

@@ -242,12 +242,24 @@ std::string write_deck(const DyeRequest& request, const CommonRequest& common) {
 )",
                         settings.scalars.front().name, to_digits(1 / eddy_time, 1));
   }
+  // A dye whose dense array would not fit on one GPU is followed only while its tiles do.
+  constexpr double largest_dense_side = 2048;
+  constexpr double lifetime_of_tiles = 30;  // Kolmogorov times
+  const bool stays_in_tiles =
+      has_tiles && two_pi / grids.spacing(settings.scalars.back().schmidt) > largest_dense_side + 1;
+  const double duration = stays_in_tiles
+                              ? lifetime_of_tiles * std::sqrt(flow.viscosity / flow.dissipation)
+                              : dispersal * eddy_time;
+  const std::string followed =
+      stays_in_tiles
+          ? fmt::format("{} Kolmogorov times, while few of its tiles are fine", lifetime_of_tiles)
+          : fmt::format("{} large-eddy times, in which it spreads through the box", dispersal);
   const double interval = to_digits(eddy_time / 10, 1);
   return text +
          fmt::format(
              R"(
 [time]
-# The dye is followed for {0} large-eddy times, in which it spreads through the box. One run is one
+# The dye is followed for {0}. One run is one
 # release, and `batchelor new --seed` gives others.
 end = {1}
 cfl = {2}
@@ -261,8 +273,7 @@ statistics = [{6}"moments", "cuts", "concentration"]
 [checkpoint]
 wall_interval = "01:00:00"
 )",
-             dispersal, to_digits(start_time + dispersal * eddy_time, 3), default_substep_cfl,
-             interval, bins,
+             followed, to_digits(start_time + duration, 3), default_substep_cfl, interval, bins,
              is_plume ? "" : "cut_planes = \"cloud\"    # the cuts follow the dye as it drifts\n",
              has_tiles ? "" : R"("spectra", )");
 }

@@ -116,7 +116,8 @@ bool NewGrids::suits_tiles(double schmidt) const {
   const Index refine = refine_for(schmidt);
   const Index points = settings_.grid.points[0] * refine;
   return refine >= Tiling::least_refine && points % tile_side == 0 &&
-         points >= fewest_tiles * tile_side;
+         points >= fewest_tiles * tile_side &&
+         Box{{}, tiles_on({points, points, points})}.volume() <= most_tiles;
 }
 
 std::string NewGrids::flow_precision() {

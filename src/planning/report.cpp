@@ -172,6 +172,10 @@ void print_expectations(const Requirements& needs, const Machine& machine) {
                    fmt::format("{:.2g} at the end, when it takes {} more on all the ranks together",
                                tiles.fine_fraction, describe_bytes(tiles.bytes)));
   }
+  Index with_tiles = needs.plan.bytes;
+  for (const auto& [name, tiles] : expected.tiles) with_tiles += tiles.bytes / needs.plan.ranks;
+  if (needs.fits && double(with_tiles) > machine.memory_bytes)
+    print_estimate("", "which does not fit, so the run will stop with a checkpoint before its end");
   line("dt", expected.dt, rounded);
   line("steps", expected.steps, whole);
   if (expected.cost) return print_cost(*expected.cost, needs, machine);

@@ -33,13 +33,17 @@ Requirements find_requirements(const Deck& deck, int ranks, const Machine& machi
   Deck fitted = deck;
   economise(fitted, ranks, usable);
   Requirements needs{fitted.simulation, plan_simulation(fitted.simulation, ranks, fitted.output)};
+  needs.fits = needs.plan.bytes <= usable;
+  needs.fewest_ranks = fewest_ranks(deck.simulation, usable, deck.output.lean());
+  needs.expected = expect_where_it_fits(fitted, needs, machine);
+  for (const auto& [name, tiles] : needs.expected.tiles) {
+    for (ArchiveSize* size : {&needs.plan.checkpoint, &needs.plan.snapshot})
+      *size = {size->whole + tiles.stored_bytes, size->on_rank + tiles.stored_bytes / ranks};
+  }
   if (deck.checkpoint.host_copy != HostCopyChoice::never) {
     if (deck.output.snapshot_interval) needs.host_bytes = needs.plan.snapshot.on_rank;
     if (deck.checkpoint.enabled) needs.host_bytes = needs.plan.checkpoint.on_rank;
   }
-  needs.fits = needs.plan.bytes <= usable;
-  needs.fewest_ranks = fewest_ranks(deck.simulation, usable, deck.output.lean());
-  needs.expected = expect_where_it_fits(fitted, needs, machine);
   needs.statistics_bytes = statistics_bytes(fitted, needs.plan, needs.expected.steps);
   needs.disk_bytes = field_bytes(deck, needs.plan, needs.expected.steps) + needs.statistics_bytes;
   needs.seconds_per_step = expected_step_seconds(needs.settings, needs.plan, machine);

@@ -64,7 +64,7 @@ TileEstimate expect_of_tiles(const SimulationSettings& settings, const ScalarSet
   const auto bytes = double(grid.size() * word_bytes(scalar.precision));
   const double last = fraction_at(age);
   return {last, Index(bytes * (is_dense(last) ? 1 : stacks_of_fine_tiles * last)),
-          copy_seconds(machine, copies * bytes)};
+          Index(bytes * (is_dense(last) ? 1 : last)), copy_seconds(machine, copies * bytes)};
 }
 
 }  // namespace batchelor

@@ -100,6 +100,7 @@ std::vector<std::string> chosen_groups(const AnalyzeOptions& options, bool has_t
 }  // namespace
 
 void analyze_file(const World& world, const AnalyzeOptions& options) {
+  chosen_groups(options, false);  // A misspelt group is reported before any file is opened.
   FieldFileReader file(world, options.file, "");
   if (file.is_checkpoint() && options.dealias)
     file.refuse("--dealias does not apply to a checkpoint, which has its own");

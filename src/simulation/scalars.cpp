@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "batchelor/core/error.hpp"
+#include "batchelor/scalar/tiles/fields.hpp"
 #include "batchelor/simulation/simulation.hpp"
 
 namespace batchelor {
@@ -80,6 +81,11 @@ void Simulation::start(Scalar& scalar, GridChooser* grids) {
 
 // The grids are chosen, and each first field is checked, before any time is spent on a spin-up.
 void Simulation::finish_first_fields(GridChooser* grids) {
+  for (const Scalar& scalar : scalars_) {
+    if (scalar.tiles() == nullptr || scalar.tile_field() != 0) continue;
+    const std::vector<Scalar*> family = sharing_tiles_with(scalar);
+    tiled::flatten(std::vector<const Scalar*>(family.begin(), family.end()));
+  }
   if (grids != nullptr) grids->fit_initial_conditions();
   for (const Scalar& scalar : scalars_) {
     const bool is_copy = std::holds_alternative<scalar_initial::Copy>(scalar.settings().initial);
@@ -120,12 +126,17 @@ void Simulation::change_grid(const std::vector<Scalar*>& moved,
   for (const auto& coupling : couplings_) coupling->allocate_arrays();
 }
 
-void Simulation::go_dense(std::size_t scalar, bool keeps_values) {
-  if (keeps_values) synchronise();
+std::vector<Scalar*> Simulation::sharing_tiles_with(const Scalar& scalar) {
   std::vector<Scalar*> family;
   for (Scalar& each : scalars_) {
-    if (each.tiles() == scalars_.at(scalar).tiles()) family.push_back(&each);
+    if (each.tiles() == scalar.tiles()) family.push_back(&each);
   }
+  return family;
+}
+
+void Simulation::go_dense(std::size_t scalar, bool keeps_values) {
+  if (keeps_values) synchronise();
+  const std::vector<Scalar*> family = sharing_tiles_with(scalars_.at(scalar));
   change_grid(family, [&] {
     for (Scalar* member : family) member->go_dense(keeps_values);
   });

@@ -197,8 +197,8 @@ def test_with_no_good_checkpoint_nothing_is_changed() -> None:
 def test_a_checkpoint_of_a_later_format_is_not_taken_for_damaged() -> None:
     run(SMALL, "checkpoint.interval=0.03")
     with h5py.File(checkpoint(5), "r+") as file:
-        file.attrs["format_version"] = 2
-    assert "format_version is 2" in refusal(SMALL, "time.end=1")
+        file.attrs["format_version"] = 3
+    assert "format_version is 3" in refusal(SMALL, "time.end=1")
 
 
 @pytest.mark.parametrize("host_copy", ["always", "never"])

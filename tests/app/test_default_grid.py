@@ -163,9 +163,9 @@ def test_a_fixed_step_that_the_new_grid_cannot_take_is_told_why() -> None:
 
 def test_the_finest_grid_of_long_steps_will_do_while_it_is_resolved() -> None:
     """The grid error of a wave is 0.2% at four points to a wavelength, and 3% at three."""
-    flags = [LONG_STEPS, "grid.points=4", "scalars.dye.initial_refine=32", "time.end=0"]
+    flags = [LONG_STEPS, "grid.points=4", "scalars.dye.initial_refine=64", "time.end=0"]
     flags += ["checkpoint.enabled=false", "output.statistics_interval=none"]
     wave = 'scalars.dye.initial={{ kind = "sine", mode = [{}, 0, 0] }}'
-    assert 'scheme = "runge-kutta"' in refusal(STILL, *flags, wave.format(43))
-    run(STILL, *flags, wave.format(36))
+    assert 'scheme = "runge-kutta"' in refusal(STILL, *flags, wave.format(86))
+    run(STILL, *flags, wave.format(72))
     assert 0.003 < series()["dye.grid_error"][0] < 0.012

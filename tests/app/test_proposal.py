@@ -90,5 +90,5 @@ def test_the_reynolds_number_is_that_of_the_validation_studies(
 
 def test_new_takes_the_smallest_grid_or_says_why_not() -> None:
     assert tomllib.loads(new(38, 1))["grid"]["points"] == 64
-    deck = new(140, 2048)
+    deck = new(140, 8192)
     assert "The flow alone would need 384 points" in deck and "The first size" not in deck

@@ -124,13 +124,37 @@ def test_at_a_tolerance_of_zero_they_agree_to_round_off() -> None:
     assert_like_dense(share_of_peak=1e-13)
 
 
+def test_an_edge_on_a_face_of_the_box_is_found() -> None:
+    flags = ['scalars.dye.initial={ kind = "formula", value = "step(2 - mod(z, 6))" }']
+    run(BLOB, *flags, "time.max_steps=0", "--output", str(DENSE))
+    run(BLOB, *flags, "time.max_steps=0", *tiles())
+    assert_like_dense(share_of_peak=1e-15)
+
+
+@pytest.mark.parametrize("form", [[], tiles()])
+def test_single_precision_follows_a_blob_that_decays_or_whose_background_does(form) -> None:
+    def decayed(background: float, rate: float) -> dict[str, np.ndarray]:
+        value = f"{background} + exp(-((x - 3)^2 + (y - 4)^2 + (z - 3)^2) / 0.1)"
+        flags = [f'scalars.dye.initial={{ kind = "formula", value = "{value}" }}']
+        flags += [f'reactions.r={{ kind = "decay", scalar = "dye", rate = {rate} }}']
+        flags += ["scalars.dye.refine=8", "scalars.dye.precision=single", "time.max_steps=14"]
+        run(BLOB, *form, *flags, "--overwrite")
+        return series()
+
+    clear, warm, fast = decayed(0, 1), decayed(300, 1), decayed(0, 10)
+    # Each step rounds the background by about 1e-5, which is a hundredth of the blob's mean. Left
+    # where it is, that changes the variance by 0.02%. Put into the blob, it would change it by 20%.
+    np.testing.assert_allclose(warm["dye.variance"], clear["dye.variance"], rtol=5e-3)
+    assert fast["time"][-1] == pytest.approx(clear["time"][-1], rel=0.05)
+
+
 def test_a_plume_in_a_wind_is_the_dense_one() -> None:
     run(PLUME, WIND, "--output", str(DENSE))
     run(PLUME, WIND, *tiles(), ranks=2)
     assert_like_dense()
     found = series()
     assert np.abs(found["dye.mean_residual"]).max() < 1e-12 * found["dye.mean"][-1]
-    assert found["dye.fine_fraction"][0] == 0 and found["dye.fine_fraction"][-1] < 0.3
+    assert found["dye.fine_fraction"][0] == 0 and found["dye.fine_fraction"][-1] < 0.2
 
 
 def test_a_reacting_front_is_the_dense_one() -> None:
@@ -338,6 +362,12 @@ def test_new_gives_real_dye_tiles_and_check_estimates_them() -> None:
     assert late["tiles"]["dye"] == {"fine_fraction": pytest.approx(1), "bytes": 4 * 2048**3}
     assert late["wall_seconds"] > 10 * early["wall_seconds"]
 
+    for schmidt, has_tiles in ((2000, True), (3000, False)):
+        flags = ["--case", "blob", "--reynolds", "130", "--schmidt", str(schmidt)]
+        Path("real.toml").write_text(succeed("new", *flags).stdout)
+        plan = json.loads(succeed("check", "real.toml", "--json").stdout)
+        assert (plan["fewest_ranks"] == 1) == ("tiles" in plan["expected"]) == has_tiles
+
 
 def test_a_damaged_tile_is_found_and_the_run_falls_back() -> None:
     for steps in (2, 4):
@@ -364,6 +394,7 @@ def test_a_damaged_tile_is_found_and_the_run_falls_back() -> None:
         ),
         ("scalars.dye.scheme=runge-kutta", 'only scheme = "semi-lagrangian" moves tiles'),
         ('scalars.dye.initial={ kind = "random" }', "a random initial field"),
+        ("parallel.memory_gib=0.002", "of the tiles of scalar dye are fine, which takes"),
         ("scalars.dye.refine=auto", "cannot adapt"),
         ("scalars.dye.refine=6", "a multiple of 16 points along each axis, but this gives 48 x 72"),
         ('output.statistics=["cuts", "spectra"]', "the group `spectra` needs whole lines"),

@@ -45,6 +45,7 @@ mean_gradient = [0, 0, 0]
 start_time = 0
 precision = "double"
 buoyancy = [0, 0, 0]
+tiles = false
 scheme = "runge-kutta"
 refine = "auto"
 min_refine = 1

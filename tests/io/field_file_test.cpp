@@ -272,8 +272,8 @@ TEST_F(FieldFile, BadFilesAreRefusedOnEveryRank) {
   EXPECT_THAT(refusal_to_read({4, 5, 7}), HasSubstr("reversed"));
   set_root_attribute("stride", 2);
   EXPECT_THAT(refusal_to_read(), HasSubstr("stride is 2"));
-  set_root_attribute("format_version", 2);
-  EXPECT_THAT(refusal_to_read(), HasSubstr("format_version is 2"));
+  set_root_attribute("format_version", 3);
+  EXPECT_THAT(refusal_to_read(), HasSubstr("format_version is 3"));
 }
 
 TEST_F(FieldFile, AValueThatIsNotFiniteIsLocatedForEveryRank) {

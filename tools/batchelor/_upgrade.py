@@ -72,6 +72,6 @@ def _scalar(grid: Table, scalar: Table) -> Table:
         "usual_kmax_eta_b": 2,
         "most_grid_error": {"spectral": 0.001, "semi-lagrangian": 0.012}.get(scheme, 0.02),
         "usual_grid_error": 0.005,
-        "most_refine": {"spectral": 1, "semi-lagrangian": 32}.get(scheme, 2**63 - 1),
+        "most_refine": {"spectral": 1, "semi-lagrangian": 64}.get(scheme, 2**63 - 1),
         "refine_for_initial": math.ceil(np.divide(grid["length"], grid["points"]).max() / front),
     }

@@ -80,6 +80,7 @@ class GridControl final : public GridChooser {
   void note_precision(const Scalar& scalar);
 
   void follow_tiles(const Scalar& scalar);
+  std::string lack_of_room_for_tiles(const Scalar& scalar) const;
   std::string lack_of_room_for_dense(const Scalar& scalar, Index in_passing) const;
 
   Plan plan_of(SimulationSettings trial) const;

@@ -11,6 +11,7 @@ namespace batchelor {
 struct TileEstimate {
   double fine_fraction = 0;  // at the end
   Index bytes = 0;           // that the fine tiles then take, or the dense array, on all the ranks
+  Index stored_bytes = 0;    // in a field file
   double seconds = 0;        // that one rank would spend on the scalar in a mean step
 };
 

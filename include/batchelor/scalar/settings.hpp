@@ -155,9 +155,8 @@ struct ScalarSettings {
   }
   // Whether it pushes the flow through a copy on the flow's modes, and whether that copy is fed.
   bool has_predictor() const { return takes_long_steps() && is_buoyant(); }
-  bool feeds_predictor() const {
-    return has_predictor() && source && source->reads(Operation::coordinate);
-  }
+  bool feeds_predictor() const { return has_predictor() && has_placed_source(); }
+  bool has_placed_source() const { return source && source->reads(Operation::coordinate); }
 };
 
 }  // namespace batchelor

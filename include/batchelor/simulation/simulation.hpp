@@ -154,6 +154,7 @@ class Simulation {
   void advance_stage(const Stage& stage, const Substep& substep);
   void reserve_workspaces();
   void wait_for_streams();
+  std::vector<Scalar*> sharing_tiles_with(const Scalar& scalar);
   void change_grid(const std::vector<Scalar*>& moved, const std::function<void()>& change);
   static void fill(Scalar& scalar, GridChooser* grids, const std::function<void()>& write);
   void take_stored_precision(Scalar& scalar, ArchiveReader& archive, GridChooser* grids);

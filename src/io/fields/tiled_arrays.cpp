@@ -55,7 +55,7 @@ struct TileReader {
 }  // namespace
 
 std::optional<std::string> FieldFileReader::tiled_group_of(const std::string& path) {
-  if (!path.ends_with("/theta")) return {};
+  if (!path.starts_with("/scalars/") || !path.ends_with("/theta")) return {};
   const std::string group = path.substr(0, path.rfind('/'));
   return tiled::is_stored(*this, group) ? std::optional(group) : std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "batchelor/scalar/semi_lagrangian/scheme.hpp"
+#include "batchelor/scalar/tiles/fields.hpp"
 
 namespace batchelor {
 namespace {
@@ -59,6 +60,13 @@ void SemiLagrangianScheme::book_step() {
       {reinterpret_cast<double*>(sums_.data()), sums_.bytes() / sizeof(double)}, Combine::sum);
   local_terms_.gather_changes();
   for (const Scalar* scalar : part.scalars) book_scalar(*scalar, part);
+  // A source has made fine all the tiles that it reaches, however faintly.
+  for (const Scalar* scalar : part.scalars) {
+    if (scalar->tiles() == nullptr || scalar->tile_field() != 0) continue;
+    const std::vector<const Scalar*>& family = tiled_passes_.at(scalar->tiles()).scalars();
+    if (std::ranges::any_of(family, &ScalarSettings::has_placed_source, &Scalar::settings))
+      tiled::flatten(family);
+  }
 }
 
 // The mean of a scalar's fluctuation times the shift, in points, of the last pass along an axis.

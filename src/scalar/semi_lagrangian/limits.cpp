@@ -97,8 +97,8 @@ double step_if_diffusive(const Scalar& scalar, const StepSurvey& survey) {
 // A source that has just begun is taken to feed waves that are four points long.
 double decay_rate_of(const Scalar& scalar, const Derivatives& derivatives,
                      const StepSurvey& survey) {
-  const double sink = read_gradient(scalar, derivatives.workspace(), scalar.offset()).all.sink;
   const double mean = scalar.mean();
+  const double sink = read_gradient(scalar, derivatives.workspace(), mean).all.sink;
   const double variance = scalar.variance_near(mean)[0];
   const double rate = variance > std::pow(1000 * scalar.round_off(mean, variance), 2)
                           ? scalar.diffusivity() * sink / variance

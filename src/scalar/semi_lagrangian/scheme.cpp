@@ -8,7 +8,6 @@
 #include <numeric>
 
 #include "batchelor/scalar/semi_lagrangian/limits.hpp"
-#include "batchelor/scalar/tiles/fields.hpp"
 
 namespace batchelor {
 namespace {
@@ -115,10 +114,7 @@ void SemiLagrangianScheme::reserve_whole_workspace(const Scalar& scalar) {
   allocate_passes(member);
 }
 
-void SemiLagrangianScheme::adopt(Scalar& scalar) {
-  members_.at(scalar.number()).kept_mean.reset();
-  if (scalar.tiles() != nullptr) tiled::flatten(tiled_passes_.at(scalar.tiles()).scalars());
-}
+void SemiLagrangianScheme::adopt(Scalar& scalar) { members_.at(scalar.number()).kept_mean.reset(); }
 
 // A scalar's rate of decay takes as long to measure as a quarter of a step. So that is done only
 // while it could matter, and then only every few steps unless it comes near to setting the step.

@@ -3,6 +3,7 @@
 
 #include <queue>
 
+#include "batchelor/comm/redistribution.hpp"
 #include "batchelor/device/for_each.hpp"
 #include "batchelor/numerics/formula_bounds.hpp"
 #include "batchelor/numerics/formula_field.hpp"
@@ -38,10 +39,35 @@ struct TileBox {
   bool operator<(const TileBox& other) const { return variation < other.variation; }
 };
 
+// The bounds over a box and its margins, which may wrap round the grid.
+Interval bounds_with_margins(const Recipe& recipe, const Grid& grid, Box points) {
+  for (int d = 0; d < 3; ++d)
+    points =
+        points.with(d, points.first[d] - tile_margin, points.count[d] + Index{2} * tile_margin);
+  std::optional<Interval> all;
+  for (const Overlap& part : overlaps(grid.box(), points, grid.points)) {
+    const Interval bounds = recipe.bounds(part.box);
+    all = hull(all.value_or(bounds), bounds);
+  }
+  return all.value();
+}
+
+// That of all the ranks, if each tile takes three times its own bytes.
+double room_for_tiles(const Scalar& scalar) {
+  Runtime& runtime = scalar.site().runtime;
+  auto bytes = double(runtime.available_bytes() - runtime.device().bytes_in_use());
+  runtime.comm().all_reduce({&bytes, 1}, Combine::minimum);
+  return runtime.ranks() * bytes /
+         double(Index{3} * tile_points * word_bytes(scalar.settings().precision));
+}
+
 // Halves the part that varies the most, until each is a single tile or is nearly uniform. The
 // field's range is known only from the values that are met on the way.
-std::vector<TileBox> divide(const Recipe& recipe, const Index3& counts, double tolerance,
+std::vector<TileBox> divide(const Recipe& recipe, const Scalar& scalar,
                             std::vector<std::int32_t>& varying) {
+  const Index3 counts = tiles_on(scalar.grid().points);
+  const double tolerance = scalar.settings().tiling.value().tolerance;
+  const double room = room_for_tiles(scalar);
   // The tails of a blob that this leaves out hold a thousandth of the tolerance of its mass.
   constexpr double share_of_tolerance = 1e-4;
   std::optional<Interval> seen;
@@ -52,7 +78,8 @@ std::vector<TileBox> divide(const Recipe& recipe, const Index3& counts, double t
         points.shifted({points.count[0] / 2, points.count[1] / 2, points.count[2] / 2}).first);
     if (std::isfinite(value)) seen = hull(seen.value_or(value), value);
     open.push({tiles, value,
-               std::isfinite(value) ? recipe.bounds(points).width() : Interval::entire().width()});
+               std::isfinite(value) ? bounds_with_margins(recipe, scalar.grid(), points).width()
+                                    : Interval::entire().width()});
   };
   add({{}, counts});
   while (!open.empty() &&
@@ -60,6 +87,12 @@ std::vector<TileBox> divide(const Recipe& recipe, const Index3& counts, double t
     const TileBox part = open.top();
     const Box& tiles = part.tiles;
     open.pop();
+    if (double(varying.size() + open.size() / 2) > room) {
+      throw InputError(
+          "scalars." + scalar.settings().name + ".tiles",
+          "its first field or its source has structure in more tiles than fit in memory. "
+          "Use more ranks, or leave tiles out if it fills the box");
+    }
     if (tiles.volume() == 1) {
       varying.push_back(std::int32_t(TileMap{counts}.id_of(tiles.first)));
       if (!std::isfinite(part.value)) break;  // which the tile's own evaluation will report
@@ -73,6 +106,18 @@ std::vector<TileBox> divide(const Recipe& recipe, const Index3& counts, double t
   return uniform;
 }
 
+// A point feels the whole of its cell if an edge crosses that, and the first cell wraps round.
+Region region_of(const Grid& grid, const Box& points, const Interval& times) {
+  Region region = Region::of_box(grid, times);
+  for (int d = 0; d < 3; ++d) {
+    if (points.first.at(d) > 0)
+      region[d].low = (double(points.first.at(d)) - 0.5) * grid.spacing(d);
+    if (points.end(d) < grid.points.at(d))
+      region[d].high = (double(points.end(d)) - 0.5) * grid.spacing(d);
+  }
+  return region;
+}
+
 }  // namespace
 
 void fill(const Scalar& scalar, const Recipe& recipe) {
@@ -80,8 +125,7 @@ void fill(const Scalar& scalar, const Recipe& recipe) {
   const RealView table = tiles.table(scalar.tile_field()).with_base(scalar.base());
   std::vector<std::int32_t> varying;
   tiles.stream().zero(table.data, table.bytes());
-  for (const TileBox& part :
-       divide(recipe, table.box.count, scalar.settings().tiling->tolerance, varying))
+  for (const TileBox& part : divide(recipe, scalar, varying))
     for_each(tiles.stream(), part.tiles, SetLevel{table, part.value});
   tiles.take_table(scalar.tile_field());
   tiles.widen([&](TileSet& set) { set.add(varying); });
@@ -92,7 +136,6 @@ void fill(const Scalar& scalar, const Recipe& recipe) {
   }
 }
 
-// A point feels the whole of its cell if an edge crosses that.
 void fill(const Scalar& scalar, const Formula& formula) {
   const Grid& grid = scalar.grid();
   const double time = scalar.settings().start_time;
@@ -101,13 +144,7 @@ void fill(const Scalar& scalar, const Formula& formula) {
   FormulaWalk walk(formula.nodes, 1);
   const FormulaField field(formula, grid, scalar.site().runtime);
   const auto bounds_in = [&](const Box& points) {
-    Region region = Region::of_box(grid, time);
-    for (int d = 0; d < 3; ++d) {
-      const Interval cells{double(points.first.at(d)) - 0.5, double(points.end(d)) - 0.5};
-      if (cells.low > 0) region[d].low = cells.low * grid.spacing(d);
-      region[d].high = cells.high * grid.spacing(d);
-    }
-    return bounds.value(region);
+    return bounds.value(region_of(grid, points, time));
   };
   const auto value_at = [&](const Index3& point) {
     walk.set_place(1, time,
@@ -118,6 +155,19 @@ void fill(const Scalar& scalar, const Formula& formula) {
        {bounds_in, value_at, [&](const RealView& tile) { field.fill(tile, time, stream); }});
   if (const std::string where = field.describe_fault(stream); !where.empty())
     throw InputError(formula.key, where);
+}
+
+// Wherever the source is not zero counts as structure, for any scalars between 0 and 1.
+void require_room_for_source(const Scalar& scalar) {
+  const FormulaBounds source(scalar.settings().source.value());
+  const auto reach = [&](const Box& points) {
+    Region region = region_of(scalar.grid(), points, scalar.settings().start_time);
+    std::fill(region.of.begin() + Region::first_scalar, region.of.end(), Interval(0, 1));
+    return hull(0, source.value(region));
+  };
+  std::vector<std::int32_t> reached;
+  divide({reach, [&](const Index3& point) { return reach({point, {1, 1, 1}}).width(); }, {}},
+         scalar, reached);
 }
 
 double threshold_of(const Scalar& scalar) {

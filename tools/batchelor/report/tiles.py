@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+import xarray as xr
+
 from .._scalar import Scalar
 from .drawing import Chart, Panel, Plot
 from .pictures import Cut
 from .planes import cut, picture, plane_normal, whereabouts
 from .study import Labelled, Study
 from .symbols import AGE
+
+TILE_SIDE = 16
 
 
 def _in_tiles(study: Study) -> list[Labelled[Scalar]]:
@@ -28,12 +33,24 @@ def fine_fractions(study: Study) -> Iterator[Plot]:
     yield Chart("fine-fraction", "Fine tiles", caption, [panel])
 
 
+def _whole_tiles(marks: xr.DataArray, scalar: Scalar) -> xr.DataArray:
+    """Marks all the points of each tile in which any is marked."""
+    values = marks.to_numpy()
+    for dimension, name in enumerate(marks.dims):
+        axis = "xyz".index(str(name))
+        spacing = scalar.window.length[axis] / (scalar.window.points[axis] * scalar.refine)
+        tiles = np.rint(marks[name].to_numpy() / spacing) // TILE_SIDE
+        _, firsts, owners = np.unique(tiles, return_index=True, return_inverse=True)
+        values = np.logical_or.reduceat(values, firsts, dimension).take(owners, dimension)
+    return marks.copy(data=values)
+
+
 def tiles_on_cuts(study: Study) -> Iterator[Plot]:
     """The dissipation is exactly zero in a uniform tile, which tells the two kinds apart."""
     for entry, cuts in study.each(_in_tiles(study), Scalar.latest_cuts, usual=False):
         scalar, normal = entry.field, plane_normal(cuts, "yxz")
-        is_fine = cuts[f"dissipation_{normal}"] != 0
-        if is_fine.all():
+        is_fine = _whole_tiles(cuts[f"dissipation_{normal}"] != 0, scalar)
+        if is_fine.all() or not is_fine.any():
             continue
         shown = picture("is_fine", "1 in a fine tile", is_fine.astype(float))
         pictures = [

@@ -43,8 +43,8 @@ struct FacesOfBlock {
 
   std::array<View<const T>, 6> faces;
 
-  BATCHELOR_PORTABLE T operator()(int face, const Index3& point) const {
-    return faces[face][point];
+  BATCHELOR_PORTABLE const T* operator()(int face, const Index3& point) const {
+    return &faces[face][point];
   }
 };
 

@@ -12,12 +12,14 @@
 
 namespace batchelor::mass {
 
-// beyond(face, point) gives the value at a point that lies just outside theta's box, and
-// Beyond::is_far says whether most points are far from there.
+// beyond(face, point) gives the address of a point that lies just outside theta's box. The faces
+// are before and after along each axis. Beyond::is_far says whether most points are far from them.
 template <class T, class Beyond>
 struct Neighbours {
   View<T> theta;
   Beyond beyond;
+
+  using OfQuartet = std::array<std::array<T, 6>, 4>;
 
   // These kernels have too few threads to hide the memory's delay. So each asks for the planes that
   // will be needed next.
@@ -26,66 +28,37 @@ struct Neighbours {
     for (int n = 0; n < 4; ++n) prefetch(quartet.address(n) + 4 * theta.stride[2]);
   }
 
-  // For each point of the quartet, calls add(n, term) with the term of each of its six neighbours.
-  // Most quartets of a large box touch no face along y or z, and are spared those checks.
-  template <class Term, class Add>
-  BATCHELOR_PORTABLE void visit(const Quartet<T>& quartet, const Term& term, const Add& add) const {
+  // Most quartets lie well within the block, and are spared all checks.
+  BATCHELOR_PORTABLE OfQuartet of(const Quartet<T>& quartet) const {
+    const Index3 low = quartet.point(0);
+    const Index3 high = quartet.point(3);
     bool is_inner = Beyond::is_far;
     BATCHELOR_UNROLL
-    for (int face = 2; face < 6; ++face) is_inner = is_inner && !touches(quartet, face);
-    is_inner ? visit_as<true>(quartet, term, add) : visit_as<false>(quartet, term, add);
+    for (int d = 0; d < 3; ++d)
+      is_inner = is_inner && low[d] > theta.box.first[d] && high[d] + 1 < theta.box.end(d);
+    return is_inner ? gather<false>(quartet) : gather<true>(quartet);
   }
 
-  // A GPU's thread may meet a face along x in all its quartets, and would hold up the others if
-  // that were slow. So only the values beyond a face are fetched apart.
-  template <bool IsInner, class Term, class Add>
-  BATCHELOR_PORTABLE void visit_as(const Quartet<T>& quartet, const Term& term,
-                                   const Add& add) const {
-    std::array<std::array<T, 4>, 6> near;
-    BATCHELOR_UNROLL
-    for (int face = 0; face < 6; ++face) near[face] = within<IsInner>(quartet, face);
-    BATCHELOR_UNROLL
-    for (int face = 0; face < 6; ++face) {
-      if ((!IsInner || face < 2) && touches(quartet, face)) fetch_beyond(quartet, face, near[face]);
-      BATCHELOR_UNROLL
-      for (int n = 0; n < 4; ++n) add(n, term(near[face][n]));
-    }
-  }
-
-  BATCHELOR_PORTABLE Index edge(int face) const {
-    return face % 2 == 0 ? theta.box.first[face / 2] : theta.box.end(face / 2) - 1;
-  }
-  BATCHELOR_PORTABLE bool touches(const Quartet<T>& quartet, int face) const {
-    return face % 2 == 0 ? quartet.point(0)[face / 2] <= edge(face)
-                         : quartet.point(3)[face / 2] >= edge(face);
-  }
-
-  // Two of a point's neighbours are in its own quartet.
-  template <bool IsInner>
-  BATCHELOR_PORTABLE std::array<T, 4> within(const Quartet<T>& quartet, int face) const {
-    const int axis = face / 2;
-    const Index step = (face % 2 == 0 ? -1 : 1) * (axis == 0 ? 1 : theta.stride[axis]);
-    std::array<T, 4> values{};
+  template <bool MayBeOuter>
+  BATCHELOR_PORTABLE OfQuartet gather(const Quartet<T>& quartet) const {
+    OfQuartet values{};
     BATCHELOR_UNROLL
     for (int n = 0; n < 4; ++n) {
-      if (axis > 0 && ((n & axis) == 0) == (face % 2 == 1)) {
-        values[n] = quartet.values[n ^ axis];
-      } else if (IsInner || (quartet.has(n) && !touches(quartet, face))) {
-        values[n] = load_relaxed(quartet.address(n) + step);
+      if (MayBeOuter && !quartet.has(n)) continue;
+      BATCHELOR_UNROLL
+      for (int face = 0; face < 6; ++face) {
+        const int axis = face / 2;
+        const int step = face % 2 == 0 ? -1 : 1;
+        Index3 next = quartet.point(n);
+        next[axis] += step;
+        const bool is_beyond = MayBeOuter && next[axis] == (step < 0 ? theta.box.first[axis] - 1
+                                                                     : theta.box.end(axis));
+        values[n][face] = load_relaxed(is_beyond ? beyond(face, next)
+                                                 : quartet.address(n) +
+                                                       step * (axis == 0 ? 1 : theta.stride[axis]));
       }
     }
     return values;
-  }
-
-  BATCHELOR_PORTABLE void fetch_beyond(const Quartet<T>& quartet, int face,
-                                       std::array<T, 4>& values) const {
-    BATCHELOR_UNROLL
-    for (int n = 0; n < 4; ++n) {
-      Index3 point = quartet.point(n);
-      if (!quartet.has(n) || point[face / 2] != edge(face)) continue;
-      point[face / 2] += face % 2 == 0 ? -1 : 1;
-      values[n] = beyond(face, point);
-    }
   }
 };
 
@@ -106,8 +79,6 @@ BATCHELOR_PORTABLE void add_change(T before, T after, T offset, Sums<Count>& sum
 
 template <class T, class Near>
 struct Claim {
-  static constexpr int blocks_at_once = 3;
-
   Near neighbours;
   Range<T> range;
   T offset;
@@ -138,14 +109,16 @@ struct Claim {
 
   BATCHELOR_PORTABLE std::array<T, 4> shares_of(const Quartet<T>& quartet,
                                                 const std::array<T, 4>& owed) const {
-    std::array<T, 4> rooms{};
-    neighbours.visit(
-        quartet, [&](T value) { return range.clip(value); },
-        [&](int n, T value) { rooms[n] += std::fabs(value - range.clip(quartet.values[n])); });
+    const auto near = neighbours.of(quartet);
     std::array<T, 4> shares{};
     BATCHELOR_UNROLL
     for (int n = 0; n < 4; ++n) {
-      if (owed[n] > round_off) shares[n] = owed[n] < rooms[n] ? owed[n] / rooms[n] : 1;
+      if (!(owed[n] > round_off)) continue;
+      T room = 0;
+      BATCHELOR_UNROLL
+      for (const T value : near[n])
+        room += range.room(range.clip(value), quartet.values[n] > range.upper);
+      shares[n] = owed[n] < room ? owed[n] / room : 1;
     }
     return shares;
   }
@@ -155,35 +128,26 @@ struct Claim {
 // claims stay until PutBack clips them.
 template <class T, class Near>
 struct Lend {
-  static constexpr int blocks_at_once = 2;
-
   Near neighbours;
   View<const T> nodes;
   Range<T> range;
   T offset;
-  std::array<T, 2> per_unit{1 / unit_of_claims(range.lower), 1 / unit_of_claims(range.upper)};
 
   BATCHELOR_PORTABLE Sums<6> operator()(const Index3& item) const {
     const Quartet<T> quartet(neighbours.theta, item);
     neighbours.prefetch_beyond(quartet);
-    // A claim is negative if it lies below the range. These are their sums, and those of their
-    // sizes.
-    std::array<T, 4> claims{};
-    std::array<T, 4> sizes{};
-    neighbours.visit(
-        quartet, [&](T value) { return value - range.clip(value); },
-        [&](int n, T claim) {
-          claims[n] += claim;
-          sizes[n] += std::fabs(claim);
-        });
+    const auto near = neighbours.of(quartet);
     const T weight = weight_of(nodes, cube_of(item));
     Sums<6> sums;
     BATCHELOR_UNROLL
     for (int n = 0; n < 4; ++n) {
       if (!quartet.has(n)) continue;
       T value = range.clip(quartet.values[n]);
-      if (sizes[n] > 0 && value == quartet.values[n]) {
-        value = after_lending(value, (sizes[n] - claims[n]) / 2, (sizes[n] + claims[n]) / 2);
+      bool is_asked = false;
+      BATCHELOR_UNROLL
+      for (const T other : near[n]) is_asked |= other < range.lower || other > range.upper;
+      if (is_asked && value == quartet.values[n]) {
+        value = after_lending(value, near[n]);
         store_relaxed(*quartet.address(n), value);
         add_change(quartet.values[n], value, offset, sums);
       }
@@ -197,10 +161,19 @@ struct Lend {
     return sums;
   }
 
-  BATCHELOR_PORTABLE T after_lending(T value, T from_below, T from_above) const {
+  BATCHELOR_PORTABLE T after_lending(T value, const std::array<T, 6>& near) const {
+    T from_below = 0;
+    T from_above = 0;
+    BATCHELOR_UNROLL
+    for (const T other : near) {
+      if (other < range.lower) from_below += range.lower - other;
+      if (other > range.upper) from_above += other - range.upper;
+    }
     T lent = value;
-    if (from_below > 0) lent -= from_below * per_unit[0] * (value - range.lower);
-    if (from_above > 0) lent += from_above * per_unit[1] * (range.upper - value);
+    if (from_below > 0)
+      lent -= from_below * (1 / unit_of_claims(range.lower)) * (value - range.lower);
+    if (from_above > 0)
+      lent += from_above * (1 / unit_of_claims(range.upper)) * (range.upper - value);
     return range.clip(lent);
   }
 };

@@ -59,6 +59,12 @@ void SemiLagrangianScheme::keep_mass(Member& member, const Pending& part) {
       std::abs(missing()) <= 32 * epsilon * std::abs(added) ||
       std::abs(missing()) > MassKeeper::most_share_of_weight * survey.weights[0] + 1000 * round_off;
   if (std::abs(added) > std::abs(held) && is_lost_in_round_off) kept -= missing();
+  // A source or a reaction that moves a background rounds all of it alike. Beside a small cloud,
+  // that would otherwise be taken for the cloud's own loss.
+  const double of_background = 16 * epsilon * (std::abs(held) + std::abs(added));
+  if (added != 0 && std::abs(missing()) <= of_background &&
+      of_background > 1e-4 * survey.weights[0])
+    kept -= missing();
   kept = within_bounds(scalar, kept, added);
 
   member.put_back = std::abs(missing()) > round_off ? missing() : 0;

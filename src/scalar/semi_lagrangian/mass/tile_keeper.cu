@@ -25,10 +25,10 @@ struct RoundTile {
 
   const NextTile<T>* next;
 
-  BATCHELOR_PORTABLE T operator()(int face, const Index3& i) const {
+  BATCHELOR_PORTABLE const T* operator()(int face, const Index3& i) const {
     const auto within = [&](int d) { return int(i[d]) & (tile_side - 1); };
     const int place = within(0) + tile_side * (within(1) + tile_side * within(2));
-    return load_relaxed(next[face].values + (place & next[face].mask));
+    return next[face].values + (place & next[face].mask);
   }
 };
 
