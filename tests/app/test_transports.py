@@ -72,6 +72,20 @@ def test_auto_takes_nccl_if_it_starts_and_logs_its_defaults() -> None:
 
 
 @needs_gpu
+def test_tiles_travel_over_nccl_as_over_mpi() -> None:
+    blob = 'initial = { kind = "blob", radius = 0.25, centre = [0.3, 3, 3.2] }, lower_bound = 0'
+    keys = "schmidt = 60, refine = 16, tiles = true, max_fine_fraction = 1"
+    flags = [f"scalars={{ dye = {{ {keys}, {blob} }} }}", "grid.points=8", "time.max_steps=4"]
+    flags += ["flow.viscosity=0.15"]
+    staged = ["parallel.transport=mpi", "parallel.staging=always", "--output", str(UNBROKEN)]
+    run(STIRRED, *SAVING, *flags, *staged, ranks=2)
+    result = on_two_ranks(APART, *flags, "parallel.transport=nccl")
+    assert result.returncode == 0, result.stderr
+    assert "transport  nccl" in result.stdout
+    assert_as_if_unbroken(4)
+
+
+@needs_gpu
 def test_auto_takes_mpi_if_nccl_cannot_start() -> None:
     result = as_if_staged([*APART, "env", "NCCL_NET=absent"])
     assert "transport  mpi (NCCL cannot start" in result.stdout

@@ -57,12 +57,14 @@ def _tolerances(run: Run) -> tuple[str, Iterator[Check]]:
         [f"{tolerance:g}", f"{fine:.1%}", *(f"{error:.1e}" for error in errors)]
         for tolerance, (fine, *errors) in found.items()
     )
+    dense = run.deck["scalars"][DENSE]
     text = (
-        f"The smaller blob has Sc {run.deck['scalars'][DENSE]['schmidt']:g}, on"
-        f" {shape(run, run.deck['scalars'][DENSE]['refine'])}. {describe(run)} These are the largest"
-        f" relative differences from a dense array over {float(series['age'][-1]):.0f} Kolmogorov"
-        f" times. The volumes are those at the end, above each level from {RELIABLE} times the"
-        f" least reliable change up that has a hundredth of the dyed fluid.\n\n{table(header, rows)}"
+        f"The smaller blob has Sc {dense['schmidt']:g}, on {shape(run, dense['refine'])}."
+        f" {describe(run)} The table has the largest relative differences from a dense array over"
+        f" {float(series['age'][-1]):.0f} Kolmogorov times. Its last column compares the volumes"
+        f" above each level at the end. It leaves out levels below {RELIABLE} times the least"
+        " reliable change, and those that less than a hundredth of the dyed fluid exceeds."
+        f"\n\n{table(header, rows)}"
     )
     return text, (
         _below(f"difference in {name} at a tolerance of 0.0001", 1e-3, found[1e-4][column])
@@ -79,11 +81,11 @@ def _chart(run: Run, series: xr.Dataset) -> Chart:
     pdfs = run.statistics("scalars/dye/concentration_pdf")["density"]
     least = run.statistics("scalars/dye")["least_reliable_change"]
     densities = []
-    for n in range(1, pdfs.sizes["time"]):
+    for n in range(pdfs.sizes["time"]):
         pdf = pdfs[n].where((pdfs["bin"] > least[n]) & (pdfs[n] > 0))
-        label = rf"{np.interp(pdf['time'], series['time'], age):.0f} $\tau_\eta$"
-        densities.append(Curve(label, pdf["bin"], pdf, colour=colour(n - 1)))
-    fine = [Curve("fine tiles", age, series["dye.fine_fraction"])]
+        label = f"age {np.interp(pdf['time'], series['time'], age):.0f}"
+        densities.append(Curve(label, pdf["bin"], pdf, colour=colour(n + 3)))
+    fine = [Curve("fine tiles", age, series["dye.fine_fraction"], colour=colour(2))]
     panels = [
         Panel("decay", AGE, "share of the first value", decay, "y"),
         Panel("pdf", r"$\theta$", r"$p(\theta)$", densities, "xy"),
@@ -100,8 +102,8 @@ def assess(directory: Path) -> Result:
     first, last = series.isel(time=0), series.isel(time=-1)
     summary = (
         f"The dye has Sc {dye['schmidt']:g}, on {shape(run, dye['refine'])}. {describe(run)} It is"
-        f" followed for {float(last['age']):.0f} Kolmogorov times. With the flow's spin-up that took"
-        f" {minutes_of(run.directory):.1f} {unit_of_cost(run.directory)}, and at most"
+        f" followed for {float(last['age']):.0f} Kolmogorov times. With the flow's spin-up that"
+        f" took {minutes_of(run.directory):.1f} {unit_of_cost(run.directory)}, and at most"
         f" {timing['hardware']['peak_bytes'] / 2**30:.1f} GiB on a rank."
     )
     drift = float(abs(series["dye.mean"] / first["dye.mean"] - 1).max())

@@ -50,9 +50,12 @@ inline std::vector<std::string> statistics_groups() {
 
 // Such a group cannot serve a scalar in tiles.
 inline bool needs_whole_lines(const std::string& group) {
-#define BATCHELOR_MATCH(name, kind) || (group == #name && std::string(#kind) == "whole_lines")
-  return false BATCHELOR_STATISTICS_GROUPS(BATCHELOR_MATCH);
+  std::string kind_of_group;
+#define BATCHELOR_MATCH(name, kind) \
+  if (group == #name) kind_of_group = #kind;
+  BATCHELOR_STATISTICS_GROUPS(BATCHELOR_MATCH)
 #undef BATCHELOR_MATCH
+  return kind_of_group == "whole_lines";
 }
 
 inline std::vector<std::string> default_statistics_groups(bool has_tiles = false) {

@@ -87,7 +87,7 @@ std::vector<TileBox> divide(const Recipe& recipe, const Scalar& scalar,
     const TileBox part = open.top();
     const Box& tiles = part.tiles;
     open.pop();
-    if (double(varying.size() + open.size() / 2) > room) {
+    if (double(varying.size()) + 0.5 * double(open.size()) > room) {
       throw InputError(
           "scalars." + scalar.settings().name + ".tiles",
           "its first field or its source has structure in more tiles than fit in memory. "

@@ -98,7 +98,10 @@ struct Coefficients {
   T* values;
   int stride;
 
-  BATCHELOR_PORTABLE T& operator[](int n) const { return values[n * stride]; }
+  BATCHELOR_PORTABLE T& operator[](int n) const {
+    const int at = n * stride;
+    return values[at];
+  }
 };
 
 // Gives `c` CCD's coefficients of theta - offset at the points from `low` to `high` of one line of

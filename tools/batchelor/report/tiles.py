@@ -28,7 +28,7 @@ def fine_fractions(study: Study) -> Iterator[Plot]:
         curves.append(
             entry.curve(share["time"] - scalar.since_release["time"][0], share.where(share > 0))
         )
-    caption = "A fine tile holds all its points. The share is 1 once a run has gone over to a dense array."
+    caption = "A fine tile holds all its points. The share is 1 for a dense array."
     panel = Panel("fine_fraction", AGE, "share of the tiles that are fine", curves, "y")
     yield Chart("fine-fraction", "Fine tiles", caption, [panel])
 
