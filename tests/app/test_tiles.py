@@ -28,6 +28,8 @@ from program import (
 
 DENSE = Path("dense")
 TOLERANCE = 1e-4
+# The first checkpoint with tiles, at step 2 of the deck that it holds. It must never be made again.
+FORMAT_2 = Path(__file__).with_name("format-2.h5")
 LOCAL_GROUPS = [
     *("moments", "pdfs", "conditional", "alignment", "cuts", "profiles", "joint_pdfs"),
     *("conditional_diffusion", "concentration"),
@@ -367,6 +369,17 @@ def test_new_gives_real_dye_tiles_and_check_estimates_them() -> None:
         Path("real.toml").write_text(succeed("new", *flags).stdout)
         plan = json.loads(succeed("check", "real.toml", "--json").stdout)
         assert (plan["fewest_ranks"] == 1) == ("tiles" in plan["expected"]) == has_tiles
+
+
+def test_format_2_loads_whole() -> None:
+    assert succeed("verify", str(FORMAT_2)).stdout.count("good  /") == 7
+    with h5py.File(FORMAT_2) as file:
+        deck = file["restart"].attrs["deck"].decode()
+    run(deck, "--from", str(FORMAT_2), "--output", "again", ranks=2)
+    np.testing.assert_array_equal(theta(Path("again")), theta(path=FORMAT_2))
+    run(deck, "time.max_steps=4", "--from", str(FORMAT_2), "--output", str(OUT))
+    mass = (2 * np.pi * 0.25**2) ** 1.5  # of the deck's Gaussian blob
+    assert theta().mean() == pytest.approx(mass / (8 * 6 * 8), rel=1e-6)
 
 
 def test_a_damaged_tile_is_found_and_the_run_falls_back() -> None:
