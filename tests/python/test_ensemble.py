@@ -320,3 +320,53 @@ def test_the_report_plots_the_sweep_and_names_what_it_leaves_out(out, capsys):
             each.append(np.average(values[inside], weights=weights))
         expected = statistics.mean(each), statistics.stdev(each) / len(each) ** 0.5
         assert_allclose([float(row["y"]), float(row["error"])], expected)
+
+
+def averages(directory):
+    with open(Path(directory, "report/averages.csv")) as file:
+        return {(row["value"], row["scalar"], row["name"]): row for row in csv.DictReader(file)}
+
+
+def test_a_pooled_spectrum_is_averaged_over_each_members_own_window():
+    assert launch("--seeds 2") == launch("--seeds 1 --set time.end=3") == 0
+    assert report(["out", "--start", "1.05", "--figures", "pooled-energy-spectrum"]) == 0
+    each = []
+    for run in Path("out").glob("seed-00?"):
+        samples = {}
+        for path in sorted(run.glob("statistics/*.h5")):
+            with h5py.File(path) as file:
+                if file.attrs["time"] > 1.05:
+                    samples[file.attrs["time"]] = file["velocity/spectrum"][1]
+        each.append(np.average([*samples.values()], weights=np.gradient([*samples])))
+    with open("out/report/pooled-energy-spectrum.csv") as file:
+        first = next(row for row in csv.DictReader(file) if float(row["x"]) > 0)
+    expected = abs(each[0] - each[1]) / (each[0] + each[1])
+    assert float(first["error"]) / float(first["y"]) == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_value_at_which_the_flow_decays_is_not_averaged_with_the_others():
+    forced = (f'{{kind="constant-power",power={power}}}' for power in (0.1, 0.2))
+    assert launch(f"--sweep 'flow.forcing={','.join(forced)},{{kind=\"none\"}}'") == 0
+    assert report(["out", "--start", "1", "--figures", "pooled-energy-spectrum"]) == 0
+    rows = [row for (_, _, name), row in averages("out").items() if name == "energy"]
+    assert [row["time"] for row in rows] == ["", "", "1.5"]
+    (decaying,) = Path("out").glob("*none*/")
+    assert float(rows[2]["mean"]) == pytest.approx(column(decaying, "energy")[-1], rel=1e-12)
+
+
+def test_the_report_names_a_scalar_that_a_member_never_starts():
+    assert launch("--set time.end=0.5 --sweep scalars.dye.start_time=0.3,4") == 0
+    assert report(["out", "--figures", "none"]) == 0
+    assert "dye is left out" in Path("out/report/report.html").read_text()
+
+
+def test_two_values_cannot_share_a_label(out, capsys):
+    assert report(["out", "--label", "1", "same", "--label", "2", "same"]) == 2
+    assert "a label of its own" in capsys.readouterr().err
+
+
+def test_runs_whose_blobs_differ_are_no_sweep_of_another_key(out):
+    deck = out / "schmidt-2_seed-001/deck.toml"
+    deck.write_text(deck.read_text().replace("radius = 1.1", "radius = 1.5"))
+    with pytest.raises(InputError, match="differ in scalars.dye.initial.radius"):
+        Ensemble(sorted(out.glob("*_seed-001")), "scalars.dye.schmidt")

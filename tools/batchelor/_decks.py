@@ -12,9 +12,10 @@ INCIDENTAL = re.compile(
 )
 # Where a deck leaves these out, the program settles them from other keys, such as a swept one.
 SETTLED = re.compile(
-    r"scalars\.[^.]+\.(scheme|\w*refine\w*|initial\.(centre|radius|thickness|edge))"
-    r"|time\.(cfl|deformation|substeps)|output\..*"
+    r"scalars\.[^.]+\.(scheme|\w*refine\w*)|time\.(cfl|deformation|substeps)|output\..*"
 )
+# It settles these from the size of the box, and from a slab's axis.
+SHAPES = re.compile(r"scalars\.[^.]+\.initial\.(centre|radius|thickness|edge)")
 RANDOM_KINDS = ("random", "double-delta", "stochastic")
 # Seeds that differ in the deck lie this far apart in a member, so that no two members share one.
 MOST_SEEDS = 1_000_000
@@ -53,7 +54,9 @@ def follows_from(key: str, name: str, given: Keys) -> bool:
     table, _, last = key.rpartition(".")
     if last == "kind":  # each kind has keys of its own
         key = table
-    is_settled = SETTLED.fullmatch(name) and given.get(name, "auto") == "auto"
+    sets_shapes = is_under("grid.length", key) or last == "axis"
+    may_follow = SETTLED.fullmatch(name) or (sets_shapes and SHAPES.fullmatch(name))
+    is_settled = may_follow and given.get(name, "auto") == "auto"
     return bool(is_under(name, key) or is_settled or {key, name} == {"time.dt", "time.cfl"})
 
 

@@ -62,6 +62,10 @@ class Here:
             return 0 if state == FINISHED else STOPPED_EARLY
         lines = path.read_text(errors="replace").splitlines()
         cause = next((line for line in reversed(lines) if line.startswith("batchelor: ")), "")
+        if "--overwrite" in cause:
+            cause += (
+                f". But here --overwrite removes every member; to redo this one, remove {output}"
+            )
         print(f"failed with status {status}; see {path}\n{cause}".strip(), flush=True)
         return 1
 

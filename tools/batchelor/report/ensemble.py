@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -87,19 +88,23 @@ def history(field: Swept) -> Plot:
 
 def _profiles(field: Swept, subgroup: str, name: str) -> tuple[list[Curve], str]:
     """A dataset over the window, or else at the last time that all members sample, with a title."""
-    found = [seeds.samples(subgroup).get(name) for seeds in field.seeds]
-    samples = [own.dropna("time", how="all") for own in found if own is not None]
-    if len(samples) < len(found) or not all(own.sizes["time"] for own in samples):
+    found = {
+        seeds.value: seeds.samples(subgroup).get(name, xr.DataArray([], dims="time"))
+        for seeds, age in zip(field.seeds, field.ages, strict=True)
+        if age is not None
+    }
+    samples = {value: own.dropna("time", how="all") for value, own in found.items()}
+    if not all(own.sizes["time"] for own in samples.values()):
         raise NotRecorded
-    pairs = zip(field.seeds, samples, strict=True)
-    if field.age is None:
-        return [_curve(seeds, seeds.over_window(own)) for seeds, own in pairs], ""
-    age = min(float(own["time"][-1]) for own in samples)
-    curves = [
-        _curve(seeds, pool(at_times(own.to_dataset(), np.array([age]))[name].isel(time=0)))
-        for seeds, own in pairs
-    ]
-    return curves, f"t{' − t₀' * bool(field.name)} = {age:.4g}"
+    age = min((float(own["time"][-1]) for own in samples.values()), default=np.nan)
+
+    def profile(seeds: Seeds) -> Average[xr.DataArray]:
+        if seeds.value not in samples:
+            return seeds.over_window(subgroup, name)
+        return pool(at_times(samples[seeds.value].to_dataset(), np.array([age]))[name].isel(time=0))
+
+    title = field.time_of(age) + ", if not driven" * field.is_averaged if samples else ""
+    return [_curve(seeds, profile(seeds)) for seeds in field.seeds], title
 
 
 def distributions(field: Swept) -> Plot:
@@ -116,7 +121,7 @@ def distributions(field: Swept) -> Plot:
             is_even = bins.get(field.name, {}).get("spacing") == "linear"
             log: Literal["y", "xy"] = "y" if is_even else "xy"
             panels.append(Panel("density", r"$\theta$", r"$p(\theta)$", curves, log, title=title))
-    caption = f"Means over the seeds{' and over the window' * (field.age is None)}."
+    caption = f"Means over the seeds{' and over the window' * field.is_averaged}."
     name = f"pooled-spectrum-{field.name}" if field.name else "pooled-energy-spectrum"
     what = "Spectrum and concentrations" if len(panels) > 1 else "Spectrum"
     return Chart(name, f"{what}: {field.label}", caption, panels)
@@ -144,7 +149,7 @@ def _quantities(study: PooledStudy, wanted: Sequence[str]) -> list[tuple[Swept, 
         for scalar in run.deck["scalars"].values()
     )
     usual = [] if is_passive else list(FLOW_HISTORIES)
-    usual += [f"{s.name}.{n}" for s in scalars for n in (STATIONARY if s.age is None else EVOLVING)]
+    usual += [f"{s.name}.{n}" for s in scalars for n in (STATIONARY if s.is_averaged else EVOLVING)]
     return [there[name] for name in usual if name in there]
 
 
@@ -178,6 +183,11 @@ def sweep(study: PooledStudy, wanted: Sequence[str]) -> Plot:
     return Chart("sweep", f"Against {study.ensemble.key}", caption, panels)
 
 
+def _kind(plot: Plot) -> str:
+    """Its name without the scalar's."""
+    return re.sub(r"^(pooled-(scalar|spectrum))-.*", r"\1", plot.name)
+
+
 def figures(study: PooledStudy, choice: Choice, against_key: Sequence[str] = ()) -> list[Plot]:
     if against_key and not study.ensemble.key:
         raise InputError("--against-key: this ensemble sweeps no key")
@@ -185,12 +195,12 @@ def figures(study: PooledStudy, choice: Choice, against_key: Sequence[str] = ())
     plots += [make(field) for make in (history, distributions) for field in study.fields]
     plots = [plot for plot in plots if not plot.is_empty()]
     for pattern in set(choice.patterns) - {"all", "none"}:
-        if not any(Choice([pattern]).wants(plot.name, plot.name) for plot in plots):
+        if not any(Choice([pattern]).wants(_kind(plot), plot.name) for plot in plots):
             there = ", ".join(plot.name for plot in plots)
             raise InputError(f"--figures: this report has no figure {pattern}; it has: {there}")
     for plot in plots:
         plot.verdicts, plot.formulas = " ".join(study.doubts), study.formulas
-    return [plot for plot in plots if choice.wants(plot.name, plot.name)]
+    return [plot for plot in plots if choice.wants(_kind(plot), plot.name)]
 
 
 def write_averages(study: PooledStudy, path: Path) -> None:
@@ -200,11 +210,11 @@ def write_averages(study: PooledStudy, path: Path) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["value", "scalar", "name", "time", "mean", "error", "seeds", "verdict"])
         for field in study.fields:
-            rows = zip(study.fields[0].seeds, field.seeds, field.estimates, strict=True)
-            for flow, seeds, estimates in rows:
+            rows = zip(study.fields[0].seeds, field.seeds, field.ages, field.estimates, strict=True)
+            for flow, seeds, age, estimates in rows:
                 verdict = " ".join(dict.fromkeys(missing + seeds.doubts + flow.doubts))
                 for name, found in estimates.items():
-                    time = None if name == "mixing_time" else field.age
+                    time = None if name == "mixing_time" else age
                     numbers = (time, found.mean, found.error, len(seeds.entries))
                     writer.writerow([seeds.value, field.name, name, *numbers, verdict])
 

@@ -68,17 +68,23 @@ class Seeds:
         own = {column: last for column, (owner, _, last) in parts.items() if owner == self.name}
         return self._until_end(rows[list(own)].rename(own))
 
-    def samples(self, subgroup: str = "") -> xr.Dataset:
-        group = f"scalars/{self.name}" if self.name else "velocity"
-        return self._until_end(self.ensemble.statistics(group + subgroup))
+    @property
+    def _group(self) -> str:
+        return f"scalars/{self.name}" if self.name else "velocity"
 
-    def over_window(self, samples: xr.DataArray) -> Average[xr.DataArray]:
-        """Each member is averaged over time first. A lone one keeps the error of that average."""
-        start = self.entries[0].window.start * (1 - 1e-9) - self.release
-        inside = samples.sel(time=slice(min(start, float(samples["time"][-1])), None))
-        if len(self.entries) == 1:
-            return average(inside.isel(member=0, drop=True))
-        return pool(average(inside).mean)
+    def samples(self, subgroup: str = "") -> xr.Dataset:
+        return self._until_end(self.ensemble.statistics(self._group + subgroup))
+
+    def over_window(self, subgroup: str, name: str) -> Average[xr.DataArray]:
+        """Each member is averaged over its own window. A lone one keeps the error of that."""
+        windows = {entry.window.run: entry.window for entry in self.entries}
+        each = {
+            run: average(window.samples(self._group + subgroup, name)[name])
+            for run, window in windows.items()
+        }
+        if len(each) == 1:
+            return next(iter(each.values()))
+        return pool(self.ensemble.gather(lambda run: each[run].mean))
 
     def estimates(self, age: float | None) -> dict[str, Estimate]:
         """The averages over the window, or else the values at that time since the release."""
@@ -108,32 +114,42 @@ class Seeds:
 
 @dataclass(frozen=True)
 class Swept:
-    """One field at every value of the key. All the values are treated alike."""
+    """One field at every value of the key."""
 
     name: str
     label: str
     seeds: list[Seeds]
 
     @cached_property
-    def age(self) -> float | None:
-        """None if it is averaged over time, and otherwise the last time that all members reach.
+    def ages(self) -> list[float | None]:
+        """For each value, None if it is averaged, or else the last time that all members reach.
 
-        Among many members of a stationary field, a few seem by chance to be growing or falling.
+        Among many members of a stationary field, a few seem by chance to be growing or falling, so
+        the majority decides. But a field that nothing drives is never averaged.
         """
         averaged = [field.is_averaged for seeds in self.seeds for field in seeds.fields]
-        if 2 * sum(averaged) > len(averaged):
-            return None
-        return min(float(seeds.series["time"][-1]) for seeds in self.seeds)
+        is_stationary = 2 * sum(averaged) > len(averaged)
+        last = min(float(seeds.series["time"][-1]) for seeds in self.seeds)
+        return [None if is_stationary and s.fields[0].is_driven else last for s in self.seeds]
+
+    @property
+    def is_averaged(self) -> bool:
+        """At some value, at least."""
+        return None in self.ages
 
     @cached_property
     def estimates(self) -> list[dict[str, Estimate]]:
-        return [seeds.estimates(self.age) for seeds in self.seeds]
+        return [seeds.estimates(age) for seeds, age in zip(self.seeds, self.ages, strict=True)]
+
+    def time_of(self, age: float) -> str:
+        return f"t{' − t₀' * bool(self.name)} = {age:.4g}"
 
     @property
     def when(self) -> str:
-        if self.age is None:
-            return "averaged over the window"
-        return f"at t{' − t₀' * bool(self.name)} = {self.age:.4g}"
+        times = [f"at {self.time_of(age)}" for age in set(self.ages) if age is not None]
+        return ", or if nothing drives it ".join(
+            ["averaged over the window"] * self.is_averaged + times
+        )
 
 
 class PooledStudy:
@@ -153,6 +169,9 @@ class PooledStudy:
         windows = {value: [*map(window, part.runs.values())] for value, part in parts.items()}
         first, *others = (own for group in windows.values() for own in group)
         names = [n for n in first.scalar_names if all(n in own.scalar_names for own in others)]
+        self.unreleased = sorted(
+            {n for own in (first, *others) for n in own.scalar_names} - {*names}
+        )
         known = [*names, *([key, *map(str, parts)] if key else [])]
         if unused := set(labels) - set(known):
             there = ", ".join(known)
@@ -165,13 +184,19 @@ class PooledStudy:
             label = f"{case}, {count}" if key else count
             cases.append((value, part, Study(windows[value], time=time), label, colour(index)))
         self.fields = [
-            Swept(name, labels.get(name, name) or "flow", [Seeds(name, *case) for case in cases])
+            Swept(name, labels.get(name) or name or "flow", [Seeds(name, *case) for case in cases])
             for name in [FLOW, *names]
         ]
+        for found in ([field.label for field in self.fields], [case[3] for case in cases]):
+            if labels and len(set(found)) < len(found):
+                raise InputError(f"--label: each needs a label of its own, not {found}")
 
     @cached_property
     def doubts(self) -> list[str]:
         """All that must go with the numbers, beginning with the members that are missing."""
         missing = self.ensemble.left_out.items()
         found = [f"{name} is left out: {state}." for name, state in missing]
+        found += [
+            f"{name} is left out: some members end before it starts." for name in self.unreleased
+        ]
         return found + [d for field in self.fields for seeds in field.seeds for d in seeds.doubts]

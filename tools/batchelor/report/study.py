@@ -18,7 +18,7 @@ from .._run import Run
 from .._scalar import Scalar, scalars_of
 from .._window import Window
 from .drawing import Curve
-from .style import colour, paler
+from .style import colour, ink, paler
 
 Field = TypeVar("Field", Window, Scalar)
 Value = TypeVar("Value")
@@ -70,7 +70,7 @@ class Study:
             place = window.run.directory.resolve()
             keys = [key for key in labels if key == name or Path(key).resolve() == place]
             name = labels[keys[-1]] if keys else name
-            self.flows.append(Labelled(window, name, colour(len(self.flows)) if several else "0.2"))
+            self.flows.append(Labelled(window, name, colour(len(self.flows)) if several else ink()))
             for scalar in scalars_of(window):
                 own = labels.get(scalar.name, f"{scalar.name}, Sc {scalar.schmidt:g}")
                 label = ": ".join(filter(None, [name * (several or not own), own]))

@@ -58,6 +58,12 @@ def colour(index: int) -> str:
     return colours()[index % len(colours())]
 
 
+def ink() -> str:
+    """For a lone curve. It is a little softer than the text, unless a style has coloured that."""
+    text = to_hex(_settings.get(_DEFAULT).get("text.color", "black"))
+    return "0.2" if text == "#000000" else text
+
+
 def paler(shade: str, strength: float) -> str:
     red, green, blue = (1 - min(strength, 1) * (1 - part) for part in to_rgb(shade))
     return to_hex((red, green, blue))
