@@ -3,7 +3,7 @@ set(paths semi_lagrangian/sources)
 add_layer(
   scalar
   SOURCES background.cu derivatives.cu hand_over.cpp initial.cu pieces.cpp scalar.cu scheme.cpp
-          slab_derivatives.cpp
+          slab_derivatives.cpp stored_scalar.cpp
           runge_kutta/budgets.cpp runge_kutta/scheme.cpp
           semi_lagrangian/budgets.cpp semi_lagrangian/cpu_pass.cpp semi_lagrangian/ghost_exchange.cu
           semi_lagrangian/limits.cpp semi_lagrangian/pass.cpp semi_lagrangian/passes.cu

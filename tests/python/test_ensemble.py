@@ -365,8 +365,12 @@ def test_two_values_cannot_share_a_label(out, capsys):
     assert "a label of its own" in capsys.readouterr().err
 
 
-def test_runs_whose_blobs_differ_are_no_sweep_of_another_key(out):
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("radius = 1.1", "radius = 1.5"), ("cfl = 0.15", "cfl = 0.3"), ("refine = 1", "refine = 2")],
+)
+def test_a_list_of_runs_may_not_differ_in_another_key_that_the_user_gave(out, old, new):
     deck = out / "schmidt-2_seed-001/deck.toml"
-    deck.write_text(deck.read_text().replace("radius = 1.1", "radius = 1.5"))
-    with pytest.raises(InputError, match="differ in scalars.dye.initial.radius"):
+    deck.write_text(deck.read_text().replace(f"\n{old}", f"\n{new}"))
+    with pytest.raises(InputError, match=rf"differ in \S+\.{old.split()[0]} "):
         Ensemble(sorted(out.glob("*_seed-001")), "scalars.dye.schmidt")

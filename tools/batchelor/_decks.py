@@ -60,6 +60,14 @@ def follows_from(key: str, name: str, given: Keys) -> bool:
     return bool(is_under(name, key) or is_settled or {key, name} == {"time.dt", "time.cfl"})
 
 
+def is_users_choice(name: str, one: Keys, other: Keys) -> bool:
+    """The program fills these in by the schemes alone, so with equal schemes the user gave them."""
+    schemes = (own for own in one if own.endswith(".scheme"))
+    is_by_scheme = re.fullmatch(r"scalars\.[^.]+\.refine|time\.(cfl|deformation)", name)
+    is_in_both = name in one and name in other
+    return bool(is_by_scheme) and is_in_both and all(one[s] == other.get(s) for s in schemes)
+
+
 def _random_tables(deck: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
     def named(group: str) -> dict[str, Any]:
         return {f"{group}.{name}": table for name, table in deck.get(group, {}).items()}

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ._arguments import group_path, shown
 from ._averaging import Array, Samples, require_numbers
-from ._decks import Keys, dotted, first_difference, follows_from, is_seed, is_under
+from ._decks import Keys, dotted, first_difference, follows_from, is_seed, is_under, is_users_choice
 from ._errors import InputError, NotRecorded, reading
 from ._members import FINISHED, LIST, Roster, listed, state_of
 from ._pooling import at_times, shared_times, stacked
@@ -176,9 +176,7 @@ class Ensemble:
                 difference = _difference(first, member, is_seed)
             else:
                 first = self._members[0]
-                difference = _difference(
-                    first, member, lambda name: is_seed(name) or follows_from(key, name, given)
-                )
+                difference = _difference_of_values(first, member, key, given)
             if difference:
                 raise InputError(
                     f"the decks of {first.name} and {member.name} differ in {difference}, and"
@@ -244,3 +242,13 @@ def _times(times: ArrayLike) -> Array:
     except (TypeError, ValueError):
         pass
     raise InputError(f"times must be one number or a list of them, not {shown(times)}")
+
+
+def _difference_of_values(one: _Finished, other: _Finished, key: str, given: Keys) -> str:
+    decks = dotted(one.run.deck), dotted(other.run.deck)
+
+    def may_differ(name: str) -> bool:
+        is_chosen = is_users_choice(name, *decks) and not is_under(name, key)
+        return is_seed(name) or (follows_from(key, name, given) and not is_chosen)
+
+    return first_difference(*decks, may_differ)
