@@ -12,7 +12,6 @@
 #include "batchelor/numerics/spline_adjoint.hpp"
 #include "batchelor/scalar/background.hpp"
 #include "batchelor/scalar/tiles/fields.hpp"
-#include "batchelor/scalar/tiles/stored.hpp"
 #include "batchelor/scalar/tiles/tiles.hpp"
 #include "batchelor/scalar/walk.hpp"
 

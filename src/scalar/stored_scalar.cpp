@@ -2,6 +2,7 @@
 #include "batchelor/core/error.hpp"
 #include "batchelor/device/transfer.hpp"
 #include "batchelor/scalar/scalar.hpp"
+#include "batchelor/scalar/tiles/fields.hpp"
 #include "batchelor/scalar/tiles/stored.hpp"
 
 namespace batchelor {
