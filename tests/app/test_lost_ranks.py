@@ -54,10 +54,12 @@ def pids() -> list[int]:
 
 
 def is_running(pid: int) -> bool:
+    """A killed process keeps its files and locks until its last thread has released the GPU."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+        status = Path(f"/proc/{pid}/status").read_text()
     except (FileNotFoundError, ProcessLookupError):
         return False
+    return not ("State:\tZ" in status and "Threads:\t1\n" in status)
 
 
 @contextmanager
