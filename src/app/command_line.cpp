@@ -18,6 +18,12 @@ namespace {
 
 constexpr int most_ranks = 1 << 20;
 
+// The help leaves the limits out, since few users come near them. An error names them.
+template <class Number>
+CLI::Validator in_range(Number least, Number most) {
+  return CLI::Range(least, most).description("");
+}
+
 void add_deck_options(CLI::App& command, std::string& deck, std::vector<std::string>& overrides) {
   command.add_option("DECK", deck, "The TOML file that describes the run")->required();
   command.add_option("--set", overrides, "Override a key of the deck; may be repeated")
@@ -77,7 +83,7 @@ void add_new_command(CLI::App& app, const World& world, NewOptions& options) {
   command
       .add_option("--seed", options.common.seed, "The seed of the random initial field; default 1")
       ->type_name("N")
-      ->check(CLI::Range(Index{0}, Index{1} << 53));
+      ->check(in_range(Index{0}, Index{1} << 53));
   command.callback([&] { new_command(world, options); });
 }
 
@@ -99,14 +105,14 @@ void add_check_command(CLI::App& app, const World& world, CheckOptions& options)
   add_deck_options(check, options.deck, options.overrides);
   options.ranks = world.size();
   check.add_option("--ranks", options.ranks, "The number of ranks to plan for")
-      ->check(CLI::Range(1, most_ranks));
+      ->check(in_range(1, most_ranks));
   check
       .add_option("--machine", options.machine,
                   "The output of a calibration; by default an H100 is assumed")
       ->type_name("FILE");
   check.add_option("--gpu-memory", options.gpu_memory, "The size of one GPU, such as 40 or 80")
       ->type_name("GIB")
-      ->check(CLI::Range(3.0, 1e6));
+      ->check(in_range(3.0, 1e6));
   check.add_flag("--table", options.table,
                  "Also give the GPUs needed for 1024^3 to 16384^3 points");
   check.add_flag("--json", options.json, "Print the plan as JSON");
@@ -139,7 +145,7 @@ void add_analyze_command(CLI::App& app, const World& world, AnalyzeOptions& opti
   analyze
       .add_option("--max-order", options.max_order,
                   "The highest order of moments and structure functions")
-      ->check(CLI::Range(lowest_max_order, highest_max_order));
+      ->check(in_range(lowest_max_order, highest_max_order));
   add_choice<Dealias>(analyze, "--dealias", options.dealias,
                       {{"two-thirds", Dealias::two_thirds}, {"phase-shift", Dealias::phase_shift}},
                       "The velocity's modes, if FILE is no checkpoint; by default as in its deck");
@@ -183,7 +189,7 @@ void add_extract_command(CLI::App& app, const World& world, ExtractOptions& opti
       ->type_name("N|NX,NY,NZ")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::Range(Index{2}, most_points));
+      ->check(in_range(Index{2}, most_points));
   add_choice<FilterKind>(
       extract, "--filter", options.filter.kind,
       {{"gaussian", FilterKind::gaussian}, {"box", FilterKind::box}, {"sharp", FilterKind::sharp}},
@@ -197,14 +203,14 @@ void add_extract_command(CLI::App& app, const World& world, ExtractOptions& opti
   extract.add_flag("--allow-aliasing", options.allow_aliasing,
                    "Take the values on a coarser grid even if they alias");
   extract.add_option("--cubes", options.cubes, "Write this many cubes, from random places")
-      ->check(CLI::Range(1, 1'000'000));
+      ->check(in_range(1, 1'000'000));
   extract
       .add_option("--cube-points", options.cube_points,
                   "The points along a cube's side; default 32")
-      ->check(CLI::Range(Index{1}, most_points))
+      ->check(in_range(Index{1}, most_points))
       ->needs("--cubes");
   extract.add_option("--seed", options.seed, "The seed of the cubes' places; default 1")
-      ->check(CLI::Range(Index{0}, Index{1} << 53))
+      ->check(in_range(Index{0}, Index{1} << 53))
       ->needs("--cubes");
   add_device_option(extract, options.device);
   extract.add_flag("--overwrite", options.overwrite, "Replace the new file if it exists");
@@ -237,11 +243,11 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
   bench.add_option("--points", options.points, "The points along a side of the scalar's cube")
       ->type_name("N,...")
       ->delimiter(',')
-      ->check(CLI::Range(4, most_points));
+      ->check(in_range(4, most_points));
   bench.add_option("--refine", options.refines, "Scalar points per flow point; default 8")
       ->type_name("N,...")
       ->delimiter(',')
-      ->check(CLI::Range(1, most_points));
+      ->check(in_range(1, most_points));
   bench.add_option("--precision", options.precisions, "The scalar's precision")
       ->delimiter(',')
       ->check(CLI::IsMember({"double", "single"}));
@@ -251,7 +257,7 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
   bench.add_option("--cubes", common.cubes, "Make the box from this many cubes along each axis")
       ->type_name("X,Y,Z")
       ->delimiter(',')
-      ->check(CLI::Range(1, 64));
+      ->check(in_range(1, 64));
   bench.add_option("--machine", options.machine, "The model's figures; default: an H100")
       ->type_name("FILE");
   add_device_option(bench, common.device);
@@ -271,7 +277,7 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
                                {"library", TransformChoice::library}},
                               "How the flow is transformed");
   bench.add_option("--repeats", common.repeats, "Timings of which the median is taken; default 5")
-      ->check(CLI::Range(1, std::numeric_limits<int>::max()));
+      ->check(in_range(1, std::numeric_limits<int>::max()));
   bench.add_flag("--diagnostics", common.diagnostics, "Also time the budgets and the statistics");
   bench.add_flag("--couplings", common.couplings,
                  "Also time buoyancy, sources, particles and more");
@@ -280,7 +286,7 @@ void add_bench_command(CLI::App& app, const World& world, BenchOptions& options)
   bench
       .add_option("--link-rate", options.link_rate,
                   "Limit the loopback to this many GB/s, and time only a long step on it")
-      ->check(CLI::Range(1e-3, 1e6))
+      ->check(in_range(1e-3, 1e6))
       ->needs("--long-steps", "--loopback")
       ->excludes("--diagnostics", "--couplings");
   bench
