@@ -12,6 +12,7 @@ from solver import EXECUTABLE, ROOT, batchelor
 
 import batchelor as package
 import manual
+from manual.drawings import time_to_solution
 
 DOCS = ROOT / "docs"
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.rglob("*.md"))]
@@ -61,6 +62,12 @@ def test_the_generated_parts_are_not_stale():
     for page, text in texts.items():
         fresh = manual.regenerated(text, Path(EXECUTABLE))
         assert text == fresh, f"{page} is stale: run tools/update-manual"
+
+
+def test_the_drawing_of_the_time_model_is_not_stale():
+    times = time_to_solution.draw(Path(EXECUTABLE)).get_label()
+    drawn = (DOCS / "figures/time-to-solution.svg").read_text()
+    assert f"<dc:description>{times}<" in drawn, "with tools/ on PYTHONPATH, run manual.drawings"
 
 
 def prose(page):

@@ -44,7 +44,9 @@ def main() -> None:
     with house_style(), mpl.rc_context(STYLE):
         for name, draw in drawings.items():
             path = arguments.output / f"{name}.{arguments.format}"
-            draw().savefig(path, facecolor="white", bbox_inches="tight", metadata={"Date": None})
+            figure = draw()
+            metadata = {"Date": None, "Description": figure.get_label() or None}
+            figure.savefig(path, facecolor="white", bbox_inches="tight", metadata=metadata)
             if arguments.format == "svg":
                 path.write_text(_shrunk(path.read_text()))
             print(f"wrote {path}")

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -93,4 +94,8 @@ def draw(program: Path) -> Figure:
         axes.set_yticks(list(TIMES), list(TIMES.values()))
         axes.minorticks_off()
     figure.suptitle(rf"The time model's estimates for one H100, at $R_\lambda$ = {REYNOLDS}")
+    # The file keeps this description, by which a test tells whether the model has changed since.
+    curves = (np.ravel(line.get_ydata()) for axes in figure.axes for line in axes.lines)
+    listed = "; ".join(", ".join(f"{time:.3g}" for time in curve) for curve in curves)
+    figure.set_label(f"The times in seconds are {listed}.")
     return figure
