@@ -15,7 +15,7 @@ from batchelor.report import contents
 from batchelor.report.drawing import Plot
 from batchelor.report.study import Study
 from validation.__main__ import main
-from validation.buoyant_jobs import JOBS
+from validation.jobs import JOBS
 
 BLOB = """
     grid.points = 8

@@ -90,6 +90,21 @@ def test_mixing_studies_are_assessed_from_their_archive(monkeypatch):
     assert series["refine2.variance"].values[0] == pytest.approx(spun_up, rel=1e-3) and spun_up > 0
     rows = {row[0]: row[1:] for row in table_rows(Path("validation/refine.md").read_text())}
     assert float(rows["6"][1].split()[0]) == pytest.approx(1, abs=1e-3)
+    assert rows["6"][-1] == "yes"
+
+
+def test_long_steps_on_coarse_grids_are_compared_with_the_finest(capsys):
+    assert main(["run", "coarse-grids", *TINY[:2], "--coarsen", "4", "--shorten", "5"]) == 0
+    capsys.readouterr()
+    assert main(["assess"]) == 0
+    rows = table_rows(capsys.readouterr().out)[2:]
+    _, errors, _, effects = np.array([[float(x.rstrip("%")) for x in row] for row in rows]).T
+    series = Run("runs/validation/coarse-grids").series()
+    late = series.sel(time=slice(3, None))
+    chi = np.array([late[f"stirred{n}.dissipation"] for n in (2, 3, 4, 6)])
+    destroyed = (chi[:, 1:] + chi[:, :-1]) @ np.diff(late["time"])
+    assert errors == pytest.approx(100 * (destroyed[:-1] / destroyed[-1] - 1), abs=0.005)
+    assert abs(errors[0]) > abs(errors[1]) > abs(errors[2]) and effects[0] > effects[2]
 
 
 def test_an_adapting_grid_is_compared_with_the_fixed_ones(monkeypatch, capsys):

@@ -15,7 +15,7 @@ from test_validation import table_rows
 from batchelor import Run
 from batchelor.report.drawing import Plot
 from validation.__main__ import main
-from validation.buoyant_jobs import JOBS
+from validation.jobs import JOBS
 from validation.running import save_velocity_error
 
 RUNS = Path("runs/validation")

@@ -58,6 +58,15 @@ def test_the_exponent_is_fitted_within_its_range():
     assert ranges.batchelor_exponent(scalar(1024, steady(spectrum))).mean == pytest.approx(-1.25)
 
 
+@pytest.mark.parametrize(
+    ("exponent", "beyond", "verdict"), [(-1.05, 1, "yes"), (-1.25, 1, "**no**"), (-1.05, 0.01, "")]
+)
+def test_a_verdict_that_one_shell_would_reverse_is_withheld(exponent, beyond, verdict):
+    spectrum = K**exponent * np.where(K * ETA / 32 > 0.05, beyond, 1)
+    check = ranges.exponent_check(scalar(1024, steady(spectrum)))
+    assert check.obtained.mean == pytest.approx(exponent) and check.verdict == verdict
+
+
 def test_the_variance_under_kraichnans_spectrum_gives_back_its_constant():
     columns = {"dissipation": EPSILON}
     k = np.geomspace(1, 1e6, 100_001)

@@ -58,12 +58,8 @@ def average(samples: Any, function: Callable[[Any], Any] = lambda means: means) 
 
     The autocovariance, summed up to the lag before it first falls to zero, gives `least_error` and
     the number n of `independent_samples`. A short series hides its slowest swings, so `error` is
-    `least_error` times 1 + (12/n)², and is NaN if n is below 10.
-
-    In forced turbulence at R_λ = 15, windows of 32 to 380 units of time gave 581 means with errors.
-    Of those, 92% lay within two errors of the whole run's mean. The scalars' variances did worst,
-    with 75% in the shortest windows that got an error. No error can allow for a swing that is much
-    slower than the window.
+    `least_error` times 1 + (12/n)², and is NaN if n is below 10. No error can allow for a swing
+    that is much slower than the window.
     """
     require_numbers("samples", samples)
     if not callable(function):

@@ -1,9 +1,10 @@
 """Runs the cases of docs/validation.md, whose decks are in inputs/validation, and judges them.
 
-`run` takes taylor-green, schmidt, refine, adaptive and long-steps unless you name cases. The others
-need a GPU of 80 GB. It goes on from where it was stopped, but a run that writes no checkpoint
-starts again. A complete run is skipped until you remove its directory. --coarsen and --shorten make
-a quick trial, in which a forced flow keeps its resolution and so has a lower Reynolds number.
+`run` takes taylor-green, schmidt, refine, adaptive and long-steps unless you name cases. One core
+is enough for coarse-grids, and the others need a GPU of 80 GB. It goes on from where it was
+stopped, but a run that writes no checkpoint starts again. A complete run is skipped until you
+remove its directory. --coarsen and --shorten make a quick trial, in which a forced flow keeps its
+resolution and so has a lower Reynolds number.
 
 `assess` takes every case that has been run unless you name some, and exits with 1 if a result
 disagrees with what is expected. Without --record it writes CASE.md and figures/ into the
@@ -26,6 +27,7 @@ from batchelor import InputError, Run
 from . import (
     adaptive,
     buoyant_steps,
+    coarse_grids,
     fingers,
     long_steps,
     mixing,
@@ -35,15 +37,16 @@ from . import (
     studies,
     taylor_green,
 )
-from .buoyant_jobs import JOBS
+from .jobs import JOBS
 from .results import Result
 from .running import GRIDS, STUDIES, Runner, complete_run
 
-# The other cases need a GPU of 80 GB, so they run only when they are named.
 DEFAULT_CASES = ("taylor-green", "schmidt", "refine", "adaptive", "long-steps")
 CASES = (*DEFAULT_CASES, *STUDIES, *JOBS)
 # Each of these takes the directory that has all the runs.
-BUOYANT = {
+FROM_JOBS = {
+    "coarse-grids": coarse_grids.assess,
+    "real-dye": real_dye.assess,
     "paddi": fingers.assess_paddi,
     "ocean-fingers": fingers.assess_ocean,
     "stratified": stratified.assess,
@@ -97,10 +100,8 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _result(case: str, options: argparse.Namespace) -> Result:
-    if case in BUOYANT:
-        return BUOYANT[case](options.directory)
-    if case == "real-dye":
-        return real_dye.assess(options.directory)
+    if case in FROM_JOBS:
+        return FROM_JOBS[case](options.directory)
     directory = options.directory / case
     if case == "adaptive":
         return adaptive.assess(directory)

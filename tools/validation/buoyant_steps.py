@@ -9,7 +9,7 @@ from batchelor import Run
 from batchelor._errors import reading
 from batchelor._estimates import Estimate
 
-from .buoyant_jobs import COMPARED
+from .jobs import COMPARED
 from .results import Check, Result, machine, minutes_of, near, reported, side_by_side, table
 from .running import ERRORS, complete_run
 

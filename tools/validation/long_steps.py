@@ -45,7 +45,7 @@ def _describe(window: Window) -> str:
     duration = window.end - window.start
     kolmogorov_time = math.sqrt(window.viscosity / averages["dissipation"].mean)
     return (
-        f"{describe(window.run)} R_λ is {averages['taylor_reynolds'].mean:.0f}. The run lasts"
+        f"{describe(window.run)} The run lasts"
         f" {duration / kolmogorov_time:.1f} Kolmogorov times, which is {steps} long steps with a"
         f" deformation of up to {float(series['deformation'].max()):.2g}."
     )

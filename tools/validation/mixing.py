@@ -7,20 +7,20 @@ import xarray as xr
 
 from batchelor import Run
 from batchelor._errors import reading
+from batchelor._estimates import Estimate
 from batchelor._scalar import Scalar, scalars_of
 from batchelor.report import histories, planes, statistics
 from batchelor.report.drawing import Chart, Curve, Panel, Plot
 from batchelor.report.sheets import colour
 
 from . import stationary
-from .results import Check, Result, cell, near, table
+from .results import Check, Result, cell, near, reported, table
 from .running import PLANES
 from .stationary import SKEWNESS_EXPONENT, describe_window, ratio
 
 
-def _skewness(scalar: Scalar) -> Check:
-    quantity = f"Sc {scalar.schmidt:g}: skewness along G"
-    return Check(quantity, "0.3 to 3", scalar.averages["gradient_skewness_along"], 0.3, 3)
+def _of_order_one(quantity: str, found: Estimate) -> Check:
+    return Check(quantity, "0.3 to 3", found, 0.3, 3)
 
 
 def _falling_skewness(lower: Scalar, highest: Scalar) -> Check:
@@ -44,7 +44,6 @@ def assess_schmidt(run: Run) -> Result:
     scalars = stationary.by_schmidt(window)
     checks = [
         *stationary.flow_checks(window, 38),
-        *map(_skewness, scalars),
         _falling_skewness(*scalars[-2:]),
         *stationary.kraichnan_checks(scalars[-1]),
     ]
@@ -58,11 +57,19 @@ def assess_schmidt(run: Run) -> Result:
         statistics.yaglom_over_directions(study),
         statistics.against_schmidt(study, against),
     )
-    text, tabulated = stationary.table_of(scalars)
+    text, tabulated = stationary.table_of(scalars, _of_order_one)
     return Result("schmidt", [describe_window(window), text], checks, plots, tabulated)
 
 
-def _convergence(coarser: list[Scalar], finest: Scalar) -> tuple[str, Chart]:
+def _converged(scalar: Scalar, finest: Scalar) -> Check:
+    """A grid of which the solver warns has no verdict."""
+    found = ratio(scalar, finest, "dissipation")
+    if round(scalar.averages["kmax_eta_b"].mean, 1) < scalar.criteria.least_kmax_eta_b:
+        return reported("χ", found)
+    return near("χ", 1, 0.02, found)
+
+
+def _convergence(coarser: list[Scalar], finest: Scalar) -> tuple[str, Chart, list[Check]]:
     """Each grid's statistics over the finest's."""
     labels = {
         "dissipation": "χ",
@@ -71,9 +78,12 @@ def _convergence(coarser: list[Scalar], finest: Scalar) -> tuple[str, Chart]:
     }
     resolutions = [scalar.averages["kmax_eta_b"].mean for scalar in coarser]
     ratios = {name: [ratio(scalar, finest, name) for scalar in coarser] for name in labels}
+    checks = [_converged(scalar, finest) for scalar in coarser]
     rows = [
-        [str(scalar.refine), f"{resolution:.2f}", *map(cell, found)]
-        for scalar, resolution, *found in zip(coarser, resolutions, *ratios.values(), strict=True)
+        [str(scalar.refine), f"{resolution:.2f}", *map(cell, found), check.verdict]
+        for scalar, resolution, check, *found in zip(
+            coarser, resolutions, checks, *ratios.values(), strict=True
+        )
     ]
     panels = []
     for name, found in ratios.items():
@@ -83,23 +93,18 @@ def _convergence(coarser: list[Scalar], finest: Scalar) -> tuple[str, Chart]:
             Curve("coarser grids", resolutions, means, errors, colour(0), "o-"),
         ]
         panels.append(Panel(name, r"$k_{\max}\eta_B$", f"{labels[name]}, ratio", curves))
-    header = ["`refine`", "kmax·η_B", *labels.values()]
+    header = ["`refine`", "kmax·η_B", *labels.values(), "χ within 2%"]
     text = (
         f"These are ratios to the scalar at `refine` {finest.refine}, whose kmax·η_B is"
         f" {finest.averages['kmax_eta_b'].mean:.2f}.\n\n{table(header, rows)}"
     )
-    return text, Chart("refine-convergence", "Convergence with resolution", "", panels)
+    return text, Chart("refine-convergence", "Convergence with resolution", "", panels), checks
 
 
 def assess_refine(run: Run) -> Result:
     window = stationary.settled(run)
     *coarser, finest = sorted(scalars_of(window), key=lambda scalar: scalar.refine)
-    text, chart = _convergence(coarser, finest)
-    checks = [
-        near(f"χ at `refine` {s.refine} over the finest", 1, 0.02, ratio(s, finest, "dissipation"))
-        for s in coarser
-        if round(s.averages["kmax_eta_b"].mean, 1) >= s.criteria.least_kmax_eta_b
-    ]
+    text, chart, checks = _convergence(coarser, finest)
     study = stationary.labelled(window, lambda scalar: f"refine {scalar.refine}")
     plots = [chart, *stationary.renamed("refine", statistics.scalar_spectrum(study))]
-    return Result("refine", [describe_window(window), text], checks, plots)
+    return Result("refine", [describe_window(window), text], [], plots, checks)

@@ -12,6 +12,8 @@ from batchelor._window import Window
 from batchelor.report.drawing import Chart, Curve, Panel
 from batchelor.report.study import Profile, Study
 
+from .results import Check, near, reported
+
 # Sreenivasan's (1995, 1996) constants of one-dimensional spectra, converted to spectra of shells.
 KOLMOGOROV_CONSTANT = 0.53 * 55 / 18
 OBUKHOV_CORRSIN_CONSTANT = 0.4 * 5 / 3
@@ -44,15 +46,28 @@ def inertial_constant(field: Window | Scalar) -> Estimate:
     return estimate(samples, lambda means: _compensated(means).mean("wavenumber"))
 
 
-def batchelor_exponent(scalar: Scalar) -> Estimate:
-    """The slope of a straight line through ln E_θ against ln k, in `BATCHELOR_RANGE`."""
-    low, high = (end / scalar.batchelor_scale for end in BATCHELOR_RANGE)
+def batchelor_exponent(scalar: Scalar, moved: tuple[int, int] = (0, 0)) -> Estimate:
+    """The slope of ln E_θ against ln k in `BATCHELOR_RANGE`, its ends moved by so many shells."""
+    low, high = np.array(BATCHELOR_RANGE) / scalar.batchelor_scale + moved
     samples = _between(scalar.recorded("", "spectrum"), low, high)
     if samples.sizes["wavenumber"] < 4:
         return Estimate(math.nan)
     x = xr.DataArray(np.log(samples["wavenumber"]))
     weights = (x - x.mean()) / ((x - x.mean()) ** 2).sum()
     return estimate(samples, lambda means: (weights * np.log(means["spectrum"])).sum("wavenumber"))
+
+
+def exponent_check(scalar: Scalar) -> Check:
+    """It has no verdict if one shell more or less, at either end, would reverse that."""
+    low, high = BATCHELOR_RANGE
+    quantity = f"Sc {scalar.schmidt:g}: exponent of the spectrum, {low} ≤ kη_B ≤ {high}"
+    check, *others = (
+        near(quantity, -1, 0.1, batchelor_exponent(scalar, moved))
+        for moved in ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
+    )
+    if all(other.agrees == check.agrees for other in others):
+        return check
+    return reported(quantity, check.obtained, "-1")
 
 
 def constant_from_variance(lower: Scalar, higher: Scalar) -> Estimate:

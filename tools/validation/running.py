@@ -22,7 +22,7 @@ from batchelor._errors import reading
 from batchelor._files import numbered_files
 from batchelor._hdf5 import open_file
 
-from .buoyant_jobs import COMPARED, JOBS, Changes, Job
+from .jobs import COMPARED, JOBS, Changes, Job
 
 DECKS = Path(__file__).parents[2] / "inputs" / "validation"
 PLANES = "planes.npz"

@@ -20,6 +20,7 @@ from . import yaglom
 from .results import Check, describe, exactly, near, reported, side_by_side, table
 
 SKEWNESS_EXPONENT = -0.45  # Buaria, Clay, Sreenivasan and Yeung (2021)
+Judge = Callable[[str, Estimate], Check]
 
 
 def settled(run: Run, settling_time: float = 3) -> Window:
@@ -84,21 +85,21 @@ def flow_checks(window: Window, reynolds: int) -> Iterator[Check]:
     yield near("velocity derivative skewness", -0.5, 0.1, flow["derivative_skewness"])
 
 
-def _column(scalar: Scalar) -> Iterator[Check]:
+def _column(scalar: Scalar, skewness: Judge) -> Iterator[Check]:
     found = defaultdict(lambda: Estimate(math.nan), scalar.averages)
     yield exactly("production / χ", 1, found["production_over_dissipation"])
     yield from yaglom.over_directions(scalar)
     # Kraichnan's form gives -10 / (sqrt(15) C), which is -0.49 for C = 5.3.
     yield near("mixed skewness", -0.5, 0.1, found["mixed_skewness"])
-    yield reported("gradient skewness along G", found["gradient_skewness_along"])
+    yield skewness("gradient skewness along G", found["gradient_skewness_along"])
     yield exactly("gradient skewness across G", 0, found["gradient_skewness_across"])
     yield reported("gradient flatness", found["gradient_flatness"])
     yield reported("χ L / (σ² u′)", found["normalised_dissipation"])
 
 
-def table_of(scalars: list[Scalar]) -> tuple[str, list[Check]]:
+def table_of(scalars: list[Scalar], skewness: Judge = reported) -> tuple[str, list[Check]]:
     """A table with a column for each scalar, and the checks that it shows."""
-    rows = list(zip(*map(_column, scalars), strict=True))
+    rows = list(zip(*(_column(scalar, skewness) for scalar in scalars), strict=True))
     header = [f"Sc {s.schmidt:g}, {s.refine * s.window.points[0]}³" for s in scalars]
     text = table(["quantity", *header, "expected", "agrees"], map(side_by_side, rows))
     return text, [check for row in rows for check in row]

@@ -91,15 +91,8 @@ def _result(case: str, window: Window, reynolds: int) -> tuple[Result, list[Scal
 
 def assess_high_schmidt(run: Run) -> Result:
     result, (*_, lower, highest), _ = _result("high-schmidt", stationary.settled(run), 38)
-    label = f"Sc {highest.schmidt:g}"
-    low, high = ranges.BATCHELOR_RANGE
     checks = [
-        near(
-            f"{label}: exponent of the spectrum, {low} ≤ kη_B ≤ {high}",
-            -1,
-            0.1,
-            ranges.batchelor_exponent(highest),
-        ),
+        ranges.exponent_check(highest),
         *stationary.kraichnan_checks(highest),
         near(
             f"the constant from the variance gained, Sc {lower.schmidt:g} to {highest.schmidt:g}",

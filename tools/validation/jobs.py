@@ -103,6 +103,7 @@ JOBS = {
     "ocean-fingers": _OCEAN,
     "stratified": _STRATIFIED,
     "single-precision": _SINGLE_PRECISION,
+    "coarse-grids": (Job("coarse-grids", "coarse-grids"),),
     "real-dye": (Job("tile-tolerance", "tile-tolerance"), Job("real-dye", "real-dye")),
     "buoyant-steps": (
         *_TO_PR_50,
