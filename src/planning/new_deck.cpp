@@ -16,6 +16,9 @@ namespace batchelor {
 namespace {
 
 constexpr double forcing_power = 0.1;
+// Below this R_lambda, constant power in the box's lowest modes can make them take all the energy.
+// The flow then becomes steady, at about twice the R_lambda that was asked for.
+constexpr double least_sustained_reynolds = 13;
 // These are in large-eddy times. The report averages over the second half of the mixing.
 constexpr double spin_up = 8;
 constexpr double mixing = 24;
@@ -102,10 +105,10 @@ wall_interval = "01:00:00"
 }
 
 Turbulence reach_reynolds(SimulationSettings& settings, double taylor_reynolds) {
-  if (taylor_reynolds < least_taylor_reynolds) {
-    throw InputError(
-        fmt::format("--reynolds must be at least {}, below which a flow is hardly turbulent",
-                    least_taylor_reynolds));
+  if (taylor_reynolds < least_sustained_reynolds) {
+    throw InputError(fmt::format(
+        "--reynolds must be at least {}, below which this forcing lets the flow turn laminar",
+        least_sustained_reynolds));
   }
   return reach_reynolds(settings, taylor_reynolds,
                         [&](double nu) { settings.flow.viscosity = nu; });

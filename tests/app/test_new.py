@@ -23,13 +23,22 @@ def expected(deck: str, *flags: str) -> dict:
     return json.loads(result.stdout)["expected"]
 
 
+@pytest.mark.parametrize("seed", ["2", "3"])
+def test_the_least_reynolds_number_stays_turbulent(seed: str) -> None:
+    """At R_λ 10 these seeds turn laminar within this time, and R_λ then reads 24."""
+    flow_alone = ["time.end=150", "scalars.dye.start_time=200", "output.statistics_interval=none"]
+    run(new(13, "1", "--seed", seed), *flow_alone)
+    rows = series()
+    assert np.median(rows["taylor_reynolds"][rows["time"] > 50]) == pytest.approx(13, rel=0.2)
+
+
 def is_fast(size: int) -> bool:
     return (size // 3 if size % 3 == 0 else size).bit_count() == 1
 
 
 @pytest.mark.parametrize(
     ("reynolds", "schmidt", "reach"),
-    [(12, "1", 2), (38, "0.01,0.7,64", 1.9), (90, "4096", 1.5), (140, "64", 1.9), (650, "1,16", 3)],
+    [(13, "1", 2), (38, "0.01,0.7,64", 1.9), (90, "4096", 1.5), (140, "64", 1.9), (650, "1,16", 3)],
 )
 def test_a_new_deck_is_resolved_on_fast_sizes(reynolds: float, schmidt: str, reach: float) -> None:
     text = new(reynolds, schmidt, *(["--kmax-eta-b", str(reach)] if reach != 1.9 else []))
@@ -128,7 +137,7 @@ def test_what_the_deck_leaves_open_is_null() -> None:
     ("flags", "cause"),
     [
         ("--reynolds 0 --schmidt 1", "--reynolds must be a positive number, not 0"),
-        ("--reynolds 5 --schmidt 1", "--reynolds must be at least 10"),
+        ("--reynolds 12.9 --schmidt 1", "--reynolds must be at least 13"),
         ("--reynolds nan --schmidt 1", "--reynolds must be a positive number"),
         ("--reynolds 40 --schmidt 1,-2", "--schmidt must be a positive number, not -2"),
         ("--reynolds 40 --schmidt 1 --kmax-eta-b 0", "--kmax-eta-b must be a positive number"),
