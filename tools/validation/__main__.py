@@ -19,7 +19,7 @@ import argparse
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from batchelor import InputError, Run
@@ -44,7 +44,15 @@ from .running import GRIDS, STUDIES, Runner, complete_run
 DEFAULT_CASES = ("taylor-green", "schmidt", "refine", "adaptive", "long-steps")
 CASES = (*DEFAULT_CASES, *STUDIES, *JOBS)
 # Each of these takes the directory that has all the runs.
-FROM_JOBS = {
+ASSESSMENTS: dict[str, Callable[[Path], Result]] = {
+    "schmidt": lambda runs: mixing.assess_schmidt(Run(runs / "schmidt")),
+    "refine": lambda runs: mixing.assess_refine(Run(runs / "refine")),
+    "adaptive": lambda runs: adaptive.assess(runs / "adaptive"),
+    "long-steps": lambda runs: long_steps.assess(complete_run(runs / "long-steps")),
+    "high-schmidt": lambda runs: studies.assess_high_schmidt(complete_run(runs / "high-schmidt")),
+    "high-reynolds": lambda runs: studies.assess_high_reynolds(
+        complete_run(runs / "high-reynolds")
+    ),
     "coarse-grids": coarse_grids.assess,
     "real-dye": real_dye.assess,
     "paddi": fingers.assess_paddi,
@@ -100,25 +108,13 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _result(case: str, options: argparse.Namespace) -> Result:
-    if case in FROM_JOBS:
-        return FROM_JOBS[case](options.directory)
-    directory = options.directory / case
-    if case == "adaptive":
-        return adaptive.assess(directory)
-    if case == "long-steps":
-        return long_steps.assess(complete_run(directory))
-    if case == "high-schmidt":
-        return studies.assess_high_schmidt(complete_run(directory))
-    if case == "high-reynolds":
-        return studies.assess_high_reynolds(complete_run(directory))
-    if case in ("schmidt", "refine"):
-        run = Run(directory)
-        return mixing.assess_schmidt(run) if case == "schmidt" else mixing.assess_refine(run)
+    if case in ASSESSMENTS:
+        return ASSESSMENTS[case](options.directory)
     if not options.reference:
         raise InputError(f"{case} needs the published curve: --reference FILE")
     if case == "single-precision":
         return single_precision.assess(options.directory, options.reference)
-    return taylor_green.assess(Run(directory), options.reference)
+    return taylor_green.assess(Run(options.directory / case), options.reference)
 
 
 def _assess(options: argparse.Namespace) -> int:

@@ -20,7 +20,7 @@ from . import yaglom
 from .results import Check, describe, exactly, near, reported, side_by_side, table
 
 SKEWNESS_EXPONENT = -0.45  # Buaria, Clay, Sreenivasan and Yeung (2021)
-Judge = Callable[[str, Estimate], Check]
+Judge = Callable[[str, Estimate], Check]  # sets a named result beside what is expected
 
 
 def settled(run: Run, settling_time: float = 3) -> Window:

@@ -2,9 +2,9 @@
 // needs that, and a scalar in tiles to a dense array once it fills the box.
 #pragma once
 
-#include <map>
-
+#include <array>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
