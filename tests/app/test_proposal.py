@@ -79,9 +79,10 @@ def test_auto_takes_the_transforms_that_fit() -> None:
     ("points", "viscosity", "measured", "error"),
     [(64, 0.0115, 36.3, 0.9), (384, 0.0012, 127.5, 3.7)],
 )
-def test_the_reynolds_number_is_that_of_the_validation_studies(
+def test_the_reynolds_number_is_that_of_long_runs(
     points: int, viscosity: float, measured: float, error: float
 ) -> None:
+    """Each is one realisation. src/planning/README.md has another on 384³, which is 10% higher."""
     flags = [f"grid.points={points}", f"flow.viscosity={viscosity}"]
     assert plan(new(38, 1), *flags)["expected"]["taylor_reynolds"] == pytest.approx(
         measured, abs=2 * error
