@@ -40,7 +40,7 @@ def _layering(window: Window) -> Iterator[Check]:
     dissipated = mean_of(window, partial(_potential_dissipation, window), *RATES).mean
     mixing = window.averages["mixing_rate"].mean
     yield reported("share of M that is stored in layers", Estimate(round(growth / mixing, 3) + 0))
-    yield near("that and ε_P, over M", 1, 0.03, Estimate((growth + dissipated) / mixing))
+    yield near("(storage + ε_P) / M", 1, 0.03, Estimate((growth + dissipated) / mixing))
 
 
 def _column(window: Window) -> Iterator[Check]:
