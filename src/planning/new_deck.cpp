@@ -16,9 +16,6 @@ namespace batchelor {
 namespace {
 
 constexpr double forcing_power = 0.1;
-// Below this R_lambda, constant power in the box's lowest modes can make them take all the energy.
-// The flow then becomes steady, at about twice the R_lambda that was asked for.
-constexpr double least_sustained_reynolds = 13;
 // These are in large-eddy times. The report averages over the second half of the mixing.
 constexpr double spin_up = 8;
 constexpr double mixing = 24;
@@ -105,10 +102,10 @@ wall_interval = "01:00:00"
 }
 
 Turbulence reach_reynolds(SimulationSettings& settings, double taylor_reynolds) {
-  if (taylor_reynolds < least_sustained_reynolds) {
+  if (const double least = least_taylor_reynolds(settings); taylor_reynolds < least) {
     throw InputError(fmt::format(
         "--reynolds must be at least {}, below which this forcing lets the flow turn laminar",
-        least_sustained_reynolds));
+        least));
   }
   return reach_reynolds(settings, taylor_reynolds,
                         [&](double nu) { settings.flow.viscosity = nu; });
@@ -288,14 +285,14 @@ std::string write_deck(const StratifiedRequest& request, const CommonRequest& co
         "--buoyancy-reynolds must be at least 1, below which viscosity keeps a stratified flow "
         "from overturning");
   }
-  if (request.taylor_reynolds < least_taylor_reynolds) {
+  const Band band{.max_wavenumber = 3.5, .min_wavenumber = 2, .shear_modes = false};
+  SimulationSettings settings = forced_flow(band, request.prandtl, "buoyancy", "pr");
+  if (const double least = least_taylor_reynolds(settings); request.taylor_reynolds < least) {
     throw InputError(fmt::format(
         "R_lambda would be {:.3g}, and below {} a flow is hardly turbulent. Give a --reynolds of "
         "that or more, or a --froude below {:.2g}",
-        request.taylor_reynolds, least_taylor_reynolds, 0.95 * product / least_taylor_reynolds));
+        request.taylor_reynolds, least, 0.95 * product / least));
   }
-  const Band band{.max_wavenumber = 3.5, .min_wavenumber = 2, .shear_modes = false};
-  SimulationSettings settings = forced_flow(band, request.prandtl, "buoyancy", "pr");
   const Turbulence flow = reach_reynolds(settings, request.taylor_reynolds, [&](double nu) {
     settings.flow.viscosity = nu;
     stratify(settings, request.buoyancy_reynolds);

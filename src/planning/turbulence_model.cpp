@@ -130,6 +130,13 @@ double Turbulence::largest_gradient() const {
          std::pow(box / (100 * kolmogorov_scale()), 0.53);
 }
 
+// Constant power in the box's lowest modes can make them take all the energy. The flow then becomes
+// steady, at about twice the R_lambda that turbulence would have.
+double least_taylor_reynolds(const SimulationSettings& settings) {
+  const auto* forcing = std::get_if<forcing::ConstantPower>(&settings.flow.forcing);
+  return forcing && forcing->band.min_wavenumber <= settings.grid.shell_width() ? 13 : 10;
+}
+
 std::optional<double> expected_dissipation(const SimulationSettings& settings) {
   if (const std::optional<Fingers> fingers = unforced_fingers(settings))
     return fingers->dissipation;
@@ -155,7 +162,9 @@ std::optional<Turbulence> expected_turbulence(const SimulationSettings& settings
   // In a box that is thinner than the forced eddies, the energy goes to larger scales instead.
   if (std::ranges::max(grid.fundamental()) > 1.5 * turbulence.forced_wavenumber)
     return std::nullopt;
-  if (!(turbulence.taylor_reynolds() >= least_taylor_reynolds)) return std::nullopt;
+  // The margin allows for a viscosity that is rounded to three digits.
+  if (!(turbulence.taylor_reynolds() >= 0.99 * least_taylor_reynolds(settings)))
+    return std::nullopt;
   return turbulence;
 }
 

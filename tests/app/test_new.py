@@ -32,6 +32,16 @@ def test_the_least_reynolds_number_stays_turbulent(seed: str) -> None:
     assert np.median(rows["taylor_reynolds"][rows["time"] > 50]) == pytest.approx(13, rel=0.2)
 
 
+def test_no_turbulence_is_expected_of_a_flow_that_may_turn_laminar() -> None:
+    deck = new(13, "1")
+    assert expected(deck)["taylor_reynolds"] == pytest.approx(13, rel=0.01)
+    thicker = f"flow.viscosity={1.15 * tomllib.loads(deck)['flow']['viscosity']}"
+    laminar = expected(deck, thicker)
+    assert laminar["kmax_eta"] and laminar["taylor_reynolds"] is laminar["steps"] is None
+    random = "flow.forcing={kind='stochastic', power=0.1, correlation_time=0.01, max_wavenumber=2}"
+    assert 10 < expected(deck, thicker, random)["taylor_reynolds"] < 13
+
+
 def is_fast(size: int) -> bool:
     return (size // 3 if size % 3 == 0 else size).bit_count() == 1
 

@@ -8,9 +8,6 @@
 
 namespace batchelor {
 
-// Below this the flow is hardly turbulent, and may even be steady.
-inline constexpr double least_taylor_reynolds = 10;
-
 // The stationary state of a flow.
 struct Turbulence {
   double viscosity = 0;
@@ -35,6 +32,8 @@ struct Motion {
   double frequency = 0;  // of the fastest wave, if that is well above the mean gradients' own
 };
 
+// Below this R_lambda, the deck's forcing may not keep the flow turbulent.
+double least_taylor_reynolds(const SimulationSettings& settings);
 // The mean dissipation, if the forcing decides it or salt fingers do.
 std::optional<double> expected_dissipation(const SimulationSettings& settings);
 // There is no result for a flow that the model does not cover, such as one that decays or rotates.
